@@ -1,0 +1,45 @@
+"""The failures that cross layers."""
+
+
+class SetupError(Exception):
+    """The operator must fix something. The message says what, and how."""
+
+
+class ActionError(Exception):
+    """An action could not do its work, and did nothing. The model reads the message."""
+
+
+class OutcomeUnknown(Exception):
+    """An effect may or may not have happened, and there is no way to find out."""
+
+
+class ModelError(Exception):
+    """A model request failed. The message is for the thread, and says what to do."""
+
+
+class ModelBusy(ModelError):
+    """A rate limit or an outage: the same request may work in a moment."""
+
+
+class ModelRejected(ModelError):
+    """The question itself was refused, so it must not be sent again with the next one."""
+
+
+class ContextFull(ModelRejected):
+    """The thread no longer fits in the model's window."""
+
+
+class ChainLost(ModelError):
+    """The provider no longer has the response that this request continues."""
+
+
+class ChatUnavailable(Exception):
+    """The chat service is out of reach for now, so the work is tried again later."""
+
+
+class ChatRefused(Exception):
+    """The chat service said no, and trying again will not help."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code

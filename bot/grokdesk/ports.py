@@ -1,0 +1,94 @@
+"""What core needs from the outside: a model, a chat surface and a queue."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from grokdesk.records import (
+    Call,
+    Channel,
+    Completion,
+    Footer,
+    Item,
+    Notice,
+    Person,
+    Place,
+    Prompt,
+    Request,
+    Step,
+    Usage,
+)
+
+
+class Progress(Protocol):
+    """Takes an answer as it grows. Neither method waits or fails."""
+
+    def write(self, text: str) -> None: ...
+
+    def show(self, step: Step) -> None: ...
+
+
+class Model(Protocol):
+    async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
+        """Make one request, with no retry. Cancelling ends it at the provider too."""
+
+    async def forget(self, response_id: str) -> None:
+        """Delete a response that the provider has stored, if it still has it."""
+
+
+class Reply(Progress, Protocol):
+    """The one answer to a request."""
+
+    async def finish(self, footer: Footer) -> None: ...
+
+    async def discard(self) -> None:
+        """Take back whatever has been shown."""
+
+    async def close(self) -> None:
+        """Let go, finished or not. A later reply to the same request tidies up."""
+
+
+class Directory(Protocol):
+    """Who is who. Answers may be a little old unless `fresh` is set."""
+
+    async def person(self, user: str, *, fresh: bool = False) -> Person: ...
+
+    async def channel(self, channel: str, *, fresh: bool = False) -> Channel: ...
+
+    async def find_channel(self, reference: str) -> Channel | None:
+        """The channel, as it is now, that a name, an id or a link stands for."""
+
+    async def is_member(self, user: str, channel: str) -> bool: ...
+
+    async def admins(self) -> list[str]:
+        """The people to ask when an admin is needed."""
+
+
+class Chat(Protocol):
+    """Whatever takes a key happens once for that key, however often it is called."""
+
+    async def read(self, request: Request, asker: Person) -> list[Item]:
+        """What the model must be told to understand a request, the question last."""
+
+    async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
+        """Begin the answer. `gone` is called if the thread turns out not to exist."""
+
+    async def post(self, key: str, place: Place, markdown: str, *, on_behalf_of: str) -> None: ...
+
+    async def upload(self, key: str, place: Place, filename: str, content: bytes) -> None: ...
+
+    async def notify(self, key: str, user: str, notice: Notice) -> None:
+        """Send a direct message."""
+
+    async def whisper(self, request: Request, notice: Notice) -> None:
+        """Answer so that only the requester sees it."""
+
+    async def post_card(self, call: Call) -> None: ...
+
+    async def update_card(self, call: Call) -> None: ...
+
+    def link(self, place: Place) -> str: ...
+
+
+class Queue(Protocol):
+    async def submit(self, request: Request) -> bool:
+        """Journal a request and have it handled. False means that its key was already there."""
