@@ -1,0 +1,71 @@
+import re
+
+import pytest
+from hypothesis import given, seed
+from hypothesis import strategies as st
+
+from grokdesk.slack.markup import escape, link, mentioned, plain, visible
+
+PIECES = ["<", ">", "&", "|", "&lt;", "&amp;", "<@U1>", "<!here>", " ", "\n", "é", "a"]
+TEXTS = st.lists(st.sampled_from(PIECES)).map("".join)
+
+
+@seed(1)
+@given(TEXTS)
+def test_escaped_text_mentions_nobody_and_reads_back_unchanged(text):
+    assert mentioned(escape(text)) == (set(), set())
+    assert plain(escape(text), {"U1": "Dana"}) == text
+
+
+@seed(1)
+@given(TEXTS, TEXTS)
+def test_no_url_or_label_breaks_out_of_its_link(path, label):
+    made = link(f"https://a.test/\ud800{path}", label)
+    assert re.fullmatch(r"<https://[^<>|\s]+(\|[^<>\n]+)?>", made)
+
+
+def test_only_web_urls_become_links():
+    assert link("https://a.test/?a=%20&b=|", "A") == "<https://a.test/?a=%20&amp;b=%7C|A>"
+    assert link("javascript:alert(1)", "<b>") == "&lt;b&gt;"
+
+
+def test_mentions_are_found_with_or_without_labels():
+    assert mentioned("<@U1> <@W2|x> <#C1|> <#C2>") == ({"U1", "W2"}, {"C1", "C2"})
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("<@U1> <@U2>", "@Dana (<@U1>) <@U2>"),
+        ("<#C1|x> <#C2|ops> <#C3|>", "#R&amp;D (<#C1>) #ops (<#C2>) <#C3>"),
+        ("<https://a.test?a&amp;b|A>", "[A](https://a.test?a&b)"),
+        ("<https://a.test/|a.test> <https://b.test>", "https://a.test/ https://b.test"),
+        ("<mailto:a@b.test|a@b.test>", "a@b.test"),
+        ("<!here|here> <!subteam^S1|@ops> <!date^1^{date}|1 May>", "@here @ops 1 May"),
+        ("&amp;lt; &copy;", "&lt; &copy;"),
+    ],
+)
+def test_slack_text_is_made_readable(text, read):
+    assert plain(text, {"U1": "Dana", "C1": "R&amp;D"}) == read
+
+
+@pytest.mark.parametrize("hidden", "\u202e\u2066\u200b\u200d\ufe0f\u3164\ud800\U000e0041")
+def test_hidden_characters_are_spelled_out(hidden):
+    assert visible(f"a{hidden}b") == f"a{ascii(hidden)[1:-1]}b"
+
+
+def test_control_characters_and_runs_of_joiners_are_spelled_out():
+    assert visible("\r\x1bé\u200d\u200d") == "\\u000d\\u001bé\u200d\\u200d"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a\n\tb",
+        "👩\u200d💻 ❤\ufe0f\u200d🔥 1\ufe0f\u20e3",
+        "می\u200cروم",
+        "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+    ],
+)
+def test_emoji_and_joined_scripts_are_left_alone(text):
+    assert visible(text) == text
