@@ -1,0 +1,17 @@
+"""Grokdesk, a self-hosted Slack teammate. These names are all that an action needs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from grokdesk.errors import ActionError
+
+__all__ = ["ActionError", "Context", "Destination", "action"]
+
+if TYPE_CHECKING:
+    from grokdesk.declare import Context, Destination, action
+else:
+    # Imported on first use, so that `grokdesk --help` does not wait for pydantic.
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'grokdesk' has no attribute {name!r}")
+        return getattr(import_module("grokdesk.declare"), name)

@@ -1,0 +1,101 @@
+"""Credentials and addresses, from the process environment and .env."""
+
+import os
+from collections.abc import Mapping
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+
+from grokdesk.errors import SetupError
+
+WHERE_TO_GET = {
+    "SLACK_BOT_TOKEN": (
+        "create the app with the link from `grokdesk slack-manifest`, install it, and copy the "
+        "xoxb- token from OAuth & Permissions at https://api.slack.com/apps"
+    ),
+    "SLACK_APP_TOKEN": (
+        "in the app's Basic Information > App-Level Tokens, generate an xapp- token with "
+        "connections:write (or, for HTTP, set SLACK_SIGNING_SECRET and PORT instead)"
+    ),
+    "PORT": "choose the port on which to take Slack's HTTP requests, such as 3000",
+    "XAI_API_KEY": "create a key at https://console.x.ai",
+}
+
+
+class Environment(BaseModel):
+    """Each field but `variables` is the variable of that name in upper case."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_api_url: str = "https://slack.com/api/"
+    port: int | None = Field(default=None, ge=0, le=65535)
+    xai_api_key: SecretStr | None = None
+    xai_api_host: str = "api.x.ai"
+    xai_api_insecure: bool = False
+    xai_base_url: str = "https://api.x.ai/v1"
+    grokdesk_manifest: Path = Path("manifest.json")
+    grokdesk_database: str = Field(default="grokdesk.db", repr=False)  # a URL may hold a password
+    variables: Mapping[str, str] = Field(default_factory=dict, repr=False, exclude=True)
+
+    @classmethod
+    def load(cls) -> Self:
+        """Read the process environment, over ./.env."""
+        try:
+            saved = dotenv_values(".env", encoding="utf-8-sig", interpolate=False)
+        except UnicodeDecodeError:
+            raise SetupError(".env is not UTF-8 text. Save it as UTF-8.") from None
+        except OSError as error:
+            raise SetupError(f".env cannot be read: {error.strerror}.") from None
+        return cls.of(_filled(saved) | _filled(os.environ))
+
+    @classmethod
+    def of(cls, mapping: Mapping[str, str]) -> Self:
+        """Read only these variables."""
+        variables = _filled(mapping)
+        fields = {
+            name: variables[name.upper()].strip()
+            for name in cls.model_fields
+            if name.upper() in variables
+        }
+        try:
+            environment = cls.model_validate({**fields, "variables": variables})
+        except ValidationError as error:
+            faults = (f"{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+            raise SetupError("\n".join(faults)) from None
+        if environment.xai_api_insecure and not _is_loopback(environment.xai_api_host):
+            raise SetupError(
+                "XAI_API_INSECURE sends the API key unencrypted, so XAI_API_HOST must be a "
+                "loopback address, such as 127.0.0.1:50051. Unset one or change the other."
+            )
+        return environment
+
+    def require_to_run(self) -> None:
+        """Name every variable that the bot still needs, and where to get it."""
+        over_http = self.slack_signing_secret and not self.slack_app_token
+        needed = ["SLACK_BOT_TOKEN", "PORT" if over_http else "SLACK_APP_TOKEN", "XAI_API_KEY"]
+        missing = [name for name in needed if getattr(self, name.lower()) is None]
+        if missing:
+            lines = "".join(f"\n  {name}: {WHERE_TO_GET[name]}" for name in missing)
+            raise SetupError(f"Set these in the environment or in .env:{lines}")
+
+
+def _filled(variables: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if value and value.strip()}
+
+
+def _is_loopback(address: str) -> bool:
+    # gRPC reads these as a URI or a list of hosts, where urlsplit would see a single host.
+    if set(address) & set("/@,?#"):
+        return False
+    try:
+        host = urlsplit(f"//{address}").hostname or ""
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,152 @@
+"""The manifest on disk: followed as it is edited, and rewritten for admins."""
+
+import asyncio
+import json
+import os
+import shutil
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
+
+import structlog
+
+from grokdesk.config import parsing
+from grokdesk.config.environment import Environment
+from grokdesk.config.manifest import Manifest
+from grokdesk.config.secrets import Secrets
+from grokdesk.errors import SetupError
+from grokdesk.records import Json
+
+WATCH_SECONDS = 0.5
+
+log = structlog.get_logger()
+
+
+def shipped_manifest() -> bytes:
+    """The default manifest: inside the package in a wheel, at the root in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    packaged = package / "manifest.json"
+    return (packaged if packaged.exists() else package.parents[1] / "manifest.json").read_bytes()
+
+
+class ManifestFile:
+    """The last good version of a manifest. `default` stands in until the file first exists."""
+
+    current: Manifest
+    raw: Json
+
+    def __init__(
+        self, path: Path, variables: Mapping[str, str], *, default: bytes | None = None
+    ) -> None:
+        self.path = path.absolute()
+        self.secrets = Secrets(variables)
+        self.problem: str | None = None
+        self.on_change: list[Callable[[Json, Json, str], None]] = []
+        self._variables = variables
+        self._default = default
+        self._content = self._read()
+        self.raw, self.current = self._parse(self._content)
+
+    @classmethod
+    def open(cls, environment: Environment) -> Self:
+        named = "grokdesk_manifest" in environment.model_fields_set
+        default = None if named else shipped_manifest()
+        return cls(environment.grokdesk_manifest, environment.variables, default=default)
+
+    def refresh(self) -> bool:
+        """Take up an edit, if there is a good one, and say whether the manifest changed."""
+        try:
+            # Compare content: a timestamp can miss two saves in one tick.
+            content = self._read()
+            if content == self._content:
+                self.problem = None
+                return False
+            raw, manifest = self._parse(content)
+        except SetupError as error:
+            if self.problem != str(error):
+                self.problem = str(error)
+                log.error("manifest edit refused; the last good version stays", problem=str(error))
+            return False
+        return self._adopt(content, raw, manifest, by="")
+
+    async def watch(self) -> None:
+        while True:
+            self.refresh()
+            await asyncio.sleep(WATCH_SECONDS)
+
+    def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
+        """Change one key on disk and here, or raise SetupError and change nothing."""
+        self.refresh()
+        if self.problem:
+            raise SetupError(f"Nothing was changed, as the file needs fixing first. {self.problem}")
+        edited = section = deepcopy(self.raw)
+        for key in path[:-1]:
+            section = section.setdefault(key, {})
+            if not isinstance(section, dict):
+                raise SetupError(f"{'.'.join(path)} cannot be set: {key} is not an object.")
+        section[path[-1]] = value
+        content = (json.dumps(edited, indent=2, ensure_ascii=False) + "\n").encode()
+        raw, manifest = self._parse(content)
+        try:
+            _replace(self.path.resolve(), content)
+        except OSError as error:
+            raise SetupError(f"{self.path.name} is not writable: {error.strerror}.") from None
+        self._default = None
+        self._adopt(content, raw, manifest, by=by)
+
+    def _read(self) -> bytes:
+        if self._default is not None and not os.path.lexists(self.path):
+            return self._default
+        # From here on a missing file is a fault: the default could switch things back on.
+        self._default = None
+        try:
+            return self.path.read_bytes()
+        except OSError as error:
+            raise SetupError(f"{self.path} cannot be read: {error.strerror}.") from None
+
+    def _parse(self, content: bytes) -> tuple[Json, Manifest]:
+        try:
+            raw = parsing.decode(content)
+            manifest = parsing.validate(raw, self._variables)
+        except SetupError as error:
+            raise SetupError(self.secrets.redact(f"{self.path.name}: {error}")) from None
+        self.secrets.add(parsing.values_read(raw, self._variables))
+        return raw, manifest
+
+    def _adopt(self, content: bytes, raw: Json, manifest: Manifest, *, by: str) -> bool:
+        old = self.raw
+        self._content, self.raw, self.current, self.problem = content, raw, manifest, None
+        if raw == old:
+            return False
+        for listener in self.on_change:
+            try:
+                listener(old, raw, by)
+            except Exception:
+                # The change has been made, and later edits must still be followed.
+                log.exception("a manifest listener failed")
+        return True
+
+
+def _replace(target: Path, content: bytes) -> None:
+    """Swap in new content, so that a reader or a crash finds the old file or the new one."""
+    draft = target.with_name(f".{target.name}.{uuid4().hex}")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                # A rename ignores the file's own permissions, so try them first.
+                target.open("r+b").close()
+                shutil.copymode(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

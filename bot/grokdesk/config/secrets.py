@@ -1,0 +1,58 @@
+"""Takes known secrets out of text before it is shown, sent or stored."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote, quote_plus, unquote
+
+MASK = "[redacted]"
+SECRET_NAME = re.compile(r"((^|_|API)KEY|TOKEN|SECRET|PASSWORD)S?(_|$)", re.IGNORECASE)
+URL_PASSWORD = re.compile(r"://[^/:\s]*:([^/\s]+)@|[?&]password=([^&\s]+)")
+
+# Masking a shorter value would spoil ordinary words and numbers, and so give the value away.
+SHORTEST_GUESSED = 8
+SHORTEST_DECLARED = 4
+
+
+class Secrets:
+    """The secrets among some variables. Once known, a secret is never forgotten."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._masks: dict[str, str] = {}
+        for name, value in variables.items():
+            if SECRET_NAME.search(name) and len(value.strip()) >= SHORTEST_GUESSED:
+                self.add([value])
+            for match in URL_PASSWORD.finditer(value):
+                password = match[1] or match[2]
+                if len(password) >= SHORTEST_GUESSED:
+                    self.add([password, unquote(password)])
+                else:
+                    self._learn({match[0]: match[0].replace(password, MASK)})
+
+    def add(self, values: Iterable[str]) -> None:
+        """Treat these values as secret, whatever their variables are called."""
+        for value in map(str.strip, values):
+            if len(value) >= SHORTEST_DECLARED:
+                self._learn(dict.fromkeys(_spellings(value), MASK))
+
+    def redact(self, text: str) -> str:
+        for spelling, mask in self._masks.items():
+            text = text.replace(spelling, mask)
+        return text
+
+    def _learn(self, masks: dict[str, str]) -> None:
+        # Longest first, so that a secret which contains another goes whole.
+        known = self._masks | masks
+        self._masks = {text: known[text] for text in sorted(known, key=len, reverse=True)}
+
+
+def _spellings(value: str) -> set[str]:
+    encoded = value.encode(errors="surrogateescape")
+    return {
+        value,
+        json.dumps(value)[1:-1],
+        json.dumps(value, ensure_ascii=False)[1:-1],
+        quote(encoded),
+        quote(encoded, safe=""),
+        quote_plus(encoded),
+    }

@@ -1,0 +1,8 @@
+"""How a typed function becomes an action, and how action files are loaded."""
+
+from grokdesk.declare.actions import Action, action
+from grokdesk.declare.context import Context
+from grokdesk.declare.loading import Loaded, load_actions
+from grokdesk.declare.signature import Destination
+
+__all__ = ["Action", "Context", "Destination", "Loaded", "action", "load_actions"]

@@ -1,0 +1,125 @@
+"""The @action decorator, and running what it declares."""
+
+import asyncio
+import contextvars
+import inspect
+import json
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from functools import partial, update_wrapper
+from typing import Any, overload
+
+from pydantic_core import to_json
+
+from grokdesk.declare.arguments import as_json, parse
+from grokdesk.declare.context import Context
+from grokdesk.declare.schema import schema_of
+from grokdesk.declare.signature import Signature
+from grokdesk.records import Channel, Function, Json
+
+
+class Action:
+    """A function that the model may call. Calling it directly calls the function."""
+
+    def __init__(
+        self,
+        body: Callable[..., Any],
+        *,
+        read_only: bool,
+        private: bool | None,
+        outbound: bool,
+        idempotent: bool,
+    ) -> None:
+        self._signature = signature = Signature(body)
+        self._body = body
+        update_wrapper(self, body, updated=())
+        self.name = signature.name
+        self.description = signature.description
+        self.destinations = tuple(signature.destinations)
+        self.function = Function(self.name, self.description, schema_of(signature.model))
+        self.read_only = read_only
+        self.private = read_only if private is None else private
+        self.outbound = outbound
+        self.idempotent = idempotent
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._body(*args, **kwargs)
+
+    def check(self, arguments: str) -> Json:
+        """The model's arguments, valid and with their defaults, or an ActionError for it."""
+        return as_json(parse(self._signature.model, arguments))
+
+    async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
+        """Call the function with checked arguments, and return its result as text."""
+        parsed = parse(self._signature.model, json.dumps(arguments))
+        values = {name.removeprefix("arg_"): value for name, value in parsed}
+        values |= {
+            name: destinations[name] for name in self.destinations if values[name] is not None
+        }
+        values |= dict.fromkeys(self._signature.contexts, ctx)
+        call = partial(self._body, **values)
+        try:
+            result = call() if inspect.iscoroutinefunction(self._body) else await _in_thread(call)
+            if inspect.isawaitable(result):
+                result = await result
+        except SystemExit as error:
+            raise RuntimeError(f"{self.name} tried to exit the process") from error
+        if isinstance(result, str):
+            return result
+        return to_json(result, fallback=str, bytes_mode="base64", inf_nan_mode="strings").decode()
+
+
+@overload
+def action(body: Callable[..., Any], /) -> Action: ...
+
+
+@overload
+def action(
+    *,
+    read_only: bool = False,
+    private: bool | None = None,
+    outbound: bool = False,
+    idempotent: bool = False,
+) -> Callable[[Callable[..., Any]], Action]: ...
+
+
+def action(
+    body: Callable[..., Any] | None = None,
+    /,
+    *,
+    read_only: bool = False,
+    private: bool | None = None,
+    outbound: bool = False,
+    idempotent: bool = False,
+) -> Action | Callable[[Callable[..., Any]], Action]:
+    """Offer a typed function to the model. Its signature and docstring are its schema.
+
+    Args:
+        read_only: It changes nothing, so by default it needs no approval.
+        private: Its result must not leave the workspace. The default is `read_only`.
+        outbound: It sends its arguments outside, so it needs approval after private data.
+        idempotent: Running it again with the same `ctx.idempotency_key` cannot repeat its effect.
+    """
+    declare = partial(
+        Action, read_only=read_only, private=private, outbound=outbound, idempotent=idempotent
+    )
+    return declare if body is None else declare(body)
+
+
+async def _in_thread(call: Callable[[], Any]) -> Any:
+    """Unlike asyncio.to_thread, a call that hangs takes up no pool and does not delay exit."""
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except StopIteration:
+            # An asyncio future cannot carry this one, and would never finish.
+            outcome.set_exception(RuntimeError("the action raised StopIteration"))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
+    return await asyncio.wrap_future(outcome)

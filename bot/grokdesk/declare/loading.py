@@ -1,0 +1,101 @@
+"""Finds the shipped actions and the team's own."""
+
+import pkgutil
+import sys
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
+from pathlib import Path
+from types import CodeType, ModuleType
+from uuid import uuid4
+
+from grokdesk.declare.actions import Action
+
+SHIPPED_PACKAGE = "grokdesk_actions"
+TEAM_PACKAGE_PREFIX = "_grokdesk_team_"
+
+
+@dataclass
+class Loaded:
+    actions: dict[str, Action] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+
+def load_actions(folder: Path) -> Loaded:
+    """The shipped actions, then those in `folder/*.py`, which take precedence."""
+    loaded = Loaded()
+    shipped_folder = Path(import_module(SHIPPED_PACKAGE).__path__[0])
+    names = [module.name for module in pkgutil.iter_modules([str(shipped_folder)])]
+    shipped = _collect(SHIPPED_PACKAGE, shipped_folder, names, loaded.problems)
+    loaded.actions = {action.name: action for action in shipped}
+
+    folder = folder.absolute()
+    names = sorted(file.stem for file in folder.glob("[!.]*.py"))
+    defined_in: dict[str, str] = {}
+    for action, file in _collect(_new_package(folder), folder, names, loaded.problems).items():
+        if action in shipped:
+            continue
+        if first := defined_in.get(action.name):
+            loaded.problems.append(
+                f"{action.name} is defined in both {first} and {file}, so it is off. Rename one."
+            )
+            loaded.actions.pop(action.name, None)
+        else:
+            defined_in[action.name] = file
+            loaded.actions[action.name] = action
+    return loaded
+
+
+def _collect(
+    package: str, folder: Path, names: list[str], problems: list[str]
+) -> dict[Action, str]:
+    """Each action in some modules, once however often it is imported, with its file's name."""
+    found: dict[Action, str] = {}
+    for name in names:
+        try:
+            module = import_module(f"{package}.{name}")
+        except (Exception, SystemExit) as error:
+            problems.append(_describe(error, folder / f"{name}.py").replace(package, folder.name))
+            continue
+        for value in vars(module).values():
+            if isinstance(value, Action):
+                found.setdefault(value, f"{name}.py")
+    return found
+
+
+def _describe(error: BaseException, file: Path) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(file)]
+    if isinstance(error, SyntaxError) and error.filename == str(file):
+        return f"{file}, line {error.lineno}: SyntaxError: {error.msg}"
+    place = f"{file}, line {lines[-1]}" if lines else str(file)
+    return f"{place}: {type(error).__name__}: {error}"
+
+
+def _new_package(folder: Path) -> str:
+    """Make the folder a package under a new name, so that its files shadow no other module."""
+    spec = ModuleSpec(TEAM_PACKAGE_PREFIX + uuid4().hex, loader=None)
+    spec.submodule_search_locations = [str(folder)]
+    sys.modules[spec.name] = module_from_spec(spec)
+    if _TeamFinder not in sys.meta_path:
+        sys.meta_path.insert(0, _TeamFinder)
+    return spec.name
+
+
+class _TeamFinder:
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if not path or not name.startswith(TEAM_PACKAGE_PREFIX):
+            return None
+        return FileFinder(next(iter(path)), (_UncachedLoader, [".py"])).find_spec(name)
+
+
+class _UncachedLoader(SourceFileLoader):
+    # Cached bytecode is matched by size and whole seconds, so it can miss a quick edit.
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
