@@ -1,0 +1,21 @@
+"""xAI may omit or repeat a call's id, yet each call needs one of its own."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from uuid import uuid4
+
+from grokdesk.records import ToolCall
+
+SUFFIX = "_grokdesk_"
+
+
+def with_distinct_ids(calls: Iterable[ToolCall]) -> Iterator[ToolCall]:
+    taken = {""}
+    for call in calls:
+        yield replace(call, id=f"{call.id}{SUFFIX}{uuid4().hex[:12]}") if call.id in taken else call
+        taken.add(call.id)
+
+
+def original_id(call_id: str) -> str:
+    """The id as xAI gave it, which may be empty."""
+    return call_id.partition(SUFFIX)[0]

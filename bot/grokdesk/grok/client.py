@@ -1,0 +1,103 @@
+"""Grok over gRPC, with each response stored at xAI so that the next can continue it."""
+
+import asyncio
+import os
+from typing import Self, cast
+
+import grpc
+import structlog
+from xai_sdk import AsyncClient
+from xai_sdk.aio.chat import Chat
+from xai_sdk.types import ReasoningEffort
+
+from grokdesk.errors import ModelError
+from grokdesk.grok.failures import explain
+from grokdesk.grok.messages import messages_for
+from grokdesk.grok.stream import Answer
+from grokdesk.grok.tools import tools_for
+from grokdesk.ports import Progress
+from grokdesk.records import Completion, Prompt, Usage
+
+log = structlog.get_logger()
+
+FORGET_SECONDS = 30
+LOGGED_DETAILS = 500
+# These cut a request off. Any other error before the first chunk is a refusal, which is free.
+INTERRUPTIONS = (grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
+
+
+class Grok:
+    def __init__(self, api_key: str, host: str = "api.x.ai", insecure: bool = False) -> None:
+        self._api_key = api_key
+        self._host = host
+        self._insecure = insecure
+
+    async def __aenter__(self) -> Self:
+        # Otherwise the SDK copies messages into traces, and raises on malformed tool arguments.
+        os.environ["XAI_SDK_DISABLE_SENSITIVE_TELEMETRY_ATTRIBUTES"] = "1"
+        self._client = AsyncClient(
+            self._api_key,
+            api_host=self._host,
+            use_insecure_channel=self._insecure,
+            channel_options=[
+                ("grpc.enable_retries", 0),  # only the caller knows if a resend is safe
+                ("grpc.max_reconnect_backoff_ms", 5000),  # the default outlasts an outage by 2 min
+                ("grpc.enable_http_proxy", int(not self._insecure)),  # no proxy sees a bare key
+            ],
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.close()
+
+    async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
+        chat = self._chat(prompt)
+        answer = Answer(progress, usage)
+        clock = asyncio.get_running_loop().time
+        heard = False
+        usage.started = True
+        try:
+            async with asyncio.timeout(prompt.silence_seconds) as silence:
+                # Never await in this loop: only a cancellation inside the read ends the RPC.
+                async for _, chunk in chat.stream():
+                    heard = True
+                    silence.reschedule(clock() + prompt.silence_seconds)
+                    answer.read(chunk.proto)
+        except TimeoutError:
+            log.warning("xai_stream_silent", seconds=prompt.silence_seconds)
+            raise ModelError("Grok went silent, so I stopped waiting. Please ask again.") from None
+        except grpc.aio.AioRpcError as error:
+            usage.started = heard or error.code() in INTERRUPTIONS
+            raise self._failure(error) from None
+        return answer.finish()
+
+    async def forget(self, response_id: str) -> None:
+        try:
+            async with asyncio.timeout(FORGET_SECONDS):
+                await self._client.chat.delete_stored_completion(response_id)
+        except TimeoutError:
+            raise explain("UNAVAILABLE", "") from None
+        except grpc.aio.AioRpcError as error:
+            if error.code() != grpc.StatusCode.NOT_FOUND:
+                raise self._failure(error) from None
+
+    def _chat(self, prompt: Prompt) -> Chat:
+        chat: Chat = self._client.chat.create(
+            prompt.model,
+            messages=messages_for(prompt),
+            tools=tools_for(prompt),
+            previous_response_id=prompt.previous_response_id or None,
+            store_messages=True,
+            max_turns=prompt.max_turns,
+            max_tokens=prompt.max_tokens,
+            reasoning_effort=cast("ReasoningEffort | None", prompt.reasoning_effort),
+            # Asks for chunks while Grok only thinks, which would otherwise look like a stall.
+            include=["verbose_streaming"],
+        )
+        return chat
+
+    def _failure(self, error: grpc.aio.AioRpcError) -> ModelError:
+        code = error.code().name
+        details = (error.details() or "").replace(self._api_key, "[key]")
+        log.warning("xai_request_failed", code=code, details=details[:LOGGED_DETAILS])
+        return explain(code, details)

@@ -1,0 +1,108 @@
+"""What each of xAI's errors means, in words for the thread."""
+
+import re
+from typing import NamedTuple
+
+from grokdesk.errors import ChainLost, ContextFull, ModelBusy, ModelError, ModelRejected
+
+
+class Rule(NamedTuple):
+    codes: str  # gRPC status names, any of which matches
+    details: str  # a pattern to find in the error's text
+    error: type[ModelError]
+    advice: str
+
+
+BAD_KEY = "xAI did not accept the API key. Ask an admin to check XAI_API_KEY."
+TOO_LONG = "This is too long for Grok. Start a new thread, or send less at once."
+
+# xAI uses one code for many faults, so the first match wins and the text comes first.
+RULES = (
+    Rule("INVALID_ARGUMENT PERMISSION_DENIED", "incorrect api key", ModelError, BAD_KEY),
+    Rule("UNAUTHENTICATED", "", ModelError, BAD_KEY),
+    Rule(
+        "INVALID_ARGUMENT",
+        "input_too_large|prompt length|too large to store",
+        ContextFull,
+        TOO_LONG,
+    ),
+    Rule("RESOURCE_EXHAUSTED", "larger than max", ContextFull, TOO_LONG),
+    Rule(
+        "NOT_FOUND INVALID_ARGUMENT",
+        "response with id|could not decrypt",
+        ChainLost,
+        "xAI no longer has this conversation. Please ask again.",
+    ),
+    Rule(
+        "INVALID_ARGUMENT",
+        "duplicate tool names|is reserved",
+        ModelError,
+        "xAI refused the name of one of my actions. Ask an admin to rename it; my log says which.",
+    ),
+    Rule(
+        "NOT_FOUND INVALID_ARGUMENT",
+        "does not exist|model not found",
+        ModelError,
+        "xAI does not offer the model that I am set to use. "
+        "Ask an admin to check model.name in the manifest.",
+    ),
+    Rule(
+        "PERMISSION_DENIED INVALID_ARGUMENT",
+        "content violates|safety_check_type",
+        ModelRejected,
+        "xAI's safety checks refused this request. Try putting it another way.",
+    ),
+    Rule(
+        "PERMISSION_DENIED RESOURCE_EXHAUSTED",
+        "credits|spending limit",
+        ModelError,
+        "The xAI account is out of credit or at its spending limit, "
+        "so ask an admin to add credit in the xAI console.",
+    ),
+    Rule(
+        "PERMISSION_DENIED",
+        "",
+        ModelError,
+        "The xAI key is not allowed to do this. "
+        "Ask an admin to check its permissions in the xAI console.",
+    ),
+    Rule(
+        "RESOURCE_EXHAUSTED",
+        "",
+        ModelBusy,
+        "We have hit xAI's rate limit. Try again in a minute.",
+    ),
+    Rule(
+        "UNAVAILABLE INTERNAL UNKNOWN",
+        "",
+        ModelBusy,
+        "xAI is down or out of reach. Try again in a few minutes.",
+    ),
+    Rule(
+        "DEADLINE_EXCEEDED",
+        "",
+        ModelError,
+        "Grok took too long to answer. Try again with a narrower question.",
+    ),
+    Rule(
+        "DATA_LOSS",
+        "",
+        ModelRejected,
+        "xAI could not fetch an image in this request. Ask again without it.",
+    ),
+    Rule(
+        "INVALID_ARGUMENT",
+        "",
+        ModelRejected,
+        "xAI refused this request as invalid. "
+        "Try a new thread, and if it happens again ask an admin to check my log.",
+    ),
+)
+
+
+def explain(code: str, details: str) -> ModelError:
+    """The error to raise. It never quotes xAI, whose text can name the key or the team."""
+    for rule in RULES:
+        if code in rule.codes.split() and re.search(rule.details, details, re.IGNORECASE):
+            return rule.error(rule.advice)
+    return ModelError("The request to xAI failed. Try again, or ask an admin to check my log.")

@@ -1,0 +1,49 @@
+"""Transcript items as xAI's messages."""
+
+from xai_sdk.chat import assistant, system, tool_result, user
+from xai_sdk.proto import chat_pb2
+
+from grokdesk.grok.call_ids import original_id
+from grokdesk.records import Item, Prompt
+
+EMPTY = "(empty)"  # xAI refuses a message with no content
+
+
+def messages_for(prompt: Prompt) -> list[chat_pb2.Message]:
+    messages = []
+    # A chain already begins with its instructions.
+    if prompt.instructions.strip() and not prompt.previous_response_id:
+        messages.append(system(encodable(prompt.instructions)))
+    resent = {call.id for item in prompt.items for call in item.calls}
+    for item in prompt.items:
+        if item.role == "assistant" and item.calls:
+            messages.append(_with_calls(item))
+        elif item.role == "assistant":
+            messages.append(assistant(_content(item)))
+        elif item.role == "tool":
+            # A call that xAI has stored is known there only by the id that xAI gave it.
+            call_id = item.answers if item.answers in resent else original_id(item.answers)
+            messages.append(tool_result(_content(item), tool_call_id=call_id or None))
+        else:
+            messages.append(user(_content(item)))
+    return messages
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON can carry and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def _content(item: Item) -> str:
+    return encodable(item.text) if item.text.strip() else EMPTY
+
+
+def _with_calls(item: Item) -> chat_pb2.Message:
+    message = assistant(encodable(item.text))
+    for call in item.calls:
+        message.tool_calls.add(
+            id=call.id,
+            type=chat_pb2.TOOL_CALL_TYPE_CLIENT_SIDE_TOOL,
+            function=chat_pb2.FunctionCall(name=call.name, arguments=encodable(call.arguments)),
+        )
+    return message

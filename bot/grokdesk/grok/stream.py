@@ -1,0 +1,114 @@
+"""An answer, put together from the chunks of its stream."""
+
+from typing import Literal
+
+from xai_sdk.proto import chat_pb2, sample_pb2
+
+from grokdesk.errors import ModelBusy
+from grokdesk.grok.call_ids import with_distinct_ids
+from grokdesk.ports import Progress
+from grokdesk.records import Completion, Item, Step, ToolCall, Usage
+
+CLIENT_TYPES = (chat_pb2.TOOL_CALL_TYPE_INVALID, chat_pb2.TOOL_CALL_TYPE_CLIENT_SIDE_TOOL)
+TOOL_NAMES = {
+    chat_pb2.TOOL_CALL_TYPE_WEB_SEARCH_TOOL: "web_search",
+    chat_pb2.TOOL_CALL_TYPE_X_SEARCH_TOOL: "x_search",
+    chat_pb2.TOOL_CALL_TYPE_CODE_EXECUTION_TOOL: "code_execution",
+    chat_pb2.TOOL_CALL_TYPE_COLLECTIONS_SEARCH_TOOL: "collections_search",
+    chat_pb2.TOOL_CALL_TYPE_MCP_TOOL: "mcp",
+    chat_pb2.TOOL_CALL_TYPE_ATTACHMENT_SEARCH_TOOL: "attachment_search",
+}
+LIMITS = (sample_pb2.REASON_MAX_LEN, sample_pb2.REASON_MAX_CONTEXT, sample_pb2.REASON_TIME_LIMIT)
+
+
+class Answer:
+    """A response is a series of numbered outputs, each from the assistant or a server tool."""
+
+    def __init__(self, progress: Progress, usage: Usage) -> None:
+        self._progress = progress
+        self._usage = usage
+        self._text: list[str] = []
+        self._text_output = 0
+        self._calls: list[ToolCall] = []
+        self._sources: list[str] = []
+        self._tool_of: dict[str, str] = {}  # by call id
+        self._running: dict[str, int] = {}  # call id -> the output that made the call
+        self._tool_outputs: set[int] = set()
+        self._finish = sample_pb2.REASON_INVALID
+
+    def read(self, chunk: chat_pb2.GetChatCompletionChunk) -> None:
+        self._count(chunk)
+        self._sources += chunk.citations
+        for output in chunk.outputs:
+            if output.delta.role == chat_pb2.ROLE_TOOL:
+                self._tool_outputs.add(output.index)
+            if output.index not in self._tool_outputs:
+                self._read_assistant(output)
+            for call in output.delta.tool_calls:
+                if call.type not in CLIENT_TYPES:
+                    self._track(call, output.index)
+
+    def finish(self) -> Completion:
+        # A server call also ends its output with TOOL_CALLS, but then more must follow.
+        midway = self._finish == sample_pb2.REASON_TOOL_CALLS and not self._calls
+        if midway or not self._finish:
+            raise ModelBusy("Grok's answer broke off before its end. Please ask again.")
+        for call_id in list(self._running):
+            self._end(call_id, "done")
+        item = Item(
+            "assistant",
+            "".join(self._text),
+            calls=tuple(with_distinct_ids(self._calls)),
+            sources=tuple(dict.fromkeys(self._sources)),
+            tools_used=tuple(dict.fromkeys(self._tool_of.values())),
+            response_id=self._usage.response_id,
+        )
+        return Completion(item, cut_short=self._finish in LIMITS)
+
+    def _count(self, chunk: chat_pb2.GetChatCompletionChunk) -> None:
+        # The figures are running totals, but a tool's chunk leaves its tokens at zero.
+        usage, total = self._usage, chunk.usage
+        usage.response_id = chunk.id or usage.response_id
+        usage.input_tokens = max(usage.input_tokens, total.prompt_tokens)
+        usage.output_tokens = max(
+            usage.output_tokens, total.completion_tokens + total.reasoning_tokens
+        )
+        if total.HasField("cost_in_usd_ticks"):
+            usage.ticks = max(usage.ticks or 0, total.cost_in_usd_ticks)
+
+    def _read_assistant(self, output: chat_pb2.CompletionOutputChunk) -> None:
+        delta = output.delta
+        if delta.content or delta.tool_calls or output.finish_reason:
+            self._finish = output.finish_reason
+        if delta.content:
+            self._write(delta.content, output.index)
+        self._calls += [_as_written(call) for call in delta.tool_calls if call.type in CLIENT_TYPES]
+
+    def _write(self, text: str, output: int) -> None:
+        if output != self._text_output:
+            # xAI does not promise to report the end of a call, but Grok has moved on.
+            for call_id in [id_ for id_, made_in in self._running.items() if made_in < output]:
+                self._end(call_id, "done")
+            self._text_output = output
+            text = f"\n\n{text}" if self._text else text
+        self._text.append(text)
+        self._progress.write(text)
+
+    def _track(self, call: chat_pb2.ToolCall, output: int) -> None:
+        call_id = call.id or f"{call.function.name}:{hash(call.function.arguments)}"
+        if call_id not in self._tool_of:
+            tool = self._tool_of[call_id] = TOOL_NAMES.get(call.type, call.function.name)
+            self._running[call_id] = output
+            self._usage.server_calls.append((tool, _as_written(call)))
+            self._progress.show(Step(call_id, tool, "running"))
+        if call_id in self._running and call.status != chat_pb2.TOOL_CALL_STATUS_IN_PROGRESS:
+            completed = call.status == chat_pb2.TOOL_CALL_STATUS_COMPLETED
+            self._end(call_id, "done" if completed else "failed")
+
+    def _end(self, call_id: str, state: Literal["done", "failed"]) -> None:
+        del self._running[call_id]
+        self._progress.show(Step(call_id, self._tool_of[call_id], state))
+
+
+def _as_written(call: chat_pb2.ToolCall) -> ToolCall:
+    return ToolCall(call.id, call.function.name, call.function.arguments)

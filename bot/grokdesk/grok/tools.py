@@ -1,0 +1,34 @@
+"""The tools that a request offers."""
+
+import json
+from collections.abc import Callable
+
+from xai_sdk import tools
+from xai_sdk.proto import chat_pb2
+
+from grokdesk.grok.messages import encodable
+from grokdesk.grok.schemas import portable
+from grokdesk.records import Function, Prompt
+
+SERVER_TOOLS: dict[str, Callable[..., chat_pb2.Tool]] = {
+    "web_search": tools.web_search,
+    "x_search": tools.x_search,
+    "code_execution": tools.code_execution,
+    "collections_search": tools.collections_search,
+}
+
+
+def tools_for(prompt: Prompt) -> list[chat_pb2.Tool]:
+    server_tools = [SERVER_TOOLS[tool.name](**tool.options) for tool in prompt.tools]
+    return server_tools + [_function(function) for function in prompt.functions]
+
+
+def _function(function: Function) -> chat_pb2.Tool:
+    parameters = json.dumps(portable(function.parameters), ensure_ascii=False)
+    return chat_pb2.Tool(
+        function=chat_pb2.Function(
+            name=function.name,
+            description=encodable(function.description),
+            parameters=encodable(parameters),
+        )
+    )

@@ -1,0 +1,30 @@
+"""A strict, scripted stand-in for xAI: a real gRPC server on loopback."""
+
+from grokdesk.testing.xai.script import (
+    Call,
+    Fail,
+    Gate,
+    Part,
+    Pause,
+    Replay,
+    Say,
+    Search,
+    as_chunks,
+)
+from grokdesk.testing.xai.seen import Message, Seen
+from grokdesk.testing.xai.server import XaiStandIn
+
+__all__ = [
+    "Call",
+    "Fail",
+    "Gate",
+    "Message",
+    "Part",
+    "Pause",
+    "Replay",
+    "Say",
+    "Search",
+    "Seen",
+    "XaiStandIn",
+    "as_chunks",
+]

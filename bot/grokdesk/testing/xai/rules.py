@@ -1,0 +1,73 @@
+"""What xAI refuses, is reported to refuse, or does not promise to accept."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from grokdesk.testing.xai.seen import Message, Seen
+
+MAX_FUNCTIONS = 128
+RESERVED_NAMES = {"tool_search", "web_search", "view_image"}
+REFUSED_KEYWORDS = {"minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains"}
+DATA_KEYWORDS = {"default", "const", "enum", "examples", "discriminator"}
+
+
+def faults(seen: Seen) -> Iterator[str]:
+    yield from _tool_faults(seen)
+    for sent in seen.proto.messages:
+        filled = any(part.text.strip() or not part.HasField("text") for part in sent.content)
+        if not sent.content or not (filled or sent.tool_calls):
+            yield "Each message must have at least one content element."
+    history = seen.history
+    if any(message.role == "system" for message in history[1:]):
+        yield "A chain takes one system prompt, at its start."
+    yield from _pairing_faults(history)
+
+
+def _tool_faults(seen: Seen) -> Iterator[str]:
+    names = [tool.function.name for tool in seen.proto.tools if tool.HasField("function")]
+    if len(names) > MAX_FUNCTIONS:
+        yield f"At most {MAX_FUNCTIONS} functions are allowed."
+    for name, count in Counter(names + seen.tools).items():
+        if count > 1 and name != "mcp":
+            yield f"Duplicate tool names: {name}"
+    for name, schema in seen.functions.items():
+        if name in RESERVED_NAMES:
+            yield f"The function name {name} is reserved."
+        if schema.get("type") != "object":
+            yield f"The schema of {name} must be an object."
+        yield from (f"The schema of {name} has {fault}." for fault in _schema_faults(schema))
+
+
+def _schema_faults(schema: Any) -> Iterator[str]:
+    if isinstance(schema, list):
+        for member in schema:
+            yield from _schema_faults(member)
+    elif isinstance(schema, dict):
+        for keyword, value in schema.items():
+            if keyword in REFUSED_KEYWORDS:
+                yield keyword
+            elif keyword in ("enum", "anyOf") and not value:
+                yield f"an empty {keyword}"
+            elif keyword == "items" and isinstance(value, list):
+                yield "a list as items"
+            elif keyword in ("properties", "$defs"):
+                if any(isinstance(member, bool) for member in value.values()):
+                    yield "true or false as a schema"
+                yield from _schema_faults(list(value.values()))
+            elif keyword not in DATA_KEYWORDS:
+                yield from _schema_faults(value)
+
+
+def _pairing_faults(history: list[Message]) -> Iterator[str]:
+    """Each call to a function gets one result, before anything else is said."""
+    waiting: list[str] = []
+    for message in history:
+        if message.role != "tool":
+            yield from (f"The call {call_id!r} was left unanswered." for call_id in waiting)
+            waiting = [call.id for call in message.calls]
+        elif message.answers in waiting:
+            waiting.remove(message.answers)
+        else:
+            yield f"No call {message.answers!r} is waiting for a result."
+    yield from (f"The call {call_id!r} was left unanswered." for call_id in waiting)

@@ -1,0 +1,162 @@
+"""The gRPC server, its queue of scripted responses and its stored chains."""
+
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Any, NoReturn, Self
+from uuid import uuid4
+
+import grpc
+from grpc import StatusCode
+from xai_sdk.proto import chat_pb2, chat_pb2_grpc
+
+from grokdesk.testing.xai.chunks import Chunk, Performance
+from grokdesk.testing.xai.rules import faults
+from grokdesk.testing.xai.script import (
+    DEFAULT_USD,
+    Call,
+    Fail,
+    Gate,
+    Part,
+    Pause,
+    Say,
+    Script,
+    Search,
+)
+from grokdesk.testing.xai.seen import Message, Seen
+
+Context = grpc.aio.ServicerContext[Any, Any]
+MAX_REQUEST_BYTES = 20 * 2**20
+
+
+class XaiStandIn(chat_pb2_grpc.ChatServicer):
+    """Answers each request with the next scripted response, or else asks `responder`.
+
+    A refused request uses up no response. It is kept in `requests`, and the reason in `problems`.
+    """
+
+    api_key = "xai-stand-in-key"
+
+    def __init__(self) -> None:
+        self.responder: Callable[[Seen], Sequence[Part]] | None = None
+        self.requests: list[Seen] = []
+        self.problems: list[str] = []
+        self._scripts: deque[Script] = deque()
+        self._chains: dict[str, tuple[Message, ...]] = {}
+        self._ever_stored: set[str] = set()
+
+    async def __aenter__(self) -> Self:
+        self._server = grpc.aio.server(
+            options=[
+                ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+                ("grpc.so_reuseport", 0),  # or two stand-ins could be given one port
+            ]
+        )
+        chat_pb2_grpc.add_ChatServicer_to_server(self, self._server)
+        self.host = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
+        await self._server.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._server.stop(grace=None)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"XAI_API_KEY": self.api_key, "XAI_API_HOST": self.host, "XAI_API_INSECURE": "1"}
+
+    @property
+    def stored(self) -> set[str]:
+        return set(self._chains)
+
+    def expire_chains(self) -> None:
+        self._chains.clear()
+
+    def will(
+        self,
+        *parts: Part,
+        usd: float | None = DEFAULT_USD,
+        reasoning_tokens: int = 0,
+        finish: str | None = "REASON_STOP",
+    ) -> None:
+        """Queue a response. With `usd=None` it reports no cost; with `finish=None` it just ends."""
+        self._scripts.append(Script(parts, usd, reasoning_tokens, finish))
+
+    def will_say(
+        self,
+        text: str | Sequence[str],
+        *,
+        sources: Sequence[str] = (),
+        usd: float | None = DEFAULT_USD,
+        chunk_size: int = Say.chunk_size,
+    ) -> None:
+        self.will(Say(text, sources=sources, chunk_size=chunk_size), usd=usd)
+
+    def will_call(self, name: str, /, **arguments: Any) -> None:
+        self.will(Call(name, arguments))
+
+    def will_fail(self, code: StatusCode, details: str = "") -> None:
+        self.will(Fail(code, details))
+
+    async def GetCompletionChunk(
+        self, request: chat_pb2.GetCompletionsRequest, context: Context
+    ) -> AsyncIterator[Chunk]:
+        seen = Seen(request, str(uuid4()), self._chains.get(request.previous_response_id, ()))
+        self.requests.append(seen)
+        await self._check_key(context)
+        if request.previous_response_id:
+            await self._check_stored(request.previous_response_id, context)
+        if fault := next(faults(seen), None):
+            await self._refuse(context, StatusCode.INVALID_ARGUMENT, fault)
+        try:
+            steps = list(Performance(self._script_for(seen), seen))
+        except Exception as error:  # gRPC would pass it off as an outage, and the bot would retry
+            await self._refuse(context, StatusCode.FAILED_PRECONDITION, f"Bad script: {error!r}")
+        for step in steps:
+            if isinstance(step, Fail):
+                await context.abort(step.code, step.details)
+            elif isinstance(step, Gate | Pause):
+                await step.hold()
+            else:
+                yield step
+        if request.store_messages:
+            answer = Message.streamed(step for step in steps if isinstance(step, Chunk))
+            self._chains[seen.id] = (*seen.history, answer)
+            self._ever_stored.add(seen.id)
+
+    async def DeleteStoredCompletion(
+        self, request: chat_pb2.DeleteStoredCompletionRequest, context: Context
+    ) -> chat_pb2.DeleteStoredCompletionResponse:
+        await self._check_key(context)
+        if self._chains.pop(request.response_id, None) is None:
+            await context.abort(StatusCode.NOT_FOUND, _not_found(request.response_id))
+        return chat_pb2.DeleteStoredCompletionResponse(response_id=request.response_id)
+
+    def _script_for(self, seen: Seen) -> Script:
+        if self._scripts:
+            script = self._scripts.popleft()
+        elif self.responder:
+            script = Script(self.responder(seen))
+        else:
+            raise LookupError(f"no response is scripted for request {len(self.requests)}")
+        offered = {*seen.tools, "attachment_search"}  # xAI turns that one on by itself
+        for part in script.parts:
+            if isinstance(part, Search) and part.tool not in offered:
+                raise LookupError(f"{part.tool} was not offered")
+        return script
+
+    async def _check_key(self, context: Context) -> None:
+        if ("authorization", f"Bearer {self.api_key}") not in (context.invocation_metadata() or ()):
+            await self._refuse(context, StatusCode.INVALID_ARGUMENT, "Incorrect API key provided.")
+
+    async def _check_stored(self, response_id: str, context: Context) -> None:
+        if response_id not in self._ever_stored:
+            await self._refuse(context, StatusCode.NOT_FOUND, _not_found(response_id))
+        if response_id not in self._chains:  # it has expired, which is no fault of the client
+            await context.abort(StatusCode.NOT_FOUND, _not_found(response_id))
+
+    async def _refuse(self, context: Context, code: StatusCode, reason: str) -> NoReturn:
+        self.problems.append(reason)
+        await context.abort(code, reason)
+
+
+def _not_found(response_id: str) -> str:
+    return f"Response with id={response_id} not found"
