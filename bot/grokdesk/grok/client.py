@@ -1,13 +1,12 @@
 """Grok over gRPC, with each response stored at xAI so that the next can continue it."""
 
 import asyncio
-import os
 from typing import Self, cast
 
 import grpc
 import structlog
 from xai_sdk import AsyncClient
-from xai_sdk.aio.chat import Chat
+from xai_sdk.proto import chat_pb2
 from xai_sdk.types import ReasoningEffort
 
 from grokdesk.errors import ModelError
@@ -33,8 +32,6 @@ class Grok:
         self._insecure = insecure
 
     async def __aenter__(self) -> Self:
-        # Otherwise the SDK copies messages into traces, and raises on malformed tool arguments.
-        os.environ["XAI_SDK_DISABLE_SENSITIVE_TELEMETRY_ATTRIBUTES"] = "1"
         self._client = AsyncClient(
             self._api_key,
             api_host=self._host,
@@ -51,24 +48,27 @@ class Grok:
         await self._client.close()
 
     async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
-        chat = self._chat(prompt)
+        # The SDK's chat.stream() hides the call, and at some moments a cancelled reader leaves
+        # it running and billed. Only the stub hands over a call that we can cancel ourselves.
+        call = self._client.chat._stub.GetCompletionChunk(self._request(prompt))
         answer = Answer(progress, usage)
         clock = asyncio.get_running_loop().time
         heard = False
         usage.started = True
         try:
             async with asyncio.timeout(prompt.silence_seconds) as silence:
-                # Never await in this loop: only a cancellation inside the read ends the RPC.
-                async for _, chunk in chat.stream():
+                async for chunk in call:
                     heard = True
                     silence.reschedule(clock() + prompt.silence_seconds)
-                    answer.read(chunk.proto)
+                    answer.read(chunk)
         except TimeoutError:
             log.warning("xai_stream_silent", seconds=prompt.silence_seconds)
             raise ModelError("Grok went silent, so I stopped waiting. Please ask again.") from None
         except grpc.aio.AioRpcError as error:
             usage.started = heard or error.code() in INTERRUPTIONS
             raise self._failure(error) from None
+        finally:
+            call.cancel()
         return answer.finish()
 
     async def forget(self, response_id: str) -> None:
@@ -81,8 +81,8 @@ class Grok:
             if error.code() != grpc.StatusCode.NOT_FOUND:
                 raise self._failure(error) from None
 
-    def _chat(self, prompt: Prompt) -> Chat:
-        chat: Chat = self._client.chat.create(
+    def _request(self, prompt: Prompt) -> chat_pb2.GetCompletionsRequest:
+        chat = self._client.chat.create(
             prompt.model,
             messages=messages_for(prompt),
             tools=tools_for(prompt),
@@ -94,7 +94,9 @@ class Grok:
             # Asks for chunks while Grok only thinks, which would otherwise look like a stall.
             include=["verbose_streaming"],
         )
-        return chat
+        request: chat_pb2.GetCompletionsRequest = chat.proto
+        request.n = 1
+        return request
 
     def _failure(self, error: grpc.aio.AioRpcError) -> ModelError:
         code = error.code().name

@@ -40,6 +40,7 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         self.responder: Callable[[Seen], Sequence[Part]] | None = None
         self.requests: list[Seen] = []
         self.problems: list[str] = []
+        self.open_streams = 0
         self._scripts: deque[Script] = deque()
         self._chains: dict[str, tuple[Message, ...]] = {}
         self._ever_stored: set[str] = set()
@@ -51,7 +52,7 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
                 ("grpc.so_reuseport", 0),  # or two stand-ins could be given one port
             ]
         )
-        chat_pb2_grpc.add_ChatServicer_to_server(self, self._server)
+        chat_pb2_grpc.add_ChatServicer_to_server(self, self._server)  # type: ignore[no-untyped-call]
         self.host = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
         await self._server.start()
         return self
@@ -110,13 +111,17 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
             steps = list(Performance(self._script_for(seen), seen))
         except Exception as error:  # gRPC would pass it off as an outage, and the bot would retry
             await self._refuse(context, StatusCode.FAILED_PRECONDITION, f"Bad script: {error!r}")
-        for step in steps:
-            if isinstance(step, Fail):
-                await context.abort(step.code, step.details)
-            elif isinstance(step, Gate | Pause):
-                await step.hold()
-            else:
-                yield step
+        self.open_streams += 1
+        try:
+            for step in steps:
+                if isinstance(step, Fail):
+                    await context.abort(step.code, step.details)
+                elif isinstance(step, Gate | Pause):
+                    await step.hold()
+                else:
+                    yield step
+        finally:
+            self.open_streams -= 1
         if request.store_messages:
             answer = Message.streamed(step for step in steps if isinstance(step, Chunk))
             self._chains[seen.id] = (*seen.history, answer)

@@ -1,0 +1,73 @@
+import pytest
+from grpc import StatusCode
+from structlog.testing import capture_logs
+
+from grokdesk.errors import ChainLost, ContextFull, ModelBusy, ModelError, ModelRejected
+from grokdesk.grok import Grok
+from grokdesk.records import Item
+from grokdesk.testing.xai import Fail, Say
+
+
+@pytest.mark.parametrize(
+    ("code", "details", "kind", "advice"),
+    [
+        ("INVALID_ARGUMENT", "Incorrect API key provided: xa***", ModelError, "XAI_API_KEY"),
+        ("UNAUTHENTICATED", "No", ModelError, "XAI_API_KEY"),
+        ("INVALID_ARGUMENT", "maximum prompt length is 131072", ContextFull, "new thread"),
+        ("INVALID_ARGUMENT", "Response is too large to store", ContextFull, "new thread"),
+        ("INVALID_ARGUMENT", "Could not decrypt the content", ChainLost, "ask again"),
+        ("INVALID_ARGUMENT", "Duplicate tool names: credits", ModelError, "rename"),
+        ("INVALID_ARGUMENT", "Something new", ModelRejected, "invalid"),
+        ("NOT_FOUND", "Response with id=r1 not found", ChainLost, "ask again"),
+        ("NOT_FOUND", "The model grok-9 does not exist", ModelError, "model.name"),
+        ("INVALID_ARGUMENT", "Model not found: grok-9", ModelError, "model.name"),
+        ("PERMISSION_DENIED", "Content violates usage guidelines", ModelRejected, "safety"),
+        ("PERMISSION_DENIED", "Team t1 has no credits", ModelError, "add credit"),
+        ("RESOURCE_EXHAUSTED", "Team t1 reached its spending limit", ModelError, "add credit"),
+        ("PERMISSION_DENIED", "Key is blocked", ModelError, "permissions"),
+        ("RESOURCE_EXHAUSTED", "Too many requests", ModelBusy, "rate limit"),
+        ("UNAVAILABLE", "Upstream reset", ModelBusy, "few minutes"),
+        ("INTERNAL", "Oops", ModelBusy, "few minutes"),
+        ("UNKNOWN", "Oops", ModelBusy, "few minutes"),
+        ("DEADLINE_EXCEEDED", "Deadline", ModelError, "too long"),
+        ("DATA_LOSS", "Fetch failed", ModelRejected, "image"),
+        ("ABORTED", "Oops", ModelError, "check my log"),
+    ],
+)
+async def test_each_error_says_what_to_do_and_is_not_retried(xai, ask, code, details, kind, advice):
+    xai.will_fail(StatusCode[code], details)
+    with pytest.raises(ModelError, match=advice) as raised:
+        await ask()
+
+    assert raised.type is kind
+    assert details not in str(raised.value)
+    assert len(xai.requests) == 1
+    assert ask.usage.started == (code == "DEADLINE_EXCEEDED")
+
+
+async def test_a_failure_mid_answer_may_be_billed(xai, ask):
+    xai.will(Say("Half"), Fail(StatusCode.UNAVAILABLE))
+    with pytest.raises(ModelBusy):
+        await ask()
+    assert (ask.written, ask.usage.started) == (["Half"], True)
+
+
+async def test_the_raw_error_is_logged_clipped_and_without_the_key(xai, ask):
+    xai.will_fail(StatusCode.INTERNAL, f"Key {xai.api_key} " + "x" * 2000)
+    with capture_logs() as logs, pytest.raises(ModelBusy):
+        await ask()
+    assert [(log["code"], log["details"]) for log in logs] == [
+        ("INTERNAL", "Key [key] " + "x" * 490)
+    ]
+
+
+async def test_a_request_over_the_size_limit_is_too_long(ask):
+    with pytest.raises(ContextFull):
+        await ask(Item("user", "x" * 21 * 2**20))
+
+
+async def test_a_failure_to_forget_is_not_hidden(xai):
+    async with Grok("wrong", xai.host, insecure=True) as grok:
+        with pytest.raises(ModelError, match="XAI_API_KEY"):
+            await grok.forget("r1")
+    assert "Incorrect API key" in xai.problems.pop()
