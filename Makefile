@@ -1,0 +1,56 @@
+PYTHON ?= python3
+WORKERS ?= 4
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.DEFAULT_GOAL := help
+.PHONY: help demo run test test-live format schema constraints
+
+help: ## List these tasks
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+
+demo: .venv/.installed ## Try the bot in the terminal, with no account
+	@$(BIN)/grokdesk demo
+
+run: .venv/.installed ## Start the bot for a real workspace
+	@$(BIN)/grokdesk run
+
+test: .venv/.installed-dev ## Run the linters, the type checker and the tests
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n $(WORKERS)
+
+test-live: .venv/.installed-dev ## Run the tests that need real keys
+	$(BIN)/pytest -m live
+
+format: .venv/.installed-dev ## Format the code, and fix what ruff can
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+schema: .venv/.installed ## Write manifest.schema.json from the manifest's models
+	$(BIN)/python -c 'import json, pathlib; from grokdesk.config import manifest_schema; \
+	pathlib.Path("manifest.schema.json").write_text(json.dumps(manifest_schema(), indent=2) + "\n")'
+
+constraints: ## Pin the newest versions that pyproject.toml allows (use Python 3.11)
+	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
+	$(PYTHON) -m venv "$$fresh"; \
+	"$$fresh/bin/pip" install --quiet --disable-pip-version-check '.[dev]'; \
+	"$$fresh/bin/pip" freeze --exclude grokdesk > constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+	echo "Grokdesk needs Python 3.11 or newer, and $(PYTHON) is older or missing." >&2; \
+	echo "Name another one, like this: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
+	@$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Grokdesk into .venv ..."
+	@$(INSTALL) -e .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Grokdesk and its development tools into .venv ..."
+	@$(INSTALL) -e '.[dev]'
+	@touch .venv/.installed $@
