@@ -21,7 +21,7 @@ INSTRUCTIONS = (
 
 
 class ModelSettings(Section):
-    """Which model answers, and how."""
+    """What goes with every request to xAI."""
 
     name: Name = "grok-4.3"
     """The xAI model."""

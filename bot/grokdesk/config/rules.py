@@ -132,7 +132,7 @@ class CollectionsSearch(ToolRule):
 
 
 class Tools(Section):
-    """The tools that xAI runs. One that is not listed is off."""
+    """A rule for each tool that xAI runs."""
 
     web_search: WebSearch = WebSearch(enabled=False)
     """Search and read the web."""

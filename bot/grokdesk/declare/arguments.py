@@ -17,7 +17,7 @@ def parse(model: type[BaseModel], text: str) -> BaseModel:
     text = text.strip() or "{}"
     try:
         # pydantic's own parser would let NaN and 1e999 through.
-        json.loads(text, parse_float=_finite, parse_constant=_finite)
+        json.loads(text, parse_int=_finite, parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError) as error:
         raise ActionError(f"The arguments are not valid JSON: {error}") from None
     try:

@@ -1,0 +1,58 @@
+import json
+import os
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import jsonschema
+import pytest
+
+from grokdesk.config import Manifest, shipped_manifest
+from grokdesk.errors import SetupError
+from grokdesk.slack.app_manifest import app_manifest, create_link
+
+URL = "https://bot.example.com/slack/events"
+
+
+def scopes(**manifest):
+    return set(app_manifest(Manifest(**manifest))["oauth_config"]["scopes"]["bot"])
+
+
+@pytest.mark.skipif(not os.environ.get("GROKDESK_RECORDINGS"), reason="needs Slack's schema")
+def test_slacks_schema_accepts_both_modes_and_the_shipped_section():
+    schema = Path(os.environ["GROKDESK_RECORDINGS"], "slack-manifest.schema.json").read_bytes()
+    shipped = Manifest.model_validate_json(shipped_manifest())
+    for app in shipped.slack, app_manifest(shipped), app_manifest(Manifest(), URL):
+        jsonschema.validate(app, json.loads(schema))
+
+
+def test_scopes_are_asked_for_only_when_needed():
+    assert len(scopes()) == 14
+    assert scopes(admins=["@ops"]) - scopes() == {"usergroups:read"}
+    listed = scopes(actions={"a": {"enabled": False}})
+    assert listed - scopes() == {"chat:write.public", "files:write"}
+
+
+def test_a_request_url_replaces_socket_mode():
+    assert app_manifest(Manifest())["settings"]["socket_mode_enabled"]
+    app = app_manifest(Manifest(), URL)
+    assert not app["settings"]["socket_mode_enabled"]
+    assert json.dumps(app).count(URL) == 3
+
+
+def test_an_admin_adds_to_what_the_bot_needs():
+    extra = {"oauth_config": {"scopes": {"bot": ["pins:read", "commands"]}}}
+    assert scopes(slack=extra) == scopes() | {"pins:read"}
+
+    features = {"slash_commands": [{"command": "/grok", "description": "Ask"}]}
+    [command] = app_manifest(Manifest(slack={"features": features}))["features"]["slash_commands"]
+    assert (command["description"], command["should_escape"]) == ("Ask", True)
+
+
+def test_a_part_of_the_wrong_type_is_named():
+    with pytest.raises(SetupError, match=r"slack\.settings\.interactivity"):
+        app_manifest(Manifest(slack={"settings": {"interactivity": True}}))
+
+
+def test_the_link_carries_the_whole_manifest():
+    app = app_manifest(Manifest(slack={"display_information": {"name": "R&D #1 + é"}}))
+    assert json.loads(parse_qs(urlsplit(create_link(app)).query)["manifest_json"][0]) == app
