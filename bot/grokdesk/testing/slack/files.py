@@ -1,0 +1,48 @@
+"""Web API methods that upload a file and share it."""
+
+from . import access, limits
+from .limits import Refusal, required
+from .message import File
+from .render import Json
+from .workspace import Workspace
+
+
+def get_upload_url(slack: Workspace, arguments: Json) -> Json:
+    name = required(arguments, "filename")
+    if int(required(arguments, "length")) <= 0:
+        raise Refusal("invalid_arguments", "length must be greater than 0")
+    file = File(slack.new_id("F"), name, title=name)
+    slack.uploads[file.id] = file
+    return {"file_id": file.id, "upload_url": f"{slack.url}/upload/{file.id}"}
+
+
+def complete_upload(slack: Workspace, arguments: Json) -> Json:
+    titles = {each["id"]: each.get("title") for each in required(arguments, "files")}
+    if not all(id in slack.uploads and slack.uploads[id].content for id in titles):
+        raise Refusal("file_not_found", "not uploaded, or completed already")
+    files = [slack.uploads[id] for id in titles]
+    if arguments.get("channel_id"):
+        _share(slack, files, arguments)
+    for file in files:
+        file.title = titles[file.id] or file.name
+        slack.files[file.id] = slack.uploads.pop(file.id)
+    return {"files": [file.to_json() for file in files]}
+
+
+def info(slack: Workspace, arguments: Json) -> Json:
+    if required(arguments, "file") not in slack.files:
+        raise Refusal("file_not_found")
+    return {"file": slack.files[arguments["file"]].to_json()}
+
+
+def _share(slack: Workspace, files: list[File], arguments: Json) -> None:
+    conversation = access.writable(slack, arguments["channel_id"])
+    thread = arguments.get("thread_ts")
+    message = slack.add_message(
+        slack.bot,
+        conversation,
+        arguments.get("initial_comment", "")[: limits.TEXT_CHARACTERS],
+        thread=access.thread_root(conversation, thread) if thread else None,
+        files=files,
+    )
+    slack.echo(conversation, message.to_json() | {"subtype": "file_share"})

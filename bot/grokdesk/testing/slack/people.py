@@ -1,0 +1,115 @@
+"""What people do in Slack. Each returns once the bot has acknowledged it."""
+
+from typing import Any
+
+from . import events
+from .delivery import Courier
+from .message import Message
+from .render import Json
+from .responses import Responder
+from .workspace import Conversation, User
+
+
+class People(Courier):
+    """A workspace with people at their keyboards."""
+
+    def __init__(self, **ids: str) -> None:
+        super().__init__(**ids)
+        self._responders: dict[str, Responder] = {}
+
+    async def say(
+        self,
+        user: User,
+        conversation: Conversation,
+        text: str,
+        *,
+        thread: str | None = None,
+        ts: str | None = None,
+        **extra: Any,
+    ) -> Message:
+        """Post raw Slack text, such as "<@UBOT> hi". `extra` adds fields to the event."""
+        blocks = extra.pop("blocks", [])
+        message = self.add_message(
+            user, conversation, text, ts=ts, thread=thread, blocks=blocks, extra=extra
+        )
+        await self._announce(conversation, message.to_json())
+        await self._announce_mention(conversation, message)
+        return message
+
+    async def edit(self, message: Message, text: str) -> None:
+        conversation = self.conversations[message.conversation]
+        previous = message.to_json()
+        message.raw_text, message.blocks = text, []
+        message.extra["edited"] = {"user": message.user, "ts": self.new_ts()}
+        await self._announce(conversation, events.message_changed(self, message, previous))
+        await self._announce_mention(conversation, message)
+
+    async def delete(self, message: Message) -> None:
+        await self._announce(self.conversations[message.conversation], events.delete(self, message))
+
+    async def command(self, user: User, conversation: Conversation, text: str) -> None:
+        """Type `/grok <text>`."""
+        responder = Responder(self, user, conversation)
+        payload = events.command(self, user, conversation, text) | self._response_url(responder)
+        ack = await self._deliver_until_acknowledged("slash_commands", payload)
+        if ack.get("response_type") == "in_channel":
+            self.add_message(user, conversation, f"/grok {text}")
+        if ack.get("text") or ack.get("blocks"):
+            responder.respond(ack)
+
+    async def click(self, user: User, label: str | Json, on: Message) -> None:
+        """Click a button by its label, or an element saved earlier with `Message.button`."""
+        conversation = self.conversations[on.conversation]
+        element = on.button(label) if isinstance(label, str) else label
+        payload = (
+            events.block_actions(self, user, element)
+            | events.clicked_message(on, conversation)
+            | self._response_url(Responder(self, user, conversation, on))
+        )
+        await self._deliver_until_acknowledged("interactive", payload)
+
+    async def press_stop(self, user: User, conversation: Conversation, thread: str) -> None:
+        halted = [message for message in conversation.thread(thread) if message.streaming]
+        for message in halted:
+            self.close_stream(message, "stopped_by_user")
+        event = {
+            "type": "agent_session_stopped",
+            "user": user.id,
+            "thread_ts": thread,
+            "streaming_message_ts": [message.ts for message in halted],
+        }
+        await self._announce(conversation, event)
+
+    async def open_home(self, user: User, tab: str = "home") -> None:
+        event = {"type": "app_home_opened", "user": user.id, "tab": tab}
+        await self._announce(self.dm(user), event)
+
+    async def use_home(self, user: User, element: str | Json, selected: str | None = None) -> None:
+        """Click a button on the home tab, or choose the `selected` value in one of its menus."""
+        home = self.homes[user.id]
+        control = home.button(element) if isinstance(element, str) else element
+        view_id = f"V{user.id}"
+        payload = events.block_actions(self, user, control, selected) | {
+            "container": {"type": "view", "view_id": view_id},
+            "view": {"id": view_id, "type": "home", "team_id": self.team_id, "blocks": home.blocks},
+        }
+        await self._deliver_until_acknowledged("interactive", payload)
+
+    async def _announce(self, conversation: Conversation, event: Json) -> None:
+        self.changed()
+        if self.bot.id in conversation.members:
+            payload = events.callback(self, event, conversation)
+            await self._deliver_until_acknowledged("events_api", payload)
+
+    async def _announce_mention(self, conversation: Conversation, message: Message) -> None:
+        mentions = (f"<@{self.bot.id}>", f"<@{self.bot.id}|")
+        # A message can be deleted while its first event awaits an ack.
+        if message.deleted or conversation.partner:
+            return
+        if any(mention in message.raw_text for mention in mentions):
+            await self._announce(conversation, message.to_json() | {"type": "app_mention"})
+
+    def _response_url(self, responder: Responder) -> Json:
+        key = self.new_id("R")
+        self._responders[key] = responder
+        return {"response_url": f"{self.url}/respond/{key}"}

@@ -1,0 +1,99 @@
+"""The HTTP server that puts the workspace on loopback."""
+
+from collections.abc import Callable
+from typing import Self
+
+from aiohttp import web
+
+from . import access, methods
+from .faults import Faults
+from .limits import Refusal
+from .people import People
+from .render import Json
+from .workspace import Call
+
+MAX_REQUEST_BYTES = 2**30  # Slack's limit on a file
+
+
+class SlackStandIn(People, Faults):
+    """Slack's Web API, Socket Mode and Events API. Use it with `async with`."""
+
+    def __init__(
+        self, *, bot_user_id: str = "UBOT", bot_id: str = "BBOT", team_id: str = "TTEAM"
+    ) -> None:
+        People.__init__(self, bot_user_id=bot_user_id, bot_id=bot_id, team_id=team_id)
+        Faults.__init__(self)
+        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+        app.router.add_route("*", "/api/{method}", self._serve_api)
+        app.router.add_get("/socket", self._serve_socket)
+        app.router.add_post("/upload/{file}", self._serve_upload)
+        app.router.add_post("/respond/{key}", self._serve_response_url)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+
+    async def __aenter__(self) -> Self:
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.heal()
+        await self._hang_up()
+        await self._runner.cleanup()
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that point a bot here."""
+        return {
+            "SLACK_BOT_TOKEN": methods.BOT_TOKEN,
+            "SLACK_APP_TOKEN": methods.APP_TOKEN,
+            "SLACK_API_URL": f"{self.url}/api/",
+        }
+
+    async def _serve_api(self, request: web.Request) -> web.Response:
+        name = request.match_info["method"]
+        arguments = await methods.read_arguments(name, request)
+        bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        token = arguments.pop("token", bearer)
+        self.calls.append(Call(name, arguments))
+        self.changed()
+        response = await self._answer(
+            name, request, lambda: methods.call(self, name, token, arguments)
+        )
+        response.headers["x-oauth-scopes"] = ",".join(sorted(access.granted(self)))
+        return response
+
+    async def _serve_upload(self, request: web.Request) -> web.Response:
+        content = await request.read()
+
+        def store() -> Json:
+            if not (file := self.uploads.get(request.match_info["file"])):
+                raise Refusal("file_not_found")
+            file.content = content
+            return {"ok": True}
+
+        return await self._answer("upload", request, store, refusal_status=404)
+
+    async def _serve_response_url(self, request: web.Request) -> web.Response:
+        body = await request.json()
+
+        def respond() -> Json:
+            if not (responder := self._responders.get(request.match_info["key"])):
+                raise Refusal("expired_url")
+            responder.use_url(body)
+            return {"ok": True}
+
+        return await self._answer("response_url", request, respond, refusal_status=404)
+
+    async def _answer(
+        self, name: str, request: web.Request, work: Callable[[], Json], refusal_status: int = 200
+    ) -> web.Response:
+        def attempt() -> web.Response:
+            try:
+                return web.json_response(work())
+            except Refusal as refusal:
+                return web.json_response(refusal.body, status=refusal_status)
+            finally:
+                self.changed()
+
+        return await self._suffer(name, request, attempt)
