@@ -146,9 +146,9 @@ class Courier(Workspace):
             text = await response.text()
         if not response.ok:
             return None
-        if not text:
-            return {}
-        return json.loads(text) if response.content_type == "application/json" else {"text": text}
+        if response.content_type == "application/json":
+            return dict(json.loads(text))
+        return {"text": text} if text else {}
 
     async def _serve_socket(self, request: web.Request) -> web.WebSocketResponse:
         connection = web.WebSocketResponse(autoping=False, timeout=1)
