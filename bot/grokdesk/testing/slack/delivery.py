@@ -123,7 +123,7 @@ class Courier(Workspace):
         }
         if delivery.kind == "events_api":
             envelope |= {"retry_attempt": retry, "retry_reason": "timeout" if retry else ""}
-        ack = socket.awaited_acks[envelope_id] = asyncio.get_running_loop().create_future()
+        ack = socket.awaited_acks[envelope_id] = asyncio.Future[Json | None]()
         try:
             await socket.connection.send_json(envelope)
             return await ack
