@@ -43,3 +43,7 @@ class ChatRefused(Exception):
     def __init__(self, code: str) -> None:
         super().__init__(code)
         self.code = code
+
+
+class StoreUnavailable(Exception):
+    """The database cannot be written for now, as when the disk is full."""

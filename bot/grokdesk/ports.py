@@ -43,7 +43,7 @@ class Reply(Progress, Protocol):
     async def discard(self) -> None:
         """Take back whatever has been shown."""
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         """Let go, finished or not. A later reply to the same request tidies up."""
 
 
@@ -70,7 +70,7 @@ class Chat(Protocol):
         """What the model must be told to understand a request, the question last."""
 
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
-        """Begin the answer. `gone` is called if the thread turns out not to exist."""
+        """Begin the answer. `gone` is called if there turns out to be nowhere to give it."""
 
     async def post(self, key: str, place: Place, markdown: str, *, on_behalf_of: str) -> None: ...
 
@@ -92,3 +92,6 @@ class Chat(Protocol):
 class Queue(Protocol):
     async def submit(self, request: Request) -> bool:
         """Journal a request and have it handled. False means that its key was already there."""
+
+    def wake(self, request: Request) -> None:
+        """Have a request handled that the caller has just journaled itself."""

@@ -49,6 +49,10 @@ class Place:
     def __str__(self) -> str:
         return f"{self.channel}:{self.thread}"
 
+    @classmethod
+    def parse(cls, text: str) -> "Place":
+        return cls(*text.split(":"))
+
 
 @dataclass(frozen=True)
 class Request:
@@ -63,7 +67,7 @@ class Request:
     details: Json = field(default_factory=dict)
     due_at: float = 0
     # Whoever holds this URL can post as the bot, so it is never stored.
-    reply_url: str = field(default="", repr=False, metadata={"stored": False})
+    reply_url: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)

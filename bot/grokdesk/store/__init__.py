@@ -1,0 +1,34 @@
+"""All SQL, one section a subject."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from grokdesk.store.calls import Calls
+from grokdesk.store.database import Database
+from grokdesk.store.journal import Journal
+from grokdesk.store.posts import Posts
+from grokdesk.store.reports import Reports
+from grokdesk.store.transcript import Transcript
+from grokdesk.store.turns import Turns
+
+
+class Store:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.journal = Journal(db)
+        self.transcript = Transcript(db)
+        self.turns = Turns(db)
+        self.calls = Calls(db)
+        self.posts = Posts(db)
+        self.reports = Reports(db)
+
+
+@asynccontextmanager
+async def open_store(location: str) -> AsyncIterator[Store]:
+    db = Database(Path(location))
+    await db.open()
+    try:
+        yield Store(db)
+    finally:
+        await db.close()

@@ -1,0 +1,72 @@
+"""Calls to actions. Every change of state is a compare-and-set, so only one racer wins."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from grokdesk.records import Call, CallState, Outcome
+from grokdesk.store.codec import decode, encode
+from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.threads import touch_thread
+
+
+def calls_where(db: Database, condition: str, *values: object) -> list[Call]:
+    bodies = db.column(f"select body from calls where {condition} order by position", *values)
+    return [decode(Call, body) for body in bodies]
+
+
+def add_call(db: Database, call: Call) -> None:
+    db.insert(
+        "calls",
+        id=call.id,
+        place=str(call.place),
+        turn=call.turn,
+        request=call.request,
+        state=call.state,
+        body=encode(call),
+    )
+
+
+def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Call | None:
+    """Move a call on from the state that it was read in. None means that it had left it."""
+    moved = replace(call, state=state, **changes)
+    if not db.execute(
+        "update calls set state = ?, request = ?, outcome = ?, body = ? where id = ? and state = ?",
+        moved.state,
+        moved.request,
+        moved.outcome,
+        encode(moved),
+        call.id,
+        call.state,
+    ):
+        return None
+    if moved.private:
+        touch_thread(db, moved.place, private=True)
+    return moved
+
+
+def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
+    result = text if outcome is Outcome.DONE else json.dumps({"error": text}, ensure_ascii=False)
+    move_call(db, call, CallState.FINISHED, outcome=outcome, result=result, **changes)
+
+
+class Calls(Section):
+    @transaction
+    def get(self, call_id: str) -> Call | None:
+        return next(iter(calls_where(self.db, "id = ?", call_id)), None)
+
+    @transaction
+    def of_request(self, key: str) -> list[Call]:
+        return calls_where(self.db, "request = ?", key)
+
+    @transaction
+    def awaiting(self) -> list[Call]:
+        return calls_where(self.db, "state <> 'finished' and state = 'awaiting'")
+
+    @transaction
+    def move(self, /, call: Call, state: CallState, **changes: Any) -> Call | None:
+        return move_call(self.db, call, state, **changes)
+
+    @transaction
+    def finish(self, /, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
+        finish_call(self.db, call, outcome, text, **changes)

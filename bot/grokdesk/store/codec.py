@@ -1,0 +1,23 @@
+"""Records as the JSON in a `body` column. Other columns repeat only what queries look up."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def encode(record: Any) -> str:
+    # JSON can spell half a surrogate pair, which no database can hold.
+    return json.dumps(asdict(record), ensure_ascii=False).encode(errors="replace").decode()
+
+
+def decode(kind: type[T], body: str) -> T:
+    record: T = _adapter(kind).validate_json(body)
+    return record

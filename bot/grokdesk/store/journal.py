@@ -1,0 +1,49 @@
+"""Requests: written before they are acknowledged, and kept until they are done."""
+
+import time
+from dataclasses import replace
+
+from grokdesk.records import Request
+from grokdesk.store.codec import decode, encode
+from grokdesk.store.database import Database, Section, transaction
+
+
+def add_request(db: Database, request: Request) -> bool:
+    return db.insert(
+        "requests",
+        key=request.key,
+        user_id=request.user,
+        place=str(request.place),
+        turn=request.turn,
+        body=encode(replace(request, reply_url="")),
+        created_at=time.time(),
+    )
+
+
+def pending_requests(db: Database) -> list[Request]:
+    bodies = db.column("select body from requests where body is not null order by id")
+    return [decode(Request, body) for body in bodies]
+
+
+class Journal(Section):
+    @transaction
+    def add(self, request: Request) -> bool:
+        return add_request(self.db, request)
+
+    @transaction
+    def bar(self, request: Request) -> None:
+        """Make sure that a request is never taken, if it has not been already."""
+        if add_request(self.db, request):
+            self._finish(request)
+
+    @transaction
+    def pending(self) -> list[Request]:
+        return pending_requests(self.db)
+
+    @transaction
+    def finish(self, request: Request) -> None:
+        self._finish(request)
+
+    def _finish(self, request: Request) -> None:
+        # The key stays, to recognise a late copy.
+        self.db.execute("update requests set body = null where key = ?", request.key)

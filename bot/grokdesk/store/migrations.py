@@ -1,0 +1,93 @@
+"""The schema, as numbered steps. A released step is never edited: add another."""
+
+import sqlite_utils
+
+from grokdesk.errors import SetupError
+
+_FIRST = [
+    """create table requests (
+        id integer primary key autoincrement,
+        key text not null unique,
+        user_id text not null,
+        place text not null,
+        turn text not null,
+        body text,  -- cleared once the request is done
+        ending text,  -- why its turn ended early
+        created_at real not null
+    )""",
+    "create index pending_requests on requests (id) where body is not null",
+    """create table threads (
+        place text primary key,
+        response_id text not null default '',
+        settings text not null default '',  -- what the chain was started with
+        last_item integer not null default 0,  -- the newest item in the chain
+        tokens integer not null default 0,
+        erasures integer not null default 0,
+        private integer not null default 0,
+        updated_at real not null
+    )""",
+    """create table items (
+        id integer primary key autoincrement,
+        key text not null unique,
+        place text not null,
+        turn text not null,
+        request text not null,
+        author text not null,
+        role text not null,
+        body text not null
+    )""",
+    "create index items_by_place on items (place, id)",
+    "create index items_by_turn on items (turn, id)",
+    """create table calls (
+        position integer primary key autoincrement,
+        id text not null unique,
+        place text not null,
+        turn text not null,
+        request text not null,
+        state text not null,
+        outcome text,
+        answered integer not null default 0,  -- the transcript has a tool result for it
+        told integer not null default 0,  -- the transcript has its outcome
+        body text not null
+    )""",
+    "create index calls_by_place on calls (place, told)",
+    "create index calls_by_turn on calls (turn)",
+    "create index calls_by_request on calls (request)",
+    "create index open_calls on calls (position) where state <> 'finished'",
+    """create table posts (
+        id integer primary key autoincrement,
+        key text not null unique,
+        owner text not null,
+        place text not null,
+        streamed integer not null,
+        ts text not null default '',
+        complete integer not null default 0,
+        created_at real not null
+    )""",
+    "create index posts_by_owner on posts (owner)",
+    "create index posts_by_place on posts (place)",
+    """create table reports (
+        key text primary key,
+        channel text not null,
+        place text not null,
+        turn text not null,
+        words text not null,
+        body text not null,
+        created_at real not null
+    )""",
+]
+
+MIGRATIONS = [_FIRST]
+
+
+def migrate(db: sqlite_utils.Database) -> None:
+    (version,) = db.execute("pragma user_version").fetchone()
+    if version > len(MIGRATIONS):
+        raise SetupError(
+            f"The database has format {version}, and this Grokdesk knows up to "
+            f"{len(MIGRATIONS)}. Upgrade Grokdesk, or restore a backup."
+        )
+    for number, statements in enumerate(MIGRATIONS[version:], start=version + 1):
+        for statement in statements:
+            db.execute(statement)
+        db.execute(f"pragma user_version = {number}")

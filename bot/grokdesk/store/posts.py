@@ -1,0 +1,63 @@
+"""What the bot meant to put in the chat, written first so that it is never put there twice."""
+
+import time
+from dataclasses import dataclass
+
+from grokdesk.records import Place
+from grokdesk.store.database import Section, transaction
+
+
+@dataclass(frozen=True)
+class Post:
+    key: str
+    place: Place
+    streamed: bool
+    ts: str  # the chat's own id for it, once known
+    complete: bool
+    created_at: float
+
+
+class Posts(Section):
+    @transaction
+    def begin(self, key: str, owner: str, place: Place, *, streamed: bool = False) -> Post | None:
+        """Record an intent. If there already is one, return it."""
+        is_new = self.db.insert(
+            "posts",
+            key=key,
+            owner=owner,
+            place=str(place),
+            streamed=int(streamed),
+            created_at=time.time(),
+        )
+        return None if is_new else self._where("key = ?", key)[0]
+
+    @transaction
+    def record(self, key: str, ts: str, *, complete: bool = True) -> None:
+        self.db.execute(
+            "update posts set ts = ?, complete = ? where key = ?", ts, int(complete), key
+        )
+
+    @transaction
+    def drop(self, key: str) -> None:
+        self.db.execute("delete from posts where key = ?", key)
+
+    @transaction
+    def of(self, owner: str) -> list[Post]:
+        return self._where("owner = ?", owner)
+
+    @transaction
+    def known(self, place: Place) -> set[str]:
+        return set(self.db.column("select ts from posts where place = ?", str(place)))
+
+    def _where(self, condition: str, value: str) -> list[Post]:
+        return [
+            Post(
+                row["key"],
+                Place.parse(row["place"]),
+                bool(row["streamed"]),
+                row["ts"],
+                bool(row["complete"]),
+                row["created_at"],
+            )
+            for row in self.db.rows(f"select * from posts where {condition} order by id", value)
+        ]

@@ -1,0 +1,140 @@
+"""Each thread's items, and the chain at the provider that already holds the older ones."""
+
+import json
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from grokdesk.records import Call, CallState, Item, Outcome, Place, Request, Usage
+from grokdesk.store.calls import add_call, calls_where
+from grokdesk.store.codec import decode, encode
+from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.threads import drop_chain, touch_thread
+
+_AWAITING = json.dumps({"status": "awaiting approval; its outcome will follow. Do not call again."})
+
+
+@dataclass(frozen=True)
+class Unsent:
+    """What the next model request must carry."""
+
+    items: tuple[Item, ...]
+    previous_response_id: str
+    tokens: int  # already in the chain
+    settings: str
+    erasures: int
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What policy needs to know of a thread's past."""
+
+    private: bool = False
+    unsure: frozenset[str] = frozenset()  # actions that ended with their outcome unknown
+
+
+def erase_turn(db: Database, turn: str) -> None:
+    """Take a turn out of what the model is told. The thread's private mark stays."""
+    for place in db.column("select distinct place from items where turn = ?", turn):
+        drop_chain(db, place)
+    db.execute("delete from items where turn = ?", turn)
+    db.execute("update calls set answered = 1, told = 1 where turn = ?", turn)
+
+
+class Transcript(Section):
+    @transaction
+    def add(self, request: Request, label: str, items: Sequence[Item]) -> None:
+        """Add items, unless the request has already added those with this label."""
+        key = f"{request.key}:{label}"
+        if self.db.value("select 1 from items where key = ?", f"{key}:0"):
+            return
+        self._tell_outcomes(request.place)
+        for number, item in enumerate(items):
+            self._append(f"{key}:{number}", request, item)
+
+    @transaction
+    def unsent(self, place: Place, settings: str) -> Unsent:
+        self._tell_outcomes(place)
+        (thread,) = self.db.rows("select * from threads where place = ?", str(place))
+        if not thread["response_id"] or thread["settings"] != settings:
+            thread |= {"response_id": "", "last_item": 0, "tokens": 0}
+        bodies = self.db.column(
+            "select body from items where place = ? and id > ? order by id",
+            str(place),
+            thread["last_item"],
+        )
+        items = tuple(decode(Item, body) for body in bodies)
+        return Unsent(items, thread["response_id"], thread["tokens"], settings, thread["erasures"])
+
+    @transaction
+    def save(self, request: Request, sent: Unsent, answer: Item, usage: Usage) -> None:
+        """Keep the model's answer, its calls and the chain together, or none of them."""
+        if self.db.value("select ending from requests where key = ?", request.key):
+            return
+        key = uuid.uuid4().hex
+        self._append(key, request, answer)
+        for made in answer.calls:
+            call = Call(
+                id=uuid.uuid4().hex,
+                place=request.place,
+                turn=request.turn,
+                request=request.key,
+                user=request.user,
+                name=made.name,
+                arguments=made.arguments,
+                model_id=made.id,
+                ticks=usage.ticks or 0,
+            )
+            add_call(self.db, call)
+        # If something was erased meanwhile, this response still holds it and cannot be continued.
+        self.db.execute(
+            """update threads set response_id = ?, settings = ?, tokens = ?,
+                   last_item = (select id from items where key = ?)
+               where place = ? and erasures = ?""",
+            answer.response_id,
+            sent.settings,
+            usage.input_tokens + usage.output_tokens,
+            key,
+            str(request.place),
+            sent.erasures,
+        )
+
+    @transaction
+    def drop_chain(self, place: Place) -> None:
+        drop_chain(self.db, str(place))
+
+    @transaction
+    def marks(self, place: Place) -> Marks:
+        private = self.db.value("select private from threads where place = ?", str(place))
+        unsure = calls_where(self.db, "place = ? and outcome = ?", str(place), Outcome.UNKNOWN)
+        return Marks(bool(private), frozenset(call.name for call in unsure))
+
+    def _tell_outcomes(self, place: Place) -> None:
+        """Give every call exactly one tool result. An outcome that comes after it is a note."""
+        for call in calls_where(self.db, "place = ? and answered = 0", str(place)):
+            finished = call.state is CallState.FINISHED
+            text = call.result if finished else _AWAITING
+            self._tell(call, Item("tool", text, answers=call.model_id, private=call.private))
+        untold = "place = ? and told = 0 and state = 'finished'"
+        for call in calls_where(self.db, untold, str(place)):
+            text = f"Your earlier call to {call.name} has ended ({call.outcome}). Its result:\n"
+            self._tell(call, Item("note", text + call.result, private=call.private))
+
+    def _tell(self, call: Call, item: Item) -> None:
+        origin = Request(call.request, "", call.user, call.place, turn=call.turn)
+        self._append(f"{call.id}:{item.role}", origin, item)
+        told = int(call.state is CallState.FINISHED)
+        self.db.execute("update calls set answered = 1, told = ? where id = ?", told, call.id)
+
+    def _append(self, key: str, request: Request, item: Item) -> None:
+        self.db.insert(
+            "items",
+            key=key,
+            place=str(request.place),
+            turn=request.turn,
+            request=request.key,
+            author=item.author,
+            role=item.role,
+            body=encode(item),
+        )
+        touch_thread(self.db, request.place, private=item.private)

@@ -1,0 +1,94 @@
+"""Where a turn stands, and ending it early."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from grokdesk.records import Call, CallState, Item, Notice, Outcome, Request
+from grokdesk.store.calls import calls_where, finish_call
+from grokdesk.store.codec import decode, encode
+from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.journal import add_request, pending_requests
+from grokdesk.store.transcript import erase_turn
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Why a turn ended early. With no notice it was withdrawn, and nothing is said."""
+
+    notice: Notice | None
+    erase: bool = False  # the model must not be sent this turn again
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A turn as one of its requests finds it."""
+
+    ending: Ending | None
+    is_heard: bool  # its question is in the transcript
+    answers: tuple[Item, ...]  # one for each round of the whole turn
+    said: tuple[Item, ...]  # those that belong in this request's reply
+    calls: tuple[Call, ...]  # of the whole turn
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(call.state is not CallState.FINISHED for call in self.calls)
+
+    @property
+    def needs_model(self) -> bool:
+        answered = bool(self.answers) and not self.answers[-1].calls
+        withdrawn = any(call.outcome is Outcome.WITHDRAWN for call in self.calls)
+        return not (self.ending or answered or withdrawn or self.is_waiting)
+
+
+def end_turn(db: Database, turn: str, ending: Ending, by: str) -> None:
+    """End a turn's requests, and withdraw its calls that have not begun. `by` inherits cards."""
+    unless_ended = "and ending is null" if ending.notice else ""
+    db.execute(
+        f"update requests set ending = ? where body is not null and turn = ? {unless_ended}",
+        encode(ending),
+        turn,
+    )
+    for call in calls_where(db, "turn = ? and state not in ('running', 'finished')", turn):
+        request = by if call.state is CallState.AWAITING else call.request
+        text = "The request was withdrawn, so this did not run."
+        finish_call(db, call, Outcome.WITHDRAWN, text, request=request)
+    if ending.erase:
+        erase_turn(db, turn)
+
+
+class Turns(Section):
+    @transaction
+    def standing(self, request: Request) -> Standing:
+        ending = self.db.value("select ending from requests where key = ?", request.key)
+        rows = self.db.rows(
+            "select request, body from items where turn = ? and role = 'assistant' order by id",
+            request.turn,
+        )
+        answers = [(row["request"], decode(Item, row["body"])) for row in rows]
+        return Standing(
+            ending=decode(Ending, ending) if ending else None,
+            is_heard=bool(self.db.value("select 1 from items where turn = ?", request.turn)),
+            answers=tuple(item for _, item in answers),
+            said=tuple(item for key, item in answers if key == request.key),
+            calls=tuple(calls_where(self.db, "turn = ?", request.turn)),
+        )
+
+    @transaction
+    def end(self, request: Request, ending: Ending) -> None:
+        end_turn(self.db, request.turn, ending, by=request.key)
+
+    @transaction
+    def halt(
+        self, order: Request, ending: Ending, chosen: Callable[[Request | Call], bool]
+    ) -> set[str] | None:
+        """Journal an order and end the open turns that it picks. None means a second copy."""
+        if not add_request(self.db, order):
+            return None
+        work: list[Request | Call] = [
+            *pending_requests(self.db),
+            *calls_where(self.db, "state <> 'finished'"),
+        ]
+        turns = {piece.turn for piece in work if piece.turn and chosen(piece)}
+        for turn in turns:
+            end_turn(self.db, turn, ending, by=order.key)
+        return turns
