@@ -1,0 +1,1 @@
+"""The turn loop, policy and approvals. It knows neither Slack nor xAI."""

@@ -1,0 +1,79 @@
+"""Approval cards. Nothing waits in memory: a click or an expiry is a request of its own."""
+
+import json
+import time
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.policy import Decide
+from grokdesk.records import Approval, Call, CallState, Json, Notice, Outcome, Request
+
+
+class Approvals:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._calls = desk.store.calls
+
+    async def ask(self, call: Call, approval: Approval, arguments: Json, shown: Json) -> None:
+        """Fix what the call will do, and put it on a card."""
+        if awaiting := await self._calls.move(
+            call,
+            CallState.AWAITING,
+            approval=approval,
+            arguments=json.dumps(arguments),
+            shown=shown,
+            expires_at=time.time() + self._desk.manifest.limits.approval_hours * 3600,
+        ):
+            await self.show(awaiting)
+
+    async def show(self, call: Call) -> None:
+        expiry = Request(
+            f"expire:{call.id}", "expire", call.user, call.place, call.id, due_at=call.expires_at
+        )
+        await self._desk.queue.submit(expiry)
+        await self._desk.chat.post_card(call)
+        # It may have been withdrawn while its card was on the way.
+        if (now := await self._calls.get(call.id)) and now.state is not CallState.AWAITING:
+            await self._desk.chat.update_card(now)
+
+    async def click(self, click: Request) -> None:
+        desk = self._desk
+        call = await self._calls.get(click.text)
+        if call is None:
+            return await desk.chat.whisper(click, Notice("This request is no longer open."))
+        if call.state is CallState.AWAITING:
+            scene = await desk.scene(click, fresh=True)
+            if refusal := desk.decide(scene, Decide(call)).refusal:
+                return await desk.chat.whisper(click, Notice(refusal))
+            await self._record(call, click)
+        return await self._follow_up(call.id)
+
+    async def expire(self, expiry: Request) -> None:
+        call = await self._calls.get(expiry.text)
+        if call and call.state is CallState.AWAITING:
+            await self._expire(call)
+        if call and not call.decided_by:
+            await self._follow_up(call.id)
+
+    async def _record(self, call: Call, click: Request) -> None:
+        if time.time() >= call.expires_at:
+            return await self._expire(call)
+        await self._calls.move(
+            call,
+            CallState.DECIDED,
+            request=f"resume:{call.id}",
+            decided_by=click.user,
+            approved=click.kind == "approve",
+        )
+        return None
+
+    async def _expire(self, call: Call) -> None:
+        text = "Nobody decided in time, so this did not run."
+        await self._calls.finish(call, Outcome.EXPIRED, text)
+
+    async def _follow_up(self, call_id: str) -> None:
+        """Act on the call as it now stands, whichever click or expiry won the race."""
+        if call := await self._calls.get(call_id):
+            if call.state is CallState.DECIDED:
+                resume = Request(call.request, "answer", call.user, call.place, turn=call.turn)
+                await self._desk.queue.submit(resume)
+            await self._desk.chat.update_card(call)

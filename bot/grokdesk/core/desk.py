@@ -1,0 +1,47 @@
+"""The parts that every feature works with."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from grokdesk.config import Manifest, ManifestFile
+from grokdesk.core.policy import Administer, Scene, Verdict, Want, decide
+from grokdesk.declare import Action
+from grokdesk.ports import Chat, Directory, Model, Queue
+from grokdesk.records import Channel, Request
+from grokdesk.store import Store
+
+
+@dataclass(frozen=True)
+class Desk:
+    manifest_file: ManifestFile
+    actions: dict[str, Action]
+    store: Store
+    model: Model
+    chat: Chat
+    directory: Directory
+    queue: Queue
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.manifest_file.current
+
+    def redact(self, text: str) -> str:
+        return self.manifest_file.secrets.redact(text)
+
+    def decide(self, scene: Scene, want: Want) -> Verdict:
+        return decide(self.manifest, scene, want)
+
+    async def scene(self, request: Request, *, fresh: bool = False) -> Scene:
+        person, channel, marks = await asyncio.gather(
+            self.directory.person(request.user, fresh=fresh),
+            self.directory.channel(request.place.channel, fresh=fresh),
+            self.store.transcript.marks(request.place),
+        )
+        # The request's own word is newer than anything that the directory remembers.
+        if request.details.get("shared"):
+            channel = replace(channel, is_shared=True)
+        return Scene(person, channel, marks.private, marks.unsure)
+
+    async def is_admin(self, user: str) -> bool:
+        person = await self.directory.person(user, fresh=True)
+        return self.decide(Scene(person, Channel("")), Administer()).allowed

@@ -1,0 +1,109 @@
+"""The turn loop. Every step is saved, so a restart or an approval re-enters at the top."""
+
+from contextlib import aclosing
+
+import structlog
+
+from grokdesk.core.calls import Caller
+from grokdesk.core.desk import Desk
+from grokdesk.core.halts import Halts
+from grokdesk.core.receipt import footer
+from grokdesk.core.rounds import Rounds
+from grokdesk.core.turn import CannotGoOn, Halted, Turn
+from grokdesk.errors import (
+    ChatRefused,
+    ChatUnavailable,
+    ModelError,
+    ModelRejected,
+    StoreUnavailable,
+)
+from grokdesk.ports import Reply
+from grokdesk.records import Item, Notice, Person, Request
+from grokdesk.store.turns import Ending
+
+OUT_OF_ROUNDS = (
+    "I reached my limit of {} steps for one request before I had an answer. "
+    "Ask me to continue, or ask for a smaller part."
+)
+OUR_FAULT = "Something went wrong on my side. Try again; if it repeats, an admin can see my log."
+ENDED_EARLY = "The request above ended early ({}) Do not take it up again unless you are asked to."
+
+log = structlog.get_logger()
+
+
+class Loop:
+    def __init__(self, desk: Desk, rounds: Rounds, caller: Caller, halts: Halts) -> None:
+        self._desk = desk
+        self._store = desk.store
+        self._rounds = rounds
+        self._caller = caller
+        self._halts = halts
+
+    async def answer(self, request: Request) -> None:
+        """Handle a question, or take its turn further once a card has been decided."""
+        with self._halts.watch(request) as halt:
+            asker = await self._desk.directory.person(request.user)
+            async with aclosing(await self._desk.chat.reply(request, asker, halt.set)) as reply:
+                turn = Turn(request, reply, halt)
+                if ending := await self._attempt(turn, asker):
+                    await self._store.turns.end(request, ending)
+                await self._deliver(turn, reply)
+
+    async def _converse(self, turn: Turn) -> None:
+        while True:
+            await self._caller.settle(turn)
+            standing = await self._store.turns.standing(turn.request)
+            if not standing.needs_model:
+                return
+            if len(standing.answers) >= (limit := self._desk.manifest.limits.max_rounds):
+                raise CannotGoOn(Notice(OUT_OF_ROUNDS.format(limit)))
+            await self._rounds.ask(turn)
+
+    async def _catch_up(self, turn: Turn, asker: Person) -> None:
+        """Put a new question in the transcript, or replay what a restart interrupted."""
+        request = turn.request
+        standing = await self._store.turns.standing(request)
+        for answer in standing.said:
+            turn.begin_round()
+            turn.write(answer.text)
+        if request.key == request.turn and not standing.is_heard and not standing.ending:
+            items = await turn.halt.race(self._desk.chat.read(request, asker))
+            await self._store.transcript.add(request, "question", items)
+
+    async def _attempt(self, turn: Turn, asker: Person) -> Ending | None:
+        try:
+            await self._catch_up(turn, asker)
+            await self._converse(turn)
+        except (ChatUnavailable, StoreUnavailable):
+            raise
+        except Halted:
+            # Whoever halts a turn records why. If nobody has, its thread is gone.
+            return Ending(Notice("I could not reply in this thread."))
+        except CannotGoOn as end:
+            return end.ending
+        except ModelError as error:
+            return Ending(Notice(str(error)), erase=isinstance(error, ModelRejected))
+        except Exception:
+            log.exception("turn failed")
+            return Ending(Notice(OUR_FAULT))
+        return None
+
+    async def _deliver(self, turn: Turn, reply: Reply) -> None:
+        request = turn.request
+        standing = await self._store.turns.standing(request)
+        if ending := standing.ending:
+            if ending.erase:
+                # The question may have been on its way in when it was first erased.
+                await self._store.turns.end(request, ending)
+            if ending.notice is None:
+                return await reply.discard()
+            if standing.is_heard and not ending.erase:
+                note = Item("note", ENDED_EARLY.format(ending.notice.text))
+                await self._store.transcript.add(request, "ending", [note])
+        try:
+            await reply.finish(await footer(self._desk, turn, standing))
+        except ChatRefused as refusal:
+            link = self._desk.chat.link(request.place)
+            text = f"I could not post my answer in {link} (Slack said {refusal.code})."
+            await self._desk.chat.notify(f"{request.key}:undelivered", request.user, Notice(text))
+        return None

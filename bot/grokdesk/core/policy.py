@@ -1,0 +1,174 @@
+"""Who may do what, where. Every such question is answered by `decide`, which is pure."""
+
+from dataclasses import dataclass
+from typing import assert_never
+
+from grokdesk.config import Manifest, Rule
+from grokdesk.declare import Action
+from grokdesk.records import Approval, Call, Channel, Person
+
+# These send what the model writes to the outside, with no approval step.
+OUTBOUND_TOOLS = frozenset({"web_search", "x_search", "mcp"})
+PRIVATE_TOOLS = frozenset({"collections_search"})
+
+NO_SUCH_CHANNEL = "There is no such channel, or it is private and not open to you and me."
+
+
+@dataclass(frozen=True)
+class Scene:
+    person: Person
+    channel: Channel
+    private: bool = False  # the thread holds data that the bot fetched with its own access
+    unsure: frozenset[str] = frozenset()  # actions whose outcome in this thread is unknown
+
+    @property
+    def has_outsiders(self) -> bool:
+        return self.person.is_guest or self.channel.is_shared
+
+
+@dataclass(frozen=True)
+class Converse:
+    """Be answered in this thread."""
+
+
+@dataclass(frozen=True)
+class Administer:
+    """Change settings, and see or erase what is other people's."""
+
+
+@dataclass(frozen=True)
+class UseTool:
+    name: str
+
+
+@dataclass(frozen=True)
+class Run:
+    action: Action
+
+
+@dataclass(frozen=True)
+class PostTo:
+    channel: Channel
+    is_member: bool
+
+
+@dataclass(frozen=True)
+class Decide:
+    call: Call
+
+
+Want = Converse | Administer | UseTool | Run | PostTo | Decide
+
+
+@dataclass(frozen=True)
+class Verdict:
+    refusal: str = ""
+    approval: Approval = "none"
+
+    @property
+    def allowed(self) -> bool:
+        return not self.refusal
+
+
+def decide(manifest: Manifest, scene: Scene, want: Want) -> Verdict:
+    match want:
+        case Converse():
+            return Verdict(_refuse_conversation(scene))
+        case Administer():
+            return Verdict("" if _is_admin(manifest, scene) else "Only an admin can do that.")
+        case UseTool(name):
+            return Verdict(_refuse_tool(manifest, scene, name))
+        case Run(action):
+            refusal = _refuse_action(manifest, scene, action)
+            return Verdict(refusal) if refusal else Verdict("", _approval(manifest, scene, action))
+        case PostTo():
+            return Verdict(_refuse_post(scene, want))
+        case Decide(call):
+            return Verdict(_refuse_decision(manifest, scene, call))
+        case _:
+            assert_never(want)
+
+
+def approval_mode(manifest: Manifest, action: Action) -> Approval:
+    """Whose approval an action needs in a thread with no special history."""
+    rule = manifest.actions.get(action.name)
+    return (rule and rule.approval) or ("none" if action.read_only else "requester")
+
+
+def names_person(entry: str, person: Person) -> bool:
+    # Another organisation chooses its people's names, so a guest matches only by id.
+    names = () if person.is_guest else (person.handle, *person.groups)
+    return entry == person.id or entry.removeprefix("@").casefold() in map(str.casefold, names)
+
+
+def names_channel(entry: str, channel: Channel) -> bool:
+    return entry == channel.id or entry.removeprefix("#").casefold() == (channel.name or None)
+
+
+def _is_admin(manifest: Manifest, scene: Scene) -> bool:
+    person = scene.person
+    listed = any(names_person(entry, person) for entry in manifest.admins)
+    return person.is_active and not person.is_guest and (person.is_admin or listed)
+
+
+def _refuse_conversation(scene: Scene) -> str:
+    if scene.private and scene.has_outsiders:
+        return (
+            "This thread holds internal data, so I can't continue it for a guest or in a "
+            "shared channel. Ask me in a new thread."
+        )
+    return ""
+
+
+def _refuse_by_rule(rule: Rule | None, scene: Scene, name: str) -> str:
+    if rule is None or not rule.enabled:
+        return f"{name} is switched off."
+    users, channels = rule.users, rule.channels
+    if users is not None and not any(names_person(entry, scene.person) for entry in users):
+        return f"{name} is not open to this person."
+    if channels is not None and not any(names_channel(entry, scene.channel) for entry in channels):
+        return f"{name} is not open in this channel."
+    return ""
+
+
+def _refuse_tool(manifest: Manifest, scene: Scene, name: str) -> str:
+    if name in OUTBOUND_TOOLS and scene.private:
+        return f"{name} is closed, since this thread holds internal data."
+    if name in PRIVATE_TOOLS:
+        if scene.has_outsiders:
+            return f"{name} is not open to guests or in shared channels."
+        if any(not _refuse_tool(manifest, scene, outbound) for outbound in OUTBOUND_TOOLS):
+            return f"{name} cannot share a request with a tool that reaches outside."
+    return _refuse_by_rule(manifest.tools.rules().get(name), scene, name)
+
+
+def _refuse_action(manifest: Manifest, scene: Scene, action: Action) -> str:
+    if scene.has_outsiders:
+        return "Actions are not open to guests or in shared channels."
+    if not scene.person.is_active:
+        return "The requester's account is deactivated."
+    return _refuse_by_rule(manifest.actions.get(action.name), scene, action.name)
+
+
+def _approval(manifest: Manifest, scene: Scene, action: Action) -> Approval:
+    mode = approval_mode(manifest, action)
+    risky = (action.outbound and scene.private) or action.name in scene.unsure
+    return "requester" if mode == "none" and risky else mode
+
+
+def _refuse_post(scene: Scene, want: PostTo) -> str:
+    channel = want.channel
+    # The same words as for a wrong name, so that nobody can probe for private channels.
+    if channel.is_dm or (channel.is_private and not want.is_member):
+        return NO_SUCH_CHANNEL
+    if channel.is_shared:
+        return f"{channel} is shared with another organisation, where I only reply."
+    if channel.is_archived:
+        return f"{channel} is archived."
+    return "I don't post elsewhere for guests or shared channels." if scene.has_outsiders else ""
+
+
+def _refuse_decision(manifest: Manifest, scene: Scene, call: Call) -> str:
+    if call.approval == "admin":
+        return "" if _is_admin(manifest, scene) else "Only an admin can decide this."
+    return "" if scene.person.id == call.user else "Only the person who asked can decide this."

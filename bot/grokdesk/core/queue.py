@@ -1,0 +1,105 @@
+"""Runs journaled requests: one at a time in a thread, in order, and threads side by side."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+
+import structlog
+
+from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable
+from grokdesk.records import Request
+from grokdesk.store.journal import Journal
+
+Handler = Callable[[Request], Awaitable[None]]
+
+FIRST_RETRY_SECONDS = 0.25
+LONGEST_RETRY_SECONDS = 30
+
+log = structlog.get_logger()
+
+
+class LocalQueue:
+    """A handler may be run again after a crash or an outage, so each one is idempotent."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.handlers: dict[str, Handler] = {}
+        self._journal = journal
+        self._lanes: dict[str, deque[Request]] = {}
+        self._workers: set[asyncio.Task[None]] = set()
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._closed = False
+
+    async def resume(self) -> None:
+        for request in await self._journal.pending():
+            self.wake(request)
+
+    async def submit(self, request: Request) -> bool:
+        # Shielded, since a request that is written but not woken would wait for a restart.
+        return await asyncio.shield(self._submit(request))
+
+    def wake(self, request: Request) -> None:
+        self._timers.pop(request.key, None)
+        if self._closed:
+            return
+        if (wait := request.due_at - time.time()) > 0:
+            timer = asyncio.get_running_loop().call_later(wait, self.wake, request)
+            self._timers[request.key] = timer
+            return
+        lane = str(request.place) if request.turn else request.key
+        if lane not in self._lanes:
+            self._lanes[lane] = deque()
+            worker = asyncio.create_task(self._work(lane))
+            self._workers.add(worker)
+            worker.add_done_callback(self._workers.discard)
+        self._lanes[lane].append(request)
+
+    async def idle(self) -> None:
+        """Wait until nothing that is due is left."""
+        while self._workers:
+            await asyncio.wait(self._workers)
+
+    async def close(self, grace_seconds: float) -> None:
+        """Let running requests finish for a while. The rest stay in the journal."""
+        self._closed = True
+        for timer in self._timers.values():
+            timer.cancel()
+        if self._workers:
+            _, unfinished = await asyncio.wait(self._workers, timeout=grace_seconds)
+            for worker in unfinished:
+                worker.cancel()
+        await self.idle()
+
+    async def _submit(self, request: Request) -> bool:
+        if is_new := await self._journal.add(request):
+            self.wake(request)
+        return is_new
+
+    async def _work(self, lane: str) -> None:
+        waiting = self._lanes[lane]
+        while waiting and not self._closed:
+            await self._see_through(waiting.popleft())
+        del self._lanes[lane]
+
+    async def _see_through(self, request: Request) -> None:
+        structlog.contextvars.bind_contextvars(request=request.key, turn=request.turn)
+        pause = FIRST_RETRY_SECONDS
+        while not self._closed:
+            try:
+                await self._handle(request)
+                return await self._journal.finish(request)
+            except (ChatUnavailable, StoreUnavailable) as outage:
+                log.warning("request postponed", reason=str(outage), seconds=pause)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, LONGEST_RETRY_SECONDS)
+        return None
+
+    async def _handle(self, request: Request) -> None:
+        try:
+            await self.handlers[request.kind](request)
+        except (ChatUnavailable, StoreUnavailable):
+            raise
+        except ChatRefused as refusal:
+            log.warning("request refused by the chat service", code=refusal.code)
+        except Exception:
+            log.exception("request failed")

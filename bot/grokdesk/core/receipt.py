@@ -1,0 +1,38 @@
+"""What goes under an answer. It comes from the records, so the model cannot forge it."""
+
+from dataclasses import replace
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.policy import OUTBOUND_TOOLS, UseTool
+from grokdesk.core.turn import Turn
+from grokdesk.records import CallState, Footer, Notice
+from grokdesk.store.turns import Standing
+
+OUTSIDE_CLOSED = "This thread holds internal data, so web search, X search and remote MCP are off."
+NO_ANSWER = "Grok ended without a written answer. Ask again if you need one."
+
+
+async def footer(desk: Desk, turn: Turn, standing: Standing) -> Footer:
+    calls = tuple(
+        call
+        for call in standing.calls
+        if call.request == turn.request.key and call.state is CallState.FINISHED
+    )
+    notice = standing.ending.notice if standing.ending else None
+    if not (notice or turn.has_text or calls or standing.is_waiting):
+        notice = Notice(NO_ANSWER)
+    # Research done before a card is what the answer after it rests on.
+    sources = [source for answer in standing.answers for source in answer.sources]
+    return Footer(
+        notice=notice,
+        tools_used=tuple(dict.fromkeys(t for answer in standing.said for t in answer.tools_used)),
+        calls=calls,
+        remarks=(OUTSIDE_CLOSED,) if await _outside_is_closed(desk, turn) else (),
+        sources=tuple(dict.fromkeys(sources)) if turn.has_text or not standing.is_waiting else (),
+    )
+
+
+async def _outside_is_closed(desk: Desk, turn: Turn) -> bool:
+    scene = await desk.scene(turn.request)
+    before = replace(scene, private=False)
+    return scene.private and any(desk.decide(before, UseTool(t)).allowed for t in OUTBOUND_TOOLS)

@@ -1,0 +1,48 @@
+"""The manifest's actions and tools, as admins see and switch them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.policy import approval_mode
+from grokdesk.errors import SetupError
+from grokdesk.records import Approval
+
+
+@dataclass(frozen=True)
+class Switch:
+    section: Literal["actions", "tools"]
+    name: str
+    enabled: bool
+    purpose: str = ""
+    approval: Approval | None = None  # xAI runs its tools itself, with no step at which to ask
+
+
+def switches(desk: Desk) -> list[Switch]:
+    manifest = desk.manifest
+    actions = [
+        Switch(
+            "actions",
+            name,
+            enabled=name in manifest.actions and manifest.actions[name].enabled,
+            purpose=action.description.splitlines()[0],
+            approval=approval_mode(manifest, action),
+        )
+        for name, action in sorted(desk.actions.items())
+    ]
+    tools = [Switch("tools", name, rule.enabled) for name, rule in manifest.tools.rules().items()]
+    return actions + tools
+
+
+async def set_switch(desk: Desk, user: str, name: str, setting: str, value: object) -> str:
+    """Change one setting in the manifest file. If that cannot be done, say why."""
+    if not await desk.is_admin(user):
+        return "Only an admin can do that."
+    known = {switch.name.casefold(): switch for switch in switches(desk)}
+    if (switch := known.get(name.casefold())) is None:
+        return f"There is no action or tool called {name}. There are: {', '.join(known)}."
+    try:
+        desk.manifest_file.set((switch.section, switch.name, setting), value, by=user)
+    except SetupError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,76 @@
+"""A turn at work: what its steps share, and the means to interrupt them."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from grokdesk.ports import Reply
+from grokdesk.records import Notice, Request, Step
+from grokdesk.store.turns import Ending
+
+T = TypeVar("T")
+
+
+class Halted(Exception):
+    """The turn was ended from outside."""
+
+
+class CannotGoOn(Exception):
+    """The turn ends here, and the thread is told why."""
+
+    def __init__(self, notice: Notice, *, erase: bool = False) -> None:
+        super().__init__(notice.text)
+        self.ending = Ending(notice, erase)
+
+
+class Halt:
+    """Interrupts the steps that are safe to abandon. An effect is always left to finish."""
+
+    def __init__(self) -> None:
+        self.is_set = False
+        self._steps: set[asyncio.Task[Any]] = set()
+
+    def set(self) -> None:
+        self.is_set = True
+        for step in self._steps:
+            step.cancel()
+
+    async def race(self, work: Coroutine[Any, Any, T]) -> T:
+        step = asyncio.create_task(work)
+        self._steps.add(step)
+        if self.is_set:
+            step.cancel()
+        try:
+            return await step
+        except asyncio.CancelledError:
+            shutting_down = (task := asyncio.current_task()) and task.cancelling()
+            if shutting_down:
+                raise
+            raise Halted from None
+        finally:
+            self._steps.discard(step)
+
+
+class Turn:
+    """Passes progress on to the reply, with a blank line between the rounds' texts."""
+
+    def __init__(self, request: Request, reply: Reply, halt: Halt) -> None:
+        self.request = request
+        self.halt = halt
+        self.has_text = False
+        self.round_has_text = False
+        self._reply = reply
+
+    def begin_round(self) -> None:
+        self.round_has_text = False
+
+    def write(self, text: str) -> None:
+        if not text:
+            return
+        if self.has_text and not self.round_has_text:
+            self._reply.write("\n\n")
+        self.has_text = self.round_has_text = True
+        self._reply.write(text)
+
+    def show(self, step: Step) -> None:
+        self._reply.show(step)

@@ -1,0 +1,69 @@
+"""The effects that an action can ask of the bot, checked by policy and keyed by the call."""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.policy import NO_SUCH_CHANNEL, PostTo, Scene
+from grokdesk.errors import ActionError, ChatRefused
+from grokdesk.records import Call, Channel, Place, Report
+
+
+class Refused(ActionError):
+    """Policy said no."""
+
+
+async def destination(desk: Desk, scene: Scene, reference: str) -> Channel:
+    """The channel that a reference stands for, if the bot may post there for this person."""
+    with _refusals_as_errors():
+        channel = await desk.directory.find_channel(reference)
+    if channel is None:
+        raise Refused(NO_SUCH_CHANNEL)
+    is_member = channel.is_private and await desk.directory.is_member(scene.person.id, channel.id)
+    if refusal := desk.decide(scene, PostTo(channel, is_member)).refusal:
+        raise Refused(refusal)
+    return channel
+
+
+class CallWorkspace:
+    def __init__(self, desk: Desk, scene: Scene, call: Call) -> None:
+        self._desk = desk
+        self._scene = scene
+        self._call = call
+        # A call that is run again makes the same keys, so what it has done is not done twice.
+        self._keys = (f"{call.id}:{number}" for number in itertools.count())
+
+    async def post(self, channel: Channel | str, markdown: str) -> None:
+        desk, key = self._desk, next(self._keys)
+        reference = channel if isinstance(channel, str) else channel.id
+        place = Place((await destination(desk, self._scene, reference)).id)
+        with _refusals_as_errors():
+            await desk.chat.post(key, place, desk.redact(markdown), on_behalf_of=self._call.user)
+
+    async def upload(self, filename: str, content: bytes) -> None:
+        with _refusals_as_errors():
+            await self._desk.chat.upload(next(self._keys), self._call.place, filename, content)
+
+    async def save_report(self, title: str, content: str, tags: Sequence[str]) -> None:
+        call, redact = self._call, self._desk.redact
+        report = Report(
+            key=next(self._keys),
+            place=call.place,
+            turn=call.turn,
+            user=call.user,
+            title=redact(title),
+            content=redact(content),
+            tags=tuple(map(redact, tags)),
+            created_at=time.time(),
+        )
+        await self._desk.store.reports.save(report)
+
+
+@contextmanager
+def _refusals_as_errors() -> Iterator[None]:
+    try:
+        yield
+    except ChatRefused as refusal:
+        raise ActionError(f"Slack refused that: {refusal.code}.") from refusal
