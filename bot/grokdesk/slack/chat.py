@@ -1,0 +1,108 @@
+"""Slack as core's chat surface."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.ports import Reply
+from grokdesk.records import Call, Item, Notice, Person, Place, Request
+from grokdesk.slack import blocks
+from grokdesk.slack.api import SlackApi
+from grokdesk.slack.blocks import Content
+from grokdesk.slack.cards import card
+from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.identity import Identity
+from grokdesk.slack.pings import defuse
+from grokdesk.slack.poster import Poster, Slot
+from grokdesk.slack.reading import Reader
+from grokdesk.slack.reply import DeliveredReply, SlackReply
+from grokdesk.slack.splitting import split
+from grokdesk.slack.status import Status
+from grokdesk.slack.stream import Stream
+from grokdesk.store import Store
+
+
+class SlackChat:
+    def __init__(
+        self, api: SlackApi, me: Identity, directory: SlackDirectory, store: Store
+    ) -> None:
+        self.api = api
+        self.me = me
+        self.directory = directory
+        self.poster = Poster(api, me, store.posts)
+        self.reader = Reader(directory)
+        self._posts = store.posts
+
+    def link(self, place: Place) -> str:
+        return self.me.link(place)
+
+    async def read(self, request: Request, asker: Person) -> list[Item]:
+        return await self.reader.read(request, asker)
+
+    async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
+        owner, status = f"reply:{request.key}", Status(self.api, request.place)
+        # An answer that was interrupted may not come out the same, so it starts over.
+        with suppress(ChatRefused):
+            if not await self.poster.retract(owner, unless_whole=True):
+                return DeliveredReply(status)
+        recipient = replace(asker, team=asker.team or self.me.team)
+        new_stream = partial(Stream, self.api, self._posts, recipient)
+        return SlackReply(owner, request.place, self.poster, status, new_stream, gone)
+
+    async def post(self, key: str, place: Place, markdown: str, *, on_behalf_of: str) -> None:
+        credit = blocks.small_print(f"Sent for <@{on_behalf_of}>")
+        if not (parts := split(defuse(markdown))):
+            raise ChatRefused("no_text")
+        for number, part in enumerate(parts):
+            await self.poster.post_markdown(Slot(key, place, str(number)), part, credit)
+
+    async def upload(self, key: str, place: Place, filename: str, content: bytes) -> None:
+        await self.poster.upload(Slot(key, place), filename, content)
+
+    async def notify(self, key: str, user: str, notice: Notice) -> None:
+        await self._send_dm(key, user, blocks.notice(notice))
+
+    async def whisper(self, request: Request, notice: Notice) -> None:
+        await self.whisper_content(request, blocks.notice(notice))
+
+    async def whisper_content(self, request: Request, content: Content) -> None:
+        """Use the request's own URL, which works anywhere but does not outlive a restart."""
+        place, body = request.place, content.arguments()
+        if request.reply_url:
+            with suppress(ChatUnavailable):
+                is_click = bool(request.details.get("on_whisper"))
+                body_for_url = body | {"response_type": "ephemeral", "replace_original": is_click}
+                return await self.api.post_to_url(request.reply_url, json=body_for_url)
+        if place.channel:
+            with suppress(ChatRefused):
+                await self.api.call(
+                    "chat.postEphemeral",
+                    channel=place.channel,
+                    thread_ts=place.thread or None,
+                    user=request.user,
+                    **body,
+                )
+                return None
+        return await self._send_dm(f"whisper:{request.key}", request.user, content)
+
+    async def post_card(self, call: Call) -> None:
+        await self._post_card(call, call.place)
+        if call.approval == "admin":
+            # The thread may be one that no admin can see.
+            admins = await self.directory.admins()
+            for admin in [] if call.user in admins else admins:
+                with suppress(ChatRefused):
+                    await self._post_card(call, Place(await self.directory.dm(admin)))
+
+    async def update_card(self, call: Call) -> None:
+        *earlier, last = card(call, self.link(call.place))
+        await self.poster.update(f"card:{call.id}", str(len(earlier)), last)
+
+    async def _post_card(self, call: Call, place: Place) -> None:
+        for number, content in enumerate(card(call, self.link(call.place))):
+            await self.poster.post(Slot(f"card:{call.id}", place, str(number)), content)
+
+    async def _send_dm(self, key: str, user: str, content: Content) -> None:
+        await self.poster.post(Slot(key, Place(await self.directory.dm(user))), content)

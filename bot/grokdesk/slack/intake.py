@@ -1,0 +1,108 @@
+"""Turns what Slack sends into journaled requests. Slack is acknowledged only afterwards."""
+
+import re
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.halts import Halts
+from grokdesk.records import Json, Place, Request
+from grokdesk.slack.directory import SYSTEM_USERS
+from grokdesk.slack.identity import Identity
+
+_SAID_BY_A_PERSON = {None, "file_share", "thread_broadcast", "me_message"}
+_STOP = re.compile(r"(please )?stop( please)?[.!]*", re.IGNORECASE)
+
+
+def question_key(channel: str, ts: str) -> str:
+    """A mention comes as two events and maybe as retries. Only this is the same in all of them."""
+    return f"message:{channel}:{ts}"
+
+
+class Intake:
+    def __init__(self, desk: Desk, halts: Halts, me: Identity, kinds: set[str]) -> None:
+        self._desk = desk
+        self._halts = halts
+        self._me = me
+        self._mention = re.compile(rf"<@{me.user}(\|[^>]*)?>")
+        self._button_kinds = kinds
+
+    async def event(self, body: Json) -> None:
+        event = body["event"]
+        match event:
+            case {"type": "message", "subtype": "message_deleted", "deleted_ts": ts}:
+                await self._deleted(event, ts)
+            case {"type": "message", "message": {"subtype": "tombstone", "ts": ts}}:
+                await self._deleted(event, ts)
+            case {"type": "message" | "app_mention", "user": _, "ts": _}:
+                if _is_new_and_human(event) and event["user"] != self._me.user:
+                    await self._said(event, shared=bool(body.get("is_ext_shared_channel")))
+            case {"type": "agent_session_stopped", "channel": channel, "thread_ts": thread}:
+                key = f"stop:{channel}:{event['event_ts']}"
+                order = Request(key, "stop", event["user"], Place(channel, thread))
+                await self._halts.stop(order, anyones=True)
+
+    async def command(self, body: Json) -> None:
+        request = Request(
+            key=f"command:{body['trigger_id']}",
+            kind="command",
+            user=body["user_id"],
+            place=Place(body["channel_id"]),
+            text=self._desk.redact(body.get("text", "").strip()),
+            reply_url=body["response_url"],
+        )
+        await self._desk.queue.submit(request)
+
+    async def click(self, body: Json) -> None:
+        action, container = body["actions"][0], body["container"]
+        if action["action_id"] not in self._button_kinds:
+            return
+        on_whisper = bool(container.get("is_ephemeral"))
+        request = Request(
+            key=f"click:{body['user']['id']}:{action['action_ts']}",
+            kind=action["action_id"],
+            user=body["user"]["id"],
+            place=Place(container.get("channel_id", ""), container.get("thread_ts", "")),
+            text=(action.get("selected_option") or action).get("value", ""),
+            details={"on_whisper": on_whisper},
+            reply_url=body["response_url"] if on_whisper else "",
+        )
+        await self._desk.queue.submit(request)
+
+    async def _said(self, event: Json, *, shared: bool) -> None:
+        text, channel = event.get("text", ""), event["channel"]
+        key = question_key(channel, event["ts"])
+        place = Place(channel, event.get("thread_ts") or event["ts"])
+        addressed = self._is_addressed(event, text)
+        if _STOP.fullmatch(self._mention.sub("", text).strip(" ,:\n")):
+            if addressed or "thread_ts" in event:
+                # Said outside any thread, it means everything of theirs in the channel.
+                scope = Place(channel, event.get("thread_ts", ""))
+                await self._halts.stop(
+                    Request(key, "stop", event["user"], scope), anyones=addressed
+                )
+        elif addressed:
+            files = [file.get("name", "a file") for file in event.get("files", ())]
+            details = {"shared": shared, "files": files}
+            words = self._desk.redact(text)
+            await self._desk.queue.submit(
+                Request(key, "answer", event["user"], place, words, turn=key, details=details)
+            )
+
+    async def _deleted(self, event: Json, ts: str) -> None:
+        was, place = event.get("previous_message", {}), Place(event["channel"])
+        key, user = question_key(place.channel, ts), was.get("user", "")
+        if self._is_addressed(event, was.get("text", "")):
+            # The question itself may still be on its way, as a retry.
+            await self._desk.store.journal.bar(Request(key, "answer", user, place))
+        await self._halts.withdraw(Request(f"deleted:{key}", "withdraw", user, place), key)
+
+    def _is_addressed(self, event: Json, text: str) -> bool:
+        is_direct = event["type"] == "app_mention" or event.get("channel_type") == "im"
+        return is_direct or bool(self._mention.search(text))
+
+
+def _is_new_and_human(event: Json) -> bool:
+    return (
+        event.get("subtype") in _SAID_BY_A_PERSON
+        and not (event.get("bot_id") or event.get("edited"))
+        and event["user"] not in SYSTEM_USERS
+    )

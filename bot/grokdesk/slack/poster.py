@@ -1,0 +1,216 @@
+"""Puts things in Slack once. Slack has no idempotency key, so the intent is written first, each
+message is tagged, and one whose reply was lost is looked for instead of being sent again."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import stamina
+
+from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown
+from grokdesk.records import Json, Place
+from grokdesk.slack import blocks
+from grokdesk.slack.api import ATTEMPTS, SlackApi, Uncertain
+from grokdesk.slack.blocks import Content
+from grokdesk.slack.identity import Identity
+from grokdesk.slack.splitting import size, split
+from grokdesk.store.posts import Post, Posts
+
+CLOCK_SKEW_SECONDS = 3600
+SMALLEST_PART_BYTES = 200
+
+_TOO_MUCH = {"invalid_blocks", "msg_too_long", "msg_blocks_too_long", "msg_blocks_too_many"}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One of the messages that make up an answer, a card or a post."""
+
+    owner: str
+    place: Place
+    part: str = "0"
+    is_last: bool = True
+
+    @property
+    def key(self) -> str:
+        return f"{self.owner}/{self.place}/{self.part}"
+
+    @property
+    def metadata(self) -> Json:
+        ends = {"ends": _tag(self.owner)} if self.is_last else {}
+        return {"event_type": "grokdesk_post", "event_payload": {"key": _tag(self.key), **ends}}
+
+
+class Poster:
+    def __init__(self, api: SlackApi, me: Identity, posts: Posts) -> None:
+        self._api = api
+        self._me = me
+        self._posts = posts
+
+    async def post(self, slot: Slot, content: Content) -> str:
+        async def send() -> str:
+            posted = await self._api.send(
+                "chat.postMessage",
+                channel=slot.place.channel,
+                thread_ts=slot.place.thread or None,
+                metadata=slot.metadata,
+                unfurl_links=False,
+                unfurl_media=False,
+                **content.arguments(),
+            )
+            return str(posted["ts"])
+
+        return await self._once(slot, send)
+
+    async def post_markdown(self, slot: Slot, text: str, after: Sequence[Json] = ()) -> None:
+        try:
+            await self.post(slot, Content(text, [blocks.markdown(text), *after]))
+        except ChatRefused as refusal:
+            # Slack turns Markdown into many blocks, and only it knows how many.
+            if refusal.code not in _TOO_MUCH or size(text) < SMALLEST_PART_BYTES:
+                raise
+            *earlier, last = split(text, size(text) * 2 // 3)
+            for number, part in enumerate(earlier):
+                await self.post_markdown(_within(slot, number, is_last=False), part)
+            await self.post_markdown(_within(slot, len(earlier), is_last=slot.is_last), last, after)
+
+    async def upload(self, slot: Slot, filename: str, content: bytes) -> None:
+        async def send() -> str:
+            ticket = await self._api.call(
+                "files.getUploadURLExternal", filename=filename, length=len(content)
+            )
+            await self._posts.record(slot.key, ticket["file_id"], complete=False)
+            await self._api.post_to_url(ticket["upload_url"], data=content)
+            await self._api.send(
+                "files.completeUploadExternal",
+                files=[{"id": ticket["file_id"], "title": filename}],
+                channel_id=slot.place.channel,
+                thread_ts=slot.place.thread,
+            )
+            return str(ticket["file_id"])
+
+        await self._once(slot, send)
+
+    async def update(self, owner: str, part: str, content: Content) -> None:
+        """Rewrite one part, wherever it was posted. A message that is gone is left so."""
+        for post in await self._posts.of(owner):
+            if post.key == Slot(owner, post.place, part).key:
+                with suppress(ChatRefused):
+                    if ts := post.ts or _find(post, await self._ours_since(post)):
+                        channel = post.place.channel
+                        await self._api.call(
+                            "chat.update", channel=channel, ts=ts, **content.arguments()
+                        )
+
+    async def retract(self, owner: str, *, unless_whole: bool = False) -> bool:
+        """Remove all of an owner's messages. False means that they were whole, and were kept."""
+        if not (posts := await self._posts.of(owner)):
+            return True
+        messages = await self._ours_since(posts[0])
+        if unless_whole and any(_payload(m).get("ends") == _tag(owner) for m in messages):
+            return False
+        for post in posts:
+            await self._retract(post, messages)
+        return True
+
+    async def abandon(self, slot: Slot) -> None:
+        """Remove what a broken stream left in a slot that nothing is going to fill."""
+        for post in await self._posts.of(slot.owner):
+            if post.key == slot.key:
+                await self._retract(post, await self._ours_since(post))
+
+    async def _retract(self, post: Post, messages: list[Json]) -> None:
+        if ts := _find(post, messages):
+            await self._remove(post, ts)
+        elif post.streamed:
+            await self._remove_stream(post, messages)
+        await self._posts.drop(post.key)
+
+    async def _once(self, slot: Slot, send: Callable[[], Awaitable[str]]) -> str:
+        async for attempt in stamina.retry_context(Uncertain, ATTEMPTS, timeout=None):
+            with attempt:
+                ts = await self._find_earlier(slot) or await self._send(slot, send)
+        await self._posts.record(slot.key, ts)
+        return ts
+
+    async def _find_earlier(self, slot: Slot) -> str | None:
+        earlier = await self._posts.begin(slot.key, slot.owner, slot.place)
+        if earlier is None or earlier.complete:
+            return earlier.ts if earlier else None
+        try:
+            messages = await self._ours_since(earlier)
+        except ChatRefused as refusal:
+            if earlier.place.thread:
+                raise
+            raise OutcomeUnknown(
+                f"Slack did not confirm the post, and I cannot look ({refusal.code})."
+            ) from refusal
+        if not (ts := _find(earlier, messages)) and earlier.streamed:
+            await self._remove_stream(earlier, messages)
+        return ts
+
+    async def _send(self, slot: Slot, send: Callable[[], Awaitable[str]]) -> str:
+        try:
+            return await send()
+        except (ChatRefused, ChatUnavailable) as error:
+            if not isinstance(error, Uncertain):
+                await self._posts.drop(slot.key)
+            raise
+
+    async def _ours_since(self, post: Post) -> list[Json]:
+        place = post.place
+        thread = {"ts": place.thread} if place.thread else {}
+        oldest = post.created_at - CLOCK_SKEW_SECONDS
+        pages = self._api.pages(
+            "conversations.replies" if place.thread else "conversations.history",
+            "messages",
+            channel=place.channel,
+            oldest=f"{oldest:.6f}",
+            include_all_metadata=True,
+            **thread,
+        )
+        return [m async for m in pages if self._is_ours(m) and m["ts"] != place.thread]
+
+    def _is_ours(self, message: Json) -> bool:
+        return message.get("bot_id") == self._me.bot or message.get("user") == self._me.user
+
+    async def _remove_stream(self, post: Post, messages: list[Json]) -> None:
+        if post.ts:
+            return await self._remove(post, post.ts)
+        # An open stream has no tag. If we never learnt its id, it is the one we cannot account for.
+        known = await self._posts.known(post.place)
+        for message in messages:
+            if not (_payload(message) or message.get("files") or message["ts"] in known):
+                await self._remove(post, message["ts"])
+        return None
+
+    async def _remove(self, post: Post, ts: str) -> None:
+        message = {"channel": post.place.channel, "ts": ts}
+        if post.streamed:
+            with suppress(ChatRefused):
+                await self._api.call("chat.stopStream", session_status="processing", **message)
+        with suppress(ChatRefused):
+            await self._api.call("chat.delete", **message)
+
+
+def _within(slot: Slot, number: int, *, is_last: bool) -> Slot:
+    return replace(slot, part=f"{slot.part}.{number}", is_last=is_last)
+
+
+def _tag(key: str) -> str:
+    # The whole workspace can read metadata.
+    return hashlib.sha256(key.encode()).hexdigest()[:24]
+
+
+def _payload(message: Json) -> Json:
+    return dict(message.get("metadata", {}).get("event_payload", {}))
+
+
+def _find(post: Post, messages: list[Json]) -> str | None:
+    for message in messages:
+        if _payload(message).get("key") == _tag(post.key):
+            return str(message["ts"])
+        if any(file["id"] == post.ts for file in message.get("files", ())):
+            return post.ts
+    return None

@@ -1,0 +1,43 @@
+"""A Slack message as the model should read it."""
+
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from grokdesk.records import Item, Person, Request
+from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.markup import mentioned, plain
+
+MOST_NAMES = 20
+
+
+class Reader:
+    def __init__(self, directory: SlackDirectory) -> None:
+        self._directory = directory
+
+    async def read(self, request: Request, asker: Person) -> list[Item]:
+        now = datetime.now(UTC).astimezone(_zone(asker))
+        heading = f"[{asker.name} (<@{asker.id}>) asks, {now:%A %Y-%m-%d %H:%M} {now.tzinfo}]"
+        files = [
+            f"\n[Attached, but not readable here: {n}]" for n in request.details.get("files", ())
+        ]
+        text = await self.plain(request.text, asker)
+        return [Item("user", f"{heading}\n{text}{''.join(files)}", author=asker.id)]
+
+    async def plain(self, text: str, reader: Person) -> str:
+        users, channels = mentioned(text)
+        names = {}
+        if not reader.is_guest:  # the bot's view of the workspace is wider than a guest's
+            for user in sorted(users)[:MOST_NAMES]:
+                names[user] = (await self._directory.person(user)).name
+            for channel_id in sorted(channels)[:MOST_NAMES]:
+                channel = await self._directory.channel(channel_id)
+                if not channel.is_private:
+                    names[channel_id] = channel.name
+        return plain(text, names)
+
+
+def _zone(person: Person) -> ZoneInfo:
+    try:
+        return ZoneInfo(person.time_zone)
+    except (ZoneInfoNotFoundError, ValueError):
+        return ZoneInfo("UTC")

@@ -1,0 +1,145 @@
+"""Bolt, over Socket Mode or HTTP. It acknowledges a delivery once intake has returned."""
+
+import logging
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import structlog
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.authorization.async_authorize import AsyncAuthorize
+from slack_bolt.context.ack.async_ack import AsyncAck
+
+from grokdesk.config import Environment
+from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
+from grokdesk.records import Json
+from grokdesk.slack.api import BadToken, SlackApi
+from grokdesk.slack.identity import Identity
+from grokdesk.slack.intake import Intake
+
+PING_SECONDS = 5.0
+
+_ANYTHING = re.compile("")
+
+log = structlog.get_logger()
+# Below this level Bolt logs whole payloads.
+_bolt_log = logging.getLogger("slack_bolt")
+_bolt_log.setLevel(logging.ERROR)
+
+
+class _KnownIdentity(AsyncAuthorize):
+    """Left to itself, Bolt asks Slack on the first event, and drops that event if it fails."""
+
+    def __init__(self, me: Identity) -> None:
+        self._result = AuthorizeResult(
+            enterprise_id=me.enterprise or None, team_id=me.team, bot_id=me.bot, bot_user_id=me.user
+        )
+
+    async def __call__(self, **_: object) -> AuthorizeResult:
+        return self._result
+
+
+def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environment) -> AsyncApp:
+    secret = environment.slack_signing_secret
+    app = AsyncApp(
+        logger=_bolt_log,
+        name="grokdesk",
+        client=api.client,
+        authorize=_KnownIdentity(me),
+        signing_secret=secret.get_secret_value() if secret else None,
+        request_verification_enabled=secret is not None,
+        ignoring_self_events_enabled=False,  # a /grok thread's root is ours, and can be deleted
+        process_before_response=True,
+    )
+
+    def listener(take: Callable[[Json], Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+        async def listen(body: Json, ack: AsyncAck) -> None:
+            await take(body)
+            await ack()
+
+        return listen
+
+    app.event(_ANYTHING)(listener(intake.event))
+    app.command(_ANYTHING)(listener(intake.command))
+    app.block_action(_ANYTHING)(listener(intake.click))
+
+    @app.error
+    async def withhold_acknowledgement(error: Exception) -> None:
+        log.error("delivery not acknowledged, so that Slack retries", exc_info=error)
+
+    return app
+
+
+@asynccontextmanager
+async def listening(
+    app: AsyncApp, api: SlackApi, environment: Environment
+) -> AsyncIterator[int | None]:
+    """Take deliveries from Slack, and give the port that is served, if there is one."""
+    async with AsyncExitStack() as stack:
+        if token := environment.slack_app_token:
+            socket = _socket_mode(app, api, token.get_secret_value())
+            routes = [_health_route(await stack.enter_async_context(socket))]
+        else:
+            routes = [_events_route(app), _health_route(None)]
+        port = environment.port
+        yield None if port is None else await stack.enter_async_context(_serving(routes, port))
+
+
+@asynccontextmanager
+async def _serving(routes: list[web.RouteDef], port: int) -> AsyncIterator[int]:
+    site = web.Application()
+    site.add_routes(routes)
+    runner = web.AppRunner(site, access_log=None, shutdown_timeout=3)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, "0.0.0.0", port).start()
+        except OSError as error:
+            raise SetupError(f"Cannot listen on PORT {port}: {error.strerror}.") from error
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()
+
+
+def _health_route(is_connected: Callable[[], Awaitable[bool]] | None) -> web.RouteDef:
+    async def health(_: web.Request) -> web.Response:
+        if is_connected and not await is_connected():
+            return web.Response(status=503, text="not connected to Slack\n")
+        return web.Response(text="ok\n")
+
+    return web.get("/healthz", health)
+
+
+def _events_route(app: AsyncApp) -> web.RouteDef:
+    async def receive(request: web.Request) -> web.Response:
+        return await to_aiohttp_response(await app.async_dispatch(await to_bolt_request(request)))
+
+    return web.post("/slack/events", receive)
+
+
+@asynccontextmanager
+async def _socket_mode(
+    app: AsyncApp, api: SlackApi, app_token: str
+) -> AsyncIterator[Callable[[], Awaitable[bool]]]:
+    """Stay connected, and give a way to ask whether we are."""
+    try:
+        # The SDK would try a bad token for ever, in silence.
+        opened = await api.call("apps.connections.open", app_token=app_token)
+    except (BadToken, ChatRefused) as error:
+        raise SetupError(
+            f"Slack refuses SLACK_APP_TOKEN ({error}). Make an app-level token (xapp-…) with "
+            "connections:write on your app's Basic Information page."
+        ) from error
+    except ChatUnavailable as error:
+        raise SetupError(f"Cannot open a Socket Mode connection ({error}).") from error
+    handler = AsyncSocketModeHandler(app, app_token, ping_interval=PING_SECONDS)
+    handler.client.wss_uri = opened["url"]
+    try:
+        await handler.client.connect()  # type: ignore[no-untyped-call]
+        yield handler.client.is_connected
+    finally:
+        await handler.client.close()  # type: ignore[no-untyped-call]
