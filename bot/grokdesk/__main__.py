@@ -1,0 +1,3 @@
+from grokdesk.cli import main
+
+main(prog_name="grokdesk")

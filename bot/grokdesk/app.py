@@ -1,0 +1,117 @@
+"""Wiring: builds the bot from its environment, and takes it apart in the reverse order."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+import structlog
+from pydantic import SecretStr
+
+from grokdesk.config import Environment, ManifestFile
+from grokdesk.core.approvals import Approvals
+from grokdesk.core.calls import Caller
+from grokdesk.core.desk import Desk
+from grokdesk.core.halts import Halts
+from grokdesk.core.loop import Loop
+from grokdesk.core.queue import Handler, LocalQueue
+from grokdesk.core.rounds import Rounds
+from grokdesk.declare import Action, load_actions
+from grokdesk.grok import Grok
+from grokdesk.slack.api import SlackApi
+from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.commands import Commands, reports, stop, switches
+from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.identity import identify
+from grokdesk.slack.intake import Intake
+from grokdesk.slack.transport import bolt_app, listening
+from grokdesk.store import open_store
+
+DRAIN_SECONDS = 25.0
+SLACK_TIMEOUT_SECONDS = 30
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Bot:
+    desk: Desk
+    queue: LocalQueue
+    port: int | None
+
+
+@asynccontextmanager
+async def running(
+    environment: Environment, manifest_file: ManifestFile, drain_seconds: float = DRAIN_SECONDS
+) -> AsyncIterator[Bot]:
+    environment.require_to_run()
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        store = await enter(open_store(environment.grokdesk_database))
+        session = await enter(
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(SLACK_TIMEOUT_SECONDS))
+        )
+        api = SlackApi(_reveal(environment.slack_bot_token), environment.slack_api_url, session)
+        me = await identify(api)
+        directory = SlackDirectory(api, me, manifest_file)
+        chat = SlackChat(api, me, directory, store)
+        key = _reveal(environment.xai_api_key)
+        model = await enter(Grok(key, environment.xai_api_host, environment.xai_api_insecure))
+        queue = LocalQueue(store.journal)
+        desk = Desk(manifest_file, _actions(manifest_file), store, model, chat, directory, queue)
+
+        halts = Halts(desk)
+        buttons = _install(desk, chat, halts, queue.handlers)
+        await enter(_in_background(manifest_file.watch()))
+        stack.push_async_callback(queue.close, drain_seconds)
+        await queue.resume()
+
+        app = bolt_app(api, me, Intake(desk, halts, me, buttons), environment)
+        port = await enter(listening(app, api, environment))
+        log.info("ready", workspace=me.url, port=port)
+        yield Bot(desk, queue, port)
+
+
+def _install(desk: Desk, chat: SlackChat, halts: Halts, handlers: dict[str, Handler]) -> set[str]:
+    """Give each kind of request its handler, and name the kinds that a button may send."""
+    approvals = Approvals(desk)
+    loop = Loop(desk, Rounds(desk), Caller(desk, approvals), halts)
+    commands = Commands(
+        desk,
+        chat,
+        [*switches.subcommands(desk), *reports.subcommands(desk), *stop.subcommands(halts)],
+    )
+    buttons: dict[str, Handler] = {"approve": approvals.click, "deny": approvals.click}
+    handlers |= buttons | {
+        "answer": loop.answer,
+        "command": commands.handle,
+        "expire": approvals.expire,
+        "halted": halts.close_cards,
+    }
+    return set(buttons)
+
+
+def _actions(manifest_file: ManifestFile) -> dict[str, Action]:
+    loaded = load_actions(manifest_file.path.parent / "actions")
+    for problem in loaded.problems:
+        log.error("action not loaded", problem=problem)
+    for name, rule in manifest_file.current.actions.items():
+        if rule.enabled and name not in loaded.actions:
+            log.warning("the manifest enables an action that does not exist", action=name)
+    return loaded.actions
+
+
+def _reveal(secret: SecretStr | None) -> str:
+    return secret.get_secret_value() if secret else ""
+
+
+@asynccontextmanager
+async def _in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)

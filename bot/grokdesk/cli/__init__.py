@@ -1,0 +1,23 @@
+"""The `grokdesk` command. Each subcommand imports what it needs, so that --help is quick."""
+
+from typing import Any
+
+import click
+
+from grokdesk.cli.run import run
+from grokdesk.cli.slack_manifest import slack_manifest
+from grokdesk.errors import SetupError, StoreUnavailable
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (SetupError, StoreUnavailable) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Group, commands=[run, slack_manifest])
+@click.version_option(package_name="grokdesk")
+def main() -> None:
+    """A self-hosted Slack teammate on xAI's Grok."""

@@ -1,0 +1,112 @@
+"""The real bot, running in this process between the two stand-ins."""
+
+import json
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from grokdesk.app import Bot, running
+from grokdesk.config import Environment, ManifestFile, shipped_manifest
+from grokdesk.declare import Action
+from grokdesk.records import Json
+from grokdesk.slack.app_manifest import app_manifest
+from grokdesk.testing.colleague import Colleague
+from grokdesk.testing.slack import SlackStandIn
+from grokdesk.testing.xai import XaiStandIn
+
+
+class Office:
+    """A workspace with a #general, whose bot keeps its manifest and database in `folder`."""
+
+    bot: Bot
+    manifest_file: ManifestFile
+
+    def __init__(self, folder: Path, slack: SlackStandIn | None = None) -> None:
+        self.folder = folder
+        self.slack = slack or SlackStandIn()
+        self.model = XaiStandIn()
+        self.general = self.slack.add_channel("general")
+        self.variables: dict[str, str] = {}  # for the bot's environment, from its next start
+        self._installed: list[Action] = []
+        self._stand_ins = AsyncExitStack()
+        self._running = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        await self._stand_ins.enter_async_context(self.slack)
+        await self._stand_ins.enter_async_context(self.model)
+        if not self.manifest_path.exists():
+            self.manifest_path.write_bytes(shipped_manifest())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
+        await self._stand_ins.aclose()
+
+    @property
+    def manifest_path(self) -> Path:
+        return self.folder / "manifest.json"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        files = {
+            "GROKDESK_MANIFEST": str(self.manifest_path),
+            "GROKDESK_DATABASE": str(self.folder / "grokdesk.db"),
+        }
+        return self.slack.environment | self.model.environment | files | self.variables
+
+    async def start(self) -> None:
+        environment = Environment.of(self.environment)
+        self.manifest_file = ManifestFile.open(environment)
+        self._grant_scopes()
+        bot = running(environment, self.manifest_file, drain_seconds=0)
+        self.bot = await self._running.enter_async_context(bot)
+        self.bot.desk.actions.update({action.name: action for action in self._installed})
+        if self.bot.port and not environment.slack_app_token:
+            self.slack.request_url = f"http://127.0.0.1:{self.bot.port}/slack/events"
+
+    async def stop(self) -> None:
+        """Stop at once, leaving unfinished whatever is."""
+        await self._running.aclose()
+
+    async def restart(self) -> None:
+        await self.stop()
+        await self.start()
+
+    async def settled(self) -> None:
+        """Wait until the bot has done all that it has been asked."""
+        await self.bot.queue.idle()
+
+    def user(self, name: str, **traits: Any) -> Colleague:
+        """Add a member of #general. The traits are those of `slack.add_user`."""
+        user = self.slack.add_user(name, **traits)
+        self.general.members.add(user.id)
+        return Colleague(user, self.slack, self.general, self.settled)
+
+    def configure(self, **changes: Any) -> None:
+        """Merge changes into the manifest, as an admin's edit would."""
+        merged = _merge(json.loads(self.manifest_path.read_bytes()), changes)
+        self.manifest_path.write_text(json.dumps(merged), encoding="utf-8")
+        self.manifest_file.refresh()
+        if self.manifest_file.problem:
+            raise ValueError(self.manifest_file.problem)
+        self._grant_scopes()
+
+    def install(self, action: Action, **rule: Any) -> None:
+        """Add an action and switch it on. `rule` is the rest of its entry in the manifest."""
+        self._installed.append(action)
+        self.bot.desk.actions[action.name] = action
+        self.configure(actions={action.name: {"enabled": True, **rule}})
+
+    def _grant_scopes(self) -> None:
+        # Only what the app would ask for, so that a call that needs more fails here too.
+        app = app_manifest(self.manifest_file.current)
+        self.slack.scopes = set(app["oauth_config"]["scopes"]["bot"])
+
+
+def _merge(base: Json, changes: Json) -> Json:
+    return base | {
+        key: _merge(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in changes.items()
+    }
