@@ -95,6 +95,10 @@ class People(Courier):
         }
         await self._deliver_until_acknowledged("interactive", payload)
 
+    def response_url(self, user: User, conversation: Conversation) -> Json:
+        """The field that lets the bot reply to a command that was made elsewhere."""
+        return self._response_url(Responder(self, user, conversation))
+
     async def _announce(self, conversation: Conversation, event: Json) -> None:
         self.changed()
         if self.bot.id in conversation.members:
