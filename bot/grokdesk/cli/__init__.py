@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from grokdesk.cli.demo import demo
 from grokdesk.cli.run import run
 from grokdesk.cli.slack_manifest import slack_manifest
 from grokdesk.errors import SetupError, StoreUnavailable
@@ -17,7 +18,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Group, commands=[run, slack_manifest])
+@click.group(cls=_Group, commands=[demo, run, slack_manifest])
 @click.version_option(package_name="grokdesk")
 def main() -> None:
     """A self-hosted Slack teammate on xAI's Grok."""

@@ -1,0 +1,1 @@
+"""The real bot between the two stand-ins, for trying it with no account."""

@@ -1,0 +1,117 @@
+"""Draws the Slack stand-in's state in a terminal, as a scroll of what is new."""
+
+import asyncio
+import math
+import re
+from collections.abc import Coroutine, Iterator
+from typing import Any, TypeVar
+
+from rich.console import Console, Group, RenderableType
+from rich.markdown import Markdown
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.text import Text
+
+from grokdesk.records import Json
+from grokdesk.testing.slack import Message, SlackStandIn, render
+
+T = TypeVar("T")
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MENTION = re.compile(r"<@(\w+)>")
+_LINK = re.compile(r"<(https?://[^|>]+)(?:\|[^>]*)?>")
+_DATE = re.compile(r"<!date\^[^|>]*\|([^>]*)>")
+_EMPHASIS = re.compile(r"\*`([^`]+)`\*")
+
+
+class Screen:
+    def __init__(self, console: Console, slack: SlackStandIn) -> None:
+        self.console = console
+        self._slack = slack
+        self._drawn: dict[str, list[Json]] = {}
+        self._tasks_drawn: set[tuple[str, str]] = set()
+
+    def narrate(self, text: str) -> None:
+        """Say something that is the demo's own, and not in Slack."""
+        self.console.print(Text(f"\n{_printable(text)}\n", "yellow"))
+
+    async def watch(self, work: Coroutine[Any, Any, T]) -> T:
+        """Do something in the workspace, and draw what comes of it as it comes."""
+        task = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._slack.changed())
+
+        def drawn_to_the_end() -> bool:
+            self._draw()
+            return task.done()
+
+        try:
+            await self._slack.until(drawn_to_the_end, timeout=math.inf)
+            return task.result()
+        finally:
+            task.cancel()
+
+    def _draw(self) -> None:
+        places = [each.messages for each in self._slack.conversations.values()]
+        messages = (m for place in (*places, *self._slack.whispers.values()) for m in place)
+        for message in sorted(messages, key=lambda message: message.ts):
+            for name, task in message.tasks.items():
+                if (message.ts, name) not in self._tasks_drawn:
+                    self._tasks_drawn.add((message.ts, name))
+                    self.console.print(Text(f"    ◌ {_printable(task.title)}…", "magenta"))
+            if not message.streaming and self._drawn.get(message.ts) != message.blocks:
+                self._draw_message(message)
+
+    def _draw_message(self, message: Message) -> None:
+        before = self._drawn.get(message.ts)
+        self._drawn[message.ts] = list(message.blocks)
+        new = [block for block in message.blocks if block not in (before or ())]
+        if body := list(self._body(message, new)):
+            title = Text(self._heading(message) + ("" if before is None else " · updated"))
+            colour = "yellow" if message.buttons else "cyan" if message.is_bot else "green"
+            panel = Panel(Group(*body), title=title, title_align="left", border_style=colour)
+            self.console.print(Padding(panel, (0, 0, 0, 4 if message.thread else 0)))
+
+    def _heading(self, message: Message) -> str:
+        where = "thread" if message.thread else self._place(message)
+        private = " · only visible to you" if message.seen_only_by else ""
+        return f"{self._name(message.user)} · {where}{private}"
+
+    def _place(self, message: Message) -> str:
+        conversation = self._slack.conversations[message.conversation]
+        return "direct message" if conversation.partner else f"#{conversation.name}"
+
+    def _body(self, message: Message, blocks: list[Json]) -> Iterator[RenderableType]:
+        if not message.blocks and message.text:
+            yield Text(self._unmarked(message.text))
+        yield from map(self._block, blocks)
+        for file in message.files:
+            yield Text(f"File: {_printable(file.name)} ({len(file.content)} bytes)", "bold")
+            yield Text(_printable(file.content.decode(errors="replace")).rstrip(), "dim")
+
+    def _block(self, block: Json) -> RenderableType:
+        text = _printable(render.visible(block))
+        match block["type"]:
+            case "markdown":
+                return Markdown(self._with_names(text), hyperlinks=False)
+            case "rich_text":
+                return Padding(Text(text, "bold"), (0, 2))
+            case "actions":
+                labels = (render.visible(button["text"]) for button in render.controls(block))
+                return Text("  ").join(Text(f"[ {label} ]", "reverse") for label in labels)
+        return Text(self._unmarked(text), "dim" if block["type"] == "context" else "")
+
+    def _unmarked(self, mrkdwn: str) -> str:
+        for pattern in (_LINK, _DATE, _EMPHASIS):
+            mrkdwn = pattern.sub(r"\1", mrkdwn)
+        return _printable(self._with_names(mrkdwn))
+
+    def _with_names(self, text: str) -> str:
+        return _MENTION.sub(lambda mention: f"@{self._name(mention[1])}", text)
+
+    def _name(self, user: str) -> str:
+        return self._slack.users[user].name.title() if user in self._slack.users else user
+
+
+def _printable(text: str) -> str:
+    """A terminal obeys control characters, and these words may come from a web page."""
+    return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text)

@@ -1,0 +1,30 @@
+"""A throwaway workspace with the bot running in it."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from grokdesk.config import Environment
+from grokdesk.demo.model import ScriptedModel
+from grokdesk.demo.stories import STORIES
+from grokdesk.testing import Office
+
+
+@asynccontextmanager
+async def stage(environment: Environment) -> AsyncIterator[Office]:
+    """Of the user's environment, only the way to xAI is taken, and only if it has a key."""
+    with TemporaryDirectory(prefix="grokdesk-demo-") as folder:
+        async with Office(Path(folder)) as office:
+            for name in sorted({name for story in STORIES for name in story.channels}):
+                office.slack.add_channel(name, has_bot=False)
+            if key := environment.xai_api_key:
+                office.variables = {
+                    "XAI_API_KEY": key.get_secret_value(),
+                    "XAI_API_HOST": environment.xai_api_host,
+                    "XAI_API_INSECURE": str(environment.xai_api_insecure),
+                }
+            else:
+                office.model.responder = ScriptedModel(STORIES)
+            await office.start()
+            yield office

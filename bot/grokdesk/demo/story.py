@@ -1,0 +1,35 @@
+"""What a story is made of: what a person does, and what the scripted model replies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from grokdesk.testing.xai import Part
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Mention the bot in the story's thread. Each round is one response of the scripted model."""
+
+    text: str
+    rounds: Sequence[Sequence[Part]]
+
+
+@dataclass(frozen=True)
+class Approve:
+    """Click Approve on the thread's cards."""
+
+
+@dataclass(frozen=True)
+class Restart:
+    """Stop the bot and start it again."""
+
+
+@dataclass(frozen=True)
+class Story:
+    title: str
+    steps: Sequence[Ask | Approve | Restart]
+    channels: Sequence[str] = ()  # public channels that the bot has not joined
+
+    @property
+    def asks(self) -> list[Ask]:
+        return [step for step in self.steps if isinstance(step, Ask)]

@@ -1,0 +1,31 @@
+"""The demo in a terminal: the stories, and then the keyboard."""
+
+from rich.console import Console
+
+from grokdesk.config import Environment
+from grokdesk.demo.keyboard import take_over
+from grokdesk.demo.screen import Screen
+from grokdesk.demo.stage import stage
+from grokdesk.demo.stories import STORIES
+from grokdesk.demo.visitor import Visitor
+
+WIDEST = 100
+INTRODUCTION = "Grokdesk demo: the real bot, in a stand-in for Slack on this machine."
+SCRIPTED = (
+    "The model is scripted: its results and sources are invented.\n"
+    "Set XAI_API_KEY to use real Grok."
+)
+REAL = "XAI_API_KEY is set, so the model is real Grok, at {}. Its requests are billed to that key."
+
+
+async def show(environment: Environment, *, interactive: bool) -> None:
+    console = Console()
+    console.width = min(console.width, WIDEST)
+    model = REAL.format(environment.xai_api_host) if environment.xai_api_key else SCRIPTED
+    async with stage(environment) as office:
+        visitor = Visitor(office, Screen(console, office.slack))
+        visitor.screen.narrate(f"{INTRODUCTION}\n{model}")
+        for story in STORIES:
+            await visitor.play(story)
+        if interactive:
+            await take_over(visitor)

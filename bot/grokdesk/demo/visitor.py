@@ -1,0 +1,59 @@
+"""The person in the demo. A story or the keyboard says what they do."""
+
+from xml.sax.saxutils import escape
+
+from grokdesk.demo.screen import Screen
+from grokdesk.demo.story import Approve, Ask, Restart, Story
+from grokdesk.testing import Office, Thread
+
+
+class Visitor:
+    def __init__(self, office: Office, screen: Screen) -> None:
+        self.screen = screen
+        self.thread: Thread | None = None
+        self._office = office
+        self._person = office.user("dana", admin=True)
+
+    async def play(self, story: Story) -> None:
+        self.thread = None
+        self.screen.narrate(story.title)
+        for step in story.steps:
+            match step:
+                case Ask(text):
+                    await self.say(text)
+                case Approve():
+                    await self.click("Approve")
+                case Restart():
+                    await self._office.restart()
+                    self.screen.narrate("The bot was stopped and started again.")
+
+    async def say(self, text: str) -> None:
+        """Mention the bot in the current thread, or begin one."""
+        requests = self._office.model.requests
+        before = len(requests)
+        text = escape(text if "@grok" in text.casefold() else f"@Grok {text}")
+        self.thread = await self.screen.watch(self._person.says(text, to=self.thread))
+        if requests[before:] and (chain := requests[before].previous_response_id):
+            first = requests[before]
+            self.screen.narrate(
+                f"The xAI stand-in saw the same chain continue, from response {chain[:8]}.\n"
+                f"Messages already stored: {len(first.earlier)}; sent now: {len(first.messages)}."
+            )
+
+    async def click(self, button: str) -> None:
+        """Click a button on each card that is open in the current thread."""
+        cards = self.thread.cards if self.thread else []
+        if not cards:
+            self.screen.narrate(f"This thread has no card on which to click {button}.")
+        for card in cards:
+            self.screen.narrate(f"Dana clicks {button}.")
+            await self.screen.watch(self._person.clicks(button, on=card))
+
+    async def run(self, command: str) -> None:
+        """Type a `/grok` command, and move to the thread that it opens, if it opens one."""
+        general = self._office.general
+        before = set(general.by_ts)
+        await self.screen.watch(self._person.runs(escape(command)))
+        for message in general.messages:
+            if message.ts not in before and not message.thread:
+                self.thread = Thread(general, message.ts)

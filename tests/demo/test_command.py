@@ -1,0 +1,100 @@
+import asyncio
+import os
+import pty
+import signal
+import sys
+from asyncio.subprocess import DEVNULL, PIPE
+
+import pytest
+
+from grokdesk.demo.stories.football import SOURCES
+from grokdesk.testing.xai import Say, XaiStandIn
+
+
+async def start(folder, variables, **streams):
+    environment = {"PATH": os.environ["PATH"], "COLUMNS": "100", "PYTHONUTF8": "1"} | variables
+    return await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "grokdesk", "demo", cwd=folder, env=environment, **streams
+    )
+
+
+async def output_of_demo(folder, **variables):
+    demo = await start(folder, variables, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
+    output, errors = await demo.communicate()
+    assert (demo.returncode, errors) == (0, b"")
+    return output.decode()
+
+
+async def test_the_story_plays_in_order_and_uses_none_of_the_users_settings(tmp_path):
+    connections = []
+
+    def note(_, writer):
+        connections.append(writer)
+        writer.close()
+
+    async with await asyncio.start_server(note, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        rest = await output_of_demo(
+            tmp_path,
+            **dict.fromkeys(["HTTPS_PROXY", "http_proxy", "SLACK_API_URL"], url),
+            SLACK_BOT_TOKEN="xoxb-mine",
+            GROKDESK_DATABASE="mine.db",
+        )
+
+    for expected in [
+        "The model is scripted",
+        "@Grok find the latest Ligue 1 results",
+        "Searching the web",
+        "**Ligue 1** (invented results)",
+        "[ Approve ]  [ Deny ]",
+        "Dana clicks Approve",
+        "Grok · #team",
+        SOURCES[0],
+        "started again",
+        "@Grok now make that a report",
+        "File: ligue-1-round-up.md",
+        "the same chain continue",
+    ]:
+        assert expected in rest
+        rest = rest.partition(expected)[2]
+    assert connections == []
+    assert list(tmp_path.iterdir()) == []
+
+
+async def test_a_key_in_dotenv_selects_that_model_even_if_it_ignores_the_story(tmp_path):
+    async with XaiStandIn() as xai:
+        xai.responder = lambda _: [Say("No [/bold] football [red]today\x1b[2J.")]
+        (tmp_path / ".env").write_text("".join(f"{k}={v}\n" for k, v in xai.environment.items()))
+        output = await output_of_demo(tmp_path)
+
+    assert len(xai.requests) == 2
+    assert f"real Grok, at {xai.host}" in output
+    assert "No [/bold] football [red]today" in output
+    assert "no card" in output
+    for absent in ("\x1b", "scripted", "same chain", xai.api_key):
+        assert absent not in output
+
+
+@pytest.mark.parametrize("leave", [b"quit\n", b"\x04", signal.SIGINT], ids=repr)
+async def test_at_a_terminal_it_takes_typing_and_leaves_cleanly(tmp_path, leave):
+    ours, theirs = pty.openpty()
+    demo = await start(tmp_path, {}, stdin=theirs, stdout=theirs, stderr=PIPE)
+    os.close(theirs)
+    shown = asyncio.StreamReader()
+    transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(shown), os.fdopen(ours, "rb", 0)
+    )
+    try:
+        await shown.readuntil(b"thread> ")
+        os.write(ours, b"/grok what is [/b] <this>?\n")
+        assert b"I am a scripted model" in await shown.readuntil(b"thread> ")
+        if isinstance(leave, bytes):
+            os.write(ours, leave)
+        else:
+            demo.send_signal(leave)
+        _, errors = await demo.communicate()
+        assert (demo.returncode, errors) == (0, b"")
+    finally:
+        transport.close()
+        if demo.returncode is None:
+            demo.kill()
