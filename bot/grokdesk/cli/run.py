@@ -23,7 +23,10 @@ async def _until_signalled() -> None:
     manifest_file = ManifestFile.open(environment)
     logs.configure(manifest_file.secrets.redact)
     async with running(environment, manifest_file):
-        stopping = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
+        stopping, signals = asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
+        for number in signals:
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         await stopping.wait()
+        # A second signal ends the process at once. The journal keeps what is unfinished.
+        for number in signals:
+            signal.signal(number, signal.SIG_DFL)

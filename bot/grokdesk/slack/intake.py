@@ -80,8 +80,8 @@ class Intake:
                     Request(key, "stop", event["user"], scope), anyones=addressed
                 )
         elif addressed:
-            files = [file.get("name", "a file") for file in event.get("files", ())]
-            details = {"shared": shared, "files": files}
+            names = [file.get("name") or "a file" for file in event.get("files", ())]
+            details = {"shared": shared, "files": [self._desk.redact(name) for name in names]}
             words = self._desk.redact(text)
             await self._desk.queue.submit(
                 Request(key, "answer", event["user"], place, words, turn=key, details=details)

@@ -13,6 +13,8 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.authorization.async_authorize import AsyncAuthorize
 from slack_bolt.context.ack.async_ack import AsyncAck
+from slack_bolt.error import BoltUnhandledRequestError
+from slack_bolt.response import BoltResponse
 
 from grokdesk.config import Environment
 from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
@@ -54,6 +56,7 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
         request_verification_enabled=secret is not None,
         ignoring_self_events_enabled=False,  # a /grok thread's root is ours, and can be deleted
         process_before_response=True,
+        raise_error_for_unhandled_request=True,
     )
 
     def listener(take: Callable[[Json], Awaitable[None]]) -> Callable[..., Awaitable[None]]:
@@ -68,8 +71,11 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
     app.block_action(_ANYTHING)(listener(intake.click))
 
     @app.error
-    async def withhold_acknowledgement(error: Exception) -> None:
+    async def on_error(error: Exception) -> BoltResponse:
+        if isinstance(error, BoltUnhandledRequestError):
+            return BoltResponse(status=200)  # or Slack shows the person an error
         log.error("delivery not acknowledged, so that Slack retries", exc_info=error)
+        return BoltResponse(status=500)
 
     return app
 
@@ -116,7 +122,11 @@ def _health_route(is_connected: Callable[[], Awaitable[bool]] | None) -> web.Rou
 
 def _events_route(app: AsyncApp) -> web.RouteDef:
     async def receive(request: web.Request) -> web.Response:
-        return await to_aiohttp_response(await app.async_dispatch(await to_bolt_request(request)))
+        try:
+            delivery = await to_bolt_request(request)
+        except ValueError:  # Bolt parses the body before it checks the signature
+            return web.Response(status=400, text="not a request from Slack\n")
+        return await to_aiohttp_response(await app.async_dispatch(delivery))
 
     return web.post("/slack/events", receive)
 
