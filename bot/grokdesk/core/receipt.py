@@ -5,6 +5,7 @@ from dataclasses import replace
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import OUTBOUND_TOOLS, UseTool
 from grokdesk.core.turn import Turn
+from grokdesk.errors import ChatRefused
 from grokdesk.records import CallState, Footer, Notice
 from grokdesk.store.turns import Standing
 
@@ -33,6 +34,9 @@ async def footer(desk: Desk, turn: Turn, standing: Standing) -> Footer:
 
 
 async def _outside_is_closed(desk: Desk, turn: Turn) -> bool:
-    scene = await desk.scene(turn.request)
+    try:
+        scene = await desk.scene(turn.request)
+    except ChatRefused:  # a remark is not worth losing the answer for
+        return False
     before = replace(scene, private=False)
     return scene.private and any(desk.decide(before, UseTool(t)).allowed for t in OUTBOUND_TOOLS)

@@ -100,9 +100,9 @@ class SlackApi:
         data = getattr(response, "data", None)
         code = data.get("error", "") if isinstance(data, dict) else ""
         status = getattr(response, "status_code", None) or response.status
-        if status == 429 or code in _NOT_NOW:
-            seconds = response.headers.get("Retry-After", "0")
+        if seconds := response.headers.get("Retry-After"):
             self._not_before[quota] = time.monotonic() + (int(seconds) if seconds.isdigit() else 1)
+        if status == 429 or code in _NOT_NOW:
             return NotNow(f"{method}: {code or status}")
         if not code or code in _MAYBE_DONE:
             return Uncertain(f"{method}: {code or status}")

@@ -18,6 +18,7 @@ from grokdesk.slack.pings import defuse
 from grokdesk.slack.poster import Poster, Slot
 from grokdesk.slack.reading import Reader
 from grokdesk.slack.reply import DeliveredReply, SlackReply
+from grokdesk.slack.sequence import MessageSequence
 from grokdesk.slack.splitting import split
 from grokdesk.slack.status import Status
 from grokdesk.slack.stream import Stream
@@ -48,8 +49,9 @@ class SlackChat:
             if not await self.poster.retract(owner, unless_whole=True):
                 return DeliveredReply(status)
         recipient = replace(asker, team=asker.team or self.me.team)
-        new_stream = partial(Stream, self.api, self._posts, recipient)
-        return SlackReply(owner, request.place, self.poster, status, new_stream, gone)
+        new_stream = partial(Stream, self.api, self._posts, status, recipient)
+        messages = MessageSequence(owner, request.place, self.poster, new_stream)
+        return SlackReply(messages, status, gone)
 
     async def post(self, key: str, place: Place, markdown: str, *, on_behalf_of: str) -> None:
         credit = blocks.small_print(f"Sent for <@{on_behalf_of}>")

@@ -18,7 +18,7 @@ from grokdesk.slack.splitting import size, split
 from grokdesk.store.posts import Post, Posts
 
 CLOCK_SKEW_SECONDS = 3600
-SMALLEST_PART_BYTES = 200
+SMALLEST_PART_BYTES = 20  # too few for ten blocks, which is what the largest footer leaves
 
 _TOO_MUCH = {"invalid_blocks", "msg_too_long", "msg_blocks_too_long", "msg_blocks_too_many"}
 

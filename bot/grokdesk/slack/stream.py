@@ -8,6 +8,7 @@ from grokdesk.records import Json, Person
 from grokdesk.slack.api import SlackApi, Uncertain
 from grokdesk.slack.footer import title_at_work
 from grokdesk.slack.poster import Slot
+from grokdesk.slack.status import Status
 from grokdesk.store.posts import Posts
 
 _CLOSED = {"message_not_in_streaming_state", "stopped_by_user"}
@@ -18,11 +19,12 @@ class StreamClosed(Exception):
 
 
 class Stream:
-    def __init__(self, api: SlackApi, posts: Posts, recipient: Person) -> None:
+    def __init__(self, api: SlackApi, posts: Posts, status: Status, recipient: Person) -> None:
         self.ts = ""
         self.shown = 0  # characters of the message's text
         self._api = api
         self._posts = posts
+        self._status = status
         self._recipient = recipient
         self._tasks: dict[str, str] = {}
 
@@ -56,6 +58,7 @@ class Stream:
                 metadata=slot.metadata,
                 session_status="active" if slot.is_last else "processing",
             )
+        self._status.is_set = not slot.is_last
         await self._posts.record(slot.key, self.ts)
 
     async def _start(self, slot: Slot, chunks: list[Json]) -> None:
