@@ -1,42 +1,57 @@
-"""Markdown that fetches nothing and runs nothing when someone opens it."""
+"""Markdown that fetches nothing and runs nothing when someone opens it.
+
+Viewers disagree on what is HTML (in a footnote, or nested very deep), so nothing is looked for:
+whatever could open a tag or an image is escaped, unless it is plainly inside code.
+"""
 
 import re
+from itertools import groupby
 
 from markdown_it import MarkdownIt
 
-_PARSER = MarkdownIt("commonmark").enable("table")
-_ACTIVE_TOKENS = {"html_block", "html_inline", "image"}
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 
-_OPENER = r"(?P<opener><(?=[A-Za-z/!?])|!(?=\[))"
-# Escapes, code spans and autolinks are matched only to be stepped over.
-_IN_PROSE = re.compile(rf"\\.|`[^`\n]+`|<https?://[^\s<>]*>|{_OPENER}")
-_ANYWHERE = re.compile(rf"\\.|{_OPENER}")
+# An escape is matched only to be stepped over, as are plain code spans and autolinks below.
+_OPENERS = re.compile(r"\\.|(?P<opener><(?=[A-Za-z/!?])|!(?=\[))")
+_PROSE = re.compile(
+    rf"""
+      (?<!\S) [*_("\[]* `[^`\n|]+` (?!`)
+    | <https?://[^\s<>`|!\\]*>
+    | {_OPENERS.pattern}
+    # After an odd backtick, or a link that could swallow one, there is no telling what is code.
+    | (?P<unclear> (?: ` | \]\[ | \]\( (?![^\s()`\\]*\)) ) (?s:.*) )
+    """,
+    re.VERBOSE,
+)
 
 
 def inert(markdown: str) -> str:
-    """Turn raw HTML into text and images into links, leaving code as it is."""
-    if not _is_active(markdown):
-        return markdown
-    code_lines = {
-        number
-        for token in _PARSER.parse(markdown)
-        if token.type in ("fence", "code_block") and token.map
-        for number in range(*token.map)
-    }
-    careful = "\n".join(
-        line if number in code_lines else _IN_PROSE.sub(_escape, line)
-        for number, line in enumerate(markdown.split("\n"))
-    )
-    # Escaping can change what counts as code. Safety then comes before looks.
-    return _ANYWHERE.sub(_escape, markdown) if _is_active(careful) else careful
+    """Turn raw HTML into text and images into links, leaving fenced and inline code as it is."""
+    lines = re.split(r"\r\n?|\n", markdown)
+    fenced = _fenced_lines(markdown)
+    parts = []
+    for is_code, numbers in groupby(range(len(lines)), fenced.__contains__):
+        text = "\n".join(lines[number] for number in numbers)
+        parts.append(text if is_code else _escape_prose(text))
+    careful = "\n".join(parts)
+    # Escaping can move a fence. Safety then comes before looks.
+    return careful if _fenced_lines(careful) == fenced else _escape_all(markdown)
+
+
+def _fenced_lines(markdown: str) -> set[int]:
+    fences = (token.map for token in _BLOCKS.parse(markdown) if token.type == "fence" and token.map)
+    return {number for fence in fences for number in range(*fence)}
+
+
+def _escape_prose(text: str) -> str:
+    return "\n\n".join(_PROSE.sub(_escape, paragraph) for paragraph in text.split("\n\n"))
+
+
+def _escape_all(text: str) -> str:
+    return _OPENERS.sub(_escape, text)
 
 
 def _escape(match: re.Match[str]) -> str:
+    if match.lastgroup == "unclear":
+        return _escape_all(match[0])
     return f"\\{match[0]}" if match["opener"] else match[0]
-
-
-def _is_active(markdown: str) -> bool:
-    tokens = (
-        part for token in _PARSER.parse(markdown) for part in (token, *(token.children or ()))
-    )
-    return any(token.type in _ACTIVE_TOKENS for token in tokens)

@@ -1,3 +1,4 @@
+import asyncio
 import re
 
 from grokdesk import ActionError, Context, action
@@ -18,6 +19,7 @@ async def create_report(ctx: Context, title: str, content: str, tags: tuple[str,
     if not title or not content.strip():
         raise ActionError("A report needs a title and content.")
     filename = ("-".join(re.findall(r"\w+", title.lower()))[:60] or "report") + ".md"
-    await ctx.workspace.upload(filename, inert(f"# {title}\n\n{content}\n").encode())
+    markdown = await asyncio.to_thread(inert, f"# {title}\n\n{content}\n")
+    await ctx.workspace.upload(filename, markdown.encode())
     await ctx.workspace.save_report(title, content, tags)
     return f"Saved, and uploaded to this thread as {filename}."
