@@ -5,6 +5,7 @@ import time
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import Decide
+from grokdesk.errors import ChatRefused
 from grokdesk.records import Approval, Call, CallState, Json, Notice, Outcome, Request
 
 
@@ -30,7 +31,11 @@ class Approvals:
             f"expire:{call.id}", "expire", call.user, call.place, call.id, due_at=call.expires_at
         )
         await self._desk.queue.submit(expiry)
-        await self._desk.chat.post_card(call)
+        try:
+            await self._desk.chat.post_card(call)
+        except ChatRefused as refusal:
+            text = f"Slack refused the approval card ({refusal.code}), so this did not run."
+            await self._calls.finish(call, Outcome.FAILED, text)
         # It may have been withdrawn while its card was on the way.
         if (now := await self._calls.get(call.id)) and now.state is not CallState.AWAITING:
             await self._desk.chat.update_card(now)

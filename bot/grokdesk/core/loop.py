@@ -92,6 +92,8 @@ class Loop:
         request = turn.request
         standing = await self._store.turns.standing(request)
         if ending := standing.ending:
+            await self._caller.wind_up(turn)
+            standing = await self._store.turns.standing(request)
             if ending.erase:
                 # The question may have been on its way in when it was first erased.
                 await self._store.turns.end(request, ending)

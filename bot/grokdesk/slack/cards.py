@@ -34,6 +34,8 @@ def _foot(call: Call, thread_link: str) -> list[Json]:
 
 
 def _verdict(call: Call) -> str:
+    if call.approved and call.outcome is Outcome.WITHDRAWN:
+        return f"Approved by <@{call.decided_by}>, then withdrawn. Nothing was done."
     if call.decided_by:
         return f"{'Approved' if call.approved else 'Denied'} by <@{call.decided_by}>"
     return f"{'Expired' if call.outcome is Outcome.EXPIRED else 'Withdrawn'}. Nothing was done."
