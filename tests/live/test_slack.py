@@ -12,6 +12,7 @@ from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.identity import identify
 from grokdesk.slack.poster import Poster, Slot
+from grokdesk.slack.status import Status
 from grokdesk.slack.stream import Stream
 from grokdesk.store import open_store
 
@@ -65,7 +66,8 @@ async def test_the_token_is_a_bots(api):
 
 
 async def test_a_reply_is_streamed(api, posts, slot):
-    stream = Stream(api, posts, await someone_in(api, slot.place.channel))
+    recipient = await someone_in(api, slot.place.channel)
+    stream = Stream(api, posts, Status(api, slot.place), recipient)
     await stream.show(slot, "One,", {"web_search": "in_progress"})
     await stream.show(slot, "One, two,", {"web_search": "complete"})
     await stream.stop(slot, "One, two, three.", {}, blocks.small_print("A footer"))
