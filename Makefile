@@ -20,7 +20,7 @@ test: .venv/.installed-dev ## Run the linters, the type checker and the tests
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n $(WORKERS)
+	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -n $(WORKERS)
 
 test-live: .venv/.installed-dev ## Run the tests that need real keys
 	$(BIN)/pytest -m live

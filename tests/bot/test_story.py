@@ -37,6 +37,7 @@ async def test_research_an_approved_post_a_restart_and_a_report(
     assert card.buttons == []
     assert thread.answers == ["Lens beat Lille. I sent the summary."]
     assert SOURCE in thread.last.text
+    assert [m for m in thread.replies if "Searched the web" in m.text] == [thread.last]
 
     await office.restart()
     model.will_call("create_report", title="Ligue 1", content=SUMMARY, tags=["football"])

@@ -22,14 +22,14 @@ async def footer(desk: Desk, turn: Turn, standing: Standing) -> Footer:
     notice = standing.ending.notice if standing.ending else None
     if not (notice or turn.has_text or calls or standing.is_waiting):
         notice = Notice(NO_ANSWER)
-    # Research done before a card is what the answer after it rests on.
-    sources = [source for answer in standing.answers for source in answer.sources]
+    # Research done before a card is what the answer after it rests on, so it is listed there.
+    research = standing.answers if turn.has_text or not standing.is_waiting else ()
     return Footer(
         notice=notice,
-        tools_used=tuple(dict.fromkeys(t for answer in standing.said for t in answer.tools_used)),
+        tools_used=tuple(dict.fromkeys(tool for answer in research for tool in answer.tools_used)),
         calls=calls,
         remarks=(OUTSIDE_CLOSED,) if await _outside_is_closed(desk, turn) else (),
-        sources=tuple(dict.fromkeys(sources)) if turn.has_text or not standing.is_waiting else (),
+        sources=tuple(dict.fromkeys(source for answer in research for source in answer.sources)),
     )
 
 
