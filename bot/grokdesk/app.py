@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -16,18 +17,21 @@ from grokdesk.core.calls import Caller
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
 from grokdesk.core.loop import Loop
+from grokdesk.core.money.raises import Raises
+from grokdesk.core.money.warnings import warn_admins
 from grokdesk.core.queue import Handler, LocalQueue
 from grokdesk.core.rounds import Rounds
 from grokdesk.declare import Action, load_actions
 from grokdesk.grok import Grok
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.commands import Commands, reports, stop, switches
+from grokdesk.slack.commands import Commands, reports, stop, switches, usage
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.identity import identify
 from grokdesk.slack.intake import Intake
 from grokdesk.slack.transport import bolt_app, listening
 from grokdesk.store import open_store
+from grokdesk.store.lock import sole_bot
 
 DRAIN_SECONDS = 25.0
 SLACK_TIMEOUT_SECONDS = 30
@@ -49,6 +53,7 @@ async def running(
     environment.require_to_run()
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
+        stack.enter_context(sole_bot(environment.grokdesk_database))
         store = await enter(open_store(environment.grokdesk_database))
         session = await enter(
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(SLACK_TIMEOUT_SECONDS))
@@ -81,10 +86,19 @@ def _install(desk: Desk, chat: SlackChat, halts: Halts, handlers: dict[str, Hand
     commands = Commands(
         desk,
         chat,
-        [*switches.subcommands(desk), *reports.subcommands(desk), *stop.subcommands(halts)],
+        [
+            *switches.subcommands(desk),
+            *reports.subcommands(desk),
+            *usage.subcommands(desk),
+            *stop.subcommands(halts),
+        ],
     )
     buttons: dict[str, Handler] = {"approve": approvals.click, "deny": approvals.click}
+    raises = Raises(desk)
+    buttons |= raises.buttons
     handlers |= buttons | {
+        **raises.handlers,
+        "spend_warning": partial(warn_admins, desk),
         "answer": loop.answer,
         "command": commands.handle,
         "expire": approvals.expire,

@@ -2,6 +2,8 @@
 
 import click
 
+LONGEST_STOP_SECONDS = 30
+
 
 @click.command()
 def run() -> None:
@@ -14,6 +16,7 @@ def run() -> None:
 async def _until_signalled() -> None:
     import asyncio
     import signal
+    from contextlib import suppress
 
     from grokdesk import logs
     from grokdesk.app import running
@@ -22,11 +25,23 @@ async def _until_signalled() -> None:
     environment = Environment.load()
     manifest_file = ManifestFile.open(environment)
     logs.configure(manifest_file.secrets.redact)
-    async with running(environment, manifest_file):
-        stopping, signals = asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
-        for number in signals:
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        await stopping.wait()
-        # A second signal ends the process at once. The journal keeps what is unfinished.
+    signals = signal.SIGINT, signal.SIGTERM
+
+    async def serve() -> None:
+        async with running(environment, manifest_file):
+            await asyncio.Event().wait()
+
+    def drain() -> None:
+        serving.cancel()
+        # A second signal ends the process at once, and so does the alarm if an action will not
+        # let go. The journal keeps what is unfinished.
         for number in signals:
             signal.signal(number, signal.SIG_DFL)
+        signal.alarm(LONGEST_STOP_SECONDS)
+
+    # Journaled work resumes before the bot is connected, so it must be ready to drain by then.
+    serving = asyncio.create_task(serve())
+    for number in signals:
+        asyncio.get_running_loop().add_signal_handler(number, drain)
+    with suppress(asyncio.CancelledError):
+        await serving
