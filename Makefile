@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .DEFAULT_GOAL := help
-.PHONY: help demo run test test-live format schema constraints
+.PHONY: help demo run test test-live bench-faults format schema constraints
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -24,6 +24,9 @@ test: .venv/.installed-dev ## Run the linters, the type checker and the tests
 
 test-live: .venv/.installed-dev ## Run the tests that need real keys
 	$(BIN)/pytest -m live
+
+bench-faults: .venv/.installed ## Run 2,000 requests through 100 kills, against stand-ins
+	$(BIN)/python -m bench.faults
 
 format: .venv/.installed-dev ## Format the code, and fix what ruff can
 	$(BIN)/ruff check --fix-only

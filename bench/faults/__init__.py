@@ -1,0 +1,1 @@
+"""A seeded fault harness: the real process between the stand-ins, judged from outside."""

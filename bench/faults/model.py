@@ -1,0 +1,61 @@
+"""The scripted model. It words each attempt differently, and sometimes fails or stalls."""
+
+import random
+import re
+from collections import Counter
+
+from grpc import StatusCode
+
+from bench.faults.traffic import Errand
+from grokdesk.testing.xai import Call, Fail, Part, Pause, Say, Seen
+
+SILENCE_SECONDS = 1.5
+FAULTS: dict[str, Part] = {
+    "xAI outage": Fail(StatusCode.UNAVAILABLE),
+    "xAI rate limit": Fail(StatusCode.RESOURCE_EXHAUSTED),
+    "xAI stall": Pause(60),
+}
+FAULT_RATE = 0.06
+
+
+def words(errand: Errand, attempt: int) -> list[str]:
+    return [f"e{errand.number}a{attempt}w{position}." for position in range(errand.length)]
+
+
+class ScriptedModel:
+    def __init__(self, errands: list[Errand], seed: int, injected: Counter[str]) -> None:
+        self._errands = errands
+        self._seed = seed
+        self._injected = injected
+        self._attempts = Counter[int]()
+
+    def __call__(self, seen: Seen) -> list[Part]:
+        asked = "\n".join(message.text for message in seen.history if message.role == "user")
+        errand = self._errands[int(re.findall(r"errand (\d+)", asked)[-1])]
+        self._attempts[errand.number] += 1
+        attempt = self._attempts[errand.number]
+        has_called = any(message.calls for message in seen.history)
+        call = None if has_called else _call(errand)
+        parts: list[Part] = [Pause(0.1), call] if call else _answer(errand, attempt)
+        rng = random.Random(f"{self._seed} {errand.number} {attempt}")
+        if rng.random() < FAULT_RATE:
+            fault = rng.choice(list(FAULTS))
+            self._injected[fault] += 1
+            parts.insert(rng.choice([0, len(parts) // 2]), FAULTS[fault])
+        return parts
+
+
+def _answer(errand: Errand, attempt: int) -> list[Part]:
+    text, step = words(errand, attempt), errand.length // 5
+    pieces = (" ".join(text[start : start + step]) + " " for start in range(0, len(text), step))
+    return [part for piece in pieces for part in (Pause(0.15), Say([piece]))]
+
+
+def _call(errand: Errand) -> Call | None:
+    effect = errand.effect
+    return {
+        "post_joined": Call("send_team_message", {"channel": "#joined", "message": effect}),
+        "post_unjoined": Call("send_team_message", {"channel": "#unjoined", "message": effect}),
+        "report": Call("create_report", {"title": effect, "content": "Findings."}),
+        "entry": Call("append_entry", {"entry": effect}),
+    }.get(errand.kind)

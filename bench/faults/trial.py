@@ -1,0 +1,101 @@
+"""One run: traffic in waves with a kill in each, then calm, then the verdict."""
+
+import asyncio
+import json
+import random
+import shutil
+import signal
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.faults import append_entry
+from bench.faults.fleet import Fleet
+from bench.faults.judge import Verdict, judge
+from bench.faults.model import SILENCE_SECONDS, ScriptedModel
+from bench.faults.traffic import PATIENCE_SECONDS, Errand, converse, plan
+from bench.faults.weather import trouble
+from grokdesk.config import Manifest
+from grokdesk.slack.app_manifest import app_manifest
+from grokdesk.testing.office import Office
+
+PEOPLE = 50
+SETTLE_SECONDS = 45
+
+
+@dataclass(frozen=True)
+class Result:
+    verdict: Verdict
+    injected: Counter[str]
+    threads: dict[int, list[str]]  # of the errands at fault, as people see them
+
+
+async def trial(folder: Path, *, requests: int, kills: int, seed: int) -> Result:
+    rng, injected = random.Random(seed), Counter[str]()
+    conversations = plan(requests, rng)
+    errands = [errand for conversation in conversations for errand in conversation]
+    async with Office(folder) as office, Fleet(office) as fleet:
+        furnish(office)
+        office.model.responder = ScriptedModel(errands, seed, injected)
+        people = [office.user(f"person{number}") for number in range(PEOPLE)]
+        await fleet.start()
+        async with asyncio.TaskGroup() as tasks:
+            longest = PATIENCE_SECONDS * kills
+            weather = tasks.create_task(trouble(office.slack, _fork(rng), injected, longest))
+            for wave in range(kills):
+                for conversation in conversations[wave::kills]:
+                    tasks.create_task(converse(rng.choice(people), conversation, _fork(rng)))
+                await asyncio.sleep(rng.uniform(0.3, 1.8))
+                await _kill_one(office, fleet, rng, injected)
+            weather.cancel()
+        await _settle(office, conversations)
+        for process in list(fleet.processes):
+            if code := await fleet.drain(process):
+                raise RuntimeError(f"After SIGTERM the bot exited with {code}.")
+        if office.model.problems:
+            raise RuntimeError(f"The xAI stand-in refused requests: {office.model.problems}")
+        verdict = judge(office, conversations)
+    at_fault = [errands[number] for numbers in verdict.faults.values() for number in numbers]
+    threads = {e.number: list(map(repr, e.thread.messages)) for e in at_fault if e.thread}
+    return Result(verdict, injected, threads)
+
+
+def furnish(office: Office) -> None:
+    """Add the channels and the team's action, and lift the dollar limits."""
+    manifest = json.loads(office.manifest_path.read_bytes())
+    manifest["model"]["silence_seconds"] = SILENCE_SECONDS
+    manifest["actions"]["append_entry"] = {"enabled": True, "approval": "requester"}
+    manifest["limits"] |= {name: 1e6 for name in manifest["limits"] if name.startswith("usd_")}
+    office.manifest_path.write_text(json.dumps(manifest))
+    (office.folder / "actions").mkdir()
+    shutil.copy(append_entry.__file__, office.folder / "actions")
+    (office.folder / append_entry.EFFECTS_FILE).touch()
+    slack, app = office.slack, app_manifest(Manifest.model_validate(manifest))
+    slack.scopes = set(app["oauth_config"]["scopes"]["bot"])
+    slack.redeliver = True  # until the person runs out of patience
+    slack.add_channel("joined")
+    slack.add_channel("unjoined", has_bot=False)
+
+
+async def _kill_one(
+    office: Office, fleet: Fleet, rng: random.Random, injected: Counter[str]
+) -> None:
+    injected["kill"] += 1
+    injected["kill with a model request in flight"] += bool(office.model.open_streams)
+    injected["kill with a message half streamed"] += bool(office.slack.open_streams)
+    if (code := await fleet.kill(rng.choice(fleet.processes))) != -signal.SIGKILL:
+        raise RuntimeError(f"The bot had ended by itself, with {code}.")
+    await fleet.start()
+
+
+async def _settle(office: Office, conversations: list[list[Errand]]) -> None:
+    """Give the bot time to finish. Whatever is wrong after that is a fault."""
+    for _ in range(SETTLE_SECONDS * 2):
+        if not judge(office, conversations).faults:
+            return
+        await asyncio.sleep(0.5)
+
+
+def _fork(rng: random.Random) -> random.Random:
+    """A generator of its own, so that the order in which tasks run changes nobody's choices."""
+    return random.Random(rng.random())
