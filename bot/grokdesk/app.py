@@ -103,6 +103,7 @@ def _install(desk: Desk, chat: SlackChat, halts: Halts, handlers: dict[str, Hand
         "command": commands.handle,
         "expire": approvals.expire,
         "halted": halts.close_cards,
+        "nothing_to_stop": halts.say_nothing_to_stop,
     }
     return set(buttons)
 

@@ -79,6 +79,9 @@ class Chat(Protocol):
     async def notify(self, key: str, user: str, notice: Notice) -> None:
         """Send a direct message."""
 
+    async def revise(self, key: str, notice: Notice) -> None:
+        """Rewrite every direct message that was sent with this key."""
+
     async def whisper(self, request: Request, notice: Notice) -> None:
         """Answer so that only the requester sees it."""
 

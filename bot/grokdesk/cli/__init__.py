@@ -7,6 +7,7 @@ import click
 from grokdesk.cli.demo import demo
 from grokdesk.cli.run import run
 from grokdesk.cli.slack_manifest import slack_manifest
+from grokdesk.cli.usage import usage
 from grokdesk.errors import SetupError, StoreUnavailable
 
 
@@ -18,7 +19,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Group, commands=[demo, run, slack_manifest])
+@click.group(cls=_Group, commands=[demo, run, slack_manifest, usage])
 @click.version_option(package_name="grokdesk")
 def main() -> None:
     """A self-hosted Slack teammate on xAI's Grok."""

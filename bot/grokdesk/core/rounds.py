@@ -6,10 +6,11 @@ from dataclasses import replace
 import stamina
 
 from grokdesk.core.desk import Desk
+from grokdesk.core.money.budget import metered
 from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Run, Scene, UseTool
 from grokdesk.core.turn import CannotGoOn, Turn
 from grokdesk.errors import ChainLost, ModelBusy
-from grokdesk.records import Notice, Prompt, ServerTool, Usage
+from grokdesk.records import Notice, Prompt, ServerTool
 from grokdesk.store.transcript import Unsent
 
 ATTEMPTS = 3
@@ -41,10 +42,10 @@ class Rounds:
         if refusal := desk.decide(scene, Converse()).refusal:
             raise CannotGoOn(Notice(refusal), erase=True)
 
-        usage = Usage()
+        prompt = self._prompt(scene, unsent)
         try:
-            asking = desk.model.ask(self._prompt(scene, unsent), turn, usage)
-            completion = await turn.halt.race(asking)
+            async with metered(desk, request, scene, prompt, unsent.tokens) as usage:
+                completion = await turn.halt.race(desk.model.ask(prompt, turn, usage))
         except ChainLost:
             await self._transcript.drop_chain(request.place)
             raise

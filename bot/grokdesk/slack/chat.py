@@ -66,6 +66,9 @@ class SlackChat:
     async def notify(self, key: str, user: str, notice: Notice) -> None:
         await self._send_dm(key, user, blocks.notice(notice))
 
+    async def revise(self, key: str, notice: Notice) -> None:
+        await self.poster.update(key, "0", blocks.notice(notice))
+
     async def whisper(self, request: Request, notice: Notice) -> None:
         await self.whisper_content(request, blocks.notice(notice))
 

@@ -8,7 +8,9 @@ from grokdesk.store.calls import Calls
 from grokdesk.store.database import Database
 from grokdesk.store.journal import Journal
 from grokdesk.store.posts import Posts
+from grokdesk.store.raises import Raises
 from grokdesk.store.reports import Reports
+from grokdesk.store.spend import Spend
 from grokdesk.store.transcript import Transcript
 from grokdesk.store.turns import Turns
 
@@ -22,6 +24,8 @@ class Store:
         self.calls = Calls(db)
         self.posts = Posts(db)
         self.reports = Reports(db)
+        self.spend = Spend(db)
+        self.raises = Raises(db)
 
 
 @asynccontextmanager

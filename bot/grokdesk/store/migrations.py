@@ -66,6 +66,41 @@ _FIRST = [
     )""",
     "create index posts_by_owner on posts (owner)",
     "create index posts_by_place on posts (place)",
+    """create table spend (
+        id text primary key,
+        day text not null,
+        user_id text not null,
+        channel text not null,
+        turn text not null,
+        model text not null,
+        input_tokens integer not null default 0,
+        output_tokens integer not null default 0,
+        ticks bigint not null,
+        basis text not null  -- reserved, then reported, estimated or refused
+    )""",
+    "create index spend_by_day on spend (day)",
+    "create index spend_by_user on spend (user_id, day)",
+    """create table totals (
+        period text not null,
+        scope text not null,
+        ticks bigint not null,
+        warned integer not null default 0,
+        primary key (period, scope)
+    )""",
+    """create table raises (
+        key text primary key,
+        day text not null,
+        scope text not null,
+        name text not null,
+        ticks bigint not null,
+        decided_by text not null,
+        granted integer not null
+    )""",
+    """create table raise_askers (
+        raise_key text not null,
+        user_id text not null,
+        primary key (raise_key, user_id)
+    )""",
     """create table reports (
         key text primary key,
         channel text not null,

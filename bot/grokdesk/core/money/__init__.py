@@ -1,0 +1,1 @@
+"""Dollar limits: estimates, reservations, warnings and one-day raises."""

@@ -1,0 +1,57 @@
+"""Which limits a request counts against."""
+
+from dataclasses import replace
+from datetime import date
+
+from grokdesk.config.manifest import Limits
+from grokdesk.core.policy import Scene, names_channel, names_person
+from grokdesk.records import Person, to_ticks
+from grokdesk.store.spend import Meter
+
+
+def meters_for(limits: Limits, scene: Scene, turn: str, day: date) -> list[Meter]:
+    """The widest comes first, so that a refusal names the limit that takes longest to clear."""
+    person = scene.person
+    name = f"{person.name}'s limit for one question"
+    question = Meter(f"turn:{person.id}", turn, "question", name, to_ticks(limits.usd_per_turn))
+    channels, persons = _channel_meter(limits, scene, day), person_meter(limits, person, day)
+    # An own limit stands alone, so that nobody else's spending can lock its holder out.
+    own = [
+        *([] if _own_of_channel(limits, scene) is None else [channels]),
+        *([] if _own_of_person(limits, person) is None else [persons]),
+    ]
+    return [*(own or [*workspace_meters(limits, day), channels, persons]), question]
+
+
+def workspace_meters(limits: Limits, day: date) -> list[Meter]:
+    name, monthly = "the workspace's monthly limit", to_ticks(limits.usd_per_month)
+    return [
+        Meter("month", f"{day:%Y-%m}", "month", name, monthly),
+        _daily("day", day, "the workspace's daily limit", limits.usd_per_day),
+    ]
+
+
+def person_meter(limits: Limits, person: Person, day: date) -> Meter:
+    own = _own_of_person(limits, person)
+    dollars = limits.usd_per_user_day if own is None else own
+    return _daily(f"user:{person.id}", day, f"{person.name}'s daily limit", dollars)
+
+
+def _channel_meter(limits: Limits, scene: Scene, day: date) -> Meter:
+    own, channel = _own_of_channel(limits, scene), scene.channel
+    dollars = limits.usd_per_channel_day if own is None else own
+    return _daily(f"channel:{channel.id}", day, f"the daily limit for {channel}", dollars)
+
+
+def _daily(scope: str, day: date, name: str, dollars: float) -> Meter:
+    return Meter(scope, str(day), "day", name, to_ticks(dollars))
+
+
+def _own_of_person(limits: Limits, person: Person) -> float | None:
+    alone = replace(person, groups=frozenset())
+    return min((d for entry, d in limits.users.items() if names_person(entry, alone)), default=None)
+
+
+def _own_of_channel(limits: Limits, scene: Scene) -> float | None:
+    own = (d for entry, d in limits.channels.items() if names_channel(entry, scene.channel))
+    return min(own, default=None)

@@ -1,0 +1,28 @@
+"""Telling the admins that a limit is near. It is a request of its own, so no turn waits for it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from grokdesk.core.desk import Desk
+from grokdesk.errors import ChatRefused, OutcomeUnknown
+from grokdesk.records import Notice, Place, Request, usd
+from grokdesk.store.spend import WARNING_PERCENT, Reading
+
+
+def warning(reading: Reading) -> Request:
+    meter = reading.meter
+    text = (
+        f"Spending has reached {WARNING_PERCENT}% of {meter.name}: {usd(reading.used)} of "
+        f"{usd(reading.allowed)} is spent or reserved for {meter.period} (UTC)."
+    )
+    return Request(f"warning:{meter.period}:{meter.scope}", "spend_warning", "", Place(""), text)
+
+
+async def warn_admins(desk: Desk, request: Request) -> None:
+    await notify_each(desk, request.key, await desk.directory.admins(), Notice(request.text))
+
+
+async def notify_each(desk: Desk, key: str, users: Iterable[str], notice: Notice) -> None:
+    for user in users:
+        with suppress(ChatRefused, OutcomeUnknown):  # the others must still hear
+            await desk.chat.notify(key, user, notice)

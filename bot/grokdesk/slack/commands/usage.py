@@ -1,0 +1,54 @@
+"""`/grok usage`."""
+
+from functools import partial
+from typing import Literal
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.money import days
+from grokdesk.core.money.meters import person_meter, workspace_meters
+from grokdesk.records import Request, usd
+from grokdesk.slack.commands import Subcommand
+
+MOST_ROWS = 20
+
+
+def subcommands(desk: Desk) -> list[Subcommand]:
+    purpose = "Show your spend (admins: everyone's)"
+    return [Subcommand("usage", purpose, "usage", partial(_usage, desk))]
+
+
+async def spend_summary(desk: Desk, user: str) -> str:
+    """A person's spend today against their limit, and this month."""
+    spend, today = desk.store.spend, days.today()
+    meter = person_meter(desk.manifest.limits, await desk.directory.person(user), today)
+    reading = await spend.read(meter, str(today))
+    by_day = dict(await spend.by("day", since=f"{today:%Y-%m}-01", until=str(today), user=user))
+    line = f"Today (UTC) you have spent {usd(reading.used)} of your {usd(reading.allowed)}"
+    if (elsewhere := by_day.get(str(today), 0) - reading.used) > 0:
+        line += f", and {usd(elsewhere)} in channels with their own limit"
+    return f"{line}.\nThis month you have spent {usd(sum(by_day.values()))}."
+
+
+async def _usage(desk: Desk, request: Request) -> str:
+    lines = [await spend_summary(desk, request.user)]
+    if await desk.is_admin(request.user):
+        today = days.today()
+        lines.append("*Shared limits*")
+        for meter in workspace_meters(desk.manifest.limits, today):
+            reading = await desk.store.spend.read(meter, str(today))
+            lines.append(f"This {meter.span}: {usd(reading.used)} of {usd(reading.allowed)}")
+        lines += await _ranking(desk, "user", "*This month, by person*", "<@{}>")
+        lines += await _ranking(desk, "channel", "*This month, by channel*", "<#{}>")
+    return "\n".join(lines)
+
+
+async def _ranking(
+    desk: Desk, field: Literal["user", "channel"], title: str, label: str
+) -> list[str]:
+    today = days.today()
+    rows = await desk.store.spend.by(field, since=f"{today:%Y-%m}-01", until=str(today))
+    lines = [f"{label.format(key)}  {usd(ticks)}" for key, ticks in rows[:MOST_ROWS]]
+    if rest := rows[MOST_ROWS:]:
+        total = usd(sum(ticks for _, ticks in rest))
+        lines.append(f"{len(rest)} more  {total} (`grokdesk usage` lists them all)")
+    return [title, *lines] if lines else []
