@@ -27,6 +27,10 @@ from grokdesk.slack.api import SlackApi
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.commands import Commands, reports, stop, switches, usage
 from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.home import Home
+from grokdesk.slack.home.abilities import abilities, choose_approval, flip
+from grokdesk.slack.home.approvals import pending_approvals
+from grokdesk.slack.home.spending import spending
 from grokdesk.slack.identity import identify
 from grokdesk.slack.intake import Intake
 from grokdesk.slack.transport import bolt_app, listening
@@ -96,7 +100,10 @@ def _install(desk: Desk, chat: SlackChat, halts: Halts, handlers: dict[str, Hand
     buttons: dict[str, Handler] = {"approve": approvals.click, "deny": approvals.click}
     raises = Raises(desk)
     buttons |= raises.buttons
+    home = Home(desk, chat.api, [pending_approvals, abilities, spending])
+    buttons |= {"switch": home.control(flip), "approval_mode": home.control(choose_approval)}
     handlers |= buttons | {
+        "home": home.show,
         **raises.handlers,
         "spend_warning": partial(warn_admins, desk),
         "answer": loop.answer,

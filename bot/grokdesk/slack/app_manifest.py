@@ -21,6 +21,7 @@ SCOPES = (
 ACTION_SCOPES = ("chat:write.public", "files:write")
 EVENTS = (
     "app_mention",
+    "app_home_opened",
     "agent_session_stopped",
     *(f"message.{kind}" for kind in CONVERSATION_KINDS),
 )
@@ -64,7 +65,11 @@ def _needed(manifest: Manifest) -> Json:
         "display_information": {"name": "Grok"},
         "features": {
             "agent_view": {"agent_description": "Researches questions and acts for your team."},
-            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
             "bot_user": {"display_name": "Grok", "always_online": True},
             "slash_commands": [command],
         },

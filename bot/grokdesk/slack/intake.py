@@ -35,6 +35,8 @@ class Intake:
             case {"type": "message" | "app_mention", "user": _, "ts": _}:
                 if _is_new_and_human(event) and event["user"] != self._me.user:
                     await self._said(event, shared=bool(body.get("is_ext_shared_channel")))
+            case {"type": "app_home_opened", "tab": "home", "user": user, "event_ts": ts}:
+                await self._desk.queue.submit(Request(f"home:{user}:{ts}", "home", user, Place("")))
             case {"type": "agent_session_stopped", "channel": channel, "thread_ts": thread}:
                 key = f"stop:{channel}:{event['event_ts']}"
                 order = Request(key, "stop", event["user"], Place(channel, thread))
@@ -76,9 +78,8 @@ class Intake:
             if addressed or "thread_ts" in event:
                 # Said outside any thread, it means everything of theirs in the channel.
                 scope = Place(channel, event.get("thread_ts", ""))
-                await self._halts.stop(
-                    Request(key, "stop", event["user"], scope), anyones=addressed
-                )
+                order = Request(key, "stop", event["user"], scope)
+                await self._halts.stop_said(order, addressed=addressed)
         elif addressed:
             names = [file.get("name") or "a file" for file in event.get("files", ())]
             details = {"shared": shared, "files": [self._desk.redact(name) for name in names]}

@@ -1,0 +1,21 @@
+"""What a part of the App Home tab is."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from grokdesk.core.desk import Desk
+from grokdesk.records import Json, Person
+from grokdesk.slack import blocks
+
+
+@dataclass(frozen=True)
+class Viewer:
+    person: Person
+    is_admin: bool
+
+
+Panel = Callable[[Desk, Viewer], Awaitable[list[Json]]]
+
+
+def header(text: str) -> Json:
+    return {"type": "header", "text": blocks.plain(text)}
