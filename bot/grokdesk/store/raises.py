@@ -57,5 +57,6 @@ class Raises(Section):
 
     def _get(self, key: str) -> Raise | None:
         sql = "select day, scope, name, ticks, decided_by, granted from raises where key = ?"
-        rows = self.db.rows(sql, key)
-        return next((Raise(**row | {"granted": bool(row["granted"])}) for row in rows), None)
+        for row in self.db.rows(sql, key):
+            return Raise(granted=bool(row.pop("granted")), **row)
+        return None

@@ -36,7 +36,7 @@ async def _usage(desk: Desk, request: Request) -> str:
         lines.append("*Shared limits*")
         for meter in workspace_meters(desk.manifest.limits, today):
             reading = await desk.store.spend.read(meter, str(today))
-            lines.append(f"This {meter.span}: {usd(reading.used)} of {usd(reading.allowed)}")
+            lines.append(f"{meter.period}  {usd(reading.used)} of {usd(reading.allowed)}")
         lines += await _ranking(desk, "user", "*This month, by person*", "<@{}>")
         lines += await _ranking(desk, "channel", "*This month, by channel*", "<#{}>")
     return "\n".join(lines)
