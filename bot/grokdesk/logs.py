@@ -1,6 +1,7 @@
 """Logs that hold neither secrets nor anybody's words."""
 
 import logging
+import re
 import sys
 import traceback
 from collections.abc import Callable
@@ -31,10 +32,17 @@ def configure(redact: Callable[[str], str]) -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("grokdesk").setLevel(logging.INFO)
+    logging.getLogger("asyncio").addFilter(_without_values)
     structlog.configure(
         processors=[structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
+
+
+def _without_values(record: logging.LogRecord) -> bool:
+    # After its first words, asyncio quotes a callback's arguments or a task's exception.
+    record.msg, record.args = re.split(r"[(<\n]", record.getMessage())[0], ()
+    return True
 
 
 def _trace_without_message(_: WrappedLogger, __: str, event: EventDict) -> EventDict:

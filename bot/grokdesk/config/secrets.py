@@ -1,5 +1,6 @@
 """Takes known secrets out of text before it is shown, sent or stored."""
 
+import html
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -50,6 +51,9 @@ def _spellings(value: str) -> set[str]:
     encoded = value.encode(errors="surrogateescape")
     return {
         value,
+        repr(value)[1:-1],
+        html.escape(value),
+        html.escape(value, quote=False),  # as Slack sends it
         json.dumps(value)[1:-1],
         json.dumps(value, ensure_ascii=False)[1:-1],
         quote(encoded),

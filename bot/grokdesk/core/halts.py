@@ -11,6 +11,9 @@ from grokdesk.store.turns import Ending
 
 STOPPED = Ending(Notice("Stopped."))
 WITHDRAWN = Ending(None, erase=True)
+NOTHING_TO_STOP = Notice("There is nothing for me to stop here.")
+
+Choice = Callable[[Request | Call], bool]
 
 
 class Halts:
@@ -32,20 +35,26 @@ class Halts:
 
         With `anyones`, the thread's running turn stops too, whoever asked for it.
         """
-        running, _ = self._running.get(order.place, ("", None))
+        return await self.halt(order, STOPPED, self._meant_by(order, anyones=anyones))
 
-        def chosen(work: Request | Call) -> bool:
-            here = order.place in (work.place, Place(work.place.channel))
-            return here and (work.user == order.user or (anyones and work.turn == running))
-
-        return await self.halt(order, STOPPED, chosen)
+    async def stop_said(self, order: Request, *, addressed: bool) -> None:
+        """Act on the word "stop". Said to nobody in particular, it may be talk between people."""
+        if await self._desk.store.turns.any_open(self._meant_by(order, anyones=addressed)):
+            await self.stop(order, anyones=addressed)
+        elif addressed:
+            await self._desk.queue.submit(replace(order, kind="nothing_to_stop"))
 
     async def withdraw(self, order: Request, turn: str) -> None:
-        await self.halt(order, WITHDRAWN, lambda work: work.turn == turn)
+        """Take a deleted question out of its thread, and end its turn if that is still open."""
 
-    async def halt(
-        self, order: Request, ending: Ending, chosen: Callable[[Request | Call], bool]
-    ) -> int:
+        def chosen(work: Request | Call) -> bool:
+            return work.turn == turn
+
+        if await self._desk.store.turns.any_open(chosen):
+            await self.halt(order, WITHDRAWN, chosen)
+        await self._desk.store.turns.end(replace(order, turn=turn), WITHDRAWN)
+
+    async def halt(self, order: Request, ending: Ending, chosen: Choice) -> int:
         order = replace(order, kind="halted")
         turns = await self._desk.store.turns.halt(order, ending, chosen)
         if turns is None:
@@ -59,3 +68,15 @@ class Halts:
     async def close_cards(self, order: Request) -> None:
         for call in await self._desk.store.calls.of_request(order.key):
             await self._desk.chat.update_card(call)
+
+    async def say_nothing_to_stop(self, order: Request) -> None:
+        await self._desk.chat.whisper(order, NOTHING_TO_STOP)
+
+    def _meant_by(self, order: Request, *, anyones: bool) -> Choice:
+        running, _ = self._running.get(order.place, ("", None))
+
+        def chosen(work: Request | Call) -> bool:
+            here = order.place in (work.place, Place(work.place.channel))
+            return here and (work.user == order.user or (anyones and work.turn == running))
+
+        return chosen

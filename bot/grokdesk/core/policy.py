@@ -1,5 +1,6 @@
 """Who may do what, where. Every such question is answered by `decide`, which is pure."""
 
+import re
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -12,6 +13,9 @@ OUTBOUND_TOOLS = frozenset({"web_search", "x_search", "mcp"})
 PRIVATE_TOOLS = frozenset({"collections_search"})
 
 NO_SUCH_CHANNEL = "There is no such channel, or it is private and not open to you and me."
+
+# An id is never compared with names: anyone could name a channel, or themselves, after it.
+_ID = re.compile(r"[CDGSUW][A-Z0-9]+")
 
 
 @dataclass(frozen=True)
@@ -97,12 +101,17 @@ def approval_mode(manifest: Manifest, action: Action) -> Approval:
 
 def names_person(entry: str, person: Person) -> bool:
     # Another organisation chooses its people's names, so a guest matches only by id.
-    names = () if person.is_guest else (person.handle, *person.groups)
-    return entry == person.id or entry.removeprefix("@").casefold() in map(str.casefold, names)
+    if person.is_guest:
+        return entry == person.id
+    if _ID.fullmatch(entry):
+        return entry == person.id or entry in person.groups
+    return entry.removeprefix("@").casefold() in map(str.casefold, (person.handle, *person.groups))
 
 
 def names_channel(entry: str, channel: Channel) -> bool:
-    return entry == channel.id or entry.removeprefix("#").casefold() == (channel.name or None)
+    if _ID.fullmatch(entry):
+        return entry == channel.id
+    return entry.removeprefix("#").casefold() == (channel.name or None)
 
 
 def _is_admin(manifest: Manifest, scene: Scene) -> bool:
@@ -152,7 +161,8 @@ def _refuse_action(manifest: Manifest, scene: Scene, action: Action) -> str:
 
 def _approval(manifest: Manifest, scene: Scene, action: Action) -> Approval:
     mode = approval_mode(manifest, action)
-    risky = (action.outbound and scene.private) or action.name in scene.unsure
+    leaves_thread = action.outbound or bool(action.destinations)
+    risky = (leaves_thread and scene.private) or action.name in scene.unsure
     return "requester" if mode == "none" and risky else mode
 
 

@@ -43,8 +43,11 @@ class CallWorkspace:
             await desk.chat.post(key, place, desk.redact(markdown), on_behalf_of=self._call.user)
 
     async def upload(self, filename: str, content: bytes) -> None:
+        desk, key = self._desk, next(self._keys)
+        text = desk.redact(content.decode(errors="surrogateescape"))
+        content = text.encode(errors="surrogateescape")
         with _refusals_as_errors():
-            await self._desk.chat.upload(next(self._keys), self._call.place, filename, content)
+            await desk.chat.upload(key, self._call.place, desk.redact(filename), content)
 
     async def save_report(self, title: str, content: str, tags: Sequence[str]) -> None:
         call, redact = self._call, self._desk.redact

@@ -56,7 +56,16 @@ def end_turn(db: Database, turn: str, ending: Ending, by: str) -> None:
         erase_turn(db, turn)
 
 
+def _open_turns(db: Database, chosen: Callable[[Request | Call], bool]) -> set[str]:
+    work: list[Request | Call] = [*pending_requests(db), *calls_where(db, "state <> 'finished'")]
+    return {piece.turn for piece in work if piece.turn and chosen(piece)}
+
+
 class Turns(Section):
+    @transaction
+    def any_open(self, chosen: Callable[[Request | Call], bool]) -> bool:
+        return bool(_open_turns(self.db, chosen))
+
     @transaction
     def standing(self, request: Request) -> Standing:
         ending = self.db.value("select ending from requests where key = ?", request.key)
@@ -84,11 +93,7 @@ class Turns(Section):
         """Journal an order and end the open turns that it picks. None means a second copy."""
         if not add_request(self.db, order):
             return None
-        work: list[Request | Call] = [
-            *pending_requests(self.db),
-            *calls_where(self.db, "state <> 'finished'"),
-        ]
-        turns = {piece.turn for piece in work if piece.turn and chosen(piece)}
+        turns = _open_turns(self.db, chosen)
         for turn in turns:
             end_turn(self.db, turn, ending, by=order.key)
         return turns

@@ -4,13 +4,19 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+import structlog
+
 from grokdesk.core.desk import Desk
-from grokdesk.records import Request
+from grokdesk.core.loop import OUR_FAULT
+from grokdesk.errors import ChatUnavailable, StoreUnavailable
+from grokdesk.records import Notice, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.commands.question import open_thread
 from grokdesk.slack.markup import escape
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,15 @@ class Commands:
         self._subcommands = [*subcommands, Subcommand("help", "Show this", "help|", self._help)]
 
     async def handle(self, request: Request) -> None:
+        try:
+            await self._dispatch(request)
+        except (ChatUnavailable, StoreUnavailable):
+            raise
+        except Exception:
+            log.exception("command failed")
+            await self._chat.whisper(request, Notice(OUR_FAULT))
+
+    async def _dispatch(self, request: Request) -> None:
         for subcommand in self._subcommands:
             if match := re.fullmatch(subcommand.pattern, request.text, re.IGNORECASE):
                 reply = await subcommand.run(request, *match.groups())

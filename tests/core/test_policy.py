@@ -1,0 +1,108 @@
+"""What holds for every manifest, person, channel and thread."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grokdesk import action
+from grokdesk.config import Manifest
+from grokdesk.core.policy import (
+    OUTBOUND_TOOLS,
+    PRIVATE_TOOLS,
+    Administer,
+    Converse,
+    Decide,
+    PostTo,
+    Run,
+    Scene,
+    UseTool,
+    decide,
+)
+from grokdesk.records import Call, Channel, Person, Place
+
+ROOT = Path(__file__).parents[2]
+
+
+def act() -> str:
+    """Do something."""
+    return "Done."
+
+
+def some(*entries):
+    return st.lists(st.sampled_from(entries), max_size=2)
+
+
+def rules(**more):
+    lists = {"users": some("U1", "dana", "@ops", "U2"), "channels": some("C1", "#general", "C2")}
+    always = {"enabled": st.sampled_from([True, True, False]), **more}
+    return st.fixed_dictionaries(always, optional=lists)
+
+
+flag, rarely = st.booleans(), st.sampled_from([False, False, False, True])
+approvals = st.sampled_from([None, "none", "requester", "admin"])
+tools = {"web_search": rules(), "collections_search": rules(collection_ids=st.just(["c"]))}
+manifests = st.builds(
+    Manifest,
+    tools=st.fixed_dictionaries(tools),
+    actions=st.fixed_dictionaries({"act": rules(approval=approvals)}),
+    admins=some("U1", "dana", "ops"),
+)
+dana = Person("U1", "Dana", "dana", groups=frozenset({"ops"}))
+people = st.builds(replace, st.just(dana), is_admin=flag, is_guest=rarely, is_active=flag)
+channels = st.builds(Channel, st.just("C1"), st.just("general"), is_private=flag, is_shared=rarely)
+scenes = st.builds(Scene, people, channels, flag, st.frozensets(st.just("act")))
+actions = st.sampled_from(
+    [action(read_only=r, outbound=o)(act) for r in (False, True) for o in (False, True)]
+)
+seeded = settings(derandomize=True, deadline=None, max_examples=150)
+
+
+@seeded
+@given(manifests, scenes, channels, flag)
+def test_no_manifest_opens_a_boundary(manifest, scene, target, is_member):
+    def may(want):
+        return decide(manifest, scene, want).allowed
+
+    outbound = any(may(UseTool(name)) for name in OUTBOUND_TOOLS)
+    private = any(may(UseTool(name)) for name in PRIVATE_TOOLS)
+    assert not (outbound and (private or scene.private))
+    if scene.person.is_guest or scene.channel.is_shared:
+        assert not (private or may(PostTo(target, is_member)))
+        assert may(Converse()) != scene.private
+    if target.is_shared or (target.is_private and not is_member):
+        assert not may(PostTo(target, is_member))
+    if scene.person.is_guest or not scene.person.is_active:
+        assert not may(Administer())
+    call = Call("id", Place("C1"), "", "", "U2", "act", "{}", "", approval="requester")
+    assert not may(Decide(call))
+    assert may(Decide(replace(call, approval="admin"))) == may(Administer())
+
+
+@seeded
+@given(manifests, scenes, actions)
+def test_a_threads_past_only_ever_tightens_an_actions_rule(manifest, scene, declared):
+    rule, verdict = manifest.actions["act"], decide(manifest, scene, Run(declared))
+    listed = all(
+        names is None or set(names) - {"U2", "C2"} for names in (rule.users, rule.channels)
+    )
+    inside = scene.person.is_active and not (scene.person.is_guest or scene.channel.is_shared)
+    assert verdict.allowed == (rule.enabled and listed and inside)
+    if verdict.allowed:
+        waived = rule.approval == "none" or (rule.approval is None and declared.read_only)
+        risky = scene.unsure or (scene.private and declared.outbound)
+        assert (verdict.approval == "none") == (waived and not risky)
+        assert (verdict.approval == "admin") == (rule.approval == "admin")
+
+
+def test_every_guarantee_names_a_test_that_exists():
+    page = (ROOT / "docs/security.md").read_text(encoding="utf-8")
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/*.py"))
+    _, _, *guarantees = re.findall(r"(?m)^\|.*", page)
+    assert guarantees
+    assert [row for row in guarantees if "`test_" not in row] == []
+    assert [
+        name for name in re.findall(r"`(test_\w+)`", page) if f"def {name}(" not in source
+    ] == []
