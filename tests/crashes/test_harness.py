@@ -1,0 +1,69 @@
+"""A short run of the fault harness, and proof that its judge can fail."""
+
+import time
+
+import pytest
+
+from bench.faults.append_entry import EFFECTS_FILE
+from bench.faults.judge import judge
+from bench.faults.model import words
+from bench.faults.traffic import Errand
+from bench.faults.trial import trial
+from grokdesk.testing.colleague import Thread
+from grokdesk.testing.office import Office
+
+
+@pytest.mark.timeout(180)  # a failing run waits for the bot before it gives its verdict
+async def test_nothing_is_lost_or_done_twice_through_kills_and_faults(tmp_path):
+    result = await trial(tmp_path, requests=30, kills=2, seed=1)
+
+    assert result.verdict.faults == {}, result.threads
+    assert result.verdict.answered_in_full + result.verdict.error_told == 30
+    assert result.verdict.effects > 0
+
+
+WHOLE, REWORDED = (" ".join(words(Errand(0, "entry"), attempt)) for attempt in (1, 2))
+HALF = WHOLE.index("e0a1w20.")
+ERROR = "xAI is down or out of reach."
+
+
+@pytest.mark.parametrize(
+    ("fault", "scene"),
+    [
+        (None, {}),
+        (None, {"answers": [WHOLE[:HALF], WHOLE[HALF:]]}),
+        (None, {"answers": [WHOLE[:HALF]], "notice": ERROR}),
+        (None, {"effects": 0, "notice": "? `append_entry` unknown"}),
+        ("lost", {"answers": []}),
+        ("lost", {"answers": [WHOLE[:HALF]]}),
+        ("lost", {"answers": [], "notice": "Something went wrong on my side."}),
+        ("answered_twice", {"answers": [WHOLE[:HALF], REWORDED]}),
+        ("answered_twice", {"notice": ERROR}),
+        ("answers_spoiled", {"answers": [WHOLE[:HALF], REWORDED[HALF:]]}),
+        ("answers_spoiled", {"answers": [WHOLE.replace("e0a1w7.", "")]}),
+        ("effects_repeated", {"effects": 2}),
+        ("effects_repeated", {"posts": 1}),
+        ("effects_unapproved", {"approved_at": float("inf")}),
+        ("effects_missing", {"effects": 0}),
+        ("left_open", {"status": "processing"}),
+    ],
+)
+def test_the_judge_finds_each_kind_of_fault_and_no_other(tmp_path, fault, scene):
+    office = Office(tmp_path)
+    slack, general = office.slack, office.general
+    root = slack.add_message(slack.add_user("dana"), general, "errand 0").ts
+    errand = Errand(0, "entry", Thread(general, root), scene.get("approved_at", 0))
+    for text in scene.get("answers", [WHOLE]):
+        slack.add_message(slack.bot, general, thread=root, blocks=[markdown(text)])
+    slack.add_message(slack.bot, general, scene.get("notice", ""), thread=root)
+    for _ in range(scene.get("posts", 0)):
+        slack.add_message(slack.bot, general, blocks=[markdown(errand.effect)])
+    slack.statuses[general.id, root] = scene.get("status", "active")
+    line = f"{errand.effect} {time.time()}\n"
+    (tmp_path / EFFECTS_FILE).write_text(line * scene.get("effects", 1))
+
+    assert judge(office, [[errand]]).faults == ({fault: [0]} if fault else {})
+
+
+def markdown(text):
+    return {"type": "markdown", "text": text}
