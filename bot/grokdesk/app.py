@@ -16,7 +16,9 @@ from grokdesk.core.approvals import Approvals
 from grokdesk.core.calls import Caller
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
+from grokdesk.core.housekeeping import keep_house
 from grokdesk.core.loop import Loop
+from grokdesk.core.manifest_audit import audit_manifest
 from grokdesk.core.money.raises import Raises
 from grokdesk.core.money.warnings import warn_admins
 from grokdesk.core.queue import Handler, LocalQueue
@@ -25,7 +27,7 @@ from grokdesk.declare import Action, load_actions
 from grokdesk.grok import Grok
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.commands import Commands, reports, stop, switches, usage
+from grokdesk.slack.commands import Commands, forget, reports, stop, switches, usage
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.home import Home
 from grokdesk.slack.home.abilities import abilities, choose_approval, flip
@@ -73,7 +75,9 @@ async def running(
 
         halts = Halts(desk)
         buttons = _install(desk, chat, halts, queue.handlers)
+        await enter(_in_background(audit_manifest(desk)))
         await enter(_in_background(manifest_file.watch()))
+        await enter(_in_background(keep_house(desk)))
         stack.push_async_callback(queue.close, drain_seconds)
         await queue.resume()
 
@@ -95,6 +99,7 @@ def _install(desk: Desk, chat: SlackChat, halts: Halts, handlers: dict[str, Hand
             *reports.subcommands(desk),
             *usage.subcommands(desk),
             *stop.subcommands(halts),
+            *forget.subcommands(desk),
         ],
     )
     buttons: dict[str, Handler] = {"approve": approvals.click, "deny": approvals.click}
@@ -102,6 +107,7 @@ def _install(desk: Desk, chat: SlackChat, halts: Halts, handlers: dict[str, Hand
     buttons |= raises.buttons
     home = Home(desk, chat.api, [pending_approvals, abilities, spending])
     buttons |= {"switch": home.control(flip), "approval_mode": home.control(choose_approval)}
+    buttons["forget"] = partial(forget.confirm, desk, halts)
     handlers |= buttons | {
         "home": home.show,
         **raises.handlers,

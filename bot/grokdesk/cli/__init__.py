@@ -4,7 +4,10 @@ from typing import Any
 
 import click
 
+from grokdesk.cli.audit import audit
+from grokdesk.cli.backup import backup
 from grokdesk.cli.demo import demo
+from grokdesk.cli.forget import forget
 from grokdesk.cli.run import run
 from grokdesk.cli.slack_manifest import slack_manifest
 from grokdesk.cli.usage import usage
@@ -19,7 +22,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Group, commands=[demo, run, slack_manifest, usage])
+@click.group(cls=_Group, commands=[audit, backup, demo, forget, run, slack_manifest, usage])
 @click.version_option(package_name="grokdesk")
 def main() -> None:
     """A self-hosted Slack teammate on xAI's Grok."""

@@ -95,6 +95,10 @@ class Manifest(Section):
     """Admins besides the workspace's own admins and owners, by id, name or user group."""
     limits: Limits = Limits()
     """Bounds on work and spend."""
+    retention_days: int | None = Field(default=90, ge=1, le=36_500)
+    """Days after which an idle thread's content is erased, here and at xAI. Null keeps it."""
+    report_retention_days: int | None = Field(default=None, ge=1, le=36_500)
+    """Days after which a report is erased. Null keeps it."""
 
     @property
     def names_groups(self) -> bool:

@@ -49,6 +49,8 @@ class Rounds:
         except ChainLost:
             await self._transcript.drop_chain(request.place)
             raise
+        finally:
+            await desk.store.responses.record(request, unsent.erasures, usage)
 
         private = not PRIVATE_TOOLS.isdisjoint(completion.item.tools_used)
         answer = replace(completion.item, private=private)

@@ -4,12 +4,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from grokdesk.store.audit import Audit
 from grokdesk.store.calls import Calls
 from grokdesk.store.database import Database
+from grokdesk.store.erasure import Erasure
 from grokdesk.store.journal import Journal
 from grokdesk.store.posts import Posts
 from grokdesk.store.raises import Raises
 from grokdesk.store.reports import Reports
+from grokdesk.store.responses import Responses
+from grokdesk.store.retention import Retention
 from grokdesk.store.spend import Spend
 from grokdesk.store.transcript import Transcript
 from grokdesk.store.turns import Turns
@@ -24,6 +28,10 @@ class Store:
         self.calls = Calls(db)
         self.posts = Posts(db)
         self.reports = Reports(db)
+        self.audit = Audit(db)
+        self.responses = Responses(db)
+        self.erasure = Erasure(db)
+        self.retention = Retention(db)
         self.spend = Spend(db)
         self.raises = Raises(db)
 

@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from grokdesk.records import Call, CallState, Outcome
+from grokdesk.store.audit import audit_call
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import touch_thread
 
 
@@ -27,9 +29,15 @@ def add_call(db: Database, call: Call) -> None:
     )
 
 
+def without_content(call: Call) -> Call:
+    return replace(call, arguments="", shown={}, result="", detail="")
+
+
 def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Call | None:
     """Move a call on from the state that it was read in. None means that it had left it."""
     moved = replace(call, state=state, **changes)
+    if is_forgotten(db, call.turn):
+        moved = without_content(moved)
     if not db.execute(
         "update calls set state = ?, request = ?, outcome = ?, body = ? where id = ? and state = ?",
         moved.state,
@@ -47,7 +55,8 @@ def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Cal
 
 def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
     result = text if outcome is Outcome.DONE else json.dumps({"error": text}, ensure_ascii=False)
-    move_call(db, call, CallState.FINISHED, outcome=outcome, result=result, **changes)
+    if done := move_call(db, call, CallState.FINISHED, outcome=outcome, result=result, **changes):
+        audit_call(db, done)
 
 
 class Calls(Section):

@@ -2,10 +2,12 @@
 
 import asyncio
 import functools
+import os
 import sqlite3
+import tempfile
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -49,6 +51,22 @@ class Database:
     async def run(self, work: Callable[[], T]) -> T:
         return await self._on_thread(self._transaction()(work))
 
+    async def scrub(self) -> bool:
+        """Clear the files of erased text. False means that they are busy, or the disk is full."""
+        try:
+            return await self._on_thread(self._scrub)
+        except sqlite3.OperationalError:
+            return False
+
+    async def back_up(self, target: Path) -> None:
+        """Write a consistent copy, which appears whole or not at all and replaces nothing."""
+        try:
+            await self._on_thread(lambda: self._copy_to(target))
+        except FileExistsError:
+            raise SetupError(f"{target} already exists. Choose a new name.") from None
+        except (OSError, sqlite3.Error) as error:
+            raise SetupError(f"Cannot write the backup {target}: {error}") from error
+
     def execute(self, sql: str, *values: object) -> int:
         """Run a statement, and count the rows that it changed."""
         return self._sqlite.execute(sql, values).rowcount
@@ -81,6 +99,23 @@ class Database:
         self._sqlite.execute("pragma secure_delete = on")
         with self._transaction():
             migrate(self._sqlite)
+
+    def _scrub(self) -> bool:
+        if erasures := self.column("select key from unscrubbed"):
+            # Even with secure_delete, a row that once moved leaves pieces in its old page.
+            self.execute("vacuum")
+            for key in erasures:
+                self.execute("delete from unscrubbed where key = ?", key)
+        return not self.value("pragma wal_checkpoint(truncate)")
+
+    def _copy_to(self, target: Path) -> None:
+        live = self.path.resolve()
+        if str(target.resolve()) in (f"{live}{end}" for end in ("", "-wal", "-shm", "-journal")):
+            raise SetupError(f"{target} belongs to the live database. Choose another name.")
+        with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".backup-") as draft:
+            with closing(sqlite3.connect(draft.name)) as copy:
+                self._sqlite.conn.backup(copy)
+            os.link(draft.name, target)  # unlike a rename, this never overwrites
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

@@ -25,6 +25,11 @@ def pending_requests(db: Database) -> list[Request]:
     return [decode(Request, body) for body in bodies]
 
 
+def is_forgotten(db: Database, turn: str) -> bool:
+    """Work that was under way when its turn was erased must not write it back."""
+    return bool(db.value("select forgotten from requests where key = ?", turn))
+
+
 class Journal(Section):
     @transaction
     def add(self, request: Request) -> bool:

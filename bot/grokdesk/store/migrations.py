@@ -13,6 +13,7 @@ _FIRST = [
         turn text not null,
         body text,  -- cleared once the request is done
         ending text,  -- why its turn ended early
+        forgotten integer not null default 0,  -- nothing more of its turn may be kept
         created_at real not null
     )""",
     "create index pending_requests on requests (id) where body is not null",
@@ -101,11 +102,51 @@ _FIRST = [
         user_id text not null,
         primary key (raise_key, user_id)
     )""",
+    """create table audit (
+        id integer primary key autoincrement,
+        key text not null unique,
+        at real not null,
+        kind text not null,
+        user_id text not null,
+        channel text not null,
+        thread text not null,
+        action text not null,
+        arguments text,
+        approver text not null,
+        outcome text not null,
+        ticks integer
+    )""",
+    "create index audit_by_thread on audit (channel, thread)",
+    "create index audit_by_user on audit (user_id)",
+    """create trigger audit_keeps_rows before delete on audit
+        begin select raise(abort, 'the audit log is append-only'); end""",
+    """create trigger audit_keeps_facts before update of
+        id, key, at, kind, user_id, channel, thread, action, approver, outcome, ticks on audit
+        begin select raise(abort, 'the audit log is append-only'); end""",
+    """create trigger audit_only_blanks before update on audit when new.arguments is not null
+        begin select raise(abort, 'the audit log is append-only'); end""",
+    "create table unscrubbed (key text primary key)",  # erasures that the file may still show
+    "create table last_manifest (settings text not null)",
+    """create table responses (
+        id text primary key,
+        place text not null,
+        condemned integer not null  -- it is to be deleted at the provider
+    )""",
+    "create index responses_by_place on responses (place)",
+    "create index condemned_responses on responses (id) where condemned = 1",
+    "create index requests_by_user on requests (user_id)",
+    "create index requests_by_place on requests (place)",
+    "create index requests_by_age on requests (created_at)",
+    "create index pending_turns on requests (turn) where body is not null",
+    "create index threads_by_age on threads (updated_at)",
+    "create index items_by_author on items (author)",
+    "create index posts_by_age on posts (created_at)",
     """create table reports (
         key text primary key,
         channel text not null,
         place text not null,
         turn text not null,
+        user_id text not null,
         words text not null,
         body text not null,
         created_at real not null

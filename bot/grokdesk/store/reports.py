@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from grokdesk.records import Report
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Section, transaction
+from grokdesk.store.journal import is_forgotten
 
 
 def _fold(text: str) -> str:
@@ -23,12 +24,15 @@ def _matching(words: str) -> tuple[str, list[str]]:
 class Reports(Section):
     @transaction
     def save(self, report: Report) -> None:
+        if is_forgotten(self.db, report.turn):
+            return
         self.db.insert(
             "reports",
             key=report.key,
             channel=report.place.channel,
             place=str(report.place),
             turn=report.turn,
+            user_id=report.user,
             words=_fold(" ".join((report.title, *report.tags, report.content))),
             body=encode(report),
             created_at=report.created_at,

@@ -9,6 +9,7 @@ from grokdesk.records import Call, CallState, Item, Outcome, Place, Request, Usa
 from grokdesk.store.calls import add_call, calls_where
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import drop_chain, touch_thread
 
 _AWAITING = json.dumps({"status": "awaiting approval; its outcome will follow. Do not call again."})
@@ -46,7 +47,8 @@ class Transcript(Section):
     def add(self, request: Request, label: str, items: Sequence[Item]) -> None:
         """Add items, unless the request has already added those with this label."""
         key = f"{request.key}:{label}"
-        if self.db.value("select 1 from items where key = ?", f"{key}:0"):
+        added = self.db.value("select 1 from items where key = ?", f"{key}:0")
+        if added or is_forgotten(self.db, request.turn):
             return
         self._tell_outcomes(request.place)
         for number, item in enumerate(items):

@@ -1,0 +1,64 @@
+"""`grokdesk audit`."""
+
+import csv
+import json
+import sys
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from grokdesk.cells import as_text
+from grokdesk.cli.shared import existing_store
+from grokdesk.records import TICKS_PER_USD, Json, Outcome
+
+if TYPE_CHECKING:
+    from grokdesk.store.audit import Entry
+
+AS_STORED = ("channel", "thread", "action", "arguments", "approver", "outcome")
+COLUMNS = ("time", "kind", "user", *AS_STORED, "usd")
+MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"])
+
+
+@click.command()
+@click.option("--since", type=MOMENT, metavar="TIME", help="From this day or time on (UTC).")
+@click.option("--until", type=MOMENT, metavar="TIME", help="Before this day or time (UTC).")
+@click.option("--user", "user_id", metavar="ID", help="Who asked.")
+@click.option("--channel", metavar="ID", help="Where.")
+@click.option("--action", metavar="NAME", help="An action or a tool.")
+@click.option("--outcome", type=click.Choice([*map(str, Outcome), "called"]))
+@click.option("--kind", type=click.Choice(["action", "tool", "manifest", "forget"]))
+@click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), default="jsonl")
+def audit(since: datetime | None, until: datetime | None, form: str, **filters: str | None) -> None:
+    """Export the audit log, oldest first, as JSON Lines or CSV."""
+    import asyncio
+
+    period = {
+        name: moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        for name, moment in (("since", since), ("until", until))
+        if moment
+    }
+    equal = {name: value for name, value in filters.items() if value is not None}
+    asyncio.run(_export(equal, period, form))
+
+
+async def _export(equal: dict[str, str], period: dict[str, float], form: str) -> None:
+    async with existing_store() as store:
+        table = csv.writer(sys.stdout)
+        if form == "csv":
+            table.writerow(COLUMNS)
+        async for entry in store.audit.entries(equal, **period):
+            if form == "csv":
+                table.writerow(map(as_text, _row(entry).values()))
+            else:
+                sys.stdout.write(json.dumps(_row(entry)) + "\n")
+
+
+def _row(entry: "Entry") -> Json:
+    return {
+        "time": datetime.fromtimestamp(entry.at, UTC).isoformat(timespec="seconds"),
+        "kind": entry.kind,
+        "user": entry.user_id,
+        **{name: getattr(entry, name) for name in AS_STORED},
+        "usd": None if entry.ticks is None else entry.ticks / TICKS_PER_USD,
+    }

@@ -1,0 +1,53 @@
+"""`grokdesk forget`."""
+
+import uuid
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+import click
+
+from grokdesk.cli.shared import existing_store
+from grokdesk.records import Place, Request
+
+if TYPE_CHECKING:
+    from grokdesk.store.erasure import Scope
+
+
+@click.command()
+@click.option("--thread", "link", metavar="LINK", help="A link to any message of the thread.")
+@click.option("--user", metavar="ID", help="A member ID. With --thread, only their part of it.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def forget(link: str | None, user: str | None, yes: bool) -> None:
+    """Erase a thread's or a person's content, here and at xAI."""
+    import asyncio
+
+    from grokdesk.config.manifest import USER_ID
+    from grokdesk.slack.links import linked_thread
+    from grokdesk.store.erasure import Scope
+
+    if link is None and user is None:
+        raise click.UsageError("Say what to erase, with --thread or --user.")
+    thread = linked_thread(link or "")
+    if link is not None and thread is None:
+        raise click.UsageError("--thread takes a message's link, from Slack's Copy link.")
+    if user is not None and not USER_ID.fullmatch(user):
+        raise click.UsageError("--user takes a member ID, such as U012AB3CD.")
+    if not yes:
+        what = f"all that {user or 'anyone'} asked in {link or 'any thread'}"
+        click.confirm(f"Erase {what}? This cannot be undone.", abort=True)
+    click.echo(asyncio.run(_erase(Scope(user or "", thread))))
+
+
+async def _erase(scope: "Scope") -> str:
+    from grokdesk.config import Environment
+    from grokdesk.core import forgetting
+    from grokdesk.grok import Grok
+    from grokdesk.store.erasure import FORGOTTEN
+
+    env = Environment.load()
+    key = env.xai_api_key.get_secret_value() if env.xai_api_key else ""
+    grok = Grok(key, env.xai_api_host, env.xai_api_insecure) if key else nullcontext()
+    order = Request(f"forget:{uuid.uuid4().hex}", "halted", "operator", Place(""))
+    async with existing_store() as store, grok as model:
+        await store.turns.halt(order, FORGOTTEN, scope.covers)
+        return await forgetting.forget(store, model, order, scope)

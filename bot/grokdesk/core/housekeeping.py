@@ -1,0 +1,46 @@
+"""Chores in the background: retention, and deletions that xAI has not yet taken."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+import structlog
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.forgetting import delete_condemned
+
+RETENTION_SECONDS = 3600
+DELETION_SECONDS = 60
+DAY_SECONDS = 86_400
+
+log = structlog.get_logger()
+
+
+async def keep_house(desk: Desk) -> None:
+    async with asyncio.TaskGroup() as chores:
+        chores.create_task(_every(RETENTION_SECONDS, lambda: apply_retention(desk)))
+        chores.create_task(
+            _every(DELETION_SECONDS, lambda: delete_condemned(desk.store, desk.model))
+        )
+
+
+async def apply_retention(desk: Desk) -> None:
+    manifest, old = desk.manifest, desk.store.retention
+    for remove, days in (
+        (old.threads, manifest.retention_days),
+        (old.requests, manifest.retention_days),
+        (old.posts, manifest.retention_days),
+        (old.reports, manifest.report_retention_days),
+    ):
+        while days and await remove(time.time() - days * DAY_SECONDS):
+            pass
+    await desk.store.db.scrub()
+
+
+async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await chore()
+        except Exception:
+            log.exception("housekeeping failed")
+        await asyncio.sleep(seconds)

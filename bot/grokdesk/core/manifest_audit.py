@@ -1,0 +1,35 @@
+"""Puts each change of the manifest in the audit log, as written: `${NAME}` is not expanded."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import structlog
+
+from grokdesk.core.desk import Desk
+from grokdesk.errors import StoreUnavailable
+from grokdesk.records import Json
+
+log = structlog.get_logger()
+
+
+async def audit_manifest(desk: Desk) -> None:
+    file = desk.manifest_file
+    versions: asyncio.Queue[tuple[Json, str]] = asyncio.Queue()
+    versions.put_nowait((file.raw, ""))  # it may have been edited while the bot was down
+    file.on_change.append(lambda _, new, by: versions.put_nowait((new, by)))
+    while True:
+        raw, by = await versions.get()
+        try:
+            await desk.store.audit.note_manifest(dict(_leaves(raw, desk.redact)), by or "file")
+        except StoreUnavailable as outage:
+            log.error("manifest change not audited until the next one", reason=str(outage))
+
+
+def _leaves(value: Any, redact: Callable[[str], str], *path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, redact, *path, str(key))
+        if value:
+            return
+    yield ".".join(path), redact(value) if isinstance(value, str) else value

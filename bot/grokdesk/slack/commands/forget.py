@@ -1,0 +1,61 @@
+"""`/grok forget <thread link>|me`, and the button that confirms it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.forgetting import SLACK_KEEPS, forget
+from grokdesk.core.halts import Halts
+from grokdesk.errors import ChatUnavailable
+from grokdesk.records import Button, Notice, Request
+from grokdesk.slack import blocks
+from grokdesk.slack.blocks import Content
+from grokdesk.slack.commands import Subcommand
+from grokdesk.slack.links import linked_thread
+from grokdesk.store.codec import decode, encode
+from grokdesk.store.erasure import FORGOTTEN, Scope
+
+NOT_A_THREAD = "That is not a link to a message. Use *Copy link* on any message of the thread."
+NOT_YOURS = "Only an admin can erase other people's content. Nothing was erased."
+QUESTION = (
+    "Erase {}, with the answers and reports, here and at xAI? This cannot be undone. " + SLACK_KEEPS
+)
+
+
+def subcommands(desk: Desk) -> list[Subcommand]:
+    return [
+        Subcommand(
+            "forget <thread link>|me",
+            "Erase what I keep of a thread, or of you (asks first)",
+            r"forget\s+(me|<https?://[^<>]+>|https?://\S+)",
+            partial(_ask, desk),
+        )
+    ]
+
+
+async def confirm(desk: Desk, halts: Halts, click: Request) -> None:
+    scope = decode(Scope, click.text)
+    if scope.user != click.user and not await desk.is_admin(click.user):
+        return await desk.chat.whisper(click, Notice(NOT_YOURS))
+    order = replace(click, key=f"forget:{click.key}")
+    await halts.halt(order, FORGOTTEN, scope.covers)
+    # A card is redrawn from its call, so this comes first. An outage must not delay the rest.
+    with suppress(ChatUnavailable):
+        await halts.close_cards(order)
+    return await desk.chat.whisper(
+        click, Notice(await forget(desk.store, desk.model, order, scope))
+    )
+
+
+async def _ask(desk: Desk, request: Request, target: str) -> str | Content:
+    if target.lower() == "me":
+        scope, what = Scope(request.user), "everything that you have asked me"
+    elif (thread := linked_thread(target)) is None:
+        return NOT_A_THREAD
+    elif await desk.is_admin(request.user):
+        scope, what = Scope(place=thread), "all that anyone asked me in that thread"
+    else:
+        scope, what = Scope(request.user, thread), "your own requests in that thread"
+    button = Button("Erase", "forget", encode(scope), "danger")
+    return blocks.notice(Notice(QUESTION.format(what), (button,)))

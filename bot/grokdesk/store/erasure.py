@@ -1,0 +1,89 @@
+"""Erasing a person's content, a thread's, or one person's in one thread."""
+
+from dataclasses import dataclass, replace
+
+from grokdesk.records import Call, Notice, Place, Request
+from grokdesk.store.audit import Entry, add_entry, blank_arguments
+from grokdesk.store.calls import calls_where, without_content
+from grokdesk.store.codec import encode
+from grokdesk.store.database import Section, transaction
+from grokdesk.store.journal import pending_requests
+from grokdesk.store.responses import condemn_responses
+from grokdesk.store.threads import drop_chain
+from grokdesk.store.turns import Ending, end_turn
+
+FORGOTTEN = Ending(Notice("Stopped, because I was asked to forget this."), erase=True)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Whose content, and where. What is left out does not narrow it."""
+
+    user: str = ""
+    place: Place | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.user or self.place):
+            raise ValueError("A scope needs a person or a thread.")
+
+    def covers(self, work: Request | Call) -> bool:
+        return self.user in ("", work.user) and self.place in (None, work.place)
+
+
+def _where(**columns: object) -> tuple[str, list[str]]:
+    given = {name: str(value) for name, value in columns.items() if value}
+    return " and ".join(f"{name} = ?" for name in given), list(given.values())
+
+
+class Erasure(Section):
+    @transaction
+    def erase(self, order: Request, scope: Scope) -> bool:
+        """Carry out an order, once. True means that an affected thread still has a turn at work."""
+        db, thread = self.db, scope.place or Place("")
+        entry = Entry(
+            kind="forget",
+            user_id=order.user,
+            channel=thread.channel,
+            thread=thread.thread,
+            arguments=encode(scope),
+        )
+        if not add_entry(db, order.key, entry):
+            return False
+        audited, values = _where(user_id=scope.user, channel=thread.channel, thread=thread.thread)
+        blank_arguments(db, audited, *values)
+
+        places = self._erase_content(order, scope)
+        for place in places:
+            # Each response holds all those before it.
+            drop_chain(db, place)
+            condemn_responses(db, place)
+        if places:
+            db.insert("unscrubbed", key=order.key)
+
+        pending = pending_requests(db)
+        for request in filter(scope.covers, pending):
+            if request.turn or request.kind == "command":
+                blank = encode(replace(request, text="", details={}))
+                db.execute("update requests set body = ? where key = ?", blank, request.key)
+        return any(request.turn and str(request.place) in places for request in pending)
+
+    def _erase_content(self, order: Request, scope: Scope) -> set[str]:
+        """Returns the threads that had any."""
+        db, places = self.db, set()
+        theirs, values = _where(user_id=scope.user, place=scope.place)
+        questions = f"select turn, place from requests where {theirs} and key = turn"
+        for row in db.rows(f"{questions} and forgotten = 0", *values):
+            self._erase_turn(row["turn"], order)
+            places.add(row["place"])
+        written, _ = _where(author=scope.user, place=scope.place)
+        for rows in (f"reports where {theirs}", f"items where {written}"):
+            places.update(db.column(f"select distinct place from {rows}", *values))
+            db.execute(f"delete from {rows}", *values)
+        return places
+
+    def _erase_turn(self, turn: str, order: Request) -> None:
+        self.db.execute("update requests set forgotten = 1 where key = ?", turn)
+        end_turn(self.db, turn, FORGOTTEN, by=order.key)
+        for call in calls_where(self.db, "turn = ?", turn):
+            blank = encode(without_content(call))
+            self.db.execute("update calls set body = ? where id = ?", blank, call.id)

@@ -1,0 +1,48 @@
+"""Every response that the provider may have stored, until it has been deleted there."""
+
+import uuid
+
+from grokdesk.records import Request, Usage
+from grokdesk.store.audit import Entry, add_entry
+from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.journal import is_forgotten
+
+
+def condemn_responses(db: Database, place: str) -> None:
+    db.execute("update responses set condemned = 1 where place = ?", place)
+
+
+class Responses(Section):
+    @transaction
+    def record(self, request: Request, erasures: int, usage: Usage) -> None:
+        """Note what a request left at the provider and ran there, however it ended."""
+        db, place = self.db, request.place
+        if usage.response_id:
+            # If something was erased meanwhile, this response still holds it.
+            stale = erasures != db.value("select erasures from threads where place = ?", str(place))
+            db.insert("responses", id=usage.response_id, place=str(place), condemned=int(stale))
+        for tool, call in usage.server_calls:
+            entry = Entry(
+                kind="tool",
+                user_id=request.user,
+                channel=place.channel,
+                thread=place.thread,
+                action=tool,
+                arguments=None if is_forgotten(db, request.turn) else call.arguments,
+                outcome="called",
+                ticks=usage.ticks,
+            )
+            add_entry(db, uuid.uuid4().hex, entry)
+
+    @transaction
+    def condemned(self, after: str, limit: int) -> list[str]:
+        sql = "select id from responses where condemned = 1 and id > ? order by id limit ?"
+        return self.db.column(sql, after, limit)
+
+    @transaction
+    def count_condemned(self) -> int:
+        return int(self.db.value("select count(*) from responses where condemned = 1"))
+
+    @transaction
+    def remove(self, response_id: str) -> None:
+        self.db.execute("delete from responses where id = ?", response_id)
