@@ -175,9 +175,9 @@ async def test_a_deleted_question_is_not_sent_again(office, slack, model, dana, 
     assert "oops" not in told(model)
 
 
-async def test_a_command_that_breaks_says_so(office, dana):
+async def test_a_command_that_breaks_says_so(office, model, dana):
+    model.will(Call("create_report", {"title": "Damaged", "content": "Text"}))
+    await dana.says("@Grok write it up")
     with closing(sqlite3.connect(office.folder / "grokdesk.db")) as db, db:
-        row = ("key", office.general.id, "", "", "damaged", "{}", 0)
-        columns = "key, channel, place, turn, words, body, created_at"
-        db.execute(f"insert into reports ({columns}) values (?, ?, ?, ?, ?, ?, ?)", row)
+        db.execute("update reports set body = '{}'")
     assert "Something went wrong" in (await dana.runs("/grok reports damaged")).text
