@@ -15,7 +15,7 @@ from grokdesk.cells import as_text
 from grokdesk.cli import main
 from grokdesk.core.forgetting import delete_condemned
 from grokdesk.core.housekeeping import apply_retention
-from grokdesk.records import Item, Place, Request
+from grokdesk.records import Place, Request
 from grokdesk.store import open_store
 from grokdesk.store.erasure import Scope
 from grokdesk.testing.xai import Fail, Gate, Say, Search
@@ -213,12 +213,15 @@ async def test_the_command_asks_first_and_leaves_to_the_bot_what_xai_has_not_tak
 async def test_rows_that_moved_between_pages_leave_no_trace(tmp_path):
     chance = random.Random(1)
     async with open_store(str(tmp_path / "grokdesk.db")) as store:
-        for number in range(300):
-            user, key = f"U{chance.randrange(6)}", str(number)
-            request = Request(key, "answer", user, Place("C1", key), turn=key)
-            await store.journal.add(request)
-            text = f"<{user} said>" * chance.randrange(1, 60)
-            await store.transcript.add(request, "question", [Item("user", text, author=user)])
+
+        def fill():
+            for key in range(3000):
+                user = f"U{chance.randrange(6)}"
+                body = f"<{user} said>" * chance.randrange(1, 60)
+                where = {"key": key, "place": "C1:1", "turn": key, "request": key}
+                store.db.insert("items", **where, author=user, role="user", body=body)
+
+        await store.db.run(fill)
         for user in (f"U{number}" for number in range(6)):
             await store.erasure.erase(Request(user, "forget", user, Place("")), Scope(user))
             assert await store.db.scrub()
