@@ -10,7 +10,7 @@ from grokdesk.core.money.budget import metered
 from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Run, Scene, UseTool
 from grokdesk.core.turn import CannotGoOn, Turn
 from grokdesk.errors import ChainLost, ModelBusy
-from grokdesk.records import Notice, Prompt, ServerTool
+from grokdesk.records import Notice, Prompt, ServerTool, Usage
 from grokdesk.store.transcript import Unsent
 
 ATTEMPTS = 3
@@ -42,9 +42,9 @@ class Rounds:
         if refusal := desk.decide(scene, Converse()).refusal:
             raise CannotGoOn(Notice(refusal), erase=True)
 
-        prompt = self._prompt(scene, unsent)
+        prompt, usage = self._prompt(scene, unsent), Usage()
         try:
-            async with metered(desk, request, scene, prompt, unsent.tokens) as usage:
+            async with metered(desk, request, scene, prompt, unsent.tokens, usage):
                 completion = await turn.halt.race(desk.model.ask(prompt, turn, usage))
         except ChainLost:
             await self._transcript.drop_chain(request.place)

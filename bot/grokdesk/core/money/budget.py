@@ -19,9 +19,9 @@ from grokdesk.store.spend import Basis, OverLimit, Reservation
 
 @asynccontextmanager
 async def metered(
-    desk: Desk, request: Request, scene: Scene, prompt: Prompt, chain_tokens: int
-) -> AsyncIterator[Usage]:
-    """Give the usage for the model to fill in. Afterwards its `ticks` are what was charged."""
+    desk: Desk, request: Request, scene: Scene, prompt: Prompt, chain_tokens: int, usage: Usage
+) -> AsyncIterator[None]:
+    """The model fills in the usage. Afterwards its `ticks` are what was charged."""
     day, price = days.today(), price_of(desk.manifest.model, prompt.model)
     held = Reservation(
         id=uuid.uuid4().hex,
@@ -36,9 +36,9 @@ async def metered(
     except OverLimit as over:
         raise CannotGoOn(await refusal(desk, over.reading, held.ticks, day)) from None
 
-    usage, whole = Usage(), False
+    whole = False
     try:
-        yield usage
+        yield
         whole = True
     finally:
         usage.ticks, basis = final_cost(price, usage, held.ticks, whole=whole)
