@@ -5,6 +5,7 @@ import json
 import random
 import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -140,6 +141,32 @@ async def test_a_member_erases_their_own_part_and_an_admin_the_rest(
 
     await forgets(admin, link(thread))
     assert "okapis" not in on_disk(office.folder)
+
+
+async def test_a_member_cannot_make_the_bot_rewrite_a_large_database(
+    office, model, dana, lee, monkeypatch
+):
+    monkeypatch.setattr("grokdesk.slack.commands.forget.QUICK_SCRUB_BYTES", 1000)
+    await reports(model, dana)
+    (rewrites,) = await sql(office, "pragma schema_version")
+    assert "traces" not in await forgets(lee, "me")
+    assert "traces" in await forgets(dana, "me")
+    assert await sql(office, "select count(*) from reports") == [0]
+    assert await sql(office, "pragma schema_version") == [rewrites]
+
+    await apply_retention(office.bot.desk)
+    assert await sql(office, "pragma schema_version") == [rewrites + 1]
+    assert SECRET not in on_disk(office.folder)
+
+
+async def test_a_reader_postpones_the_scrub_and_the_reply_says_so(office, model, dana):
+    await reports(model, dana)
+    with closing(sqlite3.connect(office.folder / "grokdesk.db")) as reader:
+        reader.execute("begin")
+        reader.execute("select count(*) from items").fetchall()
+        assert "traces" in await forgets(dana, "me")
+    await apply_retention(office.bot.desk)
+    assert SECRET not in on_disk(office.folder)
 
 
 async def test_rights_are_checked_again_at_the_click(office, model, dana, lee):

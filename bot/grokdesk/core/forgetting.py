@@ -1,6 +1,7 @@
 """Forgetting, here and at xAI, and saying truthfully how far that got."""
 
 import asyncio
+import math
 
 from grokdesk.errors import ModelError
 from grokdesk.ports import Model
@@ -13,13 +14,18 @@ DELETIONS_AT_ONCE = 8
 SLACK_KEEPS = "Messages and files in Slack are not deleted."
 STILL_STORED = "Stored responses not yet deleted at xAI: {}. The running bot keeps trying."
 STILL_AT_WORK = "A request was still under way. What xAI stores of it is deleted after it ends."
-STILL_ON_DISK = "The database's files may keep traces for now. The running bot retries hourly."
+STILL_ON_DISK = "The database's files may keep traces for now. The running bot clears them hourly."
 
 
-async def forget(store: Store, model: Model | None, order: Request, scope: Scope) -> str:
-    """Erase what the scope covers. Without a model, xAI's part is left to housekeeping."""
+async def forget(
+    store: Store, model: Model | None, order: Request, scope: Scope, scrub_bytes: float = math.inf
+) -> str:
+    """Erase what the scope covers. Housekeeping finishes what is left.
+
+    That is xAI's part if there is no model, and rewriting a database larger than `scrub_bytes`.
+    """
     at_work = await store.erasure.erase(order, scope)
-    scrubbed = await store.db.scrub()
+    scrubbed = await store.db.scrub(scrub_bytes)
     if model:
         await delete_condemned(store, model)
     left = await store.responses.count_condemned()

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import math
 import os
 import sqlite3
 import tempfile
@@ -20,6 +21,9 @@ from grokdesk.store.migrations import migrate
 T = TypeVar("T")
 P = ParamSpec("P")
 S = TypeVar("S", bound="Section")
+
+BUSY_MILLISECONDS = 5000
+CHECKPOINT_MILLISECONDS = 200
 
 _PASSING_FAULTS = {
     sqlite3.SQLITE_BUSY,
@@ -51,10 +55,10 @@ class Database:
     async def run(self, work: Callable[[], T]) -> T:
         return await self._on_thread(self._transaction()(work))
 
-    async def scrub(self) -> bool:
-        """Clear the files of erased text. False means that they are busy, or the disk is full."""
+    async def scrub(self, most_bytes: float = math.inf) -> bool:
+        """Clear the files of erased text. False if they are too large or busy, or lack space."""
         try:
-            return await self._on_thread(self._scrub)
+            return await self._on_thread(lambda: self._scrub(most_bytes))
         except sqlite3.OperationalError:
             return False
 
@@ -100,13 +104,20 @@ class Database:
         with self._transaction():
             migrate(self._sqlite)
 
-    def _scrub(self) -> bool:
+    def _scrub(self, most_bytes: float) -> bool:
         if erasures := self.column("select key from unscrubbed"):
+            if self.value("pragma page_count") * self.value("pragma page_size") > most_bytes:
+                return False
             # Even with secure_delete, a row that once moved leaves pieces in its old page.
             self.execute("vacuum")
             for key in erasures:
                 self.execute("delete from unscrubbed where key = ?", key)
-        return not self.value("pragma wal_checkpoint(truncate)")
+        # A long reader, such as a backup, must not keep the journal waiting behind this.
+        self.execute(f"pragma busy_timeout = {CHECKPOINT_MILLISECONDS}")
+        try:
+            return not self.value("pragma wal_checkpoint(truncate)")
+        finally:
+            self.execute(f"pragma busy_timeout = {BUSY_MILLISECONDS}")
 
     def _copy_to(self, target: Path) -> None:
         live = self.path.resolve()

@@ -16,6 +16,9 @@ from grokdesk.slack.links import linked_thread
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.erasure import FORGOTTEN, Scope
 
+# Anyone can ask to be forgotten, and nothing is acknowledged while the database is rewritten.
+QUICK_SCRUB_BYTES = 16_000_000
+
 NOT_A_THREAD = "That is not a link to a message. Use *Copy link* on any message of the thread."
 NOT_YOURS = "Only an admin can erase other people's content. Nothing was erased."
 QUESTION = (
@@ -44,7 +47,7 @@ async def confirm(desk: Desk, halts: Halts, click: Request) -> None:
     with suppress(ChatUnavailable):
         await halts.close_cards(order)
     return await desk.chat.whisper(
-        click, Notice(await forget(desk.store, desk.model, order, scope))
+        click, Notice(await forget(desk.store, desk.model, order, scope, QUICK_SCRUB_BYTES))
     )
 
 
