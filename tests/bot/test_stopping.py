@@ -76,6 +76,33 @@ async def test_a_stop_withdraws_cards_for_good(office, model, stop, dana, team):
         assert (team.messages, thread.answers) == ([], [])
 
 
+@pytest.mark.parametrize("step", ["get", "move"])
+async def test_a_stop_that_lands_in_the_middle_of_an_approval_wins(
+    office, model, dana, team, monkeypatch, step
+):
+    model.will(POST)
+    thread = await dana.says("@Grok tell the team")
+    (card,) = thread.cards
+    calls, gate = office.bot.desk.store.calls, Gate()
+    take = getattr(calls, step)
+
+    async def take_then_wait(*arguments, **changes):
+        result = await take(*arguments, **changes)
+        monkeypatch.setattr(calls, step, take)
+        await gate.hold()
+        return result
+
+    monkeypatch.setattr(calls, step, take_then_wait)
+    await dana.clicks("Approve", on=card, wait=False)
+    await gate.reached()
+    await dana.says("stop", to=thread, wait=False)
+    gate.release()
+    await office.settled()
+    assert (team.messages, len(model.requests)) == ([], 1)
+    assert "Nothing was done" in card.text
+    assert not card.buttons
+
+
 async def test_an_effect_under_way_finishes_and_the_next_never_starts(office, model, dana):
     gate, paid = Gate(), []
 
