@@ -48,7 +48,7 @@ class ScriptedModel:
 def _answer(errand: Errand, attempt: int) -> list[Part]:
     text, step = words(errand, attempt), errand.length // 5
     pieces = (" ".join(text[start : start + step]) + " " for start in range(0, len(text), step))
-    return [part for piece in pieces for part in (Pause(0.15), Say([piece]))]
+    return [part for piece in pieces for part in (Pause(0.06), Say([piece]))]
 
 
 def _call(errand: Errand) -> Call | None:

@@ -20,6 +20,7 @@ from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.testing.office import Office
 
 PEOPLE = 50
+MOST_BUSY_THREADS = 20
 SETTLE_SECONDS = 45
 
 
@@ -43,9 +44,10 @@ async def trial(folder: Path, *, requests: int, kills: int, seed: int) -> Result
             longest = PATIENCE_SECONDS * kills
             weather = tasks.create_task(trouble(office.slack, _fork(rng), injected, longest))
             for wave in range(kills):
+                await _catch_up(office)
                 for conversation in conversations[wave::kills]:
                     tasks.create_task(converse(rng.choice(people), conversation, _fork(rng)))
-                await asyncio.sleep(rng.uniform(0.3, 1.8))
+                await asyncio.sleep(rng.uniform(0.3, 0.9))
                 await _kill_one(office, fleet, rng, injected)
             weather.cancel()
         await _settle(office, conversations)
@@ -75,6 +77,14 @@ def furnish(office: Office) -> None:
     slack.redeliver = True  # until the person runs out of patience
     slack.add_channel("joined")
     slack.add_channel("unjoined", has_bot=False)
+
+
+async def _catch_up(office: Office) -> None:
+    """Hold the next wave back, or on a slow machine kills outrun the bot and nothing finishes."""
+    for _ in range(SETTLE_SECONDS * 20):
+        if list(office.slack.statuses.values()).count("processing") <= MOST_BUSY_THREADS:
+            return
+        await asyncio.sleep(0.05)
 
 
 async def _kill_one(
