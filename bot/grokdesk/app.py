@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import aiohttp
@@ -12,27 +11,15 @@ import structlog
 from pydantic import SecretStr
 
 from grokdesk.config import Environment, ManifestFile
-from grokdesk.core.approvals import Approvals
-from grokdesk.core.calls import Caller
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
-from grokdesk.core.housekeeping import keep_house
-from grokdesk.core.loop import Loop
-from grokdesk.core.manifest_audit import audit_manifest
-from grokdesk.core.money.raises import Raises
-from grokdesk.core.money.warnings import warn_admins
-from grokdesk.core.queue import Handler, LocalQueue
-from grokdesk.core.rounds import Rounds
-from grokdesk.declare import Action, load_actions
+from grokdesk.core.queue import LocalQueue
+from grokdesk.declare import Catalogue, load_actions
+from grokdesk.features import install
 from grokdesk.grok import Grok
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.commands import Commands, forget, reports, stop, switches, usage
 from grokdesk.slack.directory import SlackDirectory
-from grokdesk.slack.home import Home
-from grokdesk.slack.home.abilities import abilities, choose_approval, flip
-from grokdesk.slack.home.approvals import pending_approvals
-from grokdesk.slack.home.spending import spending
 from grokdesk.slack.identity import identify
 from grokdesk.slack.intake import Intake
 from grokdesk.slack.transport import bolt_app, listening
@@ -74,61 +61,27 @@ async def running(
         desk = Desk(manifest_file, _actions(manifest_file), store, model, chat, directory, queue)
 
         halts = Halts(desk)
-        buttons = _install(desk, chat, halts, queue.handlers)
-        await enter(_in_background(audit_manifest(desk)))
-        await enter(_in_background(manifest_file.watch()))
-        await enter(_in_background(keep_house(desk)))
+        routes = install(desk, chat, halts)
+        queue.handlers |= routes.handlers | routes.buttons
+        for chore in routes.chores:
+            await enter(_in_background(chore()))
         stack.push_async_callback(queue.close, drain_seconds)
         await queue.resume()
 
-        app = bolt_app(api, me, Intake(desk, halts, me, buttons), environment)
+        app = bolt_app(api, me, Intake(desk, halts, me, set(routes.buttons)), environment)
         port = await enter(listening(app, api, environment))
         log.info("ready", workspace=me.url, port=port)
         yield Bot(desk, queue, port)
 
 
-def _install(desk: Desk, chat: SlackChat, halts: Halts, handlers: dict[str, Handler]) -> set[str]:
-    """Give each kind of request its handler, and name the kinds that a button may send."""
-    approvals = Approvals(desk)
-    loop = Loop(desk, Rounds(desk), Caller(desk, approvals), halts)
-    commands = Commands(
-        desk,
-        chat,
-        [
-            *switches.subcommands(desk),
-            *reports.subcommands(desk),
-            *usage.subcommands(desk),
-            *stop.subcommands(halts),
-            *forget.subcommands(desk),
-        ],
-    )
-    buttons: dict[str, Handler] = {"approve": approvals.click, "deny": approvals.click}
-    raises = Raises(desk)
-    buttons |= raises.buttons
-    home = Home(desk, chat.api, [pending_approvals, abilities, spending])
-    buttons |= {"switch": home.control(flip), "approval_mode": home.control(choose_approval)}
-    buttons["forget"] = partial(forget.confirm, desk, halts)
-    handlers |= buttons | {
-        "home": home.show,
-        **raises.handlers,
-        "spend_warning": partial(warn_admins, desk),
-        "answer": loop.answer,
-        "command": commands.handle,
-        "expire": approvals.expire,
-        "halted": halts.close_cards,
-        "nothing_to_stop": halts.say_nothing_to_stop,
-    }
-    return set(buttons)
-
-
-def _actions(manifest_file: ManifestFile) -> dict[str, Action]:
+def _actions(manifest_file: ManifestFile) -> Catalogue:
     loaded = load_actions(manifest_file.path.parent / "actions")
     for problem in loaded.problems:
         log.error("action not loaded", problem=problem)
     for name, rule in manifest_file.current.actions.items():
         if rule.enabled and name not in loaded.actions:
             log.warning("the manifest enables an action that does not exist", action=name)
-    return loaded.actions
+    return Catalogue(loaded.actions)
 
 
 def _reveal(secret: SecretStr | None) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from grokdesk.config import Manifest, ManifestFile
 from grokdesk.core.policy import Administer, Scene, Verdict, Want, decide
-from grokdesk.declare import Action
+from grokdesk.declare import Catalogue
 from grokdesk.ports import Chat, Directory, Model, Queue
 from grokdesk.records import Channel, Request
 from grokdesk.store import Store
@@ -14,7 +14,7 @@ from grokdesk.store import Store
 @dataclass(frozen=True)
 class Desk:
     manifest_file: ManifestFile
-    actions: dict[str, Action]
+    actions: Catalogue
     store: Store
     model: Model
     chat: Chat

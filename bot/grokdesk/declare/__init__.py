@@ -1,8 +1,9 @@
 """How a typed function becomes an action, and how action files are loaded."""
 
 from grokdesk.declare.actions import Action, action
+from grokdesk.declare.catalogue import Catalogue
 from grokdesk.declare.context import Context
 from grokdesk.declare.loading import Loaded, load_actions
 from grokdesk.declare.signature import Destination
 
-__all__ = ["Action", "Context", "Destination", "Loaded", "action", "load_actions"]
+__all__ = ["Action", "Catalogue", "Context", "Destination", "Loaded", "action", "load_actions"]

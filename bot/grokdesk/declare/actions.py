@@ -5,6 +5,7 @@ import contextvars
 import inspect
 import json
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial, update_wrapper
@@ -19,8 +20,35 @@ from grokdesk.declare.signature import Signature
 from grokdesk.records import Channel, Function, Json
 
 
-class Action:
-    """A function that the model may call. Calling it directly calls the function."""
+class Action(ABC):
+    """Something that the model may call. `action` explains the four traits."""
+
+    function: Function
+    read_only = False
+    private = False
+    outbound = False
+    idempotent = False
+    destinations: tuple[str, ...] = ()  # the parameters that name a channel to post to
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+    @property
+    def description(self) -> str:
+        return self.function.description
+
+    @abstractmethod
+    def check(self, arguments: str) -> Json:
+        """The model's arguments, valid and with their defaults, or an ActionError for it."""
+
+    @abstractmethod
+    async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
+        """Do the work with checked arguments, and return its result as text."""
+
+
+class PythonAction(Action):
+    """An action made of a function. Calling it directly calls the function."""
 
     def __init__(
         self,
@@ -34,10 +62,8 @@ class Action:
         self._signature = signature = Signature(body)
         self._body = body
         update_wrapper(self, body, updated=())
-        self.name = signature.name
-        self.description = signature.description
         self.destinations = tuple(signature.destinations)
-        self.function = Function(self.name, self.description, schema_of(signature.model))
+        self.function = Function(signature.name, signature.description, schema_of(signature.model))
         self.read_only = read_only
         self.private = read_only if private is None else private
         self.outbound = outbound
@@ -47,11 +73,9 @@ class Action:
         return self._body(*args, **kwargs)
 
     def check(self, arguments: str) -> Json:
-        """The model's arguments, valid and with their defaults, or an ActionError for it."""
         return as_json(parse(self._signature.model, arguments))
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
-        """Call the function with checked arguments, and return its result as text."""
         parsed = parse(self._signature.model, json.dumps(arguments))
         values = {name.removeprefix("arg_"): value for name, value in parsed}
         values |= {
@@ -71,7 +95,7 @@ class Action:
 
 
 @overload
-def action(body: Callable[..., Any], /) -> Action: ...
+def action(body: Callable[..., Any], /) -> PythonAction: ...
 
 
 @overload
@@ -81,7 +105,7 @@ def action(
     private: bool | None = None,
     outbound: bool = False,
     idempotent: bool = False,
-) -> Callable[[Callable[..., Any]], Action]: ...
+) -> Callable[[Callable[..., Any]], PythonAction]: ...
 
 
 def action(
@@ -92,7 +116,7 @@ def action(
     private: bool | None = None,
     outbound: bool = False,
     idempotent: bool = False,
-) -> Action | Callable[[Callable[..., Any]], Action]:
+) -> PythonAction | Callable[[Callable[..., Any]], PythonAction]:
     """Offer a typed function to the model. Its signature and docstring are its schema.
 
     Args:
@@ -102,7 +126,7 @@ def action(
         idempotent: Running it again with the same `ctx.idempotency_key` cannot repeat its effect.
     """
     declare = partial(
-        Action, read_only=read_only, private=private, outbound=outbound, idempotent=idempotent
+        PythonAction, read_only=read_only, private=private, outbound=outbound, idempotent=idempotent
     )
     return declare if body is None else declare(body)
 

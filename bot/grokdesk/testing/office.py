@@ -60,7 +60,7 @@ class Office:
         self._grant_scopes()
         bot = running(environment, self.manifest_file, drain_seconds=0)
         self.bot = await self._running.enter_async_context(bot)
-        self.bot.desk.actions.update({action.name: action for action in self._installed})
+        self.bot.desk.actions.supply("tests", self._installed)
         if self.bot.port and not environment.slack_app_token:
             self.slack.request_url = f"http://127.0.0.1:{self.bot.port}/slack/events"
 
@@ -94,7 +94,7 @@ class Office:
     def install(self, action: Action, **rule: Any) -> None:
         """Add an action and switch it on. `rule` is the rest of its entry in the manifest."""
         self._installed.append(action)
-        self.bot.desk.actions[action.name] = action
+        self.bot.desk.actions.supply("tests", self._installed)
         self.configure(actions={action.name: {"enabled": True, **rule}})
 
     def _grant_scopes(self) -> None:

@@ -1,0 +1,81 @@
+"""The bot's features, a function each: what it handles, and where it shows."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from grokdesk.core.approvals import Approvals
+from grokdesk.core.calls import Caller
+from grokdesk.core.desk import Desk
+from grokdesk.core.halts import Halts
+from grokdesk.core.housekeeping import keep_house
+from grokdesk.core.loop import Loop
+from grokdesk.core.manifest_audit import audit_manifest
+from grokdesk.core.money.raises import Raises
+from grokdesk.core.money.warnings import warn_admins
+from grokdesk.core.queue import Handler
+from grokdesk.core.rounds import Rounds
+from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.commands import Commands, Subcommand, forget, reports, stop, switches, usage
+from grokdesk.slack.home import Home
+from grokdesk.slack.home.abilities import abilities, choose_approval, flip
+from grokdesk.slack.home.approvals import pending_approvals
+from grokdesk.slack.home.panel import Panel
+from grokdesk.slack.home.spending import spending
+
+
+@dataclass
+class Routes:
+    handlers: dict[str, Handler] = field(default_factory=dict)  # by the kind of request
+    buttons: dict[str, Handler] = field(default_factory=dict)  # the kinds that a click may send
+    subcommands: list[Subcommand] = field(default_factory=list)
+    panels: list[Panel] = field(default_factory=list)
+    chores: list[Callable[[], Coroutine[Any, Any, None]]] = field(default_factory=list)
+
+
+def install(desk: Desk, chat: SlackChat, halts: Halts) -> Routes:
+    routes = Routes()
+    home = Home(desk, chat.api, routes.panels)
+    _turns(routes, desk, halts)
+    _manifest(routes, desk, home)
+    _stopping(routes, halts)
+    _money(routes, desk)
+    _records(routes, desk, halts)
+    routes.handlers["home"] = home.show
+    routes.handlers["command"] = Commands(desk, chat, routes.subcommands).handle
+    return routes
+
+
+def _turns(routes: Routes, desk: Desk, halts: Halts) -> None:
+    approvals = Approvals(desk)
+    loop = Loop(desk, Rounds(desk), Caller(desk, approvals), halts)
+    routes.handlers |= {"answer": loop.answer, "expire": approvals.expire}
+    routes.buttons |= {"approve": approvals.click, "deny": approvals.click}
+    routes.panels.append(pending_approvals)
+
+
+def _manifest(routes: Routes, desk: Desk, home: Home) -> None:
+    routes.chores += [partial(audit_manifest, desk), desk.manifest_file.watch]
+    routes.subcommands += switches.subcommands(desk)
+    routes.buttons |= {"switch": home.control(flip), "approval_mode": home.control(choose_approval)}
+    routes.panels.append(abilities)
+
+
+def _stopping(routes: Routes, halts: Halts) -> None:
+    routes.handlers |= {"halted": halts.close_cards, "nothing_to_stop": halts.say_nothing_to_stop}
+    routes.subcommands += stop.subcommands(halts)
+
+
+def _money(routes: Routes, desk: Desk) -> None:
+    raises = Raises(desk)
+    routes.handlers |= {**raises.handlers, "spend_warning": partial(warn_admins, desk)}
+    routes.buttons |= raises.buttons
+    routes.subcommands += usage.subcommands(desk)
+    routes.panels.append(spending)
+
+
+def _records(routes: Routes, desk: Desk, halts: Halts) -> None:
+    routes.subcommands += [*reports.subcommands(desk), *forget.subcommands(desk)]
+    routes.buttons["forget"] = partial(forget.confirm, desk, halts)
+    routes.chores.append(partial(keep_house, desk))
