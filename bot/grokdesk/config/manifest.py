@@ -1,12 +1,14 @@
 """The shape of manifest.json."""
 
 import re
-from typing import Annotated, Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from grokdesk.config.channels import ChannelSettings, names_channel
 from grokdesk.config.rules import ActionRule, Name, Section, Tools
-from grokdesk.records import Json
+from grokdesk.records import Channel, Json
 
 USER_ID = re.compile(r"[UW][A-Z0-9]+")
 
@@ -78,6 +80,15 @@ class Limits(Section):
     """How long an approval card waits for a decision."""
 
 
+@dataclass(frozen=True)
+class InForce:
+    """The settings of one channel: its own over the shared ones."""
+
+    model: ModelSettings
+    tools: Tools
+    follow_ups: bool
+
+
 class Manifest(Section):
     """Everything that decides how the bot behaves. `${NAME}` in a string reads the environment."""
 
@@ -91,6 +102,8 @@ class Manifest(Section):
     """The tools that xAI runs. One that is not listed is off."""
     actions: dict[str, ActionRule] = Field(default_factory=dict)
     """A rule for each action, by name. One that is not listed is off."""
+    channels: dict[Name, ChannelSettings] = Field(default_factory=dict)
+    """Channels' own settings, by id or name. An entry by id wins over one by name."""
     admins: list[Name] = Field(default_factory=list)
     """Admins besides the workspace's own admins and owners, by id, name or user group."""
     limits: Limits = Limits()
@@ -100,10 +113,31 @@ class Manifest(Section):
     report_retention_days: int | None = Field(default=None, ge=1, le=36_500)
     """Days after which a report is erased. Null keeps it."""
 
+    @model_validator(mode="after")
+    def _channels_have_valid_tools(self) -> Self:
+        for entry, own in self.channels.items():
+            try:
+                own.tools_over(self.tools)
+            except ValueError as error:
+                raise ValueError(f"channels.{entry}.{error}") from None
+        return self
+
+    def for_channel(self, channel: Channel) -> InForce:
+        named = (own for entry, own in self.channels.items() if names_channel(entry, channel))
+        if (own := self.channels.get(channel.id) or next(named, None)) is None:
+            return InForce(self.model, self.tools, follow_ups=False)
+        changes = {
+            "name": own.model or self.model.name,
+            "instructions": "\n\n".join(filter(None, [self.model.instructions, own.instructions])),
+        }
+        model = self.model.model_copy(update=changes)
+        return InForce(model, own.tools_over(self.tools), own.follow_ups)
+
     @property
     def names_groups(self) -> bool:
         """Whether any list of people has an entry that could be a user group."""
-        rules = [*self.actions.values(), *self.tools.rules().values()]
+        tools = [self.tools, *(own.tools_over(self.tools) for own in self.channels.values())]
+        rules = [*self.actions.values(), *(r for each in tools for r in each.rules().values())]
         people = [*self.admins, *(user for rule in rules for user in rule.users or ())]
         return not all(USER_ID.fullmatch(person) for person in people)
 

@@ -1,10 +1,10 @@
 """Who may do what, where. Every such question is answered by `decide`, which is pure."""
 
-import re
 from dataclasses import dataclass
 from typing import assert_never
 
 from grokdesk.config import Manifest, Rule
+from grokdesk.config.channels import SLACK_ID, names_channel
 from grokdesk.declare import Action
 from grokdesk.records import Approval, Call, Channel, Person
 
@@ -13,9 +13,6 @@ OUTBOUND_TOOLS = frozenset({"web_search", "x_search", "mcp"})
 PRIVATE_TOOLS = frozenset({"collections_search"})
 
 NO_SUCH_CHANNEL = "There is no such channel, or it is private and not open to you and me."
-
-# An id is never compared with names: anyone could name a channel, or themselves, after it.
-_ID = re.compile(r"[CDGSUW][A-Z0-9]+")
 
 
 @dataclass(frozen=True)
@@ -103,15 +100,9 @@ def names_person(entry: str, person: Person) -> bool:
     # Another organisation chooses its people's names, so a guest matches only by id.
     if person.is_guest:
         return entry == person.id
-    if _ID.fullmatch(entry):
+    if SLACK_ID.fullmatch(entry):
         return entry == person.id or entry in person.groups
     return entry.removeprefix("@").casefold() in map(str.casefold, (person.handle, *person.groups))
-
-
-def names_channel(entry: str, channel: Channel) -> bool:
-    if _ID.fullmatch(entry):
-        return entry == channel.id
-    return entry.removeprefix("#").casefold() == (channel.name or None)
 
 
 def _is_admin(manifest: Manifest, scene: Scene) -> bool:
@@ -148,7 +139,7 @@ def _refuse_tool(manifest: Manifest, scene: Scene, name: str) -> str:
             return f"{name} is not open to guests or in shared channels."
         if any(not _refuse_tool(manifest, scene, outbound) for outbound in OUTBOUND_TOOLS):
             return f"{name} cannot share a request with a tool that reaches outside."
-    return _refuse_by_rule(manifest.tools.rules().get(name), scene, name)
+    return _refuse_by_rule(manifest.for_channel(scene.channel).tools.rules().get(name), scene, name)
 
 
 def _refuse_action(manifest: Manifest, scene: Scene, action: Action) -> str:

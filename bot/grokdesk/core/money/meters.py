@@ -3,8 +3,9 @@
 from dataclasses import replace
 from datetime import date
 
+from grokdesk.config.channels import names_channel
 from grokdesk.config.manifest import Limits
-from grokdesk.core.policy import Scene, names_channel, names_person
+from grokdesk.core.policy import Scene, names_person
 from grokdesk.records import Person, to_ticks
 from grokdesk.store.spend import Meter
 

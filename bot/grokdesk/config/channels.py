@@ -1,0 +1,51 @@
+"""A channel's own settings, and how they combine with the shared ones."""
+
+import json
+import re
+
+from pydantic import Field, ValidationError
+
+from grokdesk.config.rules import Name, Section, Tools
+from grokdesk.records import Channel, Json
+
+# An id is never compared with names: anyone could name a channel, or themselves, after it.
+SLACK_ID = re.compile(r"[CDGSUW][A-Z0-9]+")
+
+
+class ChannelSettings(Section):
+    """What differs in one channel."""
+
+    instructions: str = ""
+    """Added after the shared instructions."""
+    model: Name | None = None
+    """The xAI model, in place of `model.name`."""
+    tools: dict[str, Json] = Field(default_factory=dict)
+    """Shaped like the shared `tools`. Each key given here replaces the shared one."""
+    follow_ups: bool = False
+    """Answer replies in the bot's threads without a mention."""
+
+    def tools_over(self, shared: Tools) -> Tools:
+        if not self.tools:
+            return shared
+        merged = _merge(shared.model_dump(mode="json"), self.tools)
+        try:
+            return Tools.model_validate_json(json.dumps(merged), strict=True)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            path = ".".join(map(str, ("tools", *fault["loc"])))
+            raise ValueError(f"{path}: {fault['msg'].removeprefix('Value error, ')}") from None
+
+
+def names_channel(entry: str, channel: Channel) -> bool:
+    if SLACK_ID.fullmatch(entry):
+        return entry == channel.id
+    return entry.removeprefix("#").casefold() == (channel.name or None)
+
+
+def _merge(base: Json, changes: Json) -> Json:
+    return base | {
+        key: _merge(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in changes.items()
+    }
