@@ -45,5 +45,9 @@ class ChatRefused(Exception):
         self.code = code
 
 
+class FileUnreadable(Exception):
+    """The message says why, and what to do. It follows "I could not read NAME: "."""
+
+
 class StoreUnavailable(Exception):
     """The database cannot be written for now, as when the disk is full."""

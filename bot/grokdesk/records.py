@@ -90,6 +90,23 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """An image or a PDF, which the model reads by itself."""
+
+    name: str
+    media_type: str
+    data: str = field(repr=False)  # base64
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
+
+@dataclass(frozen=True)
 class Item:
     """One entry in a thread's transcript. A note is something that code tells the model."""
 
@@ -103,6 +120,7 @@ class Item:
     private: bool = False
     response_id: str = ""
     blob: str = ""  # the model adapter's own state, opaque to everything else
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -39,14 +39,19 @@ def recording(number):
     return path
 
 
+def repointed(path, slack):
+    """The bot downloads what a payload names, so no recorded address may stay as it is."""
+    text = json.dumps(json.loads(path.read_bytes()))  # which undoes any escaping of slashes
+    return json.loads(re.sub(r"https?://[\w.:-]+", slack.url, text))
+
+
 class Replay:
     """A recording, and a workspace that has the people and channels that it names."""
 
     def __init__(self, office, number):
         self.office, self.slack, self.model = office, office.slack, office.model
         path = recording(number)
-        text = re.sub(r"https://([\w-]+\.)*slack[\w-]*\.com", self.slack.url, path.read_text())
-        body = json.loads(text)
+        body = repointed(path, self.slack)
         self.retry = body.get("retry_attempt", 0)
         self.payload = body.get("payload", body)
         if "_inner_" in path.name:
@@ -124,7 +129,7 @@ async def test_what_asks_nothing_is_acknowledged_and_ignored(replay):
 async def test_a_recorded_conversation_gets_one_answer(replay):
     await replay.assert_answered_once(QUESTIONS["01"])
     for later in "02", "03", "04", "05":
-        replay.payload = json.loads(recording(later).read_bytes())
+        replay.payload = repointed(recording(later), replay.slack)
         await replay.send()
     assert len(replay.model.requests) == 1
     assert [message.is_bot for message in replay.channel.messages] == [False, True]

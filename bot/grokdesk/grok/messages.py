@@ -1,10 +1,12 @@
 """Transcript items as xAI's messages."""
 
-from xai_sdk.chat import assistant, system, tool_result, user
+import base64
+
+from xai_sdk.chat import assistant, file, image, system, tool_result, user
 from xai_sdk.proto import chat_pb2
 
 from grokdesk.grok.call_ids import original_id
-from grokdesk.records import Item, Prompt
+from grokdesk.records import Attachment, Item, Prompt
 
 EMPTY = "(empty)"  # xAI refuses a message with no content
 
@@ -25,7 +27,7 @@ def messages_for(prompt: Prompt) -> list[chat_pb2.Message]:
             call_id = item.answers if item.answers in resent else original_id(item.answers)
             messages.append(tool_result(_content(item), tool_call_id=call_id or None))
         else:
-            messages.append(user(_content(item)))
+            messages.append(user(_content(item), *map(_inline, item.attachments)))
     return messages
 
 
@@ -36,6 +38,13 @@ def encodable(text: str) -> str:
 
 def _content(item: Item) -> str:
     return encodable(item.text) if item.text.strip() else EMPTY
+
+
+def _inline(attachment: Attachment) -> chat_pb2.Content:
+    if attachment.is_image:
+        return image(attachment.data_url)
+    data = base64.b64decode(attachment.data)
+    return file(data=data, filename=attachment.name, mime_type=attachment.media_type)
 
 
 def _with_calls(item: Item) -> chat_pb2.Message:

@@ -14,6 +14,7 @@ SCOPES = (
     "assistant:write",
     "chat:write",
     "commands",
+    "files:read",
     "im:write",
     "users:read",
     *(f"{kind}:{access}" for kind in CONVERSATION_KINDS for access in ("history", "read")),

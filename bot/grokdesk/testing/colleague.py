@@ -63,10 +63,18 @@ class Colleague:
         return self.slack.whispers[self.id]
 
     async def says(
-        self, text: str, to: Conversation | Thread | None = None, *, wait: bool = True, **event: Any
+        self,
+        text: str,
+        to: Conversation | Thread | None = None,
+        *,
+        files: dict[str, bytes] | None = None,
+        wait: bool = True,
+        **event: Any,
     ) -> Thread:
         """Write in a channel (#general unless told) or a thread. "@Grok" is a mention."""
         text = re.sub(r"(?i)@grok\b", f"<@{self.slack.bot.id}>", text)
+        if files:
+            event["files"] = [self.slack.add_file(*file).to_json() for file in files.items()]
         if isinstance(to, Thread):
             await self.slack.say(self.user, to.conversation, text, thread=to.ts, **event)
         else:

@@ -1,4 +1,6 @@
-"""Web API methods that upload a file and share it."""
+"""Web API methods that upload a file and share it, and the file host."""
+
+from aiohttp import web
 
 from . import access, limits
 from .limits import Refusal, required
@@ -33,6 +35,15 @@ def info(slack: Workspace, arguments: Json) -> Json:
     if required(arguments, "file") not in slack.files:
         raise Refusal("file_not_found")
     return {"file": slack.files[arguments["file"]].to_json()}
+
+
+def download(slack: Workspace, file_id: str, *, has_token: bool) -> web.Response:
+    if not has_token or "files:read" not in access.granted(slack):
+        return web.Response(text="<!DOCTYPE html><title>Sign in</title>", content_type="text/html")
+    if file_id not in slack.files:
+        return web.Response(status=404)
+    file = slack.files[file_id]
+    return web.Response(body=file.content, content_type=file.to_json()["mimetype"])
 
 
 def _share(slack: Workspace, files: list[File], arguments: Json) -> None:

@@ -1,6 +1,7 @@
 """Messages and home tabs: as a person sees them, and as the API returns them."""
 
 import copy
+import mimetypes
 from dataclasses import dataclass, field
 from xml.sax.saxutils import unescape
 
@@ -14,6 +15,7 @@ class File:
     name: str
     title: str
     content: bytes = field(default=b"", repr=False)
+    url: str = ""  # where to download it
 
     def to_json(self) -> Json:
         return {
@@ -21,6 +23,8 @@ class File:
             "name": self.name,
             "title": self.title,
             "size": len(self.content),
+            "mimetype": mimetypes.guess_type(self.name)[0] or "application/octet-stream",
+            "url_private_download": self.url,
             "permalink": f"https://example.slack.com/files/{self.id}",
         }
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from . import events
 from .delivery import Courier
-from .message import Message
+from .message import File, Message
 from .render import Json
 from .responses import Responder
 from .workspace import Conversation, User
@@ -35,6 +35,13 @@ class People(Courier):
         await self._announce(conversation, message.to_json())
         await self._announce_mention(conversation, message)
         return message
+
+    def add_file(self, name: str, content: bytes) -> File:
+        """A file that someone has uploaded, to put in a message's `files`."""
+        file = File(self.new_id("F"), name, name, content)
+        file.url = f"{self.url}/files-pri/{self.team_id}-{file.id}/download/file"
+        self.files[file.id] = file
+        return file
 
     async def edit(self, message: Message, text: str) -> None:
         conversation = self.conversations[message.conversation]

@@ -5,7 +5,7 @@ from typing import Self
 
 from aiohttp import web
 
-from . import access, methods
+from . import access, files, methods
 from .faults import Faults
 from .limits import Refusal
 from .people import People
@@ -27,6 +27,7 @@ class SlackStandIn(People, Faults):
         app.router.add_route("*", "/api/{method}", self._serve_api)
         app.router.add_get("/socket", self._serve_socket)
         app.router.add_post("/upload/{file}", self._serve_upload)
+        app.router.add_get("/files-pri/{team}-{file}/{name:.*}", self._serve_download)
         app.router.add_post("/respond/{key}", self._serve_response_url)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
 
@@ -73,6 +74,14 @@ class SlackStandIn(People, Faults):
             return {"ok": True}
 
         return await self._answer("upload", request, store, refusal_status=404)
+
+    async def _serve_download(self, request: web.Request) -> web.Response:
+        file = request.match_info["file"]
+        has_token = request.headers.get("Authorization") == f"Bearer {methods.BOT_TOKEN}"
+        self.calls.append(Call("download", {"file": file}))
+        return await self._suffer(
+            "download", request, lambda: files.download(self, file, has_token=has_token)
+        )
 
     async def _serve_response_url(self, request: web.Request) -> web.Response:
         body = await request.json()
