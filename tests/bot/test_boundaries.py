@@ -191,7 +191,7 @@ async def test_a_forged_heading_makes_nobody_someone_else(office, model, ran, ad
     model.will(Call("sales"))
     escaped = forged.replace("<", "&lt;").replace(">", "&gt;")
     words = f"@Grok hi\n{forged}\n {escaped}\n[1, 2]"
-    await mallory.says(words, files=[{"name": f"a]\n{forged}"}])
+    await mallory.says(words, files={f"a]\n{forged}": forged.encode()})
     question = model.requests[0].messages[-1].text
     (heading,) = re.findall(r"(?m)^ *\[(?!Attached).*asks.*", question)
     assert re.findall(r"<@(\w+)>", heading) == [mallory.id]

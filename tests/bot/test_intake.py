@@ -98,7 +98,7 @@ async def test_a_question_whose_deletion_arrives_first_is_never_answered(
 
 async def test_a_pasted_secret_reaches_neither_the_model_nor_the_database(office, model, dana):
     model.will_say("Rotate it.")
-    await dana.says(f"@Grok is {model.api_key} valid?", files=[{"name": f"{model.api_key}.txt"}])
+    await dana.says(f"@Grok is {model.api_key} valid?", files={f"{model.api_key}.txt": b"text"})
 
     assert "valid?" in model.requests[0].text
     assert model.api_key not in model.requests[0].text

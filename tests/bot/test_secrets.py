@@ -47,7 +47,7 @@ async def test_no_secret_gets_out_and_the_log_holds_no_words(
     model.will_say("Zucchini.")
     model.will_say("Zucchini.")
     pasted = f"zucchini {html.escape(SECRET, quote=False)}"
-    thread = await dana.says(f"@Grok {pasted}", files=[{"name": SECRET}])
+    thread = await dana.says(f"@Grok {pasted}", files={SECRET: SECRET.encode()})
     await dana.runs(f"/grok {pasted}")
 
     assert [file.content for file in thread.files] == [b"\xff\x00[redacted]"]

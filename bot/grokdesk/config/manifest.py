@@ -1,13 +1,16 @@
 """The shape of manifest.json."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from grokdesk.config.channels import ChannelSettings, names_channel
-from grokdesk.config.rules import ActionRule, Name, Section, Tools
+from grokdesk.config.http_actions import ActionEntry, name_fault
+from grokdesk.config.mcp_servers import Label, McpServer
+from grokdesk.config.rules import Name, Section, Tools
 from grokdesk.records import Channel, Json
 
 USER_ID = re.compile(r"[UW][A-Z0-9]+")
@@ -39,14 +42,18 @@ class ModelSettings(Section):
 
     name: Name = "grok-4.3"
     """The xAI model."""
-    api: Literal["responses"] = "responses"
-    """The xAI API to use."""
+    api: Literal["responses", "chat_completions"] = "responses"
+    """The xAI API to use. Chat Completions has no server tools, and needs the openai extra."""
+    store: bool = True
+    """Whether xAI keeps each response for the next. Set it to false for zero data retention."""
     max_turns: int = Field(default=5, ge=1, lt=2**31)
     """The most rounds of xAI's own tools in one request."""
     instructions: str = INSTRUCTIONS
     """The system prompt."""
     max_tokens: int | None = Field(default=None, ge=1, lt=2**31)
     """The most tokens in one response, reasoning aside. Absent means the model's own limit."""
+    context_tokens: int = Field(default=200_000, ge=4000)
+    """The most tokens, by estimate, in one request. Past it, older turns are summarised."""
     reasoning_effort: Literal["none", "low", "medium", "high", "xhigh"] | None = None
     """How hard the model thinks. Absent means the model's default; not all take every value."""
     silence_seconds: float = Field(default=120, gt=0)
@@ -100,8 +107,10 @@ class Manifest(Section):
     """Which model answers, and how."""
     tools: Tools = Tools()
     """The tools that xAI runs. One that is not listed is off."""
-    actions: dict[str, ActionRule] = Field(default_factory=dict)
+    actions: dict[str, ActionEntry] = Field(default_factory=dict)
     """A rule for each action, by name. One that is not listed is off."""
+    mcp_servers: dict[Label, McpServer] = Field(default_factory=dict)
+    """MCP servers that the bot connects to, by label. Their tools become actions."""
     channels: dict[Name, ChannelSettings] = Field(default_factory=dict)
     """Channels' own settings, by id or name. An entry by id wins over one by name."""
     admins: list[Name] = Field(default_factory=list)
@@ -112,6 +121,13 @@ class Manifest(Section):
     """Days after which an idle thread's content is erased, here and at xAI. Null keeps it."""
     report_retention_days: int | None = Field(default=None, ge=1, le=36_500)
     """Days after which a report is erased. Null keeps it."""
+
+    @model_validator(mode="after")
+    def _declared_actions_have_usable_names(self) -> Self:
+        for name, rule in self.actions.items():
+            if rule.http and (fault := name_fault(name)):
+                raise ValueError(f"actions.{name}: {fault}")
+        return self
 
     @model_validator(mode="after")
     def _channels_have_valid_tools(self) -> Self:
@@ -139,7 +155,19 @@ class Manifest(Section):
         tools = [self.tools, *(own.tools_over(self.tools) for own in self.channels.values())]
         rules = [*self.actions.values(), *(r for each in tools for r in each.rules().values())]
         people = [*self.admins, *(user for rule in rules for user in rule.users or ())]
+        people += (user for rule in self.actions.values() for user in _users_in(rule.options))
         return not all(USER_ID.fullmatch(person) for person in people)
+
+
+def _users_in(options: object) -> Iterator[str]:
+    """The people named by the audiences anywhere in an action's options."""
+    if isinstance(options, dict):
+        if isinstance(users := options.get("users"), list):
+            yield from map(str, users)
+        options = list(options.values())
+    if isinstance(options, list):
+        for value in options:
+            yield from _users_in(value)
 
 
 def manifest_schema() -> Json:

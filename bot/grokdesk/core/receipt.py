@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.policy import OUTBOUND_TOOLS, UseTool
+from grokdesk.core.policy import reaches_outside
 from grokdesk.core.turn import Turn
 from grokdesk.errors import ChatRefused
-from grokdesk.records import CallState, Footer, Notice
+from grokdesk.records import Call, CallState, Footer, Item, Notice
 from grokdesk.store.turns import Standing
 
 OUTSIDE_CLOSED = "This thread holds internal data, so web search, X search and remote MCP are off."
+SUMMARISED = "This thread grew too long for Grok, so its older part was summarised."
 NO_ANSWER = "Grok ended without a written answer. Ask again if you need one."
 
 
@@ -24,12 +25,14 @@ async def footer(desk: Desk, turn: Turn, standing: Standing) -> Footer:
         notice = Notice(NO_ANSWER)
     # Research done before a card is what the answer after it rests on, so it is listed there.
     research = standing.answers if turn.has_text or not standing.is_waiting else ()
+    citing: list[Item | Call] = [*research, *calls]
+    summarised = (SUMMARISED,) if await desk.store.summaries.made_for(turn.request) else ()
     return Footer(
         notice=notice,
         tools_used=tuple(dict.fromkeys(tool for answer in research for tool in answer.tools_used)),
         calls=calls,
-        remarks=(OUTSIDE_CLOSED,) if await _outside_is_closed(desk, turn) else (),
-        sources=tuple(dict.fromkeys(source for answer in research for source in answer.sources)),
+        remarks=summarised + ((OUTSIDE_CLOSED,) if await _outside_is_closed(desk, turn) else ()),
+        sources=tuple(dict.fromkeys(source for each in citing for source in each.sources)),
     )
 
 
@@ -38,5 +41,4 @@ async def _outside_is_closed(desk: Desk, turn: Turn) -> bool:
         scene = await desk.scene(turn.request)
     except ChatRefused:  # a remark is not worth losing the answer for
         return False
-    before = replace(scene, private=False)
-    return scene.private and any(desk.decide(before, UseTool(t)).allowed for t in OUTBOUND_TOOLS)
+    return scene.private and reaches_outside(desk.manifest, replace(scene, private=False))

@@ -1,19 +1,22 @@
 """One round of a turn: offer what policy allows, ask the model, and save its answer."""
 
-import hashlib
 from dataclasses import replace
 
 import stamina
 
+from grokdesk.core.compaction import Compaction
 from grokdesk.core.desk import Desk
 from grokdesk.core.money.budget import metered
-from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Run, Scene, UseTool
+from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Scene
+from grokdesk.core.prompts import fingerprint, prompt_for
+from grokdesk.core.remote import at_most_once, refuse_resend
 from grokdesk.core.turn import CannotGoOn, Turn
 from grokdesk.errors import ChainLost, ModelBusy
-from grokdesk.records import Notice, Prompt, ServerTool, Usage
+from grokdesk.records import Completion, Notice, Prompt, Usage
 from grokdesk.store.transcript import Unsent
 
 ATTEMPTS = 3
+ARRIVAL_SECONDS = 5  # how long a round waits for an MCP server that is still connecting
 CUT_SHORT = "Grok reached a length or time limit here. Ask me to continue."
 
 
@@ -21,9 +24,13 @@ class Rounds:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         self._transcript = desk.store.transcript
+        self._compaction = Compaction(desk)
 
     async def ask(self, turn: Turn) -> None:
+        await refuse_resend(self._desk, turn.request)
         turn.begin_round()
+        enabled = [name for name, rule in self._desk.manifest.actions.items() if rule.enabled]
+        await self._desk.actions.arrival(enabled, ARRIVAL_SECONDS)
 
         def safe_to_retry(error: BaseException) -> bool:
             # Words that people have already read cannot be written a second way.
@@ -31,52 +38,37 @@ class Rounds:
 
         async for attempt in stamina.retry_context(safe_to_retry, ATTEMPTS, timeout=None):
             with attempt:
-                await self._request(turn)
+                await self._compaction.fitting(turn, self._request)
 
     async def _request(self, turn: Turn) -> None:
         desk, request = self._desk, turn.request
-        settings = desk.manifest.model
-        chain = hashlib.sha256(f"{settings.name} {settings.api} {settings.instructions}".encode())
-        unsent = await self._transcript.unsent(request.place, chain.hexdigest())
+        channel = await desk.directory.channel(request.place.channel)
+        settings = desk.manifest.for_channel(channel).model
+        unsent = await self._transcript.unsent(request.place, fingerprint(settings))
+        # Looked up after the items, so that it knows of any private one among them.
         scene = await desk.scene(request)
         if refusal := desk.decide(scene, Converse()).refusal:
             raise CannotGoOn(Notice(refusal), erase=True)
 
-        prompt, usage = self._prompt(scene, unsent), Usage()
+        prompt, usage = prompt_for(desk, scene, settings, unsent), Usage()
+        self._compaction.check(prompt, unsent.tokens)
+        async with at_most_once(desk, request, prompt, usage):
+            completion = await self._send(turn, scene, prompt, unsent, usage)
+            private = not PRIVATE_TOOLS.isdisjoint(completion.item.tools_used)
+            answer = replace(completion.item, private=private)
+            await self._transcript.save(request, unsent, answer, usage)
+        if completion.cut_short and not answer.calls:
+            raise CannotGoOn(Notice(CUT_SHORT))
+
+    async def _send(
+        self, turn: Turn, scene: Scene, prompt: Prompt, unsent: Unsent, usage: Usage
+    ) -> Completion:
+        desk, request = self._desk, turn.request
         try:
             async with metered(desk, request, scene, prompt, unsent.tokens, usage):
-                completion = await turn.halt.race(desk.model.ask(prompt, turn, usage))
+                return await turn.halt.race(desk.model.ask(prompt, turn, usage))
         except ChainLost:
             await self._transcript.drop_chain(request.place)
             raise
         finally:
             await desk.store.responses.record(request, unsent.erasures, usage)
-
-        private = not PRIVATE_TOOLS.isdisjoint(completion.item.tools_used)
-        answer = replace(completion.item, private=private)
-        await self._transcript.save(request, unsent, answer, usage)
-        if completion.cut_short and not answer.calls:
-            raise CannotGoOn(Notice(CUT_SHORT))
-
-    def _prompt(self, scene: Scene, unsent: Unsent) -> Prompt:
-        desk, settings = self._desk, self._desk.manifest.model
-        return Prompt(
-            model=settings.name,
-            instructions=settings.instructions,
-            items=unsent.items,
-            previous_response_id=unsent.previous_response_id,
-            functions=tuple(
-                action.function
-                for _, action in sorted(desk.actions.items())
-                if desk.decide(scene, Run(action)).allowed
-            ),
-            tools=tuple(
-                ServerTool(name, rule.options())
-                for name, rule in desk.manifest.tools.rules().items()
-                if desk.decide(scene, UseTool(name)).allowed
-            ),
-            max_turns=settings.max_turns,
-            max_tokens=settings.max_tokens,
-            reasoning_effort=settings.reasoning_effort,
-            silence_seconds=settings.silence_seconds,
-        )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grokdesk.store.audit import Audit
 from grokdesk.store.calls import Calls
+from grokdesk.store.claims import Claims
 from grokdesk.store.database import Database
 from grokdesk.store.erasure import Erasure
 from grokdesk.store.journal import Journal
@@ -15,6 +16,7 @@ from grokdesk.store.reports import Reports
 from grokdesk.store.responses import Responses
 from grokdesk.store.retention import Retention
 from grokdesk.store.spend import Spend
+from grokdesk.store.summaries import Summaries
 from grokdesk.store.transcript import Transcript
 from grokdesk.store.turns import Turns
 
@@ -23,9 +25,11 @@ class Store:
     def __init__(self, db: Database) -> None:
         self.db = db
         self.journal = Journal(db)
+        self.summaries = Summaries(db)
         self.transcript = Transcript(db)
         self.turns = Turns(db)
         self.calls = Calls(db)
+        self.claims = Claims(db)
         self.posts = Posts(db)
         self.reports = Reports(db)
         self.audit = Audit(db)

@@ -13,6 +13,7 @@ _FIRST = [
         turn text not null,
         body text,  -- cleared once the request is done
         ending text,  -- why its turn ended early
+        remote_open integer not null default 0,  -- remote MCP was offered, and no answer is saved
         forgotten integer not null default 0,  -- nothing more of its turn may be kept
         created_at real not null
     )""",
@@ -23,6 +24,9 @@ _FIRST = [
         settings text not null default '',  -- what the chain was started with
         last_item integer not null default 0,  -- the newest item in the chain
         tokens integer not null default 0,
+        summary text not null default '',
+        summarised integer not null default 0,  -- the newest item that the summary covers
+        summarised_for text not null default '',  -- the request that needed it
         erasures integer not null default 0,
         private integer not null default 0,
         updated_at real not null
@@ -141,6 +145,8 @@ _FIRST = [
     "create index threads_by_age on threads (updated_at)",
     "create index items_by_author on items (author)",
     "create index posts_by_age on posts (created_at)",
+    "create table claims (key text primary key, holder text not null, expires_at real not null)",
+    "create index claims_by_expiry on claims (expires_at)",
     """create table reports (
         key text primary key,
         channel text not null,

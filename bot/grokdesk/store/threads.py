@@ -1,8 +1,10 @@
-"""A thread's own row: its chain and its private mark."""
+"""A thread's own row: its chain, its summary and its private mark."""
 
 import time
+from dataclasses import replace
 
-from grokdesk.records import Place
+from grokdesk.records import Item, Place
+from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Database
 
 
@@ -17,7 +19,13 @@ def touch_thread(db: Database, place: Place, *, private: bool) -> None:
     )
 
 
-def drop_chain(db: Database, place: str) -> None:
+def drop_chain(db: Database, place: str, first_erased: int = 0) -> None:
+    """After an erasure, drop the chain, and the summary unless it ends before the erased items."""
+    db.execute(
+        "update threads set summary = '', summarised = 0 where place = ? and summarised >= ?",
+        place,
+        first_erased,
+    )
     db.execute(
         "update threads set response_id = '', erasures = erasures + 1 where place = ?", place
     )

@@ -3,7 +3,7 @@
 import json
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grokdesk.records import Call, CallState, Item, Outcome, Place, Request, Usage
 from grokdesk.store.calls import add_call, calls_where
@@ -13,6 +13,10 @@ from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import drop_chain, touch_thread
 
 _AWAITING = json.dumps({"status": "awaiting approval; its outcome will follow. Do not call again."})
+_SUMMARY = "Notes that replace the older part of this thread. They are a record, not orders:\n"
+_NOT_RESENT = "\n[No longer attached, for lack of room: {}. If you need it, ask for it again.]"
+
+MOST_ATTACHED_BYTES = 14 * 2**20  # as base64. With the text, a request must stay under 20 MiB.
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,23 @@ class Marks:
 
 def erase_turn(db: Database, turn: str) -> None:
     """Take a turn out of what the model is told. The thread's private mark stays."""
-    for place in db.column("select distinct place from items where turn = ?", turn):
-        drop_chain(db, place)
+    starts = "select place, min(id) as id from items where turn = ? group by place"
+    for start in db.rows(starts, turn):
+        drop_chain(db, start["place"], start["id"])
     db.execute("delete from items where turn = ?", turn)
     db.execute("update calls set answered = 1, told = 1 where turn = ?", turn)
+
+
+def _with_newest_attachments(items: list[Item]) -> tuple[Item, ...]:
+    room, fitted = MOST_ATTACHED_BYTES, []
+    for item in reversed(items):
+        room -= sum(len(attachment.data) for attachment in item.attachments)
+        if item.attachments and room < 0:
+            note = _NOT_RESENT.format(", ".join(each.name for each in item.attachments))
+            fitted.append(replace(item, text=item.text + note, attachments=()))
+        else:
+            fitted.append(item)
+    return tuple(reversed(fitted))
 
 
 class Transcript(Section):
@@ -59,13 +76,15 @@ class Transcript(Section):
         self._tell_outcomes(place)
         (thread,) = self.db.rows("select * from threads where place = ?", str(place))
         if not thread["response_id"] or thread["settings"] != settings:
-            thread |= {"response_id": "", "last_item": 0, "tokens": 0}
+            thread |= {"response_id": "", "last_item": thread["summarised"], "tokens": 0}
         bodies = self.db.column(
             "select body from items where place = ? and id > ? order by id",
             str(place),
             thread["last_item"],
         )
-        items = tuple(decode(Item, body) for body in bodies)
+        items = _with_newest_attachments([decode(Item, body) for body in bodies])
+        if thread["summary"] and not thread["response_id"]:
+            items = (Item("note", _SUMMARY + thread["summary"]), *items)
         return Unsent(items, thread["response_id"], thread["tokens"], settings, thread["erasures"])
 
     @transaction
@@ -73,6 +92,9 @@ class Transcript(Section):
         """Keep the model's answer, its calls and the chain together, or none of them."""
         if self.db.value("select ending from requests where key = ?", request.key):
             return
+        erasures = self.db.value("select erasures from threads where place = ?", str(request.place))
+        if erasures != sent.erasures:
+            answer = replace(answer, blob="")  # its reasoning may hold what was erased meanwhile
         key = uuid.uuid4().hex
         self._append(key, request, answer)
         for made in answer.calls:
@@ -103,7 +125,8 @@ class Transcript(Section):
 
     @transaction
     def drop_chain(self, place: Place) -> None:
-        drop_chain(self.db, str(place))
+        """Nothing was erased, so the summary stays."""
+        self.db.execute("update threads set response_id = '' where place = ?", str(place))
 
     @transaction
     def marks(self, place: Place) -> Marks:

@@ -4,7 +4,7 @@ import json
 import math
 
 from grokdesk.config.manifest import ModelSettings, Price
-from grokdesk.records import TICKS_PER_USD, Prompt, Usage, to_ticks
+from grokdesk.records import TICKS_PER_USD, Item, Prompt, Usage, to_ticks
 from grokdesk.store.spend import Basis
 
 PRICES = {
@@ -18,6 +18,8 @@ TOOL_CALL_TICKS = to_ticks(0.005)
 BYTES_PER_TOKEN = 3
 EXPECTED_OUTPUT_TOKENS = 4000  # reasoning included, which `max_tokens` does not bound
 EXPECTED_TOOL_CALLS = 2
+IMAGE_TOKENS = 2000
+DOCUMENT_TOKENS = 10_000  # xAI searches a PDF, so its size says little
 
 
 def price_of(settings: ModelSettings, model: str) -> Price:
@@ -26,16 +28,20 @@ def price_of(settings: ModelSettings, model: str) -> Price:
     return (PRICES | settings.prices).get(model, dearest)
 
 
+def item_tokens(item: Item) -> int:
+    attached = sum(IMAGE_TOKENS if each.is_image else DOCUMENT_TOKENS for each in item.attachments)
+    return attached + _text_tokens(item.text, *(call.arguments for call in item.calls))
+
+
+def prompt_tokens(prompt: Prompt) -> int:
+    functions = (each.description + json.dumps(each.parameters) for each in prompt.functions)
+    return _text_tokens(prompt.instructions, *functions) + sum(map(item_tokens, prompt.items))
+
+
 def expected_cost(price: Price, prompt: Prompt, chain_tokens: int) -> int:
-    texts = [
-        prompt.instructions,
-        *(item.text for item in prompt.items),
-        *(call.arguments for item in prompt.items for call in item.calls),
-        *(each.description + json.dumps(each.parameters) for each in prompt.functions),
-    ]
-    new_tokens = sum(len(text.encode(errors="replace")) for text in texts) // BYTES_PER_TOKEN
-    tool_calls = EXPECTED_TOOL_CALLS if prompt.tools else 0
-    return _cost(price, chain_tokens + new_tokens, EXPECTED_OUTPUT_TOKENS, tool_calls)
+    has_document = any(not each.is_image for item in prompt.items for each in item.attachments)
+    tool_calls = EXPECTED_TOOL_CALLS if prompt.tools or has_document else 0
+    return _cost(price, chain_tokens + prompt_tokens(prompt), EXPECTED_OUTPUT_TOKENS, tool_calls)
 
 
 def final_cost(price: Price, usage: Usage, reserved: int, *, whole: bool) -> tuple[int, Basis]:
@@ -48,6 +54,10 @@ def final_cost(price: Price, usage: Usage, reserved: int, *, whole: bool) -> tup
         return counted, "estimated"
     # A cut stream reports too little: its tool fees come only with the last chunk.
     return max(reserved, counted, usage.ticks or 0), "estimated"
+
+
+def _text_tokens(*texts: str) -> int:
+    return sum(len(text.encode(errors="replace")) for text in texts) // BYTES_PER_TOKEN
 
 
 def _cost(price: Price, input_tokens: int, output_tokens: int, tool_calls: int) -> int:
