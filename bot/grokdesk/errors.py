@@ -21,6 +21,10 @@ class ModelBusy(ModelError):
     """A rate limit or an outage: the same request may work in a moment."""
 
 
+class RateLimited(ModelBusy):
+    """The provider turned the request away for now."""
+
+
 class ModelRejected(ModelError):
     """The question itself was refused, so it must not be sent again with the next one."""
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from grokdesk.connectors import Connectors
 from grokdesk.core.approvals import Approvals
+from grokdesk.core.built_ins import built_ins
 from grokdesk.core.calls import Caller
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
@@ -14,6 +16,7 @@ from grokdesk.core.loop import Loop
 from grokdesk.core.manifest_audit import audit_manifest
 from grokdesk.core.money.raises import Raises
 from grokdesk.core.money.warnings import warn_admins
+from grokdesk.core.options import option_faults
 from grokdesk.core.queue import Handler
 from grokdesk.core.rounds import Rounds
 from grokdesk.slack.chat import SlackChat
@@ -42,12 +45,14 @@ def install(desk: Desk, chat: SlackChat, halts: Halts) -> Routes:
     _stopping(routes, halts)
     _money(routes, desk)
     _records(routes, desk, halts)
+    _connectors(routes, desk)
     routes.handlers["home"] = home.show
     routes.handlers["command"] = Commands(desk, chat, routes.subcommands).handle
     return routes
 
 
 def _turns(routes: Routes, desk: Desk, halts: Halts) -> None:
+    desk.actions.supply("built-ins", built_ins(desk))
     approvals = Approvals(desk)
     loop = Loop(desk, Rounds(desk), Caller(desk, approvals), halts)
     routes.handlers |= {"answer": loop.answer, "expire": approvals.expire}
@@ -56,10 +61,15 @@ def _turns(routes: Routes, desk: Desk, halts: Halts) -> None:
 
 
 def _manifest(routes: Routes, desk: Desk, home: Home) -> None:
+    desk.manifest_file.require(partial(option_faults, desk.actions))
     routes.chores += [partial(audit_manifest, desk), desk.manifest_file.watch]
     routes.subcommands += switches.subcommands(desk)
     routes.buttons |= {"switch": home.control(flip), "approval_mode": home.control(choose_approval)}
     routes.panels.append(abilities)
+
+
+def _connectors(routes: Routes, desk: Desk) -> None:
+    routes.chores.append(Connectors(desk).keep_up)
 
 
 def _stopping(routes: Routes, halts: Halts) -> None:

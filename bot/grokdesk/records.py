@@ -154,6 +154,8 @@ class Prompt:
     max_tokens: int | None = None
     reasoning_effort: str | None = None
     silence_seconds: float = 120
+    api: str = "responses"
+    store: bool = True  # the provider may keep the response, for the next to continue
 
 
 @dataclass
@@ -223,6 +225,7 @@ class Call:
     outcome: Outcome | None = None
     result: str = ""
     detail: str = ""  # what the action adds to the receipt
+    sources: tuple[str, ...] = ()
     private: bool = False
 
 

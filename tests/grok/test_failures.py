@@ -2,7 +2,14 @@ import pytest
 from grpc import StatusCode
 from structlog.testing import capture_logs
 
-from grokdesk.errors import ChainLost, ContextFull, ModelBusy, ModelError, ModelRejected
+from grokdesk.errors import (
+    ChainLost,
+    ContextFull,
+    ModelBusy,
+    ModelError,
+    ModelRejected,
+    RateLimited,
+)
 from grokdesk.grok import Grok
 from grokdesk.records import Item
 from grokdesk.testing.xai import Fail, Say
@@ -25,7 +32,7 @@ from grokdesk.testing.xai import Fail, Say
         ("PERMISSION_DENIED", "Team t1 has no credits", ModelError, "add credit"),
         ("RESOURCE_EXHAUSTED", "Team t1 reached its spending limit", ModelError, "add credit"),
         ("PERMISSION_DENIED", "Key is blocked", ModelError, "permissions"),
-        ("RESOURCE_EXHAUSTED", "Too many requests", ModelBusy, "rate limit"),
+        ("RESOURCE_EXHAUSTED", "Too many requests", RateLimited, "rate limit"),
         ("UNAVAILABLE", "Upstream reset", ModelBusy, "few minutes"),
         ("INTERNAL", "Oops", ModelBusy, "few minutes"),
         ("UNKNOWN", "Oops", ModelBusy, "few minutes"),

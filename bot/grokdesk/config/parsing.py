@@ -39,7 +39,7 @@ def decode(content: bytes) -> Json:
 
 
 def validate(raw: Json, variables: Mapping[str, str]) -> Manifest:
-    faults = list(_unset_variables(raw, variables))
+    faults = [*_unset_variables(raw, variables), *_written_secrets(raw, ())]
     try:
         # As JSON and strictly: "2026-01-31" is then a date, but "false" is not a boolean.
         manifest = Manifest.model_validate_json(json.dumps(_expand(raw, variables)), strict=True)
@@ -80,9 +80,20 @@ def _unset_variables(raw: Json, variables: Mapping[str, str]) -> Iterator[str]:
             yield f"{_dotted(path)}: the environment variable {name} is not set"
 
 
+def _written_secrets(section: Json, path: KeyPath) -> Iterator[str]:
+    for key, value in section.items():
+        is_secret = key == "authorization" and path[-3:-1] == ("tools", "mcp")
+        if isinstance(value, dict):
+            yield from _written_secrets(value, (*path, key))
+        elif is_secret and isinstance(value, str) and not VARIABLE.search(value):
+            yield f"{_dotted((*path, key))}: read the secret from the environment, as ${{NAME}}"
+
+
 def _is_switched_off(raw: Any, path: KeyPath) -> bool:
     match path:
-        case ("actions" | "tools" as section, name, str(), *_):
+        case ("tools", "mcp", label, str(), *_):
+            return raw["tools"]["mcp"][label].get("enabled") is False
+        case ("actions" | "tools" | "mcp_servers" as section, name, str(), *_):
             return raw[section][name].get("enabled") is False
     return False
 
@@ -111,7 +122,11 @@ def _explain(fault: ErrorDetails) -> str:
 def _keys_at(path: KeyPath) -> list[str]:
     node = schema = manifest_schema()
     for key in path:
-        node = node["properties"][key] if "properties" in node else node["additionalProperties"]
+        if "patternProperties" in node:
+            (node,) = node["patternProperties"].values()
+        else:
+            node = node["properties"][key] if "properties" in node else node["additionalProperties"]
+        node = node.get("anyOf", [node])[0]  # an optional section
         if "$ref" in node:
             node = schema["$defs"][node["$ref"].rpartition("/")[2]]
     return list(node["properties"])

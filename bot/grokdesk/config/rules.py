@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from grokdesk.records import Approval, Json
+from grokdesk.records import Approval, Json, ServerTool
 
 Name = Annotated[str, Field(min_length=1)]
+Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
 class Section(BaseModel):
@@ -49,10 +50,17 @@ class ToolRule(Rule):
 
     def options(self) -> dict[str, Any]:
         """Keyword arguments for the tool's function in xai_sdk.tools."""
-        return self.model_dump(exclude=set(Rule.model_fields), exclude_defaults=True)
+        return self.model_dump(exclude={*Rule.model_fields, "approval"}, exclude_defaults=True)
 
 
-class WebSearch(ToolRule):
+class SearchRule(ToolRule):
+    """The rule for a tool that searches in public."""
+
+    approval: Approval = "none"
+    """Who must approve each query on a card. With `none`, the model searches by itself."""
+
+
+class WebSearch(SearchRule):
     """The rule for searching the web."""
 
     allowed_domains: list[Name] | None = Field(default=None, min_length=1, max_length=5)
@@ -79,7 +87,7 @@ class WebSearch(ToolRule):
         return self
 
 
-class XSearch(ToolRule):
+class XSearch(SearchRule):
     """The rule for searching X."""
 
     allowed_x_handles: list[Name] | None = Field(default=None, min_length=1, max_length=20)
@@ -131,6 +139,24 @@ class CollectionsSearch(ToolRule):
         return self
 
 
+class RemoteMcp(ToolRule):
+    """The rule for an MCP server that xAI calls. Nobody approves its calls."""
+
+    server_url: str = Field(pattern=r"^https?://\S+$")
+    """Where xAI reaches the server."""
+    server_label: Label | None = None
+    """What the model calls the server. Absent means its key in `tools.mcp`."""
+    allowed_tools: list[Name] = Field(min_length=1)
+    """The only tools of the server that the model may call."""
+    authorization: str | None = Field(default=None, repr=False)
+    """The Authorization header that xAI sends. Its secret must come from `${NAME}`."""
+
+    def options(self) -> dict[str, Any]:
+        options = super().options()
+        options["allowed_tool_names"] = options.pop("allowed_tools")
+        return options
+
+
 class Tools(Section):
     """A rule for each tool that xAI runs."""
 
@@ -142,9 +168,26 @@ class Tools(Section):
     """Run Python in xAI's sandbox."""
     collections_search: CollectionsSearch = CollectionsSearch(enabled=False)
     """Search your document collections at xAI."""
-    mcp: Json = Field(default_factory=dict, max_length=0)
-    """Remote MCP servers are not supported, so this must be empty."""
+    mcp: dict[Label, RemoteMcp] = Field(default_factory=dict)
+    """Remote MCP servers, by label."""
+
+    @model_validator(mode="after")
+    def _servers_can_be_told_apart(self) -> Self:
+        labels = {server.server_label or key for key, server in self.mcp.items()}
+        if len(labels) < len(self.mcp):
+            raise ValueError("two servers in mcp have the same server_label")
+        return self
 
     def rules(self) -> dict[str, ToolRule]:
-        """Every tool's rule, switched on or not."""
-        return {name: rule for name, rule in self if isinstance(rule, ToolRule)}
+        """Every tool's rule, switched on or not. A remote server's name is `mcp.<label>`."""
+        own = {name: rule for name, rule in self if isinstance(rule, ToolRule)}
+        return own | {f"mcp.{label}": server for label, server in self.mcp.items()}
+
+    def offer(self, name: str) -> ServerTool:
+        kind, _, label = name.partition(".")
+        defaults = {"server_label": label} if label else {}
+        return ServerTool(kind, defaults | self.rules()[name].options())
+
+
+def kind_of(tool: str) -> str:
+    return tool.partition(".")[0]

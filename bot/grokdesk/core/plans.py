@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import structlog
 
+from grokdesk.config import ActionRule
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import Run, Scene
 from grokdesk.core.workspace import Refused, destination
 from grokdesk.declare import Action
 from grokdesk.errors import ActionError
 from grokdesk.records import Approval, Call, Channel, Json, Request
+
+BUILT_IN = ActionRule(enabled=True, timeout_seconds=600)  # research can take minutes
 
 log = structlog.get_logger()
 
@@ -32,7 +35,8 @@ class Plan:
             name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for name, value in self.arguments.items()
         }
-        return texts | {name: f"{to} ({to.id})" for name, to in self.destinations.items()}
+        places = {name: f"{to} ({to.id})" for name, to in self.destinations.items()}
+        return texts | places | self.action.preview(self.arguments)
 
     def is_cleared(self, call: Call) -> bool:
         return self.approval == "none" or (
@@ -48,8 +52,9 @@ async def plan_for(desk: Desk, request: Request, call: Call) -> Plan:
     manifest, verdict = desk.manifest, desk.decide(scene, Run(action))
     if not verdict.allowed:
         raise Refused(verdict.refusal)
-    arguments = _checked(action, call)
-    if call.approved and arguments != json.loads(call.arguments):
+    action, arguments = _checked(action, call)
+    verdict = desk.decide(scene, Run(action))  # its approval can depend on the arguments
+    if call.approved and not _is_as_shown(action, arguments, call):
         raise Refused("The action has changed since its card was shown. Call it again.")
     places = {
         name: await destination(desk, scene, arguments[name])
@@ -57,15 +62,21 @@ async def plan_for(desk: Desk, request: Request, call: Call) -> Plan:
         if arguments[name] is not None
     }
     arguments |= {name: channel.id for name, channel in places.items()}
-    rule = manifest.actions[action.name]
+    rule = BUILT_IN if action.tool else manifest.actions[action.name]
     return Plan(
         action, scene, arguments, places, verdict.approval, rule.options, rule.timeout_seconds
     )
 
 
-def _checked(action: Action, call: Call) -> Json:
+def _is_as_shown(action: Action, arguments: Json, call: Call) -> bool:
+    same_arguments: bool = arguments == json.loads(call.arguments)
+    return same_arguments and action.preview(arguments).items() <= call.shown.items()
+
+
+def _checked(action: Action, call: Call) -> tuple[Action, Json]:
     try:
-        return action.check(call.arguments)
+        arguments = action.check(call.arguments)
+        return action.given(arguments), arguments
     except ActionError:
         raise
     except Exception as error:  # a team's own validator can raise anything

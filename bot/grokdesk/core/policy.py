@@ -5,7 +5,8 @@ from typing import assert_never
 
 from grokdesk.config import Manifest, Rule
 from grokdesk.config.channels import SLACK_ID, names_channel
-from grokdesk.declare import Action
+from grokdesk.config.rules import SearchRule, kind_of
+from grokdesk.declare import Action, Audience
 from grokdesk.records import Approval, Call, Channel, Person
 
 # These send what the model writes to the outside, with no approval step.
@@ -48,6 +49,13 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Join:
+    """Use a part of an action that has its own audience."""
+
+    audience: Audience
+
+
+@dataclass(frozen=True)
 class PostTo:
     channel: Channel
     is_member: bool
@@ -58,7 +66,7 @@ class Decide:
     call: Call
 
 
-Want = Converse | Administer | UseTool | Run | PostTo | Decide
+Want = Converse | Administer | UseTool | Run | Join | PostTo | Decide
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,9 @@ def decide(manifest: Manifest, scene: Scene, want: Want) -> Verdict:
         case Run(action):
             refusal = _refuse_action(manifest, scene, action)
             return Verdict(refusal) if refusal else Verdict("", _approval(manifest, scene, action))
+        case Join(audience):
+            rule = Rule(enabled=True, channels=audience.channels, users=audience.users)
+            return Verdict(_refuse_by_rule(rule, scene, "It"))
         case PostTo():
             return Verdict(_refuse_post(scene, want))
         case Decide(call):
@@ -94,6 +105,13 @@ def approval_mode(manifest: Manifest, action: Action) -> Approval:
     """Whose approval an action needs in a thread with no special history."""
     rule = manifest.actions.get(action.name)
     return (rule and rule.approval) or ("none" if action.read_only else "requester")
+
+
+def reaches_outside(manifest: Manifest, scene: Scene) -> bool:
+    """Whether a request made here offers an outbound tool."""
+    names = manifest.for_channel(scene.channel).tools.rules()
+    outbound = (name for name in names if kind_of(name) in OUTBOUND_TOOLS)
+    return any(not _refuse_tool(manifest, scene, name) for name in outbound)
 
 
 def names_person(entry: str, person: Person) -> bool:
@@ -132,14 +150,31 @@ def _refuse_by_rule(rule: Rule | None, scene: Scene, name: str) -> str:
 
 
 def _refuse_tool(manifest: Manifest, scene: Scene, name: str) -> str:
-    if name in OUTBOUND_TOOLS and scene.private:
+    rule, kind = _tool_rule(manifest, scene, name), kind_of(name)
+    if refusal := _refuse_by_rule(rule, scene, name):
+        return refusal
+    # A remote server is called with the team's credentials, and nobody approves the call.
+    if scene.has_outsiders and (kind == "mcp" or kind in PRIVATE_TOOLS):
+        return f"{name} is not open to guests or in shared channels."
+    if kind in OUTBOUND_TOOLS and scene.private:
         return f"{name} is closed, since this thread holds internal data."
-    if name in PRIVATE_TOOLS:
-        if scene.has_outsiders:
-            return f"{name} is not open to guests or in shared channels."
-        if any(not _refuse_tool(manifest, scene, outbound) for outbound in OUTBOUND_TOOLS):
-            return f"{name} cannot share a request with a tool that reaches outside."
-    return _refuse_by_rule(manifest.for_channel(scene.channel).tools.rules().get(name), scene, name)
+    if kind in PRIVATE_TOOLS and reaches_outside(manifest, scene):
+        return f"{name} cannot share a request with a tool that reaches outside."
+    if isinstance(rule, SearchRule) and rule.approval != "none":
+        return f"{name} needs approval for each query."
+    return ""
+
+
+def _tool_rule(manifest: Manifest, scene: Scene, name: str) -> Rule | None:
+    if manifest.model.api == "chat_completions":  # it has no server tools
+        return None
+    return manifest.for_channel(scene.channel).tools.rules().get(name)
+
+
+def _refuse_built_in(manifest: Manifest, scene: Scene, tool: str) -> str:
+    if not _refuse_tool(manifest, scene, tool):
+        return f"Use {tool} itself, which is open here."
+    return _refuse_by_rule(_tool_rule(manifest, scene, tool), scene, tool)
 
 
 def _refuse_action(manifest: Manifest, scene: Scene, action: Action) -> str:
@@ -147,10 +182,16 @@ def _refuse_action(manifest: Manifest, scene: Scene, action: Action) -> str:
         return "Actions are not open to guests or in shared channels."
     if not scene.person.is_active:
         return "The requester's account is deactivated."
+    if action.tool:
+        return _refuse_built_in(manifest, scene, action.tool)
     return _refuse_by_rule(manifest.actions.get(action.name), scene, action.name)
 
 
 def _approval(manifest: Manifest, scene: Scene, action: Action) -> Approval:
+    if action.tool:
+        if not isinstance(rule := _tool_rule(manifest, scene, action.tool), SearchRule):
+            return "none"
+        return "admin" if rule.approval == "admin" else "requester"
     mode = approval_mode(manifest, action)
     leaves_thread = action.outbound or bool(action.destinations)
     risky = (leaves_thread and scene.private) or action.name in scene.unsure

@@ -50,7 +50,7 @@ class Rounds:
         if refusal := desk.decide(scene, Converse()).refusal:
             raise CannotGoOn(Notice(refusal), erase=True)
 
-        prompt, usage = prompt_for(desk, scene, settings, unsent), Usage()
+        prompt, usage = await prompt_for(desk, scene, settings, unsent), Usage()
         self._compaction.check(prompt, unsent.tokens)
         async with at_most_once(desk, request, prompt, usage):
             completion = await self._send(turn, scene, prompt, unsent, usage)

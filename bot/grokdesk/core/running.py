@@ -1,10 +1,13 @@
 """Runs one call that has been cleared. However the action ends, the call gets a result."""
 
 import asyncio
+from functools import partial
 
 import structlog
 
 from grokdesk.core.desk import Desk
+from grokdesk.core.memory import CallMemory
+from grokdesk.core.offers import admits
 from grokdesk.core.plans import Plan
 from grokdesk.core.turn import Halted, Turn
 from grokdesk.core.workspace import CallWorkspace, Refused
@@ -22,7 +25,12 @@ async def run(desk: Desk, turn: Turn, call: Call, plan: Plan) -> None:
     context = Context(
         requester=plan.scene.person,
         thread_link=desk.chat.link(call.place),
-        options=plan.options,
+        options=plan.action.parse_options(plan.options),
+        folder=desk.manifest_file.path.parent,
+        admits=partial(admits, desk, plan.scene),
+        memory=CallMemory(desk.store.claims, call),
+        private=plan.scene.private,
+        approved=call.approved,
         idempotency_key=call.id,
         workspace=CallWorkspace(desk, plan.scene, call),
     )
@@ -34,6 +42,7 @@ async def run(desk: Desk, turn: Turn, call: Call, plan: Plan) -> None:
         outcome,
         _clip(desk.redact(text)),
         detail=desk.redact("\n".join(context.receipt)),
+        sources=tuple(map(desk.redact, context.sources)),
         private=plan.action.private,
     )
 

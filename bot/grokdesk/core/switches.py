@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from grokdesk.config import Manifest
+from grokdesk.config.rules import SearchRule
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import approval_mode
 from grokdesk.errors import SetupError
@@ -15,7 +17,7 @@ class Switch:
     name: str
     enabled: bool
     purpose: str = ""
-    approval: Approval | None = None  # xAI runs its tools itself, with no step at which to ask
+    approval: Approval | None = None  # of xAI's tools, only a search can be put on a card
 
 
 def switches(desk: Desk) -> list[Switch]:
@@ -29,9 +31,28 @@ def switches(desk: Desk) -> list[Switch]:
             approval=approval_mode(manifest, action),
         )
         for name, action in sorted(desk.actions.items())
+        if not action.tool
     ]
-    tools = [Switch("tools", name, rule.enabled) for name, rule in manifest.tools.rules().items()]
+    tools = [
+        Switch(
+            "tools",
+            name,
+            rule.enabled,
+            purpose=_exceptions(manifest, name),
+            approval=rule.approval if isinstance(rule, SearchRule) else None,
+        )
+        for name, rule in manifest.tools.rules().items()
+    ]
     return actions + tools
+
+
+def _exceptions(manifest: Manifest, tool: str) -> str:
+    """A channel's own value outlasts the switch. It is not named, as it may be private."""
+    shared = manifest.tools.rules()[tool]
+    differs = any(
+        own.tools_over(manifest.tools).rules()[tool] != shared for own in manifest.channels.values()
+    )
+    return "Some channels have their own settings for it." if differs else ""
 
 
 async def set_switch(desk: Desk, user: str, name: str, setting: str, value: object) -> str:
@@ -41,8 +62,9 @@ async def set_switch(desk: Desk, user: str, name: str, setting: str, value: obje
     known = {switch.name.casefold(): switch for switch in switches(desk)}
     if (switch := known.get(name.casefold())) is None:
         return f"There is no action or tool called {name}. There are: {', '.join(known)}."
+    keys = switch.name.split(".") if switch.section == "tools" else [switch.name]
     try:
-        desk.manifest_file.set((switch.section, switch.name, setting), value, by=user)
+        desk.manifest_file.set((switch.section, *keys, setting), value, by=user)
     except SetupError as error:
         return str(error)
     return ""

@@ -2,33 +2,42 @@
 
 import asyncio
 import contextvars
+import copy
 import inspect
 import json
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from functools import partial, update_wrapper
 from typing import Any, overload
 
+from pydantic import BaseModel
 from pydantic_core import to_json
 
 from grokdesk.declare.arguments import as_json, parse
-from grokdesk.declare.context import Context
+from grokdesk.declare.context import Context, Offer
+from grokdesk.declare.options import parse_options
 from grokdesk.declare.schema import schema_of
 from grokdesk.declare.signature import Signature
 from grokdesk.records import Channel, Function, Json
 
+Trait = bool | Callable[[Json], bool]  # for every call, or by a call's checked arguments
+Describe = Callable[[Offer], Awaitable[str | None]]
+
 
 class Action(ABC):
-    """Something that the model may call. `action` explains the four traits."""
+    """Something that the model may call. `action` explains the traits."""
 
     function: Function
     read_only = False
     private = False
     outbound = False
     idempotent = False
+    tool: str = ""  # a built-in leads to this server tool, and follows its rule
     destinations: tuple[str, ...] = ()  # the parameters that name a channel to post to
+    options: type[BaseModel] | None = None
+    describe: Describe | None = None
 
     @property
     def name(self) -> str:
@@ -38,9 +47,20 @@ class Action(ABC):
     def description(self) -> str:
         return self.function.description
 
+    def given(self, arguments: Json) -> "Action":
+        """This action, with the traits that it has for these checked arguments."""
+        return self
+
+    def parse_options(self, written: Json) -> Any:
+        return parse_options(self.options, written)
+
     @abstractmethod
     def check(self, arguments: str) -> Json:
         """The model's arguments, valid and with their defaults, or an ActionError for it."""
+
+    def preview(self, arguments: Json) -> Json:
+        """More lines for the card. If they change once it is up, its approval is void."""
+        return {}
 
     @abstractmethod
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
@@ -56,8 +76,10 @@ class PythonAction(Action):
         *,
         read_only: bool,
         private: bool | None,
-        outbound: bool,
-        idempotent: bool,
+        outbound: Trait,
+        idempotent: Trait,
+        options: type[BaseModel] | None,
+        describe: Describe | None,
     ) -> None:
         self._signature = signature = Signature(body)
         self._body = body
@@ -66,11 +88,22 @@ class PythonAction(Action):
         self.function = Function(signature.name, signature.description, schema_of(signature.model))
         self.read_only = read_only
         self.private = read_only if private is None else private
-        self.outbound = outbound
-        self.idempotent = idempotent
+        # Until the arguments are known, a trait that depends on them takes its careful value.
+        self.outbound = bool(outbound)
+        self.idempotent = idempotent is True
+        self.options = options
+        self.describe = describe
+        self._traits = {"outbound": outbound, "idempotent": idempotent}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._body(*args, **kwargs)
+
+    def given(self, arguments: Json) -> Action:
+        narrowed = copy.copy(self)
+        for name, trait in self._traits.items():
+            if callable(trait):
+                setattr(narrowed, name, bool(trait(arguments)))
+        return narrowed
 
     def check(self, arguments: str) -> Json:
         return as_json(parse(self._signature.model, arguments))
@@ -103,8 +136,10 @@ def action(
     *,
     read_only: bool = False,
     private: bool | None = None,
-    outbound: bool = False,
-    idempotent: bool = False,
+    outbound: Trait = False,
+    idempotent: Trait = False,
+    options: type[BaseModel] | None = None,
+    describe: Describe | None = None,
 ) -> Callable[[Callable[..., Any]], PythonAction]: ...
 
 
@@ -114,8 +149,10 @@ def action(
     *,
     read_only: bool = False,
     private: bool | None = None,
-    outbound: bool = False,
-    idempotent: bool = False,
+    outbound: Trait = False,
+    idempotent: Trait = False,
+    options: type[BaseModel] | None = None,
+    describe: Describe | None = None,
 ) -> PythonAction | Callable[[Callable[..., Any]], PythonAction]:
     """Offer a typed function to the model. Its signature and docstring are its schema.
 
@@ -124,9 +161,18 @@ def action(
         private: Its result must not leave the workspace. The default is `read_only`.
         outbound: It sends its arguments outside, so it needs approval after private data.
         idempotent: Running it again with the same `ctx.idempotency_key` cannot repeat its effect.
+            This and `outbound` can be a function of the call's arguments, given as a dict.
+        options: The model of its `options` in the manifest. `ctx.options` is then an instance.
+        describe: Returns more description each time it is offered, or None to leave it out.
     """
     declare = partial(
-        PythonAction, read_only=read_only, private=private, outbound=outbound, idempotent=idempotent
+        PythonAction,
+        read_only=read_only,
+        private=private,
+        outbound=outbound,
+        idempotent=idempotent,
+        options=options,
+        describe=describe,
     )
     return declare if body is None else declare(body)
 

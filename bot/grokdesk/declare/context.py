@@ -1,9 +1,11 @@
 """What an action is told, and what it can ask the bot to do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
+from grokdesk.declare.options import Audience
 from grokdesk.records import Channel, Person
 
 
@@ -19,14 +21,39 @@ class Workspace(Protocol):
     async def save_report(self, title: str, content: str, tags: Sequence[str]) -> None:
         """Keep a report, for `/grok reports` to find."""
 
+    def redact(self, text: str) -> str:
+        """Mask the bot's secrets, as text needs before it is encoded or sent elsewhere."""
+
+
+class Memory(Protocol):
+    """Claims on keys, which outlive a restart. Of two calls that race, one gets the key."""
+
+    async def claim(self, key: str, seconds: float) -> bool:
+        """Hold a key for so long from now. False if another call holds it."""
+
+    async def release(self, key: str) -> None:
+        """Give up this call's claim."""
+
 
 @dataclass(frozen=True)
-class Context:
-    """The first parameter of an action that wants it. The model never sees it."""
+class Offer:
+    """What is known of an action's use before it is called."""
 
     requester: Person
+    options: Any  # its `options` in the manifest: a mapping, or the model that it declares
+    folder: Path  # the manifest's
+    admits: Callable[[Audience], bool]  # whether the requester, in this channel, belongs
+
+
+@dataclass(frozen=True)
+class Context(Offer):
+    """The first parameter of an action that wants it. The model never sees it."""
+
     thread_link: str
-    options: Mapping[str, Any]  # the action's `options` in the manifest
     idempotency_key: str  # the same if this call is run again after a crash
     workspace: Workspace
+    memory: Memory
+    private: bool  # the thread holds internal data
+    approved: bool  # someone approved this call on a card
     receipt: list[str] = field(default_factory=list)  # lines to show under the answer
+    sources: list[str] = field(default_factory=list)  # URLs to list among the answer's sources

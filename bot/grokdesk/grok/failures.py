@@ -3,7 +3,20 @@
 import re
 from typing import NamedTuple
 
-from grokdesk.errors import ChainLost, ContextFull, ModelBusy, ModelError, ModelRejected
+import structlog
+
+from grokdesk.errors import (
+    ChainLost,
+    ContextFull,
+    ModelBusy,
+    ModelError,
+    ModelRejected,
+    RateLimited,
+)
+
+log = structlog.get_logger()
+
+LOGGED_DETAILS = 500
 
 
 class Rule(NamedTuple):
@@ -14,6 +27,7 @@ class Rule(NamedTuple):
 
 
 BAD_KEY = "xAI did not accept the API key. Ask an admin to check XAI_API_KEY."
+BROKE_OFF = "Grok's answer broke off before its end. Please ask again."
 TOO_LONG = "This is too long for Grok. Start a new thread, or send less at once."
 
 # xAI uses one code for many faults, so the first match wins and the text comes first.
@@ -27,6 +41,7 @@ RULES = (
         TOO_LONG,
     ),
     Rule("RESOURCE_EXHAUSTED", "larger than max", ContextFull, TOO_LONG),
+    Rule("CONTENT_TOO_LARGE", "", ContextFull, TOO_LONG),  # HTTP's 413
     Rule(
         "NOT_FOUND INVALID_ARGUMENT",
         "response with id|could not decrypt",
@@ -69,7 +84,7 @@ RULES = (
     Rule(
         "RESOURCE_EXHAUSTED",
         "",
-        ModelBusy,
+        RateLimited,
         "We have hit xAI's rate limit. Try again in a minute.",
     ),
     Rule(
@@ -98,6 +113,18 @@ RULES = (
         "Try a new thread, and if it happens again ask an admin to check my log.",
     ),
 )
+
+
+def failure(code: str, details: str, api_key: str) -> ModelError:
+    """Log what xAI said, and explain it."""
+    details = details.replace(api_key, "[key]")
+    log.warning("xai_request_failed", code=code, details=details[:LOGGED_DETAILS])
+    return explain(code, details)
+
+
+def went_silent(seconds: float) -> ModelError:
+    log.warning("xai_stream_silent", seconds=seconds)
+    return ModelError("Grok went silent, so I stopped waiting. Please ask again.")
 
 
 def explain(code: str, details: str) -> ModelError:

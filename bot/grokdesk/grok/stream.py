@@ -6,6 +6,7 @@ from xai_sdk.proto import chat_pb2, sample_pb2
 
 from grokdesk.errors import ModelBusy
 from grokdesk.grok.call_ids import with_distinct_ids
+from grokdesk.grok.failures import BROKE_OFF
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Item, Step, ToolCall, Usage
 
@@ -32,6 +33,7 @@ class Answer:
         self._calls: list[ToolCall] = []
         self._sources: list[str] = []
         self._tool_of: dict[str, str] = {}  # by call id
+        self._titles: dict[str, str] = {}  # the same, with the server and tool of an MCP call
         self._running: dict[str, int] = {}  # call id -> the output that made the call
         self._tool_outputs: set[int] = set()
         self._finish = sample_pb2.REASON_INVALID
@@ -52,7 +54,7 @@ class Answer:
         # A server call also ends its output with TOOL_CALLS, but then more must follow.
         midway = self._finish == sample_pb2.REASON_TOOL_CALLS and not self._calls
         if midway or not self._finish:
-            raise ModelBusy("Grok's answer broke off before its end. Please ask again.")
+            raise ModelBusy(BROKE_OFF)
         for call_id in list(self._running):
             self._end(call_id, "done")
         item = Item(
@@ -100,14 +102,15 @@ class Answer:
             tool = self._tool_of[call_id] = TOOL_NAMES.get(call.type, call.function.name)
             self._running[call_id] = output
             self._usage.server_calls.append((tool, _as_written(call)))
-            self._progress.show(Step(call_id, tool, "running"))
+            self._titles[call_id] = f"mcp.{call.function.name}" if tool == "mcp" else tool
+            self._progress.show(Step(call_id, self._titles[call_id], "running"))
         if call_id in self._running and call.status != chat_pb2.TOOL_CALL_STATUS_IN_PROGRESS:
             completed = call.status == chat_pb2.TOOL_CALL_STATUS_COMPLETED
             self._end(call_id, "done" if completed else "failed")
 
     def _end(self, call_id: str, state: Literal["done", "failed"]) -> None:
         del self._running[call_id]
-        self._progress.show(Step(call_id, self._tool_of[call_id], state))
+        self._progress.show(Step(call_id, self._titles[call_id], state))
 
 
 def _as_written(call: chat_pb2.ToolCall) -> ToolCall:

@@ -15,6 +15,7 @@ SERVER_TOOLS: dict[str, Callable[..., chat_pb2.Tool]] = {
     "x_search": tools.x_search,
     "code_execution": tools.code_execution,
     "collections_search": tools.collections_search,
+    "mcp": tools.mcp,
 }
 
 

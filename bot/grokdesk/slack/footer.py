@@ -16,9 +16,13 @@ _TOOL_TITLES = {
     "attachment_search": ("Reading the attachment", "Read the attachment"),
     "mcp": ("Using a remote tool", "Used a remote tool"),
 }
+_TOOL_TITLES |= {f"propose_{tool}": _TOOL_TITLES[tool] for tool in ("web_search", "x_search")}
 
 
 def title_at_work(name: str) -> str:
+    if name.startswith("mcp."):
+        server, _, tool = name.removeprefix("mcp.")[:150].partition(".")
+        return f"Using {tool} on {server}" if tool else f"Using {server}"
     return _TOOL_TITLES[name][0] if name in _TOOL_TITLES else f"Running {name}"
 
 

@@ -30,7 +30,7 @@ def add_call(db: Database, call: Call) -> None:
 
 
 def without_content(call: Call) -> Call:
-    return replace(call, arguments="", shown={}, result="", detail="")
+    return replace(call, arguments="", shown={}, result="", detail="", sources=())
 
 
 def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Call | None:

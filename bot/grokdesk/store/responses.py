@@ -2,7 +2,7 @@
 
 import uuid
 
-from grokdesk.records import Request, Usage
+from grokdesk.records import Place, Request, Usage
 from grokdesk.store.audit import Entry, add_entry
 from grokdesk.store.database import Database, Section, transaction
 from grokdesk.store.journal import is_forgotten
@@ -27,12 +27,17 @@ class Responses(Section):
                 user_id=request.user,
                 channel=place.channel,
                 thread=place.thread,
-                action=tool,
+                action=f"mcp.{call.name}" if tool == "mcp" else tool,
                 arguments=None if is_forgotten(db, request.turn) else call.arguments,
                 outcome="called",
                 ticks=usage.ticks,
             )
             add_entry(db, uuid.uuid4().hex, entry)
+
+    @transaction
+    def erasures(self, place: Place) -> int:
+        """The count to give to `record`, read before the request is sent."""
+        return self.db.value("select erasures from threads where place = ?", str(place)) or 0
 
     @transaction
     def condemned(self, after: str, limit: int) -> list[str]:

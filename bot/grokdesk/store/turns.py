@@ -83,6 +83,15 @@ class Turns(Section):
         )
 
     @transaction
+    def remote_is_open(self, request: Request) -> bool:
+        return bool(self.db.value("select remote_open from requests where key = ?", request.key))
+
+    @transaction
+    def mark_remote(self, request: Request, *, is_open: bool) -> None:
+        sql = "update requests set remote_open = ? where key = ?"
+        self.db.execute(sql, int(is_open), request.key)
+
+    @transaction
     def end(self, request: Request, ending: Ending) -> None:
         end_turn(self.db, request.turn, ending, by=request.key)
 

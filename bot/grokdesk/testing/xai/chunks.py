@@ -47,7 +47,7 @@ class Performance:
             id=_new_call_id(),
             type=f"TOOL_CALL_TYPE_{search.tool.upper()}_TOOL",
             function=chat_pb2.FunctionCall(
-                name=FUNCTION_NAMES.get(search.tool, search.tool),
+                name=search.function or FUNCTION_NAMES.get(search.tool, search.tool),
                 arguments=json.dumps({"query": search.query}),
             ),
         )

@@ -88,6 +88,7 @@ class Search:
     sources: Sequence[str] = ()
     tool: str = "web_search"
     _: KW_ONLY
+    function: str = ""  # for MCP, "label.tool"
     output: str = ""
     failed: bool = False
     during: Gate | Pause | None = None

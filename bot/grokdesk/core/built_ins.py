@@ -1,0 +1,76 @@
+"""The actions by which Grok reaches a server tool that it cannot be offered directly."""
+
+import json
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.money.budget import metered
+from grokdesk.core.prompts import bare_prompt
+from grokdesk.core.turn import CannotGoOn, Unseen
+from grokdesk.declare import Action, Context, action
+from grokdesk.errors import ActionError, ModelError
+from grokdesk.records import Item, Request, Usage
+
+Query = Annotated[str, Field(min_length=1, max_length=2000)]
+
+
+def built_ins(desk: Desk) -> list[Action]:
+    @action(read_only=True, private=True)
+    async def open_documents() -> str:
+        """Open the team's internal documents, so that you can search them in your next step.
+
+        From then on every web or X search in this thread needs approval, so do those first.
+        """
+        return "The documents are open. Search them now."
+
+    @action(read_only=True, private=False)
+    async def propose_web_search(ctx: Context, query: Query) -> str:
+        """Search the web, once a person has approved the exact query.
+
+        Args:
+            query: A whole question. The search sees nothing else. Put no internal data in it.
+        """
+        return await _search(desk, ctx, "web_search", query)
+
+    @action(read_only=True, private=False)
+    async def propose_x_search(ctx: Context, query: Query) -> str:
+        """Search posts on X, once a person has approved the exact query.
+
+        Args:
+            query: A whole question. The search sees nothing else. Put no internal data in it.
+        """
+        return await _search(desk, ctx, "x_search", query)
+
+    open_documents.tool = "collections_search"
+    propose_web_search.tool = "web_search"
+    propose_x_search.tool = "x_search"
+    return [open_documents, propose_web_search, propose_x_search]
+
+
+async def _search(desk: Desk, ctx: Context, tool: str, query: str) -> str:
+    """Run an approved query in a chain of its own, on its turn's account."""
+    if (call := await desk.store.calls.get(ctx.idempotency_key)) is None:
+        raise ActionError("This search is no longer on record.")
+    request = Request(call.request, "answer", call.user, call.place, turn=call.turn)
+    scene = await desk.scene(request)
+    here = desk.manifest.for_channel(scene.channel)
+    prompt = bare_prompt(here.model, (Item("user", query),))
+    prompt, usage = replace(prompt, tools=(here.tools.offer(tool),)), Usage()
+    erasures = await desk.store.responses.erasures(call.place)
+    try:
+        async with metered(desk, request, scene, prompt, 0, usage):
+            found = await desk.model.ask(prompt, Unseen(), usage)
+    except (ModelError, CannotGoOn) as error:
+        raise ActionError(str(error)) from error
+    finally:
+        await desk.store.responses.record(request, erasures, usage)
+    ctx.sources.extend(found.item.sources)
+    result = {
+        "answer": found.item.text,
+        "sources": found.item.sources,
+        "whole": not found.cut_short,
+    }
+    return json.dumps(result, ensure_ascii=False)

@@ -1,0 +1,45 @@
+"""What a request to the model holds: the channel's settings, and what policy allows."""
+
+import hashlib
+from dataclasses import replace
+
+from grokdesk.config import ModelSettings
+from grokdesk.core.desk import Desk
+from grokdesk.core.offers import offered
+from grokdesk.core.policy import Scene, UseTool
+from grokdesk.records import Item, Prompt
+from grokdesk.store.transcript import Unsent
+
+
+def fingerprint(settings: ModelSettings) -> str:
+    """A chain can be continued only while this stays the same."""
+    fixed = f"{settings.name} {settings.api} {settings.store} {settings.instructions}"
+    return hashlib.sha256(fixed.encode()).hexdigest()
+
+
+def bare_prompt(settings: ModelSettings, items: tuple[Item, ...]) -> Prompt:
+    """A fresh chain that holds these items alone, and offers nothing."""
+    return Prompt(
+        model=settings.name,
+        instructions="",
+        items=items,
+        max_turns=settings.max_turns,
+        max_tokens=settings.max_tokens,
+        reasoning_effort=settings.reasoning_effort,
+        silence_seconds=settings.silence_seconds,
+        api=settings.api,
+        store=settings.store,
+    )
+
+
+async def prompt_for(desk: Desk, scene: Scene, settings: ModelSettings, unsent: Unsent) -> Prompt:
+    tools = desk.manifest.for_channel(scene.channel).tools
+    return replace(
+        bare_prompt(settings, unsent.items),
+        instructions=settings.instructions,
+        previous_response_id=unsent.previous_response_id,
+        functions=await offered(desk, scene),
+        tools=tuple(
+            tools.offer(name) for name in tools.rules() if desk.decide(scene, UseTool(name)).allowed
+        ),
+    )

@@ -1,0 +1,45 @@
+"""Remote MCP tools can have effects, so a request that offered them is sent at most once."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.turn import CannotGoOn
+from grokdesk.errors import ModelBusy, ModelError, ModelRejected, RateLimited
+from grokdesk.records import Notice, Prompt, Request, Usage
+
+UNKNOWN = (
+    "The outcome is unknown: a remote tool may already have acted, so I did not send this "
+    "request again. Check before you repeat it."
+)
+
+
+async def refuse_resend(desk: Desk, request: Request) -> None:
+    if await desk.store.turns.remote_is_open(request):
+        raise CannotGoOn(Notice(f"I was interrupted. {UNKNOWN}"))
+
+
+@asynccontextmanager
+async def at_most_once(
+    desk: Desk, request: Request, prompt: Prompt, usage: Usage
+) -> AsyncIterator[None]:
+    """Goes around sending a request and saving its answer. A crash leaves the mark behind."""
+    if not any(tool.name == "mcp" for tool in prompt.tools):
+        yield
+        return
+    await desk.store.turns.mark_remote(request, is_open=True)
+    try:
+        yield
+    except ModelError as error:
+        if _may_have_run(error, usage):
+            notice = Notice(f"{UNKNOWN}\n{error}")
+            raise CannotGoOn(notice, erase=isinstance(error, ModelRejected)) from error
+        await desk.store.turns.mark_remote(request, is_open=False)
+        raise
+    await desk.store.turns.mark_remote(request, is_open=False)
+
+
+def _may_have_run(error: ModelError, usage: Usage) -> bool:
+    # A connection that drops before the first chunk looks the same as an outage.
+    outage = isinstance(error, ModelBusy) and not isinstance(error, RateLimited)
+    return usage.started or outage
