@@ -4,10 +4,10 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .DEFAULT_GOAL := help
-.PHONY: help demo run test test-live bench-faults format schema constraints
+.PHONY: help demo run test test-postgres test-live bench-faults format schema constraints
 
 help: ## List these tasks
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
 
 demo: .venv/.installed ## Try the bot in the terminal, with no account
 	@$(BIN)/grokdesk demo
@@ -21,6 +21,9 @@ test: .venv/.installed-dev ## Run the linters, the type checker and the tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -n $(WORKERS)
+
+test-postgres: .venv/.installed-dev ## Run the tests that start a throw-away PostgreSQL
+	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -m postgres
 
 test-live: .venv/.installed-dev ## Run the tests that need real keys
 	$(BIN)/pytest -m live

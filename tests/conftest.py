@@ -1,6 +1,39 @@
+import json
+import os
+
 import pytest
 
-pytest_plugins = ["grokdesk.testing.fixtures"]
+from grokdesk.config import shipped_manifest
+
+pytest_plugins = ["grokdesk.testing.fixtures", "tests.postgres"]
+
+# The ways of reaching the model: each one's settings, and what it has.
+WAYS = {
+    "stored": ({}, {"chains", "server_tools"}),
+    "unstored": ({"store": False}, {"server_tools"}),
+    "chat_completions": ({"api": "chat_completions"}, set()),
+}
+CHOSEN_WAY = os.environ.get("GROKDESK_TEST_WAY")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("every_way") and not CHOSEN_WAY:
+        metafunc.parametrize("way", WAYS, indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def way(request):
+    """Writes the manifest that the office will find."""
+    name = getattr(request, "param", CHOSEN_WAY or "stored")
+    settings, features = WAYS[name]
+    for needs in request.node.iter_markers("needs"):
+        if not features.issuperset(needs.args):
+            pytest.skip(f"{name} lacks {' or '.join(needs.args)}")
+    if settings and "office" in request.fixturenames:
+        manifest = json.loads(shipped_manifest())
+        manifest["model"] |= settings
+        (request.getfixturevalue("tmp_path") / "manifest.json").write_text(json.dumps(manifest))
+    return name
 
 
 @pytest.fixture

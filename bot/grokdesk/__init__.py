@@ -3,12 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from grokdesk.errors import ActionError
+from grokdesk.cells import as_text
+from grokdesk.errors import ActionError, OutcomeUnknown
 
-__all__ = ["ActionError", "Context", "Destination", "action"]
+__all__ = [
+    "ActionError",
+    "Audience",
+    "Context",
+    "Destination",
+    "Offer",
+    "Options",
+    "OutcomeUnknown",
+    "action",
+    "as_text",
+]
 
 if TYPE_CHECKING:
-    from grokdesk.declare import Context, Destination, action
+    from grokdesk.declare import Audience, Context, Destination, Offer, Options, action
 else:
     # Imported on first use, so that `grokdesk --help` does not wait for pydantic.
     def __getattr__(name):

@@ -7,6 +7,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 
 import pytest
 
+from grokdesk.demo.stories import STORIES
 from grokdesk.demo.stories.football import SOURCES
 from grokdesk.testing.xai import Say, XaiStandIn
 
@@ -54,6 +55,12 @@ async def test_the_story_plays_in_order_and_uses_none_of_the_users_settings(tmp_
         "@Grok now make that a report",
         "File: ligue-1-round-up.md",
         "the same chain continue",
+        "Searching X",
+        "File: e-bike-batteries",
+        "Running code",
+        "Grok · #alerts",
+        "compare with our internal data",
+        "-- 2 rows",
     ]:
         assert expected in rest
         rest = rest.partition(expected)[2]
@@ -67,7 +74,7 @@ async def test_a_key_in_dotenv_selects_that_model_even_if_it_ignores_the_story(t
         (tmp_path / ".env").write_text("".join(f"{k}={v}\n" for k, v in xai.environment.items()))
         output = await output_of_demo(tmp_path)
 
-    assert len(xai.requests) == 2
+    assert len(xai.requests) == sum(len(story.asks) for story in STORIES)
     assert f"real Grok, at {xai.host}" in output
     assert "No [/bold] football [red]today" in output
     assert "no card" in output

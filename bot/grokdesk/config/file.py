@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
@@ -44,6 +44,7 @@ class ManifestFile:
         self.secrets = Secrets(variables)
         self.problem: str | None = None
         self.on_change: list[Callable[[Json, Json, str], None]] = []
+        self._checks: list[Callable[[Manifest], Iterable[str]]] = []
         self._variables = variables
         self._default = default
         self._content = self._read()
@@ -54,6 +55,11 @@ class ManifestFile:
         named = "grokdesk_manifest" in environment.model_fields_set
         default = None if named else shipped_manifest()
         return cls(environment.grokdesk_manifest, environment.variables, default=default)
+
+    def require(self, check: Callable[[Manifest], Iterable[str]]) -> None:
+        """Refuse this version, and every later one, if `check` finds faults in it."""
+        self._checks.append(check)
+        self._parse(self._content)
 
     def refresh(self) -> bool:
         """Take up an edit, if there is a good one, and say whether the manifest changed."""
@@ -110,6 +116,8 @@ class ManifestFile:
         try:
             raw = parsing.decode(content)
             manifest = parsing.validate(raw, self._variables)
+            if faults := [fault for check in self._checks for fault in check(manifest)]:
+                raise SetupError("; ".join(faults))
         except SetupError as error:
             raise SetupError(self.secrets.redact(f"{self.path.name}: {error}")) from None
         self.secrets.add(parsing.values_read(raw, self._variables))

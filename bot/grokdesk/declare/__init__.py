@@ -2,8 +2,20 @@
 
 from grokdesk.declare.actions import Action, action
 from grokdesk.declare.catalogue import Catalogue
-from grokdesk.declare.context import Context
+from grokdesk.declare.context import Context, Offer
 from grokdesk.declare.loading import Loaded, load_actions
+from grokdesk.declare.options import Audience, Options
 from grokdesk.declare.signature import Destination
 
-__all__ = ["Action", "Catalogue", "Context", "Destination", "Loaded", "action", "load_actions"]
+__all__ = [
+    "Action",
+    "Audience",
+    "Catalogue",
+    "Context",
+    "Destination",
+    "Loaded",
+    "Offer",
+    "Options",
+    "action",
+    "load_actions",
+]

@@ -27,4 +27,8 @@ async def stage(environment: Environment) -> AsyncIterator[Office]:
             else:
                 office.model.responder = ScriptedModel(STORIES)
             await office.start()
+            for story in STORIES:
+                if story.prepare:
+                    story.prepare(office.folder)
+                office.configure(actions=story.actions)
             yield office

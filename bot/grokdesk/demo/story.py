@@ -1,8 +1,10 @@
 """What a story is made of: what a person does, and what the scripted model replies."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
+from grokdesk.records import Json
 from grokdesk.testing.xai import Part
 
 
@@ -29,6 +31,8 @@ class Story:
     title: str
     steps: Sequence[Ask | Approve | Restart]
     channels: Sequence[str] = ()  # public channels that the bot has not joined
+    actions: Json = field(default_factory=dict)  # the rules that it needs in the manifest
+    prepare: Callable[[Path], None] | None = None  # makes its files in the demo's folder
 
     @property
     def asks(self) -> list[Ask]:

@@ -1,0 +1,95 @@
+"""Reads a PostgreSQL database, as a role that can do nothing else."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from grokdesk import ActionError
+
+from ._grants import EXCESS_RIGHTS
+from ._rows import LARGEST_VALUE, Rows
+
+if TYPE_CHECKING:
+    from psycopg import AsyncConnection
+
+BATCH = 100
+MISSING = 'PostgreSQL needs an extra. In the checkout, run: pip install ".[postgres]"'
+SETTINGS = """select set_config('statement_timeout', %s, true), set_config('jit', 'off', true),
+    set_config('datestyle', 'ISO', true), set_config('extra_float_digits', '3', true)"""
+COLUMNS = """
+select c.oid::regclass::text, quote_ident(attname), format_type(atttypid, atttypmod)
+from pg_class c join pg_namespace n on n.oid = relnamespace join pg_attribute on attrelid = c.oid
+where relkind in ('r', 'p', 'v', 'm', 'f') and not relispartition and attnum > 0
+    and not attisdropped and nspname !~ '^pg_' and nspname <> 'information_schema'
+    and has_schema_privilege(n.oid, 'usage') and has_column_privilege(c.oid, attnum, 'select')
+order by 1, attnum
+"""
+
+
+@dataclass(frozen=True)
+class Postgres:
+    url: str = field(repr=False)
+    tables: tuple[str, ...] | None
+    seconds: float
+    dialect = "PostgreSQL"
+
+    async def columns(self) -> list[tuple[str, str, str]]:
+        async with self._connected() as db:
+            return await (await db.execute(COLUMNS)).fetchall()
+
+    async def read(self, query: str, into: Rows) -> None:
+        async with self._connected() as db, db.cursor("result") as cursor:
+            # Declaring a cursor takes exactly one SELECT, and names its columns without running it.
+            await cursor.execute(query)
+            into.columns = [column.name for column in cursor.description or ()]
+            if not into.columns:
+                return
+            await cursor.execute(_as_bounded_text(query, len(into.columns)))
+            while not into.cut_at and (batch := await cursor.fetchmany(BATCH)):
+                if any(cells is None for (cells,) in batch):
+                    raise ActionError(f"A row is over the limit of {LARGEST_VALUE:,} bytes.")
+                into.take(cells for (cells,) in batch)
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator["AsyncConnection[Any]"]:
+        try:
+            import psycopg
+        except ImportError:
+            raise ActionError(MISSING) from None
+        try:
+            db = await psycopg.AsyncConnection.connect(self.url, client_encoding="utf8")
+        except psycopg.Error:
+            # The driver's own words can quote the URL, password and all.
+            raise ActionError(
+                "PostgreSQL is out of reach, or refused the login. An admin should check its URL."
+            ) from None
+        try:
+            await db.set_read_only(True)
+            # The caller's own deadline comes first. This one holds if the bot dies.
+            await db.execute(SETTINGS, [f"{round(self.seconds * 1000) + 500}"])
+            await self._refuse_excess_rights(db)
+            yield db
+        except psycopg.Error as error:
+            raise ActionError(f"PostgreSQL: {error.diag.message_primary or error}.") from None
+        finally:
+            await db.close()  # with no commit
+
+    async def _refuse_excess_rights(self, db: "AsyncConnection[Any]") -> None:
+        cursor = await db.execute(EXCESS_RIGHTS, {"tables": self.tables and list(self.tables)})
+        if fixes := [fix for (fix,) in await cursor.fetchall()]:
+            raise ActionError(
+                "The database role can do more than read the allowed tables, so nothing was run. "
+                f"An admin should use a role made for this, or begin with: {'; '.join(fixes)};"
+            )
+
+
+def _as_bounded_text(query: str, width: int) -> str:
+    """The server's own text loses no digit, and a huge row is never sent: it comes as null."""
+    names = [f"c{number}" for number in range(width)]
+    cells = ", ".join(f"{name}::text" for name in names)
+    return (
+        f"with result ({', '.join(names)}) as materialized (\n{query.rstrip().rstrip(';')}\n) "
+        f"select case when octet_length(array[{cells}]::text) <= {LARGEST_VALUE} "
+        f"then array[{cells}] end from result"
+    )

@@ -1,0 +1,47 @@
+"""A query's result, gathered up to its limits."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from grokdesk import as_text
+
+LARGEST_VALUE = 1_000_000
+
+Cell = str | int | float | None
+
+
+@dataclass
+class Rows:
+    max_rows: int
+    max_bytes: int
+    columns: list[str] = field(default_factory=list)
+    rows: list[list[Cell]] = field(default_factory=list)
+    cut_at: str = ""  # the limit that left rows out
+    _bytes: int = 0
+
+    def take(self, rows: Iterable[Sequence[Cell | bytes]]) -> None:
+        for row in rows:
+            cells = [f"\\x{cell.hex()}" if isinstance(cell, bytes) else cell for cell in row]
+            self._bytes += sum(len(str(cell).encode()) + 1 for cell in cells)
+            if len(self.rows) == self.max_rows:
+                self.cut_at = f"{self.max_rows:,} rows"
+            elif self._bytes > self.max_bytes:
+                self.cut_at = f"{self.max_bytes:,} bytes"
+            if self.cut_at:
+                return
+            self.rows.append(cells)
+
+    @property
+    def count(self) -> str:
+        count = "1 row" if len(self.rows) == 1 else f"{len(self.rows):,} rows"
+        return f"{count}, cut short at the limit of {self.cut_at}" if self.cut_at else count
+
+    def as_csv(self) -> bytes:
+        text = io.StringIO()
+        csv.writer(text).writerows(
+            [as_text(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in (self.columns, *self.rows)
+        )
+        return text.getvalue().encode("utf-8-sig")

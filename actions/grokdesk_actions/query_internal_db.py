@@ -1,0 +1,92 @@
+import asyncio
+import json
+
+from grokdesk import ActionError, Context, Offer, action
+
+from ._databases import POSTGRES_SCHEMES, SQLITE_SCHEME, Databases, Source, open_to
+from ._postgres import Postgres
+from ._rows import Cell, Rows
+from ._schemas import schema_of
+from ._sqlite import Sqlite
+
+LONGEST_QUERY = 10_000
+SAMPLE_ROWS = 50
+SAMPLE_CHARACTERS = 20_000
+
+
+async def _describe(offer: Offer) -> str | None:
+    async def entry(name: str, source: Source) -> str:
+        database = _database(offer, source)
+        lines = [f'Database "{name}" ({database.dialect}):', await schema_of(database)]
+        return "\n".join([*lines, source.notes]).strip()
+
+    entries = await asyncio.gather(*(entry(*each) for each in open_to(offer).items()))
+    return "\n\n".join(entries) or None
+
+
+@action(read_only=True, options=Databases, describe=_describe)
+async def query_internal_db(ctx: Context, query: str, database: str | None = None) -> str:
+    """Run one read-only SQL query on the team's own data.
+
+    Count and add up in SQL: a large result goes to the thread as a CSV file, and you see a sample.
+
+    Args:
+        query: One SELECT statement, in the database's dialect.
+        database: The database's name. Needed only when there are several.
+    """
+    if len(query) > LONGEST_QUERY:
+        raise ActionError(f"The query is over the limit of {LONGEST_QUERY:,} characters.")
+    ctx.receipt.append(query)
+    name, source = _choose(open_to(ctx), database)
+    result = await _read(ctx, source, query)
+    ctx.receipt.append(f"-- {result.count}" + (f" ({name})" if ctx.options.databases else ""))
+
+    sample = _sample(result.rows)
+    note = f"{result.count}."
+    if len(sample) < len(result.rows):
+        await ctx.workspace.upload("result.csv", await asyncio.to_thread(result.as_csv))
+        note += (
+            f" They are in this thread as result.csv. This is only a sample, the first "
+            f"{len(sample)}: draw no totals from it."
+        )
+    return json.dumps({"note": note, "columns": result.columns, "rows": sample}, ensure_ascii=False)
+
+
+def _choose(sources: dict[str, Source], name: str | None) -> tuple[str, Source]:
+    if name is None and len(sources) == 1:
+        (name,) = sources
+    if name is None or name not in sources:
+        # The same words for a closed database as for a wrong name, so that neither is given away.
+        raise ActionError(f"Name a database that is open here: {', '.join(sources) or 'none is'}.")
+    return name, sources[name]
+
+
+def _database(offer: Offer, source: Source) -> Sqlite | Postgres:
+    tables = tuple(source.tables) if source.tables else None
+    if source.database.startswith(POSTGRES_SCHEMES):
+        return Postgres(source.database, tables, offer.options.seconds)
+    return Sqlite(offer.folder / source.database.removeprefix(SQLITE_SCHEME), tables)
+
+
+async def _read(ctx: Context, source: Source, query: str) -> Rows:
+    if "\0" in query:  # a driver may run only what comes before it
+        raise ActionError("The query holds a null character.")
+    options: Databases = ctx.options
+    result = Rows(options.max_rows, options.max_bytes)
+    try:
+        async with asyncio.timeout(options.seconds):
+            await _database(ctx, source).read(query, result)
+    except TimeoutError:
+        raise ActionError(f"The query was cancelled at the {options.seconds:g} s limit.") from None
+    if not result.columns:
+        raise ActionError("The query selects nothing.")
+    return result
+
+
+def _sample(rows: list[list[Cell]]) -> list[list[Cell]]:
+    size = 0
+    for number, row in enumerate(rows):
+        size += len(json.dumps(row, ensure_ascii=False))
+        if number == SAMPLE_ROWS or size > SAMPLE_CHARACTERS:
+            return rows[:number]
+    return rows

@@ -1,0 +1,101 @@
+import math
+import re
+from typing import Literal
+
+from pydantic import Field
+
+from grokdesk import ActionError, Context, Offer, Options, action
+
+# If the bot dies while posting, the next alert is held back for no longer than this.
+POSTING_SECONDS = 120
+METRIC = re.compile(r"[^`<>]{1,80}")
+
+Direction = Literal["above", "below"]
+
+
+class Metric(Options):
+    threshold: float | None = None
+    direction: Direction | None = None
+
+
+class Alerts(Options):
+    channel: str = Field(min_length=1)
+    direction: Direction = "above"
+    metrics: dict[str, Metric] = Field(default_factory=dict)
+    quiet_minutes: float = Field(default=60, ge=0)
+
+
+async def _describe(offer: Offer) -> str:
+    options: Alerts = offer.options
+    usual = f"An alert is sent when the value is {options.direction} the threshold."
+    if not options.metrics:
+        return usual
+    return f"{usual} These metrics have their own rules; use their names: {list(options.metrics)}."
+
+
+@action(idempotent=True, options=Alerts, describe=_describe)
+async def send_alert(
+    ctx: Context, metric: str, value: float, threshold: float | None = None
+) -> str:
+    """Post an alert to the team's alert channel, if a value has passed its threshold.
+
+    The comparison is made for you, and repeats are held back. The result says what happened.
+
+    Args:
+        metric: A short name for what was measured, the same every time.
+        value: The measured value.
+        threshold: The limit, if you were given one. One that an admin has set wins. With
+            neither, the alert is sent whatever the value.
+    """
+    options: Alerts = ctx.options
+    metric = " ".join(metric.split())
+    if not METRIC.fullmatch(metric):
+        raise ActionError("A metric's name has 1 to 80 characters, and none of ` < >.")
+    if not (math.isfinite(value) and math.isfinite(threshold or 0)):
+        raise ActionError("The value and the threshold must be finite numbers.")
+    listed = next((name for name in options.metrics if _key(name) == _key(metric)), None)
+    if listed is None and ctx.private and not ctx.approved:
+        raise ActionError(
+            "This thread holds internal data, so without an approval card I alert only on "
+            "metrics that an admin has listed."
+        )
+    rule = Metric() if listed is None else options.metrics[listed]
+    direction = rule.direction or options.direction
+    threshold = threshold if rule.threshold is None else rule.threshold
+
+    reading = f"`{listed or metric}` is {_number(value)}"
+    if threshold is not None:
+        comparison = f"{direction} the threshold of {_number(threshold)}"
+        if not (value > threshold if direction == "above" else value < threshold):
+            return _noted(ctx, f"No alert: {reading}, not {comparison}.")
+        reading += f", {comparison}"
+    if await _post_unless_repeated(ctx, _key(metric), f"**Alert:** {reading}."):
+        return _noted(ctx, f"Alert sent: {reading}.")
+    return _noted(ctx, f"Held back as a repeat within {options.quiet_minutes:g} min: {reading}.")
+
+
+async def _post_unless_repeated(ctx: Context, metric: str, message: str) -> bool:
+    options: Alerts = ctx.options
+    key, quiet_seconds = f"{options.channel} {metric}", options.quiet_minutes * 60
+    if not await ctx.memory.claim(key, min(POSTING_SECONDS, quiet_seconds)):
+        return False
+    try:
+        await ctx.workspace.post(options.channel, message)
+    except BaseException:
+        await ctx.memory.release(key)
+        raise
+    await ctx.memory.claim(key, quiet_seconds)
+    return True
+
+
+def _noted(ctx: Context, outcome: str) -> str:
+    ctx.receipt.append(outcome.replace("`", ""))
+    return outcome
+
+
+def _key(metric: str) -> str:
+    return re.sub(r"[\s_-]+", " ", metric.casefold())
+
+
+def _number(value: float) -> str:
+    return f"{value:,}".removesuffix(".0")

@@ -1,0 +1,51 @@
+"""A throw-away PostgreSQL with its own folder and port, for the tests marked `postgres`."""
+
+import os
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    """The URL of the server, as its superuser and with no database."""
+    search = [*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
+    if not (initdb := shutil.which("initdb", path=os.pathsep.join(search))):
+        pytest.fail("These tests need PostgreSQL's initdb. On Debian: apt install postgresql")
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    password = uuid4().hex
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+
+    with TemporaryDirectory(prefix="grokdesk-postgres-") as folder:
+
+        def run(program, *arguments):
+            command = [Path(initdb).with_name(program), "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True)
+
+        Path(folder, "password").write_text(password)
+        if user:
+            shutil.chown(folder, user)
+            shutil.chown(Path(folder, "password"), user)
+        run("initdb", "-Upostgres", "--pwfile=password", "-Amd5", "-EUTF8", "--no-locale", "-N")
+        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        try:
+            yield f"postgresql://postgres:{password}@127.0.0.1:{port}"
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """The URL of a new, empty database, as the superuser."""
+    import psycopg
+
+    name = f"test_{uuid4().hex}"
+    with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as db:
+        db.execute(f"create database {name}")
+    return f"{postgres_server}/{name}"
