@@ -10,6 +10,7 @@ from google.protobuf.json_format import ParseDict
 from xai_sdk.chat import Response
 from xai_sdk.proto import chat_pb2
 
+from grokdesk.config.rules import kind_of
 from grokdesk.testing.xai import Replay, as_chunks
 
 RECORDINGS = os.environ.get("GROKDESK_RECORDINGS", "")
@@ -80,7 +81,7 @@ async def test_a_recording_is_read_correctly(xai, ask, name):
             assert [(call.id, call.arguments) for call in item.calls] == written
         assert tuple(tool for tool, _ in usage.server_calls) == expected.server_calls
         assert sorted(item.tools_used) == sorted(set(expected.server_calls))
-        assert [(step.name, step.state) for step in ask.steps] == [
+        assert [(kind_of(step.name), step.state) for step in ask.steps] == [
             (tool, state) for tool in expected.server_calls for state in ("running", "done")
         ]
         assert usage.ticks == expected.ticks
