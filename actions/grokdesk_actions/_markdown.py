@@ -38,6 +38,11 @@ def inert(markdown: str) -> str:
     return careful if _fenced_lines(careful) == fenced else _escape_all(markdown)
 
 
+def literal(text: str) -> str:
+    """Markdown that shows a line of plain text as it is, even in a table's cell."""
+    return re.sub(r"[\\`*_~\[\]<|&#]", r"\\\g<0>", text)
+
+
 def _fenced_lines(markdown: str) -> set[int]:
     fences = (token.map for token in _BLOCKS.parse(markdown) if token.type == "fence" and token.map)
     return {number for fence in fences for number in range(*fence)}

@@ -1,25 +1,72 @@
 import asyncio
 import re
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from grokdesk import ActionError, Context, action
 
-from ._markdown import inert
+from ._report import html
+from ._report.document import Chart, Document, Source
+from ._report.webhook import Webhook
+
+Format = Literal["markdown", "html", "pdf"]
+EXTENSIONS = {"markdown": "md", "html": "html", "pdf": "pdf"}
 
 
-@action(idempotent=True)
-async def create_report(ctx: Context, title: str, content: str, tags: tuple[str, ...] = ()) -> str:
+# A receiver may ignore the idempotency key, so a delivery is never run again.
+@action(outbound=lambda call: call["deliver"], idempotent=lambda call: not call["deliver"])
+async def create_report(
+    ctx: Context,
+    title: Annotated[str, Field(max_length=300)],
+    content: Annotated[str, Field(max_length=200_000)],
+    tags: tuple[str, ...] = (),
+    format: Format = "markdown",
+    charts: Annotated[tuple[Chart, ...], Field(max_length=20)] = (),
+    sources: Annotated[tuple[Source, ...], Field(max_length=200)] = (),
+    deliver: bool = False,
+) -> str:
     """Save a report and upload it to this thread as a file.
 
     Args:
         title: A short title.
-        content: The whole report in Markdown, without its title, and with links to its sources.
+        content: The whole report in Markdown, without its title. It may have tables and links.
         tags: A few words to find it by later.
+        format: The kind of file. Markdown shows each chart as a table.
+        charts: Each goes where a paragraph of the content is just "[chart 1]", "[chart 2]" and
+            so on, or else at the end.
+        sources: The pages that it draws on, listed at the end.
+        deliver: Also send it to the team's CRM. Only when asked to.
     """
-    title = " ".join(title.split())
-    if not title or not content.strip():
+    if not title.strip() or not content.strip():
         raise ActionError("A report needs a title and content.")
-    filename = ("-".join(re.findall(r"\w+", title.lower()))[:60] or "report") + ".md"
-    markdown = await asyncio.to_thread(inert, f"# {title}\n\n{content}\n")
-    await ctx.workspace.upload(filename, markdown.encode())
-    await ctx.workspace.save_report(title, content, tags)
-    return f"Saved, and uploaded to this thread as {filename}."
+    webhook = Webhook.of(ctx.options) if deliver else None
+    document = await asyncio.to_thread(
+        Document, title, content, charts, sources, ctx.workspace.redact
+    )
+    file = await asyncio.to_thread(_render, document, format)
+    stem = "-".join(re.findall(r"\w+", document.title.lower()))[:60] or "report"
+    filename = f"{stem}.{EXTENSIONS[format]}"
+    await ctx.workspace.upload(filename, file)
+    await ctx.workspace.save_report(document.title, document.body, tags)
+    done = f"Saved, and uploaded to this thread as {filename}."
+    if webhook is None:
+        return done
+    await webhook.deliver(ctx, document, tags, filename, file)
+    ctx.receipt.append("Delivered to the CRM.")
+    return f"{done} Delivered to the CRM."
+
+
+def _render(document: Document, format: Format) -> bytes:
+    if format == "markdown":
+        return document.markdown.encode()
+    if format == "html":
+        return html.render(document).encode()
+    try:
+        from ._report import pdf
+    except ModuleNotFoundError as error:
+        raise ActionError(
+            'PDF needs the reports extra: an admin can run pip install ".[reports]" in the '
+            "checkout. HTML and Markdown work without it."
+        ) from error
+    return pdf.render(document)

@@ -1,0 +1,1 @@
+"""The parts of create_report: one document, its renderings, and its delivery."""

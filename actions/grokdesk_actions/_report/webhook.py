@@ -1,0 +1,82 @@
+"""Delivers a report to the team's CRM in one request, which is never repeated."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self
+
+import aiohttp
+from pydantic import BaseModel, Field, HttpUrl, ValidationError
+
+from grokdesk import ActionError, Context, OutcomeUnknown
+
+from .document import Document
+
+UPLOADED = "The report is saved and in this thread, but"
+NOT_TAKEN = {301, 307, 308, *range(400, 500)}  # any other answer can follow an effect
+
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
+
+
+class Webhook(BaseModel, extra="forbid"):
+    url: HttpUrl
+    headers: dict[HeaderName, HeaderValue] = {}
+    timeout_seconds: float = Field(default=20, gt=0)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        if "webhook" not in options:
+            fault = "actions.create_report.options.webhook is not set"
+        else:
+            try:
+                return cls.model_validate(options["webhook"])
+            except ValidationError as error:
+                first = error.errors()[0]
+                where = ".".join(map(str, ("options.webhook", *first["loc"])))
+                fault = f"{where}: {first['msg']}"
+        raise ActionError(
+            f"Nothing was done. An admin must set up delivery in the manifest ({fault}). "
+            "A report without deliver still works."
+        )
+
+    async def deliver(
+        self, ctx: Context, document: Document, tags: Sequence[str], filename: str, file: bytes
+    ) -> None:
+        body = {
+            "title": document.title,
+            "markdown": document.markdown,
+            "tags": [ctx.workspace.redact(tag) for tag in tags],
+            "requester": {"id": ctx.requester.id, "name": ctx.requester.name},
+            "thread_link": ctx.thread_link,
+            "file": {"name": filename, "base64": b64encode(file).decode()},
+        }
+        # The errors below leave out the URL and the reply, since either can hold a credential.
+        try:
+            status = await self._post(body, ctx.idempotency_key)
+        except aiohttp.ClientConnectorError as error:
+            raise ActionError(
+                f"{UPLOADED} the CRM could not be reached, so it was not delivered."
+            ) from error
+        except TimeoutError as error:
+            late = f"{UPLOADED} the CRM did not answer in {self.timeout_seconds:g} s."
+            raise OutcomeUnknown(late) from error
+        except aiohttp.ClientError as error:
+            raise OutcomeUnknown(f"{UPLOADED} the connection to the CRM broke.") from error
+        if 200 <= status < 300:
+            return
+        note = ", a redirect, which is not followed" if 300 <= status < 400 else ""
+        answered = f"{UPLOADED} the CRM answered HTTP {status}{note}."
+        if status in NOT_TAKEN:
+            raise ActionError(f"{answered} It was not delivered.")
+        raise OutcomeUnknown(answered)
+
+    async def _post(self, body: Mapping[str, Any], key: str) -> int:
+        async with aiohttp.request(
+            "POST",
+            str(self.url),
+            json=body,
+            headers=self.headers | {"Idempotency-Key": key},
+            allow_redirects=False,
+            timeout=aiohttp.ClientTimeout(total=self.timeout_seconds),
+        ) as response:
+            return response.status

@@ -1,0 +1,149 @@
+import re
+import sys
+from io import BytesIO
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pypdf import PdfReader
+
+from grokdesk import ActionError
+from grokdesk_actions._report import charts, html, pdf
+from grokdesk_actions._report.document import Chart, Document, Series
+
+CHART = {
+    "kind": "bar",
+    "title": "Profit",
+    "labels": ["North|East", "Юг"],
+    "series": [{"name": "EUR", "values": [1200, -45.5]}],
+}
+
+
+def pages(content):
+    return PdfReader(BytesIO(content)).pages
+
+
+def text_of(content):
+    return "\n".join(page.extract_text() for page in pages(content))
+
+
+def document(content):
+    return Document("Title", content, [], [], str)
+
+
+async def test_each_format_has_the_text_the_chart_in_its_place_and_the_sources(ask):
+    files = {}
+    for format in "markdown", "html", "pdf":
+        thread, _ = await ask(
+            "create_report",
+            title="Q3",
+            content="Cafe\u0301 Ελλάδα\n\n[chart 1]\n\n Москва",
+            format=format,
+            charts=[CHART, CHART | {"kind": "line", "title": "Trend"}],
+            sources=[{"title": "Filing", "url": "https://x.test/a"}],
+        )
+        files |= {file.name: file.content for file in thread.files}
+    order = "Café Ελλάδα.*Profit.*Юг.*-45.5.*Москва.*Trend.*Filing.*https://x.test/a"
+    for text in files["q3.md"].decode(), files["q3.html"].decode(), text_of(files["q3.pdf"]):
+        assert re.search(order, text, re.DOTALL)
+    assert b"| North\\|East | 1,200 |" in files["q3.md"]
+    assert files["q3.html"].count(b"<svg") == 2
+
+
+async def test_rendering_fetches_no_url_and_reads_no_file(ask, service, tmp_path):
+    note = tmp_path / "note.txt"
+    note.write_text("zucchini")
+    tag = f'<img src="{service.url}"/>'
+    content = (
+        f'![a]({service.url}/a.png) ![b]({note.as_uri()}) ![c]({note}) {tag} <img src="{note}"/> '
+        f"`{tag}` [d](javascript:x) [e]({note.as_uri()}) [f]() <script>x</script>\n\n|{tag}|\n|-|"
+    )
+    arguments = {"title": tag, "content": content, "charts": [CHART | {"title": tag}]}
+    (page,) = (await ask("create_report", format="html", **arguments))[0].files
+    (paper,) = (await ask("create_report", format="pdf", **arguments))[0].files
+
+    assert service.seen == []
+    markup = page.content.decode()
+    assert "zucchini" not in markup + text_of(paper.content)
+    assert "default-src 'none'" in markup
+    assert not re.search("<(img|script)", markup)
+    (sheet,) = pages(paper.content)
+    assert not sheet.images
+    links = [link["/A"]["/URI"] for link in sheet.annotations]
+    assert links == re.findall('href="(.*?)"', markup) == [f"{service.url}/a.png"]
+
+
+async def test_secrets_are_masked_before_a_pdf_hides_them(office, ask):
+    secret = office.variables["CRM_TOKEN"] = "Marmalade_Sesame"
+    await office.restart()
+    series = [{"name": secret, "values": [1]}]
+    thread, _ = await ask(
+        "create_report",
+        title=secret,
+        content=f"{secret} Marmalade\\_Sesame",
+        format="pdf",
+        charts=[{"kind": "line", "title": secret, "labels": [secret], "series": series}],
+        sources=[{"title": secret, "url": f"https://x.test/{secret}"}],
+    )
+    (file,) = thread.files
+    assert file.name == "redacted.pdf"
+    assert "[redacted]" in text_of(file.content)
+    assert "Marmalade" not in text_of(file.content) + str(file.content)
+
+
+async def test_bad_input_and_a_missing_extra_are_named_and_upload_nothing(ask, monkeypatch):
+    monkeypatch.delattr("grokdesk_actions._report.pdf")
+    monkeypatch.setitem(sys.modules, pdf.__name__, None)
+    for cause, arguments in {
+        "EUR needs 1 values": {"charts": [CHART | {"labels": ["a"]}]},
+        "nested too deeply": {"content": "> " * 200 + "lost"},
+        ".[reports]": {"format": "pdf"},
+        "options.webhook is not set": {"deliver": True},
+    }.items():
+        thread, result = await ask("create_report", **{"title": "Q3", "content": "Up."} | arguments)
+        assert cause in result
+        assert thread.files == []
+
+
+@pytest.mark.parametrize("content", ["日本", "`🎉`", "```\n日本\n```", "|שלום|\n|-|", "# مرحبا"])
+def test_text_that_a_pdf_cannot_draw_is_an_error_that_suggests_html(content):
+    with pytest.raises(ActionError, match=r"cannot draw .*html"):
+        pdf.render(document(content))
+
+
+def test_long_and_wide_things_lose_nothing_in_a_pdf():
+    wide = "|".join(f"c{n}" for n in range(30)) + "\n" + "-|" * 30
+    long = "Head|Note\n-|-\n" + "".join(f"r{n}|x\n" for n in range(60)) + f"tall|{'Q ' * 4000}"
+    content = f"{'W' * 300}\n\n```\n{'Z' * 300}\n```\n\n{wide}\n\n{long}"
+    file = pdf.render(document(content))
+    text = text_of(file)
+    assert [text.count(letter) for letter in "WZQ"] == [300, 300, 4000]
+    assert not re.search("W{60}|Z{100}", text)
+    assert set(re.findall(r"[cr]\d+", content)) <= set(text.split())
+    assert len(pages(file)) > 2
+    assert all("Head" in page.extract_text() for page in pages(file))
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=15)
+@given(st.lists(st.sampled_from([*"*_`<>&|[]()!#\n a", "\n- ", "\n> ", "\n```", "(http://x)"])))
+def test_any_markdown_renders_with_all_its_letters(pieces):
+    report = document("".join(pieces) + "\n\nJ")
+    assert "J" in text_of(pdf.render(report))
+    assert "J" in html.render(report).partition("<body")[2]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=30)
+@given(
+    st.sampled_from(["bar", "line"]),
+    st.lists(st.none() | st.floats(-1e18, 1e18), min_size=1, max_size=4),
+    st.sampled_from([1, 30]),
+)
+def test_any_numbers_are_charted_inside_their_panels(kind, values, repeats):
+    values *= repeats
+    labels = [f"Label {n}" for n in range(len(values))]
+    chart = Chart(kind=kind, title="", labels=labels, series=[Series(name="a", values=values)])
+    for panel in charts.panels(chart):
+        assert panel.height < 620
+        for line in (shape for shape in panel.shapes if isinstance(shape, charts.Stroke)):
+            assert all(0 <= x <= charts.WIDTH for x in (line.x1, line.x2))
+            assert all(0 <= y <= panel.height for y in (line.y1, line.y2))
