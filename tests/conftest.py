@@ -9,8 +9,8 @@ pytest_plugins = ["grokdesk.testing.fixtures", "tests.postgres"]
 
 # The ways of reaching the model: each one's settings, and what it has.
 WAYS = {
-    "stored": ({}, {"chains", "server_tools"}),
-    "unstored": ({"store": False}, {"server_tools"}),
+    "stored": ({}, {"chains", "kept_reasoning", "server_tools"}),
+    "unstored": ({"store": False}, {"kept_reasoning", "server_tools"}),
     "chat_completions": ({"api": "chat_completions"}, set()),
 }
 CHOSEN_WAY = os.environ.get("GROKDESK_TEST_WAY")

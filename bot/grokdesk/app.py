@@ -16,7 +16,7 @@ from grokdesk.core.halts import Halts
 from grokdesk.core.queue import LocalQueue
 from grokdesk.declare import Catalogue, load_actions
 from grokdesk.features import install
-from grokdesk.grok import Grok
+from grokdesk.grok import Router, check_api
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.directory import SlackDirectory
@@ -44,6 +44,7 @@ async def running(
     environment: Environment, manifest_file: ManifestFile, drain_seconds: float = DRAIN_SECONDS
 ) -> AsyncIterator[Bot]:
     environment.require_to_run()
+    check_api(manifest_file.current)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         stack.enter_context(sole_bot(environment.grokdesk_database))
@@ -54,9 +55,9 @@ async def running(
         api = SlackApi(_reveal(environment.slack_bot_token), environment.slack_api_url, session)
         me = await identify(api)
         directory = SlackDirectory(api, me, manifest_file)
-        chat = SlackChat(api, me, directory, store)
+        chat = SlackChat(api, me, directory, store, manifest_file)
         key = _reveal(environment.xai_api_key)
-        model = await enter(Grok(key, environment.xai_api_host, environment.xai_api_insecure))
+        model = await enter(Router(key, environment))
         queue = LocalQueue(store.journal)
         desk = Desk(manifest_file, _actions(manifest_file), store, model, chat, directory, queue)
 
@@ -78,8 +79,9 @@ def _actions(manifest_file: ManifestFile) -> Catalogue:
     loaded = load_actions(manifest_file.path.parent / "actions")
     for problem in loaded.problems:
         log.error("action not loaded", problem=problem)
+    servers = tuple(f"{label}_" for label in manifest_file.current.mcp_servers)
     for name, rule in manifest_file.current.actions.items():
-        if rule.enabled and name not in loaded.actions:
+        if rule.enabled and not (name in loaded.actions or rule.http or name.startswith(servers)):
             log.warning("the manifest enables an action that does not exist", action=name)
     return Catalogue(loaded.actions)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 Json = dict[str, Any]
 Approval = Literal["none", "requester", "admin"]
@@ -33,6 +34,13 @@ class Person:
     is_guest: bool = False  # a guest account, or someone from another organisation
     is_active: bool = True
     groups: frozenset[str] = frozenset()  # the ids and handles of their user groups
+
+    @property
+    def zone(self) -> ZoneInfo:
+        try:
+            return ZoneInfo(self.time_zone)
+        except (ZoneInfoNotFoundError, ValueError):
+            return ZoneInfo("UTC")
 
 
 @dataclass(frozen=True)
@@ -120,7 +128,17 @@ class Item:
     private: bool = False
     response_id: str = ""
     blob: str = ""  # the model adapter's own state, opaque to everything else
+    messages: tuple[str, ...] = ()  # the chat's messages that it stands for, each read only once
+    remarks: tuple[str, ...] = ()  # for the receipt of the turn that read it
     attachments: tuple[Attachment, ...] = ()
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Part of a conversation's history."""
+
+    summary: str  # what was read, and what was left out
+    text: str
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ async def test_the_first_words_show_before_the_model_has_finished(office, slack,
     assert thread.answers == ["Lens won."]
 
 
+@pytest.mark.needs("server_tools")
 async def test_a_search_after_the_first_words_shows_until_it_ends(office, slack, model, dana):
     model.will(Say("Looking. "), Search("scores", during=(gate := Gate())), Say("Found."))
     thread = await dana.says("@Grok scores?", wait=False)
@@ -81,6 +82,7 @@ async def test_more_headings_than_a_message_has_blocks_all_arrive(answered, text
     assert "".join((await answered(text[:2], text[2:])).answers) == text
 
 
+@pytest.mark.needs("server_tools")
 async def test_sources_are_linked_and_never_unfurled(answered):
     sources = [f"https://example.com/{n}" for n in range(5)]
     thread = await answered("See ", sources[0], sources=sources)
@@ -88,6 +90,7 @@ async def test_sources_are_linked_and_never_unfurled(answered):
     assert not thread.last.unfurls
 
 
+@pytest.mark.needs("server_tools")
 async def test_sources_that_do_not_fit_follow_the_answer(answered):
     sources = [f"https://example.com/{n}/{'x' * 600}" for n in range(30)]
     thread = await answered("Many ", "pages.", sources=sources)

@@ -56,6 +56,7 @@ async def test_an_admin_decides_from_their_own_dm(office, ask, filed, dana, admi
         assert each.buttons == []
 
 
+@pytest.mark.every_way
 async def test_two_clicks_after_a_restart_act_once(office, ask, filed, dana):
     thread = await ask("VPN")
     (card,) = thread.cards
@@ -98,12 +99,13 @@ async def test_the_turn_resumes_once_both_cards_are_decided(model, ask, filed, d
 
 
 @pytest.mark.parametrize("own", [True, False])
+@pytest.mark.every_way
 async def test_after_a_question_meanwhile_the_outcome_is_a_message(model, ask, dana, lee, own):
     thread = await ask("VPN")
     await (dana if own else lee).says("@Grok what is a VPN?", to=thread)
     assert "awaiting approval" in model.requests[1].results[0]
     await dana.clicks("Approve", on=thread.cards[0])
-    (outcome,) = model.requests[2].messages
+    (outcome,) = model.requests[2].news
     assert outcome.role == "user"
     assert "Filed VPN." in outcome.text
 

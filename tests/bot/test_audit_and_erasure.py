@@ -213,6 +213,7 @@ async def test_forgetting_stops_work_and_what_was_under_way_writes_nothing_back(
     assert await sql(office, "select id from responses where condemned = 0") == []
 
 
+@pytest.mark.needs("chains")
 async def test_the_command_asks_first_and_leaves_to_the_bot_what_xai_has_not_taken(
     office, model, dana, lee, cli
 ):
@@ -255,6 +256,7 @@ async def test_rows_that_moved_between_pages_leave_no_trace(tmp_path):
             assert on_disk(tmp_path).count(f"<{user} said>") == 0
 
 
+@pytest.mark.needs("chains")
 async def test_retention_takes_idle_threads_but_not_open_cards_reports_or_audit_rows(
     office, model, dana
 ):

@@ -47,6 +47,7 @@ async def is_refused(model, person, **where):
     return thread.last
 
 
+@pytest.mark.every_way
 async def test_the_reported_cost_wins_and_without_one_reasoning_is_charged(office, model, dana):
     office.configure(model={"name": "grok-4.3", "prices": {"grok-4.3": {"input": 0, "output": 10}}})
     for usd in (0.25, 0, None):
@@ -63,6 +64,7 @@ async def test_the_reported_cost_wins_and_without_one_reasoning_is_charged(offic
 
 
 @pytest.mark.parametrize("cut", ["failure", "stop", "shutdown"])
+@pytest.mark.every_way
 async def test_a_request_cut_short_keeps_its_reservation(office, slack, model, dana, cut):
     model.will(Say("Lens "), gate := Gate(), Fail(StatusCode.UNAVAILABLE))
     thread = await dana.says("@Grok who won?", wait=False)
@@ -81,6 +83,8 @@ async def test_a_request_cut_short_keeps_its_reservation(office, slack, model, d
     assert (settled["basis"], settled["ticks"]) == ("estimated", held["ticks"])
 
 
+@pytest.mark.every_way
+@pytest.mark.needs("kept_reasoning")
 async def test_a_small_limit_admits_a_short_question_but_not_a_long_thread(office, model, dana):
     office.configure(limits={"usd_per_turn": 0.05})
     model.will(Say("Done."), reasoning_tokens=50_000)

@@ -13,6 +13,7 @@ def roles(request):
     return " ".join(message.role for message in request.messages)
 
 
+@pytest.mark.needs("chains")
 async def test_a_follow_up_sends_only_what_is_new(model, dana, thread):
     await dana.says("@Grok and Italy?", to=thread)
     _, before, follow_up = model.requests
@@ -27,6 +28,7 @@ async def test_another_thread_has_its_own_chain(model, dana, thread):
 
 
 @pytest.mark.parametrize("change", [None, {"name": "grok-5"}, {"instructions": "Be brief."}])
+@pytest.mark.needs("chains")
 async def test_an_expired_chain_or_new_settings_rebuild_the_thread_once(
     office, model, dana, thread, change
 ):

@@ -31,6 +31,7 @@ async def test_a_failure_says_what_to_do_and_quotes_nothing(
     assert slack.status(office.general, thread.ts) == "active"
 
 
+@pytest.mark.every_way
 async def test_a_failure_mid_answer_keeps_the_words_and_ends_the_stream(office, slack, model, dana):
     model.will(Say("Lens "), gate := Gate(), Fail(StatusCode.UNAVAILABLE))
     thread = await dana.says("@Grok who won?", wait=False)

@@ -36,6 +36,7 @@ def error_of(model):
     return json.loads(result)["error"]
 
 
+@pytest.mark.needs("server_tools")
 async def test_every_client_call_in_a_round_gets_a_result_and_no_server_call_does(
     office, model, dana
 ):
@@ -44,7 +45,7 @@ async def test_every_client_call_in_a_round_gets_a_result_and_no_server_call_doe
     model.will(Call("double", {"number": 1}), Search("news"), Call("double", {"number": 4}))
     model.will_say("2 and 8.")
     thread = await dana.says("@Grok double these")
-    assert [(m.role, m.text) for m in model.requests[1].messages] == [("tool", "2"), ("tool", "8")]
+    assert [(m.role, m.text) for m in model.requests[1].news] == [("tool", "2"), ("tool", "8")]
     assert [request.proto.max_turns for request in model.requests] == [3, 3]
     assert thread.answers == ["2 and 8."]
 
@@ -127,6 +128,7 @@ async def test_an_html_entity_that_breaks_a_call_lets_the_model_try_again(office
     assert model.requests[2].results == ["[[3]]"]
 
 
+@pytest.mark.every_way
 async def test_a_turn_ends_with_a_word_at_max_rounds_and_can_be_continued(office, model, dana):
     office.configure(limits={"max_rounds": 3})
     model.responder = lambda _: [Call("missing")]
@@ -151,6 +153,7 @@ async def test_rounds_are_counted_across_an_approval(office, model, dana, team):
     assert "limit of 2 steps" in thread.last.text
 
 
+@pytest.mark.every_way
 async def test_a_turn_that_fails_mid_call_leaves_no_call_open(office, model, dana):
     @action
     async def spoil(ctx: Context) -> str:

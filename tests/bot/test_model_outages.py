@@ -1,11 +1,13 @@
 """When a failed model request is made again, and when it is not."""
 
+import pytest
 from grpc import StatusCode
 
 from grokdesk.core.rounds import ATTEMPTS
 from grokdesk.testing.xai import Call, Fail, Gate, Say
 
 
+@pytest.mark.every_way
 async def test_a_busy_model_is_retried_without_repeating_an_effect(office, model, dana, team):
     office.configure(actions={"send_team_message": {"approval": "none"}})
     model.will(Call("send_team_message", {"channel": "#team", "message": "hello"}))
@@ -38,6 +40,7 @@ async def test_neither_a_refusal_nor_a_begun_answer_is_retried(model, dana):
         assert len(model.requests) == before + 1
 
 
+@pytest.mark.every_way
 async def test_a_silent_stream_is_cancelled_and_the_thread_is_told(office, slack, model, dana):
     office.configure(model={"silence_seconds": 0.5})
     model.will(gate := Gate())

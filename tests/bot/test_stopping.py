@@ -63,6 +63,7 @@ async def test_each_stop_cancels_the_rpc_and_spares_a_colleagues_turn(
     assert [word.text for word in dana.whispers] == ["Stopped 2 requests."]
 
 
+@pytest.mark.every_way
 async def test_a_stop_withdraws_cards_for_good(office, model, stop, dana, team):
     for how in ["button", "command", "stop"]:
         model.will(POST)

@@ -40,7 +40,7 @@ def test_what_is_not_listed_is_off(read):
         ({"actions": {"a": {}}}, "actions.a.enabled: Field required"),
         ({"actions": {"a": {"enabled": "false"}}}, "actions.a.enabled"),
         ({"actions": [{"a": "${B}"}]}, "actions: "),
-        ({"model": {"api": "chat_completions"}}, "model.api"),
+        ({"model": {"api": "telepathy"}}, "model.api"),
         ({"model": {"name": "${MODEL}"}}, "model.name: .*MODEL is not set"),
         ({"tools": {"mcp": {"wiki": {}}}}, "tools.mcp"),
         ({"tools": {"collections_search": {"enabled": True}}}, "collection_ids"),

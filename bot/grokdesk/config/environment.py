@@ -74,6 +74,11 @@ class Environment(BaseModel):
                 "XAI_API_INSECURE sends the API key unencrypted, so XAI_API_HOST must be a "
                 "loopback address, such as 127.0.0.1:50051. Unset one or change the other."
             )
+        if not _is_private_route(environment.xai_base_url):
+            raise SetupError(
+                "XAI_BASE_URL is sent the API key, so it must be an https:// URL, or an http:// "
+                "one with a loopback address, such as http://127.0.0.1:8000/v1."
+            )
         return environment
 
     def require_to_run(self) -> None:
@@ -88,6 +93,12 @@ class Environment(BaseModel):
 
 def _filled(variables: Mapping[str, str | None]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if value and value.strip()}
+
+
+def _is_private_route(url: str) -> bool:
+    scheme, _, rest = url.lower().partition("://")
+    host = rest.partition("/")[0]
+    return bool(host) and (scheme == "https" or (scheme == "http" and _is_loopback(host)))
 
 
 def _is_loopback(address: str) -> bool:

@@ -1,26 +1,25 @@
-"""Grok over gRPC, with each response stored at xAI so that the next can continue it."""
+"""Grok over gRPC, with each response stored at xAI or else kept by us, to be continued."""
 
 import asyncio
+from dataclasses import replace
 from typing import Self, cast
 
 import grpc
-import structlog
 from xai_sdk import AsyncClient
+from xai_sdk.chat import Response
 from xai_sdk.proto import chat_pb2
 from xai_sdk.types import ReasoningEffort
 
 from grokdesk.errors import ModelError
-from grokdesk.grok.failures import explain
+from grokdesk.grok.failures import explain, failure, went_silent
 from grokdesk.grok.messages import messages_for
+from grokdesk.grok.sealed import seal
 from grokdesk.grok.stream import Answer
 from grokdesk.grok.tools import tools_for
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Prompt, Usage
 
-log = structlog.get_logger()
-
 FORGET_SECONDS = 30
-LOGGED_DETAILS = 500
 # These cut a request off. Any other error before the first chunk is a refusal, which is free.
 INTERRUPTIONS = (grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 
@@ -52,6 +51,7 @@ class Grok:
         # it running and billed. Only the stub hands over a call that we can cancel ourselves.
         call = self._client.chat._stub.GetCompletionChunk(self._request(prompt))
         answer = Answer(progress, usage)
+        unstored = Response(chat_pb2.GetChatCompletionResponse(), None)
         clock = asyncio.get_running_loop().time
         heard = False
         usage.started = True
@@ -61,15 +61,19 @@ class Grok:
                     heard = True
                     silence.reschedule(clock() + prompt.silence_seconds)
                     answer.read(chunk)
+                    if not prompt.store:
+                        usage.response_id = ""  # there is nothing to continue or delete
+                        unstored.process_chunk(chunk)
         except TimeoutError:
-            log.warning("xai_stream_silent", seconds=prompt.silence_seconds)
-            raise ModelError("Grok went silent, so I stopped waiting. Please ask again.") from None
+            raise went_silent(prompt.silence_seconds) from None
         except grpc.aio.AioRpcError as error:
             usage.started = heard or error.code() in INTERRUPTIONS
             raise self._failure(error) from None
         finally:
             call.cancel()
-        return answer.finish()
+        completion = answer.finish()
+        blob = seal(prompt.model, self._client.chat.create(prompt.model).append(unstored).messages)
+        return replace(completion, item=replace(completion.item, blob=blob))
 
     async def forget(self, response_id: str) -> None:
         try:
@@ -87,7 +91,8 @@ class Grok:
             messages=messages_for(prompt),
             tools=tools_for(prompt),
             previous_response_id=prompt.previous_response_id or None,
-            store_messages=True,
+            store_messages=prompt.store,
+            use_encrypted_content=not prompt.store,
             max_turns=prompt.max_turns,
             max_tokens=prompt.max_tokens,
             reasoning_effort=cast("ReasoningEffort | None", prompt.reasoning_effort),
@@ -99,7 +104,4 @@ class Grok:
         return request
 
     def _failure(self, error: grpc.aio.AioRpcError) -> ModelError:
-        code = error.code().name
-        details = (error.details() or "").replace(self._api_key, "[key]")
-        log.warning("xai_request_failed", code=code, details=details[:LOGGED_DETAILS])
-        return explain(code, details)
+        return failure(error.code().name, error.details() or "", self._api_key)

@@ -6,6 +6,7 @@ from xai_sdk.chat import assistant, file, image, system, tool_result, user
 from xai_sdk.proto import chat_pb2
 
 from grokdesk.grok.call_ids import original_id
+from grokdesk.grok.sealed import unseal
 from grokdesk.records import Attachment, Item, Prompt
 
 EMPTY = "(empty)"  # xAI refuses a message with no content
@@ -16,14 +17,17 @@ def messages_for(prompt: Prompt) -> list[chat_pb2.Message]:
     # A chain already begins with its instructions.
     if prompt.instructions.strip() and not prompt.previous_response_id:
         messages.append(system(encodable(prompt.instructions)))
-    resent = {call.id for item in prompt.items for call in item.calls}
+    resent = set[str]()
     for item in prompt.items:
-        if item.role == "assistant" and item.calls:
+        if as_written := unseal(item, prompt):
+            messages += as_written
+        elif item.role == "assistant" and item.calls:
+            resent.update(call.id for call in item.calls)
             messages.append(_with_calls(item))
         elif item.role == "assistant":
             messages.append(assistant(_content(item)))
         elif item.role == "tool":
-            # A call that xAI has stored is known there only by the id that xAI gave it.
+            # A call that xAI has stored or sealed is known only by the id that xAI gave it.
             call_id = item.answers if item.answers in resent else original_id(item.answers)
             messages.append(tool_result(_content(item), tool_call_id=call_id or None))
         else:

@@ -29,3 +29,12 @@ def drop_chain(db: Database, place: str, first_erased: int = 0) -> None:
     db.execute(
         "update threads set response_id = '', erasures = erasures + 1 where place = ?", place
     )
+    drop_blobs(db, place)
+
+
+def drop_blobs(db: Database, place: str) -> None:
+    """Where the provider stores nothing, these are the chain: they can hold anything said."""
+    for row in db.rows("select id, body from items where place = ? and role = 'assistant'", place):
+        if (item := decode(Item, row["body"])).blob:
+            body = encode(replace(item, blob=""))
+            db.execute("update items set body = ? where id = ?", body, row["id"])

@@ -16,6 +16,7 @@ PRICES = {
 TOOL_CALL_TICKS = to_ticks(0.005)
 
 BYTES_PER_TOKEN = 3
+BLOB_CHARACTERS_PER_TOKEN = 7  # encrypted reasoning and search results, as we keep them
 EXPECTED_OUTPUT_TOKENS = 4000  # reasoning included, which `max_tokens` does not bound
 EXPECTED_TOOL_CALLS = 2
 IMAGE_TOKENS = 2000
@@ -30,7 +31,8 @@ def price_of(settings: ModelSettings, model: str) -> Price:
 
 def item_tokens(item: Item) -> int:
     attached = sum(IMAGE_TOKENS if each.is_image else DOCUMENT_TOKENS for each in item.attachments)
-    return attached + _text_tokens(item.text, *(call.arguments for call in item.calls))
+    written = _text_tokens(item.text, *(call.arguments for call in item.calls))
+    return attached + max(written, len(item.blob) // BLOB_CHARACTERS_PER_TOKEN)
 
 
 def prompt_tokens(prompt: Prompt) -> int:

@@ -1,4 +1,4 @@
-"""A strict, scripted stand-in for xAI: a real gRPC server on loopback."""
+"""A strict, scripted stand-in for xAI: real gRPC and HTTP servers on loopback."""
 
 from grokdesk.testing.xai.script import (
     Call,

@@ -16,7 +16,7 @@ def faults(seen: Seen) -> Iterator[str]:
     yield from _tool_faults(seen)
     for sent in seen.proto.messages:
         filled = any(part.text.strip() or not part.HasField("text") for part in sent.content)
-        if not sent.content or not (filled or sent.tool_calls):
+        if not sent.content or not (filled or sent.tool_calls or sent.encrypted_content):
             yield "Each message must have at least one content element."
     history = seen.history
     if any(message.role == "system" for message in history[1:]):

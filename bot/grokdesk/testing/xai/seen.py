@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
 from xai_sdk.proto import chat_pb2
@@ -51,7 +52,26 @@ class Seen:
 
     @property
     def messages(self) -> list[Message]:
-        return [Message.sent(message) for message in self.proto.messages]
+        """A response sent back whole counts as one message, as it does in a stored chain."""
+        messages: list[Message] = []
+        resumes = False
+        for sent in self.proto.messages:
+            message = Message.sent(sent)
+            from_server_tool = message.role == "tool" and bool(sent.encrypted_content)
+            if resumes and message.role == "assistant":
+                first = messages.pop()
+                message = Message(
+                    "assistant", first.text + message.text, first.calls + message.calls
+                )
+            if not from_server_tool:
+                messages.append(message)
+            resumes = from_server_tool
+        return messages
+
+    @property
+    def news(self) -> list[Message]:
+        """What was sent after the model last spoke: the same whether or not xAI stores."""
+        return list(takewhile(lambda sent: sent.role != "assistant", self.messages[::-1]))[::-1]
 
     @property
     def history(self) -> list[Message]:
@@ -64,7 +84,8 @@ class Seen:
 
     @property
     def results(self) -> list[str]:
-        return [message.text for message in self.messages if message.role == "tool"]
+        sent = self.messages if self.proto.store_messages else self.news
+        return [message.text for message in sent if message.role == "tool"]
 
     @property
     def functions(self) -> dict[str, Json]:

@@ -1,7 +1,7 @@
 """The gRPC server, its queue of scripted responses and its stored chains."""
 
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import Any, NoReturn, Self
 from uuid import uuid4
 
@@ -10,6 +10,7 @@ from grpc import StatusCode
 from xai_sdk.proto import chat_pb2, chat_pb2_grpc
 
 from grokdesk.testing.xai.chunks import Chunk, Performance
+from grokdesk.testing.xai.rest import Rest
 from grokdesk.testing.xai.rules import faults
 from grokdesk.testing.xai.script import (
     DEFAULT_USD,
@@ -22,6 +23,7 @@ from grokdesk.testing.xai.script import (
     Script,
     Search,
 )
+from grokdesk.testing.xai.seals import UNREADABLE, Seals
 from grokdesk.testing.xai.seen import Message, Seen
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -41,6 +43,8 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         self.requests: list[Seen] = []
         self.problems: list[str] = []
         self.open_streams = 0
+        self.rest = Rest(self.GetCompletionChunk, self.problems)
+        self._seals = Seals()
         self._scripts: deque[Script] = deque()
         self._chains: dict[str, tuple[Message, ...]] = {}
         self._ever_stored: set[str] = set()
@@ -55,14 +59,21 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         chat_pb2_grpc.add_ChatServicer_to_server(self, self._server)  # type: ignore[no-untyped-call]
         self.host = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
         await self._server.start()
+        await self.rest.start(MAX_REQUEST_BYTES)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._server.stop(grace=None)
+        await self.rest.stop()
 
     @property
     def environment(self) -> dict[str, str]:
-        return {"XAI_API_KEY": self.api_key, "XAI_API_HOST": self.host, "XAI_API_INSECURE": "1"}
+        return {
+            "XAI_API_KEY": self.api_key,
+            "XAI_API_HOST": self.host,
+            "XAI_API_INSECURE": "1",
+            "XAI_BASE_URL": self.rest.url,
+        }
 
     @property
     def stored(self) -> set[str]:
@@ -70,6 +81,7 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
 
     def expire_chains(self) -> None:
         self._chains.clear()
+        self._seals.expire()
 
     def will(
         self,
@@ -99,18 +111,24 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
 
     async def GetCompletionChunk(
         self, request: chat_pb2.GetCompletionsRequest, context: Context
-    ) -> AsyncIterator[Chunk]:
+    ) -> AsyncGenerator[Chunk]:
         seen = Seen(request, str(uuid4()), self._chains.get(request.previous_response_id, ()))
         self.requests.append(seen)
         await self._check_key(context)
         if request.previous_response_id:
             await self._check_stored(request.previous_response_id, context)
+        if self._seals.are_misused(request):
+            await self._refuse(context, StatusCode.INVALID_ARGUMENT, UNREADABLE)
+        if self._seals.have_expired(request):
+            await context.abort(StatusCode.INVALID_ARGUMENT, UNREADABLE)
         if fault := next(faults(seen), None):
             await self._refuse(context, StatusCode.INVALID_ARGUMENT, fault)
         try:
             steps = list(Performance(self._script_for(seen), seen))
         except Exception as error:  # gRPC would pass it off as an outage, and the bot would retry
             await self._refuse(context, StatusCode.FAILED_PRECONDITION, f"Bad script: {error!r}")
+        if request.use_encrypted_content:
+            self._seals.add_to([step for step in steps if isinstance(step, Chunk)], request.model)
         self.open_streams += 1
         try:
             for step in steps:

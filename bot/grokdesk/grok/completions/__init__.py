@@ -1,0 +1,1 @@
+"""Grok over Chat Completions: functions only, and nothing stored. Needs the openai extra."""
