@@ -24,6 +24,7 @@ class Caller:
     async def settle(self, turn: Turn) -> None:
         calls = await self._calls.of_request(turn.request.key)
         unfinished = [call for call in calls if call.state is not CallState.FINISHED]
+        await self._desk.actions.arrival([call.name for call in unfinished])
         reads = [call for call in unfinished if self._only_reads(call)]
         for result in await asyncio.gather(
             *(self._settle(turn, call) for call in reads), return_exceptions=True

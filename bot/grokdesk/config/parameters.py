@@ -1,0 +1,82 @@
+"""Turns a JSON Schema from outside the code into one that xAI accepts, or says why it cannot."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from grokdesk.records import Json
+
+MOST_PARTS = 2_000  # a few references to references can spell out to millions
+# The model is told only of these. The validator enforces the whole of the original.
+PLAIN = {
+    *("type", "description", "enum", "const", "default", "required", "format", "pattern"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
+}
+
+
+def validator_of(schema: Json) -> Validator:
+    kind = validator_for(schema, Draft202012Validator)
+    # With no registry of its own, jsonschema would fetch a remote reference.
+    return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+
+
+def offered(schema: Json) -> Json:
+    """The schema as the model is told of it. Raises ValueError if there can be none."""
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("$schema must be a string")
+    try:
+        validator_for(schema, Draft202012Validator).check_schema(schema)
+        mended = _mend(schema, DRAFT202012.create_resource(schema), (), count())
+    except SchemaError as error:
+        raise ValueError(f"it is not a JSON Schema: see {error.json_path}") from None
+    except Unresolvable:
+        raise ValueError("a $ref must point at a part of the same schema") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if mended.get("type") != "object":
+        raise ValueError('its type must be "object"')
+    return {"properties": {}} | mended
+
+
+def _mend(node: Any, root: Resource[Any], inside: tuple[str, ...], parts: Iterator[int]) -> Json:
+    if next(parts) > MOST_PARTS:
+        raise ValueError(f"it has more than {MOST_PARTS:,} parts")
+    if not isinstance(node, dict):
+        return {}
+    mended: Json = {}
+    if (ref := node.get("$ref")) is not None:
+        if ref in inside:
+            raise ValueError("it contains itself, and xAI takes no circular schema")
+        target = Registry().resolver_with_root(root).lookup(ref).contents
+        mended = _mend(target, root, (*inside, ref), parts)
+
+    def within(part: Any) -> Json:
+        return _mend(part, root, inside, parts)
+
+    for key, value in node.items():
+        match key, value:
+            case "enum" | "anyOf", []:
+                raise ValueError(f"it has an empty {key}, which nothing can match")
+            case "properties", dict():
+                mended[key] = {n: within(part) for n, part in value.items() if part is not False}
+            case "anyOf" | "oneOf" | "allOf" | "prefixItems", list():
+                mended[key] = [within(part) for part in value if part is not False]
+            case "items" | "additionalProperties", dict():
+                mended[key] = within(value)
+            case "additionalProperties", bool():
+                mended[key] = value
+            case _ if key in PLAIN:
+                mended[key] = value
+    if mended.get("anyOf") == []:
+        raise ValueError("it has an anyOf that nothing can match")
+    if node is not root.contents and mended.get("type") == "object" and "properties" not in mended:
+        mended.setdefault("additionalProperties", True)  # to xAI, absent means false
+    return mended

@@ -1,0 +1,154 @@
+"""The connection to one MCP server, made again whenever it is lost."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+import anyio
+import httpx2
+import structlog
+from mcp import Client, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import CallToolResult, Tool
+
+from grokdesk.config.mcp_servers import McpServer
+from grokdesk.errors import ActionError, OutcomeUnknown
+from grokdesk.records import Json
+
+CONNECT_SECONDS = 30
+LISTING_SECONDS = 10
+RELIST_SECONDS = 30
+LONGEST_PAUSE_SECONDS = 60
+
+log = structlog.get_logger()
+# The client's own log lines can quote what a server sent.
+for _name in ("mcp.client", "mcp.shared", "client"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
+
+
+class Link:
+    def __init__(
+        self, label: str, settings: McpServer, folder: Path, on_tools: Callable[[], None]
+    ) -> None:
+        self.label = label
+        self.settings = settings
+        self.tools: list[Tool] = []  # the last known, which outlast an outage
+        self.tried = asyncio.Event()  # the first attempt to connect is over
+        self._folder = folder
+        self._on_tools = on_tools
+        self._client: Client | None = None
+        self._calls = 0
+        self._settled = asyncio.Event()  # no attempt is under way
+        self._wanted = asyncio.Event()  # a call needs a new connection now
+        # Unlike a task's cancellation, this one lets the client finish ending its process.
+        self._life = anyio.CancelScope()
+
+    async def keep_up(self) -> None:
+        pause = 1
+        with self._life:
+            while True:
+                self._wanted.clear()
+                self._settled.clear()
+                try:
+                    await self._hold()
+                except Exception as error:
+                    log.warning("MCP server is down", server=self.label, cause=_cause(error))
+                pause = 1 if self._client else min(2 * pause, LONGEST_PAUSE_SECONDS)
+                self._client = None
+                if not self._wanted.is_set():
+                    self._settle()
+                    await self._is_wanted_within(pause)
+
+    def close(self) -> None:
+        self._life.cancel()
+        self._client = None
+        self._settle()
+
+    async def call(self, tool: str, arguments: Json) -> CallToolResult:
+        client = await self._live_client()
+        self._calls += 1
+        try:
+            return await client.call_tool(tool, arguments)
+        except Exception as error:
+            raise OutcomeUnknown(f"The server {self.label} gave no result: {error}.") from None
+        finally:
+            self._calls -= 1
+
+    async def _live_client(self) -> Client:
+        """A call is never sent twice, so a dead connection must be found before it is sent."""
+        if client := self._client:
+            with suppress(Exception), anyio.fail_after(LISTING_SECONDS):
+                await client.list_tools()
+                return client
+            if self._calls:
+                raise ActionError(f"The server {self.label} is not answering. Nothing was sent.")
+        if self._client is client and self._settled.is_set() and not self._life.cancel_called:
+            self._settled.clear()
+            self._wanted.set()
+        await self._settled.wait()
+        if self._client is None:
+            raise ActionError(f"The server {self.label} is down. Nothing was sent.")
+        return self._client
+
+    async def _hold(self) -> None:
+        with anyio.fail_after(CONNECT_SECONDS) as limit:
+            async with _connected(self.settings, self._folder) as client:
+                await self._list(client)
+                limit.deadline = float("inf")
+                self._client = client
+                self._settle()
+                log.info("MCP server connected", server=self.label, tools=len(self.tools))
+                while not await self._is_wanted_within(RELIST_SECONDS):
+                    # Slow is not dead: it may be busy with a call.
+                    with anyio.move_on_after(LISTING_SECONDS):
+                        await self._list(client)
+
+    async def _list(self, client: Client) -> None:
+        page = await client.list_tools()
+        tools = list(page.tools)
+        while page.next_cursor:
+            page = await client.list_tools(cursor=page.next_cursor)
+            tools += page.tools
+        if tools != self.tools:
+            self.tools = tools
+            self._on_tools()
+
+    def _settle(self) -> None:
+        self._settled.set()
+        self.tried.set()
+
+    async def _is_wanted_within(self, seconds: float) -> bool:
+        with anyio.move_on_after(seconds):
+            await self._wanted.wait()
+        return self._wanted.is_set()
+
+
+@asynccontextmanager
+async def _connected(server: McpServer, folder: Path) -> AsyncIterator[Client]:
+    async with AsyncExitStack() as stack:
+        if server.command:
+            program = StdioServerParameters(
+                command=server.command, args=server.args, env=server.env, cwd=folder
+            )
+            nowhere = stack.enter_context(Path(os.devnull).open("w"))  # noqa: ASYNC230, SIM115
+            transport = stdio_client(program, errlog=nowhere)
+        else:
+            timeout = httpx2.Timeout(CONNECT_SECONDS, read=None)
+            http = httpx2.AsyncClient(headers=server.headers, timeout=timeout, trust_env=False)
+            transport = streamable_http_client(
+                str(server.url),
+                http_client=await stack.enter_async_context(http),
+                keep_open_on_network_error=True,
+            )
+        client = Client(transport, cache=None, validate_tool_results=False)
+        yield await stack.enter_async_context(client)
+
+
+def _cause(error: BaseException) -> str:
+    """Only its kind, since its message may be the server's words."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return type(error).__name__

@@ -1,0 +1,117 @@
+"""Keeps the catalogue in step with the manifest, and with what each MCP server offers."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+import structlog
+
+from grokdesk.config.http_actions import name_fault
+from grokdesk.connectors.http import HttpAction
+from grokdesk.core.desk import Desk
+from grokdesk.declare import Action
+
+if TYPE_CHECKING:
+    from grokdesk.connectors.mcp_link import Link
+
+SOURCE = "connectors"
+MOST_FUNCTIONS = 128  # in one request to xAI
+NEEDS_EXTRA = 'MCP servers need the mcp extra: run pip install ".[mcp]" in the checkout'
+
+log = structlog.get_logger()
+
+
+class Connectors:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._links: dict[str, Link] = {}
+        self._unstarted: asyncio.Queue[Link] = asyncio.Queue()
+        self._problems: set[tuple[str, str]] = set()
+        desk.manifest_file.on_change.append(lambda *_: self._follow())
+        self._follow()
+
+    async def keep_up(self) -> None:
+        """Hold the servers' connections. When cancelled, wait for their processes to end."""
+        tasks: set[asyncio.Task[None]] = set()
+        try:
+            while True:
+                link = await self._unstarted.get()
+                tasks.add(task := asyncio.create_task(link.keep_up()))
+                task.add_done_callback(tasks.discard)
+        finally:
+            for link in self._links.values():
+                link.close()
+            await asyncio.gather(*tasks)
+
+    def _follow(self) -> None:
+        servers = self._desk.manifest.mcp_servers
+        for label, link in list(self._links.items()):
+            if servers.get(label) != link.settings:
+                self._links.pop(label).close()
+        for label, server in servers.items():
+            if server.enabled and label not in self._links:
+                self._connect(label)
+        self._supply()
+
+    def _connect(self, label: str) -> None:
+        if find_spec("mcp") is None:
+            log.error("MCP server not connected", server=label, problem=NEEDS_EXTRA)
+            return
+        from grokdesk.connectors.mcp_link import Link
+
+        desk = self._desk
+        folder = desk.manifest_file.path.parent
+        self._links[label] = link = Link(
+            label, desk.manifest.mcp_servers[label], folder, self._supply
+        )
+        desk.actions.expect(f"{label}_", link.tried)
+        self._unstarted.put_nowait(link)
+
+    def _supply(self) -> None:
+        catalogue = self._desk.actions
+        enabled = {name for name, rule in self._desk.manifest.actions.items() if rule.enabled}
+        catalogue.supply(SOURCE, [])
+        room = MOST_FUNCTIONS - len(enabled.intersection(catalogue))
+        accepted: dict[str, Action] = {}
+        problems: set[tuple[str, str]] = set()
+        for action in (*self._requests(), *self._tools(problems)):
+            if action.name in catalogue or action.name in accepted:
+                problems.add((action.name, "another action has this name"))
+            elif action.name in enabled and room <= 0:
+                problems.add((action.name, f"xAI takes at most {MOST_FUNCTIONS} enabled actions"))
+            else:
+                accepted[action.name] = action
+                room -= action.name in enabled
+        catalogue.supply(SOURCE, accepted.values())
+        for name, problem in sorted(problems - self._problems):
+            log.error("action not loaded", action=name, problem=problem)
+        self._problems = problems
+
+    def _requests(self) -> Iterator[Action]:
+        desk = self._desk
+        for name, rule in desk.manifest.actions.items():
+            if rule.http:
+                written = desk.manifest_file.raw["actions"][name]["http"]
+                yield HttpAction(name, rule.http, written, desk.redact)
+
+    def _tools(self, problems: set[tuple[str, str]]) -> Iterator[Action]:
+        found = [
+            (re.sub(r"\W", "_", f"{link.label}_{tool.name}", flags=re.ASCII), tool, link)
+            for link in self._links.values()
+            for tool in link.tools
+        ]
+        uses = Counter(name for name, _, _ in found)
+        for name, tool, link in found:
+            from grokdesk.connectors.mcp_tool import McpAction
+
+            if fault := "two tools have this name" if uses[name] > 1 else name_fault(name):
+                problems.add((name, fault))
+                continue
+            written = self._desk.manifest_file.raw["mcp_servers"][link.label]
+            try:
+                yield McpAction(name, tool, link, written)
+            except ValueError as error:
+                problems.add((name, f"its schema is refused: {error}"))

@@ -1,0 +1,112 @@
+import json
+import socket
+from types import SimpleNamespace
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from grokdesk.testing.xai import Call
+
+TOKEN = "crm-0123456789"
+PARAMETERS = {
+    "type": "object",
+    "properties": {"id": {"type": "string", "maxLength": 20}, "note": True, "page": {"default": 1}},
+    "required": ["id"],
+}
+
+
+@pytest.fixture
+async def crm(office):
+    seen = []
+
+    async def answer(request):
+        body = await request.text()
+        seen.append(SimpleNamespace(url=request.raw_path, headers=request.headers, body=body))
+        match request.match_info["id"]:
+            case "drop":
+                request.transport.close()
+            case "huge":
+                return web.Response(body=b"x" * 1_000_001)
+            case status if status.isdigit():
+                return web.Response(status=int(status), text=TOKEN, headers={"Location": "/c/a"})
+        return web.json_response({"items": [{"id": 7, "salary": 1}], "cursor": "x"})
+
+    def declare(name="crm", approval=None, **http):
+        basics = {"description": "Reach a customer.", "parameters": PARAMETERS}
+        http = basics | {"url": f"http://127.0.0.1:{server.port}/c/{{id}}"} | http
+        office.configure(actions={name: {"enabled": True, "approval": approval, "http": http}})
+
+    app = web.Application()
+    app.router.add_route("*", "/c/{id}", answer)
+    office.variables["CRM_TOKEN"] = TOKEN
+    await office.restart()
+    async with TestServer(app) as server:
+        yield SimpleNamespace(seen=seen, declare=declare, port=server.port)
+
+
+async def test_an_effect_runs_as_its_card_showed_and_not_after_an_edit(crm, model, dana):
+    note = '", "admin": true, "x": "{id}'
+    crm.declare(
+        method="POST",
+        query={"page": "{page}", "key": "${CRM_TOKEN}"},
+        headers={"Authorization": "Bearer ${CRM_TOKEN}"},
+        body={"note": "{note}", "title": "For {id}", "page": "{page}"},
+        keep=["items.id"],
+    )
+    model.will_call("crm", id="a b?#", note=note)
+    thread = await dana.says("@Grok add a note")
+    (card,) = thread.cards
+    assert f"POST http://127.0.0.1:{crm.port}/c/a%20b%3F%23?page=1" in card.text
+    assert "key=${CRM_TOKEN}" in card.text
+    assert TOKEN not in card.text
+    assert crm.seen == []
+
+    model.will_call("crm", id="b")
+    await dana.clicks("Approve", on=card)
+    (request,) = crm.seen
+    assert request.url == f"/c/a%20b%3F%23?page=1&key={TOKEN}"
+    assert json.loads(request.body) == {"note": note, "title": "For a b?#", "page": 1}
+    assert request.headers["Authorization"] == f"Bearer {TOKEN}"
+    assert request.headers["Idempotency-Key"]
+    assert model.requests[1].results == ['{"items": [{"id": 7}]}']
+
+    crm.declare(method="POST", headers={"X-Account": "another"})
+    model.will_say("It changed.")
+    await dana.clicks("Approve", on=thread.cards[0])
+    assert "has changed since its card" in model.requests[2].results[0]
+    assert len(crm.seen) == 1
+
+
+async def test_each_failure_says_whether_anything_happened_and_none_is_resent(crm, model, dana):
+    crm.declare(method="PUT", approval="none")
+    expected = {"404": False, "503": True, "307": True, "drop": True, "huge": False}
+    for id_, is_unknown in expected.items():
+        model.will_call("crm", id=id_)
+        model.will_say("Right.")
+        await dana.says("@Grok update them")
+        (result,) = model.requests[-1].results
+        assert ("Outcome unknown" in result) is is_unknown
+        assert TOKEN not in result
+    assert result == "Done (HTTP 200), but the response broke off or is over 1,000,000 bytes."
+    assert [request.url for request in crm.seen] == [f"/c/{id_}" for id_ in expected]
+
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        crm.declare(method="PUT", approval="none", url=f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        model.will_call("crm", id="a")
+        model.will_say("Right.")
+        await dana.says("@Grok update them")
+    assert "Nothing was sent." in model.requests[-1].results[0]
+
+
+async def test_bad_arguments_are_refused_and_a_read_is_private_and_outbound(crm, model, dana):
+    crm.declare(read_only=True)
+    bad = [{}, {"id": 1}, {"id": ".."}, {"id": "x" * 21}, {"id": "a", "host": "b"}]
+    model.will(*(Call("crm", arguments) for arguments in bad), Call("crm", {"id": "a"}))
+    model.will_call("crm", id="b")
+    thread = await dana.says("@Grok look them up")
+
+    assert sum("Bad arguments" in result for result in model.requests[1].results) == 5
+    assert [request.url for request in crm.seen] == ["/c/a"]
+    assert len(thread.cards) == 1
