@@ -40,8 +40,8 @@ class Rows:
 
     def as_csv(self) -> bytes:
         text = io.StringIO()
+        table: list[Sequence[Cell]] = [self.columns, *self.rows]
         csv.writer(text).writerows(
-            [as_text(cell) if isinstance(cell, str) else cell for cell in row]
-            for row in (self.columns, *self.rows)
+            [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in table
         )
         return text.getvalue().encode("utf-8-sig")

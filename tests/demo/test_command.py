@@ -55,10 +55,10 @@ async def test_the_story_plays_in_order_and_uses_none_of_the_users_settings(tmp_
         "@Grok now make that a report",
         "File: ligue-1-round-up.md",
         "the same chain continue",
-        "Searching X",
         "File: e-bike-batteries",
-        "Running code",
+        "Searched X",
         "Grok · #alerts",
+        "Ran code",
         "compare with our internal data",
         "-- 2 rows",
     ]:

@@ -18,7 +18,7 @@ STORY = Story(
             rounds=[
                 [
                     Search("e-bike battery prices", [PAGE], during=Pause(0.2)),
-                    Search("e-bike battery", [POST], "x_search", during=Pause(0.2)),
+                    Search("e-bike battery", [POST], "x_search", during=Pause(1)),
                     Call("create_report", REPORT),
                 ],
                 [Say("Prices fell, and riders want range (invented). The report is attached.")],
