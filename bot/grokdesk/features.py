@@ -10,6 +10,7 @@ from grokdesk.core.approvals import Approvals
 from grokdesk.core.built_ins import built_ins
 from grokdesk.core.calls import Caller
 from grokdesk.core.desk import Desk
+from grokdesk.core.follow_ups import follow_up
 from grokdesk.core.halts import Halts
 from grokdesk.core.housekeeping import keep_house
 from grokdesk.core.loop import Loop
@@ -26,6 +27,7 @@ from grokdesk.slack.home.abilities import abilities, choose_approval, flip
 from grokdesk.slack.home.approvals import pending_approvals
 from grokdesk.slack.home.panel import Panel
 from grokdesk.slack.home.spending import spending
+from grokdesk.slack.shortcut import ask_about
 
 
 @dataclass
@@ -41,6 +43,7 @@ def install(desk: Desk, chat: SlackChat, halts: Halts) -> Routes:
     routes = Routes()
     home = Home(desk, chat.api, routes.panels)
     _turns(routes, desk, halts)
+    _other_ways_to_ask(routes, desk, chat)
     _manifest(routes, desk, home)
     _stopping(routes, halts)
     _money(routes, desk)
@@ -58,6 +61,11 @@ def _turns(routes: Routes, desk: Desk, halts: Halts) -> None:
     routes.handlers |= {"answer": loop.answer, "expire": approvals.expire}
     routes.buttons |= {"approve": approvals.click, "deny": approvals.click}
     routes.panels.append(pending_approvals)
+
+
+def _other_ways_to_ask(routes: Routes, desk: Desk, chat: SlackChat) -> None:
+    routes.handlers["follow_up"] = partial(follow_up, desk, routes.handlers["answer"])
+    routes.handlers["shortcut"] = partial(ask_about, desk, chat)
 
 
 def _manifest(routes: Routes, desk: Desk, home: Home) -> None:

@@ -1,12 +1,14 @@
 """What core needs from the outside: a model, a chat surface and a queue."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Protocol
 
 from grokdesk.records import (
     Call,
     Channel,
     Completion,
+    Excerpt,
     Footer,
     Item,
     Notice,
@@ -59,6 +61,9 @@ class Directory(Protocol):
 
     async def is_member(self, user: str, channel: str) -> bool: ...
 
+    async def has_guests(self, channel: str) -> bool:
+        """Whether a guest or an outsider is, or may be, among its members."""
+
     async def admins(self) -> list[str]:
         """The people to ask when an admin is needed."""
 
@@ -68,6 +73,11 @@ class Chat(Protocol):
 
     async def read(self, request: Request, asker: Person) -> list[Item]:
         """What the model must be told to understand a request, the question last."""
+
+    async def history(
+        self, channel: Channel, reference: str, asker: Person, since: datetime, until: datetime
+    ) -> Excerpt:
+        """What was said in a channel or, if the reference links to one, in a thread of it."""
 
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
         """Begin the answer. `gone` is called if there turns out to be nowhere to give it."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from grokdesk.slack import ask_modal
 from grokdesk.testing.colleague import Thread
 from grokdesk.testing.office import Office
 from grokdesk.testing.slack import SlackStandIn, events
@@ -27,7 +28,8 @@ QUESTIONS = {
     "11": "summarize this",
     "29": "dana",
 }
-NOT_ADDRESSED = {"03": "2", "09": "Which devices", "15": "file.png", "16": "Hi there!"}
+TABLE = "upgrades?\n| Manufacturer | Identifier Listed | Units |\n| Samsung | QB55C | 3 |"
+NOT_ADDRESSED = {"03": "2", "09": TABLE, "15": "file.png", "16": "Hi there!"}
 IGNORED = ["04", "05", "10", "12", "13", "14", "18", "19", "20", "21", "25", "26", "27", "28"]
 DELETIONS = ["17", "22"]
 LINK_PREVIEW, QUESTION_COMMAND, BARE_COMMAND = "23", "24", "30"
@@ -162,6 +164,48 @@ async def test_a_message_that_gains_a_link_preview_is_not_a_question(replay):
     replay.payload = events.callback(replay.slack, change, replay.channel)
     replay.event = replay.payload["event"]
     await replay.assert_ignored()
+
+
+@pytest.mark.parametrize("number", [LINK_PREVIEW])
+async def test_a_link_preview_in_the_thread_reaches_the_model(replay):
+    (message,) = replay.payload["messages"]
+    replay.slack.add_message(replay.user, replay.channel, ts=message["ts"], extra=message)
+    replay.model.will_say("An answer.")
+    mention = f"<@{replay.slack.bot.id}> what is this?"
+    await replay.slack.say(replay.user, replay.channel, mention, thread=message["ts"])
+    await replay.office.settled()
+    (request,) = replay.model.requests
+    assert "Quoted message from Test User:\n> test\n" in request.text
+    assert "could not open" not in request.text
+
+
+@pytest.mark.parametrize("number", ["11"])
+async def test_the_message_open_beside_a_direct_message_can_be_read(replay):
+    viewed = replay.slack.add_channel("viewed", id="C00FAKECHAN1")
+    replay.slack.add_message(replay.user, viewed, "The launch moved.", ts="1771460400.100100")
+    replay.slack.add_message(replay.user, replay.channel, ts=replay.event["ts"])
+    link = "https://example.slack.com/archives/C00FAKECHAN1/p1771460400100100"
+    replay.model.will_call("read_channel", channel=link)
+    replay.model.will_say("An answer.")
+    await replay.send()
+    asked, told = replay.model.requests
+    assert link in asked.text
+    assert "The launch moved." in told.results[0]
+
+
+@pytest.mark.parametrize("number", ["28"])
+async def test_the_shortcut_carries_its_message_to_the_model(replay):
+    user = replay.slack.add_user("ada", id=replay.payload["user"]["id"])
+    trigger = events.interaction(replay.slack, user, "message_action")["trigger_id"]
+    replay.payload |= {"callback_id": ask_modal.CALLBACK, "trigger_id": trigger}
+    replay.model.will_say("An answer.")
+    await replay.send()
+    await replay.slack.submit(user, question="Whose file?")
+    await replay.office.settled()
+    (request,) = replay.model.requests
+    for words in "Whose file?", "Here is the uploaded file", "Uploading a file...":
+        assert words in request.messages[-1].text
+    assert replay.slack.dm(user).messages[-1].markdown == "An answer."
 
 
 @pytest.mark.parametrize("number", [QUESTION_COMMAND])

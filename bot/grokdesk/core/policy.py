@@ -62,11 +62,20 @@ class PostTo:
 
 
 @dataclass(frozen=True)
+class Read:
+    """Have a conversation read with the bot's access, for a reply in this thread."""
+
+    channel: Channel
+    is_member: bool
+    guests_present: bool  # among those who will see the reply
+
+
+@dataclass(frozen=True)
 class Decide:
     call: Call
 
 
-Want = Converse | Administer | UseTool | Run | Join | PostTo | Decide
+Want = Converse | Administer | UseTool | Run | Join | PostTo | Read | Decide
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,8 @@ def decide(manifest: Manifest, scene: Scene, want: Want) -> Verdict:
             return Verdict(_refuse_by_rule(rule, scene, "It"))
         case PostTo():
             return Verdict(_refuse_post(scene, want))
+        case Read():
+            return Verdict(_refuse_read(scene, want))
         case Decide(call):
             return Verdict(_refuse_decision(manifest, scene, call))
         case _:
@@ -208,6 +219,17 @@ def _refuse_post(scene: Scene, want: PostTo) -> str:
     if channel.is_archived:
         return f"{channel} is archived."
     return "I don't post elsewhere for guests or shared channels." if scene.has_outsiders else ""
+
+
+def _refuse_read(scene: Scene, want: Read) -> str:
+    channel = want.channel
+    if channel.id == scene.channel.id:
+        return ""
+    if scene.has_outsiders or want.guests_present:
+        return "I don't read other conversations where guests or outsiders may be present."
+    if channel.is_private and not (scene.channel.is_dm and want.is_member):
+        return f"{NO_SUCH_CHANNEL} I read a private one only there, or in a member's DM."
+    return "" if channel.has_bot else f"I am not in {channel}. Invite me there first."
 
 
 def _refuse_decision(manifest: Manifest, scene: Scene, call: Call) -> str:

@@ -27,11 +27,12 @@ async def footer(desk: Desk, turn: Turn, standing: Standing) -> Footer:
     research = standing.answers if turn.has_text or not standing.is_waiting else ()
     citing: list[Item | Call] = [*research, *calls]
     summarised = (SUMMARISED,) if await desk.store.summaries.made_for(turn.request) else ()
+    remarks = await desk.store.heard.remarks(turn.request) + summarised
     return Footer(
         notice=notice,
         tools_used=tuple(dict.fromkeys(tool for answer in research for tool in answer.tools_used)),
         calls=calls,
-        remarks=summarised + ((OUTSIDE_CLOSED,) if await _outside_is_closed(desk, turn) else ()),
+        remarks=remarks + ((OUTSIDE_CLOSED,) if await _outside_is_closed(desk, turn) else ()),
         sources=tuple(dict.fromkeys(source for each in citing for source in each.sources)),
     )
 

@@ -4,11 +4,13 @@ import itertools
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
+from grokdesk.core.access import refusal_to_read
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import NO_SUCH_CHANNEL, PostTo, Scene
 from grokdesk.errors import ActionError, ChatRefused
-from grokdesk.records import Call, Channel, Place, Report
+from grokdesk.records import Call, Channel, Excerpt, Place, Report
 
 
 class Refused(ActionError):
@@ -42,12 +44,28 @@ class CallWorkspace:
         with _refusals_as_errors():
             await desk.chat.post(key, place, desk.redact(markdown), on_behalf_of=self._call.user)
 
+    async def read_channel(self, channel: str | None, since: datetime, until: datetime) -> Excerpt:
+        desk, scene = self._desk, self._scene
+        with _refusals_as_errors():
+            found = await desk.directory.find_channel(channel) if channel else scene.channel
+            # One that does not exist is refused like a private one, so nobody can probe for those.
+            found = found or Channel("", is_private=True)
+            if refusal := await refusal_to_read(desk.manifest, desk.directory, scene, found):
+                raise Refused(refusal)
+            excerpt = await desk.chat.history(found, channel or "", scene.person, since, until)
+        # Whatever the calling action declares of itself.
+        await desk.store.heard.mark_private(self._call.place)
+        return excerpt
+
     async def upload(self, filename: str, content: bytes) -> None:
         desk, key = self._desk, next(self._keys)
         text = desk.redact(content.decode(errors="surrogateescape"))
         content = text.encode(errors="surrogateescape")
         with _refusals_as_errors():
             await desk.chat.upload(key, self._call.place, desk.redact(filename), content)
+
+    def redact(self, text: str) -> str:
+        return self._desk.redact(text)
 
     async def save_report(self, title: str, content: str, tags: Sequence[str]) -> None:
         call, redact = self._call, self._desk.redact

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
 from grokdesk.declare.options import Audience
-from grokdesk.records import Channel, Person
+from grokdesk.records import Channel, Excerpt, Person
 
 
 class Workspace(Protocol):
@@ -14,6 +15,9 @@ class Workspace(Protocol):
 
     async def post(self, channel: Channel | str, markdown: str) -> None:
         """Post to a channel, naming the requester."""
+
+    async def read_channel(self, channel: str | None, since: datetime, until: datetime) -> Excerpt:
+        """Read a channel (this one if None) or a linked thread, and mark this thread private."""
 
     async def upload(self, filename: str, content: bytes) -> None:
         """Upload a file to the thread."""

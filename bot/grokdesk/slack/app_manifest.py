@@ -7,6 +7,7 @@ from urllib.parse import quote
 from grokdesk.config import Manifest
 from grokdesk.errors import SetupError
 from grokdesk.records import Json
+from grokdesk.slack import ask_modal
 
 CONVERSATION_KINDS = ("channels", "groups", "im", "mpim")
 SCOPES = (
@@ -62,6 +63,12 @@ def _needed(manifest: Manifest) -> Json:
         "usage_hint": "a question, or help",
         "should_escape": True,
     }
+    shortcut = {
+        "name": "Ask about this",
+        "type": "message",
+        "callback_id": ask_modal.CALLBACK,
+        "description": "Ask Grok about this message",
+    }
     return {
         "display_information": {"name": "Grok"},
         "features": {
@@ -72,6 +79,7 @@ def _needed(manifest: Manifest) -> Json:
                 "messages_tab_read_only_enabled": False,
             },
             "bot_user": {"display_name": "Grok", "always_online": True},
+            "shortcuts": [shortcut],
             "slash_commands": [command],
         },
         "oauth_config": {"scopes": {"bot": sorted(scopes)}},
@@ -100,4 +108,4 @@ def _merge(needed: Any, given: Any, path: str) -> Any:
 
 
 def _identity(item: Any) -> str:
-    return str(item.get("command") if isinstance(item, dict) else item)
+    return str(item.get("command") or item.get("callback_id") if isinstance(item, dict) else item)

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
+from grokdesk.config import ManifestFile
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.ports import Reply
-from grokdesk.records import Call, Item, Notice, Person, Place, Request
+from grokdesk.records import Call, Channel, Excerpt, Item, Notice, Person, Place, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.blocks import Content
@@ -16,7 +18,8 @@ from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.pings import defuse
 from grokdesk.slack.poster import Poster, Slot
-from grokdesk.slack.reading import Reader
+from grokdesk.slack.reading.history import History
+from grokdesk.slack.reading.reader import Reader
 from grokdesk.slack.reply import DeliveredReply, SlackReply
 from grokdesk.slack.sequence import MessageSequence
 from grokdesk.slack.splitting import split
@@ -27,13 +30,19 @@ from grokdesk.store import Store
 
 class SlackChat:
     def __init__(
-        self, api: SlackApi, me: Identity, directory: SlackDirectory, store: Store
+        self,
+        api: SlackApi,
+        me: Identity,
+        directory: SlackDirectory,
+        store: Store,
+        manifest_file: ManifestFile,
     ) -> None:
         self.api = api
         self.me = me
         self.directory = directory
         self.poster = Poster(api, me, store.posts)
-        self.reader = Reader(directory)
+        self.reader = Reader(api, me, directory, store, manifest_file)
+        self._history = History(api, me, self.reader)
         self._posts = store.posts
 
     def link(self, place: Place) -> str:
@@ -41,6 +50,11 @@ class SlackChat:
 
     async def read(self, request: Request, asker: Person) -> list[Item]:
         return await self.reader.read(request, asker)
+
+    async def history(
+        self, channel: Channel, reference: str, asker: Person, since: datetime, until: datetime
+    ) -> Excerpt:
+        return await self._history.read(channel, reference, asker, since, until)
 
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
         owner, status = f"reply:{request.key}", Status(self.api, request.place)

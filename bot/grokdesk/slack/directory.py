@@ -15,6 +15,7 @@ from grokdesk.slack.api import SlackApi
 from grokdesk.slack.identity import Identity
 
 CACHE_SECONDS = 60
+FEW_PEOPLE = 20  # looking these up one by one is cheaper than listing the workspace
 SYSTEM_USERS = frozenset({"USLACK", "USLACKBOT"})
 
 _CHANNEL_ID = re.compile(r"(?:^#?|<#|/archives/|/client/\w+/)([CG][A-Z0-9]{2,})(?:$|[|>/?])")
@@ -79,6 +80,15 @@ class SlackDirectory:
 
     async def is_member(self, user: str, channel: str) -> bool:
         return user in await self.members(channel)
+
+    async def has_guests(self, channel: str) -> bool:
+        if not (members := await self.members(channel)):
+            return True
+        listed = await self._everyone.get() if len(members) > FEW_PEOPLE else []
+        for member in members - {person.id for person in listed if not person.is_guest}:
+            if member != self._me.user and (await self._people.get(member)).is_guest:
+                return True
+        return False
 
     async def admins(self) -> list[str]:
         """Those named in the manifest or, if it names nobody, the workspace's own."""

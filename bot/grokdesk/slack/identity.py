@@ -15,7 +15,9 @@ class Identity:
     enterprise: str
     url: str
 
-    def link(self, place: Place) -> str:
+    def link(self, place: Place, reply: str = "") -> str:
+        if reply and reply != place.thread:
+            return f"{self.link(Place(place.channel, reply))}?thread_ts={place.thread}"
         message = f"/p{place.thread.replace('.', '')}" if place.thread else ""
         return f"{self.url.rstrip('/')}/archives/{place.channel}{message}"
 

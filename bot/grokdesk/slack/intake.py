@@ -1,15 +1,29 @@
 """Turns what Slack sends into journaled requests. Slack is acknowledged only afterwards."""
 
+import asyncio
 import re
+from contextlib import suppress
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
+from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json, Place, Request
+from grokdesk.slack import ask_modal
+from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SYSTEM_USERS
 from grokdesk.slack.identity import Identity
+from grokdesk.slack.reading.content import content, files, unfurled
+
+MODAL_SECONDS = 2.5  # its trigger and the ack both have 3
+NO_MODAL = "Slack did not let me open the form. Try again, or mention me in the thread."
 
 _SAID_BY_A_PERSON = {None, "file_share", "thread_broadcast", "me_message"}
 _STOP = re.compile(r"(please )?stop( please)?[.!]*", re.IGNORECASE)
+_ADDRESSES_SOMEONE = re.compile(r"<(@|!(here|channel|everyone|subteam))")
+_OF_A_FILE = (
+    *("id", "name", "title", "mimetype", "filetype", "size", "mode", "file_access"),
+    *("is_external", "url_private", "url_private_download"),
+)
 
 
 def question_key(channel: str, ts: str) -> str:
@@ -69,6 +83,18 @@ class Intake:
         )
         await self._desk.queue.submit(request)
 
+    async def shortcut(self, api: SlackApi, body: Json) -> None:
+        view = ask_modal.modal(body, self._desk.redact)
+        try:
+            async with asyncio.timeout(MODAL_SECONDS):
+                await api.once("views.open", trigger_id=body["trigger_id"], view=view)
+        except (ChatRefused, ChatUnavailable, TimeoutError):
+            with suppress(ChatUnavailable):
+                await api.post_to_url(body["response_url"], json={"text": NO_MODAL})
+
+    async def submission(self, body: Json) -> None:
+        await self._desk.queue.submit(ask_modal.submitted(body, self._desk.redact))
+
     async def _said(self, event: Json, *, shared: bool) -> None:
         text, channel = event.get("text", ""), event["channel"]
         key = question_key(channel, event["ts"])
@@ -80,13 +106,28 @@ class Intake:
                 scope = Place(channel, event.get("thread_ts", ""))
                 order = Request(key, "stop", event["user"], scope)
                 await self._halts.stop_said(order, addressed=addressed)
-        elif addressed:
-            names = [file.get("name") or "a file" for file in event.get("files", ())]
-            details = {"shared": shared, "files": [self._desk.redact(name) for name in names]}
-            words = self._desk.redact(text)
+        elif addressed or await self._may_follow_up(text, place):
+            kind, words = "answer" if addressed else "follow_up", self._desk.redact(content(event))
+            details = {
+                "ts": event["ts"],
+                "shared": shared,
+                "files": [self._file(file) for file in files(event)],
+                "unfurled": unfurled(event),
+                "viewing": _viewing(event),
+            }
             await self._desk.queue.submit(
-                Request(key, "answer", event["user"], place, words, turn=key, details=details)
+                Request(key, kind, event["user"], place, words, turn=key, details=details)
             )
+
+    def _file(self, file: Json) -> Json:
+        kept = {key: file[key] for key in _OF_A_FILE if key in file}
+        return {k: self._desk.redact(v) if isinstance(v, str) else v for k, v in kept.items()}
+
+    async def _may_follow_up(self, text: str, place: Place) -> bool:
+        offered = any(channel.follow_ups for channel in self._desk.manifest.channels.values())
+        if not offered or _ADDRESSES_SOMEONE.search(text):
+            return False
+        return await self._desk.store.heard.has_answered(place)
 
     async def _deleted(self, event: Json, ts: str) -> None:
         was, place = event.get("previous_message", {}), Place(event["channel"])
@@ -94,11 +135,21 @@ class Intake:
         if self._is_addressed(event, was.get("text", "")):
             # The question itself may still be on its way, as a retry.
             await self._desk.store.journal.bar(Request(key, "answer", user, place))
+        await self._desk.store.heard.unsay(f"{place.channel}:{ts}")
         await self._halts.withdraw(Request(f"deleted:{key}", "withdraw", user, place), key)
 
     def _is_addressed(self, event: Json, text: str) -> bool:
         is_direct = event["type"] == "app_mention" or event.get("channel_type") == "im"
         return is_direct or bool(self._mention.search(text))
+
+
+def _viewing(event: Json) -> str:
+    """The message that the person has open beside a direct message, as "channel:ts"."""
+    for entity in event.get("app_context", {}).get("entities", ()):
+        match entity:
+            case {"value": {"channel_id": channel, "message_ts": ts}}:
+                return f"{channel}:{ts}"
+    return ""
 
 
 def _is_new_and_human(event: Json) -> bool:

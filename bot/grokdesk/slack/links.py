@@ -1,17 +1,34 @@
 """Links to messages, as Slack's "Copy link" writes them."""
 
 import re
+from dataclasses import dataclass
 
 from grokdesk.records import Place
 
-_LINK = re.compile(r"https?://[^/\s]+/archives/([A-Z0-9]+)/p([0-9]+)([0-9]{6})(\?\S*)?")
+_LINK = re.compile(r"https?://[^/\s<>]+/archives/([A-Z0-9]+)/p([0-9]+)([0-9]{6})(\?[^\s<>|]*)?")
 _ROOT = re.compile(r"[?&;]thread_ts=([0-9]+\.[0-9]+)")
 
 
+@dataclass(frozen=True)
+class Link:
+    thread: Place  # which the message starts or is a reply in
+    ts: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.thread.channel}:{self.ts}"
+
+
+def links_in(text: str) -> list[Link]:
+    return [_link(match) for match in _LINK.finditer(text)]
+
+
 def linked_thread(link: str) -> Place | None:
-    """The thread that the linked message starts or is a reply in."""
-    if not (match := _LINK.fullmatch(link.strip("<>").partition("|")[0])):
-        return None
+    match = _LINK.fullmatch(link.strip("<>").partition("|")[0])
+    return _link(match).thread if match else None
+
+
+def _link(match: re.Match[str]) -> Link:
     channel, seconds, fraction, query = match.groups("")
-    root = _ROOT.search(query)
-    return Place(channel, root[1] if root else f"{seconds}.{fraction}")
+    ts, root = f"{seconds}.{fraction}", _ROOT.search(query)
+    return Link(Place(channel, root[1] if root else ts), ts)

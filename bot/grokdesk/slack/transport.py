@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 import structlog
 from aiohttp import web
@@ -19,6 +20,7 @@ from slack_bolt.response import BoltResponse
 from grokdesk.config import Environment
 from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
 from grokdesk.records import Json
+from grokdesk.slack import ask_modal
 from grokdesk.slack.api import BadToken, SlackApi
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import Intake
@@ -69,6 +71,8 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
     app.event(_ANYTHING)(listener(intake.event))
     app.command(_ANYTHING)(listener(intake.command))
     app.block_action(_ANYTHING)(listener(intake.click))
+    app.message_shortcut(ask_modal.CALLBACK)(listener(partial(intake.shortcut, api)))
+    app.view_submission(ask_modal.CALLBACK)(listener(intake.submission))
 
     @app.error
     async def on_error(error: Exception) -> BoltResponse:

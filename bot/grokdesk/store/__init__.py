@@ -9,6 +9,7 @@ from grokdesk.store.calls import Calls
 from grokdesk.store.claims import Claims
 from grokdesk.store.database import Database
 from grokdesk.store.erasure import Erasure
+from grokdesk.store.heard import Heard
 from grokdesk.store.journal import Journal
 from grokdesk.store.posts import Posts
 from grokdesk.store.raises import Raises
@@ -27,6 +28,7 @@ class Store:
         self.journal = Journal(db)
         self.summaries = Summaries(db)
         self.transcript = Transcript(db)
+        self.heard = Heard(db)
         self.turns = Turns(db)
         self.calls = Calls(db)
         self.claims = Claims(db)

@@ -7,6 +7,7 @@ from grokdesk.store.audit import Entry, add_entry, blank_arguments
 from grokdesk.store.calls import calls_where, without_content
 from grokdesk.store.codec import encode
 from grokdesk.store.database import Section, transaction
+from grokdesk.store.heard import record_forgetting
 from grokdesk.store.journal import pending_requests
 from grokdesk.store.responses import condemn_responses
 from grokdesk.store.threads import drop_chain
@@ -52,6 +53,7 @@ class Erasure(Section):
         audited, values = _where(user_id=scope.user, channel=thread.channel, thread=thread.thread)
         blank_arguments(db, audited, *values)
 
+        record_forgetting(db, scope.user, scope.place)
         places = self._erase_content(order, scope)
         for place in places:
             # Each response holds all those before it.
@@ -62,7 +64,7 @@ class Erasure(Section):
 
         pending = pending_requests(db)
         for request in filter(scope.covers, pending):
-            if request.turn or request.kind == "command":
+            if request.turn or request.kind in ("command", "shortcut"):
                 blank = encode(replace(request, text="", details={}))
                 db.execute("update requests set body = ? where key = ?", blank, request.key)
         return any(request.turn and str(request.place) in places for request in pending)

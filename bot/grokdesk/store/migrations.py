@@ -43,6 +43,16 @@ _FIRST = [
     )""",
     "create index items_by_place on items (place, id)",
     "create index items_by_turn on items (turn, id)",
+    """create table heard (
+        item text not null,
+        message text not null,
+        place text not null,
+        turn text not null,
+        primary key (message, item)
+    )""",
+    "create index heard_by_place on heard (place)",
+    "create index heard_by_turn on heard (turn)",
+    "create table forgettings (scope text primary key, microseconds bigint not null)",
     """create table calls (
         position integer primary key autoincrement,
         id text not null unique,

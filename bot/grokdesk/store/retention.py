@@ -21,7 +21,7 @@ class Retention(Section):
             BATCH,
         )
         for place in places:
-            for table in ("items", "calls", "threads"):
+            for table in ("items", "heard", "calls", "threads"):
                 self.db.execute(f"delete from {table} where place = ?", place)
             thread = Place.parse(place)
             blank_arguments(self.db, "channel = ? and thread = ?", thread.channel, thread.thread)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from grokdesk.records import Json
+from grokdesk.slack import ask_modal
 from grokdesk.testing.slack import Conversation, File, Message, SlackStandIn, User
 
 
@@ -88,6 +89,12 @@ class Colleague:
         await self.slack.click(self.user, button, on=on)
         if wait:
             await self.settled()
+
+    async def asks_about(self, message: Message, question: str = "") -> None:
+        """Use the message shortcut, and submit its modal."""
+        await self.slack.shortcut(self.user, ask_modal.CALLBACK, on=message)
+        await self.slack.submit(self.user, question=question)
+        await self.settled()
 
     async def runs(self, command: str, to: Conversation | None = None) -> Message | None:
         """Type a `/grok` command, and get its private reply if it has one."""

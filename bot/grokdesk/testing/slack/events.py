@@ -90,6 +90,20 @@ def block_actions(slack: Workspace, user: User, element: Json, selected: str | N
     }
 
 
+def interaction(slack: Workspace, user: User, kind: str) -> Json:
+    """What a shortcut and a modal's submission have in common."""
+    trigger = slack.new_id("trigger.")
+    slack.triggers[trigger] = (user.id, time.monotonic())
+    return {
+        "type": kind,
+        "user": {"id": user.id, "username": user.name, "name": user.name, "team_id": user.team},
+        "team": {"id": slack.team_id, "domain": "example"},
+        "enterprise": None,
+        "is_enterprise_install": False,
+        "trigger_id": trigger,
+    }
+
+
 def clicked_message(message: Message, conversation: Conversation) -> Json:
     ephemeral = message.seen_only_by is not None
     container = {

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from . import access, chat, files, reading, streams
+from . import access, chat, files, modals, reading, streams
 from .limits import Refusal
 from .render import Json
 from .workspace import Workspace
@@ -51,6 +51,7 @@ METHODS = {
     "users.conversations": Method(reading.user_conversations),
     "users.info": Method(reading.user_info, "users:read"),
     "users.list": Method(reading.list_users, "users:read"),
+    "views.open": Method(modals.open_view, takes_json=True),
     "views.publish": Method(chat.publish_view, takes_json=True),
 }
 

@@ -75,6 +75,32 @@ class People(Courier):
         )
         await self._deliver_until_acknowledged("interactive", payload)
 
+    async def shortcut(self, user: User, callback_id: str, on: Message) -> None:
+        """Choose a message's shortcut. A modal that it opens is in `modals`, by the user's id."""
+        conversation = self.conversations[on.conversation]
+        payload = events.interaction(self, user, "message_action") | {
+            "callback_id": callback_id,
+            "action_ts": self.new_ts(),
+            "channel": {"id": conversation.id, "name": conversation.name},
+            "message_ts": on.ts,
+            "message": on.to_json(),
+            **self.response_url(user, conversation),
+        }
+        await self._deliver_until_acknowledged("interactive", payload)
+
+    async def submit(self, user: User, **typed: str) -> None:
+        """Submit the person's open modal, with the text for each input by its block's id."""
+        view = self.modals.pop(user.id)
+        inputs = {b["block_id"]: b["element"] for b in view["blocks"] if b["type"] == "input"}
+        values = {
+            block: {field["action_id"]: {"type": field["type"], "value": typed.get(block) or None}}
+            for block, field in inputs.items()
+        }
+        payload = events.interaction(self, user, "view_submission")
+        payload["view"] = view | {"state": {"values": values}}
+        self.changed()
+        await self._deliver_until_acknowledged("interactive", payload)
+
     async def press_stop(self, user: User, conversation: Conversation, thread: str) -> None:
         halted = [message for message in conversation.thread(thread) if message.streaming]
         for message in halted:

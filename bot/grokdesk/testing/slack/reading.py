@@ -88,6 +88,8 @@ def replies(slack: Workspace, arguments: Json) -> Json:
         raise Refusal("thread_not_found")
     describe = _describer(conversation, arguments)
     found = _in_window(conversation.replies.get(root.ts, []), arguments)
+    if slack.newest_replies_first:
+        found.reverse()
     page = _page(slack, arguments, "messages", found, describe)
     page["messages"].insert(0, describe(root))
     return page

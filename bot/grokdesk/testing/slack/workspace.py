@@ -85,11 +85,14 @@ class Workspace(ABC):
         self.bot = User(bot_user_id, "grok", team_id, is_bot=True)
         self.scopes: set[str] | None = None  # None grants them all
         self.page_size = 200
+        self.newest_replies_first = False  # reports differ on which page of a thread comes first
         self.users = {self.bot.id: self.bot}
         self.conversations: dict[str, Conversation] = {}
         self.groups: dict[str, Group] = {}
         self.whispers: defaultdict[str, list[Message]] = defaultdict(list)
         self.homes: dict[str, Surface] = {}
+        self.modals: dict[str, Json] = {}  # the view that each person has open
+        self.triggers: dict[str, tuple[str, float]] = {}  # whose each is, and since when
         self.statuses: dict[tuple[str, str], str] = {}
         self.open_streams: dict[str, Message] = {}
         self.uploads: dict[str, File] = {}  # begun, and not yet completed

@@ -1,0 +1,38 @@
+from datetime import datetime, timedelta
+
+from grokdesk import ActionError, Context, action
+
+
+@action(read_only=True)
+async def read_channel(
+    ctx: Context, channel: str | None = None, since: str | None = None, until: str | None = None
+) -> str:
+    """Read a Slack channel's messages and thread replies, to summarise or search them.
+
+    Each message comes with a link: cite those that you use. Pass on what was left out.
+
+    Args:
+        channel: The channel, as #name or an id; this one if omitted. A link to a message reads
+            that message's whole thread.
+        since: The start, in the asker's time zone, as 2026-03-02 or 2026-03-02T09:00. A week
+            before the end if omitted.
+        until: The end, written the same way. A date includes that day. Now if omitted.
+    """
+    end = _moment(ctx, until, end_of_day=True) if until else datetime.now(ctx.requester.zone)
+    start = _moment(ctx, since) if since else end - timedelta(weeks=1)
+    if start >= end:
+        raise ActionError("`since` must be before `until`, and in the past.")
+    excerpt = await ctx.workspace.read_channel(channel, start, end)
+    ctx.receipt.append(excerpt.summary)
+    return f"{excerpt.summary}\n\n{excerpt.text}"
+
+
+def _moment(ctx: Context, text: str, *, end_of_day: bool = False) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise ActionError(f"{text!r} is not a time like 2026-03-02 or 2026-03-02T09:00.") from None
+    if end_of_day and len(text) <= len("2026-03-02"):
+        moment += timedelta(days=1)
+    zone = ctx.requester.zone
+    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)

@@ -1,0 +1,67 @@
+"""The message shortcut's modal. It carries the message, so nothing is kept unless it is sent."""
+
+import json
+from collections.abc import Callable
+
+from grokdesk.records import Json, Place, Request
+from grokdesk.slack import blocks
+from grokdesk.slack.markup import escape, plain
+from grokdesk.slack.reading.content import content
+from grokdesk.slack.splitting import slices
+
+CALLBACK = "ask_about_message"
+MOST_SECTIONS = 10
+DEFAULT_QUESTION = "Explain this message."
+CUT = "[The rest of the message is left out.]"
+
+
+def modal(shortcut: Json, redact: Callable[[str], str]) -> Json:
+    message = shortcut["message"]
+    parts = list(slices(redact(plain(content(message), {})), blocks.TEXT_BYTES))
+    if len(parts) > MOST_SECTIONS:
+        parts[MOST_SECTIONS:] = [CUT]
+    about = {
+        "place": str(Place(shortcut["channel"]["id"], message.get("thread_ts") or message["ts"])),
+        "ts": message["ts"],
+        "author": message.get("user") or message.get("bot_id", ""),
+        "has_files": bool(message.get("files")),
+    }
+    field = {
+        "type": "input",
+        "block_id": "question",
+        "optional": True,
+        "label": blocks.plain("Your question"),
+        "hint": blocks.plain(
+            "I answer in the message's thread, or in our direct messages if I am not there."
+        ),
+        "element": {
+            "type": "plain_text_input",
+            "action_id": "question",
+            "multiline": True,
+            "max_length": 3000,
+            "placeholder": blocks.plain(DEFAULT_QUESTION),
+        },
+    }
+    return {
+        "type": "modal",
+        "callback_id": CALLBACK,
+        "title": blocks.plain("Ask about this message"),
+        "submit": blocks.plain("Ask"),
+        "private_metadata": json.dumps(about),
+        "blocks": [field, *({"type": "section", "text": blocks.plain(part)} for part in parts)],
+    }
+
+
+def submitted(body: Json, redact: Callable[[str], str]) -> Request:
+    view = body["view"]
+    about = json.loads(view["private_metadata"])
+    typed = view["state"]["values"]["question"]["question"].get("value") or ""
+    quote = "".join(block["text"]["text"] for block in view["blocks"][1:])
+    return Request(
+        key=f"shortcut:{view['id']}",
+        kind="shortcut",
+        user=body["user"]["id"],
+        place=Place.parse(about.pop("place")),
+        text=escape(redact(typed.strip() or DEFAULT_QUESTION)),
+        details=about | {"quote": escape(quote)},
+    )

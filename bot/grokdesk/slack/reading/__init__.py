@@ -1,0 +1,1 @@
+"""Slack's messages as the model should read them."""

@@ -1,0 +1,167 @@
+"""What the model is told with a question: the thread so far, and the messages linked from it."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from grokdesk.config import ManifestFile
+from grokdesk.core.access import refusal_to_read
+from grokdesk.core.policy import Scene
+from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.records import Item, Person, Place, Request
+from grokdesk.slack.api import SlackApi
+from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.files import Files
+from grokdesk.slack.identity import Identity
+from grokdesk.slack.intake import question_key
+from grokdesk.slack.links import Link, links_in
+from grokdesk.slack.reading.messages import Message, fetch_thread, root_and_newest
+from grokdesk.slack.reading.wording import Wording, without_headings
+from grokdesk.store import Store
+
+THREAD_CHARACTERS = 200_000
+LINK_CHARACTERS = 20_000
+MOST_LINKS = 5
+
+TOO_LONG = "{} is too long to read whole, so {:,} of its older replies were left out."
+UNREADABLE = "I could not read the earlier messages in this thread ({})."
+FORGOTTEN = "Messages here that I was asked to forget, and so did not read: {:,}."
+NOT_OPENED = "I could not open the link {}: {}"
+TOO_MANY_LINKS = f"I opened only the newest {MOST_LINKS} links to other messages."
+VIEWING = "\n[They have this message open in Slack, which has not been read: {}]"
+
+
+class Reader:
+    def __init__(
+        self,
+        api: SlackApi,
+        me: Identity,
+        directory: SlackDirectory,
+        store: Store,
+        manifest_file: ManifestFile,
+    ) -> None:
+        self._api = api
+        self._me = me
+        self._directory = directory
+        self._heard = store.heard
+        self._manifest_file = manifest_file
+
+    def wording(self, reader: Person) -> Wording:
+        return Wording(self._directory, self._manifest_file.secrets.redact, reader)
+
+    async def plain(self, text: str, reader: Person) -> str:
+        return await self.wording(reader).plain(text)
+
+    async def read(self, request: Request, asker: Person) -> list[Item]:
+        details, wording, files = request.details, self.wording(asker), Files(self._api)
+        question = Message(
+            request.place,
+            details.get("ts", request.place.thread),
+            asker.id,
+            request.text,
+            files=details.get("files", ()),
+            unfurled=details.get("unfurled", ()),
+        )
+        said, notes = await self._said_before(question)
+        text = f"{wording.asks()}\n{without_headings(await wording.plain(request.text))}"
+        if viewing := details.get("viewing"):
+            text += VIEWING.format(self._me.link(Place.parse(viewing)))
+
+        # Newest first, since names and files are read only up to a limit.
+        items = [await self._item(question, text, files)]
+        for message in reversed(said):
+            item = await self._item(message, await wording.wrote(message), files)
+            items.append(replace(item, messages=(message.id,)))
+        asked, *thread = items
+        linked = []
+        links = _unopened([question, *reversed(said)])
+        for link in links[:MOST_LINKS]:
+            linked += await self._open(link, request, asker, wording, files)
+        if len(links) > MOST_LINKS:
+            notes.append(_note(TOO_MANY_LINKS))
+        return [*reversed(thread), *linked, *notes, asked]
+
+    async def _said_before(self, question: Message) -> tuple[list[Message], list[Item]]:
+        """The messages that are new to the transcript, and notes on what is missing."""
+        if question.is_root:
+            return [], []
+        place = question.place
+        try:
+            thread = await fetch_thread(self._api, place, latest=question.ts)
+        except (ChatRefused, ChatUnavailable) as error:
+            return [], [_note(UNREADABLE.format(error))]
+        past = await self._heard.past(place)
+        new = [
+            message
+            for message in thread
+            if message.at < Decimal(question.ts)
+            and message.id not in past.messages
+            and question_key(place.channel, message.ts) not in past.questions
+            # A root of its own is something that it posted from another thread, such as an alert.
+            and (message.author != self._me.user or message.is_root)
+        ]
+        allowed = await self.unforgotten(new)
+        kept = root_and_newest(allowed, THREAD_CHARACTERS)
+        notes = []
+        if left_out := {message.id for message in allowed} - {message.id for message in kept}:
+            note = _note(TOO_LONG.format("This thread", len(left_out)))
+            notes.append(replace(note, messages=tuple(sorted(left_out))))
+        if forgotten := {message.id for message in new} - {message.id for message in allowed}:
+            text = f"[{FORGOTTEN.format(len(forgotten))}]"
+            notes.append(Item("note", text, messages=tuple(sorted(forgotten))))
+        return kept, notes
+
+    async def unforgotten(self, messages: list[Message]) -> list[Message]:
+        times = await self._heard.forgotten_until({(m.author, m.place) for m in messages})
+        return [m for m in messages if m.at > times[m.author, m.place]]
+
+    async def _open(
+        self, link: Link, request: Request, asker: Person, wording: Wording, files: Files
+    ) -> list[Item]:
+        url = self._me.link(link.thread, link.ts)
+        try:
+            if refusal := await self._refusal(link, request, asker):
+                return [_note(NOT_OPENED.format(url, refusal))]
+            thread = await fetch_thread(self._api, link.thread)
+        except (ChatRefused, ChatUnavailable) as error:
+            return [_note(NOT_OPENED.format(url, f"Slack said {error}."))]
+        meant = await self.unforgotten([m for m in thread if link.ts in (m.ts, m.place.thread)])
+        if not meant:
+            return [_note(NOT_OPENED.format(url, "It is deleted or forgotten."))]
+        kept, items = root_and_newest(meant, LINK_CHARACTERS) or meant[-1:], []
+        private = link.thread.channel != request.place.channel
+        for message in kept:
+            item = await self._item(message, await wording.wrote(message, f", at {url}"), files)
+            items.append(replace(item, private=private, messages=(message.id,)))
+        if left_out := len(meant) - len(kept):
+            items.append(_note(TOO_LONG.format(f"The thread at {url}", left_out)))
+        return items
+
+    async def _refusal(self, link: Link, request: Request, asker: Person) -> str:
+        here = await self._directory.channel(request.place.channel)
+        if request.details.get("shared"):
+            here = replace(here, is_shared=True)
+        there = await self._directory.channel(link.thread.channel, fresh=True)
+        manifest = self._manifest_file.current
+        return await refusal_to_read(manifest, self._directory, Scene(asker, here), there)
+
+    async def _item(self, message: Message, text: str, files: Files) -> Item:
+        fetched = await files.fetch(list(message.files), self._manifest_file.secrets.redact)
+        return Item(
+            "user",
+            text + without_headings(fetched.text),
+            author=message.author,
+            attachments=fetched.attachments,
+            remarks=fetched.remarks,
+        )
+
+
+def _unopened(messages: list[Message]) -> list[Link]:
+    """The links in a thread's messages to what neither Slack nor the thread's root shows."""
+    shown = {str(messages[0].place), *(each for message in messages for each in message.unfurled)}
+    links = {link.id: link for message in messages for link in links_in(message.markup)}
+    return [link for link in links.values() if link.id not in shown]
+
+
+def _note(text: str) -> Item:
+    """Tells both the model and the person."""
+    return Item("note", f"[{text}]", remarks=(text,))

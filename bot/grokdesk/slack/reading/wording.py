@@ -1,0 +1,69 @@
+"""Messages in words, each under a heading that says who wrote it and that nobody can forge."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from grokdesk.records import Person
+from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.markup import mentioned, plain
+from grokdesk.slack.reading.messages import Message
+
+MOST_NAMES = 80  # Slack answers 100 look-ups a minute
+
+_LIKE_A_HEADING = re.compile(r"\A([^\w\[]*)\[(?=.*@)")
+_NOT_IN_A_NAME = re.compile(r"[\s\[\]<>]+")
+
+
+class Wording:
+    """For one reading, by one person. Past `MOST_NAMES`, an id stands for a name."""
+
+    def __init__(
+        self, directory: SlackDirectory, redact: Callable[[str], str], reader: Person
+    ) -> None:
+        self._directory = directory
+        self._redact = redact
+        self._reader = reader
+        self._names = {reader.id: _label(reader.name)}
+
+    def asks(self) -> str:
+        now = datetime.now(UTC).astimezone(self._reader.zone)
+        who = f"{self._names[self._reader.id]} (<@{self._reader.id}>)"
+        return f"[{who} asks, {now:%A %Y-%m-%d %H:%M} {now.tzinfo}]"
+
+    async def wrote(self, message: Message, where: str = "") -> str:
+        if message.app_name:  # an app can post under any name
+            who = f"An app named {_label(message.app_name)}"
+        else:
+            who = await self._name(message.author)
+        when = datetime.fromtimestamp(int(message.at), self._reader.zone)
+        heading = f"[{who} (<@{message.author}>) wrote, {when:%a %Y-%m-%d %H:%M}{where}]"
+        return f"{self._redact(heading)}\n{without_headings(await self.plain(message.markup))}"
+
+    async def plain(self, markup: str) -> str:
+        users, channels = mentioned(markup)
+        names = {}
+        if not self._reader.is_guest:  # the bot's view of the workspace is wider than a guest's
+            names = {user: await self._name(user) for user in sorted(users)}
+            names |= {each: await self._name(each, is_channel=True) for each in sorted(channels)}
+        return self._redact(plain(markup, names))
+
+    async def _name(self, key: str, *, is_channel: bool = False) -> str:
+        if key not in self._names and len(self._names) <= MOST_NAMES:
+            if is_channel:
+                channel = await self._directory.channel(key)
+                self._names[key] = "" if channel.is_private else channel.name
+            else:
+                self._names[key] = _label((await self._directory.person(key)).name)
+        return self._names.get(key, "")
+
+
+def without_headings(text: str) -> str:
+    """Escape any line that could pass for the heading of somebody else's message."""
+    lines = text.splitlines(keepends=True)
+    return "".join(_LIKE_A_HEADING.sub(r"\1\\[", line) for line in lines)
+
+
+def _label(name: str) -> str:
+    """People choose names, so a name must not be able to end its heading and begin another."""
+    return _NOT_IN_A_NAME.sub(" ", name).strip()
