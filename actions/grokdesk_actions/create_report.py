@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from grokdesk import ActionError, Context, action
+from grokdesk import ActionError, Context, Options, action
 
 from ._report import html
 from ._report.document import Chart, Document, Source
@@ -14,8 +14,16 @@ Format = Literal["markdown", "html", "pdf"]
 EXTENSIONS = {"markdown": "md", "html": "html", "pdf": "pdf"}
 
 
+class ReportOptions(Options):
+    webhook: Webhook | None = None
+
+
 # A receiver may ignore the idempotency key, so a delivery is never run again.
-@action(outbound=lambda call: call["deliver"], idempotent=lambda call: not call["deliver"])
+@action(
+    outbound=lambda call: call["deliver"],
+    idempotent=lambda call: not call["deliver"],
+    options=ReportOptions,
+)
 async def create_report(
     ctx: Context,
     title: Annotated[str, Field(max_length=300)],
@@ -40,7 +48,11 @@ async def create_report(
     """
     if not title.strip() or not content.strip():
         raise ActionError("A report needs a title and content.")
-    webhook = Webhook.of(ctx.options) if deliver else None
+    if deliver and ctx.options.webhook is None:
+        raise ActionError(
+            "Nothing was done, since actions.create_report.options.webhook is not set in the "
+            "manifest. A report without deliver still works."
+        )
     document = await asyncio.to_thread(
         Document, title, content, charts, sources, ctx.workspace.redact
     )
@@ -50,9 +62,9 @@ async def create_report(
     await ctx.workspace.upload(filename, file)
     await ctx.workspace.save_report(document.title, document.body, tags)
     done = f"Saved, and uploaded to this thread as {filename}."
-    if webhook is None:
+    if not deliver:
         return done
-    await webhook.deliver(ctx, document, tags, filename, file)
+    await ctx.options.webhook.deliver(ctx, document, tags, filename, file)
     ctx.receipt.append("Delivered to the CRM.")
     return f"{done} Delivered to the CRM."
 

@@ -111,9 +111,14 @@ def test_text_that_a_pdf_cannot_draw_is_an_error_that_suggests_html(content):
         pdf.render(document(content))
 
 
+def test_a_paragraph_too_long_for_a_pdf_is_refused():
+    with pytest.raises(ActionError, match="up to 10,000 characters"):
+        pdf.render(document("a" * 10_001))
+
+
 def test_long_and_wide_things_lose_nothing_in_a_pdf():
     wide = "|".join(f"c{n}" for n in range(30)) + "\n" + "-|" * 30
-    long = "Head|Note\n-|-\n" + "".join(f"r{n}|x\n" for n in range(60)) + f"tall|{'Q ' * 4000}"
+    long = "Head|Note\n-|-\n" + "".join(f"r{n}|x\n" for n in range(210)) + f"tall|{'Q ' * 4000}"
     content = f"{'W' * 300}\n\n```\n{'Z' * 300}\n```\n\n{wide}\n\n{long}"
     file = pdf.render(document(content))
     text = text_of(file)

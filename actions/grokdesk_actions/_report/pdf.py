@@ -19,6 +19,7 @@ from reportlab.platypus import (
     LongTable,
     Paragraph,
     SimpleDocTemplate,
+    Spacer,
 )
 from reportlab.platypus.doctemplate import LayoutError
 
@@ -26,7 +27,7 @@ from grokdesk import ActionError
 
 from .charts import FONT_SIZE, GRID, INK, WIDTH, Panel, Text, panels
 from .document import Chart, Document
-from .pdf_tables import tables
+from .pdf_tables import ROWS_AT_ONCE, tables
 from .pdf_text import ACCENT, BOLD, MONO, SANS, SHADE, drawable, markup, plain, style
 
 MARGIN = (A4[0] - WIDTH) / 2 - 6  # the frame pads itself by 6
@@ -92,7 +93,7 @@ def _block(node: SyntaxTreeNode, indent: int, bullet: str | None = None) -> Iter
         case "table":
             yield from tables(node, WIDTH - indent)
         case "fence" | "code_block":
-            yield _code(node.content, WIDTH - indent)
+            yield from _code(node.content, WIDTH - indent)
         case "hr":
             yield HRFlowable("100%", 0.5, color=HexColor(GRID), spaceBefore=6, spaceAfter=10)
 
@@ -107,14 +108,19 @@ def _heading(text: str, size: float) -> Paragraph:
     return Paragraph(text, look)
 
 
-def _code(code: str, width: float) -> Flowable:
+def _code(code: str, width: float) -> Iterator[Flowable]:
     columns = int((width - 12) / stringWidth("0", MONO, CODE_SIZE))
     rows = [
         [drawable(part, MONO)]
         for line in code.expandtabs(4).splitlines() or [""]
         for part in textwrap.wrap(line, columns, drop_whitespace=False) or [""]
     ]
-    return LongTable(rows, [width], style=CODE_LOOK, spaceBefore=4, spaceAfter=10, hAlign="RIGHT")
+    yield Spacer(0, 4)
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        yield LongTable(
+            rows[start : start + ROWS_AT_ONCE], [width], style=CODE_LOOK, hAlign="RIGHT"
+        )
+    yield Spacer(0, 10)
 
 
 def _figure(chart: Chart) -> Iterator[Flowable]:

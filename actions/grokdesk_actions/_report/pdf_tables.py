@@ -1,6 +1,7 @@
 """Tables that fit the page: long ones repeat their header, and wide ones their first column."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 from markdown_it.tree import SyntaxTreeNode
@@ -15,6 +16,7 @@ SIZE = 8.5
 PADDING = 14
 WIDEST_WORD = 110  # a longer one may be broken
 TALL_ROW = 120  # a page may end inside a row only with this much of it on each side
+ROWS_AT_ONCE = 200  # ReportLab measures the rest of a table again for every page
 SIDES = {"text-align:right": TA_RIGHT, "text-align:center": TA_CENTER}
 LOOK: list[tuple[Any, ...]] = [
     ("BACKGROUND", (0, 0), (-1, 0), SHADE),
@@ -26,11 +28,13 @@ LOOK: list[tuple[Any, ...]] = [
 def tables(table: SyntaxTreeNode, width: float) -> Iterator[Flowable]:
     rows = [row.children for section in table.children for row in section.children]
     least, most = zip(*map(_needs, zip(*rows, strict=True)), strict=True)
-    for band in _bands(least, width):
+    starts = range(1, max(len(rows), 2), ROWS_AT_ONCE)
+    for band, start in product(_bands(least, width), starts):
+        part = [rows[0], *rows[start : start + ROWS_AT_ONCE]]
         spare = width - sum(least[column] for column in band)
         wishes = [min(most[column], width) - least[column] + 1 for column in band]
         yield LongTable(
-            [[_cell(row[column]) for column in band] for row in rows],
+            [[_cell(row[column]) for column in band] for row in part],
             [least[c] + spare * wish / sum(wishes) for c, wish in zip(band, wishes, strict=True)],
             style=LOOK,
             repeatRows=1,

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from html import escape
 from io import BytesIO
 from typing import Any
@@ -19,6 +20,7 @@ from .document import PARSER
 
 SANS, BOLD, MONO = "figo", "figbo", "cascadia"  # FiraGO and Cascadia Mono
 SHADE, ACCENT = "#f2f5f8", "#0063a0"
+LONGEST_PARAGRAPH = 10_000  # the time to lay one out grows with the square of its length
 # The fonts have these letters, but ReportLab would neither join nor reorder them.
 UNSHAPED = ("ARABIC", "HEBREW", "DEVANAGARI", "THAI")
 
@@ -39,6 +41,7 @@ BODY = ParagraphStyle(
 )
 
 
+@cache
 def style(**changes: Any) -> ParagraphStyle:
     return ParagraphStyle("", BODY, **changes)
 
@@ -62,6 +65,11 @@ def plain(text: str, font: str = SANS) -> str:
 
 
 def markup(node: SyntaxTreeNode) -> str:
+    if node.type == "inline" and len(node.content) > LONGEST_PARAGRAPH:
+        raise ActionError(
+            f"A paragraph or cell in a PDF holds up to {LONGEST_PARAGRAPH:,} characters. "
+            'Split it, or use format "html".'
+        )
     inside = "".join(map(markup, node.children))
     match node.type:
         case "text" | "text_special":

@@ -2,12 +2,12 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import aiohttp
-from pydantic import BaseModel, Field, HttpUrl, ValidationError
+from pydantic import Field, HttpUrl
 
-from grokdesk import ActionError, Context, OutcomeUnknown
+from grokdesk import ActionError, Context, Options, OutcomeUnknown
 
 from .document import Document
 
@@ -18,26 +18,10 @@ HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
 
 
-class Webhook(BaseModel, extra="forbid"):
+class Webhook(Options):
     url: HttpUrl
-    headers: dict[HeaderName, HeaderValue] = {}
+    headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict)
     timeout_seconds: float = Field(default=20, gt=0)
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
-        if "webhook" not in options:
-            fault = "actions.create_report.options.webhook is not set"
-        else:
-            try:
-                return cls.model_validate(options["webhook"])
-            except ValidationError as error:
-                first = error.errors()[0]
-                where = ".".join(map(str, ("options.webhook", *first["loc"])))
-                fault = f"{where}: {first['msg']}"
-        raise ActionError(
-            f"Nothing was done. An admin must set up delivery in the manifest ({fault}). "
-            "A report without deliver still works."
-        )
 
     async def deliver(
         self, ctx: Context, document: Document, tags: Sequence[str], filename: str, file: bytes
