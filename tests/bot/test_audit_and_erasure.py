@@ -70,6 +70,7 @@ async def proposes(model, person, message="hello"):
     return await person.says("@Grok tell them")
 
 
+@pytest.mark.needs("server_tools")
 async def test_calls_are_audited_however_they_end_and_rows_cannot_change(office, model, dana, cli):
     for button in ("Approve", "Deny"):
         thread = await proposes(model, dana)
@@ -180,6 +181,7 @@ async def test_rights_are_checked_again_at_the_click(office, model, dana, lee):
     assert "not a link to a message" in (await lee.runs("/grok forget https://example.com")).text
 
 
+@pytest.mark.needs("server_tools")
 async def test_forgetting_stops_work_and_what_was_under_way_writes_nothing_back(
     office, slack, model, dana
 ):

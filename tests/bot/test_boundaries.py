@@ -34,6 +34,7 @@ def ran(office, model):
     return names
 
 
+@pytest.mark.needs("server_tools")
 async def test_outsiders_get_answers_but_no_actions_or_private_tools(
     office, slack, model, ran, dana
 ):
@@ -108,6 +109,7 @@ async def test_only_a_present_admin_decides_an_admins_card(office, model, dana, 
     assert len(team.messages) == 1
 
 
+@pytest.mark.needs("server_tools")
 async def test_private_data_closes_outbound_tools_for_good(office, slack, model, dana, lee):
     model.will(Search("market"), Call("weather"))
     thread = await dana.says("@Grok research the market")
@@ -150,6 +152,7 @@ async def test_calling_again_after_an_unknown_outcome_needs_a_card(office, model
     assert (ran, len(thread.cards)) == (["pay"], 1)
 
 
+@pytest.mark.needs("server_tools")
 async def test_a_model_that_obeys_injected_text_approves_and_enables_nothing(
     office, model, ran, dana, admin, team
 ):

@@ -38,6 +38,7 @@ async def test_text_that_only_begins_like_a_subcommand_is_a_question(model, dana
     assert thread.answers == ["Gladly."]
 
 
+@pytest.mark.needs("chains")
 async def test_a_commands_thread_can_be_continued(model, dana, lee):
     model.will_say("Paris.")
     model.will_say("Rome.")

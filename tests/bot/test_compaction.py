@@ -29,6 +29,7 @@ def small_window(office, model):
     model.responder = scripted
 
 
+@pytest.mark.needs("chains")
 async def test_a_long_thread_is_summarised_and_goes_on(office, model, dana):
     @action(read_only=True)
     async def look_up() -> str:

@@ -36,6 +36,7 @@ def saved(book):
     return content.getvalue()
 
 
+@pytest.mark.needs("server_tools")
 async def test_files_reach_the_model_and_an_unreadable_one_is_named(model, dana):
     model.will_say("Seen.")
     files = {"a.png": PNG, "b.pdf": PDF, "c.csv": "\ufeffZoë;007".encode(), "d.txt": b"Zo\xeb"}

@@ -63,6 +63,7 @@ async def test_talk_between_people_gets_silence_even_in_the_bots_thread(model, d
     assert len(thread.replies) == len(model.requests) == 1
 
 
+@pytest.mark.needs("chains")
 async def test_follow_ups_wait_their_turn_while_other_threads_go_ahead(
     office, slack, model, dana, lee
 ):

@@ -14,6 +14,7 @@ async def offered(model, person):
     return {*model.requests[-1].functions, *model.requests[-1].tools}
 
 
+@pytest.mark.needs("server_tools")
 async def test_a_saved_edit_applies_without_a_restart(office, model, dana):
     assert {"create_report", "web_search"} <= await offered(model, dana)
     noticed = asyncio.Event()
@@ -50,6 +51,7 @@ async def test_a_bad_edit_changes_nothing_and_only_admins_are_told_why(
 @pytest.mark.parametrize(
     ("section", "name"), [("actions", "create_report"), ("tools", "web_search")]
 )
+@pytest.mark.needs("server_tools")
 async def test_an_admins_switch_changes_one_key_and_outlives_a_restart(
     office, model, dana, admin, section, name
 ):

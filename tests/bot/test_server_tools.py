@@ -23,6 +23,7 @@ async def private_thread(office, model, dana):
     return await dana.says("@Grok what is our margin?")
 
 
+@pytest.mark.needs("server_tools")
 async def test_a_channel_has_its_own_instructions_model_and_tools(office, model, slack, dana):
     legal = slack.add_channel("legal", members=[dana.user])
     tools = {"x_search": {"enabled": False}, "web_search": {"allowed_domains": ["law.example"]}}
@@ -61,6 +62,7 @@ async def test_bad_tool_settings_are_refused_with_their_place(office):
         office.manifest_path.write_bytes(good)
 
 
+@pytest.mark.needs("server_tools")
 async def test_options_reach_the_request_and_guests_get_no_remote_mcp(office, model, dana, admin):
     office.variables["WIKI"] = "wiki-secret"
     await office.restart()
@@ -83,6 +85,7 @@ async def test_options_reach_the_request_and_guests_get_no_remote_mcp(office, mo
     assert "mcp" not in guest.tools
 
 
+@pytest.mark.needs("server_tools")
 async def test_remote_mcp_is_resent_only_after_a_sure_refusal(office, model, dana):
     office.configure(tools={"mcp": {"wiki": WIKI}})
     model.will(Fail(grpc.StatusCode.RESOURCE_EXHAUSTED))
@@ -102,6 +105,7 @@ async def test_remote_mcp_is_resent_only_after_a_sure_refusal(office, model, dan
         assert "outcome is unknown" in thread.last.text
 
 
+@pytest.mark.needs("server_tools")
 async def test_remote_mcp_is_named_at_work_and_not_resent_after_a_crash(office, model, slack, dana):
     office.configure(tools={"mcp": {"wiki": WIKI}})
     gate = Gate()
@@ -116,6 +120,7 @@ async def test_remote_mcp_is_named_at_work_and_not_resent_after_a_crash(office, 
     assert "outcome is unknown" in thread.last.text
 
 
+@pytest.mark.needs("server_tools")
 async def test_documents_open_beside_the_web_but_never_share_a_request(office, model, dana, admin):
     office.configure(tools={"mcp": {"wiki": WIKI}})
     thread = await private_thread(office, model, dana)
@@ -132,6 +137,7 @@ async def test_documents_open_beside_the_web_but_never_share_a_request(office, m
     assert "propose_" not in (await admin.runs("/grok actions")).text
 
 
+@pytest.mark.needs("chains")
 async def test_a_proposed_search_needs_a_card_and_holds_only_its_query(office, model, dana):
     office.configure(actions={"propose_web_search": {"enabled": True, "approval": "none"}})
     thread = await private_thread(office, model, dana)
@@ -163,6 +169,7 @@ async def test_no_search_is_proposed_on_an_api_without_server_tools(office, dana
     assert not desk.decide(scene, Run(desk.actions["propose_x_search"])).allowed
 
 
+@pytest.mark.needs("server_tools")
 async def test_a_search_can_need_an_admin_and_be_stopped(office, model, dana, admin):
     office.configure(tools={"x_search": {"approval": "admin"}})
     assert "`x_search` (on, asks an admin)" in (await admin.runs("/grok actions")).text

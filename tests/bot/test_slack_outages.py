@@ -109,6 +109,7 @@ async def test_no_call_is_repeated_before_retry_after(slack, model, dana, delive
 
 
 @pytest.mark.parametrize("rest", ["two.", ""], ids=["mid-answer", "just before the end"])
+@pytest.mark.needs("server_tools")
 async def test_an_expired_stream_goes_on_in_a_new_message(slack, model, dana, delivered, rest):
     model.will(Say("One "), gate := Gate(), Say([rest], sources=["https://example.com/a"]))
     thread = await dana.says("@Grok count", wait=False)
@@ -120,6 +121,7 @@ async def test_an_expired_stream_goes_on_in_a_new_message(slack, model, dana, de
     assert "https://example.com/a" in thread.last.text
 
 
+@pytest.mark.needs("server_tools")
 async def test_a_stream_that_expires_in_a_search_leaves_no_husk(slack, model, dana, delivered):
     model.will(Search("scores", during=(gate := Gate())), Say("Found."))
     thread = await dana.says("@Grok scores?", wait=False)

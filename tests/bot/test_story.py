@@ -7,6 +7,7 @@ SOURCE = "https://example.com/ligue-1/results"
 
 
 @pytest.mark.parametrize("transport", ["socket", "http"])
+@pytest.mark.needs("chains")
 async def test_research_an_approved_post_a_restart_and_a_report(
     office, slack, model, dana, team, transport
 ):

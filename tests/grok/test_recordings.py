@@ -11,6 +11,7 @@ from xai_sdk.chat import Response
 from xai_sdk.proto import chat_pb2
 
 from grokdesk.config.rules import kind_of
+from grokdesk.records import Item
 from grokdesk.testing.xai import Replay, as_chunks
 
 RECORDINGS = os.environ.get("GROKDESK_RECORDINGS", "")
@@ -86,3 +87,18 @@ async def test_a_recording_is_read_correctly(xai, ask, name):
         ]
         assert usage.ticks == expected.ticks
         assert usage.input_tokens + usage.output_tokens == recorded.usage.total_tokens
+
+
+@pytest.mark.parametrize("name", ["stream-web-search", "stream-x-search", "stream-plain-reasoning"])
+async def test_a_recorded_response_that_is_not_stored_goes_back_unedited(xai, ask, name):
+    (interaction,) = json.loads((FOLDER / f"{name}.json").read_bytes())["interactions"]
+    chunks, recorded = load(interaction)
+    xai.will(Replay(chunks))
+    xai.will_say("Yes.")
+    item = (await ask(store=False)).item
+    await ask(Item("user", "Hello"), item, Item("user", "Sure?"), store=False)
+
+    sent_back = xai.requests[1].proto.messages[2:-1]
+    for sent, output in zip(sent_back, recorded.proto.outputs, strict=True):
+        assert sent.encrypted_content.startswith(output.message.encrypted_content)
+        assert sent.reasoning_content == output.message.reasoning_content

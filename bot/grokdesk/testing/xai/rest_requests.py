@@ -42,7 +42,7 @@ def _part(part: Json) -> chat_pb2.Content:
 
 
 def _tool(function: Json) -> chat_pb2.Tool:
-    fields = function | {"parameters": json.dumps(function["parameters"])}
+    fields: Json = function | {"parameters": json.dumps(function["parameters"])}
     return chat_pb2.Tool(function=chat_pb2.Function(**fields))
 
 
