@@ -83,6 +83,17 @@ async def test_it_is_done_ahead_of_a_refusal_and_by_halves_if_need_be(office, mo
     assert ("Summary: apple pear." in rebuilt.text, "plum" in rebuilt.text) == (True, False)
 
 
+@pytest.mark.every_way
+async def test_a_summary_goes_to_the_channels_model_by_the_chosen_way(office, model, dana, way):
+    office.configure(channels={"general": {"model": "grok-other"}})
+    thread = await dana.says(f"@Grok apple{PADDING * 2}")
+    await dana.says(f"@Grok next{PADDING * 2}", to=thread)
+    assert [is_summary(each) for each in model.requests] == [False, True, False]
+    sent = {(each.proto.model, each.proto.store_messages) for each in model.requests}
+    assert sent == {("grok-other", way == "stored")}
+    assert "Summary: apple." in model.requests[-1].text
+
+
 async def test_a_summary_is_paid_for_within_the_limits(office, model, dana):
     thread = await dana.says(f"@Grok apple{PADDING * 2}")
     model.will(Say("Summary."), usd=1)

@@ -1,13 +1,15 @@
 """Lets a thread outgrow the model's window: its older turns go on as a summary."""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.money.budget import metered
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
-from grokdesk.core.turn import Turn
+from grokdesk.core.prompts import bare_prompt
+from grokdesk.core.turn import Turn, Unseen
 from grokdesk.errors import ContextFull, ModelError
-from grokdesk.records import Item, Prompt, Step, Usage
+from grokdesk.records import Item, Prompt, Usage
 from grokdesk.store.summaries import History, Passage
 
 KEPT_WHOLE = 1 / 4  # of the window, for the newest turns
@@ -79,7 +81,7 @@ class Compaction:
 
     async def _summarise(self, turn: Turn, history: History, summary: str, text: str) -> str:
         """Fold a text into the summary, by halves if it does not fit."""
-        prompt = self._prompt(summary, text)
+        prompt = await self._prompt(turn, summary, text)
         try:
             self.check(prompt, 0)
             return await self._ask(turn, history, prompt)
@@ -90,38 +92,27 @@ class Compaction:
         summary = await self._summarise(turn, history, summary, text[:middle])
         return await self._summarise(turn, history, summary, text[middle:])
 
-    def _prompt(self, summary: str, text: str) -> Prompt:
-        settings = self._desk.manifest.model
+    async def _prompt(self, turn: Turn, summary: str, text: str) -> Prompt:
+        channel = await self._desk.directory.channel(turn.request.place.channel)
+        settings = self._desk.manifest.for_channel(channel).model
         tokens = min(MOST_SUMMARY_TOKENS, int(self._window * SUMMARY_SHARE))
         material = f"The notes so far:\n{summary or '(none)'}\n\nThe next part:\n{text}"
-        return Prompt(
-            model=settings.name,
+        return replace(
+            bare_prompt(settings, (Item("user", material),)),
             instructions=INSTRUCTIONS.format(tokens // 2),
-            items=(Item("user", material),),
             max_tokens=tokens,
-            silence_seconds=settings.silence_seconds,
-            api=settings.api,
-            store=settings.store,
         )
 
     async def _ask(self, turn: Turn, history: History, prompt: Prompt) -> str:
         desk, request, usage = self._desk, turn.request, Usage()
         try:
             async with metered(desk, request, await desk.scene(request), prompt, 0, usage):
-                completion = await turn.halt.race(desk.model.ask(prompt, _Unseen(), usage))
+                completion = await turn.halt.race(desk.model.ask(prompt, Unseen(), usage))
         finally:
             await desk.store.responses.record(request, history.erasures, usage)
         if not completion.item.text.strip():
             raise ModelError(NO_SUMMARY)
         return completion.item.text
-
-
-class _Unseen:
-    """A summary is not part of the reply."""
-
-    def write(self, text: str) -> None: ...
-
-    def show(self, step: Step) -> None: ...
 
 
 def _tokens(items: Sequence[Item]) -> int:
