@@ -4,11 +4,13 @@ import asyncio
 import html
 import logging
 
+import grpc
 import pytest
 import structlog
 
 from grokdesk import ActionError, Context, action, logs
-from grokdesk.testing.xai import Call
+from grokdesk.grok.failures import LOGGED_DETAILS
+from grokdesk.testing.xai import Call, Fail
 
 SECRET = "marmalade&<it's>\\\"sesame"
 
@@ -63,5 +65,45 @@ async def test_no_secret_gets_out_and_the_log_holds_no_words(
         "the model": str([request.proto for request in model.requests]),
         "the log": log,
         "the database": str(stored),
+    }
+    assert [name for name, text in places.items() if "marmalade" in text] == []
+
+
+async def test_a_short_value_is_masked_in_text_and_leaves_a_pdf_whole(office, model, dana):
+    office.variables["TEAM"] = "Font"
+    await office.restart()
+    rule = {"enabled": True, "approval": "none"}
+    office.configure(model={"instructions": "Serve ${TEAM}."}, actions={"create_report": rule})
+    for kind in ("pdf", "markdown"):
+        model.will_call("create_report", title="Sales", content="By Font.", format=kind)
+    model.will_say("Done.")
+    pdf, markdown = (file.content for file in (await dana.says("@Grok report")).files)
+    assert (b"/Font" in pdf, b"[redacted]" in pdf) == (True, False)
+    assert (b"Font" in markdown, b"redacted" in markdown) == (False, True)
+
+
+@pytest.mark.needs("server_tools")
+@pytest.mark.parametrize("in_channel", [False, True])
+async def test_a_remote_servers_authorization_goes_only_in_its_own_field(
+    office, slack, model, dana, capsys, own_logging, in_channel
+):
+    office.variables["WIKI"] = "marmalade-jar"
+    await office.restart()
+    logs.configure(office.bot.desk.redact)
+    wiki = {"enabled": True, "server_url": "http://127.0.0.1/mcp", "allowed_tools": ["edit"]}
+    settings = {"tools": {"mcp": {"wiki": wiki | {"authorization": "Bearer ${WIKI}"}}}}
+    office.configure(**({"channels": {"general": settings}} if in_channel else settings))
+    model.will_say("Edited.")
+    model.will(Fail(grpc.StatusCode.INVALID_ARGUMENT, "wiki refused Bearer marmalade-jar"))
+    cut_in_the_secret = "x" * (LOGGED_DETAILS - 10) + " marmalade-jar"
+    model.will(Fail(grpc.StatusCode.INTERNAL, cut_in_the_secret))
+    for _ in range(3):
+        await dana.says("@Grok edit it")
+
+    assert all("Bearer marmalade" in str(request.proto.tools) for request in model.requests)
+    places = {
+        "Slack": str(slack.calls),
+        "the log": capsys.readouterr().err,
+        "the database": str([path.read_bytes() for path in office.folder.glob("grokdesk.db*")]),
     }
     assert [name for name, text in places.items() if "marmalade" in text] == []

@@ -63,9 +63,7 @@ async def test_the_raw_error_is_logged_clipped_and_without_the_key(xai, ask):
     xai.will_fail(StatusCode.INTERNAL, f"Key {xai.api_key} " + "x" * 2000)
     with capture_logs() as logs, pytest.raises(ModelBusy):
         await ask()
-    assert [(log["code"], log["details"]) for log in logs] == [
-        ("INTERNAL", "Key [key] " + "x" * 490)
-    ]
+    assert [(log["code"], log["details"]) for log in logs] == [("INTERNAL", "Key [key] [...]")]
 
 
 async def test_a_request_over_the_size_limit_is_too_long(ask):

@@ -4,6 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterable, Mapping
+from os import fsencode
 from urllib.parse import quote, quote_plus, unquote
 
 MASK = "[redacted]"
@@ -13,6 +14,8 @@ URL_PASSWORD = re.compile(r"://[^/:\s]*:([^/\s]+)@|[?&]password=([^&\s]+)")
 # Masking a shorter value would spoil ordinary words and numbers, and so give the value away.
 SHORTEST_GUESSED = 8
 SHORTEST_DECLARED = 4
+# A shorter one can also be part of a file's structure, such as an offset or a name in a PDF.
+SHORTEST_IN_BINARY = 12
 
 
 class Secrets:
@@ -40,6 +43,15 @@ class Secrets:
         for spelling, mask in self._masks.items():
             text = text.replace(spelling, mask)
         return text
+
+    def redact_file(self, content: bytes) -> bytes:
+        try:
+            return self.redact(content.decode()).encode()
+        except UnicodeDecodeError:
+            for spelling, mask in self._masks.items():
+                if len(spelling) >= SHORTEST_IN_BINARY:
+                    content = content.replace(fsencode(spelling), fsencode(mask))
+            return content
 
     def _learn(self, masks: dict[str, str]) -> None:
         # Longest first, so that a secret which contains another goes whole.

@@ -59,8 +59,7 @@ class CallWorkspace:
 
     async def upload(self, filename: str, content: bytes) -> None:
         desk, key = self._desk, next(self._keys)
-        text = desk.redact(content.decode(errors="surrogateescape"))
-        content = text.encode(errors="surrogateescape")
+        content = desk.manifest_file.secrets.redact_file(content)
         with _refusals_as_errors():
             await desk.chat.upload(key, self._call.place, desk.redact(filename), content)
 

@@ -1,6 +1,7 @@
 """What each of xAI's errors means, in words for the thread."""
 
 import re
+from textwrap import shorten
 from typing import NamedTuple
 
 import structlog
@@ -118,7 +119,9 @@ RULES = (
 def failure(code: str, details: str, api_key: str) -> ModelError:
     """Log what xAI said, and explain it."""
     details = details.replace(api_key, "[key]")
-    log.warning("xai_request_failed", code=code, details=details[:LOGGED_DETAILS])
+    # Cut between words: the log's masking would not know half of a secret.
+    start = shorten(details, LOGGED_DETAILS, break_on_hyphens=False, break_long_words=False)
+    log.warning("xai_request_failed", code=code, details=start)
     return explain(code, details)
 
 
