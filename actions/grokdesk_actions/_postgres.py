@@ -45,6 +45,7 @@ class Postgres:
             into.columns = [column.name for column in cursor.description or ()]
             if not into.columns:
                 return
+            query = await _up_to_semicolon(db, query)
             await cursor.execute(_as_bounded_text(query, len(into.columns)))
             while not into.cut_at and (batch := await cursor.fetchmany(BATCH)):
                 if any(cells is None for (cells,) in batch):
@@ -84,12 +85,29 @@ class Postgres:
             )
 
 
+async def _up_to_semicolon(db: "AsyncConnection[Any]", query: str) -> str:
+    """Only the server knows a statement's end from a ; in a string or comment.
+
+    In brackets that end is a syntax error, which comes with its position.
+    """
+    from psycopg import errors
+
+    opening = "declare probe cursor for ("
+    try:
+        async with db.transaction(force_rollback=True):
+            await db.execute(f"{opening}{query}\n)", binary=True)  # binary takes one statement
+    except errors.SyntaxError as error:
+        if position := error.diag.statement_position:
+            return query[: int(position) - 1 - len(opening)]
+    return query
+
+
 def _as_bounded_text(query: str, width: int) -> str:
     """The server's own text loses no digit, and a huge row is never sent: it comes as null."""
     names = [f"c{number}" for number in range(width)]
     cells = ", ".join(f"{name}::text" for name in names)
     return (
-        f"with result ({', '.join(names)}) as materialized (\n{query.rstrip().rstrip(';')}\n) "
+        f"with result ({', '.join(names)}) as materialized (\n{query}\n) "
         f"select case when octet_length(array[{cells}]::text) <= {LARGEST_VALUE} "
         f"then array[{cells}] end from result"
     )

@@ -55,6 +55,12 @@ async def test_it_reads_exactly_and_postgres_refuses_all_else(analyst, db):
     assert "salary" not in analyst.description
 
 
+async def test_comments_may_follow_the_final_semicolon(analyst):
+    endings = ["", " -- a; b", "; -- it's; done", " ;; /* a /* b; */ */\n"]
+    results = await analyst.run(*(f"select 'é;--', $$;$${ending}" for ending in endings))
+    assert [result.get("rows") for result in results] == [[["é;--", ";"]]] * len(endings)
+
+
 @pytest.mark.parametrize(
     ("grant", "fix"),
     [
