@@ -19,7 +19,7 @@ class ChannelSettings(Section):
     """Added after the shared instructions."""
     model: Name | None = None
     """The xAI model, in place of `model.name`."""
-    tools: dict[str, Json] = Field(default_factory=dict)
+    tools: dict[str, Json] = Field(default_factory=dict, repr=False)
     """Shaped like the shared `tools`. Each key given here replaces the shared one."""
     follow_ups: bool = False
     """Answer replies in the bot's threads without a mention."""
@@ -27,9 +27,9 @@ class ChannelSettings(Section):
     def tools_over(self, shared: Tools) -> Tools:
         if not self.tools:
             return shared
-        merged = _merge(shared.model_dump(mode="json"), self.tools)
+        own = merged(shared.model_dump(mode="json"), self.tools)
         try:
-            return Tools.model_validate_json(json.dumps(merged), strict=True)
+            return Tools.model_validate_json(json.dumps(own), strict=True)
         except ValidationError as error:
             fault = error.errors()[0]
             path = ".".join(map(str, ("tools", *fault["loc"])))
@@ -42,9 +42,9 @@ def names_channel(entry: str, channel: Channel) -> bool:
     return entry.removeprefix("#").casefold() == (channel.name or None)
 
 
-def _merge(base: Json, changes: Json) -> Json:
+def merged(base: Json, changes: Json) -> Json:
     return base | {
-        key: _merge(base[key], value)
+        key: merged(base[key], value)
         if isinstance(value, dict) and isinstance(base.get(key), dict)
         else value
         for key, value in changes.items()

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from grokdesk.app import Bot, running
 from grokdesk.config import Environment, ManifestFile, shipped_manifest
+from grokdesk.config.channels import merged
 from grokdesk.declare import Action
-from grokdesk.records import Json
 from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.testing.colleague import Colleague
 from grokdesk.testing.slack import SlackStandIn
@@ -84,8 +84,8 @@ class Office:
 
     def configure(self, **changes: Any) -> None:
         """Merge changes into the manifest, as an admin's edit would."""
-        merged = _merge(json.loads(self.manifest_path.read_bytes()), changes)
-        self.manifest_path.write_text(json.dumps(merged), encoding="utf-8")
+        manifest = merged(json.loads(self.manifest_path.read_bytes()), changes)
+        self.manifest_path.write_text(json.dumps(manifest), encoding="utf-8")
         self.manifest_file.refresh()
         if self.manifest_file.problem:
             raise ValueError(self.manifest_file.problem)
@@ -101,12 +101,3 @@ class Office:
         # Only what the app would ask for, so that a call that needs more fails here too.
         app = app_manifest(self.manifest_file.current)
         self.slack.scopes = set(app["oauth_config"]["scopes"]["bot"])
-
-
-def _merge(base: Json, changes: Json) -> Json:
-    return base | {
-        key: _merge(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict)
-        else value
-        for key, value in changes.items()
-    }
