@@ -3,6 +3,9 @@ WORKERS ?= 4
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
+# The tests start many processes, and each would compile everything again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .PHONY: help demo run test test-postgres test-live bench-faults format schema constraints
 
@@ -19,6 +22,7 @@ test: .venv/.installed-dev ## Run the linters, the type checker and the tests
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy examples
 	$(BIN)/lint-imports
 	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -n $(WORKERS)
 

@@ -75,6 +75,19 @@ async def test_a_thread_is_read_once_in_order_with_its_authors(office):
     ]
 
 
+async def test_a_thread_of_a_thousand_replies_is_read_to_its_end(office, dana):
+    texts = ["the-root", *(f"reply-{number}." for number in range(1000))]
+    thread = thread_of(office, said(office, dana, texts[0]))
+    for text in texts[1:]:
+        said(office, dana, text, thread)
+    await ask(office, dana, "@Grok summarise", thread)
+    (request,) = office.model.requests
+    assert [m.text.split()[-1] for m in request.history if m.role == "user"] == [
+        *texts,
+        "summarise",
+    ]
+
+
 async def test_alerts_tables_and_forwards_are_read_and_cannot_forge_a_heading(office):
     ada = office.user("ada")
     fields = [{"title": "Host", "value": "db-2"}]
