@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo run test test-postgres test-live bench-faults format schema constraints
+.PHONY: help demo run test test-slow test-postgres test-live bench-faults format schema constraints
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -24,7 +24,10 @@ test: .venv/.installed-dev ## Run the linters, the type checker and the tests
 	$(BIN)/mypy
 	$(BIN)/mypy examples
 	$(BIN)/lint-imports
-	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -n $(WORKERS)
+	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -n $(WORKERS) --dist worksteal
+
+test-slow: .venv/.installed-dev ## Run the tests that start processes, kill them, or drive a browser
+	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -n 2 -m 'slow and not postgres'
 
 test-postgres: .venv/.installed-dev ## Run the tests that start a throw-away PostgreSQL
 	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -m postgres

@@ -1,7 +1,9 @@
+import gc
 import json
 import os
 
 import pytest
+import structlog
 
 from grokdesk.config import shipped_manifest
 
@@ -14,6 +16,17 @@ WAYS = {
     "chat_completions": ({"api": "chat_completions"}, set()),
 }
 CHOSEN_WAY = os.environ.get("GROKDESK_TEST_WAY")
+
+
+def pytest_collection_finish():
+    # Otherwise every full collection walks all the imported SDKs again.
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def plain_logs():
+    """structlog's default draws each traceback with its locals, which takes seconds."""
+    structlog.configure(processors=[structlog.processors.KeyValueRenderer()])
 
 
 def pytest_generate_tests(metafunc):

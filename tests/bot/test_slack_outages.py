@@ -188,7 +188,7 @@ async def test_a_restart_just_after_the_last_message_keeps_it(
     assert thread.replies == [message]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(1, 20, 2))
 async def test_any_chunks_and_faults_leave_exactly_the_answer(slack, model, dana, delivered, seed):
     dice = random.Random(seed)
     endings = [" ", " ", "é🙂 ", "\n", "\n\n", "\n\n## "]

@@ -7,6 +7,8 @@ import sys
 from asyncio.subprocess import PIPE
 from contextlib import asynccontextmanager
 
+import pytest
+
 from grokdesk.testing.office import Office
 from grokdesk.testing.xai import Gate
 
@@ -66,6 +68,7 @@ async def test_it_runs_from_a_dot_env_logs_no_words_and_ends_cleanly(tmp_path):
         assert private not in log
 
 
+@pytest.mark.slow
 async def test_a_second_interrupt_does_not_wait_for_running_answers(tmp_path):
     async with Office(tmp_path) as office:
         slack, gate = office.slack, Gate()

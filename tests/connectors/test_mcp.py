@@ -41,6 +41,7 @@ def bound(port=0):
     return listener
 
 
+@pytest.mark.slow
 async def test_a_stdio_server_is_confined_survives_its_death_and_ends_with_the_bot(
     office, model, dana, monkeypatch, capfd
 ):

@@ -14,6 +14,7 @@ from grokdesk.testing.office import Office
 
 
 @pytest.mark.timeout(180)  # a failing run waits for the bot before it gives its verdict
+@pytest.mark.slow
 async def test_nothing_is_lost_or_done_twice_through_kills_and_faults(tmp_path):
     result = await trial(tmp_path, requests=30, kills=2, seed=1)
 

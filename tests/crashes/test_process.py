@@ -25,6 +25,7 @@ async def fleet(office):
         yield fleet
 
 
+@pytest.mark.slow
 async def test_a_second_bot_is_refused_by_any_name_until_the_first_is_killed(office, fleet):
     first = await fleet.start()
     alias = office.folder / "alias.db"
@@ -42,6 +43,7 @@ async def test_a_second_bot_is_refused_by_any_name_until_the_first_is_killed(off
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process with prlimit")
+@pytest.mark.slow
 async def test_a_full_disk_acknowledges_nothing_and_needs_no_restart(office, fleet, dana):
     slack, bot = office.slack, await fleet.start()
     office.model.will_say("Once.")
@@ -63,6 +65,7 @@ async def test_a_full_disk_acknowledges_nothing_and_needs_no_restart(office, fle
     assert "StoreUnavailable" in (office.folder / "bot.log").read_text()
 
 
+@pytest.mark.slow
 async def test_sigterm_finishes_what_runs_and_leaves_the_rest_for_the_next_start(
     office, fleet, dana
 ):

@@ -68,6 +68,7 @@ async def test_the_story_plays_in_order_and_uses_none_of_the_users_settings(tmp_
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 async def test_a_key_in_dotenv_selects_that_model_even_if_it_ignores_the_story(tmp_path):
     async with XaiStandIn() as xai:
         xai.responder = lambda _: [Say("No [/bold] football [red]today\x1b[2J.")]
@@ -83,6 +84,7 @@ async def test_a_key_in_dotenv_selects_that_model_even_if_it_ignores_the_story(t
 
 
 @pytest.mark.parametrize("leave", [b"quit\n", b"\x04", signal.SIGINT], ids=repr)
+@pytest.mark.slow
 async def test_at_a_terminal_it_takes_typing_and_leaves_cleanly(tmp_path, leave):
     ours, theirs = pty.openpty()
     demo = await start(tmp_path, {}, stdin=theirs, stdout=theirs, stderr=PIPE)
