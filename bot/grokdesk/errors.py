@@ -37,6 +37,10 @@ class ChainLost(ModelError):
     """The provider no longer has the response that this request continues."""
 
 
+class BatchClosed(ModelError):
+    """The batch was cancelled, so it takes no more requests."""
+
+
 class ChatUnavailable(Exception):
     """The chat service is out of reach for now, so the work is tried again later."""
 

@@ -1,10 +1,12 @@
 """What core needs from the outside: a model, a chat surface and a queue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Protocol
 
 from grokdesk.records import (
+    BatchPage,
+    BatchStatus,
     Call,
     Channel,
     Completion,
@@ -35,6 +37,35 @@ class Model(Protocol):
 
     async def forget(self, response_id: str) -> None:
         """Delete a response that the provider has stored, if it still has it."""
+
+
+class Batches(Protocol):
+    """Requests that the provider answers in its own time. A batch is known by its id.
+
+    Nothing is retried. ModelBusy is a passing failure, after which the call may or may not have
+    had its effect. Any other ModelError is final.
+    """
+
+    async def create(self, name: str) -> str:
+        """Make an empty batch. Names need not be unique, so `find` before trying again."""
+
+    async def find(self, name: str) -> str | None:
+        """The batch with this name, for when the reply to `create` was lost."""
+
+    async def add(self, batch: str, requests: Sequence[tuple[str, Prompt]]) -> None:
+        """Add prompts by id, in as many calls as their size needs. Adding them again is harmless.
+
+        Each prompt holds its whole history, blobs included: nothing is stored or chained.
+        Raises BatchClosed once the batch is cancelled.
+        """
+
+    async def status(self, batch: str) -> BatchStatus: ...
+
+    async def results(self, batch: str, token: str = "") -> BatchPage:
+        """A page of the requests that have ended, in no order. Tokens last for one pass."""
+
+    async def cancel(self, batch: str) -> None:
+        """Stop what is pending. Cancelling again is harmless."""
 
 
 class Reply(Progress, Protocol):

@@ -174,6 +174,7 @@ class Prompt:
     silence_seconds: float = 120
     api: str = "responses"
     store: bool = True  # the provider may keep the response, for the next to continue
+    tool_choice: str = "auto"  # or "required", or the name of the function that must be called
 
 
 @dataclass
@@ -192,6 +193,39 @@ class Usage:
 class Completion:
     item: Item
     cut_short: bool = False  # the model hit a length or time limit
+
+
+@dataclass(frozen=True)
+class BatchStatus:
+    """A batch's counters. With nothing pending it is done, unless nothing has been added yet."""
+
+    requests: int = 0
+    pending: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    cancelled: int = 0  # these may still turn into successes, seconds later
+    ticks: int = 0  # the cost so far, which may lag behind the results
+    is_cancelled: bool = False  # by us or by the provider
+    reason: str = ""  # the provider's words, if it was the one to cancel
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    """How one request of a batch ended: with an item, or else with an error."""
+
+    id: str
+    item: Item | None = None
+    usage: Usage = field(default_factory=Usage)
+    cut_short: bool = False
+    error: str = ""  # for people
+    passing: bool = False  # the same prompt may work under a new id
+    cancelled: bool = False
+
+
+@dataclass(frozen=True)
+class BatchPage:
+    results: tuple[BatchResult, ...]
+    next: str = ""  # the token of the following page, if there is one
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from grokdesk.grok.failures import explain, failure, went_silent
 from grokdesk.grok.messages import messages_for
 from grokdesk.grok.sealed import seal
 from grokdesk.grok.stream import Answer
-from grokdesk.grok.tools import tools_for
+from grokdesk.grok.tools import tool_choice_for, tools_for
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Prompt, Usage
 
@@ -90,6 +90,7 @@ class Grok:
             prompt.model,
             messages=messages_for(prompt),
             tools=tools_for(prompt),
+            tool_choice=tool_choice_for(prompt),
             previous_response_id=prompt.previous_response_id or None,
             store_messages=prompt.store,
             use_encrypted_content=not prompt.store,

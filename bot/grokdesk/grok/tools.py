@@ -24,6 +24,14 @@ def tools_for(prompt: Prompt) -> list[chat_pb2.Tool]:
     return server_tools + [_function(function) for function in prompt.functions]
 
 
+def tool_choice_for(prompt: Prompt) -> chat_pb2.ToolChoice | None:
+    if prompt.tool_choice == "auto":
+        return None  # the default, and xAI refuses any choice when there are no tools
+    if prompt.tool_choice == "required":
+        return chat_pb2.ToolChoice(mode=chat_pb2.TOOL_MODE_REQUIRED)
+    return chat_pb2.ToolChoice(function_name=prompt.tool_choice)
+
+
 def _function(function: Function) -> chat_pb2.Tool:
     parameters = json.dumps(portable(function.parameters), ensure_ascii=False)
     return chat_pb2.Tool(

@@ -11,6 +11,7 @@ def body_for(prompt: Prompt) -> Json:
         messages.insert(0, {"role": "system", "content": encodable(prompt.instructions)})
     optional = {
         "tools": [_tool(function) for function in prompt.functions],
+        "tool_choice": _tool_choice(prompt.tool_choice),
         "max_completion_tokens": prompt.max_tokens,
         "reasoning_effort": prompt.reasoning_effort,
     }
@@ -20,6 +21,12 @@ def body_for(prompt: Prompt) -> Json:
         "stream_options": {"include_usage": True},
         **{name: value for name, value in optional.items() if value},
     }
+
+
+def _tool_choice(choice: str) -> Json | str | None:
+    if choice == "auto":
+        return None  # the default, and xAI refuses any choice when there are no tools
+    return choice if choice == "required" else {"type": "function", "function": {"name": choice}}
 
 
 def _message(item: Item) -> Json:

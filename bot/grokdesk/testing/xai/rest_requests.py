@@ -8,7 +8,7 @@ from xai_sdk.proto import chat_pb2
 from grokdesk.records import Json
 
 REQUIRED = {"model", "messages", "stream"}
-OPTIONAL = {"stream_options", "tools", "max_completion_tokens", "reasoning_effort"}
+OPTIONAL = {"stream_options", "tools", "tool_choice", "max_completion_tokens", "reasoning_effort"}
 
 
 def as_proto(body: Json) -> chat_pb2.GetCompletionsRequest:
@@ -19,9 +19,16 @@ def as_proto(body: Json) -> chat_pb2.GetCompletionsRequest:
         model=body["model"],
         messages=[_message(message) for message in body["messages"]],
         tools=[_tool(_function_of(tool)) for tool in body.get("tools", ())],
+        tool_choice=_choice(body["tool_choice"]) if "tool_choice" in body else None,
         max_tokens=body.get("max_completion_tokens"),
         reasoning_effort=effort and f"EFFORT_{effort.upper()}",
     )
+
+
+def _choice(choice: Json | str) -> chat_pb2.ToolChoice:
+    if isinstance(choice, str):
+        return chat_pb2.ToolChoice(mode=f"TOOL_MODE_{choice.upper()}")
+    return chat_pb2.ToolChoice(function_name=_function_of(choice)["name"])
 
 
 def _message(message: Json) -> chat_pb2.Message:

@@ -28,6 +28,10 @@ def _tool_faults(seen: Seen) -> Iterator[str]:
     names = [tool.function.name for tool in seen.proto.tools if tool.HasField("function")]
     if len(names) > MAX_FUNCTIONS:
         yield f"At most {MAX_FUNCTIONS} functions are allowed."
+    if seen.proto.HasField("tool_choice") and not seen.proto.tools:
+        yield "A tool_choice was set on the request but no tools were specified."
+    if (chosen := seen.proto.tool_choice.function_name) and chosen not in names:
+        yield f"The tool_choice {chosen} is not among the functions."
     for name, count in Counter(names + seen.tools).items():
         if count > 1 and name != "mcp":
             yield f"Duplicate tool names: {name}"

@@ -93,6 +93,13 @@ class Seen:
         return {function.name: json.loads(function.parameters) for function in offered}
 
     @property
+    def tool_choice(self) -> str:
+        """The name of the function that must be called, or else the mode, such as "required"."""
+        choice = self.proto.tool_choice
+        mode = chat_pb2.ToolMode.Name(choice.mode or chat_pb2.TOOL_MODE_AUTO)
+        return choice.function_name or mode.removeprefix("TOOL_MODE_").lower()
+
+    @property
     def tools(self) -> list[str]:
         kinds = [str(tool.WhichOneof("tool")) for tool in self.proto.tools]
         return [kind for kind in kinds if kind != "function"]
