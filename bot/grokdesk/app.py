@@ -64,6 +64,7 @@ async def running(
         halts = Halts(desk)
         routes = install(desk, chat, halts)
         queue.handlers |= routes.handlers | routes.buttons
+        queue.lengthy = routes.lengthy
         for chore in routes.chores:
             await enter(_in_background(chore()))
         stack.push_async_callback(queue.close, drain_seconds)

@@ -34,7 +34,9 @@ from grokdesk.slack.shortcut import ask_about
 class Routes:
     handlers: dict[str, Handler] = field(default_factory=dict)  # by the kind of request
     buttons: dict[str, Handler] = field(default_factory=dict)  # the kinds that a click may send
+    lengthy: set[str] = field(default_factory=set)  # the kinds that a shutdown does not wait for
     subcommands: list[Subcommand] = field(default_factory=list)
+    stoppers: list[stop.Stopper] = field(default_factory=list)
     panels: list[Panel] = field(default_factory=list)
     chores: list[Callable[[], Coroutine[Any, Any, None]]] = field(default_factory=list)
 
@@ -82,7 +84,7 @@ def _connectors(routes: Routes, desk: Desk) -> None:
 
 def _stopping(routes: Routes, halts: Halts) -> None:
     routes.handlers |= {"halted": halts.close_cards, "nothing_to_stop": halts.say_nothing_to_stop}
-    routes.subcommands += stop.subcommands(halts)
+    routes.subcommands += stop.subcommands(halts, routes.stoppers)
 
 
 def _money(routes: Routes, desk: Desk) -> None:

@@ -120,8 +120,10 @@ class Chat(Protocol):
     async def notify(self, key: str, user: str, notice: Notice) -> None:
         """Send a direct message."""
 
+    async def announce(self, key: str, place: Place, notice: Notice) -> None: ...
+
     async def revise(self, key: str, notice: Notice) -> None:
-        """Rewrite every direct message that was sent with this key."""
+        """Rewrite every notice that was sent with this key."""
 
     async def whisper(self, request: Request, notice: Notice) -> None:
         """Answer so that only the requester sees it."""

@@ -69,7 +69,9 @@ class Caller:
         elif call.approved:
             raise Refused("This now needs an admin's approval. Call it again to ask for that.")
         else:
-            await self._approvals.ask(call, plan.approval, plan.arguments, plan.shown())
+            prepared = await turn.halt.race(plan.action.prepare(call, plan.arguments))
+            approval = "admin" if prepared.needs_admin else plan.approval
+            await self._approvals.ask(call, approval, plan.arguments, plan.shown() | prepared.lines)
 
     async def _recover(self, turn: Turn, call: Call) -> None:
         """Run an interrupted call again only if that is both harmless and still wanted."""

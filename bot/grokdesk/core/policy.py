@@ -115,7 +115,8 @@ def decide(manifest: Manifest, scene: Scene, want: Want) -> Verdict:
 def approval_mode(manifest: Manifest, action: Action) -> Approval:
     """Whose approval an action needs in a thread with no special history."""
     rule = manifest.actions.get(action.name)
-    return (rule and rule.approval) or ("none" if action.read_only else "requester")
+    mode = (rule and rule.approval) or ("none" if action.read_only else "requester")
+    return "requester" if mode == "none" and action.always_asks else mode
 
 
 def reaches_outside(manifest: Manifest, scene: Scene) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
+from weakref import WeakSet
 
 import structlog
 
@@ -24,9 +25,11 @@ class LocalQueue:
 
     def __init__(self, journal: Journal) -> None:
         self.handlers: dict[str, Handler] = {}
+        self.lengthy: set[str] = set()  # kinds that take hours, so closing does not wait for them
         self._journal = journal
         self._lanes: dict[str, deque[Request]] = {}
         self._workers: set[asyncio.Task[None]] = set()
+        self._lengthy_workers: WeakSet[asyncio.Task[None]] = WeakSet()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._closed = False
 
@@ -52,6 +55,8 @@ class LocalQueue:
             worker = asyncio.create_task(self._work(lane))
             self._workers.add(worker)
             worker.add_done_callback(self._workers.discard)
+            if request.kind in self.lengthy:
+                self._lengthy_workers.add(worker)
         self._lanes[lane].append(request)
 
     async def idle(self) -> None:
@@ -64,6 +69,8 @@ class LocalQueue:
         self._closed = True
         for timer in self._timers.values():
             timer.cancel()
+        for worker in self._lengthy_workers:
+            worker.cancel()
         if self._workers:
             _, unfinished = await asyncio.wait(self._workers, timeout=grace_seconds)
             for worker in unfinished:

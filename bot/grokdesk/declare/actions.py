@@ -9,6 +9,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
+from dataclasses import dataclass, field
 from functools import partial, update_wrapper
 from typing import Any, overload
 
@@ -20,10 +21,18 @@ from grokdesk.declare.context import Context, Offer
 from grokdesk.declare.options import parse_options
 from grokdesk.declare.schema import schema_of
 from grokdesk.declare.signature import Signature
-from grokdesk.records import Channel, Function, Json
+from grokdesk.records import Call, Channel, Function, Json
 
 Trait = bool | Callable[[Json], bool]  # for every call, or by a call's checked arguments
 Describe = Callable[[Offer], Awaitable[str | None]]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """What an action has found out for its card. A line replaces the argument of its name."""
+
+    lines: Json = field(default_factory=dict)
+    needs_admin: bool = False
 
 
 class Action(ABC):
@@ -34,6 +43,7 @@ class Action(ABC):
     private = False
     outbound = False
     idempotent = False
+    always_asks = False  # no rule in the manifest waives its card
     tool: str = ""  # a built-in leads to this server tool, and follows its rule
     destinations: tuple[str, ...] = ()  # the parameters that name a channel to post to
     options: type[BaseModel] | None = None
@@ -61,6 +71,10 @@ class Action(ABC):
     def preview(self, arguments: Json) -> Json:
         """More lines for the card. If they change once it is up, its approval is void."""
         return {}
+
+    async def prepare(self, call: Call, arguments: Json) -> Prepared:
+        """Do the work that the card needs. Only a crash before the card is up repeats this."""
+        return Prepared()
 
     @abstractmethod
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:

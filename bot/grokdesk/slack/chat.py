@@ -80,6 +80,9 @@ class SlackChat:
     async def notify(self, key: str, user: str, notice: Notice) -> None:
         await self._send_dm(key, user, blocks.notice(notice))
 
+    async def announce(self, key: str, place: Place, notice: Notice) -> None:
+        await self.poster.post(Slot(key, place), blocks.notice(notice))
+
     async def revise(self, key: str, notice: Notice) -> None:
         await self.poster.update(key, "0", blocks.notice(notice))
 
