@@ -1,0 +1,25 @@
+"""Jobs: a table goes in, each row is put to the model, and the table comes back with new columns.
+
+job = await jobs.draft("an id", OPERATOR, Path("firms.csv"), Spec(task, columns))
+preview = await jobs.sample(job.id)
+await jobs.start(job.id, approved_by=OPERATOR.person)
+job = await jobs.run(job.id, on_progress)
+if job.done:
+    await jobs.write_result(job.id, Path("out.csv"))
+"""
+
+from grokdesk.bulk.jobs import Jobs, Preview
+from grokdesk.bulk.spec import OPERATOR, Column, JobError, Owner, RowActions, Spec
+from grokdesk.store.jobs import Job
+
+__all__ = [
+    "OPERATOR",
+    "Column",
+    "Job",
+    "JobError",
+    "Jobs",
+    "Owner",
+    "Preview",
+    "RowActions",
+    "Spec",
+]

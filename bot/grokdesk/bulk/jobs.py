@@ -1,0 +1,166 @@
+"""A job's life: draft, sample, start, run, result. Any step may be repeated after a crash."""
+
+import builtins
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from grokdesk.bulk import files
+from grokdesk.bulk.bench import Bench
+from grokdesk.bulk.plan import Plan, make_plan, plan_of
+from grokdesk.bulk.runner import OnProgress, Runner
+from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
+from grokdesk.config import Manifest
+from grokdesk.core.policy import Administer, Scene, decide
+from grokdesk.ports import Batches, Model
+from grokdesk.records import Channel, Person, Request, to_ticks, usd
+from grokdesk.store import Store
+from grokdesk.store.codec import encode
+from grokdesk.store.jobs import Job, State
+
+SAMPLE_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Preview:
+    job: Job
+    spec: Spec
+    model: str
+    notes: tuple[str, ...]  # how the file was read
+    header: tuple[str, ...]  # the file's own columns
+    columns: tuple[str, ...]  # the new ones: values, their sources, and why a row failed
+    rows: tuple[dict[str, str], ...]  # the sampled rows, by old and new column
+    ticks: int  # the estimate for the whole job
+    wait: str  # to follow "It takes"
+    needs_admin: bool
+    over_limit: bool  # by the estimate, usd_per_job will stop it early
+
+
+class Jobs:
+    """Every method raises JobError with words for the person who asked."""
+
+    def __init__(
+        self,
+        store: Store,
+        manifest: Callable[[], Manifest],
+        model: Model,
+        batches: Batches,
+        actions: RowActions | None = None,
+        wake: Callable[[Request], None] | None = None,
+    ) -> None:
+        """`wake` is given each spending warning once it is journaled."""
+        self._bench = Bench(store, manifest, model, batches, actions, wake)
+        self._store = store
+
+    async def draft(
+        self,
+        id: str,
+        owner: Owner,
+        file: Path,
+        spec: Spec,
+        *,
+        name: str | None = None,
+        encoding: str | None = None,
+    ) -> Job:
+        """Take in a file, at no cost. An id is drafted once, so a revision needs a new one."""
+        if (job := await self._store.jobs.get(id)) and job.state != "loading":
+            return job
+        functions = self._bench.permit(owner, spec)
+        table = await files.open_table(file, name or file.name, encoding)
+        manifest = self._bench.manifest()
+        plan = make_plan(manifest, owner, spec, functions, table, encoding)
+        job = Job(id, owner.person.id, owner.place, name or file.name, table.count, encode(plan))
+        await self._store.jobs.add(job)
+        await files.take_in(self._store, id, file, table)
+        return await self._store.jobs.loaded(id)
+
+    async def sample(self, id: str) -> Preview:
+        """Run the first three rows live. They are metered, and are part of the result."""
+        if (await self.status(id)).state == "draft":
+            await Runner(self._bench, id).sample(SAMPLE_ROWS)
+        return await self.preview(id)
+
+    async def preview(self, id: str) -> Preview:
+        """The estimate and whatever was sampled, at no cost."""
+        job = await self.status(id)
+        plan, limits = plan_of(job), self._bench.manifest().limits
+        rows = await self._store.job_rows.page(id, 0, SAMPLE_ROWS)
+        ticks = await self._bench.estimate(job, plan)
+        return Preview(
+            job=job,
+            spec=plan.spec,
+            model=plan.prompt.model,
+            notes=plan.notes,
+            header=plan.header,
+            columns=plan.columns,
+            rows=tuple(
+                row.cells | dict(zip(plan.columns, files.shown(plan, row), strict=True))
+                for row in rows
+                if row.state in ("done", "failed")
+            ),
+            ticks=ticks,
+            wait="a few minutes at most" if plan.live else "from minutes up to a day",
+            needs_admin=ticks > to_ticks(limits.usd_per_user_day),
+            over_limit=ticks > to_ticks(limits.usd_per_job),
+        )
+
+    async def start(self, id: str, approved_by: Person) -> Job:
+        """Approve a draft, as its owner or an admin. A job that is past that is left as it is."""
+        job = await self.status(id)
+        return await self._approve(job, approved_by) if job.state == "draft" else job
+
+    async def resume(self, id: str, approved_by: Person) -> Job:
+        """Like `start`, but a job that has ended gets to run its failed and unfinished rows."""
+        job = await self.status(id)
+        if job.state == "running" or job.done == job.total:
+            return await self.start(id, approved_by)
+        return await self._approve(job, approved_by)
+
+    async def run(self, id: str, on_progress: OnProgress | None = None) -> Job:
+        """Work until the job has ended. While another process has it, follow and stand by."""
+        if (await self.status(id)).state in ("loading", "draft"):
+            raise JobError(f"Job {id} has not been approved.")
+        return await Runner(self._bench, id, on_progress).run()
+
+    async def cancel(self, id: str) -> Job:
+        """End a draft now. A running job ends in `run`, once what is finished is collected."""
+        await self.status(id)
+        return await self._store.jobs.wind_up(id, "cancelled", "It was cancelled.")
+
+    async def status(self, id: str) -> Job:
+        if job := await self._store.jobs.get(id):
+            return job
+        raise JobError(f"There is no job {id}.")
+
+    async def list(
+        self, user: str | None = None, state: State | None = None, limit: int = 100
+    ) -> builtins.list[Job]:
+        """The most recently active first."""
+        return await self._store.jobs.newest(user, state, limit)
+
+    async def write_result(self, id: str, target: Path) -> None:
+        """Write the table with its new columns. Refused while no row is done."""
+        job = await self.status(id)
+        if not job.done:
+            raise JobError(f"No row was finished, so there is no result. {job.reason}".strip())
+        await files.write_result(self._store, job, plan_of(job), target)
+
+    async def write_original(self, id: str, target: Path) -> None:
+        """Write the file as it was given, to draft a revision from."""
+        plan_of(await self.status(id))
+        await files.write_original(self._store, id, target)
+
+    async def _approve(self, job: Job, person: Person) -> Job:
+        plan: Plan = plan_of(job)
+        manifest = self._bench.manifest()
+        if job.state == "loading":
+            raise JobError(f"The file of job {job.id} was not taken in. Start a new job.")
+        if not decide(manifest, Scene(person, Channel("")), Administer()).allowed:
+            if person.id != job.user:
+                raise JobError("Only the person who asked, or an admin, can approve this job.")
+            if (preview := await self.preview(job.id)).needs_admin:
+                raise JobError(
+                    f"At about {usd(preview.ticks)}, this job needs an admin's approval."
+                )
+        self._bench.permit(plan.owner, plan.spec)
+        return await self._store.jobs.start(job.id, job.state, person.id)
