@@ -1,7 +1,8 @@
 """Wiring: builds the bot from its environment, and takes it apart in the reverse order."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -41,7 +42,10 @@ class Bot:
 
 @asynccontextmanager
 async def running(
-    environment: Environment, manifest_file: ManifestFile, drain_seconds: float = DRAIN_SECONDS
+    environment: Environment,
+    manifest_file: ManifestFile,
+    drain_seconds: float = DRAIN_SECONDS,
+    clock: Callable[[], float] = time.time,
 ) -> AsyncIterator[Bot]:
     environment.require_to_run()
     check_api(manifest_file.current)
@@ -58,7 +62,7 @@ async def running(
         chat = SlackChat(api, me, directory, store, manifest_file)
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
-        queue = LocalQueue(store.journal)
+        queue = LocalQueue(store.journal, clock)
         desk = Desk(manifest_file, _actions(manifest_file), store, model, chat, directory, queue)
 
         halts = Halts(desk)

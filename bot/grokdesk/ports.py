@@ -136,6 +136,9 @@ class Chat(Protocol):
 
 
 class Queue(Protocol):
+    def now(self) -> float:
+        """The time by which requests fall due."""
+
     async def submit(self, request: Request) -> bool:
         """Journal a request and have it handled. False means that its key was already there."""
 

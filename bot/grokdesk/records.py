@@ -87,6 +87,11 @@ class Request:
     # Whoever holds this URL can post as the bot, so it is never stored.
     reply_url: str = field(default="", repr=False)
 
+    @property
+    def setting(self) -> Json:
+        """The details that hold for its whole turn, and so after a card too."""
+        return {name: True for name in ("unattended", "watch") if self.details.get(name)}
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -268,6 +273,7 @@ class Call:
     arguments: str  # JSON: as the model wrote it, then exactly as the card showed it
     model_id: str
     ticks: int = 0  # the cost of the model request that made the call
+    setting: Json = field(default_factory=dict)  # that of its request
     state: CallState = CallState.NEW
     approval: Approval = "none"  # whose approval its card asked for
     shown: Json = field(default_factory=dict)  # the card's text for each argument

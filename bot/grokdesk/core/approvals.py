@@ -1,7 +1,6 @@
 """Approval cards. Nothing waits in memory: a click or an expiry is a request of its own."""
 
 import json
-import time
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import Decide
@@ -22,7 +21,7 @@ class Approvals:
             approval=approval,
             arguments=json.dumps(arguments),
             shown=shown,
-            expires_at=time.time() + self._desk.manifest.limits.approval_hours * 3600,
+            expires_at=self._desk.queue.now() + self._desk.manifest.limits.approval_hours * 3600,
         ):
             await self.show(awaiting)
 
@@ -60,7 +59,7 @@ class Approvals:
             await self._follow_up(call.id)
 
     async def _record(self, call: Call, click: Request) -> None:
-        if time.time() >= call.expires_at:
+        if self._desk.queue.now() >= call.expires_at:
             return await self._expire(call)
         await self._calls.move(
             call,
@@ -79,6 +78,9 @@ class Approvals:
         """Act on the call as it now stands, whichever click or expiry won the race."""
         if call := await self._calls.get(call_id):
             if call.state is CallState.DECIDED:
-                resume = Request(call.request, "answer", call.user, call.place, turn=call.turn)
+                kind = "unattended" if call.setting.get("unattended") else "answer"
+                resume = Request(
+                    call.request, kind, call.user, call.place, turn=call.turn, details=call.setting
+                )
                 await self._desk.queue.submit(resume)
             await self._desk.chat.update_card(call)

@@ -40,7 +40,7 @@ class Desk:
         # The request's own word is newer than anything that the directory remembers.
         if request.details.get("shared"):
             channel = replace(channel, is_shared=True)
-        return Scene(person, channel, marks.private, marks.unsure)
+        return Scene(person, channel, marks.private, marks.unsure, **request.setting)
 
     async def is_admin(self, user: str) -> bool:
         person = await self.directory.person(user, fresh=True)

@@ -62,7 +62,7 @@ async def plan_for(desk: Desk, request: Request, call: Call) -> Plan:
         if arguments[name] is not None
     }
     arguments |= {name: channel.id for name, channel in places.items()}
-    rule = BUILT_IN if action.tool else manifest.actions[action.name]
+    rule = BUILT_IN if action.tool or action.watch_only else manifest.actions[action.name]
     return Plan(
         action, scene, arguments, places, verdict.approval, rule.options, rule.timeout_seconds
     )

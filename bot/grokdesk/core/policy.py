@@ -22,6 +22,8 @@ class Scene:
     channel: Channel
     private: bool = False  # the thread holds data that the bot fetched with its own access
     unsure: frozenset[str] = frozenset()  # actions whose outcome in this thread is unknown
+    unattended: bool = False  # nobody has just asked, as in a scheduled run
+    watch: bool = False  # such a run may end with nothing to say
 
     @property
     def has_outsiders(self) -> bool:
@@ -36,6 +38,18 @@ class Converse:
 @dataclass(frozen=True)
 class Administer:
     """Change settings, and see or erase what is other people's."""
+
+
+@dataclass(frozen=True)
+class Manage:
+    """Run, pause or delete what belongs to someone."""
+
+    owner: str
+
+
+@dataclass(frozen=True)
+class Delegate:
+    """Have work done in one's name while one is away."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +89,7 @@ class Decide:
     call: Call
 
 
-Want = Converse | Administer | UseTool | Run | Join | PostTo | Read | Decide
+Want = Converse | Administer | Manage | Delegate | UseTool | Run | Join | PostTo | Read | Decide
 
 
 @dataclass(frozen=True)
@@ -94,6 +108,11 @@ def decide(manifest: Manifest, scene: Scene, want: Want) -> Verdict:
             return Verdict(_refuse_conversation(scene))
         case Administer():
             return Verdict("" if _is_admin(manifest, scene) else "Only an admin can do that.")
+        case Manage(owner):
+            may = scene.person.id == owner or _is_admin(manifest, scene)
+            return Verdict("" if may else "Only its owner or an admin can do that.")
+        case Delegate():
+            return Verdict(_refuse_delegation(scene.person))
         case UseTool(name):
             return Verdict(_refuse_tool(manifest, scene, name))
         case Run(action):
@@ -150,6 +169,12 @@ def _refuse_conversation(scene: Scene) -> str:
     return ""
 
 
+def _refuse_delegation(person: Person) -> str:
+    if not person.is_active:
+        return "Its owner's account is deactivated."
+    return "Its owner is not a full member of this workspace." if person.is_guest else ""
+
+
 def _refuse_by_rule(rule: Rule | None, scene: Scene, name: str) -> str:
     if rule is None or not rule.enabled:
         return f"{name} is switched off."
@@ -194,6 +219,10 @@ def _refuse_action(manifest: Manifest, scene: Scene, action: Action) -> str:
         return "Actions are not open to guests or in shared channels."
     if not scene.person.is_active:
         return "The requester's account is deactivated."
+    if action.attended_only and scene.unattended:
+        return f"{action.name} is not open in a run that nobody attends."
+    if action.watch_only:
+        return "" if scene.watch else f"{action.name} is only for a watch."
     if action.tool:
         return _refuse_built_in(manifest, scene, action.tool)
     return _refuse_by_rule(manifest.actions.get(action.name), scene, action.name)

@@ -16,6 +16,8 @@ Handler = Callable[[Request], Awaitable[None]]
 
 FIRST_RETRY_SECONDS = 0.25
 LONGEST_RETRY_SECONDS = 30
+# Timers follow the monotonic clock, which a suspend or a correction parts from the wall clock.
+LONGEST_TIMER_SECONDS = 30
 
 log = structlog.get_logger()
 
@@ -23,15 +25,24 @@ log = structlog.get_logger()
 class LocalQueue:
     """A handler may be run again after a crash or an outage, so each one is idempotent."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, clock: Callable[[], float] = time.time) -> None:
+        self._clock = clock
         self.handlers: dict[str, Handler] = {}
         self.lengthy: set[str] = set()  # kinds that take hours, so closing does not wait for them
         self._journal = journal
         self._lanes: dict[str, deque[Request]] = {}
         self._workers: set[asyncio.Task[None]] = set()
         self._lengthy_workers: WeakSet[asyncio.Task[None]] = WeakSet()
-        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._timers: dict[str, tuple[Request, asyncio.TimerHandle]] = {}
         self._closed = False
+
+    def now(self) -> float:
+        return self._clock()
+
+    def check_clock(self) -> None:
+        """Notice at once that the clock has been moved."""
+        for request, _ in list(self._timers.values()):
+            self.wake(request)
 
     async def resume(self) -> None:
         for request in await self._journal.pending():
@@ -42,12 +53,14 @@ class LocalQueue:
         return await asyncio.shield(self._submit(request))
 
     def wake(self, request: Request) -> None:
-        self._timers.pop(request.key, None)
+        if earlier := self._timers.pop(request.key, None):
+            earlier[1].cancel()
         if self._closed:
             return
-        if (wait := request.due_at - time.time()) > 0:
+        if (wait := request.due_at - self.now()) > 0:
+            wait = min(wait, LONGEST_TIMER_SECONDS)
             timer = asyncio.get_running_loop().call_later(wait, self.wake, request)
-            self._timers[request.key] = timer
+            self._timers[request.key] = (request, timer)
             return
         lane = str(request.place) if request.turn else request.key
         if lane not in self._lanes:
@@ -67,7 +80,7 @@ class LocalQueue:
     async def close(self, grace_seconds: float) -> None:
         """Let running requests finish for a while. The rest stay in the journal."""
         self._closed = True
-        for timer in self._timers.values():
+        for _, timer in self._timers.values():
             timer.cancel()
         for worker in self._lengthy_workers:
             worker.cancel()

@@ -31,7 +31,7 @@ def switches(desk: Desk) -> list[Switch]:
             approval=approval_mode(manifest, action),
         )
         for name, action in sorted(desk.actions.items())
-        if not action.tool
+        if not (action.tool or action.watch_only)
     ]
     tools = [
         Switch(

@@ -110,6 +110,7 @@ class Transcript(Section):
                 arguments=made.arguments,
                 model_id=made.id,
                 ticks=usage.ticks or 0,
+                setting=request.setting,
             )
             add_call(self.db, call)
         # If something was erased meanwhile, this response still holds it and cannot be continued.

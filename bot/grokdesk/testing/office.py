@@ -1,6 +1,7 @@
 """The real bot, running in this process between the two stand-ins."""
 
 import json
+import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -27,6 +28,7 @@ class Office:
         self.model = XaiStandIn()
         self.general = self.slack.add_channel("general")
         self.variables: dict[str, str] = {}  # for the bot's environment, from its next start
+        self.seconds_ahead = 0.0  # of real time, on the clock by which requests fall due
         self._installed: list[Action] = []
         self._stand_ins = AsyncExitStack()
         self._running = AsyncExitStack()
@@ -58,7 +60,7 @@ class Office:
         environment = Environment.of(self.environment)
         self.manifest_file = ManifestFile.open(environment)
         self._grant_scopes()
-        bot = running(environment, self.manifest_file, drain_seconds=0)
+        bot = running(environment, self.manifest_file, drain_seconds=0, clock=self.now)
         self.bot = await self._running.enter_async_context(bot)
         self.bot.desk.actions.supply("tests", self._installed)
         if self.bot.port and not environment.slack_app_token:
@@ -75,6 +77,15 @@ class Office:
     async def settled(self) -> None:
         """Wait until the bot has done all that it has been asked."""
         await self.bot.queue.idle()
+
+    def now(self) -> float:
+        return time.time() + self.seconds_ahead
+
+    async def travel_to(self, moment: float) -> None:
+        """Move the clock of schedules and cards, and wait for the work that falls due."""
+        self.seconds_ahead = moment - time.time()
+        self.bot.queue.check_clock()
+        await self.settled()
 
     def user(self, name: str, **traits: Any) -> Colleague:
         """Add a member of #general. The traits are those of `slack.add_user`."""
