@@ -59,3 +59,7 @@ class FileUnreadable(Exception):
 
 class StoreUnavailable(Exception):
     """The database cannot be written for now, as when the disk is full."""
+
+
+class TableError(Exception):
+    """A table cannot be read or written. The message names the cause, the line and the fix."""
