@@ -16,6 +16,13 @@ def with_distinct_ids(calls: Iterable[ToolCall]) -> Iterator[ToolCall]:
         taken.add(call.id)
 
 
+def numbered(calls: Iterable[ToolCall], request_id: str) -> Iterator[ToolCall]:
+    """Swap the random ids for ones that are the same each time that a result is read."""
+    for number, call in enumerate(calls):
+        lasting = f"{original_id(call.id)}{SUFFIX}{request_id}_{number}"
+        yield replace(call, id=lasting) if SUFFIX in call.id else call
+
+
 def original_id(call_id: str) -> str:
     """The id as xAI gave it, which may be empty."""
     return call_id.partition(SUFFIX)[0]

@@ -2,20 +2,19 @@
 
 import asyncio
 from dataclasses import replace
-from typing import Self, cast
+from typing import Self
 
 import grpc
 from xai_sdk import AsyncClient
 from xai_sdk.chat import Response
 from xai_sdk.proto import chat_pb2
-from xai_sdk.types import ReasoningEffort
 
 from grokdesk.errors import ModelError
+from grokdesk.grok.batches import GrokBatches
 from grokdesk.grok.failures import explain, failure, went_silent
-from grokdesk.grok.messages import messages_for
+from grokdesk.grok.request import request_for
 from grokdesk.grok.sealed import seal
 from grokdesk.grok.stream import Answer
-from grokdesk.grok.tools import tool_choice_for, tools_for
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Prompt, Usage
 
@@ -41,6 +40,7 @@ class Grok:
                 ("grpc.enable_http_proxy", int(not self._insecure)),  # no proxy sees a bare key
             ],
         )
+        self.batches = GrokBatches(self._client, self._api_key)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -86,22 +86,9 @@ class Grok:
                 raise self._failure(error) from None
 
     def _request(self, prompt: Prompt) -> chat_pb2.GetCompletionsRequest:
-        chat = self._client.chat.create(
-            prompt.model,
-            messages=messages_for(prompt),
-            tools=tools_for(prompt),
-            tool_choice=tool_choice_for(prompt),
-            previous_response_id=prompt.previous_response_id or None,
-            store_messages=prompt.store,
-            use_encrypted_content=not prompt.store,
-            max_turns=prompt.max_turns,
-            max_tokens=prompt.max_tokens,
-            reasoning_effort=cast("ReasoningEffort | None", prompt.reasoning_effort),
-            # Asks for chunks while Grok only thinks, which would otherwise look like a stall.
-            include=["verbose_streaming"],
-        )
-        request: chat_pb2.GetCompletionsRequest = chat.proto
-        request.n = 1
+        request = request_for(self._client, prompt)
+        # Asks for chunks while Grok only thinks, which would otherwise look like a stall.
+        request.include.append(chat_pb2.INCLUDE_OPTION_VERBOSE_STREAMING)
         return request
 
     def _failure(self, error: grpc.aio.AioRpcError) -> ModelError:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import structlog
 
 from grokdesk.errors import (
+    BatchClosed,
     ChainLost,
     ContextFull,
     ModelBusy,
@@ -115,14 +116,50 @@ RULES = (
     ),
 )
 
+# Each of these is tried before RULES, whose advice is for a thread.
+BATCH_RULES = (
+    Rule(
+        "INVALID_ARGUMENT NOT_FOUND",
+        "not supported for batch|model not found|model.*does not exist",
+        ModelError,
+        "xAI does not run batches on this model. "
+        "Ask an admin to check batch.model in the manifest; grok-4.3 takes them.",
+    ),
+    Rule("PERMISSION_DENIED FAILED_PRECONDITION", "cancel", BatchClosed, "The batch is cancelled."),
+    Rule("NOT_FOUND", "", ModelError, "xAI does not have this batch. It keeps each for 30 days."),
+    Rule(
+        "FAILED_PRECONDITION",
+        "",
+        ModelError,
+        "xAI refused to add to the batch, as it does when a request has changed since it was "
+        "first sent. Ask an admin to check my log.",
+    ),
+    Rule("DEADLINE_EXCEEDED CANCELLED ABORTED", "", ModelBusy, "xAI did not reply in time."),
+)
+RESULT_RULES = (
+    Rule("INVALID_ARGUMENT", "input_too_large|prompt length", ContextFull, "Too long for Grok."),
+    Rule(
+        "PERMISSION_DENIED INVALID_ARGUMENT",
+        "content violates|safety_check_type",
+        ModelRejected,
+        "xAI's safety checks refused it.",
+    ),
+    Rule("INVALID_ARGUMENT", "", ModelRejected, "xAI refused it as invalid."),
+    Rule("UNAVAILABLE INTERNAL UNKNOWN ABORTED", "", ModelBusy, "xAI failed while working on it."),
+    Rule("DEADLINE_EXCEEDED", "", ModelBusy, "Grok took too long over it."),
+)
 
-def failure(code: str, details: str, api_key: str) -> ModelError:
+
+def failure(code: str, details: str, api_key: str, first: tuple[Rule, ...] = ()) -> ModelError:
     """Log what xAI said, and explain it."""
-    details = details.replace(api_key, "[key]")
+    log.warning("xai_request_failed", code=code, details=quoted(details, api_key))
+    return explain(code, details, first)
+
+
+def quoted(details: str, api_key: str) -> str:
     # Cut between words: the log's masking would not know half of a secret.
-    start = shorten(details, LOGGED_DETAILS, break_on_hyphens=False, break_long_words=False)
-    log.warning("xai_request_failed", code=code, details=start)
-    return explain(code, details)
+    details = details.replace(api_key, "[key]")
+    return shorten(details, LOGGED_DETAILS, break_on_hyphens=False, break_long_words=False)
 
 
 def went_silent(seconds: float) -> ModelError:
@@ -130,9 +167,9 @@ def went_silent(seconds: float) -> ModelError:
     return ModelError("Grok went silent, so I stopped waiting. Please ask again.")
 
 
-def explain(code: str, details: str) -> ModelError:
+def explain(code: str, details: str, first: tuple[Rule, ...] = ()) -> ModelError:
     """The error to raise. It never quotes xAI, whose text can name the key or the team."""
-    for rule in RULES:
+    for rule in first + RULES:
         if code in rule.codes.split() and re.search(rule.details, details, re.IGNORECASE):
             return rule.error(rule.advice)
     return ModelError("The request to xAI failed. Try again, or ask an admin to check my log.")

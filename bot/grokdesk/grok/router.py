@@ -35,6 +35,7 @@ class Router:
 
     async def __aenter__(self) -> Self:
         await self._clients.enter_async_context(self._grok)
+        self.batches = self._grok.batches  # only gRPC has them
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -7,6 +7,10 @@ from xai_sdk.proto import chat_pb2
 
 from grokdesk.records import Item, Prompt
 
+# A batch result names the model as xAI resolved it, which may not be the name that was asked for.
+# Its job keeps to one model, so it needs no check.
+ANY_MODEL = "*"
+
 
 def seal(model: str, messages: Sequence[chat_pb2.Message]) -> str:
     if not any(message.encrypted_content for message in messages):
@@ -20,4 +24,4 @@ def unseal(item: Item, prompt: Prompt) -> Sequence[chat_pb2.Message]:
     if prompt.store or item.role != "assistant":
         return ()
     kept = chat_pb2.GetCompletionsRequest.FromString(b64decode(item.blob))
-    return list(kept.messages) if kept.model == prompt.model else ()
+    return list(kept.messages) if kept.model in (prompt.model, ANY_MODEL) else ()

@@ -113,5 +113,23 @@ class Answer:
         self._progress.show(Step(call_id, self._titles[call_id], state))
 
 
+def as_chunks(
+    response: chat_pb2.GetChatCompletionResponse,
+) -> list[chat_pb2.GetChatCompletionChunk]:
+    """A whole response as a stream: a chunk an output, usage and citations last."""
+    chunks = []
+    for output in response.outputs:
+        fields = {field.name: value for field, value in output.message.ListFields()}
+        chunk = chat_pb2.GetChatCompletionChunk(id=response.id, model=response.model)
+        chunk.outputs.add(
+            index=output.index, finish_reason=output.finish_reason, delta=chat_pb2.Delta(**fields)
+        )
+        chunks.append(chunk)
+    chunks = chunks or [chat_pb2.GetChatCompletionChunk(id=response.id)]
+    chunks[-1].usage.CopyFrom(response.usage)
+    chunks[-1].citations.extend(response.citations)
+    return chunks
+
+
 def _as_written(call: chat_pb2.ToolCall) -> ToolCall:
     return ToolCall(call.id, call.function.name, call.function.arguments)

@@ -1,5 +1,6 @@
 """A strict, scripted stand-in for xAI: real gRPC and HTTP servers on loopback."""
 
+from grokdesk.grok.stream import as_chunks
 from grokdesk.testing.xai.script import (
     Call,
     Fail,
@@ -9,7 +10,6 @@ from grokdesk.testing.xai.script import (
     Replay,
     Say,
     Search,
-    as_chunks,
 )
 from grokdesk.testing.xai.seen import Message, Seen
 from grokdesk.testing.xai.server import XaiStandIn

@@ -110,20 +110,3 @@ class Script:
     usd: float | None = DEFAULT_USD
     reasoning_tokens: int = 0
     finish: str | None = "REASON_STOP"
-
-
-def as_chunks(
-    response: chat_pb2.GetChatCompletionResponse,
-) -> list[chat_pb2.GetChatCompletionChunk]:
-    """A recorded unary response as a stream: a chunk an output, usage and citations last."""
-    chunks = []
-    for output in response.outputs:
-        fields = {field.name: value for field, value in output.message.ListFields()}
-        chunk = chat_pb2.GetChatCompletionChunk(id=response.id, model=response.model)
-        chunk.outputs.add(
-            index=output.index, finish_reason=output.finish_reason, delta=chat_pb2.Delta(**fields)
-        )
-        chunks.append(chunk)
-    chunks[-1].usage.CopyFrom(response.usage)
-    chunks[-1].citations.extend(response.citations)
-    return chunks

@@ -7,8 +7,9 @@ from uuid import uuid4
 
 import grpc
 from grpc import StatusCode
-from xai_sdk.proto import chat_pb2, chat_pb2_grpc
+from xai_sdk.proto import batch_pb2_grpc, chat_pb2, chat_pb2_grpc, files_pb2_grpc
 
+from grokdesk.testing.xai.batches import BatchService, Steps
 from grokdesk.testing.xai.chunks import Chunk, Performance
 from grokdesk.testing.xai.rest import Rest
 from grokdesk.testing.xai.rules import faults
@@ -44,6 +45,7 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         self.problems: list[str] = []
         self.open_streams = 0
         self.rest = Rest(self.GetCompletionChunk, self.problems)
+        self.batches = BatchService(self.api_key, self.problems, self._fault_in, self._perform)
         self._seals = Seals()
         self._scripts: deque[Script] = deque()
         self._chains: dict[str, tuple[Message, ...]] = {}
@@ -57,6 +59,8 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
             ]
         )
         chat_pb2_grpc.add_ChatServicer_to_server(self, self._server)  # type: ignore[no-untyped-call]
+        batch_pb2_grpc.add_BatchMgmtServicer_to_server(self.batches, self._server)  # type: ignore[no-untyped-call]
+        files_pb2_grpc.add_FilesServicer_to_server(self.batches, self._server)  # type: ignore[no-untyped-call]
         self.host = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
         await self._server.start()
         await self.rest.start(MAX_REQUEST_BYTES)
@@ -117,18 +121,14 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         await self._check_key(context)
         if request.previous_response_id:
             await self._check_stored(request.previous_response_id, context)
-        if self._seals.are_misused(request):
-            await self._refuse(context, StatusCode.INVALID_ARGUMENT, UNREADABLE)
+        if fault := self._fault_in(seen):
+            await self._refuse(context, StatusCode.INVALID_ARGUMENT, fault)
         if self._seals.have_expired(request):
             await context.abort(StatusCode.INVALID_ARGUMENT, UNREADABLE)
-        if fault := next(faults(seen), None):
-            await self._refuse(context, StatusCode.INVALID_ARGUMENT, fault)
         try:
-            steps = list(Performance(self._script_for(seen), seen))
+            steps = self._perform(seen)
         except Exception as error:  # gRPC would pass it off as an outage, and the bot would retry
             await self._refuse(context, StatusCode.FAILED_PRECONDITION, f"Bad script: {error!r}")
-        if request.use_encrypted_content:
-            self._seals.add_to([step for step in steps if isinstance(step, Chunk)], request.model)
         self.open_streams += 1
         try:
             for step in steps:
@@ -152,6 +152,16 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         if self._chains.pop(request.response_id, None) is None:
             await context.abort(StatusCode.NOT_FOUND, _not_found(request.response_id))
         return chat_pb2.DeleteStoredCompletionResponse(response_id=request.response_id)
+
+    def _fault_in(self, seen: Seen) -> str | None:
+        return UNREADABLE if self._seals.are_misused(seen.proto) else next(faults(seen), None)
+
+    def _perform(self, seen: Seen) -> Steps:
+        steps = list(Performance(self._script_for(seen), seen))
+        if seen.proto.use_encrypted_content:
+            chunks = [step for step in steps if isinstance(step, Chunk)]
+            self._seals.add_to(chunks, seen.proto.model)
+        return steps
 
     def _script_for(self, seen: Seen) -> Script:
         if self._scripts:

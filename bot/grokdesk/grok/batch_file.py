@@ -1,0 +1,137 @@
+"""xAI's JSONL file of batch requests: writing a line, and checking one."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from grokdesk.errors import SetupError
+from grokdesk.grok.schemas import portable
+from grokdesk.records import Json, Prompt, ServerTool
+
+MAX_LINES = 50_000
+MAX_BYTES = 200 * 10**6
+MAX_LINE_BYTES = 25 * 10**6
+RESPONSES = "/v1/responses"
+CONVERSATION_FIELDS = {RESPONSES: "input", "/v1/chat/completions": "messages"}
+REST_TOOLS = {"code_execution": "code_interpreter", "collections_search": "file_search"}
+REST_OPTIONS = {
+    "collection_ids": "vector_store_ids",
+    "limit": "max_num_results",
+    "allowed_tool_names": "allowed_tools",
+}
+FILTERS = {"allowed_domains", "excluded_domains"}
+CREDENTIALS = {"authorization", "extra_headers"}
+
+
+@dataclass(frozen=True)
+class Line:
+    """What a request's cost depends on."""
+
+    model: str
+    size: int
+    max_tokens: int | None
+    tools: tuple[str, ...]  # server tools, by their names in the manifest
+
+
+def line_for(id_: str, prompt: Prompt) -> bytes:
+    """A first round as a Responses request, with no credentials."""
+    functions = [
+        {
+            "type": "function",
+            "name": function.name,
+            "description": function.description,
+            "parameters": portable(function.parameters),
+        }
+        for function in prompt.functions
+    ]
+    choice = prompt.tool_choice
+    is_mode = choice in ("auto", "required")
+    body = {
+        "model": prompt.model,
+        "input": [
+            {"role": "system", "content": prompt.instructions},
+            *({"role": "user", "content": item.text} for item in prompt.items),
+        ],
+        "tools": [*map(_server_tool, prompt.tools), *functions],
+        "tool_choice": choice if is_mode else {"type": "function", "name": choice},
+        "max_turns": prompt.max_turns,
+        "max_output_tokens": prompt.max_tokens,
+        "reasoning": prompt.reasoning_effort and {"effort": prompt.reasoning_effort},
+        "store": False,
+    }
+    body = {name: value for name, value in body.items() if value is not None}
+    line = {"custom_id": id_, "method": "POST", "url": RESPONSES, "body": body}
+    return json.dumps(line, ensure_ascii=False, default=str).encode(errors="replace") + b"\n"
+
+
+def checked(lines: Iterable[bytes]) -> Iterator[Line]:
+    """Stop at the first fault: for one bad line, xAI would cancel the whole batch."""
+    ids: dict[str, int] = {}
+    size = 0
+    for number, line in enumerate(lines, 1):
+        size += len(line)
+        try:
+            if number > MAX_LINES or size > MAX_BYTES:
+                raise ValueError(
+                    f"xAI takes at most {MAX_LINES:,} lines and {MAX_BYTES // 10**6} MB in a file. "
+                    "Split it, or use `grokdesk batch run`"
+                )
+            request = _request(line)
+            if (first := ids.setdefault(request["custom_id"], number)) != number:
+                raise ValueError(f"its custom_id is the same as line {first}'s")
+            yield _summary(request["body"], len(line))
+        except ValueError as fault:
+            raise SetupError(f"Line {number:,}: {fault}.") from None
+    if not ids:
+        raise SetupError("There are no requests in the file.")
+
+
+def _server_tool(tool: ServerTool) -> Json:
+    entry: Json = {"type": REST_TOOLS.get(tool.name, tool.name)}
+    for name, value in tool.options.items():
+        if value and name not in CREDENTIALS:
+            holder = entry.setdefault("filters", {}) if name in FILTERS else entry
+            holder[REST_OPTIONS.get(name, name)] = value
+    return entry
+
+
+def _request(line: bytes) -> Json:
+    if len(line) > MAX_LINE_BYTES:
+        raise ValueError(f"it is over xAI's limit of {MAX_LINE_BYTES // 10**6} MB for a request")
+    try:
+        request = json.loads(line.decode())
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not JSON ({error.msg}, column {error.colno})") from None
+    if not isinstance(request, dict):
+        raise ValueError("it must be a JSON object")
+    _filled(request, "custom_id", str, "text")
+    if request.get("method") != "POST":
+        raise ValueError('method must be "POST"')
+    if not (conversation := CONVERSATION_FIELDS.get(str(request.get("url")))):
+        raise ValueError(f"url must be {' or '.join(CONVERSATION_FIELDS)}")
+    body = _filled(request, "body", dict, "an object")
+    _filled(body, "model", str, "text")
+    _filled(body, conversation, (list, str) if conversation == "input" else list, "a list")
+    return request
+
+
+def _filled(holder: Json, name: str, kind: type | tuple[type, ...], in_words: str) -> Any:
+    if not (isinstance(holder.get(name), kind) and holder[name]):
+        raise ValueError(f"{name} must be {in_words}, and not empty")
+    return holder[name]
+
+
+def _summary(body: Json, size: int) -> Line:
+    tools = body.get("tools") or []
+    if not (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
+        raise ValueError("tools must be a list of objects")
+    limit = body.get("max_output_tokens", body.get("max_completion_tokens", body.get("max_tokens")))
+    if limit is not None and not (isinstance(limit, int) and limit > 0):
+        raise ValueError("its limit on tokens must be a whole number above 0")
+    ours = {rest: name for name, rest in REST_TOOLS.items()}
+    kinds = (_filled(tool, "type", str, "text") for tool in tools)
+    names = tuple(ours.get(kind, kind) for kind in kinds if kind != "function")
+    return Line(body["model"], size, limit, names)

@@ -1,0 +1,49 @@
+"""How one request of a batch ended, read as a live answer would be."""
+
+from dataclasses import replace
+
+import grpc
+from xai_sdk import AsyncClient
+from xai_sdk.chat import Response
+from xai_sdk.proto import batch_pb2
+
+from grokdesk.errors import ModelBusy
+from grokdesk.grok.call_ids import numbered
+from grokdesk.grok.failures import RESULT_RULES, explain
+from grokdesk.grok.sealed import ANY_MODEL, seal
+from grokdesk.grok.stream import Answer, as_chunks
+from grokdesk.records import BatchResult, Step, Usage
+
+CODES = {code.value[0]: code.name for code in grpc.StatusCode}
+
+
+class _Unwatched:
+    def write(self, text: str) -> None: ...
+
+    def show(self, step: Step) -> None: ...
+
+
+def result_of(result: batch_pb2.BatchResult, client: AsyncClient) -> BatchResult:
+    id_ = result.batch_request_id
+    if result.error.code:
+        code = CODES.get(result.error.code, "UNKNOWN")
+        if code == "CANCELLED":
+            return BatchResult(id_, error="Cancelled before it ran.", cancelled=True)
+        error = explain(code, result.error.message, RESULT_RULES)
+        return BatchResult(id_, error=str(error), passing=isinstance(error, ModelBusy))
+
+    # The SDK's result.response sees only the first output, and after a search that one is empty.
+    response = result.response.completion_response
+    usage = Usage(started=True)
+    answer = Answer(_Unwatched(), usage)
+    for chunk in as_chunks(response):
+        answer.read(chunk)
+    usage.response_id = ""  # there is nothing to continue or delete
+    try:
+        completion = answer.finish()
+    except ModelBusy:
+        return BatchResult(id_, usage=usage, error="Grok's answer broke off.", passing=True)
+    messages = client.chat.create(response.model).append(Response(response, None)).messages
+    calls = tuple(numbered(completion.item.calls, id_))
+    item = replace(completion.item, calls=calls, blob=seal(ANY_MODEL, messages))
+    return BatchResult(id_, item, usage, completion.cut_short)
