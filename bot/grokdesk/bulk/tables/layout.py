@@ -34,6 +34,7 @@ class Layout:
         for row in chain(sample, filled):
             if self.is_data(row):
                 self.count += 1
+                check_size(self.count, self.width)
                 reach = max(reach, len(_trimmed(row.cells)))
             elif row.number > top.number:
                 repeats += 1
@@ -62,7 +63,7 @@ class Layout:
     def _measured(self, rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:
             self.width = max(self.width, len(row.cells))
-            check_size(self.count, self.width)
+            check_size(0, self.width)
             if any(map(str.strip, row.cells)):
                 yield row
 
