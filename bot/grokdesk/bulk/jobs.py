@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from grokdesk.bulk import files
+from grokdesk.bulk import files, money
 from grokdesk.bulk.bench import Bench
-from grokdesk.bulk.plan import Plan, make_plan, plan_of
+from grokdesk.bulk.plan import make_plan, plan_of
 from grokdesk.bulk.runner import OnProgress, Runner
 from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
 from grokdesk.config import Manifest
@@ -85,7 +85,7 @@ class Jobs:
         job = await self.status(id)
         plan, limits = plan_of(job), self._bench.manifest().limits
         rows = await self._store.job_rows.page(id, 0, SAMPLE_ROWS)
-        ticks = await self._bench.estimate(job, plan)
+        ticks = await money.estimate(self._bench, job, plan)
         return Preview(
             job=job,
             spec=plan.spec,
@@ -94,7 +94,8 @@ class Jobs:
             header=plan.header,
             columns=plan.columns,
             rows=tuple(
-                row.cells | dict(zip(plan.columns, files.shown(plan, row), strict=True))
+                row.cells
+                | dict(zip(plan.columns, map(str, files.values_of(plan, row)), strict=True))
                 for row in rows
                 if row.state in ("done", "failed")
             ),
@@ -128,9 +129,7 @@ class Jobs:
         return await self._store.jobs.wind_up(id, "cancelled", "It was cancelled.")
 
     async def status(self, id: str) -> Job:
-        if job := await self._store.jobs.get(id):
-            return job
-        raise JobError(f"There is no job {id}.")
+        return await self._bench.job(id)
 
     async def list(
         self, user: str | None = None, state: State | None = None, limit: int = 100
@@ -151,7 +150,7 @@ class Jobs:
         await files.write_original(self._store, id, target)
 
     async def _approve(self, job: Job, person: Person) -> Job:
-        plan: Plan = plan_of(job)
+        plan = plan_of(job)
         manifest = self._bench.manifest()
         if job.state == "loading":
             raise JobError(f"The file of job {job.id} was not taken in. Start a new job.")

@@ -87,6 +87,23 @@ class Limits(Section):
     """How long an approval card waits for a decision."""
 
 
+class BatchSettings(Section):
+    """How jobs work through tables."""
+
+    model: Name = "grok-4.3"
+    """The xAI model for rows. Newer models refuse batches."""
+    live_rows: int = Field(default=50, ge=0)
+    """A table with no more rows than this runs live, not as a batch."""
+    slice_rows: int = Field(default=25_000, ge=1, le=50_000)
+    """The most rows in one batch."""
+    poll_seconds: float = Field(default=30, gt=0)
+    """The longest wait between two looks at a batch."""
+    pause_seconds: float = Field(default=5, ge=0)
+    """The wait before live rows are tried again, and before a cancelled batch is read again."""
+    deadline_hours: float = Field(default=26, gt=0)
+    """How long a batch may take. Then it is cancelled, and its unanswered rows are tried again."""
+
+
 @dataclass(frozen=True)
 class InForce:
     """The settings of one channel: its own over the shared ones."""
@@ -117,6 +134,8 @@ class Manifest(Section):
     """Admins besides the workspace's own admins and owners, by id, name or user group."""
     limits: Limits = Limits()
     """Bounds on work and spend."""
+    batch: BatchSettings = BatchSettings()
+    """How jobs work through tables."""
     retention_days: int | None = Field(default=90, ge=1, le=36_500)
     """Days after which an idle thread's content is erased, here and at xAI. Null keeps it."""
     report_retention_days: int | None = Field(default=None, ge=1, le=36_500)

@@ -30,6 +30,7 @@ async def apply_retention(desk: Desk) -> None:
         (old.threads, manifest.retention_days),
         (old.requests, manifest.retention_days),
         (old.posts, manifest.retention_days),
+        (old.jobs, manifest.retention_days),
         (old.reports, manifest.report_retention_days),
     ):
         while days and await remove(time.time() - days * DAY_SECONDS):

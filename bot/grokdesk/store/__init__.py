@@ -10,6 +10,8 @@ from grokdesk.store.claims import Claims
 from grokdesk.store.database import Database
 from grokdesk.store.erasure import Erasure
 from grokdesk.store.heard import Heard
+from grokdesk.store.jobs import JobRecords
+from grokdesk.store.jobs_rows import JobRows
 from grokdesk.store.journal import Journal
 from grokdesk.store.posts import Posts
 from grokdesk.store.raises import Raises
@@ -39,6 +41,8 @@ class Store:
         self.erasure = Erasure(db)
         self.retention = Retention(db)
         self.spend = Spend(db)
+        self.jobs = JobRecords(db)
+        self.job_rows = JobRows(db)
         self.raises = Raises(db)
 
 

@@ -15,7 +15,7 @@ PAGE_ROWS = 1000
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     at: float = field(default_factory=time.time)
-    kind: str  # action, tool, manifest or forget
+    kind: str  # action, tool, job, manifest or forget
     user_id: str
     channel: str = ""
     thread: str = ""
@@ -55,6 +55,11 @@ def blank_arguments(db: Database, condition: str, *values: object) -> None:
 
 
 class Audit(Section):
+    @transaction
+    def note_call(self, call: Call) -> None:
+        """Log a call that is kept nowhere else."""
+        audit_call(self.db, call)
+
     @transaction
     def note_manifest(self, settings: Json, by: str) -> None:
         """Log how these settings, by path, differ from the last that were noted."""

@@ -8,6 +8,7 @@ from grokdesk.store.calls import calls_where, without_content
 from grokdesk.store.codec import encode
 from grokdesk.store.database import Section, transaction
 from grokdesk.store.heard import record_forgetting
+from grokdesk.store.jobs import erase_jobs
 from grokdesk.store.journal import pending_requests
 from grokdesk.store.responses import condemn_responses
 from grokdesk.store.threads import drop_chain
@@ -77,6 +78,7 @@ class Erasure(Section):
         for row in db.rows(f"{questions} and forgotten = 0", *values):
             self._erase_turn(row["turn"], order)
             places.add(row["place"])
+        places.update(str(job.place) for job in erase_jobs(db, theirs, *values))
         written, _ = _where(author=scope.user, place=scope.place)
         for rows in (f"reports where {theirs}", f"items where {written}"):
             places.update(db.column(f"select distinct place from {rows}", *values))

@@ -27,6 +27,7 @@ class Job:
     done: int = 0
     failed: int = 0
     ticks: int = 0  # settled so far, samples included
+    billed: int = 0  # the requests that those ticks paid for
     approved_by: str = ""
     runs: int = 0  # how often it was started
     created_at: float = field(default_factory=time.time)
@@ -103,14 +104,14 @@ class JobRecords(Section):
 
     @transaction
     def start(self, id: str, was: State, approved_by: str) -> Job:
-        """Run a job that is still as it was seen. Its failed rows get their tries back."""
+        """Run a job that is still as it was seen. If it had ended, its failed rows run again."""
         job = job_by_id(self.db, id)
         if job.state != was or not job.plan:
             return job
-        self.db.execute(
-            "update job_rows set state = 'waiting' where job = ? and state = 'failed'", id
-        )
-        job = replace(job, failed=0, reason="", ending=None, approved_by=approved_by)
+        if job.has_ended:
+            sql = "update job_rows set state = 'waiting' where job = ? and state = 'failed'"
+            job = replace(job, failed=job.failed - self.db.execute(sql, id))
+        job = replace(job, reason="", ending=None, approved_by=approved_by)
         return self._audited(change_job(self.db, job, state="running", runs=job.runs + 1))
 
     @transaction

@@ -157,6 +157,33 @@ _FIRST = [
     "create index posts_by_age on posts (created_at)",
     "create table claims (key text primary key, holder text not null, expires_at real not null)",
     "create index claims_by_expiry on claims (expires_at)",
+    """create table jobs (
+        id text primary key,
+        user_id text not null,
+        place text not null,
+        state text not null,
+        erased integer not null default 0,
+        body text not null,
+        updated_at real not null
+    )""",
+    "create index jobs_by_user on jobs (user_id, updated_at)",
+    "create index jobs_by_place on jobs (place)",
+    "create index jobs_by_age on jobs (updated_at)",
+    """create table job_pieces (
+        job text not null,
+        number integer not null,
+        content blob not null,
+        primary key (job, number)
+    )""",
+    """create table job_rows (
+        job text not null,
+        number integer not null,
+        state text not null,
+        body text not null,
+        primary key (job, number)
+    )""",
+    "create index job_rows_by_state on job_rows (job, state, number)",
+    "create table job_slices (job text primary key, body text not null)",
     """create table reports (
         key text primary key,
         channel text not null,

@@ -3,6 +3,7 @@
 from grokdesk.records import Place
 from grokdesk.store.audit import blank_arguments
 from grokdesk.store.database import Section, transaction
+from grokdesk.store.jobs import erase_jobs
 from grokdesk.store.responses import condemn_responses
 
 BATCH = 50
@@ -41,6 +42,11 @@ class Retention(Section):
     @transaction
     def reports(self, before: float) -> int:
         return self._delete("reports", before)
+
+    @transaction
+    def jobs(self, before: float) -> int:
+        old = "select id from jobs where updated_at < ? and erased = 0 and state <> 'running'"
+        return len(erase_jobs(self.db, f"id in ({old} limit 1)", before))
 
     def _delete(self, table: str, before: float, *conditions: str) -> int:
         condition = " and ".join(["created_at < ?", *conditions])

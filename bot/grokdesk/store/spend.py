@@ -21,8 +21,8 @@ class Meter:
     """One limit, over one period."""
 
     scope: str  # which limit it is, and whose
-    period: str  # a day, a month or a turn
-    span: Literal["question", "day", "month"]
+    period: str  # a day, a month, a turn or a job
+    span: Literal["question", "job", "day", "month"]
     name: str
     limit: int
 
@@ -55,6 +55,10 @@ class OverLimit(Exception):
 class Spend(Section):
     @transaction
     def reserve(self, held: Reservation) -> None:
+        self.hold(held)
+
+    def hold(self, held: Reservation) -> None:
+        """`reserve`, within the caller's transaction."""
         for meter in held.meters:
             # Adding first locks the total. Raising rolls every addition back.
             now = self._add(meter, held.day, held.ticks)
@@ -77,6 +81,12 @@ class Spend(Section):
         self, held: Reservation, usage: Usage, basis: Basis, warning: Callable[[Reading], Request]
     ) -> list[Request]:
         """Replace a reservation with the cost. Journal, and return, the warnings now due."""
+        return self.charge(held, usage, basis, warning)
+
+    def charge(
+        self, held: Reservation, usage: Usage, basis: Basis, warning: Callable[[Reading], Request]
+    ) -> list[Request]:
+        """`settle`, within the caller's transaction."""
         ticks = usage.ticks or 0
         self.db.execute(
             """update spend set ticks = ?, basis = ?, input_tokens = ?, output_tokens = ?
@@ -147,7 +157,8 @@ class Spend(Section):
 
     def _claim_warning(self, reading: Reading) -> bool:
         meter = reading.meter
-        if meter.span == "question" or reading.used * 100 < reading.allowed * WARNING_PERCENT:
+        is_near = reading.used * 100 >= reading.allowed * WARNING_PERCENT
+        if meter.span in ("question", "job") or not is_near:
             return False
         sql = "update totals set warned = 1 where period = ? and scope = ? and warned = 0"
         return self.db.execute(sql, meter.period, meter.scope) == 1

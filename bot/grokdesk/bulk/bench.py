@@ -1,0 +1,56 @@
+"""What every part of the engine works with, and what it may use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from grokdesk.bulk.answers import RECORD
+from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
+from grokdesk.config import Manifest
+from grokdesk.config.rules import kind_of
+from grokdesk.core.policy import OUTBOUND_TOOLS, PRIVATE_TOOLS, Run, UseTool, decide
+from grokdesk.declare import Action
+from grokdesk.ports import Batches, Model
+from grokdesk.records import Function, Request
+from grokdesk.store import Store
+from grokdesk.store.jobs import Job
+
+
+@dataclass(frozen=True)
+class Bench:
+    store: Store
+    manifest: Callable[[], Manifest]
+    model: Model
+    batches: Batches
+    actions: RowActions | None
+    wake: Callable[[Request], None] | None
+
+    async def job(self, id: str) -> Job:
+        if job := await self.store.jobs.get(id):
+            return job
+        raise JobError(f"There is no job {id}.")
+
+    def permit(self, owner: Owner, spec: Spec) -> tuple[Function, ...]:
+        """Refuse a job that may not run as things stand. Returns its actions' functions."""
+        manifest = self.manifest()
+        if not manifest.model.store:
+            raise JobError("Jobs are off: model.store is false, and xAI keeps a batch's content.")
+        for name in spec.tools:
+            if refusal := decide(manifest, owner.scene, UseTool(name)).refusal:
+                raise JobError(refusal)
+        actions = [self.action(owner, name) for name in dict.fromkeys(spec.actions)]
+        kinds = set(map(kind_of, spec.tools))
+        private = owner.private or kinds & PRIVATE_TOOLS or any(a.private for a in actions)
+        if private and (kinds & OUTBOUND_TOOLS or any(a.outbound for a in actions)):
+            raise JobError("One job cannot both hold internal data and reach outside.")
+        return tuple(action.function for action in actions)
+
+    def action(self, owner: Owner, name: str) -> Action:
+        action = self.actions.find(name) if self.actions and name != RECORD else None
+        if action is None:
+            raise JobError(f"There is no action {name} that rows can use here.")
+        verdict = decide(self.manifest(), owner.scene, Run(action))
+        if verdict.refusal:
+            raise JobError(verdict.refusal)
+        if not action.read_only or verdict.approval != "none":
+            raise JobError(f"{name} has effects or needs approval, so it cannot run for each row.")
+        return action
