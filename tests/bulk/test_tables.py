@@ -179,3 +179,16 @@ def test_results_that_do_not_match_the_rows_leave_the_target_alone(tmp_path, val
         written(tmp_path, table, ["b"], values)
     assert (tmp_path / "out").read_text() == "before"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_table_behind_a_cover_sheet_and_a_margin_is_found_and_its_total_pointed_out(folder):
+    book = openpyxl.Workbook()
+    for line in "Report", "Exported today":
+        book.active.append([line])
+    sheet = book.create_sheet("Data")
+    for row in [], [None, "a", "b"], [None, 1, 2], [None, None, 2]:
+        sheet.append(row)
+    table = opened(folder, "a.xlsx", saved(book))
+    assert list(table.rows()) == [{"a": "1", "b": "2"}, {"a": "", "b": "2"}]
+    assert table.notes[0].startswith('Sheet "Data"')
+    assert table.notes[1].startswith("Row 4 is at least half empty")

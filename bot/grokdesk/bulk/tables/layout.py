@@ -30,27 +30,36 @@ class Layout:
             return
         top = _header_among(sample)
         self._top, self._names = top.number, _trimmed(top.cells)
-        reach, repeats = len(self._names), 0
+        used, repeats = _filled(top), 0
+        first = last = top
         for row in chain(sample, filled):
             if self.is_data(row):
                 self.count += 1
                 check_size(self.count, self.width)
-                reach = max(reach, len(_trimmed(row.cells)))
+                used |= _filled(row)
+                first, last = first if self.count > 1 else row, row
             elif row.number > top.number:
                 repeats += 1
-        self.header = _fitted(top.cells, reach)
+        self._columns = slice(min(used), max(used) + 1)
+        self.header = self._fitted(top)
         if top is not sample[0]:
             self.notes.append(
                 f"{unit} {top.number} is taken as the header. What is above it is left as it is."
             )
         if repeats:
             self.notes.append(f"Rows that repeat the header are not treated as data: {repeats:,}.")
+        self.notes += [
+            f"{unit} {number:,} is at least half empty, and counts as data. "
+            "If it holds units, a total or a footnote, remove it."
+            for number, row in {first.number: first, last.number: last}.items()
+            if len(_filled(row)) * 2 <= len(used)
+        ]
 
     def is_data(self, row: Row) -> bool:
         return row.number > self._top and _trimmed(row.cells) not in ([], self._names)
 
     def data(self, rows: Iterable[Row]) -> Iterator[list[str]]:
-        return (_fitted(row.cells, len(self.header)) for row in rows if self.is_data(row))
+        return (self._fitted(row) for row in rows if self.is_data(row))
 
     def addition(
         self, row: Row, names: list[str], values: Iterator[Sequence[Value]]
@@ -59,6 +68,9 @@ class Layout:
         if self.is_data(row):
             return next(values)
         return names if row.number >= self._top and _trimmed(row.cells) else ()
+
+    def _fitted(self, row: Row) -> list[str]:
+        return (row.cells + [""] * (self._columns.stop - len(row.cells)))[self._columns]
 
     def _measured(self, rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:
@@ -87,5 +99,5 @@ def _trimmed(cells: list[str]) -> list[str]:
     return trimmed
 
 
-def _fitted(cells: list[str], width: int) -> list[str]:
-    return cells[:width] + [""] * (width - len(cells))
+def _filled(row: Row) -> set[int]:
+    return {index for index, cell in enumerate(row.cells) if cell.strip()}

@@ -8,25 +8,25 @@ from grokdesk.bulk.tables.source import MOST_ROW_CHARACTERS
 from grokdesk.errors import TableError
 
 BOM = "\ufeff"
+_FIX = (
+    'Save it as UTF-8 (in Excel, "CSV UTF-8"), or name its encoding with --encoding, '
+    "such as cp1252 or utf-16."
+)
 
 
 def lines(path: Path, encoding: str | None) -> Iterator[str]:
-    not_text = TableError(
-        f"The file is not {encoding or 'UTF-8'} text. Save it as UTF-8 (in Excel, "
-        '"CSV UTF-8"), or name its encoding with --encoding, such as cp1252 or utf-16.'
-    )
     try:
         with path.open(encoding=codec(encoding), newline="") as file:
             for number, line in enumerate(iter(lambda: file.readline(MOST_ROW_CHARACTERS), ""), 1):
                 if "\0" in line:
-                    raise not_text
+                    raise TableError(f"Line {number:,} has a NUL character. {_FIX}")
                 if len(line) == MOST_ROW_CHARACTERS:
                     raise TableError(
                         f"Line {number:,} reaches {MOST_ROW_CHARACTERS:,} characters. Shorten it."
                     )
                 yield line
     except UnicodeError:
-        raise not_text from None
+        raise TableError(f"The file is not {encoding or 'UTF-8'} text. {_FIX}") from None
     except LookupError:
         raise TableError(f"{encoding} is not an encoding. Try utf-8, cp1252 or utf-16.") from None
 

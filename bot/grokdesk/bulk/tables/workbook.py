@@ -43,7 +43,8 @@ class Workbook:
             if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
                 raise TableError(TOO_LARGE)
             sheets = self._load_book(archive)
-            for title in sheets:
+            # A cover or a page of notes often comes before the table.
+            for title in sorted(sheets, key=lambda name: -archive.getinfo(sheets[name]).file_size):
                 self._part = sheets[title]
                 sheet = Sheet(self._shown)
                 self._layout = layout = Layout(sheet.rows(archive.open(self._part)), "Row")
@@ -51,7 +52,9 @@ class Workbook:
                     break
         self.header, self.count, self.notes = layout.header, layout.count, layout.notes
         if len(sheets) > 1:
-            self.notes.insert(0, f'Sheet "{title}" is used. The others are left as they are.')
+            self.notes.insert(
+                0, f'Sheet "{title}" is used, as the largest. To use another, hide this one.'
+            )
         if sheet.uncalculated:
             self.notes.append(
                 f"Formulas with no saved result read as empty: {sheet.uncalculated:,}. "
