@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from grokdesk.bulk import money, rounds
 from grokdesk.bulk.bench import Bench
@@ -117,8 +118,10 @@ class Batched:
     async def _outcome(self, plan: Plan, row: Row, result: BatchResult) -> tuple[Row, Usage, Basis]:
         if result.item:
             row = await rounds.answered(self.bench, self.part.job, plan, row, result.item)
+        elif result.passing:
+            row = rounds.retried(plan, row, result.error)
         else:
-            row = (rounds.retried if result.passing else rounds.failed)(row, result.error)
+            row = rounds.failed(row, result.error)
         price = price_of(self.bench.manifest().model, plan.prompt.model)
         share = self.part.held.ticks // self.part.size
         ticks, basis = final_cost(price, result.usage, share, whole=bool(result.item))
@@ -133,10 +136,12 @@ class Batched:
         await self._close(part.held.ticks if part.batch else 0)
 
     async def _close(self, ticks: int = 0) -> bool:
-        rows, ending = self.bench.store.job_rows, (await self._job()).ending
+        rows, job = self.bench.store.job_rows, await self._job()
         async for page in rows.pages(self.part.job, "sent"):
-            left = (rounds.again(row) if ending else rounds.retried(row, TOO_SLOW) for row in page)
-            await rows.record(self.part, [(row, Usage(), "refused") for row in left])
+            after = (
+                rounds.again if job.ending else partial(rounds.retried, plan_of(job), why=TOO_SLOW)
+            )
+            await rows.record(self.part, [(after(row), Usage(), "refused") for row in page])
         await money.settle(self.bench, self.part, ticks)
         return True
 

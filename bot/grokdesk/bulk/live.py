@@ -52,7 +52,7 @@ async def _ask(bench: Bench, plan: Plan, part: Slice, row: Row) -> ModelError | 
         prompt = plan.prompt_for(plan.template(manifest), row)
         completion = await bench.model.ask(prompt, _Unwatched(), usage)
     except ModelBusy as error:
-        row = rounds.retried(row, str(error))
+        row = rounds.retried(plan, row, str(error))
     except ModelRejected as error:
         row = rounds.failed(row, str(error))
     except ModelError as error:

@@ -6,6 +6,7 @@ from grokdesk.bulk import answers
 from grokdesk.bulk.bench import Bench
 from grokdesk.bulk.plan import Plan, rounds_of
 from grokdesk.bulk.spec import JobError
+from grokdesk.config.rules import kind_of
 from grokdesk.records import Item, ToolCall
 from grokdesk.store.jobs_rows import Row
 
@@ -31,8 +32,9 @@ def failed(row: Row, why: str) -> Row:
     return Row(row.number, row.cells, "failed", row.round + 1, error=why)
 
 
-def retried(row: Row, why: str) -> Row:
-    if row.tries + 1 >= MOST_TRIES:
+def retried(plan: Plan, row: Row, why: str) -> Row:
+    # A remote server may already have acted on the first request.
+    if row.tries + 1 >= MOST_TRIES or "mcp" in map(kind_of, plan.spec.tools):
         return failed(row, why)
     return replace(again(row), tries=row.tries + 1)
 

@@ -14,8 +14,9 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def encode(record: Any) -> str:
+    body = json.dumps(asdict(record), ensure_ascii=False, default=sorted)  # a set becomes a list
     # JSON can spell half a surrogate pair, which no database can hold.
-    return json.dumps(asdict(record), ensure_ascii=False).encode(errors="replace").decode()
+    return body.encode(errors="replace").decode()
 
 
 def decode(kind: type[T], body: str) -> T:
