@@ -192,3 +192,24 @@ def test_a_table_behind_a_cover_sheet_and_a_margin_is_found_and_its_total_pointe
     assert list(table.rows()) == [{"a": "1", "b": "2"}, {"a": "", "b": "2"}]
     assert table.notes[0].startswith('Sheet "Data"')
     assert table.notes[1].startswith("Row 4 is at least half empty")
+
+
+def test_shared_strings_rich_text_and_prefixed_tags_are_read_and_extended(folder):
+    link = '<Relationship Id="{0}" Type="x/{0}" Target="{0}.xml"/>'.format
+    rows = "".join(f'<x:row><x:c t="s"><x:v>{n}</x:v></x:c></x:row>' for n in range(2))
+    parts = {
+        "_rels/.rels": f"<all>{link('officeDocument')}</all>",
+        "_rels/officeDocument.xml.rels": f"<all>{link('sheet')}{link('sharedStrings')}</all>",
+        "officeDocument.xml": '<b xmlns:r="r"><sheets><sheet name="S" r:id="sheet"/></sheets></b>',
+        "sharedStrings.xml": "<sst><si><t>café</t></si>"
+        "<si><r><t>東</t></r><r><t>京</t></r><rPh><t>トウキョウ</t></rPh></si></sst>",
+        "sheet.xml": f'<x:sheetData xmlns:x="x">{rows}</x:sheetData>',
+    }
+    with ZipFile(folder / "shared.xlsx", "w") as archive:
+        for name, xml in parts.items():
+            archive.writestr(name, xml)
+    out = written(folder, Table(folder / "shared.xlsx"), ["new"], [[1]])
+    assert list(opened(folder, "back.xlsx", out).rows()) == [{"café": "東京", "new": "1"}]
+    assert b'<x:c r="B2" t="n"><x:v>1</x:v></x:c></x:row>' in ZipFile(folder / "out").read(
+        "sheet.xml"
+    )
