@@ -36,6 +36,17 @@ class Job:
     def has_ended(self) -> bool:
         return self.state not in ("loading", "draft", "running")
 
+    def entry(self, kind: str, action: str, outcome: str) -> Entry:
+        """For the audit log, which is given none of a job's content."""
+        return Entry(
+            kind=kind,
+            user_id=self.user,
+            channel=self.place.channel,
+            thread=self.place.thread,
+            action=action,
+            outcome=outcome,
+        )
+
 
 def job_by_id(db: Database, id: str) -> Job:
     return decode(Job, db.value("select body from jobs where id = ?", id))
@@ -130,15 +141,7 @@ class JobRecords(Section):
         )
 
     def _audited(self, job: Job) -> Job:
-        entry = Entry(
-            kind="job",
-            user_id=job.user,
-            channel=job.place.channel,
-            thread=job.place.thread,
-            action=job.id,
-            approver=job.approved_by,
-            outcome=job.state if job.has_ended else "started",
-            ticks=job.ticks if job.has_ended else None,
-        )
+        entry = job.entry("job", job.id, job.state if job.has_ended else "started")
+        entry = replace(entry, approver=job.approved_by, ticks=job.ticks if job.has_ended else None)
         add_entry(self.db, f"job:{job.id}:{job.runs}:{entry.outcome}", entry)
         return job

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from grokdesk.records import Item, Json, Request, Usage
+from grokdesk.store.audit import add_entry
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Section, transaction
 from grokdesk.store.jobs import change_job, job_by_id
@@ -115,7 +116,7 @@ class JobRows(Section):
         """Keep each row's next state together with what it cost, once."""
         if (now := self._current(part)) is None:
             return
-        states = []
+        job, states = job_by_id(self.db, part.job), []
         for row, usage, basis in answers:
             if self.db.execute(
                 """update job_rows set state = ?, body = ?
@@ -127,8 +128,10 @@ class JobRows(Section):
             ):
                 states.append(row.state)
                 now = _charged(now, usage, basis)
+                for position, (tool, _) in enumerate(usage.server_calls):
+                    entry = replace(job.entry("tool", tool, "called"), ticks=usage.ticks)
+                    add_entry(self.db, f"{part.name}:{row.number}:{position}", entry)
         self._save(now)
-        job = job_by_id(self.db, part.job)
         done, failed = job.done + states.count("done"), job.failed + states.count("failed")
         change_job(self.db, job, done=done, failed=failed)
 
