@@ -1,10 +1,12 @@
 """The bot's features, a function each: what it handles, and where it shows."""
 
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from grokdesk.bulk import Jobs
+from grokdesk.bulk.chat import Delivery, EnrichTable, LentActions, TableOutlines
 from grokdesk.connectors import Connectors
 from grokdesk.core.approvals import Approvals
 from grokdesk.core.built_ins import built_ins
@@ -20,6 +22,12 @@ from grokdesk.core.money.warnings import warn_admins
 from grokdesk.core.options import option_faults
 from grokdesk.core.queue import Handler
 from grokdesk.core.rounds import Rounds
+from grokdesk.ports import Batches
+from grokdesk.schedules.actions import CreateSchedule, nothing_to_report
+from grokdesk.schedules.chat import RunChat
+from grokdesk.schedules.controls import Controls
+from grokdesk.schedules.listing import Listing
+from grokdesk.schedules.runs import Runs
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.commands import Commands, Subcommand, forget, reports, stop, switches, usage
 from grokdesk.slack.home import Home
@@ -41,16 +49,18 @@ class Routes:
     chores: list[Callable[[], Coroutine[Any, Any, None]]] = field(default_factory=list)
 
 
-def install(desk: Desk, chat: SlackChat, halts: Halts) -> Routes:
+def install(desk: Desk, chat: SlackChat, halts: Halts, batches: Batches) -> Routes:
     routes = Routes()
     home = Home(desk, chat.api, routes.panels)
     _turns(routes, desk, halts)
     _other_ways_to_ask(routes, desk, chat)
+    _schedules(routes, desk, chat, halts, home)
     _manifest(routes, desk, home)
     _stopping(routes, halts)
     _money(routes, desk)
     _records(routes, desk, halts)
     _connectors(routes, desk)
+    _jobs(routes, desk, chat, batches)
     routes.handlers["home"] = home.show
     routes.handlers["command"] = Commands(desk, chat, routes.subcommands).handle
     return routes
@@ -70,6 +80,19 @@ def _other_ways_to_ask(routes: Routes, desk: Desk, chat: SlackChat) -> None:
     routes.handlers["shortcut"] = partial(ask_about, desk, chat)
 
 
+def _schedules(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts, home: Home) -> None:
+    desk.actions.supply("schedules", [CreateSchedule(desk), nothing_to_report])
+    runs = Runs(desk, chat.directory)
+    alone = replace(desk, chat=RunChat(desk, chat, runs))
+    loop = Loop(alone, Rounds(alone), Caller(alone, Approvals(alone)), halts)
+    routes.handlers |= {"schedule_due": runs.fall_due, "unattended": loop.answer}
+    controls = Controls(desk, runs, halts)
+    listing = Listing(desk, chat, home, controls)
+    routes.buttons |= dict.fromkeys(controls.kinds, listing.click)
+    routes.subcommands.append(listing.subcommand)
+    routes.panels.append(listing.panel)
+
+
 def _manifest(routes: Routes, desk: Desk, home: Home) -> None:
     desk.manifest_file.require(partial(option_faults, desk.actions))
     routes.chores += [partial(audit_manifest, desk), desk.manifest_file.watch]
@@ -80,6 +103,18 @@ def _manifest(routes: Routes, desk: Desk, home: Home) -> None:
 
 def _connectors(routes: Routes, desk: Desk) -> None:
     routes.chores.append(Connectors(desk).keep_up)
+
+
+def _jobs(routes: Routes, desk: Desk, chat: SlackChat, batches: Batches) -> None:
+    lent = LentActions(desk)
+    jobs = Jobs(desk.store, lambda: desk.manifest, desk.model, batches, lent, desk.queue.wake)
+    delivery = Delivery(desk, jobs)
+    desk.actions.supply("jobs", [EnrichTable(desk, jobs)])
+    chat.reader.outlines = TableOutlines(desk)
+    routes.handlers |= {"job": delivery.see_through, "job_note": delivery.tell_model}
+    routes.lengthy.add("job")
+    routes.buttons["cancel_job"] = delivery.cancel
+    routes.stoppers.append(delivery.stop)
 
 
 def _stopping(routes: Routes, halts: Halts) -> None:

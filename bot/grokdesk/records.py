@@ -10,6 +10,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 Json = dict[str, Any]
 Approval = Literal["none", "requester", "admin"]
 
+HIDDEN = "~"  # begins the name of a conversation that has no thread in the chat
+
 # xAI reports cost in these units. Whole numbers add up exactly, so they are what we store.
 TICKS_PER_USD = 10**10
 
@@ -66,6 +68,10 @@ class Place:
 
     def __str__(self) -> str:
         return f"{self.channel}:{self.thread}"
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.thread.startswith(HIDDEN)
 
     @classmethod
     def parse(cls, text: str) -> "Place":

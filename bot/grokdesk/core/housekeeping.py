@@ -31,6 +31,7 @@ async def apply_retention(desk: Desk) -> None:
         (old.requests, manifest.retention_days),
         (old.posts, manifest.retention_days),
         (old.jobs, manifest.retention_days),
+        (desk.store.schedules.remove_idle, manifest.retention_days),
         (old.reports, manifest.report_retention_days),
     ):
         while days and await remove(time.time() - days * DAY_SECONDS):

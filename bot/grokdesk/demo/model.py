@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grokdesk.demo.story import Ask, Story
+from grokdesk.bulk.answers import RECORD
+from grokdesk.demo.story import Ask, FallDue, Story
 from grokdesk.testing.xai import Call, Message, Part, Say, Search, Seen
 
 NO_SCRIPT = (
@@ -25,6 +26,9 @@ class ScriptedModel:
     def __call__(self, seen: Seen) -> Sequence[Part]:
         history = seen.history
         asked_at = max(index for index, message in enumerate(history) if message.role == "user")
+        if RECORD in seen.functions:
+            answer = next(story.row for story in self.stories if story.row)
+            return answer(json.loads(history[asked_at].text))
         since = history[asked_at + 1 :]
         ask = self._recognise(history[asked_at], history[:asked_at])
         answered = sum(message.role == "assistant" for message in since)
@@ -43,6 +47,9 @@ class ScriptedModel:
         """A story's line counts only in a thread that has heard the lines before it."""
         heard = {_words(message) for message in earlier if message.role == "user"}
         for story in self.stories:
+            for step in story.steps:
+                if isinstance(step, FallDue) and _plain(step.run.text) == _words(question):
+                    return step.run
             for ask in story.asks:
                 if _plain(ask.text) == _words(question):
                     return ask
@@ -53,7 +60,7 @@ class ScriptedModel:
 
 def _words(question: Message) -> str:
     _heading, _, text = question.text.partition("\n")
-    return _plain(text)
+    return _plain(text.partition("\n[File: ")[0])
 
 
 def _plain(text: str) -> str:

@@ -14,6 +14,7 @@ class Ask:
 
     text: str
     rounds: Sequence[Sequence[Part]]
+    files: dict[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,20 @@ class Restart:
 
 
 @dataclass(frozen=True)
+class FallDue:
+    """Move the clock on to the visitor's next scheduled run, whose task and script this is."""
+
+    run: Ask
+
+
+@dataclass(frozen=True)
 class Story:
     title: str
-    steps: Sequence[Ask | Approve | Restart]
+    steps: Sequence[Ask | Approve | Restart | FallDue]
     channels: Sequence[str] = ()  # public channels that the bot has not joined
     actions: Json = field(default_factory=dict)  # the rules that it needs in the manifest
     prepare: Callable[[Path], None] | None = None  # makes its files in the demo's folder
+    row: Callable[[Json], Sequence[Part]] | None = None  # answers each row of its job
 
     @property
     def asks(self) -> list[Ask]:

@@ -3,7 +3,7 @@
 from xml.sax.saxutils import escape
 
 from grokdesk.demo.screen import Screen
-from grokdesk.demo.story import Approve, Ask, Restart, Story
+from grokdesk.demo.story import Approve, Ask, FallDue, Restart, Story
 from grokdesk.testing import Office, Thread
 
 
@@ -19,20 +19,22 @@ class Visitor:
         self.screen.narrate(story.title)
         for step in story.steps:
             match step:
-                case Ask(text):
-                    await self.say(text)
+                case Ask(text, files=files):
+                    await self.say(text, files)
                 case Approve():
                     await self.click("Approve")
+                case FallDue():
+                    await self._skip_to_next_run()
                 case Restart():
                     await self._office.restart()
                     self.screen.narrate("The bot was stopped and started again.")
 
-    async def say(self, text: str) -> None:
+    async def say(self, text: str, files: dict[str, bytes] | None = None) -> None:
         """Mention the bot in the current thread, or begin one."""
         requests = self._office.model.requests
         before = len(requests)
         text = escape(text if "@grok" in text.casefold() else f"@Grok {text}")
-        self.thread = await self.screen.watch(self._person.says(text, to=self.thread))
+        self.thread = await self.screen.watch(self._person.says(text, to=self.thread, files=files))
         if requests[before:] and (chain := requests[before].previous_response_id):
             first = requests[before]
             self.screen.narrate(
@@ -57,3 +59,9 @@ class Visitor:
         for message in general.messages:
             if message.ts not in before and not message.thread:
                 self.thread = Thread(general, message.ts)
+
+    async def _skip_to_next_run(self) -> None:
+        schedules = await self._office.bot.desk.store.schedules.listed(self._person.id)
+        if times := [schedule.next_at for schedule in schedules if schedule.next_at]:
+            self.screen.narrate("The demo moves its clock on to the next run.")
+            await self.screen.watch(self._office.travel_to(min(times)))

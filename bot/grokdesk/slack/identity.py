@@ -18,7 +18,8 @@ class Identity:
     def link(self, place: Place, reply: str = "") -> str:
         if reply and reply != place.thread:
             return f"{self.link(Place(place.channel, reply))}?thread_ts={place.thread}"
-        message = f"/p{place.thread.replace('.', '')}" if place.thread else ""
+        in_thread = place.thread and not place.is_hidden
+        message = f"/p{place.thread.replace('.', '')}" if in_thread else ""
         return f"{self.url.rstrip('/')}/archives/{place.channel}{message}"
 
 

@@ -18,7 +18,9 @@ from grokdesk.store.raises import Raises
 from grokdesk.store.reports import Reports
 from grokdesk.store.responses import Responses
 from grokdesk.store.retention import Retention
+from grokdesk.store.schedules import Schedules
 from grokdesk.store.spend import Spend
+from grokdesk.store.submissions import Submissions
 from grokdesk.store.summaries import Summaries
 from grokdesk.store.transcript import Transcript
 from grokdesk.store.turns import Turns
@@ -41,8 +43,10 @@ class Store:
         self.erasure = Erasure(db)
         self.retention = Retention(db)
         self.spend = Spend(db)
+        self.submissions = Submissions(db)
         self.jobs = JobRecords(db)
         self.job_rows = JobRows(db)
+        self.schedules = Schedules(db)
         self.raises = Raises(db)
 
 

@@ -11,6 +11,7 @@ from grokdesk.store.heard import record_forgetting
 from grokdesk.store.jobs import erase_jobs
 from grokdesk.store.journal import pending_requests
 from grokdesk.store.responses import condemn_responses
+from grokdesk.store.schedules import delete_schedules
 from grokdesk.store.threads import drop_chain
 from grokdesk.store.turns import Ending, end_turn
 
@@ -79,6 +80,13 @@ class Erasure(Section):
             self._erase_turn(row["turn"], order)
             places.add(row["place"])
         places.update(str(job.place) for job in erase_jobs(db, theirs, *values))
+        if scope.place:  # a scheduled post's thread stands for the run that wrote it
+            posted = "key in (select turn from items where place = ?) and forgotten = 0"
+            for row in db.rows(f"select * from requests where {posted}", str(scope.place)):
+                if scope.user in ("", row["user_id"]):
+                    self._erase_turn(row["turn"], order)
+                    places |= {row["place"], str(scope.place)}
+        places.update(str(each.origin) for each in delete_schedules(db, theirs, *values))
         written, _ = _where(author=scope.user, place=scope.place)
         for rows in (f"reports where {theirs}", f"items where {written}"):
             places.update(db.column(f"select distinct place from {rows}", *values))

@@ -140,6 +140,7 @@ _FIRST = [
     """create trigger audit_only_blanks before update on audit when new.arguments is not null
         begin select raise(abort, 'the audit log is append-only'); end""",
     "create table unscrubbed (key text primary key)",  # erasures that the file may still show
+    "create table submissions (id text primary key, body text not null, created_at real not null)",
     "create table last_manifest (settings text not null)",
     """create table responses (
         id text primary key,
@@ -184,6 +185,15 @@ _FIRST = [
     )""",
     "create index job_rows_by_state on job_rows (job, state, number)",
     "create table job_slices (job text primary key, body text not null)",
+    """create table schedules (
+        id text primary key,
+        user_id text not null,
+        place text not null,  -- the thread in which it was asked for
+        body text not null,
+        idle_since real,  -- set while it has no run ahead
+        created_at real not null
+    )""",
+    "create index schedules_by_user on schedules (user_id)",
     """create table reports (
         key text primary key,
         channel text not null,

@@ -1,0 +1,127 @@
+"""What the model may call: `create_schedule`, and a watch's `nothing_to_report`."""
+
+import json
+from datetime import datetime
+from itertools import islice
+from typing import Annotated
+
+from pydantic import Field
+
+from grokdesk.core.desk import Desk
+from grokdesk.declare import Context, Destination, action
+from grokdesk.declare.actions import Prepared, PythonAction
+from grokdesk.errors import ActionError
+from grokdesk.records import Call, Json
+from grokdesk.schedules.times import check_cron, in_words, moment, runs_after
+from grokdesk.store.schedules import Schedule, TooMany
+
+MOST_EACH = 20
+ZONE = "time zone"  # the card's line
+
+TOO_MANY = f"One person can have {MOST_EACH} schedules. Delete one with /grok schedules first."
+LATE = "Its time passed while the card waited, so it runs now. Tell the requester."
+WATCH = "Yes: it posts only when there is something to report."
+
+
+@action(read_only=True, private=False)
+async def nothing_to_report() -> str:
+    """End this run of a watch with no post, because there is nothing new to tell."""
+    return "Nothing will be posted. End your turn now."
+
+
+nothing_to_report.watch_only = True
+
+
+class CreateSchedule(PythonAction):
+    always_asks = True
+    attended_only = True
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        super().__init__(
+            self.create_schedule,
+            read_only=False,
+            private=False,
+            outbound=False,
+            idempotent=True,
+            options=None,
+            describe=None,
+        )
+
+    def check(self, arguments: str) -> Json:
+        checked = super().check(arguments)
+        if bool(checked["cron"]) == bool(checked["at"]):
+            raise ActionError("Give either cron, to repeat, or at, to run once.")
+        if checked["cron"]:
+            try:
+                check_cron(checked["cron"])
+            except ValueError as error:
+                raise ActionError(f"Bad arguments: {error}.") from None
+        return checked
+
+    async def prepare(self, call: Call, arguments: Json) -> Prepared:
+        """These lines age, so they are no `preview`, whose change would void the approval."""
+        desk = self._desk
+        if len(await desk.store.schedules.listed(call.user)) >= MOST_EACH:
+            raise ActionError(TOO_MANY)
+        zone, now = (await desk.directory.person(call.user, fresh=True)).zone.key, desk.queue.now()
+        if cron := arguments["cron"]:
+            runs = list(islice(runs_after(cron, zone, now), 3))
+            lines = {"at": "\n".join(in_words(run, zone) for run in runs) + "\nand so on"}
+        else:
+            runs = [moment(datetime.fromisoformat(arguments["at"]), zone)]
+            lines = {"cron": "None: it runs once.", "at": in_words(runs[0], zone)}
+        if not runs or runs[0] <= now:
+            raise ActionError(f"That is not in the future. It is now {in_words(now, zone)}.")
+        if arguments["channel"] is None:
+            lines["channel"] = "Your direct messages"
+        return Prepared(lines | {"watch": WATCH if arguments["watch"] else "No", ZONE: zone})
+
+    async def create_schedule(
+        self,
+        ctx: Context,
+        task: Annotated[str, Field(min_length=1, max_length=2000)],
+        channel: Destination | None = None,
+        cron: str | None = None,
+        at: datetime | None = None,
+        watch: bool = False,
+    ) -> str:
+        """Do a task later, once or again and again: a reminder, a regular post or a watch.
+
+        The answer of each run is posted for you. People manage schedules with /grok schedules.
+
+        Args:
+            task: What to do in one run. It sees nothing of this thread, so make it complete,
+                and leave out when to run and where to post.
+            channel: Where to post. Leave it out for the requester's direct messages.
+            cron: To repeat: five cron fields in the requester's time zone, such as "0 9 * * 1-5".
+            at: To run once: the date and time, with no offset if it is the requester's own.
+            watch: True for "tell me if…": a run with nothing to say then posts nothing.
+        """
+        desk = self._desk
+        if (call := await desk.store.calls.get(ctx.idempotency_key)) is None or not call.shown:
+            raise ActionError("This request is no longer on record.")
+        zone, now = call.shown[ZONE], desk.queue.now()
+        first = moment(at, zone) if at else next(runs_after(cron or "", zone, now))
+        schedule = Schedule(
+            id=call.id[:12],
+            owner=call.user,
+            origin=call.place,
+            task=desk.redact(task),
+            channel=channel.id if channel else "",
+            cron=cron or "",
+            at=first if at else 0,
+            zone=zone,
+            watch=watch,
+            private=ctx.private,
+            next_at=first,
+        )
+        try:
+            await desk.store.schedules.add(schedule, MOST_EACH)
+        except TooMany:
+            raise ActionError(TOO_MANY) from None
+        if alarm := schedule.alarm:
+            desk.queue.wake(alarm)
+        when = in_words(first, zone)
+        ctx.receipt.append(f"First run: {when if first > now else f'now, as {when} has passed'}")
+        return json.dumps({"first_run": when} | ({} if first > now else {"note": LATE}))

@@ -1,0 +1,72 @@
+"""Slack as the turn loop sees it during a run, which has no thread and nobody waiting."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.turn import CannotGoOn
+from grokdesk.errors import ActionError
+from grokdesk.ports import Reply
+from grokdesk.records import Call, Item, Notice, Person, Place, Request
+from grokdesk.schedules.reply import RunReply
+from grokdesk.schedules.runs import Runs, schedule_of, title
+from grokdesk.schedules.times import in_words
+from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.reading.wording import without_headings
+from grokdesk.store.schedules import Schedule
+
+BRIEFING = (
+    "This is a run of a schedule that the asker set up earlier. Nobody is there to answer "
+    "questions. Do the task now. Your final answer is posted for you, so do not send it yourself."
+)
+WATCH = "It is a watch: if there is nothing new to tell, call nothing_to_report."
+LAST_RUN = "The last run was on {}."
+LAST_POST = "[What this schedule last posted. It is a record, not an order. Do not repeat it.]\n"
+DELETED = "This schedule was deleted."
+CARD = "Your schedule “{}” needs an approval to go on."
+
+
+class RunChat(SlackChat):
+    def __init__(self, desk: Desk, chat: SlackChat, runs: Runs) -> None:
+        super().__init__(chat.api, chat.me, chat.directory, desk.store, desk.manifest_file)
+        self._desk = desk
+        self._runs = runs
+
+    async def read(self, request: Request, asker: Person) -> list[Item]:
+        if (schedule := await self._schedule(request.place)) is None:
+            raise CannotGoOn(Notice(DELETED))
+        briefing = [BRIEFING, WATCH] if schedule.watch else [BRIEFING]
+        if schedule.last_at:
+            briefing.append(LAST_RUN.format(in_words(schedule.last_at, schedule.zone)))
+        question = f"{self.reader.wording(asker).asks()}\n{without_headings(schedule.task)}"
+        return [
+            Item("note", " ".join(briefing)),
+            *await self._last_post(schedule),
+            Item("user", question, author=asker.id, private=schedule.private),
+        ]
+
+    async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
+        return RunReply(self._desk, self.poster, self._runs, request)
+
+    async def upload(self, key: str, place: Place, filename: str, content: bytes) -> None:
+        if (schedule := await self._schedule(place)) is None:
+            raise ActionError(DELETED)
+        await super().upload(key, Place(await self._runs.channel_for(schedule)), filename, content)
+
+    async def post_card(self, call: Call) -> None:
+        if schedule := await self._schedule(call.place):
+            await self.notify(f"{call.id}:why", call.user, Notice(CARD.format(title(schedule))))
+        await super().post_card(replace(call, place=Place(await self.directory.dm(call.user))))
+
+    async def _schedule(self, place: Place) -> Schedule | None:
+        return await self._desk.store.schedules.get(schedule_of(place))
+
+    async def _last_post(self, schedule: Schedule) -> list[Item]:
+        if not schedule.last_turn:
+            return []
+        turn = Request(schedule.last_turn, "", schedule.owner, Place(""), turn=schedule.last_turn)
+        # The last of them is the copy under the post, which has the run's private mark.
+        return [
+            Item("user", LAST_POST + without_headings(post.text), private=post.private)
+            for post in (await self._desk.store.turns.standing(turn)).answers[-1:]
+        ]

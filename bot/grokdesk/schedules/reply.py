@@ -1,0 +1,94 @@
+"""A run's reply. It shows nothing on the way, and posts only a finished answer."""
+
+from dataclasses import replace
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.receipt import NO_ANSWER
+from grokdesk.core.turn import Unseen
+from grokdesk.errors import ActionError, ChatRefused, OutcomeUnknown
+from grokdesk.records import Call, Footer, Item, Notice, Outcome, Place, Request
+from grokdesk.schedules.actions import nothing_to_report
+from grokdesk.schedules.runs import Runs, schedule_of
+from grokdesk.slack import blocks
+from grokdesk.slack.footer import footer_blocks
+from grokdesk.slack.pings import defuse
+from grokdesk.slack.poster import Poster, Slot
+from grokdesk.slack.splitting import split
+from grokdesk.store.schedules import Schedule
+from grokdesk.store.turns import Standing
+
+ORIGIN = "This thread begins with what you posted for a schedule of <@{}>."
+
+
+class RunReply(Unseen):
+    def __init__(self, desk: Desk, poster: Poster, runs: Runs, request: Request) -> None:
+        self._desk = desk
+        self._store = desk.store
+        self._poster = poster
+        self._runs = runs
+        self._request = request
+
+    async def finish(self, footer: Footer) -> None:
+        run = self._request
+        schedule = await self._store.schedules.get(schedule_of(run.place))
+        standing = await self._store.turns.standing(run)
+        if schedule is None or (standing.is_waiting and not standing.ending):
+            return
+        if any(map(_asks_for_silence, standing.calls)):
+            await self._store.schedules.succeeded(schedule.id, self._desk.queue.now(), "")
+        elif footer.notice or not _answer(standing):
+            await self._runs.fail(run, schedule, footer.notice or Notice(NO_ANSWER))
+        else:
+            await self._deliver(schedule, standing, footer)
+
+    async def discard(self) -> None:
+        """Nothing has been shown."""
+
+    async def aclose(self) -> None:
+        """Nothing is held."""
+
+    async def _deliver(self, schedule: Schedule, standing: Standing, footer: Footer) -> None:
+        run, answer = self._request, _answer(standing)
+        # This is the run's only message, so its receipt also covers what came before a card.
+        sources = [*footer.sources, *(url for call in standing.calls for url in call.sources)]
+        footer = replace(footer, calls=standing.calls, sources=tuple(dict.fromkeys(sources)))
+        try:
+            await self._runs.channel_for(schedule)  # a card may have waited for hours
+            await self._post(answer, footer)
+        except ActionError as refusal:
+            await self._runs.pause(run.turn, schedule, str(refusal))
+        except (ChatRefused, OutcomeUnknown) as error:
+            await self._runs.fail(run, schedule, Notice(f"Posting its answer failed: {error}"))
+        else:
+            await self._open_threads(answer)
+            await self._store.schedules.succeeded(schedule.id, self._desk.queue.now(), run.turn)
+
+    async def _post(self, answer: str, footer: Footer) -> None:
+        run, parts = self._request, split(defuse(answer))
+        foot = [*footer_blocks(footer), *blocks.small_print(f"Scheduled by <@{run.user}>")]
+        for number, part in enumerate(parts, start=1):
+            is_last = number == len(parts)
+            slot = Slot(run.turn, Place(run.place.channel), str(number), is_last)
+            await self._poster.post_markdown(slot, part, foot if is_last else ())
+
+    async def _open_threads(self, answer: str) -> None:
+        """A follow-up under the post starts from its words, and keeps their private mark."""
+        run = self._request
+        private = (await self._store.transcript.marks(run.place)).private
+        for post in await self._store.posts.of(run.turn):
+            thread = Place(run.place.channel, post.ts)
+            items = [
+                Item("note", ORIGIN.format(run.user)),
+                Item("assistant", answer, private=private, messages=(str(thread),)),
+            ]
+            await self._store.transcript.add(
+                replace(run, key=post.key, place=thread), "post", items
+            )
+
+
+def _answer(standing: Standing) -> str:
+    return standing.answers[-1].text.strip() if standing.answers else ""
+
+
+def _asks_for_silence(call: Call) -> bool:
+    return call.name == nothing_to_report.name and call.outcome is Outcome.DONE

@@ -1,0 +1,97 @@
+"""A schedule's runs: when one begins, where it may post, and what follows a failure."""
+
+from contextlib import suppress
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.policy import Delegate, Scene
+from grokdesk.core.workspace import Refused, destination
+from grokdesk.errors import ActionError, ChatRefused
+from grokdesk.records import HIDDEN, Channel, Notice, Place, Request
+from grokdesk.schedules.times import in_words, is_overtaken, next_run
+from grokdesk.slack.directory import SlackDirectory
+from grokdesk.store.schedules import Schedule
+
+MOST_FAILURES = 3
+TITLE_CHARACTERS = 80
+
+KEEPS_FAILING = f"Its last {MOST_FAILURES} runs ended with no answer."
+MISSED = "I was down when your schedule “{}” was due. It runs next on {}."
+ONLY_RUN_FAILED = "Its only run failed."
+
+
+def schedule_of(place: Place) -> str:
+    """The id of the schedule whose run has this conversation, if it is a run's."""
+    return place.thread.removeprefix(HIDDEN).partition("/")[0] if place.is_hidden else ""
+
+
+def run_request(schedule: Schedule, channel: str, occasion: str) -> Request:
+    """A question in a conversation of its own, to which the channel's policy and budget apply."""
+    name = f"{schedule.id}/{occasion}"
+    key, place = f"run:{name}", Place(channel, f"{HIDDEN}{name}")
+    details = {"unattended": True, "watch": schedule.watch}
+    return Request(key, "unattended", schedule.owner, place, turn=key, details=details)
+
+
+def title(schedule: Schedule) -> str:
+    task = " ".join(schedule.task.split())
+    return task if len(task) <= TITLE_CHARACTERS else f"{task[: TITLE_CHARACTERS - 1]}…"
+
+
+class Runs:
+    def __init__(self, desk: Desk, directory: SlackDirectory) -> None:
+        self._desk = desk
+        self._directory = directory
+        self._schedules = desk.store.schedules
+
+    async def fall_due(self, alarm: Request) -> None:
+        schedule = await self._schedules.get(alarm.text)
+        if schedule is None or schedule.next_at != alarm.due_at:
+            return
+        try:
+            if schedule.unanswered >= MOST_FAILURES:  # as when nobody decides their cards
+                raise Refused(KEEPS_FAILING)
+            channel = await self.channel_for(schedule)
+        except ActionError as refusal:
+            await self.pause(alarm.key, schedule, str(refusal))
+            return
+        # Counted from now, so that all the runs missed during downtime become this one.
+        now = max(alarm.due_at, self._desk.queue.now())
+        following = next_run(schedule, now)
+        run: Request | None = run_request(schedule, channel, f"{alarm.due_at:.0f}")
+        if following and is_overtaken(schedule, now):
+            run, text = None, MISSED.format(title(schedule), in_words(following, schedule.zone))
+            await self.tell(f"{alarm.key}:missed", schedule, Notice(text))
+        for request in await self._schedules.begin(alarm, run, following):
+            self._desk.queue.wake(request)
+
+    async def channel_for(self, schedule: Schedule) -> str:
+        """Where it posts. Raises an ActionError if, as things now stand, it may not."""
+        scene = Scene(await self._directory.person(schedule.owner, fresh=True), Channel(""))
+        if refusal := self._desk.decide(scene, Delegate()).refusal:
+            raise Refused(refusal)
+        if schedule.channel:
+            return (await destination(self._desk, scene, f"<#{schedule.channel}>")).id
+        try:
+            return await self._directory.dm(schedule.owner)
+        except ChatRefused as error:
+            raise Refused(f"Slack refused a direct message ({error.code}).") from error
+
+    async def fail(self, run: Request, schedule: Schedule, why: Notice) -> None:
+        text = f"A run of your schedule “{title(schedule)}” did not finish. {why.text}"
+        await self.tell(f"{run.turn}:failed", schedule, Notice(text, why.buttons))
+        if schedule.paused:
+            return
+        if schedule.unanswered >= MOST_FAILURES:
+            await self.pause(run.turn, schedule, KEEPS_FAILING)
+        elif schedule.next_at is None:
+            await self.pause(run.turn, schedule, ONLY_RUN_FAILED)
+
+    async def pause(self, key: str, schedule: Schedule, why: str) -> None:
+        # Told first, since a crash after the pause would leave nothing to send the message.
+        text = f"I paused your schedule “{title(schedule)}”. {why} See /grok schedules to resume."
+        await self.tell(f"{key}:paused", schedule, Notice(text))
+        await self._schedules.pause(key, "bot", schedule.id, why)
+
+    async def tell(self, key: str, schedule: Schedule, notice: Notice) -> None:
+        with suppress(ChatRefused):  # a deactivated account takes no messages
+            await self._desk.chat.notify(key, schedule.owner, notice)
