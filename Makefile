@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo run test test-slow test-postgres test-live bench-faults format schema constraints
+.PHONY: help demo run test test-slow test-postgres test-live bench-faults bench-batch format schema constraints
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -37,6 +37,9 @@ test-live: .venv/.installed-dev ## Run the tests that need real keys
 
 bench-faults: .venv/.installed ## Run 2,000 requests through 100 kills, against stand-ins
 	$(BIN)/python -m bench.faults
+
+bench-batch: .venv/.installed-dev ## Measure table jobs of 10,000 and 100,000 rows, against a stand-in
+	$(BIN)/python -m bench.batch
 
 format: .venv/.installed-dev ## Format the code, and fix what ruff can
 	$(BIN)/ruff check --fix-only

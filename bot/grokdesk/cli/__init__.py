@@ -6,6 +6,7 @@ import click
 
 from grokdesk.cli.audit import audit
 from grokdesk.cli.backup import backup
+from grokdesk.cli.batch import batch
 from grokdesk.cli.demo import demo
 from grokdesk.cli.forget import forget
 from grokdesk.cli.run import run
@@ -22,7 +23,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Group, commands=[audit, backup, demo, forget, run, slack_manifest, usage])
+@click.group(cls=_Group, commands=[audit, backup, batch, demo, forget, run, slack_manifest, usage])
 @click.version_option(package_name="grokdesk")
 def main() -> None:
     """A self-hosted Slack teammate on xAI's Grok."""

@@ -30,8 +30,7 @@ class Line:
 
     model: str
     size: int
-    max_tokens: int | None
-    tools: tuple[str, ...]  # server tools, by their names in the manifest
+    tools: tuple[ServerTool, ...]
 
 
 def line_for(id_: str, prompt: Prompt) -> bytes:
@@ -128,10 +127,7 @@ def _summary(body: Json, size: int) -> Line:
     tools = body.get("tools") or []
     if not (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
         raise ValueError("tools must be a list of objects")
-    limit = body.get("max_output_tokens", body.get("max_completion_tokens", body.get("max_tokens")))
-    if limit is not None and not (isinstance(limit, int) and limit > 0):
-        raise ValueError("its limit on tokens must be a whole number above 0")
-    ours = {rest: name for name, rest in REST_TOOLS.items()}
     kinds = (_filled(tool, "type", str, "text") for tool in tools)
-    names = tuple(ours.get(kind, kind) for kind in kinds if kind != "function")
-    return Line(body["model"], size, limit, names)
+    return Line(
+        body["model"], size, tuple(ServerTool(kind) for kind in kinds if kind != "function")
+    )

@@ -1,0 +1,48 @@
+"""What a batch command works with. None of it needs Slack."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from grokdesk import logs
+from grokdesk.bulk import Jobs
+from grokdesk.cli.batch.submissions import Submitter
+from grokdesk.cli.shared import existing_store
+from grokdesk.config import Environment, Manifest, ManifestFile
+from grokdesk.config.environment import WHERE_TO_GET
+from grokdesk.errors import SetupError
+from grokdesk.grok import Router
+from grokdesk.store import open_store
+
+
+@dataclass(frozen=True)
+class Session:
+    jobs: Jobs
+    files: Submitter
+
+
+@asynccontextmanager
+async def session(*, new_work: bool = False) -> AsyncIterator[Session]:
+    """Only new work may create the database."""
+    environment = Environment.load()
+    if not environment.xai_api_key:
+        raise SetupError(
+            f"Set XAI_API_KEY in the environment or in .env: {WHERE_TO_GET['XAI_API_KEY']}"
+        )
+    file = ManifestFile.open(environment)
+    logs.configure(file.secrets.redact)
+    logging.getLogger("grokdesk").setLevel(logging.WARNING)
+
+    def manifest() -> Manifest:
+        file.refresh()  # a job can last a day, and a lowered limit must reach it
+        return file.current
+
+    async with (
+        open_store(environment.grokdesk_database) if new_work else existing_store() as store,
+        Router(environment.xai_api_key.get_secret_value(), environment) as model,
+    ):
+        yield Session(
+            Jobs(store, manifest, model, model.batches),
+            Submitter(store, file.current, model.batches),
+        )
