@@ -66,7 +66,8 @@ async def running(
         desk = Desk(manifest_file, _actions(manifest_file), store, model, chat, directory, queue)
 
         halts = Halts(desk)
-        routes = install(desk, chat, halts)
+        routes = install(desk, chat, halts, model.batches)
+        _warn_of_missing(desk.actions, manifest_file)
         queue.handlers |= routes.handlers | routes.buttons
         queue.lengthy = routes.lengthy
         for chore in routes.chores:
@@ -84,11 +85,14 @@ def _actions(manifest_file: ManifestFile) -> Catalogue:
     loaded = load_actions(manifest_file.path.parent / "actions")
     for problem in loaded.problems:
         log.error("action not loaded", problem=problem)
+    return Catalogue(loaded.actions)
+
+
+def _warn_of_missing(actions: Catalogue, manifest_file: ManifestFile) -> None:
     servers = tuple(f"{label}_" for label in manifest_file.current.mcp_servers)
     for name, rule in manifest_file.current.actions.items():
-        if rule.enabled and not (name in loaded.actions or rule.http or name.startswith(servers)):
+        if rule.enabled and not (name in actions or rule.http or name.startswith(servers)):
             log.warning("the manifest enables an action that does not exist", action=name)
-    return Catalogue(loaded.actions)
 
 
 def _reveal(secret: SecretStr | None) -> str:

@@ -117,6 +117,9 @@ class Chat(Protocol):
 
     async def upload(self, key: str, place: Place, filename: str, content: bytes) -> None: ...
 
+    async def download(self, place: Place, filename: str, limit: int) -> bytes:
+        """A file that was shared in this thread. `FileUnreadable` says why there is none."""
+
     async def notify(self, key: str, user: str, notice: Notice) -> None:
         """Send a direct message."""
 

@@ -9,7 +9,7 @@ from grokdesk.core.desk import Desk
 from grokdesk.core.memory import CallMemory
 from grokdesk.core.offers import admits
 from grokdesk.core.plans import Plan
-from grokdesk.core.turn import Halted, Turn
+from grokdesk.core.turn import Halt, Halted, Turn
 from grokdesk.core.workspace import CallWorkspace, Refused
 from grokdesk.declare import Action, Context
 from grokdesk.errors import ActionError, ChatUnavailable, OutcomeUnknown, StoreUnavailable
@@ -22,20 +22,9 @@ log = structlog.get_logger()
 
 
 async def run(desk: Desk, turn: Turn, call: Call, plan: Plan) -> None:
-    context = Context(
-        requester=plan.scene.person,
-        thread_link=desk.chat.link(call.place),
-        options=plan.action.parse_options(plan.options),
-        folder=desk.manifest_file.path.parent,
-        admits=partial(admits, desk, plan.scene),
-        memory=CallMemory(desk.store.claims, call),
-        private=plan.scene.private,
-        approved=call.approved,
-        idempotency_key=call.id,
-        workspace=CallWorkspace(desk, plan.scene, call),
-    )
+    context = _context(desk, call, plan)
     turn.show(Step(call.id, call.name, "running"))
-    outcome, text = await _invoke(turn, plan, context)
+    outcome, text = await _invoke(turn.halt, plan, context)
     turn.show(Step(call.id, call.name, "done" if outcome is Outcome.DONE else "failed"))
     await desk.store.calls.finish(
         call,
@@ -45,6 +34,12 @@ async def run(desk: Desk, turn: Turn, call: Call, plan: Plan) -> None:
         sources=tuple(map(desk.redact, context.sources)),
         private=plan.action.private,
     )
+
+
+async def run_aside(desk: Desk, call: Call, plan: Plan) -> tuple[Outcome, str]:
+    """Run a call that belongs to no turn. Recording it is left to the caller."""
+    outcome, text = await _invoke(Halt(), plan, _context(desk, call, plan))
+    return outcome, _clip(desk.redact(text))
 
 
 def is_repeatable(action: Action) -> bool:
@@ -62,12 +57,27 @@ def unsure(action: Action | None, what_happened: str) -> tuple[Outcome, str]:
     return Outcome.UNKNOWN, UNKNOWN.format(what_happened)
 
 
-async def _invoke(turn: Turn, plan: Plan, context: Context) -> tuple[Outcome, str]:
+def _context(desk: Desk, call: Call, plan: Plan) -> Context:
+    return Context(
+        requester=plan.scene.person,
+        thread_link=desk.chat.link(call.place),
+        options=plan.action.parse_options(plan.options),
+        folder=desk.manifest_file.path.parent,
+        admits=partial(admits, desk, plan.scene),
+        memory=CallMemory(desk.store.claims, call),
+        private=plan.scene.private,
+        approved=call.approved,
+        idempotency_key=call.id,
+        workspace=CallWorkspace(desk, plan.scene, call),
+    )
+
+
+async def _invoke(halt: Halt, plan: Plan, context: Context) -> tuple[Outcome, str]:
     action, work = plan.action, _work(plan, context)
     limit = asyncio.timeout(plan.timeout_seconds)
     try:
         async with limit:
-            return Outcome.DONE, await (turn.halt.race(work) if action.read_only else work)
+            return Outcome.DONE, await (halt.race(work) if action.read_only else work)
     except Halted:
         return Outcome.WITHDRAWN, "The request was stopped."
     except ActionError as error:

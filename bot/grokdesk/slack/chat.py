@@ -15,11 +15,13 @@ from grokdesk.slack.api import SlackApi
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.cards import card
 from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.files import download
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.pings import defuse
 from grokdesk.slack.poster import Poster, Slot
 from grokdesk.slack.reading.history import History
 from grokdesk.slack.reading.reader import Reader
+from grokdesk.slack.reading.shared import shared_file
 from grokdesk.slack.reply import DeliveredReply, SlackReply
 from grokdesk.slack.sequence import MessageSequence
 from grokdesk.slack.splitting import split
@@ -76,6 +78,10 @@ class SlackChat:
 
     async def upload(self, key: str, place: Place, filename: str, content: bytes) -> None:
         await self.poster.upload(Slot(key, place), filename, content)
+
+    async def download(self, place: Place, filename: str, limit: int) -> bytes:
+        file = await shared_file(self.api, self.reader, place, filename)
+        return await download(self.api, file, limit)
 
     async def notify(self, key: str, user: str, notice: Notice) -> None:
         await self._send_dm(key, user, blocks.notice(notice))

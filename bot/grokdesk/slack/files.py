@@ -5,6 +5,7 @@ import base64
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import aiohttp
 from yarl import URL
@@ -45,11 +46,23 @@ class Fetched:
     remarks: tuple[str, ...] = ()  # for the person
 
 
+class Outlines(Protocol):
+    """Stands in for files that are worked on elsewhere, and so have a limit of their own."""
+
+    most_bytes: int
+
+    def takes(self, name: str) -> bool: ...
+
+    def outline(self, name: str, content: bytes, *, fits: bool) -> tuple[str, str] | None:
+        """Text for the model and a remark on what it lacks, or None to read the file as usual."""
+
+
 class Files:
     """The files of one question. They share one budget, so fetch those that matter most first."""
 
-    def __init__(self, api: SlackApi) -> None:
+    def __init__(self, api: SlackApi, outlines: Outlines | None = None) -> None:
         self._api = api
+        self._outlines = outlines
         self._files_left = MOST_FILES
         self._bytes_left = MOST_BYTES
         self._characters_left = MOST_CHARACTERS
@@ -70,16 +83,25 @@ class Files:
             file = await described(self._api, file)
             return await self._read(file, redact)
         except FileUnreadable as reason:
-            name = redact(_name(file))
+            name = redact(name_of(file))
             note = f"\n[Attached, but not read: {name}, because {reason}.]"
             return Fetched(note, remarks=(f"I could not read {name}: {reason}.",))
 
     async def _read(self, file: Json, redact: Callable[[str], str]) -> Fetched:
-        name, kind = redact(_name(file)), file.get("mimetype", "")
+        name, kind = redact(name_of(file)), file.get("mimetype", "")
         is_media = kind.startswith(("image/", "audio/", "video/")) and not kind.endswith("+xml")
         if is_media and kind not in INLINE:
             raise FileUnreadable(OTHER_MEDIA)
-        content = await download(self._api, file, self._bytes_left)
+        outlines = self._outlines if self._outlines and self._outlines.takes(name) else None
+        limit = outlines.most_bytes if outlines else self._bytes_left
+        content = await download(self._api, file, limit)
+        fits = len(content) <= self._bytes_left
+        if outlines and (
+            few := await asyncio.to_thread(outlines.outline, name, content, fits=fits)
+        ):
+            text, remark = few
+            return Fetched(f"{self._excerpt(name, text).text}\n[{remark}]", remarks=(remark,))
+        _check_size(len(content), self._bytes_left)
         self._bytes_left -= len(content)
         if kind not in INLINE:
             text = await asyncio.to_thread(as_text, name, content, self._characters_left)
@@ -165,6 +187,6 @@ def _origin(url: URL) -> tuple[str, str | None, int | None]:
     return url.scheme, url.host, url.port
 
 
-def _name(file: Json) -> str:
+def name_of(file: Json) -> str:
     """People choose names, so a name must not be able to end its brackets."""
     return _NOT_IN_A_NAME.sub(" ", file.get("name") or file.get("title") or "a file").strip()

@@ -53,8 +53,12 @@ def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Cal
     return moved
 
 
+def result_of(outcome: Outcome, text: str) -> str:
+    return text if outcome is Outcome.DONE else json.dumps({"error": text}, ensure_ascii=False)
+
+
 def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
-    result = text if outcome is Outcome.DONE else json.dumps({"error": text}, ensure_ascii=False)
+    result = result_of(outcome, text)
     if done := move_call(db, call, CallState.FINISHED, outcome=outcome, result=result, **changes):
         audit_call(db, done)
 

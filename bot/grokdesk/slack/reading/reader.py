@@ -10,7 +10,7 @@ from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Item, Person, Place, Request
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SlackDirectory
-from grokdesk.slack.files import Files
+from grokdesk.slack.files import Files, Outlines
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import question_key
 from grokdesk.slack.links import Link, links_in
@@ -39,6 +39,7 @@ class Reader:
         store: Store,
         manifest_file: ManifestFile,
     ) -> None:
+        self.outlines: Outlines | None = None
         self._api = api
         self._me = me
         self._directory = directory
@@ -52,7 +53,8 @@ class Reader:
         return await self.wording(reader).plain(text)
 
     async def read(self, request: Request, asker: Person) -> list[Item]:
-        details, wording, files = request.details, self.wording(asker), Files(self._api)
+        details, wording = request.details, self.wording(asker)
+        files = Files(self._api, self.outlines)
         question = Message(
             request.place,
             details.get("ts", request.place.thread),

@@ -1,0 +1,124 @@
+"""An approved job, from its progress message to its file. It is a request outside any turn."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import structlog
+
+from grokdesk.bulk import Job, JobError, Jobs
+from grokdesk.bulk.answers import NOT_FOUND
+from grokdesk.bulk.chat import wording
+from grokdesk.core.desk import Desk
+from grokdesk.core.loop import OUR_FAULT
+from grokdesk.core.policy import Converse, Manage
+from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable, TableError
+from grokdesk.records import Call, Item, Notice, Request
+
+EDIT_SECONDS = 5  # the least between two edits of a progress message
+CANCELLING = Notice("Cancelling. The rows that are finished will follow in the thread.")
+ENDED = Notice("This job has already ended.")
+
+log = structlog.get_logger()
+
+
+def job_request(call: Call) -> Request:
+    details = {"turn": call.turn}
+    return Request(f"job:{call.id}", "job", call.user, call.place, call.id, details=details)
+
+
+class Delivery:
+    def __init__(self, desk: Desk, jobs: Jobs) -> None:
+        self._desk = desk
+        self._chat = desk.chat
+        self._jobs = jobs
+
+    async def see_through(self, request: Request) -> None:
+        job = await self._jobs.status(request.text)
+        # A job that nobody can watch is still approved, and its end may yet be told.
+        with suppress(ChatRefused):
+            await self._chat.announce(request.key, request.place, wording.progress(job))
+        job = await self._run(request, job)
+        await self._chat.revise(request.key, wording.progress(job))
+        trouble = await self._upload(request, job) if job.done else ""
+        counts = wording.summary(job, await self._not_found(job))
+        summary = self._desk.redact(f"{counts} {trouble}".strip())
+        # In the thread's order, so that it cannot land in the middle of a model request.
+        turn, key = request.details["turn"], f"{request.key}:summary"
+        await self._desk.queue.submit(Request(key, "job_note", job.user, job.place, summary, turn))
+        try:
+            await self._chat.announce(key, job.place, Notice(summary))
+        except ChatRefused:
+            await self._chat.notify(key, job.user, Notice(summary))
+
+    async def tell_model(self, request: Request) -> None:
+        note = Item("note", f"[The job has ended, and the thread was told: {request.text}]")
+        await self._desk.store.transcript.add(request, "job", [note])
+
+    async def cancel(self, click: Request) -> None:
+        desk = self._desk
+        job = await desk.store.jobs.get(click.text)
+        if job is None or job.has_ended:
+            return await self._chat.whisper(click, ENDED)
+        if refusal := desk.decide(await desk.scene(click, fresh=True), Manage(job.user)).refusal:
+            return await self._chat.whisper(click, Notice(refusal))
+        await self._jobs.cancel(job.id)
+        return await self._chat.whisper(click, CANCELLING)
+
+    async def stop(self, order: Request) -> int:
+        """Cancel a person's jobs in one channel, and count them."""
+        running = await self._jobs.list(order.user, "running")
+        here = [job for job in running if job.place.channel == order.place.channel]
+        for job in here:
+            await self._jobs.cancel(job.id)
+        return len(here)
+
+    async def _run(self, request: Request, job: Job) -> Job:
+        news: asyncio.Queue[Job] = asyncio.Queue()
+        counting = asyncio.create_task(self._keep_count(request, wording.progress(job), news))
+        try:
+            return await self._jobs.run(job.id, news.put)
+        except (ChatUnavailable, StoreUnavailable):
+            raise
+        except JobError as error:
+            return await self._desk.store.jobs.end(job.id, "failed", str(error))
+        except Exception:
+            log.exception("job failed")
+            return await self._desk.store.jobs.end(job.id, "failed", OUR_FAULT)
+        finally:
+            counting.cancel()
+            await asyncio.gather(counting, return_exceptions=True)
+
+    async def _keep_count(self, request: Request, shown: Notice, news: asyncio.Queue[Job]) -> None:
+        """Apart from the job, so that a slow chat never holds it up."""
+        while not (job := await news.get()).has_ended:
+            if news.empty() and (now := wording.progress(job)) != shown:
+                with suppress(ChatUnavailable, StoreUnavailable):
+                    await self._chat.revise(request.key, now)
+                    shown = now
+                await asyncio.sleep(EDIT_SECONDS)
+
+    async def _not_found(self, job: Job) -> int:
+        count = 0
+        async for page in self._desk.store.job_rows.pages(job.id, "done"):
+            count += sum(NOT_FOUND in row.values.values() for row in page)
+        return count
+
+    async def _upload(self, request: Request, job: Job) -> str:
+        """Returns why there is no file, if there is none."""
+        desk, name = self._desk, wording.result_name(job)
+        try:
+            # The channel may have been shared with outsiders while the job ran.
+            if refusal := desk.decide(await desk.scene(request, fresh=True), Converse()).refusal:
+                return wording.undelivered(job, refusal)
+            with TemporaryDirectory() as folder:
+                file, redact = Path(folder, "table"), desk.manifest_file.secrets.redact_file
+                await self._jobs.write_result(job.id, file)
+                content = await asyncio.to_thread(lambda: redact(file.read_bytes()))
+            await self._chat.upload(f"{request.key}:file", job.place, name, content)
+        except ChatRefused as refused:
+            return wording.undelivered(job, f"Slack said {refused.code}.")
+        except (JobError, TableError) as error:
+            return wording.undelivered(job, str(error))
+        return ""

@@ -1,0 +1,134 @@
+"""The action by which Grok proposes a job. The job has the id of the call."""
+
+import asyncio
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from grokdesk.bulk import Column, JobError, Jobs, Owner, Spec
+from grokdesk.bulk.chat import wording
+from grokdesk.bulk.chat.delivery import job_request
+from grokdesk.bulk.spec import ColumnType
+from grokdesk.bulk.tables.source import MOST_BYTES
+from grokdesk.core.desk import Desk
+from grokdesk.core.policy import PRIVATE_TOOLS
+from grokdesk.declare import Action, Context
+from grokdesk.declare.actions import Prepared
+from grokdesk.declare.arguments import as_json, parse
+from grokdesk.declare.schema import schema_of
+from grokdesk.errors import ActionError, FileUnreadable, ModelError, TableError
+from grokdesk.records import Call, Channel, Function, Json, Outcome, Request
+
+NAME = "enrich_table"
+DESCRIPTION = """Add columns to a table that was shared in this thread, working on each row alone.
+
+The person sees sample rows and the cost on a card. Once they approve, the job runs in the \
+background and its file is posted here. To revise a card that is still open, call this again with \
+the whole job as it should now be, which withdraws the old card."""
+STARTED = "The job has begun and is not finished. Its progress and file are posted for you."
+REPLACED = "A revised card replaced this one, so it did not run."
+
+
+class NewColumn(BaseModel):
+    name: Annotated[str, Field(max_length=100)]
+    type: ColumnType = "text"
+    description: Annotated[str, Field(max_length=500)] = ""
+
+
+class Arguments(BaseModel):
+    file: str = Field(alias="file", description="The name of a CSV, TSV, xlsx or JSON Lines file.")
+    task: str = Field(
+        alias="task", max_length=4000, description="What to do for one row. It sees nothing else."
+    )
+    columns: list[NewColumn] = Field(
+        alias="columns", description="The new values. Source and error columns are added for you."
+    )
+    tools: list[str] = Field(
+        [], alias="tools", description="Only what a row needs: web_search, x_search and the like."
+    )
+    actions: list[str] = Field([], alias="actions", description="Read-only actions for each row.")
+
+
+class EnrichTable(Action):
+    function = Function(NAME, DESCRIPTION, schema_of(Arguments))
+    always_asks = True
+    attended_only = True
+    idempotent = True
+
+    def __init__(self, desk: Desk, jobs: Jobs) -> None:
+        self._desk = desk
+        self._jobs = jobs
+
+    def check(self, arguments: str) -> Json:
+        return as_json(parse(Arguments, arguments))
+
+    async def prepare(self, call: Call, arguments: Json) -> Prepared:
+        desk, name = self._desk, arguments["file"]
+        with _told_to_the_model(name):
+            spec = _spec(arguments)
+            if (job := await desk.store.jobs.get(call.id)) is None or job.state == "loading":
+                await self._draft(call, name, spec)
+            if self._is_private(spec):
+                await desk.store.heard.mark_private(call.place)
+            preview = await self._jobs.sample(call.id)
+        await self._withdraw_earlier(call, name)
+        lines = wording.card(preview, desk.manifest.limits.usd_per_job)
+        return Prepared(
+            {label: desk.redact(text) for label, text in lines.items()}, preview.needs_admin
+        )
+
+    async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
+        desk = self._desk
+        if (call := await desk.store.calls.get(ctx.idempotency_key)) is None:
+            raise ActionError("This job is no longer on record.")
+        with _told_to_the_model(arguments["file"]):
+            await self._jobs.start(call.id, await desk.directory.person(call.decided_by))
+        await desk.queue.submit(job_request(call))
+        return STARTED
+
+    async def _draft(self, call: Call, name: str, spec: Spec) -> None:
+        desk = self._desk
+        scene = await desk.scene(Request(call.request, "answer", call.user, call.place))
+        owner = Owner(scene.person, scene.channel, call.place.thread, scene.private)
+        content = await desk.chat.download(call.place, name, MOST_BYTES)
+        with TemporaryDirectory() as folder:
+            file, redact = Path(folder, "table"), desk.manifest_file.secrets.redact_file
+            await asyncio.to_thread(lambda: file.write_bytes(redact(content)))
+            await self._jobs.draft(call.id, owner, file, spec, name=name)
+
+    def _is_private(self, spec: Spec) -> bool:
+        actions = filter(None, map(self._desk.actions.get, spec.actions))
+        return any(each.private for each in actions) or not PRIVATE_TOOLS.isdisjoint(spec.tools)
+
+    async def _withdraw_earlier(self, call: Call, name: str) -> None:
+        store = self._desk.store
+        for old in await store.calls.awaiting():
+            is_theirs = (old.name, old.place, old.user) == (NAME, call.place, call.user)
+            # Two cards from one question are two jobs, not a revision.
+            if is_theirs and old.turn != call.turn and json.loads(old.arguments)["file"] == name:
+                await store.calls.finish(old, Outcome.WITHDRAWN, REPLACED)
+                # A click may have come first, and then its job goes ahead.
+                if (now := await store.calls.get(old.id)) and now.outcome is Outcome.WITHDRAWN:
+                    await self._jobs.cancel(old.id)
+                    await self._desk.chat.update_card(now)
+
+
+def _spec(arguments: Json) -> Spec:
+    columns = tuple(Column(**column) for column in arguments["columns"])
+    tools, actions = (tuple(dict.fromkeys(arguments[key])) for key in ("tools", "actions"))
+    return Spec(arguments["task"], columns, tools, actions)
+
+
+@contextmanager
+def _told_to_the_model(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileUnreadable as reason:
+        raise ActionError(f"I could not read {name}: {reason}.") from reason
+    except (JobError, TableError, ModelError) as error:
+        raise ActionError(str(error)) from error

@@ -1,0 +1,44 @@
+"""What the chat model is shown of a table too long to read: its header, a few rows, its count."""
+
+import json
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from grokdesk.bulk.chat.enrich import NAME
+from grokdesk.bulk.tables import SUFFIXES, Table
+from grokdesk.bulk.tables.source import MOST_BYTES
+from grokdesk.core.desk import Desk
+from grokdesk.errors import TableError
+
+READ_WHOLE_ROWS = 1000
+SHOWN_ROWS = 5
+SHOWN_CHARACTERS = 200  # of a cell
+
+
+class TableOutlines:
+    most_bytes = MOST_BYTES
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+
+    def takes(self, name: str) -> bool:
+        rule = self._desk.manifest.actions.get(NAME)
+        return bool(rule and rule.enabled) and name.lower().endswith(SUFFIXES)
+
+    def outline(self, name: str, content: bytes, *, fits: bool) -> tuple[str, str] | None:
+        with TemporaryDirectory() as folder:
+            file = Path(folder, "table")
+            file.write_bytes(content)
+            try:
+                table = Table(file, name=name)
+            except TableError:
+                return None  # it may still read as text, and a job would name the fault
+            if fits and table.count <= READ_WHOLE_ROWS:
+                return None
+            first = [list(row.values()) for row in islice(table.rows(), SHOWN_ROWS)]
+        remark = f"{name} has {table.count:,} rows. I read its header and the first {len(first)}."
+        # Masked first, since a secret that is cut short would not be recognised.
+        redact = self._desk.redact
+        rows = ([redact(cell)[:SHOWN_CHARACTERS] for cell in row] for row in (table.header, *first))
+        return "\n".join(json.dumps(row, ensure_ascii=False) for row in rows), remark

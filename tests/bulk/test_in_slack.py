@@ -1,0 +1,241 @@
+import asyncio
+import csv
+import io
+import json
+
+import grpc
+import pytest
+
+from grokdesk import action
+from grokdesk.bulk.answers import RECORD
+from grokdesk.bulk.chat import delivery
+from grokdesk.demo.model import ScriptedModel
+from grokdesk.demo.stories import STORIES, table
+from grokdesk.testing.xai import Call, Fail, Say, Search
+
+PAGE = "https://example.com/firm"
+JOB = {"file": "firms.csv", "task": "Find it.", "columns": [{"name": "size", "type": "integer"}]}
+
+
+def firms(count):
+    lines = (f"{number:05};Zoë {number}\n" for number in range(1, count + 1))
+    return {"firms.csv": f"id;name\n{''.join(lines)}".encode()}
+
+
+def number_of(seen):
+    return int(json.loads(next(m.text for m in seen.history if m.role == "user"))["id"])
+
+
+def said(messages):
+    return "\n".join(message.text for message in messages)
+
+
+def rows_in(file):
+    return list(csv.DictReader(io.StringIO(file.content.decode("utf-8-sig")), delimiter=";"))
+
+
+class Grok:
+    """Proposes `job` when asked to add something, and gives each row its own number."""
+
+    def __init__(self):
+        self.job = JOB
+        self.rows = []
+        self.chat = []
+
+    def row(self, seen):
+        return [Call(RECORD, {"size": number_of(seen), "size source": PAGE, "country": "PT"})]
+
+    def __call__(self, seen):
+        if RECORD in seen.functions:
+            self.rows.append(number_of(seen))
+            return self.row(seen)
+        self.chat.append(seen)
+        last = seen.history[-1]
+        is_asked = last.role == "user" and " add " in last.text
+        return [Call("enrich_table", self.job)] if is_asked else [Say("Noted.")]
+
+
+@pytest.fixture
+def grok(office, monkeypatch):
+    monkeypatch.setattr(delivery, "EDIT_SECONDS", 0)
+    office.configure(batch={"live_rows": 3, "pause_seconds": 0.01, "poll_seconds": 0.02})
+    office.model.responder = grok = Grok()
+    return grok
+
+
+@pytest.fixture
+def propose(grok, dana):
+    async def propose(count=6, to=None, **changes):
+        grok.job = JOB | changes
+        return await dana.says("@Grok please add the size", to=to, files=count and firms(count))
+
+    return propose
+
+
+@pytest.fixture
+def held(office, dana, propose):
+    """Start a job of six rows, of which the last stays pending. Gives its thread and progress."""
+
+    async def held():
+        thread = await propose()
+        office.model.batches.hold(lambda seen: number_of(seen) == 6)
+        await dana.clicks("Approve", on=thread.cards[0], wait=False)
+        await office.slack.until(lambda: "5 of 6 rows done" in said(thread.replies))
+        return thread, next(message for message in thread.replies if "Cancel" in message.buttons)
+
+    return held
+
+
+async def test_a_table_is_sampled_once_and_comes_back_with_a_summary(office, dana, grok, propose):
+    def row(seen):
+        if (number := number_of(seen)) == 6:
+            return [Fail(grpc.StatusCode.INVALID_ARGUMENT)]
+        size = None if number == 5 else number
+        return [Search("firm", [PAGE]), Call(RECORD, {"size": size, "size source": PAGE})]
+
+    grok.row = row
+    office.configure(actions={"enrich_table": {"approval": "none"}})
+    thread = await propose(tools=["web_search"], task="Ask <!channel> *now*")
+    (card,) = thread.cards
+    for words in ("firms.csv: 6 rows", "size (integer)", "For each row: web_search", "About $"):
+        assert words in card.text
+    assert all(words in card.text for words in ("name: Zoë 3", "size: 3", f"size source: {PAGE}"))
+    assert '{"type": "text", "text": "Ask <!channel> *now*"}' in json.dumps(card.blocks)
+    assert sorted(grok.rows) == [1, 2, 3]
+
+    await office.restart()
+    await dana.clicks("Approve", on=card)
+
+    (file,) = thread.files
+    rows = rows_in(file)
+    assert file.name == "firms-enriched.csv"
+    assert [row["size"] for row in rows] == ["1", "2", "3", "4", "not found", ""]
+    assert (rows[0]["id"], rows[0]["name"], rows[0]["size source"]) == ("00001", "Zoë 1", PAGE)
+    assert rows[5]["error"] == "xAI refused it as invalid."
+    assert sorted(grok.rows) == [1, 2, 3, 4, 5, 6]
+    summary = "5 done (1 with a value not found), 1 failed. Cost: $"
+    assert summary in said(thread.replies)
+    await dana.says("@Grok how did it go?", to=thread)
+    assert any(summary in message.text for message in grok.chat[-1].history)
+
+
+async def test_a_revision_withdraws_only_that_persons_card(dana, lee, propose):
+    thread = await propose()
+    await lee.says("@Grok please add the size", to=thread)
+    first, lees = thread.cards
+    await propose(0, to=thread, columns=[*JOB["columns"], {"name": "country"}])
+
+    assert "Withdrawn" in first.text
+    assert thread.cards[0] is lees
+    await dana.clicks("Approve", on=thread.cards[1])
+    assert {row["country"] for row in rows_in(thread.files[0])} == {"PT"}
+
+
+async def test_a_job_leaves_its_thread_free_and_outlives_a_restart(office, dana, grok, held):
+    thread, progress = await held()
+    await dana.says("@Grok hello", to=thread, wait=False)
+    await office.slack.until(lambda: thread.answers.count("Noted.") == 2)
+
+    async with asyncio.timeout(10):
+        await office.bot.queue.close(grace_seconds=3600)
+    await office.restart()
+    office.model.batches.release()
+    await office.settled()
+
+    assert [message for message in thread.replies if "of 6 rows" in message.text] == [progress]
+    assert "6 of 6" in progress.text
+    assert not progress.buttons
+    assert len(thread.files) == 1
+    assert sorted(grok.rows) == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("how", ["owner", "admin", "command", "xai"])
+async def test_a_cancelled_job_returns_what_was_finished(office, dana, lee, admin, held, how):
+    thread, progress = await held()
+    await lee.clicks("Cancel", on=progress, wait=False)
+    await office.slack.until(lambda: lee.whispers)
+    assert "Only its owner or an admin" in said(lee.whispers)
+
+    if how == "command":
+        assert "Stopped" in str(await dana.runs("/grok stop"))
+    elif how == "xai":
+        office.model.batches.cancel_by_xai("Out of credit")
+        await office.settled()
+    else:
+        await {"owner": dana, "admin": admin}[how].clicks("Cancel", on=progress)
+
+    assert [row["size"] for row in rows_in(thread.files[0])] == ["1", "2", "3", "4", "5", ""]
+    assert ("Out of credit" if how == "xai" else "was cancelled") in thread.last.text
+    assert "1 not run" in thread.last.text
+
+
+async def test_a_dear_job_needs_an_admin(office, dana, admin, propose):
+    office.configure(limits={"usd_per_user_day": 0.1})
+    office.model.responder.row = lambda seen: [Call(RECORD, {"size": 1})]
+    thread = await propose(300)
+    await dana.clicks("Approve", on=thread.cards[0])
+    assert "Only an admin" in said(dana.whispers)
+    await admin.clicks("Approve", on=thread.cards[0])
+    assert len(rows_in(thread.files[0])) == 300
+
+
+async def test_a_file_from_another_thread_or_a_bad_one_is_refused(dana, grok, propose):
+    await dana.says("here it is", files=firms(6))
+    thread = await propose(0)
+    assert "no file of that name was shared in this thread" in grok.chat[-1].results[-1]
+    await dana.says("@Grok please add it", to=thread, files={"firms.csv": b"id;name\n"})
+    assert "no data rows" in grok.chat[-1].results[-1]
+    assert not thread.cards
+    assert not grok.rows
+
+
+async def test_a_rows_private_action_is_audited_and_closes_the_web(office, dana, grok, propose):
+    @action(read_only=True)
+    def seats(firm: int) -> str:
+        """Count a customer's seats."""
+        return str(firm * 10)
+
+    def row(seen):
+        if (last := seen.history[-1]).role == "tool":
+            return [Call(RECORD, {"size": int(last.text)})]
+        return [Call("seats", {"firm": number_of(seen)})]
+
+    grok.row = row
+    office.install(seats)
+    thread = await propose(4, actions=["seats"])
+    await dana.clicks("Approve", on=thread.cards[0])
+    assert [row["size"] for row in rows_in(thread.files[0])] == ["10", "20", "30", "40"]
+    audited = office.bot.desk.store.audit.entries({"action": "seats", "user_id": dana.id})
+    assert [entry.outcome async for entry in audited] == ["done"] * 4
+
+    grok.rows.clear()
+    await propose(0, to=thread, tools=["web_search"])
+    assert "this thread holds internal data" in grok.chat[-1].results[-1]
+    await propose(0, to=thread, actions=["send_team_message"])
+    assert "has effects" in grok.chat[-1].results[-1]
+    assert not grok.rows
+
+
+async def test_the_demo_story_ends_with_its_table(office, dana):
+    office.model.responder = ScriptedModel(STORIES)
+    thread = None
+    for ask in table.STORY.asks:
+        thread = await dana.says(f"@Grok {ask.text}", to=thread, files=ask.files)
+    (card,) = thread.cards
+    await dana.clicks("Approve", on=card)
+    assert "007,Acme,https://example.com/007," in thread.files[0].content.decode()
+    assert "5 done (1 with a value not found)" in said(thread.replies)
+
+
+@pytest.mark.slow
+async def test_five_thousand_rows_come_back_and_the_chat_sees_five(admin, grok):
+    thread = await admin.says("@Grok please add the size", files=firms(5000))
+    seen = grok.chat[0].text
+    assert "firms.csv has 5,000 rows" in seen
+    assert "Zoë 5" in seen
+    assert "Zoë 6" not in seen
+
+    await admin.clicks("Approve", on=thread.cards[0])
+    rows = [(row["id"], row["size"]) for row in rows_in(thread.files[0])]
+    assert rows == [(f"{number:05}", str(number)) for number in range(1, 5001)]
+    assert sorted(grok.rows) == list(range(1, 5001))
