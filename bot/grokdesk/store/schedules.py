@@ -90,7 +90,7 @@ class Schedules(Section):
 
     @transaction
     def begin(self, alarm: Request, run: Request | None, next_at: float | None) -> list[Request]:
-        """Trade an alarm for its run, if any, and the next alarm, once. Returns what is to be woken."""
+        """Trade an alarm for its run, if any, and the next alarm, once. Returns those, to wake."""
         schedule = self._get(alarm.text)
         if schedule is None or schedule.next_at != alarm.due_at:
             return []
