@@ -167,7 +167,7 @@ async def test_submit_names_the_faulty_line_and_keeps_to_the_limits(xai):
 async def test_an_export_holds_no_secret_and_no_more_than_xai_takes(xai, monkeypatch):
     monkeypatch.setenv("WIKI_TOKEN", "open-sesame-123")
     server = {"server_url": "https://wiki.example/mcp", "authorization": "${WIKI_TOKEN}"}
-    configure(tools={"mcp": {"wiki": {"allowed_tools": ["search"], **server}}})
+    configure(tools={"mcp": {"wiki": {"enabled": True, "allowed_tools": ["search"], **server}}})
     said = await grokdesk(*EXPORT, "--tool", "mcp.wiki", "--task", f"Use {xai.api_key}")
     exported = lines_of("in.jsonl")
     assert "left out" in said
@@ -177,6 +177,13 @@ async def test_an_export_holds_no_secret_and_no_more_than_xai_takes(xai, monkeyp
     await asyncio.to_thread(Path("in.csv").write_text, "id\n" + "a\n" * 50_001)
     assert "at most 50,000" in await grokdesk(*EXPORT, code=1)
     assert lines_of("in.jsonl") == exported
+
+
+@pytest.mark.slow
+async def test_a_terminal_is_shown_a_progress_bar(xai, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    process = await start(*RUN, "--yes")
+    assert b"8/8" in (await process.communicate())[1]
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from grokdesk.errors import SetupError
@@ -61,7 +62,8 @@ def line_for(id_: str, prompt: Prompt) -> bytes:
     }
     body = {name: value for name, value in body.items() if value is not None}
     line = {"custom_id": id_, "method": "POST", "url": RESPONSES, "body": body}
-    return json.dumps(line, ensure_ascii=False, default=str).encode(errors="replace") + b"\n"
+    text = json.dumps(line, ensure_ascii=False, default=datetime.isoformat)
+    return f"{text}\n".encode(errors="replace")
 
 
 def checked(lines: Iterable[bytes]) -> Iterator[Line]:

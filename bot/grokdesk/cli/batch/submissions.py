@@ -1,5 +1,6 @@
 """A JSONL file's life at xAI. It goes whole, so it is held to the limits by estimate."""
 
+import asyncio
 import builtins
 import hashlib
 import secrets
@@ -118,10 +119,13 @@ class Submitter:
     async def cancel(self, file: Submission) -> Submission:
         if file.has_ended:
             return file
-        batch = file.batch or await patiently(lambda: self.batches.find(file.batch_name))
+        batch: str | None = file.batch
+        if not batch:
+            batch = await patiently(lambda: self.batches.find(file.batch_name))
         if not batch:
             return await self._drop(file, "")
-        await patiently(lambda: self.batches.cancel(batch))
+        await patiently(partial(self.batches.cancel, batch))
+        await asyncio.sleep(self.manifest.batch.pause_seconds)  # a request may yet succeed
         return await self._change(file, replace(file, batch=batch))
 
     async def results(self, file: Submission) -> AsyncIterator[BatchResult]:
