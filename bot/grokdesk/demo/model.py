@@ -25,7 +25,7 @@ class ScriptedModel:
 
     def __call__(self, seen: Seen) -> Sequence[Part]:
         history = seen.history
-        asked_at = max(index for index, message in enumerate(history) if message.role == "user")
+        asked_at = max(index for index, message in enumerate(history) if _is_question(message))
         if RECORD in seen.functions:
             answer = next(story.row for story in self.stories if story.row)
             return answer(json.loads(history[asked_at].text))
@@ -56,6 +56,11 @@ class ScriptedModel:
                 if _plain(ask.text) not in heard:
                     break
         return None
+
+
+def _is_question(message: Message) -> bool:
+    # The outcome of an earlier card, such as one that a revision withdrew, comes in the same role.
+    return message.role == "user" and "Your earlier call to " not in message.text
 
 
 def _words(question: Message) -> str:
