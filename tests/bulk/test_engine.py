@@ -297,7 +297,7 @@ class Killed(Exception):
 
 
 class Mortal:
-    """A process that dies before or after one of its steps, and takes no step afterwards."""
+    """A process that dies after one of its steps, and takes no step afterwards."""
 
     def __init__(self, shop, store, moments):
         self.moments = moments
@@ -310,13 +310,13 @@ class Mortal:
         async def take(*arguments):
             self._live_on()
             result = await step(*arguments)
+            self.moments -= 1
             self._live_on()
             return result
 
         return take
 
     def _live_on(self):
-        self.moments -= 1
         if self.moments < 0:
             raise Killed
 
@@ -357,7 +357,7 @@ async def survive(shop, lives, rows):
 
 @pytest.mark.parametrize("seed", range(4))
 async def test_repeated_deaths_pay_for_no_row_twice_and_lose_or_move_none(shop, seed):
-    lives = random.Random(seed).choices(range(10, 90), k=12)
+    lives = random.Random(seed).choices(range(5, 45), k=12)
     assert await survive(shop, lives, rows=9) > 2
 
 

@@ -128,8 +128,9 @@ class JobRows(Section):
             ):
                 states.append(row.state)
                 now = _charged(now, usage, basis)
-                for position, (tool, _) in enumerate(usage.server_calls):
-                    entry = replace(job.entry("tool", tool, "called"), ticks=usage.ticks)
+                for position, (tool, call) in enumerate(usage.server_calls):
+                    name = f"mcp.{call.name}" if tool == "mcp" else tool
+                    entry = replace(job.entry("tool", name, "called"), ticks=usage.ticks)
                     add_entry(self.db, f"{part.name}:{row.number}:{position}", entry)
         self._save(now)
         done, failed = job.done + states.count("done"), job.failed + states.count("failed")
