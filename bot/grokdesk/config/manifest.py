@@ -88,7 +88,7 @@ class Limits(Section):
 
 
 class BatchSettings(Section):
-    """How jobs work through tables."""
+    """The model, sizes and waits of jobs."""
 
     model: Name = "grok-4.3"
     """The xAI model for rows. Newer models refuse batches."""
