@@ -11,7 +11,7 @@ from xai_sdk.chat import Response
 from xai_sdk.proto import chat_pb2
 
 from grokdesk.config.rules import kind_of
-from grokdesk.records import Item
+from grokdesk.records import Item, Prompt
 from grokdesk.testing.xai import Replay, as_chunks
 
 RECORDINGS = os.environ.get("GROKDESK_RECORDINGS", "")
@@ -102,3 +102,18 @@ async def test_a_recorded_response_that_is_not_stored_goes_back_unedited(xai, as
     for sent, output in zip(sent_back, recorded.proto.outputs, strict=True):
         assert sent.encrypted_content.startswith(output.message.encrypted_content)
         assert sent.reasoning_content == output.message.reasoning_content
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name.startswith("unary")])
+async def test_a_recorded_response_reads_the_same_as_a_batch_result(xai, ask, name):
+    recorded = json.loads((FOLDER / f"{name}.json").read_text())["interactions"]
+    batches = ask.grok.batches
+    for interaction, expected in zip(recorded, EXPECTED[name], strict=True):
+        chunks, response = load(interaction)
+        xai.will(Replay(chunks))
+        batch = await batches.create(name)
+        await batches.add(batch, [("r", Prompt("grok-4.3", "", (Item("user", "Hi"),)))])
+        (result,) = (await batches.results(batch)).results
+        assert result.item.text.endswith(response.content)
+        assert tuple(call.name for call in result.item.calls) == expected.calls
+        assert (result.usage.ticks, len(result.item.sources)) == (expected.ticks, expected.sources)
