@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from grokdesk.bulk import Jobs
-from grokdesk.bulk.chat import Delivery, EnrichTable, LentActions, TableOutlines
+from grokdesk.bulk.chat import Delivery, EnrichTable, LentActions, TableOutlines, current_owner
 from grokdesk.connectors import Connectors
 from grokdesk.core.approvals import Approvals
 from grokdesk.core.built_ins import built_ins
@@ -86,6 +86,7 @@ def _schedules(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts, home: 
     alone = replace(desk, chat=RunChat(desk, chat, runs))
     loop = Loop(alone, Rounds(alone), Caller(alone, Approvals(alone)), halts)
     routes.handlers |= {"schedule_due": runs.fall_due, "unattended": loop.answer}
+    routes.handlers["expire"] = partial(runs.after_expiry, routes.handlers["expire"])
     controls = Controls(desk, runs, halts)
     listing = Listing(desk, chat, home, controls)
     routes.buttons |= dict.fromkeys(controls.kinds, listing.click)
@@ -106,8 +107,16 @@ def _connectors(routes: Routes, desk: Desk) -> None:
 
 
 def _jobs(routes: Routes, desk: Desk, chat: SlackChat, batches: Batches) -> None:
-    lent = LentActions(desk)
-    jobs = Jobs(desk.store, lambda: desk.manifest, desk.model, batches, lent, desk.queue.wake)
+    jobs = Jobs(
+        desk.store,
+        lambda: desk.manifest,
+        desk.model,
+        batches,
+        LentActions(desk),
+        desk.queue.wake,
+        redact=desk.redact,
+        look_up=partial(current_owner, desk),
+    )
     delivery = Delivery(desk, jobs)
     desk.actions.supply("jobs", [EnrichTable(desk, jobs)])
     chat.reader.outlines = TableOutlines(desk)

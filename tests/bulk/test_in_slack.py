@@ -4,6 +4,7 @@ import io
 import json
 
 import grpc
+import openpyxl
 import pytest
 
 from grokdesk import action
@@ -214,6 +215,71 @@ async def test_a_rows_private_action_is_audited_and_closes_the_web(office, dana,
     await propose(0, to=thread, actions=["send_team_message"])
     assert "has effects" in grok.chat[-1].results[-1]
     assert not grok.rows
+
+
+@pytest.mark.parametrize("name", ["firms.csv", "firms.xlsx"])
+async def test_secrets_are_masked_for_the_model_and_the_file_comes_back_whole(
+    office, dana, grok, name
+):
+    secret = office.environment["XAI_API_KEY"]
+    grid = [["id", f"key {secret}"], *([f"0{number}", secret] for number in range(6))]
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for line in grid:
+        book.active.append(line)
+    book.save(saved)
+    files = {"firms.xlsx": saved.getvalue(), "firms.csv": "\n".join(map(";".join, grid)).encode()}
+    grok.job, sent, answer = JOB | {"file": name, "task": f"Use {secret}"}, [], grok.row
+    grok.row = lambda seen: sent.append(said(seen.history)) or answer(seen)
+
+    thread = await dana.says("@Grok please add the size", files={name: files[name]})
+    assert "Header: id | key [redacted]" in thread.cards[0].text
+    await dana.clicks("Approve", on=thread.cards[0])
+
+    assert len(sent) == 6
+    assert all("Use [redacted]" in text and secret not in text for text in sent)
+    content = thread.files[0].content
+    if name.endswith("xlsx"):
+        returned = openpyxl.load_workbook(io.BytesIO(content)).active.values
+    else:
+        returned = csv.reader(content.decode().splitlines(), delimiter=";")
+    assert [list(line[:2]) for line in returned] == grid
+
+
+@pytest.mark.parametrize("loss", ["deactivated", "switched off"])
+async def test_a_job_ends_at_its_next_slice_once_its_right_is_lost(
+    office, dana, grok, propose, loss
+):
+    office.configure(batch={"live_rows": 3, "poll_seconds": 0.02, "slice_rows": 2})
+    thread = await propose(8)
+    office.model.batches.hold(lambda seen: number_of(seen) == 5)
+    await dana.clicks("Approve", on=thread.cards[0], wait=False)
+    await office.slack.until(lambda: "4 of 8 rows done" in said(thread.replies))
+    dana.user.deleted = loss == "deactivated"
+    office.configure(actions={"enrich_table": {"enabled": loss != "switched off"}})
+    office.model.batches.release()
+    await office.settled()
+    assert sorted(grok.rows) == [1, 2, 3, 4, 5]
+    assert loss in thread.last.text
+    assert len(rows_in(thread.files[0])) == 8
+
+
+async def test_forgetting_ends_a_running_job_with_no_file(office, dana, held):
+    thread, progress = await held()
+    await office.slack.command(dana.user, dana.home, "forget me")
+    await office.slack.until(lambda: dana.whispers)
+    await dana.clicks("Erase", on=dana.whispers[-1])
+    db = office.bot.desk.store.db
+    assert await db.run(lambda: db.rows("select job from job_rows")) == []
+    assert not (thread.files or progress.buttons or office.model.batches.pending)
+
+
+async def test_a_refused_upload_says_how_to_get_the_file(office, dana, propose):
+    thread = await propose()
+    office.slack.fail("files.getUploadURLExternal", "file_uploads_disabled", times=None)
+    await dana.clicks("Approve", on=thread.cards[0])
+    assert not thread.files
+    assert "file_uploads_disabled" in said(thread.replies)
+    assert "grokdesk batch status" in said(thread.replies)
 
 
 async def test_the_demo_story_ends_with_its_table(office, dana):

@@ -227,3 +227,22 @@ async def test_cards_that_nobody_decides_pause_it_too(model, dana, brand, schedu
     await at(9, day=3)
     assert "I paused" in dana.dm.messages[-1].text
     assert brand.messages == []
+
+
+async def test_switching_schedules_off_pauses_those_that_fall_due(
+    office, model, dana, brand, schedule, at
+):
+    await schedule()
+    office.configure(actions={"create_schedule": {"enabled": False}})
+    await at(9)
+    assert "create_schedule is switched off" in dana.dm.messages[0].text
+    assert (brand.messages, len(model.requests)) == ([], 2)
+
+
+async def test_a_one_off_whose_card_expires_tells_its_owner(model, dana, schedule, at):
+    await schedule(cron=None, at="2040-01-02T09:00:00")
+    model.will_call("send_team_message", channel="#general", message="Hello")
+    await at(9)
+    await at(10, day=1)
+    failed, paused = dana.dm.messages[-2:]
+    assert "Nobody decided" in failed.text and "I paused" in paused.text

@@ -1,6 +1,6 @@
 """What every part of the engine works with, and what it may use."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from grokdesk.bulk.answers import RECORD
@@ -23,6 +23,7 @@ class Bench:
     batches: Batches
     actions: RowActions | None
     wake: Callable[[Request], None] | None
+    look_up: Callable[[Owner], Awaitable[Owner]] | None
 
     async def job(self, id: str) -> Job:
         if job := await self.store.jobs.get(id):

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from grokdesk.bulk.plan import Plan
@@ -25,11 +26,15 @@ async def open_table(file: Path, name: str, encoding: str | None) -> Table:
         raise JobError(str(error)) from error
 
 
-async def take_in(store: Store, id: str, file: Path, table: Table) -> None:
+async def take_in(
+    store: Store, id: str, file: Path, table: Table, redact: Callable[[str], str]
+) -> None:
+    """The file is kept whole, to be returned. Its rows are for the model, and so are masked."""
     with file.open("rb") as original:
         for number, piece in enumerate(iter(lambda: original.read(PIECE_BYTES), b"")):
             await store.jobs.add_piece(id, number, piece)
-    rows = itertools.starmap(Row, enumerate(table.rows(), start=1))
+    masked = ({redact(name): redact(cell) for name, cell in row.items()} for row in table.rows())
+    rows = itertools.starmap(Row, enumerate(masked, start=1))
     while page := await asyncio.to_thread(lambda: list(itertools.islice(rows, PAGE_ROWS))):
         await store.job_rows.add(id, page)
 

@@ -1,8 +1,9 @@
 """A job's life: draft, sample, start, run, result. Any step may be repeated after a crash."""
 
 import builtins
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grokdesk.bulk import files, money
@@ -11,6 +12,7 @@ from grokdesk.bulk.plan import make_plan, plan_of
 from grokdesk.bulk.runner import OnProgress, Runner
 from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
 from grokdesk.config import Manifest
+from grokdesk.config.secrets import Secrets
 from grokdesk.core.policy import Administer, Scene, decide
 from grokdesk.ports import Batches, Model
 from grokdesk.records import Channel, Person, Request, to_ticks, usd
@@ -19,6 +21,7 @@ from grokdesk.store.codec import encode
 from grokdesk.store.jobs import Job, State
 
 SAMPLE_ROWS = 3
+HEADER_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,13 @@ class Jobs:
         batches: Batches,
         actions: RowActions | None = None,
         wake: Callable[[Request], None] | None = None,
+        *,
+        redact: Callable[[str], str] | None = None,
+        look_up: Callable[[Owner], Awaitable[Owner]] | None = None,
     ) -> None:
-        """`wake` is given each spending warning once it is journaled."""
-        self._bench = Bench(store, manifest, model, batches, actions, wake)
+        """`wake` is given each journaled spending warning. `look_up` precedes each slice."""
+        self._bench = Bench(store, manifest, model, batches, actions, wake, look_up)
+        self._redact = redact or Secrets(os.environ).redact
         self._store = store
 
     async def draft(
@@ -68,10 +75,11 @@ class Jobs:
         functions = self._bench.permit(owner, spec)
         table = await files.open_table(file, name or file.name, encoding)
         manifest = self._bench.manifest()
-        plan = make_plan(manifest, owner, spec, functions, table, encoding)
+        plan = make_plan(manifest, owner, spec.masked(self._redact), functions, table, encoding)
+        plan = replace(plan, header=tuple(map(self._redact, plan.header)))
         job = Job(id, owner.person.id, owner.place, name or file.name, table.count, encode(plan))
         await self._store.jobs.add(job)
-        await files.take_in(self._store, id, file, table)
+        await files.take_in(self._store, id, file, table, self._redact)
         return await self._store.jobs.loaded(id)
 
     async def sample(self, id: str) -> Preview:
@@ -90,7 +98,7 @@ class Jobs:
             job=job,
             spec=plan.spec,
             model=plan.prompt.model,
-            notes=plan.notes,
+            notes=(*plan.notes, _header_note(plan.header)),
             header=plan.header,
             columns=plan.columns,
             rows=tuple(
@@ -163,3 +171,9 @@ class Jobs:
                 )
         self._bench.permit(plan.owner, plan.spec)
         return await self._store.jobs.start(job.id, job.state, person.id)
+
+
+def _header_note(header: tuple[str, ...]) -> str:
+    """Always shown, since a title can pass for a header."""
+    names = " | ".join(header)
+    return f"Header: {names[:HEADER_CHARACTERS]}{'…' if len(names) > HEADER_CHARACTERS else ''}"

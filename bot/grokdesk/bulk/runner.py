@@ -71,7 +71,8 @@ class Runner:
             if job.ending or not (waiting := await rows.waiting(job.id, last_row)):
                 return
             plan = plan_of(job)
-            bench.permit(plan.owner, plan.spec)
+            owner = await bench.look_up(plan.owner) if bench.look_up else plan.owner
+            bench.permit(owner, plan.spec)
             part = await money.next_slice(bench, job, plan, waiting, live=sampling or plan.live)
             if await rows.open(part) and part.live:
                 await live.run_live(bench, plan, part)

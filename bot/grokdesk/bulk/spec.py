@@ -1,6 +1,7 @@
 """What a job is asked to do, and for whom."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol, Self, cast, get_args
 
 from grokdesk.core.policy import Scene
@@ -49,6 +50,10 @@ class Spec:
             raise JobError(f"A job adds from 1 to {MOST_COLUMNS} columns.")
         if len({column.name.casefold() for column in self.columns}) < len(self.columns):
             raise JobError("Two of the new columns have the same name.")
+
+    def masked(self, redact: Callable[[str], str]) -> Self:
+        columns = (Column(redact(c.name), c.type, redact(c.description)) for c in self.columns)
+        return replace(self, task=redact(self.task), columns=tuple(columns))
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ class Manage:
 class Delegate:
     """Have work done in one's name while one is away."""
 
+    action: str  # the one that set the work up
+
 
 @dataclass(frozen=True)
 class UseTool:
@@ -111,8 +113,8 @@ def decide(manifest: Manifest, scene: Scene, want: Want) -> Verdict:
         case Manage(owner):
             may = scene.person.id == owner or _is_admin(manifest, scene)
             return Verdict("" if may else "Only its owner or an admin can do that.")
-        case Delegate():
-            return Verdict(_refuse_delegation(scene.person))
+        case Delegate(name):
+            return Verdict(_refuse_delegation(manifest, scene, name))
         case UseTool(name):
             return Verdict(_refuse_tool(manifest, scene, name))
         case Run(action):
@@ -169,10 +171,14 @@ def _refuse_conversation(scene: Scene) -> str:
     return ""
 
 
-def _refuse_delegation(person: Person) -> str:
-    if not person.is_active:
+def _refuse_delegation(manifest: Manifest, scene: Scene, action: str) -> str:
+    if not scene.person.is_active:
         return "Its owner's account is deactivated."
-    return "Its owner is not a full member of this workspace." if person.is_guest else ""
+    if scene.person.is_guest:
+        return "Its owner is not a full member of this workspace."
+    # The rule's channels say where it may be asked for, which is past.
+    rule = manifest.actions.get(action)
+    return _refuse_by_rule(rule and rule.model_copy(update={"channels": None}), scene, action)
 
 
 def _refuse_by_rule(rule: Rule | None, scene: Scene, name: str) -> str:

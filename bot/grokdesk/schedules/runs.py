@@ -1,12 +1,14 @@
 """A schedule's runs: when one begins, where it may post, and what follows a failure."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import Delegate, Scene
+from grokdesk.core.queue import Handler
 from grokdesk.core.workspace import Refused, destination
 from grokdesk.errors import ActionError, ChatRefused
-from grokdesk.records import HIDDEN, Channel, Notice, Place, Request
+from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Place, Request
 from grokdesk.schedules.times import in_words, is_overtaken, next_run
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.store.schedules import Schedule
@@ -17,6 +19,7 @@ TITLE_CHARACTERS = 80
 KEEPS_FAILING = f"Its last {MOST_FAILURES} runs ended with no answer."
 MISSED = "I was down when your schedule “{}” was due. It runs next on {}."
 ONLY_RUN_FAILED = "Its only run failed."
+UNDECIDED = "Nobody decided its card in time."
 
 
 def schedule_of(place: Place) -> str:
@@ -64,10 +67,18 @@ class Runs:
         for request in await self._schedules.begin(alarm, run, following):
             self._desk.queue.wake(request)
 
+    async def after_expiry(self, expire: Handler, expiry: Request) -> None:
+        """A one-off has no next run to notice that its card was left undecided."""
+        await expire(expiry)
+        schedule = await self._schedules.get(schedule_of(expiry.place))
+        call = await self._desk.store.calls.get(expiry.text)
+        if schedule and not schedule.cron and call and call.outcome is Outcome.EXPIRED:
+            await self.fail(replace(expiry, turn=call.turn), schedule, Notice(UNDECIDED))
+
     async def channel_for(self, schedule: Schedule) -> str:
         """Where it posts. Raises an ActionError if, as things now stand, it may not."""
         scene = Scene(await self._directory.person(schedule.owner, fresh=True), Channel(""))
-        if refusal := self._desk.decide(scene, Delegate()).refusal:
+        if refusal := self._desk.decide(scene, Delegate("create_schedule")).refusal:
             raise Refused(refusal)
         if schedule.channel:
             return (await destination(self._desk, scene, f"<#{schedule.channel}>")).id

@@ -113,9 +113,9 @@ class Delivery:
             if refusal := desk.decide(await desk.scene(request, fresh=True), Converse()).refusal:
                 return wording.undelivered(job, refusal)
             with TemporaryDirectory() as folder:
-                file, redact = Path(folder, "table"), desk.manifest_file.secrets.redact_file
+                file = Path(folder, "table")
                 await self._jobs.write_result(job.id, file)
-                content = await asyncio.to_thread(lambda: redact(file.read_bytes()))
+                content = await asyncio.to_thread(file.read_bytes)
             await self._chat.upload(f"{request.key}:file", job.place, name, content)
         except ChatRefused as refused:
             return wording.undelivered(job, f"Slack said {refused.code}.")

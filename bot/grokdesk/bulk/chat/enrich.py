@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -16,7 +17,7 @@ from grokdesk.bulk.chat.delivery import job_request
 from grokdesk.bulk.spec import ColumnType
 from grokdesk.bulk.tables.source import MOST_BYTES
 from grokdesk.core.desk import Desk
-from grokdesk.core.policy import PRIVATE_TOOLS
+from grokdesk.core.policy import PRIVATE_TOOLS, Delegate
 from grokdesk.declare import Action, Context
 from grokdesk.declare.actions import Prepared
 from grokdesk.declare.arguments import as_json, parse
@@ -97,8 +98,8 @@ class EnrichTable(Action):
         owner = Owner(scene.person, scene.channel, call.place.thread, scene.private)
         content = await desk.chat.download(call.place, name, MOST_BYTES)
         with TemporaryDirectory() as folder:
-            file, redact = Path(folder, "table"), desk.manifest_file.secrets.redact_file
-            await asyncio.to_thread(lambda: file.write_bytes(redact(content)))
+            file = Path(folder, "table")
+            await asyncio.to_thread(file.write_bytes, content)
             await self._jobs.draft(call.id, owner, file, spec, name=name)
 
     def _is_private(self, spec: Spec) -> bool:
@@ -116,6 +117,14 @@ class EnrichTable(Action):
                 if (now := await store.calls.get(old.id)) and now.outcome is Outcome.WITHDRAWN:
                     await self._jobs.cancel(old.id)
                     await self._desk.chat.update_card(now)
+
+
+async def current_owner(desk: Desk, owner: Owner) -> Owner:
+    """The owner and the channel as they are now. Raises JobError if the job may not go on."""
+    scene = await desk.scene(Request("", "job", owner.person.id, owner.place), fresh=True)
+    if refusal := desk.decide(scene, Delegate(NAME)).refusal:
+        raise JobError(refusal)
+    return replace(owner, person=scene.person, channel=scene.channel)
 
 
 def _spec(arguments: Json) -> Spec:

@@ -47,13 +47,13 @@ def summary(job: Job, not_found: int) -> str:
         f"Rows: {job.done:,} done ({not_found:,} with a value not found), "
         f"{job.failed:,} failed" + (f", {left:,} not run." if left else "."),
         f"Cost: {usd(job.ticks)}.",
-        f"An operator can resume it as job {job.id}." if job.state in ("stopped", "failed") else "",
     ]
     return " ".join(filter(None, sentences))
 
 
 def undelivered(job: Job, why: str) -> str:
-    return f"I could not post its file. {why} The results are kept, as job {job.id}."
+    fetch = f"grokdesk batch status {job.id} --output FILE"
+    return f"I could not post its file. {why} An operator can get it with: {fetch}"
 
 
 def result_name(job: Job) -> str:
