@@ -5,9 +5,9 @@ import os
 import pytest
 import structlog
 
-from grokdesk.config import shipped_manifest
+from grokdesk.testing.office import KIT_MANIFEST
 
-pytest_plugins = ["grokdesk.testing.fixtures", "tests.postgres"]
+pytest_plugins = ["tests.postgres"]
 
 # The ways of reaching the model: each one's settings, and what it has.
 WAYS = {
@@ -43,10 +43,21 @@ def way(request):
         if not features.issuperset(needs.args):
             pytest.skip(f"{name} lacks {' or '.join(needs.args)}")
     if settings and "office" in request.fixturenames:
-        manifest = json.loads(shipped_manifest())
+        manifest = json.loads(KIT_MANIFEST.read_bytes())
         manifest["model"] |= settings
         (request.getfixturevalue("tmp_path") / "manifest.json").write_text(json.dumps(manifest))
     return name
+
+
+@pytest.fixture
+def grokdesk_project():
+    """An admin's own actions in this checkout are no part of these tests."""
+    return None
+
+
+@pytest.fixture
+def grokdesk_isolation():
+    """Some of these tests start programs from the checkout, or use real keys on purpose."""
 
 
 @pytest.fixture

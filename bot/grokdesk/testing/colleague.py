@@ -15,6 +15,9 @@ class Thread:
     conversation: Conversation
     ts: str
 
+    def __repr__(self) -> str:
+        return f"Thread({self.messages})"
+
     @property
     def messages(self) -> list[Message]:
         return self.conversation.thread(self.ts)

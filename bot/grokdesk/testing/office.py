@@ -7,23 +7,33 @@ from pathlib import Path
 from typing import Any, Self
 
 from grokdesk.app import Bot, running
-from grokdesk.config import Environment, ManifestFile, shipped_manifest
+from grokdesk.config import Environment, ManifestFile, parsing
 from grokdesk.config.channels import merged
-from grokdesk.declare import Action
+from grokdesk.declare import Action, load_actions
+from grokdesk.records import Json
 from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.testing.colleague import Colleague
 from grokdesk.testing.slack import SlackStandIn
 from grokdesk.testing.xai import XaiStandIn
 
+# Not the shipped manifest: in a checkout that is the admin's own, and may name real services.
+KIT_MANIFEST = Path(__file__).with_name("manifest.json")
+
 
 class Office:
-    """A workspace with a #general, whose bot keeps its manifest and database in `folder`."""
+    """A workspace with a #general, whose bot keeps its manifest and database in `folder`.
+
+    The bot also has the actions in `project`'s `actions/`, which are off until enabled.
+    """
 
     bot: Bot
     manifest_file: ManifestFile
 
-    def __init__(self, folder: Path, slack: SlackStandIn | None = None) -> None:
+    def __init__(
+        self, folder: Path, slack: SlackStandIn | None = None, *, project: Path | None = None
+    ) -> None:
         self.folder = folder
+        self.project = project
         self.slack = slack or SlackStandIn()
         self.model = XaiStandIn()
         self.general = self.slack.add_channel("general")
@@ -37,7 +47,9 @@ class Office:
         await self._stand_ins.enter_async_context(self.slack)
         await self._stand_ins.enter_async_context(self.model)
         if not self.manifest_path.exists():
-            self.manifest_path.write_bytes(shipped_manifest())
+            self.manifest_path.write_bytes(KIT_MANIFEST.read_bytes())
+        if self.project:
+            (self.folder / "actions").symlink_to(self.project.absolute() / "actions")
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -106,9 +118,51 @@ class Office:
         """Add an action and switch it on. `rule` is the rest of its entry in the manifest."""
         self._installed.append(action)
         self.bot.desk.actions.supply("tests", self._installed)
-        self.configure(actions={action.name: {"enabled": True, **rule}})
+        self.enable(action.name, **rule)
+
+    def enable(self, name: str, /, **rule: Any) -> None:
+        """Switch on an action. `rule` is the rest of its entry in the manifest."""
+        __tracebackhide__ = True
+        if name not in self.bot.desk.actions:
+            known = ", ".join(sorted(self.bot.desk.actions))
+            problems = load_actions((self.project or self.folder) / "actions").problems
+            raise LookupError(
+                "\n".join([f"No action is named {name}.", *problems, f"Found: {known}"])
+            )
+        self.configure(actions={name: {"enabled": True, **rule}})
+
+    async def use_manifest(self, path: str | Path = "manifest.json", /, **variables: str) -> None:
+        """Restart on a copy of the project's manifest, less the services that it connects to.
+
+        A `${NAME}` in it gets its value from `variables`, never from .env or the shell.
+        """
+        manifest = parsing.decode(((self.project or Path()) / path).read_bytes())
+        await self.stop()
+        self.manifest_path.write_text(json.dumps(_disconnected(manifest)), encoding="utf-8")
+        self.variables |= variables
+        await self.start()
+
+    def transcript(self) -> str:
+        """What Slack shows, and what the model was last sent."""
+        said = (each.messages for each in self.slack.conversations.values())
+        lines = [repr(message) for messages in said for message in messages]
+        for seen in self.model.requests[-1:]:
+            lines.append(f"The model was offered: {', '.join(seen.tools)}")
+            lines += [f"It was sent: {each.text}" for each in seen.history if each.role == "tool"]
+        return "\n".join([*lines, *self.model.problems])
 
     def _grant_scopes(self) -> None:
         # Only what the app would ask for, so that a call that needs more fails here too.
         app = app_manifest(self.manifest_file.current)
         self.slack.scopes = set(app["oauth_config"]["scopes"]["bot"])
+
+
+def _disconnected(manifest: Json) -> Json:
+    """Without MCP servers, HTTP actions, or shipped actions' databases and webhooks."""
+    defaults = json.loads(KIT_MANIFEST.read_bytes())["actions"]
+    actions = {
+        name: defaults[name] if name in defaults and "options" in rule else rule
+        for name, rule in manifest.get("actions", {}).items()
+        if "http" not in rule
+    }
+    return manifest | {"actions": actions, "mcp_servers": {}}
