@@ -36,7 +36,7 @@ class Shop:
 
     def __init__(self, folder, store, xai, grok):
         self.folder, self.store, self.xai, self.grok = folder, store, xai, grok
-        self.jobs = Jobs(store, lambda: self.manifest, grok, grok.batches, self)
+        self.jobs = Jobs(store, lambda: self.manifest, grok, grok.batches, self, redact=str)
         self.actions, self.ran = {}, []
         xai.responder = doubled
         self.configure()
@@ -332,7 +332,7 @@ async def survive(shop, lives, rows):
         shop.configure({"slice_rows": 4}, model={"max_tokens": 100 + deaths})
         async with open_store(str(shop.folder / "db")) as store:
             process = Mortal(shop, store, moments)
-            jobs = Jobs(store, lambda: shop.manifest, process, process)
+            jobs = Jobs(store, lambda: shop.manifest, process, process, redact=str)
             try:
                 await jobs.draft("j", OPERATOR, shop.table(rows), SPEC)
                 await jobs.sample("j")

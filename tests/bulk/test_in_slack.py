@@ -170,6 +170,19 @@ async def test_a_cancelled_job_returns_what_was_finished(office, dana, lee, admi
     assert "1 not run" in thread.last.text
 
 
+async def test_paid_rows_are_collected_once_their_batch_can_be_read_again(
+    office, held, monkeypatch
+):
+    monkeypatch.setattr(delivery, "UNREADABLE_SECONDS", 0)
+    thread, _ = await held()
+    office.model.batches.fail("GetBatch", grpc.StatusCode.INVALID_ARGUMENT, "Incorrect API key")
+    await office.slack.until(lambda: "I will keep trying" in said(thread.replies))
+    office.model.batches.release()
+    await office.settled()
+
+    assert [row["size"] for row in rows_in(thread.files[0])] == list("123456")
+
+
 async def test_a_dear_job_needs_an_admin(office, dana, admin, propose):
     office.configure(limits={"usd_per_user_day": 0.1})
     office.model.responder.row = lambda seen: [Call(RECORD, {"size": 1})]

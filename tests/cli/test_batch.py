@@ -164,6 +164,14 @@ async def test_submit_names_the_faulty_line_and_keeps_to_the_limits(xai):
     assert not xai.batches.calls
 
 
+async def test_a_secret_known_only_from_dot_env_is_masked_for_xai(xai):
+    await asyncio.to_thread(Path(".env").write_text, "WIKI_TOKEN=open-sesame-123\n")
+    await grokdesk(*RUN, "--yes", "--task", "Use open-sesame-123")
+    sent = [seen.text for seen in [*xai.requests, *xai.batches.requests]]
+    assert sent
+    assert "sesame" not in "".join(sent)
+
+
 async def test_an_export_holds_no_secret_and_no_more_than_xai_takes(xai, monkeypatch):
     monkeypatch.setenv("WIKI_TOKEN", "open-sesame-123")
     server = {"server_url": "https://wiki.example/mcp", "authorization": "${WIKI_TOKEN}"}

@@ -9,7 +9,7 @@ from functools import partial
 from grokdesk.bulk import money, rounds
 from grokdesk.bulk.bench import Bench
 from grokdesk.bulk.plan import Plan, plan_of
-from grokdesk.bulk.spec import JobError
+from grokdesk.bulk.spec import BatchUnreadable
 from grokdesk.core.money.estimates import final_cost, price_of
 from grokdesk.errors import BatchClosed, ModelBusy, ModelError
 from grokdesk.records import BatchResult, BatchStatus, Usage
@@ -131,7 +131,7 @@ class Batched:
         part = self.part
         if part.batch and time.time() <= part.deadline:
             # Its rows may be paid for, so they are kept for when the batch can be read again.
-            raise JobError(f"The batch cannot be read: {error} Then resume the job.") from error
+            raise BatchUnreadable(f"The batch cannot be read: {error}") from error
         await self.bench.store.jobs.wind_up(part.job, "failed", str(error))
         await self._close(part.held.ticks if part.batch else 0)
 

@@ -1,7 +1,6 @@
 """A job's life: draft, sample, start, run, result. Any step may be repeated after a crash."""
 
 import builtins
-import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +11,6 @@ from grokdesk.bulk.plan import make_plan, plan_of
 from grokdesk.bulk.runner import OnProgress, Runner
 from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
 from grokdesk.config import Manifest
-from grokdesk.config.secrets import Secrets
 from grokdesk.core.policy import Administer, Scene, decide
 from grokdesk.ports import Batches, Model
 from grokdesk.records import Channel, Person, Request, to_ticks, usd
@@ -51,12 +49,12 @@ class Jobs:
         actions: RowActions | None = None,
         wake: Callable[[Request], None] | None = None,
         *,
-        redact: Callable[[str], str] | None = None,
+        redact: Callable[[str], str],
         look_up: Callable[[Owner], Awaitable[Owner]] | None = None,
     ) -> None:
         """`wake` is given each journaled spending warning. `look_up` precedes each slice."""
         self._bench = Bench(store, manifest, model, batches, actions, wake, look_up)
-        self._redact = redact or Secrets(os.environ).redact
+        self._redact = redact
         self._store = store
 
     async def draft(

@@ -10,7 +10,7 @@ from grokdesk.errors import ModelBusy, ModelError, ModelRejected
 from grokdesk.records import Step, Usage
 from grokdesk.store.jobs_rows import Row, Slice
 
-INTERRUPTED = "It was interrupted, and may have been paid for. Resume the job to try it again."
+INTERRUPTED = "It was interrupted, and may have been paid for."
 
 
 class _Unwatched:

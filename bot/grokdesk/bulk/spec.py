@@ -17,6 +17,10 @@ class JobError(Exception):
     """A job is refused, or cannot do this now. The message is for the person who asked."""
 
 
+class BatchUnreadable(JobError):
+    """xAI will not show a batch for now, as with a revoked key. The job can be run again."""
+
+
 @dataclass(frozen=True)
 class Column:
     name: str

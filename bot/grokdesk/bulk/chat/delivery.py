@@ -10,6 +10,7 @@ import structlog
 from grokdesk.bulk import Job, JobError, Jobs
 from grokdesk.bulk.answers import NOT_FOUND
 from grokdesk.bulk.chat import wording
+from grokdesk.bulk.spec import BatchUnreadable
 from grokdesk.core.desk import Desk
 from grokdesk.core.loop import OUR_FAULT
 from grokdesk.core.policy import Converse, Manage
@@ -17,6 +18,7 @@ from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable, Tabl
 from grokdesk.records import Call, Item, Notice, Request
 
 EDIT_SECONDS = 5  # the least between two edits of a progress message
+UNREADABLE_SECONDS = 60
 CANCELLING = Notice("Cancelling. The rows that are finished will follow in the thread.")
 ENDED = Notice("This job has already ended.")
 
@@ -78,7 +80,7 @@ class Delivery:
         news: asyncio.Queue[Job] = asyncio.Queue()
         counting = asyncio.create_task(self._keep_count(request, wording.progress(job), news))
         try:
-            return await self._jobs.run(job.id, news.put)
+            return await self._outlast_refusals(request, news)
         except (ChatUnavailable, StoreUnavailable):
             raise
         except JobError as error:
@@ -89,6 +91,17 @@ class Delivery:
         finally:
             counting.cancel()
             await asyncio.gather(counting, return_exceptions=True)
+
+    async def _outlast_refusals(self, request: Request, news: asyncio.Queue[Job]) -> Job:
+        """The rows in an unreadable batch are paid for, so it is tried until its deadline."""
+        while True:
+            try:
+                return await self._jobs.run(request.text, news.put)
+            except BatchUnreadable as error:
+                notice = Notice(f"{error} I will keep trying, and the job will then go on.")
+                with suppress(ChatRefused):
+                    await self._chat.announce(f"{request.key}:unreadable", request.place, notice)
+            await asyncio.sleep(UNREADABLE_SECONDS)
 
     async def _keep_count(self, request: Request, shown: Notice, news: asyncio.Queue[Job]) -> None:
         """Apart from the job, so that a slow chat never holds it up."""

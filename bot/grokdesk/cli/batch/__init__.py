@@ -124,11 +124,13 @@ def cancel(id_: str, output: Path | None) -> None:
 def _finish(work: Coroutine[Any, Any, None]) -> None:
     import asyncio
 
-    from grokdesk.bulk import JobError
+    from grokdesk.bulk.spec import BatchUnreadable, JobError
 
     try:
         asyncio.run(work)
     except KeyboardInterrupt:
         raise SystemExit(INTERRUPTED) from None
+    except BatchUnreadable as error:
+        raise click.ClickException(f"{error} Then use `grokdesk batch resume`.") from error
     except (JobError, ModelError, TableError) as error:
         raise click.ClickException(str(error)) from error

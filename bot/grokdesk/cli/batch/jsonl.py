@@ -36,12 +36,14 @@ async def export(order: Order) -> None:
             f"xAI takes at most {MAX_LINES:,} requests in a file, and this table has "
             f"{table.count:,} rows. Split it, or use `grokdesk batch run`."
         )
-    plan = make_plan(file.current, OPERATOR, spec, (), table, order.encoding)
+    redact = file.secrets.redact
+    plan = make_plan(file.current, OPERATOR, spec.masked(redact), (), table, order.encoding)
     template = plan.template(file.current)
     with terminal.replacing(order.output) as output:
 
         def written(number: int, cells: dict[str, str]) -> bytes:
-            line = line_for(f"row-{number}", plan.prompt_for(template, Row(number, cells)))
+            row = Row(number, {redact(name): redact(cell) for name, cell in cells.items()})
+            line = line_for(f"row-{number}", plan.prompt_for(template, row))
             output.write(line := file.secrets.redact_file(line))
             return line
 

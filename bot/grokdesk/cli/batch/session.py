@@ -43,6 +43,6 @@ async def session(*, new_work: bool = False) -> AsyncIterator[Session]:
         Router(environment.xai_api_key.get_secret_value(), environment) as model,
     ):
         yield Session(
-            Jobs(store, manifest, model, model.batches),
+            Jobs(store, manifest, model, model.batches, redact=file.secrets.redact),
             Submitter(store, file.current, model.batches),
         )

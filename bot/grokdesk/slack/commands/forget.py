@@ -22,8 +22,8 @@ QUICK_SCRUB_BYTES = 16_000_000
 NOT_A_THREAD = "That is not a link to a message. Use *Copy link* on any message of the thread."
 NOT_YOURS = "Only an admin can erase other people's content. Nothing was erased."
 QUESTION = (
-    "Erase {}, with the answers, reports and schedules, here and at xAI? This cannot be undone. "
-    + SLACK_KEEPS
+    "Erase {}, with the answers, reports, jobs and schedules, here and at xAI (which keeps a job's "
+    "batches until they expire)? This cannot be undone. " + SLACK_KEEPS
 )
 
 
