@@ -18,6 +18,7 @@ from grokdesk.core.queue import LocalQueue
 from grokdesk.declare import Catalogue, load_actions
 from grokdesk.features import install
 from grokdesk.grok import Router, check_api
+from grokdesk.ports import Model
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.directory import SlackDirectory
@@ -46,6 +47,7 @@ async def running(
     manifest_file: ManifestFile,
     drain_seconds: float = DRAIN_SECONDS,
     clock: Callable[[], float] = time.time,
+    wrap_model: Callable[[Model], Model] = lambda model: model,
 ) -> AsyncIterator[Bot]:
     environment.require_to_run()
     check_api(manifest_file.current)
@@ -62,8 +64,9 @@ async def running(
         chat = SlackChat(api, me, directory, store, manifest_file)
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
+        asked = wrap_model(model)
         queue = LocalQueue(store.journal, clock)
-        desk = Desk(manifest_file, _actions(manifest_file), store, model, chat, directory, queue)
+        desk = Desk(manifest_file, _actions(manifest_file), store, asked, chat, directory, queue)
 
         halts = Halts(desk)
         routes = install(desk, chat, halts, model.batches)
