@@ -8,7 +8,9 @@ from grokdesk.cli.audit import audit
 from grokdesk.cli.backup import backup
 from grokdesk.cli.batch import batch
 from grokdesk.cli.demo import demo
+from grokdesk.cli.doctor import doctor
 from grokdesk.cli.forget import forget
+from grokdesk.cli.init import init
 from grokdesk.cli.run import run
 from grokdesk.cli.slack_manifest import slack_manifest
 from grokdesk.cli.usage import usage
@@ -23,7 +25,10 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Group, commands=[audit, backup, batch, demo, forget, run, slack_manifest, usage])
+@click.group(
+    cls=_Group,
+    commands=[audit, backup, batch, demo, doctor, forget, init, run, slack_manifest, usage],
+)
 @click.version_option(package_name="grokdesk")
 def main() -> None:
     """A self-hosted Slack teammate on xAI's Grok."""

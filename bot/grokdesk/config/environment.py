@@ -1,26 +1,32 @@
 """Credentials and addresses, from the process environment and .env."""
 
 import os
+import re
 from collections.abc import Mapping
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from grokdesk.errors import SetupError
 
+DOTENV = Path(".env")
+VARIABLE_NAME = re.compile(r"[\w.-]+", re.ASCII)
+ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r"})
+
 WHERE_TO_GET = {
     "SLACK_BOT_TOKEN": (
-        "create the app with the link from `grokdesk slack-manifest`, install it, and copy the "
-        "xoxb- token from OAuth & Permissions at https://api.slack.com/apps"
+        "install the app, and copy the xoxb- token from its OAuth & Permissions page at "
+        "https://api.slack.com/apps"
     ),
     "SLACK_APP_TOKEN": (
         "in the app's Basic Information > App-Level Tokens, generate an xapp- token with "
         "connections:write (or, for HTTP, set SLACK_SIGNING_SECRET and PORT instead)"
     ),
+    "SLACK_SIGNING_SECRET": "copy it from the app's Basic Information > App Credentials",
     "PORT": "choose the port on which to take Slack's HTTP requests, such as 3000",
     "XAI_API_KEY": "create a key at https://console.x.ai",
 }
@@ -45,15 +51,9 @@ class Environment(BaseModel):
     variables: Mapping[str, str] = Field(default_factory=dict, repr=False, exclude=True)
 
     @classmethod
-    def load(cls) -> Self:
-        """Read the process environment, over ./.env."""
-        try:
-            saved = dotenv_values(".env", encoding="utf-8-sig", interpolate=False)
-        except UnicodeDecodeError:
-            raise SetupError(".env is not UTF-8 text. Save it as UTF-8.") from None
-        except OSError as error:
-            raise SetupError(f".env cannot be read: {error.strerror}.") from None
-        return cls.of(_filled(saved) | _filled(os.environ))
+    def load(cls, folder: Path = Path()) -> Self:
+        """Read the process environment, over the folder's .env."""
+        return cls.of(read_dotenv(folder / DOTENV) | _filled(os.environ))
 
     @classmethod
     def of(cls, mapping: Mapping[str, str]) -> Self:
@@ -81,18 +81,50 @@ class Environment(BaseModel):
             )
         return environment
 
+    @property
+    def over_http(self) -> bool:
+        return bool(self.slack_signing_secret and not self.slack_app_token)
+
     def require_to_run(self) -> None:
         """Name every variable that the bot still needs, and where to get it."""
-        over_http = self.slack_signing_secret and not self.slack_app_token
-        needed = ["SLACK_BOT_TOKEN", "PORT" if over_http else "SLACK_APP_TOKEN", "XAI_API_KEY"]
+        needed = ["SLACK_BOT_TOKEN", "PORT" if self.over_http else "SLACK_APP_TOKEN", "XAI_API_KEY"]
         missing = [name for name in needed if getattr(self, name.lower()) is None]
         if missing:
             lines = "".join(f"\n  {name}: {WHERE_TO_GET[name]}" for name in missing)
-            raise SetupError(f"Set these in the environment or in .env:{lines}")
+            raise SetupError(
+                f"Run `grokdesk init`, or set these in the environment or .env:{lines}"
+            )
 
 
-def _filled(variables: Mapping[str, str | None]) -> dict[str, str]:
-    return {name: value for name, value in variables.items() if value and value.strip()}
+def read_dotenv(path: Path) -> dict[str, str]:
+    """The variables that a file gives a value. A line that makes no sense is an error."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            bindings = list(parse_stream(file))
+    except (FileNotFoundError, IsADirectoryError):  # a folder of that name is a virtualenv
+        return {}
+    except UnicodeDecodeError:
+        raise SetupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise SetupError(f"{path} cannot be read: {error.strerror}.") from None
+    for name, value, (text, line), failed in bindings:
+        if failed or (name and (value is None or not VARIABLE_NAME.fullmatch(name))):
+            line += text.removesuffix(text.lstrip()).count("\n")  # the blank lines before it
+            raise SetupError(
+                f"{path}, line {line}: write it as NAME=value, close any quotes, and save as UTF-8."
+            )
+    return {name: value for name, value, *_ in bindings if name and value and value.strip()}
+
+
+def dotenv_line(name: str, value: str) -> str:
+    """A line that reads back as exactly this value."""
+    if re.fullmatch(r"[\w.:/-]+", value):
+        return f"{name}={value}\n"  # `docker run --env-file` would keep quotes
+    return f'{name}="{value.translate(ESCAPES)}"\n'
+
+
+def _filled(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if value.strip()}
 
 
 def _is_private_route(url: str) -> bool:

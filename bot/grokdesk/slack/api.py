@@ -18,8 +18,8 @@ from grokdesk.records import Json
 ATTEMPTS = 3
 LONGEST_WAIT_SECONDS = 20
 
-_NOT_NOW = {"ratelimited", "rate_limited", "service_unavailable"}
-_MAYBE_DONE = {"internal_error", "fatal_error", "request_timeout"}
+NOT_NOW = {"ratelimited", "rate_limited", "service_unavailable"}
+MAYBE_DONE = {"internal_error", "fatal_error", "request_timeout"}
 _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 
 log = structlog.get_logger()
@@ -102,9 +102,9 @@ class SlackApi:
         status = getattr(response, "status_code", None) or response.status
         if seconds := response.headers.get("Retry-After"):
             self._not_before[quota] = time.monotonic() + (int(seconds) if seconds.isdigit() else 1)
-        if status == 429 or code in _NOT_NOW:
+        if status == 429 or code in NOT_NOW:
             return NotNow(f"{method}: {code or status}")
-        if not code or code in _MAYBE_DONE:
+        if not code or code in MAYBE_DONE:
             return Uncertain(f"{method}: {code or status}")
         if code in _BAD_TOKEN:
             log.error("Slack refuses the token; check SLACK_BOT_TOKEN", code=code)

@@ -9,6 +9,7 @@ import grpc
 from grpc import StatusCode
 from xai_sdk.proto import batch_pb2_grpc, chat_pb2, chat_pb2_grpc, files_pb2_grpc
 
+from grokdesk.testing.xai.account import Account
 from grokdesk.testing.xai.batches import BatchService, Steps
 from grokdesk.testing.xai.chunks import Chunk, Performance
 from grokdesk.testing.xai.rest import Rest
@@ -46,6 +47,7 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         self.open_streams = 0
         self.rest = Rest(self.GetCompletionChunk, self.problems)
         self.batches = BatchService(self.api_key, self.problems, self._fault_in, self._perform)
+        self.account = Account(self._check_key)
         self._seals = Seals()
         self._scripts: deque[Script] = deque()
         self._chains: dict[str, tuple[Message, ...]] = {}
@@ -61,6 +63,7 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         chat_pb2_grpc.add_ChatServicer_to_server(self, self._server)  # type: ignore[no-untyped-call]
         batch_pb2_grpc.add_BatchMgmtServicer_to_server(self.batches, self._server)  # type: ignore[no-untyped-call]
         files_pb2_grpc.add_FilesServicer_to_server(self.batches, self._server)  # type: ignore[no-untyped-call]
+        self.account.add_to(self._server)
         self.host = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
         await self._server.start()
         await self.rest.start(MAX_REQUEST_BYTES)

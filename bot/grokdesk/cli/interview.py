@@ -1,0 +1,106 @@
+"""How `grokdesk init` collects tokens. Each is saved as soon as it has been checked."""
+
+import asyncio
+import string
+from pathlib import Path
+
+import click
+
+from grokdesk.cli.doctor import show
+from grokdesk.config import Environment, ManifestFile, shipped_manifest
+from grokdesk.config.environment import DOTENV, WHERE_TO_GET, read_dotenv
+from grokdesk.setup.credentials import Checked, check_credential, owner_of
+from grokdesk.setup.findings import Finding
+from grokdesk.setup.folder import save_variable
+from grokdesk.slack.app_manifest import app_manifest, create_link
+
+# Saved with the tokens, so that the bot sends them where they were checked.
+ADDRESSES = ("SLACK_API_URL", "XAI_API_HOST", "XAI_API_INSECURE", "XAI_BASE_URL")
+STRAY = string.whitespace + "\"'`\u2018\u2019\u201c\u201d\u00a0\u200b"
+DEFAULT_PORT = 3000
+
+
+class Interview:
+    def __init__(self, folder: Path, request_url: str | None) -> None:
+        self.refused: list[str] = []
+        self._folder = folder
+        self._request_url = request_url
+        self._environment = Environment.load(folder)
+        self._over_http = bool(request_url) or self._environment.over_http
+        way_in = "SLACK_SIGNING_SECRET" if self._over_http else "SLACK_APP_TOKEN"
+        self._names = ["SLACK_BOT_TOKEN", way_in, "XAI_API_KEY"]
+
+    @property
+    def missing(self) -> list[str]:
+        return [name for name in self._names if name not in self._saved]
+
+    @property
+    def _saved(self) -> dict[str, str]:
+        return read_dotenv(self._folder / DOTENV)
+
+    def conduct(self, interactive: bool) -> None:
+        variables = self._environment.variables
+        if "SLACK_BOT_TOKEN" not in variables:
+            click.echo(f"\nCreate the Slack app with this link, and install it:\n{self._link()}")
+        click.echo()
+        self._save_settings()
+        for name in self._names:
+            if name in self._saved:
+                self._recheck(name)
+            elif name in variables and not self._take(name, variables[name].strip(STRAY)):
+                self.refused.append(name)
+        if interactive:
+            for name in self.missing:
+                self._ask(name)
+
+    def _link(self) -> str:
+        path = self._folder / self._environment.grokdesk_manifest
+        file = ManifestFile(path, self._environment.variables, default=shipped_manifest())
+        return create_link(app_manifest(file.current, self._request_url))
+
+    def _save_settings(self) -> None:
+        settings = {name: self._environment.variables.get(name) for name in ADDRESSES}
+        if self._over_http:
+            settings["PORT"] = str(self._environment.port or DEFAULT_PORT)
+        for name, value in settings.items():
+            if value and name not in self._saved:
+                save_variable(self._folder, name, value)
+                click.echo(f"Saved {name} in .env.")
+
+    def _recheck(self, name: str) -> None:
+        checked = self._check(name, self._saved[name].strip())
+        show(checked.finding)
+        if checked.finding.failed and not checked.unreachable:
+            click.echo("      It is in .env, which stays as it is: correct or remove that line.")
+            self.refused.append(name)
+
+    def _ask(self, name: str) -> None:
+        if name in self.missing:
+            click.echo(f"\nFor {name}, {WHERE_TO_GET[name]}.")
+        while name in self.missing:
+            question = f"Paste {name} (hidden; Enter skips)"
+            pasted = click.prompt(question, default="", show_default=False, hide_input=True)
+            if not (value := pasted.strip(STRAY)):
+                return
+            owner = owner_of(value)
+            if owner and owner != name and owner in self.missing:
+                click.echo(f"That one is {owner}, so I am taking it as that.")
+                self._take(owner, value)
+            else:
+                self._take(name, value)
+
+    def _take(self, name: str, value: str) -> bool:
+        finding, _, unreachable = self._check(name, value)
+        if finding.failed and not unreachable:
+            show(finding)
+            return False
+        save_variable(self._folder, name, value)
+        self.refused = [other for other in self.refused if other != name]
+        if unreachable:
+            show(Finding("warn", name, f"Saved unchecked. {finding.text}"))
+        else:
+            show(Finding("ok", name, f"{finding.text}; saved in .env"))
+        return True
+
+    def _check(self, name: str, value: str) -> Checked:
+        return asyncio.run(check_credential(name, value, self._environment))

@@ -1,0 +1,55 @@
+"""Asks xAI about a key, with calls that generate nothing."""
+
+import grpc
+from xai_sdk import AsyncClient
+
+from grokdesk.errors import ModelBusy, ModelError
+from grokdesk.grok.failures import Rule, explain
+
+PATIENCE_SECONDS = 5
+# xAI answers to these with another model, and does not say so.
+RETIRED_PREFIXES = ("grok-3", "grok-4-fast")
+
+_CONSOLE = "at https://console.x.ai"
+_BAD_KEY = f"xAI does not accept it. Create a key {_CONSOLE}."
+_RULES = (
+    Rule("INVALID_ARGUMENT PERMISSION_DENIED", "incorrect api key", ModelError, _BAD_KEY),
+    Rule("UNAUTHENTICATED", "", ModelError, _BAD_KEY),
+    Rule(
+        "PERMISSION_DENIED RESOURCE_EXHAUSTED",
+        "credits|spending limit",
+        ModelError,
+        f"The team has no credit, or is at its spending limit. Add credit {_CONSOLE}.",
+    ),
+    Rule("PERMISSION_DENIED", "", ModelError, f"It is blocked or restricted. See why {_CONSOLE}."),
+    Rule(
+        "UNAVAILABLE DEADLINE_EXCEEDED INTERNAL UNKNOWN UNIMPLEMENTED",
+        "",
+        ModelBusy,
+        "Cannot reach xAI. Check the network and XAI_API_HOST.",
+    ),
+)
+
+
+async def usable_models(api_key: str, host: str, insecure: bool) -> set[str]:
+    """The names and aliases of the models that a key may use. A ModelError names the fix."""
+    options = [("grpc.enable_retries", 0), ("grpc.enable_http_proxy", int(not insecure))]
+    client = AsyncClient(
+        api_key,
+        api_host=host,
+        use_insecure_channel=insecure,
+        timeout=PATIENCE_SECONDS,
+        channel_options=options,
+    )
+    try:
+        key = await client.auth.get_api_key_info()
+        if key.api_key_blocked or key.disabled:
+            raise ModelError(f"It is blocked or disabled. Enable it or create another {_CONSOLE}.")
+        if key.team_blocked:
+            raise ModelError(f"Its team is blocked. Check the credit and billing {_CONSOLE}.")
+        models = await client.models.list_language_models()
+    except grpc.aio.AioRpcError as error:
+        raise explain(error.code().name, error.details() or "", _RULES) from None
+    finally:
+        await client.close()
+    return {name for model in models for name in (model.name, *model.aliases)}

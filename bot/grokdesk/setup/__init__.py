@@ -1,0 +1,1 @@
+"""What `grokdesk init` makes, and the checks that it shares with `grokdesk doctor`."""

@@ -1,0 +1,89 @@
+"""The files of a new bot's folder. Nothing here replaces what exists."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from grokdesk.config import manifest_schema, shipped_manifest
+from grokdesk.config.environment import DOTENV, dotenv_line
+from grokdesk.records import Json
+
+PRIVATE = 0o600
+DOTENV_HEADER = "# NAME=value, one to a line. Keep this file out of version control.\n"
+GITIGNORE = ".env\n*.db\n*.db-shm\n*.db-wal\n*.db.lock\n__pycache__/\n.pytest_cache/\n.venv/\n"
+
+EXAMPLE = '''\
+from datetime import date
+
+from grokdesk import Context, action
+
+
+# It changes nothing and reads nothing private, so it runs without approval.
+@action(read_only=True, private=False)
+async def days_between(ctx: Context, start: date, end: date) -> str:
+    """Count the days from one date to another. Use it for deadlines and countdowns.
+
+    Args:
+        start: The first date.
+        end: The last date.
+    """
+    return f"{(end - start).days} days"
+'''
+
+EXAMPLE_TEST = '''\
+"""The whole bot runs here, between stand-ins for Slack and xAI. The model is scripted."""
+
+import pytest
+
+from actions.days_between import days_between
+
+
+@pytest.mark.asyncio
+async def test_grok_is_told_the_number_of_days(office, model):
+    office.install(days_between)
+    model.will_call("days_between", start="2030-03-01", end="2030-03-15")
+    model.will_say("Two weeks.")
+
+    thread = await office.user("dana").says("@Grok how long from 1 to 15 March 2030?")
+
+    assert model.requests[-1].results == ["14 days"]
+    assert thread.answers == ["Two weeks."]
+'''
+
+
+def furnish(folder: Path) -> Iterator[tuple[str, bool]]:
+    """Write each file that is missing, and give every name with whether it is new."""
+    manifest = json.loads(shipped_manifest())
+    manifest["actions"]["days_between"] = {"enabled": True}
+    files = {".gitignore": GITIGNORE, ".env": DOTENV_HEADER}
+    # A manifest that is already there would not switch the example on.
+    if not (folder / "manifest.json").exists():
+        files |= {"actions/days_between.py": EXAMPLE, "test_days_between.py": EXAMPLE_TEST}
+    files |= {"manifest.schema.json": _json(manifest_schema()), "manifest.json": _json(manifest)}
+    for name, text in files.items():
+        yield name, _create(folder / name, text, PRIVATE if name == ".env" else 0o666)
+
+
+def save_variable(folder: Path, name: str, value: str) -> None:
+    """Add a line to .env, which from then on only its owner can read."""
+    path = folder / DOTENV
+    path.chmod(PRIVATE)
+    gap = "" if path.read_bytes().endswith(b"\n") else "\n"
+    with path.open("a", encoding="utf-8") as file:
+        file.write(gap + dotenv_line(name, value))
+
+
+def _create(path: Path, text: str, mode: int) -> bool:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=mode)) as file:
+            file.write(text)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _json(value: Json) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"

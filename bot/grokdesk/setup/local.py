@@ -1,0 +1,82 @@
+"""Checks that need no network."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from importlib.util import find_spec
+
+from grokdesk.config import Environment, Manifest
+from grokdesk.core.options import option_faults
+from grokdesk.declare import Catalogue, Loaded
+from grokdesk.errors import SetupError
+from grokdesk.setup.findings import Finding, verdict
+from grokdesk.store.probe import examine
+
+# The actions that the running bot supplies itself, and that the manifest switches on.
+BUILT_IN = ("create_schedule", "enrich_table")
+
+
+def check_names(saved: Iterable[str], environment: Environment) -> Iterator[Finding]:
+    """Point out a name in .env that is nearly that of a variable which is not set."""
+    known = {name.upper() for name in Environment.model_fields} - {"VARIABLES"}
+    unset = known - set(environment.variables)
+    for name in saved:
+        if name not in known and (near := get_close_matches(name.upper(), unset, 1, 0.8)):
+            yield Finding("warn", ".env", f"{name} is not a setting. Did you mean {near[0]}?")
+
+
+def check_action_files(loaded: Loaded) -> list[Finding]:
+    faults = [f"{problem} (fix the file, or remove it)" for problem in loaded.problems]
+    return verdict("action files", faults, f"{len(loaded.actions)} actions load")
+
+
+def check_enabled_actions(manifest: Manifest, loaded: Loaded) -> list[Finding]:
+    faults = list(option_faults(Catalogue(loaded.actions), manifest))
+    known = [*loaded.actions, *BUILT_IN]
+    servers = tuple(f"{label}_" for label in manifest.mcp_servers)
+    for name, rule in manifest.actions.items():
+        if rule.enabled and not (name in known or rule.http or name.startswith(servers)):
+            near = get_close_matches(name, known, n=1)
+            fix = f"Did you mean {near[0]}?" if near else "Define it in actions/, or switch it off."
+            faults.append(f"actions.{name} is on, but no such action has loaded. {fix}")
+    return verdict("actions", faults, "each enabled one exists, with valid options")
+
+
+def check_extras(manifest: Manifest) -> list[Finding]:
+    enabled = {name: rule for name, rule in manifest.actions.items() if rule.enabled}
+    databases = enabled.get("query_internal_db")
+    uses_postgres = databases is not None and any(
+        scheme in str(databases.options) for scheme in ("postgres://", "postgresql://")
+    )
+    uses_completions = manifest.model.api == "chat_completions"
+    uses_mcp = any(server.enabled for server in manifest.mcp_servers.values())
+    findings = [
+        *_extra("openai", "openai", "Chat Completions", uses_completions),
+        *_extra("mcp", "mcp", "mcp_servers", uses_mcp),
+        *_extra("postgres", "psycopg", "Querying PostgreSQL", uses_postgres),
+    ]
+    # These actions work without their extra, in their other formats.
+    optional = [
+        *_extra("reports", "reportlab", "A PDF report", "create_report" in enabled),
+        *_extra("sheets", "openpyxl", "An Excel table", "enrich_table" in enabled),
+    ]
+    findings += (finding._replace(status="warn") for finding in optional)
+    return findings or [Finding("ok", "extras", "all that the manifest uses are installed")]
+
+
+def _extra(extra: str, module: str, feature: str, is_used: bool) -> Iterator[Finding]:
+    if is_used and not find_spec(module):
+        fix = f'Run pip install ".[{extra}]" in the checkout.'
+        yield Finding("FAIL", "extras", f"{feature} needs the {extra} extra. {fix}")
+
+
+def check_database(environment: Environment) -> Finding:
+    try:
+        return Finding("ok", "database", examine(environment.grokdesk_database))
+    except SetupError as error:
+        return Finding("FAIL", "database", str(error))
+
+
+def check_port(environment: Environment) -> Finding:
+    if environment.port is None:
+        return Finding("FAIL", "PORT", "HTTP mode needs it. Set it to a free port, such as 3000.")
+    return Finding("ok", "PORT", f"Slack's requests are taken on {environment.port}")

@@ -1,0 +1,52 @@
+"""Asks Slack about a token: once, briefly, and changing nothing."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.slack.api import MAYBE_DONE, NOT_NOW
+
+PATIENCE_SECONDS = 5
+
+
+class Installation(NamedTuple):
+    workspace: str
+    scopes: set[str] | None  # None if Slack did not say
+
+
+async def installation(bot_token: str, base_url: str) -> Installation:
+    async with _client(base_url) as client:
+        me = await client.auth_test(token=bot_token)
+    if not me.get("bot_id"):
+        raise ChatRefused("not a bot's token")
+    scopes = me.headers.get("x-oauth-scopes")
+    granted = None if scopes is None else {scope.strip() for scope in scopes.split(",")}
+    return Installation(me.get("team") or str(me["url"]), granted)
+
+
+async def try_socket_mode(app_token: str, base_url: str) -> None:
+    # The address goes unused: a second socket would take events from a running bot.
+    async with _client(base_url) as client:
+        await client.apps_connections_open(app_token=app_token)
+
+
+@asynccontextmanager
+async def _client(base_url: str) -> AsyncIterator[AsyncWebClient]:
+    try:
+        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(PATIENCE_SECONDS)) as http:
+            yield AsyncWebClient(base_url=base_url, session=http, retry_handlers=[])
+    except SlackApiError as error:
+        data = getattr(error.response, "data", None)
+        code = data.get("error") if isinstance(data, dict) else None
+        if code and code not in NOT_NOW | MAYBE_DONE:
+            raise ChatRefused(code) from None
+        raise ChatUnavailable(code or "the reply is not Slack's") from None
+    except TimeoutError:
+        raise ChatUnavailable(f"no reply in {PATIENCE_SECONDS} s") from None
+    except aiohttp.ClientError:
+        raise ChatUnavailable("no connection") from None

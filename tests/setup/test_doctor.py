@@ -1,0 +1,106 @@
+import json
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+from grokdesk.testing import Office
+
+
+def failures(result):
+    assert result.exit_code == 1, result.output
+    lines = [line[6:] for line in result.output.splitlines() if line.startswith("FAIL")]
+    return dict(line.split(": ", 1) for line in lines)
+
+
+async def test_a_sound_set_up_passes_and_nothing_is_created(grokdesk, slack, model, tmp_path):
+    result = await grokdesk("doctor")
+
+    assert result.exit_code == 0, result.output
+    assert "skip" not in result.output
+    assert list(tmp_path.iterdir()) == []
+    assert {call.method for call in slack.calls} == {"auth.test", "apps.connections.open"}
+    assert model.requests == []
+
+
+async def test_every_fault_is_reported_at_once_with_no_secret(
+    grokdesk, slack, tmp_path, monkeypatch
+):
+    manifest = {
+        "model": {"name": "grok4.3", "api": "chat_completions"},
+        "batch": {"model": "grok-3"},
+        "actions": {"create_reprot": {"enabled": True}},
+    }
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    (tmp_path / "actions").mkdir()
+    (tmp_path / "actions/crm.py").write_text("\nraise ValueError('hunter2222')")
+    (tmp_path / "grokdesk.db").write_text("not a database" * 20)
+    (tmp_path / ".env").write_text("SLACK_APP_TOKN=xapp-stand-in\nCRM_TOKEN=hunter2222")
+    slack.scopes = {"chat:write"}
+    monkeypatch.setitem(sys.modules, "openai", None)
+
+    result = await grokdesk("doctor", SLACK_APP_TOKEN=None)
+
+    found = failures(result)
+    assert "crm.py, line 2: ValueError: [redacted]" in found["action files"]
+    assert "Did you mean create_report?" in found["actions"]
+    assert ".[openai]" in found["extras"]
+    assert "not a database" in found["database"]
+    assert "files:write" in found["scopes"]
+    assert "not set" in found["SLACK_APP_TOKEN"]
+    assert "Try grok-4.3" in found["model.name"]
+    assert "retired" in found["batch.model"]
+    assert "SLACK_APP_TOKN is not a setting. Did you mean SLACK_APP_TOKEN?" in result.output
+    assert "stand-in-key" not in result.output
+
+
+async def test_misplaced_tokens_are_named_and_sent_nowhere(grokdesk, slack, model):
+    wrong = {"SLACK_BOT_TOKEN": "xoxp-1", "SLACK_APP_TOKEN": "xoxb-1", "XAI_API_KEY": "xapp-1"}
+    result = await grokdesk("doctor", **wrong)
+
+    found = failures(result)
+    assert set(found) == set(wrong)
+    assert "user token" in found["SLACK_BOT_TOKEN"]
+    assert "goes in SLACK_BOT_TOKEN" in found["SLACK_APP_TOKEN"]
+    assert "skip  scopes" in result.output
+    assert slack.calls == model.problems == []
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"), [("api_key_blocked", "It is blocked"), ("team_blocked", "billing")]
+)
+async def test_a_blocked_key_fails(grokdesk, model, flag, words):
+    setattr(model.account.key, flag, True)
+    assert words in failures(await grokdesk("doctor"))["XAI_API_KEY"]
+
+
+async def test_a_broken_manifest_leaves_the_tokens_to_be_checked(grokdesk, model, tmp_path):
+    (tmp_path / "manifest.json").write_text('{\n  "model": }')
+    model.account.has_credit = False
+
+    found = failures(await grokdesk("doctor", SLACK_APP_TOKEN="xapp-revoked"))
+
+    assert "line 2, column 12" in found["manifest"]
+    assert "invalid_auth" in found["SLACK_APP_TOKEN"]
+    assert "no credit" in found["XAI_API_KEY"]
+
+
+async def test_bad_options_and_http_without_a_port_fail(grokdesk, tmp_path):
+    rule = {"enabled": True, "options": {"webhok": 1}}
+    (tmp_path / "manifest.json").write_text(json.dumps({"actions": {"create_report": rule}}))
+
+    found = failures(await grokdesk("doctor", SLACK_APP_TOKEN=None, SLACK_SIGNING_SECRET="s"))
+
+    assert set(found) == {"actions", "PORT"}
+    assert "actions.create_report.options.webhok" in found["actions"]
+
+
+async def test_a_database_in_use_is_checked_without_its_write_lock(grokdesk, tmp_path):
+    async with Office(tmp_path) as office:
+        await office.start()
+        with closing(sqlite3.connect("grokdesk.db")) as writer:
+            writer.execute("begin immediate")
+            assert "opens and is writable" in (await grokdesk("doctor")).output
+        office.model.will_say("Still here.")
+        assert (await office.user("dana").says("@Grok hello")).answers == ["Still here."]
