@@ -1,4 +1,4 @@
-"""Finds the shipped actions and the team's own."""
+"""Finds the shipped actions, those of installed packages, and the team's own."""
 
 import pkgutil
 import sys
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
+from importlib.metadata import entry_points
 from importlib.util import module_from_spec
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -15,6 +16,7 @@ from uuid import uuid4
 from grokdesk.declare.actions import Action
 
 SHIPPED_PACKAGE = "grokdesk_actions"
+ENTRY_POINTS = "grokdesk.actions"
 TEAM_PACKAGE_PREFIX = "_grokdesk_team_"
 
 
@@ -25,28 +27,67 @@ class Loaded:
 
 
 def load_actions(folder: Path) -> Loaded:
-    """The shipped actions, then those in `folder/*.py`, which take precedence."""
+    """The shipped actions, then installed packages', then `folder/*.py`. The later ones win."""
     loaded = Loaded()
-    shipped_folder = Path(import_module(SHIPPED_PACKAGE).__path__[0])
-    names = [module.name for module in pkgutil.iter_modules([str(shipped_folder)])]
-    shipped = _collect(SHIPPED_PACKAGE, shipped_folder, names, loaded.problems)
-    loaded.actions = {action.name: action for action in shipped}
+    earlier: set[Action] = set()
+    for found in (
+        _shipped(loaded.problems),
+        _from_packages(loaded.problems),
+        _from_folder(folder.absolute(), loaded.problems),
+    ):
+        _adopt({action: place for action, place in found.items() if action not in earlier}, loaded)
+        earlier.update(found)
+    return loaded
 
-    folder = folder.absolute()
-    names = sorted(file.stem for file in folder.glob("[!.]*.py"))
+
+def _adopt(found: dict[Action, str], loaded: Loaded) -> None:
     defined_in: dict[str, str] = {}
-    for action, file in _collect(_new_package(folder), folder, names, loaded.problems).items():
-        if action in shipped:
-            continue
+    for action, place in found.items():
         if first := defined_in.get(action.name):
             loaded.problems.append(
-                f"{action.name} is defined in both {first} and {file}, so it is off. Rename one."
+                f"{action.name} is defined in both {first} and {place}, so it is off. Rename one."
             )
             loaded.actions.pop(action.name, None)
         else:
-            defined_in[action.name] = file
+            defined_in[action.name] = place
             loaded.actions[action.name] = action
-    return loaded
+
+
+def _shipped(problems: list[str]) -> dict[Action, str]:
+    folder = Path(import_module(SHIPPED_PACKAGE).__path__[0])
+    names = [module.name for module in pkgutil.iter_modules([str(folder)])]
+    return _collect(SHIPPED_PACKAGE, folder, names, problems)
+
+
+def _from_packages(problems: list[str]) -> dict[Action, str]:
+    """An entry point names one action, or a module of them."""
+    found: dict[Action, str] = {}
+    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.value):
+        place = f"the entry point {entry.name} = {entry.value}"
+        try:
+            target = entry.load()
+        except (Exception, SystemExit) as error:
+            problems.append(f"{place}: {_describe(error, _origin(error))}")
+            continue
+        values = vars(target).values() if isinstance(target, ModuleType) else [target]
+        actions = [value for value in values if isinstance(value, Action)]
+        if not actions:
+            problems.append(f"{place} has no action. Name an @action, or a module that has one.")
+        found |= {action: place for action in actions if action not in found}
+    return found
+
+
+def _origin(error: BaseException) -> Path:
+    """The file that was being imported."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return Path(error.filename)
+    frames = traceback.extract_tb(error.__traceback__)
+    return Path(([frame for frame in frames if frame.name == "<module>"] or frames)[-1].filename)
+
+
+def _from_folder(folder: Path, problems: list[str]) -> dict[Action, str]:
+    names = sorted(file.stem for file in folder.glob("[!.]*.py"))
+    return _collect(_new_package(folder), folder, names, problems)
 
 
 def _collect(
