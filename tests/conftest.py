@@ -52,7 +52,6 @@ def way(request):
 @pytest.fixture
 def grokdesk_project():
     """An admin's own actions in this checkout are no part of these tests."""
-    return None
 
 
 @pytest.fixture
