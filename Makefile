@@ -45,9 +45,10 @@ format: .venv/.installed-dev ## Format the code, and fix what ruff can
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-schema: .venv/.installed ## Write manifest.schema.json from the manifest's models
+schema: .venv/.installed ## Write manifest.schema.json and docs/manifest.md from the manifest's models
 	$(BIN)/python -c 'import json, pathlib; from grokdesk.config import manifest_schema; \
 	pathlib.Path("manifest.schema.json").write_text(json.dumps(manifest_schema(), indent=2) + "\n")'
+	$(BIN)/python -m docs.manifest_page
 
 constraints: ## Pin the newest versions that pyproject.toml allows (use Python 3.11)
 	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \

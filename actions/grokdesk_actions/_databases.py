@@ -11,9 +11,18 @@ SQLITE_SCHEME = "sqlite:///"
 
 
 class Source(Audience):
-    database: str = ""
-    notes: str = ""
-    tables: list[str] | None = Field(default=None, min_length=1)
+    database: str = Field(
+        default="",
+        description="A path relative to the manifest, `sqlite:///path`, or a `postgresql://` URL.",
+    )
+    notes: str = Field(
+        default="", description="Definitions and units, which Grok reads with the schema."
+    )
+    tables: list[str] | None = Field(
+        default=None,
+        min_length=1,
+        description="The only tables and views that may be read. Absent means all.",
+    )
 
     @field_validator("database")
     @classmethod
@@ -24,14 +33,27 @@ class Source(Audience):
 
 
 class NamedSource(Source):
-    database: str = Field(min_length=1)
+    database: str = Field(min_length=1, description="Its path or URL.")
 
 
 class Databases(Source):
-    databases: dict[str, NamedSource] = Field(default_factory=dict)
-    seconds: float = Field(default=15, gt=0, le=3600)
-    max_rows: int = Field(default=50_000, ge=1)
-    max_bytes: int = Field(default=10_000_000, ge=1)
+    databases: dict[str, NamedSource] = Field(
+        default_factory=dict, description="Several databases, by name, in place of the keys above."
+    )
+    seconds: float = Field(
+        default=15,
+        gt=0,
+        le=3600,
+        description="A query's time limit. Keep it under the action's `timeout_seconds`.",
+    )
+    max_rows: int = Field(
+        default=50_000, ge=1, description="The rows at which a result is cut short, and says so."
+    )
+    max_bytes: int = Field(
+        default=10_000_000,
+        ge=1,
+        description="The size at which a result is cut short, and says so.",
+    )
 
     @model_validator(mode="after")
     def _names_one_or_several(self) -> Self:

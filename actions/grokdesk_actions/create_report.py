@@ -15,7 +15,9 @@ EXTENSIONS = {"markdown": "md", "html": "html", "pdf": "pdf"}
 
 
 class ReportOptions(Options):
-    webhook: Webhook | None = None
+    webhook: Webhook | None = Field(
+        default=None, description="Where a report is delivered on request."
+    )
 
 
 # A receiver may ignore the idempotency key, so a delivery is never run again.

@@ -14,15 +14,25 @@ Direction = Literal["above", "below"]
 
 
 class Metric(Options):
-    threshold: float | None = None
-    direction: Direction | None = None
+    threshold: float | None = Field(
+        default=None, description="The metric's threshold. It wins over Grok's."
+    )
+    direction: Direction | None = Field(default=None, description="The metric's own direction.")
 
 
 class Alerts(Options):
-    channel: str = Field(min_length=1)
-    direction: Direction = "above"
-    metrics: dict[str, Metric] = Field(default_factory=dict)
-    quiet_minutes: float = Field(default=60, ge=0)
+    channel: str = Field(
+        min_length=1, description="Where alerts go. A private channel works only for its members."
+    )
+    direction: Direction = Field(
+        default="above", description="The side of the threshold on which a value alerts."
+    )
+    metrics: dict[str, Metric] = Field(default_factory=dict, description="Known metrics, by name.")
+    quiet_minutes: float = Field(
+        default=60,
+        ge=0,
+        description="How long repeats of a metric are held back, across threads and restarts.",
+    )
 
 
 async def _describe(offer: Offer) -> str:

@@ -19,9 +19,12 @@ HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
 
 
 class Webhook(Options):
-    url: HttpUrl
-    headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict)
-    timeout_seconds: float = Field(default=20, gt=0)
+    url: HttpUrl = Field(description="Where the report is posted.")
+    headers: dict[HeaderName, HeaderValue] = Field(
+        default_factory=dict,
+        description="Fixed headers. Take secrets from the environment, as `${NAME}`.",
+    )
+    timeout_seconds: float = Field(default=20, gt=0, description="How long the delivery may take.")
 
     async def deliver(
         self, ctx: Context, document: Document, tags: Sequence[str], filename: str, file: bytes

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Options(BaseModel):
@@ -18,8 +18,12 @@ class Options(BaseModel):
 class Audience(Options):
     """Who may use something, and where. Absent means no limit; empty means nobody."""
 
-    channels: list[str] | None = None
-    users: list[str] | None = None
+    channels: list[str] | None = Field(
+        default=None, description="Only in these channels, by id or name."
+    )
+    users: list[str] | None = Field(
+        default=None, description="Only for these people, by id, name or user group."
+    )
 
 
 def parse_options(model: type[BaseModel] | None, written: Mapping[str, Any]) -> Any:
