@@ -7,13 +7,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo run test test-slow test-postgres test-live bench-faults bench-batch format schema constraints
+.PHONY: help demo screenshot run test test-slow test-postgres test-live bench-faults bench-batch format schema constraints
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
 
-demo: .venv/.installed ## Try the bot in the terminal, with no account
+demo: .venv/.installed ## Try the bot in your browser, with no account
 	@$(BIN)/grokdesk demo
+
+screenshot: .venv/.installed-dev ## Take the README's picture of the playground, in Chromium
+	$(BIN)/python -m tests.demo.browser docs/playground.png
 
 run: .venv/.installed ## Start the bot for a real workspace
 	@$(BIN)/grokdesk run

@@ -12,10 +12,10 @@ from grokdesk.demo.stories.football import SOURCES
 from grokdesk.testing.xai import Say, XaiStandIn
 
 
-async def start(folder, variables, **streams):
+async def start(folder, variables, *options, **streams):
     environment = {"PATH": os.environ["PATH"], "COLUMNS": "100", "PYTHONUTF8": "1"} | variables
     return await asyncio.create_subprocess_exec(
-        sys.executable, "-m", "grokdesk", "demo", cwd=folder, env=environment, **streams
+        sys.executable, "-m", "grokdesk", "demo", *options, cwd=folder, env=environment, **streams
     )
 
 
@@ -87,7 +87,7 @@ async def test_a_key_in_dotenv_selects_that_model_even_if_it_ignores_the_story(t
 @pytest.mark.slow
 async def test_at_a_terminal_it_takes_typing_and_leaves_cleanly(tmp_path, leave):
     ours, theirs = pty.openpty()
-    demo = await start(tmp_path, {}, stdin=theirs, stdout=theirs, stderr=PIPE)
+    demo = await start(tmp_path, {}, "--terminal", stdin=theirs, stdout=theirs, stderr=PIPE)
     os.close(theirs)
     shown = asyncio.StreamReader()
     transport, _ = await asyncio.get_running_loop().connect_read_pipe(
@@ -107,3 +107,31 @@ async def test_at_a_terminal_it_takes_typing_and_leaves_cleanly(tmp_path, leave)
         transport.close()
         if demo.returncode is None:
             demo.kill()
+
+
+@pytest.mark.slow
+async def test_at_a_terminal_it_prints_the_address_and_opens_the_browser(tmp_path):
+    opened = asyncio.Queue()
+    browser = tmp_path / "browser"
+    async with await asyncio.start_unix_server(
+        lambda reader, _: opened.put_nowait(reader), tmp_path / "s"
+    ):
+        browser.write_text(
+            f"#!{sys.executable}\nimport socket, sys, urllib.request\n"
+            "s = socket.socket(socket.AF_UNIX); s.connect('s')\n"
+            "s.send(urllib.request.urlopen(sys.argv[1]).url.encode())\n"
+        )
+        browser.chmod(0o700)
+        ours, theirs = pty.openpty()
+        variables = {"BROWSER": str(browser)}
+        demo = await start(tmp_path, variables, stdin=theirs, stdout=theirs, stderr=PIPE)
+        try:
+            address = await (await opened.get()).read()
+            assert b"playground: " + address in os.read(ours, 4096)
+            assert address.startswith(b"http://127.0.0.1:")
+        finally:
+            demo.send_signal(signal.SIGINT)
+            _, errors = await demo.communicate()
+            os.close(ours)
+            os.close(theirs)
+    assert (demo.returncode, errors) == (0, b"")

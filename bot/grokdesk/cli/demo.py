@@ -10,8 +10,17 @@ PROXY_VARIABLES = ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY")
 
 
 @click.command()
-def demo() -> None:
-    """Try the bot in the terminal, with no account."""
+@click.option("--port", type=click.IntRange(0, 65535), help="The page's port. Default: a free one.")
+@click.option("--no-browser", is_flag=True, help="Print the page's address, and do not open it.")
+@click.option("--terminal", is_flag=True, help="Play the stories in the terminal instead.")
+def demo(port: int | None, no_browser: bool, terminal: bool) -> None:
+    """Try the bot in your browser, with no account.
+
+    With no terminal attached and no option, it plays the stories and exits.
+    """
+    wants_page = port is not None or no_browser
+    if terminal and wants_page:
+        raise click.UsageError("--terminal opens no page, so it takes no other option.")
     _isolate()
 
     import asyncio
@@ -19,14 +28,19 @@ def demo() -> None:
 
     from grokdesk import logs
     from grokdesk.config import Environment
+    from grokdesk.demo.playground.launch import launch
     from grokdesk.demo.terminal import show
 
     # The bot tells of its failures in the thread, which is on the screen.
     logs.configure(redact=str)
     logging.disable()
     interactive = sys.stdin.isatty() and sys.stdout.isatty()
+    environment = Environment.load()
     with suppress(KeyboardInterrupt):
-        asyncio.run(show(Environment.load(), interactive=interactive))
+        if wants_page or (interactive and not terminal):
+            asyncio.run(launch(environment, port or 0, browser=interactive and not no_browser))
+        else:
+            asyncio.run(show(environment, interactive=interactive))
 
 
 def _isolate() -> None:

@@ -25,10 +25,10 @@ class ScriptedModel:
 
     def __call__(self, seen: Seen) -> Sequence[Part]:
         history = seen.history
-        asked_at = max(index for index, message in enumerate(history) if _is_question(message))
+        asked_at = max(index for index, message in enumerate(history) if is_question(message))
         if RECORD in seen.functions:
             answer = next(story.row for story in self.stories if story.row)
-            return answer(json.loads(history[asked_at].text))
+            return answer(json.loads(history[asked_at].text), seen.functions[RECORD]["properties"])
         since = history[asked_at + 1 :]
         ask = self._recognise(history[asked_at], history[:asked_at])
         answered = sum(message.role == "assistant" for message in since)
@@ -58,7 +58,7 @@ class ScriptedModel:
         return None
 
 
-def _is_question(message: Message) -> bool:
+def is_question(message: Message) -> bool:
     # The outcome of an earlier card, such as one that a revision withdrew, comes in the same role.
     return message.role == "user" and "Your earlier call to " not in message.text
 

@@ -41,7 +41,7 @@ class Story:
     channels: Sequence[str] = ()  # public channels that the bot has not joined
     actions: Json = field(default_factory=dict)  # the rules that it needs in the manifest
     prepare: Callable[[Path], None] | None = None  # makes its files in the demo's folder
-    row: Callable[[Json], Sequence[Part]] | None = None  # answers each row of its job
+    row: Callable[[Json, Json], Sequence[Part]] | None = None  # fills the fields of a job's row
 
     @property
     def asks(self) -> list[Ask]:

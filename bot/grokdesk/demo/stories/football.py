@@ -18,7 +18,7 @@ REPORT = {
 }
 
 STORY = Story(
-    "Research, an approved post, and a thread that outlives a restart",
+    "Research, an approved post, and a follow-up",
     channels=["team"],
     steps=[
         Ask(

@@ -12,6 +12,7 @@ FIRMS = "id,company\n007,Acme\n008,Brisa\n009,Cobalt\n010,Dune\n011,Élan\n".enc
 HEADCOUNTS = {"Acme": 120, "Brisa": 45, "Cobalt": 980, "Élan": 12}
 WEBSITE = {"name": "website", "type": "url"}
 HEADCOUNT = {"name": "headcount", "type": "integer"}
+STARTED = [Say("It has started.")]
 
 
 def propose(*columns: Json) -> Call:
@@ -19,19 +20,20 @@ def propose(*columns: Json) -> Call:
     return Call("enrich_table", job | {"columns": columns})
 
 
-def research(row: Json) -> Sequence[Part]:
+def research(row: Json, fields: Json) -> Sequence[Part]:
     page = f"https://example.com/{row['id']}"
     values = {"website": page, "headcount": HEADCOUNTS.get(row["company"])}
     sources = {f"{name} source": page for name in values}
-    return [Search(row["company"], [page]), Call(RECORD, values | sources)]
+    asked = {name: value for name, value in (values | sources).items() if name in fields}
+    return [Search(row["company"], [page]), Call(RECORD, asked)]
 
 
 STORY = Story(
     "A table in, a table out (the companies are invented)",
     row=research,
     steps=[
-        Ask("add each company's website", [[propose(WEBSITE)]], files={"firms.csv": FIRMS}),
-        Ask("also add the headcount", [[propose(WEBSITE, HEADCOUNT)], [Say("It has started.")]]),
+        Ask("add each company's website", [[propose(WEBSITE)], STARTED], {"firms.csv": FIRMS}),
+        Ask("also add the headcount", [[propose(WEBSITE, HEADCOUNT)], STARTED]),
         Approve(),
     ],
 )

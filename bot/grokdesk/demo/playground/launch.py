@@ -1,0 +1,25 @@
+"""Runs the playground until it is interrupted."""
+
+import asyncio
+import threading
+import webbrowser
+
+import click
+
+from grokdesk.config import Environment
+from grokdesk.demo.playground.server import serving
+from grokdesk.demo.playground.studio import open_studio
+from grokdesk.demo.terminal import REAL, SCRIPTED
+
+
+async def launch(environment: Environment, port: int, *, browser: bool) -> None:
+    async with open_studio(environment) as studio, serving(studio, port) as server:
+        click.echo(f"Grokdesk playground: {server.url}\n")
+        click.echo(SCRIPTED if studio.scripted else REAL.format(environment.xai_api_host))
+        click.echo(f"Slack is a stand-in, but your own actions really run: {studio.folder}")
+        click.echo("Press Ctrl-C to stop.")
+        if browser:
+            # Some browsers do not return until they are closed.
+            url = server.single_use_url()
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        await asyncio.Event().wait()

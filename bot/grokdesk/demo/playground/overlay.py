@@ -1,0 +1,48 @@
+"""The user's manifest as the playground sees it: read from their file, and never written."""
+
+import json
+from collections.abc import Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from grokdesk.config import ManifestFile, shipped_manifest
+from grokdesk.config.channels import merged
+from grokdesk.errors import SetupError
+from grokdesk.records import Json
+
+
+class Overlay(ManifestFile):
+    """Over the file go the stories' rules, then the switches flipped since it was last saved.
+
+    It begins as the shipped manifest, so a file that is broken at start is just a refused edit.
+    """
+
+    def __init__(self, path: Path, variables: Mapping[str, str], samples: Json) -> None:
+        self._samples = samples
+        self._switches: Json = {}
+        self._saved = shipped_manifest()
+        self._following = False
+        super().__init__(path, variables)
+
+    def follow(self) -> None:
+        self._following = True
+        self.refresh()
+
+    def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
+        self.refresh()
+        if self.problem:
+            raise SetupError(f"Nothing was changed, as the file needs fixing first. {self.problem}")
+        change = reduce(lambda inner, key: {key: inner}, reversed(path), value)
+        content = json.dumps(merged(self.raw, change)).encode()
+        raw, manifest = self._parse(content)
+        self._switches = merged(self._switches, change)
+        self._adopt(content, raw, manifest, by=by)
+
+    def _read(self) -> bytes:
+        saved = super()._read() if self._following and self.path.exists() else self._saved
+        raw, _ = self._parse(saved)
+        if saved != self._saved:
+            self._saved, self._switches = saved, {}
+        sampled = raw | {"actions": raw.get("actions", {}) | self._samples}
+        return json.dumps(merged(sampled, self._switches)).encode()

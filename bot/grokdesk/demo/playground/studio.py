@@ -1,0 +1,113 @@
+"""The bot in a throwaway workspace, following the user's actions and manifest as they are saved."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from copy import deepcopy
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from grokdesk.app import running
+from grokdesk.config import Environment
+from grokdesk.core.options import option_faults
+from grokdesk.declare import load_actions
+from grokdesk.demo.playground.model import respond
+from grokdesk.demo.playground.overlay import Overlay
+from grokdesk.demo.playground.trace import Trace
+from grokdesk.demo.stories import STORIES
+from grokdesk.records import Json
+from grokdesk.testing import Office
+
+WATCH_SECONDS = 0.3
+NOT_LENT = ("SLACK_", "GROKDESK_")
+
+
+class Studio:
+    def __init__(self, office: Office, own: Environment) -> None:
+        self.office = office
+        self.slack = slack = office.slack
+        self.scripted = own.xai_api_key is None
+        self.people = {"member": office.user("sam"), "admin": office.user("dana", admin=True)}
+        staff = [person.user for person in self.people.values()]
+        for name in sorted({name for story in STORIES for name in story.channels}):
+            slack.add_channel(name, members=staff)
+        # A guest in #general would change what the bot may say there, for everyone.
+        self.people["guest"] = guest = office.user("gil", guest=True)
+        office.general.members.remove(guest.id)
+        slack.add_channel("with-guests", members=[*staff, guest.user])
+        for person in self.people.values():
+            slack.dm(person.user)
+
+        lent = {k: v for k, v in own.variables.items() if not k.startswith(NOT_LENT)}
+        database = {"GROKDESK_DATABASE": str(office.folder / "grokdesk.db")}
+        model = office.model.environment if self.scripted else {}
+        self.environment = Environment.of(lent | slack.environment | model | database)
+        samples = _samples(office.folder)
+        self.manifest = Overlay(own.grokdesk_manifest, self.environment.variables, samples)
+        self.trace = Trace(slack.changed, self.manifest.secrets.redact)
+        self.folder = self.manifest.path.parent / "actions"
+        self.problems: list[str] = []
+        self._broken_files: list[str] = []
+        self._stamps: dict[Path, tuple[int, int]] | None = None
+
+    def reload(self) -> None:
+        """Take up whatever has been saved, and tell the page."""
+        actions = self.office.bot.desk.actions
+        if (stamps := _stamps(self.folder)) != self._stamps:
+            loaded = load_actions(self.folder)
+            actions.supply("files", loaded.actions.values())
+            self._stamps, self._broken_files = stamps, loaded.problems
+        self.manifest.follow()
+        problems = [*self._broken_files, *option_faults(actions, self.manifest.current)]
+        if refusal := self.manifest.problem:
+            problems.append(f"Edit refused; the last good manifest stays. {refusal}")
+        self.problems = [self.manifest.secrets.redact(problem) for problem in problems]
+        self.slack.changed()
+
+    async def watch(self) -> None:
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            self.reload()
+
+
+@asynccontextmanager
+async def open_studio(own: Environment) -> AsyncIterator[Studio]:
+    with TemporaryDirectory(prefix="grokdesk-demo-") as folder:
+        async with Office(Path(folder)) as office:
+            office.model.responder = respond
+            studio = Studio(office, own)
+            async with running(
+                studio.environment,
+                studio.manifest,
+                drain_seconds=0,
+                clock=office.now,
+                wrap_model=studio.trace.around,
+            ) as office.bot:
+                studio.reload()
+                watching = asyncio.create_task(studio.watch())
+                try:
+                    yield studio
+                finally:
+                    watching.cancel()
+
+
+def _samples(folder: Path) -> Json:
+    """Make the stories' files, and give their rules. These must not point at the user's folder."""
+    rules: Json = {}
+    for story in STORIES:
+        if story.prepare:
+            story.prepare(folder)
+        rules |= deepcopy(story.actions)
+    for options in (rule.get("options", {}) for rule in rules.values()):
+        if "database" in options:
+            options["database"] = str(folder / options["database"])
+    return rules
+
+
+def _stamps(folder: Path) -> dict[Path, tuple[int, int]]:
+    stamps = {}
+    for file in folder.rglob("*.py"):
+        with suppress(OSError):  # an editor may be replacing it
+            status = file.stat()
+            stamps[file] = (status.st_mtime_ns, status.st_size)
+    return stamps
