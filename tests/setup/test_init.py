@@ -102,3 +102,4 @@ def test_the_example_passes_under_plain_pytest(tmp_path):
     plain = {"PATH": os.defpath}
     run = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
     assert "1 passed" in run.stdout, run.stdout
+    assert "Warning" not in run.stdout + run.stderr

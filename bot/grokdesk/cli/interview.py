@@ -84,7 +84,7 @@ class Interview:
                 return
             owner = owner_of(value)
             if owner and owner != name and owner in self.missing:
-                click.echo(f"That one is {owner}, so I am taking it as that.")
+                click.echo(f"That one is {owner}, and goes there instead.")
                 self._take(owner, value)
             else:
                 self._take(name, value)

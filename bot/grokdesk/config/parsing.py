@@ -32,7 +32,7 @@ def decode(content: bytes) -> Json:
     except UnicodeDecodeError:
         raise SetupError("it is not UTF-8 text; save it as UTF-8") from None
     except json.JSONDecodeError as error:
-        raise SetupError(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+        raise SetupError(f"line {error.lineno}, column {error.colno}: {_cause(error)}") from None
     except (RecursionError, ValueError):
         raise SetupError("it has a value that is too deep or too long") from None
     return raw
@@ -53,6 +53,22 @@ def validate(raw: Json, variables: Mapping[str, str]) -> Manifest:
 def values_read(raw: Json, variables: Mapping[str, str]) -> list[str]:
     """The value of every variable that a manifest refers to."""
     return [variables[name] for _, name in _references(raw, ()) if name in variables]
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """The parser says what it expected. For the usual slips, say what it met."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not before and not rest:
+        return "the file is empty"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments; remove this one"
+    if rest.startswith("```"):
+        return "remove the ``` lines around the JSON"
+    if before.endswith(",") and rest.startswith(("}", "]")):
+        return "remove the comma before this bracket"
+    if rest.startswith(("'", "\u201c", "\u201d")):
+        return 'use straight double quotes (")'
+    return error.msg
 
 
 def _without_duplicates(value: Any, path: KeyPath) -> Any:

@@ -28,7 +28,7 @@ def owner_of(value: str) -> str | None:
 
 async def check_credential(name: str, value: str, environment: Environment) -> Checked:
     """A value that belongs elsewhere is sent nowhere."""
-    where = f"To get it, {WHERE_TO_GET[name]}."
+    where = f"To fix this, {WHERE_TO_GET[name]}."
     if fault := _fault_in(name, value):
         return Checked(Finding("FAIL", name, f"{fault} {where}"))
     try:

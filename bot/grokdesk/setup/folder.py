@@ -13,6 +13,8 @@ from grokdesk.records import Json
 PRIVATE = 0o600
 DOTENV_HEADER = "# NAME=value, one to a line. Keep this file out of version control.\n"
 GITIGNORE = ".env\n*.db\n*.db-shm\n*.db-wal\n*.db.lock\n__pycache__/\n.pytest_cache/\n.venv/\n"
+PYTEST_INI = "[pytest]\nasyncio_mode = auto\nasyncio_default_fixture_loop_scope = function\n"
+PYTEST_HOMES = ("pyproject.toml", "setup.cfg", "tox.ini")  # pytest.ini would override these
 
 EXAMPLE = '''\
 from datetime import date
@@ -61,6 +63,8 @@ def furnish(folder: Path) -> Iterator[tuple[str, bool]]:
     # A manifest that is already there would not switch the example on.
     if not (folder / "manifest.json").exists():
         files |= {"actions/days_between.py": EXAMPLE, "test_days_between.py": EXAMPLE_TEST}
+        if not any((folder / name).exists() for name in PYTEST_HOMES):
+            files["pytest.ini"] = PYTEST_INI
     files |= {"manifest.schema.json": _json(manifest_schema()), "manifest.json": _json(manifest)}
     for name, text in files.items():
         yield name, _create(folder / name, text, PRIVATE if name == ".env" else 0o666)
@@ -69,8 +73,8 @@ def furnish(folder: Path) -> Iterator[tuple[str, bool]]:
 def save_variable(folder: Path, name: str, value: str) -> None:
     """Add a line to .env, which from then on only its owner can read."""
     path = folder / DOTENV
-    path.chmod(PRIVATE)
     gap = "" if path.read_bytes().endswith(b"\n") else "\n"
+    path.chmod(PRIVATE)
     with path.open("a", encoding="utf-8") as file:
         file.write(gap + dotenv_line(name, value))
 
