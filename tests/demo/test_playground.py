@@ -61,6 +61,10 @@ async def test_every_route_needs_its_own_host_its_own_origin_and_the_token(serve
             seen = (await socket.receive_json())["conversations"]
             assert [each["name"] for each in seen] == ["#with-guests", "Grok"]
 
+        for headers in ({"Origin": root}, {"Host": "rebound.example"}):
+            behind = await client.get(f"{server.studio.slack.url}/socket", headers=headers)
+            assert behind.status == 403
+
         download = await client.get(f"{server.url}files/{file.id}")
         assert download.headers["Content-Disposition"].startswith("attachment;")
         assert download.content_type == "application/octet-stream"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Self
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from . import access, files, methods
 from .faults import Faults
@@ -15,6 +16,14 @@ from .workspace import Call
 MAX_REQUEST_BYTES = 2**30  # Slack's limit on a file
 
 
+@web.middleware
+async def _no_web_pages(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """The playground runs this beside a browser, in which any site can try loopback ports."""
+    if "Origin" in request.headers or request.url.host not in ("127.0.0.1", "localhost"):
+        raise web.HTTPForbidden
+    return await handler(request)
+
+
 class SlackStandIn(People, Faults):
     """Slack's Web API, Socket Mode and Events API. Use it with `async with`."""
 
@@ -23,7 +32,7 @@ class SlackStandIn(People, Faults):
     ) -> None:
         People.__init__(self, bot_user_id=bot_user_id, bot_id=bot_id, team_id=team_id)
         Faults.__init__(self)
-        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+        app = web.Application(middlewares=[_no_web_pages], client_max_size=MAX_REQUEST_BYTES)
         app.router.add_route("*", "/api/{method}", self._serve_api)
         app.router.add_get("/socket", self._serve_socket)
         app.router.add_post("/upload/{file}", self._serve_upload)
