@@ -25,7 +25,7 @@ async def chromium(url):
     async with async_playwright() as playwright:
         flags = [f"--disable-{name}" for name in QUIET]
         browser = await playwright.chromium.launch(executable_path=program, args=flags)
-        page = await browser.new_page(viewport={"width": 1360, "height": 820})
+        page = await browser.new_page(viewport={"width": 1360, "height": 910})
         faults = []
         page.on("pageerror", faults.append)
         page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
