@@ -1,5 +1,6 @@
 """The HTTP server that puts the workspace on loopback."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Self
 
@@ -10,6 +11,7 @@ from . import access, files, methods
 from .faults import Faults
 from .limits import Refusal
 from .people import People
+from .quotas import Quotas
 from .render import Json
 from .workspace import Call
 
@@ -24,7 +26,7 @@ async def _no_web_pages(request: web.Request, handler: Handler) -> web.StreamRes
     return await handler(request)
 
 
-class SlackStandIn(People, Faults):
+class SlackStandIn(People, Faults, Quotas):
     """Slack's Web API, Socket Mode and Events API. Use it with `async with`."""
 
     def __init__(
@@ -32,6 +34,8 @@ class SlackStandIn(People, Faults):
     ) -> None:
         People.__init__(self, bot_user_id=bot_user_id, bot_id=bot_id, team_id=team_id)
         Faults.__init__(self)
+        Quotas.__init__(self)
+        self.latency = 0.0  # seconds before each reply of the Web API
         app = web.Application(middlewares=[_no_web_pages], client_max_size=MAX_REQUEST_BYTES)
         app.router.add_route("*", "/api/{method}", self._serve_api)
         app.router.add_get("/socket", self._serve_socket)
@@ -67,6 +71,10 @@ class SlackStandIn(People, Faults):
         token = arguments.pop("token", bearer)
         self.calls.append(Call(name, arguments))
         self.changed()
+        if self.latency:
+            await asyncio.sleep(self.latency)
+        if refusal := self._over_quota(name, arguments):
+            return refusal.response()
         response = await self._answer(
             name, request, lambda: methods.call(self, name, token, arguments)
         )
