@@ -3,8 +3,6 @@ FROM python:3.11-slim-bookworm AS build
 ARG EXTRAS=""
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
-# The default manifest, since the one at the root is yours and could hold a secret.
-COPY bot/grokdesk/testing/manifest.json ./
 COPY bot bot
 COPY actions/grokdesk_actions actions/grokdesk_actions
 RUN python -m venv /opt/grokdesk \

@@ -17,7 +17,8 @@ INTRODUCTION = """\
 # Manifest reference
 
 Every key of `manifest.json`. [Configuration](configuration.md) has examples. A default is what
-applies when the key is absent; the [shipped manifest](../manifest.json) switches more on.
+applies when the key is absent; the [shipped manifest](../bot/grokdesk/manifest.json) switches
+more on.
 
 `make schema` writes this page from the models, so make changes there.
 """

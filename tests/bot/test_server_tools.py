@@ -3,6 +3,7 @@ import json
 import grpc
 import pytest
 
+from grokdesk.config import Manifest
 from grokdesk.core.policy import Run, Scene
 from grokdesk.records import Channel, Person
 from grokdesk.testing.xai import Call, Fail, Gate, Say, Search
@@ -46,6 +47,23 @@ async def test_a_channel_has_its_own_instructions_model_and_tools(office, model,
     await dana.says("@Grok sure?", to=thread)
     assert model.requests[-1].previous_response_id == ""
     assert model.requests[-1].messages[0].text == "Be brief.\n\nCite cases."
+
+
+@pytest.mark.parametrize(
+    ("changes", "sent"),
+    [
+        ({"server_url": "http://127.0.0.1:9/other"}, None),
+        ({"server_url": "http://127.0.0.1:9/other", "authorization": "own"}, "own"),
+        ({"server_url": WIKI["server_url"]}, "shared"),
+        ({"allowed_tools": ["read"]}, "shared"),
+    ],
+)
+def test_a_shared_mcp_credential_goes_only_to_the_shared_address(changes, sent):
+    manifest = Manifest(
+        tools={"mcp": {"wiki": WIKI | {"authorization": "shared"}}},
+        channels={"C1": {"tools": {"mcp": {"wiki": changes}}}},
+    )
+    assert manifest.channels["C1"].tools_over(manifest.tools).mcp["wiki"].authorization == sent
 
 
 async def test_bad_tool_settings_are_refused_with_their_place(office):

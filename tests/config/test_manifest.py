@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import jsonschema
@@ -103,3 +104,9 @@ def test_every_key_is_described():
     schema = manifest_schema()
     for section in [schema, *schema["$defs"].values()]:
         assert all(key["description"] for key in section["properties"].values())
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="outside CI the root manifest is the admin's")
+def test_the_root_manifest_agrees_with_the_shipped_one():
+    root = Path(__file__).parents[2] / "manifest.json"
+    assert json.loads(root.read_bytes()) == json.loads(shipped_manifest())

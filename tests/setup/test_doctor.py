@@ -5,6 +5,8 @@ from contextlib import closing
 
 import pytest
 
+from grokdesk.declare import load_actions
+from grokdesk.setup.local import BUILT_IN
 from grokdesk.testing import Office
 
 
@@ -25,7 +27,7 @@ async def test_a_sound_set_up_passes_and_nothing_is_created(grokdesk, slack, mod
 
 
 async def test_every_fault_is_reported_at_once_with_no_secret(
-    grokdesk, slack, tmp_path, monkeypatch
+    grokdesk, slack, model, tmp_path, monkeypatch
 ):
     manifest = {
         "model": {"name": "grok4.3", "api": "chat_completions"},
@@ -36,7 +38,7 @@ async def test_every_fault_is_reported_at_once_with_no_secret(
     (tmp_path / "actions").mkdir()
     (tmp_path / "actions/crm.py").write_text("\nraise ValueError('hunter2222')")
     (tmp_path / "grokdesk.db").write_text("not a database" * 20)
-    (tmp_path / ".env").write_text("SLACK_APP_TOKN=xapp-stand-in\nCRM_TOKEN=hunter2222")
+    (tmp_path / ".env").write_text(f"SLACK_APP_TOKN={slack.app_token}\nCRM_TOKEN=hunter2222")
     slack.scopes = {"chat:write"}
     monkeypatch.setitem(sys.modules, "openai", None)
 
@@ -52,7 +54,7 @@ async def test_every_fault_is_reported_at_once_with_no_secret(
     assert "Try grok-4.3" in found["model.name"]
     assert "retired" in found["batch.model"]
     assert "SLACK_APP_TOKN is not a setting. Did you mean SLACK_APP_TOKEN?" in result.output
-    assert "stand-in-key" not in result.output
+    assert model.api_key not in result.output
 
 
 async def test_misplaced_tokens_are_named_and_sent_nowhere(grokdesk, slack, model):
@@ -104,3 +106,10 @@ async def test_a_database_in_use_is_checked_without_its_write_lock(grokdesk, tmp
             assert "opens and is writable" in (await grokdesk("doctor")).output
         office.model.will_say("Still here.")
         assert (await office.user("dana").says("@Grok hello")).answers == ["Still here."]
+
+
+async def test_the_doctor_knows_each_action_that_the_bot_supplies_to_the_manifest(office):
+    from_files = load_actions(office.folder / "actions").actions
+    actions = office.bot.desk.actions
+    switched = {name for name, each in actions.items() if not (each.tool or each.watch_only)}
+    assert switched - set(from_files) == set(BUILT_IN)

@@ -28,24 +28,25 @@ async def test_tokens_from_the_environment_make_a_folder_that_passes_the_doctor(
     assert contents(tmp_path) == made
 
 
-async def test_pasted_tokens_are_tidied_sorted_checked_and_never_shown(grokdesk, tmp_path):
-    typed = 'xoxb-wrong\n "xapp-stand-in" \nxoxb-stand-in\n\n'
+async def test_pasted_tokens_are_tidied_sorted_checked_and_never_shown(grokdesk, slack, tmp_path):
+    typed = f'xoxb-wrong\n "{slack.app_token}" \n{slack.bot_token}\n\n'
     result = await grokdesk("init", "bot", "--interactive", typed=typed, **NO_TOKENS)
 
     saved = read_dotenv(tmp_path / "bot/.env")
-    assert [saved.get(name) for name in NO_TOKENS] == ["xoxb-stand-in", "xapp-stand-in", None]
+    assert [saved.get(name) for name in NO_TOKENS] == [slack.bot_token, slack.app_token, None]
     for words in ("new_app=1", "invalid_auth", "That one is SLACK_APP_TOKEN", "Add XAI_API_KEY"):
         assert words in result.output
-    assert "-stand-in" not in result.output
+    assert slack.bot_token not in result.output
+    assert slack.app_token not in result.output
 
 
-async def test_an_interruption_keeps_what_was_pasted_and_what_was_there(grokdesk, tmp_path):
+async def test_an_interruption_keeps_what_was_pasted_and_what_was_there(grokdesk, slack, tmp_path):
     (tmp_path / ".env").write_text("SLACK_BOT_TOKEN=\nMINE=1")
-    result = await grokdesk("init", "--interactive", typed="xoxb-stand-in\n", **NO_TOKENS)
+    result = await grokdesk("init", "--interactive", typed=f"{slack.bot_token}\n", **NO_TOKENS)
 
     saved = read_dotenv(tmp_path / ".env")
     assert "Stopped" in result.output
-    assert (saved["MINE"], saved["SLACK_BOT_TOKEN"]) == ("1", "xoxb-stand-in")
+    assert (saved["MINE"], saved["SLACK_BOT_TOKEN"]) == ("1", slack.bot_token)
     assert stat.S_IMODE((tmp_path / ".env").stat().st_mode) == 0o600
 
 
@@ -92,6 +93,7 @@ def test_help_imports_no_sdk():
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "click" in imported
+    assert "asyncio" not in imported
     assert not imported & {"aiohttp", "grpc", "openai", "pydantic", "slack_sdk", "xai_sdk"}
 
 

@@ -1,6 +1,5 @@
 """`grokdesk usage`."""
 
-import asyncio
 import csv
 import sys
 from datetime import UTC, datetime
@@ -28,6 +27,8 @@ COSTS = {"usd": "ticks", "estimated_usd": "estimated_ticks"}
 )
 def usage(month: str) -> None:
     """Write a month's spend as CSV, by day, person, channel and model."""
+    import asyncio
+
     try:
         start = datetime.strptime(month, "%Y-%m").replace(tzinfo=UTC) if month else None
     except ValueError:

@@ -28,6 +28,11 @@ class ChannelSettings(Section):
         if not self.tools:
             return shared
         own = merged(shared.model_dump(mode="json"), self.tools)
+        for label, server in shared.mcp.items():
+            changes = self.tools.get("mcp", {}).get(label)
+            # A credential is for one address.
+            if isinstance(changes, dict) and own["mcp"][label]["server_url"] != server.server_url:
+                own["mcp"][label]["authorization"] = changes.get("authorization")
         try:
             return Tools.model_validate_json(json.dumps(own), strict=True)
         except ValidationError as error:

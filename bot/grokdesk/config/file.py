@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
@@ -25,10 +26,8 @@ log = structlog.get_logger()
 
 
 def shipped_manifest() -> bytes:
-    """The default manifest: inside the package in a wheel, at the root in a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    packaged = package / "manifest.json"
-    return (packaged if packaged.exists() else package.parents[1] / "manifest.json").read_bytes()
+    """The default manifest: the package's, since the one at a checkout's root is the admin's."""
+    return files("grokdesk").joinpath("manifest.json").read_bytes()
 
 
 class ManifestFile:

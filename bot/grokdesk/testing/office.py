@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from grokdesk.app import Bot, running
-from grokdesk.config import Environment, ManifestFile, parsing
+from grokdesk.config import Environment, ManifestFile, parsing, shipped_manifest
 from grokdesk.config.channels import merged
 from grokdesk.declare import Action, load_actions
 from grokdesk.records import Json
@@ -15,9 +15,6 @@ from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.testing.colleague import Colleague
 from grokdesk.testing.slack import SlackStandIn
 from grokdesk.testing.xai import XaiStandIn
-
-# Not the shipped manifest: in a checkout that is the admin's own, and may name real services.
-KIT_MANIFEST = Path(__file__).with_name("manifest.json")
 
 
 class Office:
@@ -47,7 +44,7 @@ class Office:
         await self._stand_ins.enter_async_context(self.slack)
         await self._stand_ins.enter_async_context(self.model)
         if not self.manifest_path.exists():
-            self.manifest_path.write_bytes(KIT_MANIFEST.read_bytes())
+            self.manifest_path.write_bytes(shipped_manifest())
         if self.project:
             (self.folder / "actions").symlink_to(self.project.absolute() / "actions")
         return self
@@ -159,7 +156,7 @@ class Office:
 
 def _disconnected(manifest: Json) -> Json:
     """Without MCP servers, HTTP actions, or shipped actions' databases and webhooks."""
-    defaults = json.loads(KIT_MANIFEST.read_bytes())["actions"]
+    defaults = json.loads(shipped_manifest())["actions"]
     actions = {
         name: defaults[name] if name in defaults and "options" in rule else rule
         for name, rule in manifest.get("actions", {}).items()

@@ -6,6 +6,7 @@ import itertools
 import json
 import time
 from dataclasses import dataclass, field
+from secrets import token_hex
 from typing import Literal, NamedTuple
 from urllib.parse import urlencode
 
@@ -49,7 +50,7 @@ class Courier(Workspace):
 
     def __init__(self, **ids: str) -> None:
         super().__init__(**ids)
-        self.signing_secret = "stand-in-signing-secret"
+        self.signing_secret = token_hex(16)
         self.request_url: str | None = None
         self.redeliver = False
         self.answer_pings = True

@@ -15,7 +15,7 @@ def get_upload_url(slack: Workspace, arguments: Json) -> Json:
         raise Refusal("invalid_arguments", "length must be greater than 0")
     file = File(slack.new_id("F"), name, title=name)
     slack.uploads[file.id] = file
-    return {"file_id": file.id, "upload_url": f"{slack.url}/upload/{file.id}"}
+    return {"file_id": file.id, "upload_url": f"{slack.url}/upload/{slack.ticket}/{file.id}"}
 
 
 def complete_upload(slack: Workspace, arguments: Json) -> Json:

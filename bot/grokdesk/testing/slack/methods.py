@@ -11,8 +11,6 @@ from .limits import Refusal
 from .render import Json
 from .workspace import Workspace
 
-BOT_TOKEN = "xoxb-stand-in"
-APP_TOKEN = "xapp-stand-in"
 STRUCTURED_ARGUMENTS = ("attachments", "blocks", "chunks", "files", "metadata", "view")
 
 
@@ -20,16 +18,16 @@ class Method(NamedTuple):
     run: Callable[[Workspace, Json], Json]
     scope: str | None = None  # None also where it depends on the conversation
     takes_json: bool = False
-    token: str = BOT_TOKEN
+    takes_app_token: bool = False
 
 
 def _open_connection(slack: Workspace, arguments: Json) -> Json:
-    return {"url": f"{slack.url.replace('http', 'ws', 1)}/socket"}
+    return {"url": f"{slack.url.replace('http', 'ws', 1)}/socket/{slack.ticket}"}
 
 
 METHODS = {
     "agents.sessions.setStatus": Method(streams.set_status, "assistant:write", takes_json=True),
-    "apps.connections.open": Method(_open_connection, token=APP_TOKEN),
+    "apps.connections.open": Method(_open_connection, takes_app_token=True),
     "auth.test": Method(reading.auth_test),
     "chat.appendStream": Method(streams.append, "chat:write", takes_json=True),
     "chat.delete": Method(chat.delete, "chat:write", takes_json=True),
@@ -72,9 +70,9 @@ def call(slack: Workspace, name: str, token: str, arguments: Json) -> Json:
     method = METHODS[name]
     if not token:
         raise Refusal("not_authed")
-    if token not in (BOT_TOKEN, APP_TOKEN):
+    if token not in (slack.bot_token, slack.app_token):
         raise Refusal("invalid_auth")
-    if token != method.token:
+    if (token == slack.app_token) != method.takes_app_token:
         raise Refusal("not_allowed_token_type")
     if method.scope:
         access.need(slack, method.scope)

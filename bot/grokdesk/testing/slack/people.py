@@ -149,4 +149,4 @@ class People(Courier):
     def _response_url(self, responder: Responder) -> Json:
         key = self.new_id("R")
         self._responders[key] = responder
-        return {"response_url": f"{self.url}/respond/{key}"}
+        return {"response_url": f"{self.url}/respond/{self.ticket}/{key}"}

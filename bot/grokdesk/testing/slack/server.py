@@ -38,10 +38,10 @@ class SlackStandIn(People, Faults, Quotas):
         self.latency = 0.0  # seconds before each reply of the Web API
         app = web.Application(middlewares=[_no_web_pages], client_max_size=MAX_REQUEST_BYTES)
         app.router.add_route("*", "/api/{method}", self._serve_api)
-        app.router.add_get("/socket", self._serve_socket)
-        app.router.add_post("/upload/{file}", self._serve_upload)
+        app.router.add_get(f"/socket/{self.ticket}", self._serve_socket)
+        app.router.add_post(f"/upload/{self.ticket}/{{file}}", self._serve_upload)
         app.router.add_get("/files-pri/{team}-{file}/{name:.*}", self._serve_download)
-        app.router.add_post("/respond/{key}", self._serve_response_url)
+        app.router.add_post(f"/respond/{self.ticket}/{{key}}", self._serve_response_url)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
 
     async def __aenter__(self) -> Self:
@@ -59,8 +59,8 @@ class SlackStandIn(People, Faults, Quotas):
     def environment(self) -> dict[str, str]:
         """The variables that point a bot here."""
         return {
-            "SLACK_BOT_TOKEN": methods.BOT_TOKEN,
-            "SLACK_APP_TOKEN": methods.APP_TOKEN,
+            "SLACK_BOT_TOKEN": self.bot_token,
+            "SLACK_APP_TOKEN": self.app_token,
             "SLACK_API_URL": f"{self.url}/api/",
         }
 
@@ -94,7 +94,7 @@ class SlackStandIn(People, Faults, Quotas):
 
     async def _serve_download(self, request: web.Request) -> web.Response:
         file = request.match_info["file"]
-        has_token = request.headers.get("Authorization") == f"Bearer {methods.BOT_TOKEN}"
+        has_token = request.headers.get("Authorization") == f"Bearer {self.bot_token}"
         self.calls.append(Call("download", {"file": file}))
         return await self._suffer(
             "download", request, lambda: files.download(self, file, has_token=has_token)

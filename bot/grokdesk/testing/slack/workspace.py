@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from secrets import token_hex
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from .message import File, Message, Surface
@@ -80,6 +81,10 @@ class Workspace(ABC):
         self, *, bot_user_id: str = "UBOT", bot_id: str = "BBOT", team_id: str = "TTEAM"
     ) -> None:
         self.url = ""  # known once the server listens
+        # Random, since the playground's bot has real powers and any local user can try the port.
+        self.bot_token = f"xoxb-{token_hex(16)}"
+        self.app_token = f"xapp-{token_hex(16)}"
+        self.ticket = token_hex(16)  # in each address that takes no token
         self.team_id = team_id
         self.bot_id = bot_id
         self.bot = User(bot_user_id, "grok", team_id, is_bot=True)

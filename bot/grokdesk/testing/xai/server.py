@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Sequence
+from secrets import token_hex
 from typing import Any, NoReturn, Self
 from uuid import uuid4
 
@@ -38,10 +39,9 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
     A refused request uses up no response. It is kept in `requests`, and the reason in `problems`.
     """
 
-    api_key = "xai-stand-in-key"
-
     def __init__(self) -> None:
         self.responder: Callable[[Seen], Sequence[Part]] | None = None
+        self.api_key = f"xai-{token_hex(16)}"
         self.requests: list[Seen] = []
         self.problems: list[str] = []
         self.open_streams = 0
