@@ -10,6 +10,8 @@ from uuid import uuid4
 
 import pytest
 
+EVERYWHERE = os.environ.get("GROKDESK_TEST_DATABASE") == "postgres"
+
 
 @pytest.fixture(scope="session")
 def postgres_server():
@@ -48,4 +50,14 @@ def postgres_url(postgres_server):
     name = f"test_{uuid4().hex}"
     with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as db:
         db.execute(f"create database {name}")
-    return f"{postgres_server}/{name}"
+    yield f"{postgres_server}/{name}"
+    with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as db:
+        db.execute(f"drop database {name} with (force)")
+
+
+@pytest.fixture
+def grokdesk_database(request, tmp_path):
+    """Where the office keeps its store: on the server, under `make test-postgres`."""
+    if EVERYWHERE and not request.node.get_closest_marker("sqlite"):
+        return request.getfixturevalue("postgres_url")
+    return str(tmp_path / "grokdesk.db")

@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 
 @asynccontextmanager
 async def existing_store() -> AsyncIterator["Store"]:
-    """The configured database, whether or not the bot is running. It is never created here."""
+    """The configured database, whether or not the bot is running. No file is created here."""
     from grokdesk.config import Environment
     from grokdesk.store import open_store
+    from grokdesk.store.location import is_postgres
 
     location = Environment.load().grokdesk_database
-    if not Path(location).is_file():  # noqa: ASYNC240
+    if not (is_postgres(location) or Path(location).is_file()):  # noqa: ASYNC240
         raise SetupError(
             f"There is no database at {location}. Run this in the bot's folder, "
             "or set GROKDESK_DATABASE."

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from grokdesk.store.audit import Audit
 from grokdesk.store.calls import Calls
@@ -13,6 +12,7 @@ from grokdesk.store.heard import Heard
 from grokdesk.store.jobs import JobRecords
 from grokdesk.store.jobs_rows import JobRows
 from grokdesk.store.journal import Journal
+from grokdesk.store.location import database_at
 from grokdesk.store.posts import Posts
 from grokdesk.store.raises import Raises
 from grokdesk.store.reports import Reports
@@ -52,7 +52,7 @@ class Store:
 
 @asynccontextmanager
 async def open_store(location: str) -> AsyncIterator[Store]:
-    db = Database(Path(location))
+    db = database_at(location)
     await db.open()
     try:
         yield Store(db)

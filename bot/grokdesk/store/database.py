@@ -1,87 +1,91 @@
-"""The SQLite connection. The dialect is confined to this file and the migrations."""
+"""What the store asks of a database. The dialects are in sqlite.py, postgres.py and the schema."""
 
 import asyncio
+import contextvars
 import functools
 import math
-import os
-import sqlite3
-import tempfile
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-import sqlite_utils
-
-from grokdesk.errors import SetupError, StoreUnavailable
 from grokdesk.records import Json
-from grokdesk.store.migrations import migrate
 
 T = TypeVar("T")
 P = ParamSpec("P")
 S = TypeVar("S", bound="Section")
 
-BUSY_MILLISECONDS = 5000
-CHECKPOINT_MILLISECONDS = 200
 
-_PASSING_FAULTS = {
-    sqlite3.SQLITE_BUSY,
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_READONLY,
-}
+class Cursor(Protocol):
+    @property
+    def rowcount(self) -> int: ...
+
+    @property
+    def description(self) -> Any: ...
+
+    def __iter__(self) -> Iterator[Any]: ...
 
 
-class Database:
-    """One connection, used only on its own thread and only inside a transaction."""
+class Database(ABC):
+    """One connection, used only on its own thread and only inside a transaction.
 
-    _sqlite: sqlite_utils.Database
+    A transaction runs alone, however many processes use the database.
+    """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    is_shared: bool  # several bots may run on it
+
+    def __init__(self, url: str) -> None:
+        self.url = url  # it may hold a password
+        # Each is called as a transaction begins, in its caller's context, and raises to refuse it.
+        self.guards: list[Callable[[], None]] = []
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
 
+    @abstractmethod
     async def open(self) -> None:
-        try:
-            await self._on_thread(self._connect)
-        except (OSError, sqlite3.Error, StoreUnavailable) as error:
-            raise SetupError(f"Cannot open the database {self.path}: {error}") from error
+        """Connect and bring the schema up to date, or raise SetupError."""
 
     async def close(self) -> None:
-        await self._on_thread(self._sqlite.close)
+        await self._on_thread(self._disconnect)
         self._thread.shutdown()
 
     async def run(self, work: Callable[[], T]) -> T:
-        return await self._on_thread(self._transaction()(work))
+        def guarded() -> T:
+            with self._transaction():
+                for guard in self.guards:
+                    guard()
+                return work()
 
+        return await self._on_thread(guarded)
+
+    @abstractmethod
     async def scrub(self, most_bytes: float = math.inf) -> bool:
-        """Clear the files of erased text. False if they are too large or busy, or lack space."""
-        try:
-            return await self._on_thread(lambda: self._scrub(most_bytes))
-        except sqlite3.OperationalError:
-            return False
+        """Clear the files of erased text, as far as a client can. False means: try later."""
 
-    async def back_up(self, target: Path) -> None:
-        """Write a consistent copy, which appears whole or not at all and replaces nothing."""
-        try:
-            await self._on_thread(lambda: self._copy_to(target))
-        except FileExistsError:
-            raise SetupError(f"{target} already exists. Choose a new name.") from None
-        except (OSError, sqlite3.Error) as error:
-            raise SetupError(f"Cannot write the backup {target}: {error}") from error
+    @abstractmethod
+    async def back_up(self, target: Path) -> None: ...
+
+    @abstractmethod
+    def notify(self, topic: str, payload: str = "") -> None:
+        """Tell the replicas that listen, if and when this transaction commits."""
+
+    @abstractmethod
+    def listen(self, topic: str) -> AsyncIterator[str | None]:
+        """Each payload, and None whenever some may have been missed, as at the start."""
 
     def execute(self, sql: str, *values: object) -> int:
         """Run a statement, and count the rows that it changed."""
-        return self._sqlite.execute(sql, values).rowcount
+        return self._cursor(sql, values).rowcount
 
     def rows(self, sql: str, *values: object) -> list[Json]:
-        cursor = self._sqlite.execute(sql, values)
+        cursor = self._cursor(sql, values)
         names = [column[0] for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in cursor]
 
     def column(self, sql: str, *values: object) -> list[Any]:
-        return [row[0] for row in self._sqlite.execute(sql, values)]
+        cursor = self._cursor(sql, values)
+        return [row[0] for row in cursor] if cursor.description else []
 
     def value(self, sql: str, *values: object) -> Any:
         return next(iter(self.column(sql, *values)), None)
@@ -92,57 +96,18 @@ class Database:
         sql = f"insert into {table} ({columns}) values ({marks}) on conflict do nothing"
         return self.execute(sql, *values.values()) == 1
 
-    def _connect(self) -> None:
-        self.path.touch(mode=0o600)
-        self._sqlite = sqlite_utils.Database(
-            sqlite3.connect(self.path, isolation_level=None), execute_plugins=False
-        )
-        self._sqlite.enable_wal()
-        # An acknowledged request must outlive a power cut, and erased text must really go.
-        self._sqlite.execute("pragma synchronous = full")
-        self._sqlite.execute("pragma secure_delete = on")
-        with self._transaction():
-            migrate(self._sqlite)
+    @abstractmethod
+    def _cursor(self, sql: str, values: Sequence[object]) -> Cursor: ...
 
-    def _scrub(self, most_bytes: float) -> bool:
-        if erasures := self.column("select key from unscrubbed"):
-            if self.value("pragma page_count") * self.value("pragma page_size") > most_bytes:
-                return False
-            # Even with secure_delete, a row that once moved leaves pieces in its old page.
-            self.execute("vacuum")
-            for key in erasures:
-                self.execute("delete from unscrubbed where key = ?", key)
-        # A long reader, such as a backup, must not keep the journal waiting behind this.
-        self.execute(f"pragma busy_timeout = {CHECKPOINT_MILLISECONDS}")
-        try:
-            return not self.value("pragma wal_checkpoint(truncate)")
-        finally:
-            self.execute(f"pragma busy_timeout = {BUSY_MILLISECONDS}")
+    @abstractmethod
+    def _transaction(self) -> AbstractContextManager[None]: ...
 
-    def _copy_to(self, target: Path) -> None:
-        live = self.path.resolve()
-        if str(target.resolve()) in (f"{live}{end}" for end in ("", "-wal", "-shm", "-journal")):
-            raise SetupError(f"{target} belongs to the live database. Choose another name.")
-        with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".backup-") as draft:
-            with closing(sqlite3.connect(draft.name)) as copy:
-                self._sqlite.conn.backup(copy)
-            os.link(draft.name, target)  # unlike a rename, this never overwrites
-
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        try:
-            self._sqlite.execute("begin immediate")
-            yield
-            self._sqlite.commit()
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF in _PASSING_FAULTS:
-                raise StoreUnavailable(str(error)) from error
-            raise
-        finally:
-            self._sqlite.rollback()
+    @abstractmethod
+    def _disconnect(self) -> None: ...
 
     def _on_thread(self, work: Callable[[], T]) -> Awaitable[T]:
-        return asyncio.get_running_loop().run_in_executor(self._thread, work)
+        context = contextvars.copy_context()
+        return asyncio.get_running_loop().run_in_executor(self._thread, context.run, work)
 
 
 class Section:

@@ -7,11 +7,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from grokdesk.errors import SetupError
+from grokdesk.store.location import is_postgres
 
 
 @contextmanager
 def sole_bot(location: str) -> Iterator[None]:
     """Hold a lock that the system frees when the process ends, however it ends."""
+    if is_postgres(location):  # any number may share it
+        yield
+        return
     database = Path(os.path.realpath(location))
     with ExitStack() as stack:
         try:

@@ -1,10 +1,14 @@
 """The schema, as numbered steps. A released step is never edited: add another."""
 
-import sqlite_utils
+from collections.abc import Iterator
 
 from grokdesk.errors import SetupError
+from grokdesk.store.dialects import Dialect, Statement, forbid, spelled
 
-_FIRST = [
+_APPEND_ONLY = "the audit log is append-only"
+_FACTS = "id, key, at, kind, user_id, channel, thread, action, approver, outcome, ticks"
+
+_FIRST: list[Statement] = [
     """create table requests (
         id integer primary key autoincrement,
         key text not null unique,
@@ -132,16 +136,18 @@ _FIRST = [
     )""",
     "create index audit_by_thread on audit (channel, thread)",
     "create index audit_by_user on audit (user_id)",
-    """create trigger audit_keeps_rows before delete on audit
-        begin select raise(abort, 'the audit log is append-only'); end""",
-    """create trigger audit_keeps_facts before update of
-        id, key, at, kind, user_id, channel, thread, action, approver, outcome, ticks on audit
-        begin select raise(abort, 'the audit log is append-only'); end""",
-    """create trigger audit_only_blanks before update on audit when new.arguments is not null
-        begin select raise(abort, 'the audit log is append-only'); end""",
+    forbid("audit_keeps_rows", "delete on audit", _APPEND_ONLY),
+    forbid("audit_keeps_facts", f"update of {_FACTS} on audit", _APPEND_ONLY),
+    forbid("audit_only_blanks", "update on audit", _APPEND_ONLY, when="new.arguments is not null"),
     "create table unscrubbed (key text primary key)",  # erasures that the file may still show
     "create table submissions (id text primary key, body text not null, created_at real not null)",
     "create table last_manifest (settings text not null)",
+    """create table manifest (
+        settings text not null,  -- in force on every replica
+        seed text not null,  -- the file as it was last taken in
+        digest text not null  -- of that file
+    )""",
+    "create table manifest_seeds (digest text primary key)",
     """create table responses (
         id text primary key,
         place text not null,
@@ -209,14 +215,12 @@ _FIRST = [
 MIGRATIONS = [_FIRST]
 
 
-def migrate(db: sqlite_utils.Database) -> None:
-    (version,) = db.execute("pragma user_version").fetchone()
+def steps_after(version: int, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Each later version, with the statements that lead to it."""
     if version > len(MIGRATIONS):
         raise SetupError(
             f"The database has format {version}, and this Grokdesk knows up to "
             f"{len(MIGRATIONS)}. Upgrade Grokdesk, or restore a backup."
         )
     for number, statements in enumerate(MIGRATIONS[version:], start=version + 1):
-        for statement in statements:
-            db.execute(statement)
-        db.execute(f"pragma user_version = {number}")
+        yield number, [spelled(statement, dialect) for statement in statements]

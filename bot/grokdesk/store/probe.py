@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from grokdesk.errors import SetupError
+from grokdesk.store.location import is_postgres, postgres_at
 from grokdesk.store.migrations import MIGRATIONS
 
 PATIENCE_SECONDS = 2
@@ -13,8 +14,8 @@ PATIENCE_SECONDS = 2
 
 def examine(location: str) -> str:
     """Say how the database stands, or raise SetupError if the bot could not use it."""
-    if "://" in location:
-        raise SetupError("GROKDESK_DATABASE is a URL. Set it to the path of a SQLite file.")
+    if is_postgres(location):
+        return postgres_at(location).examine()
     path = Path(os.path.realpath(location))
     if not os.access(path.parent, os.W_OK | os.X_OK):
         raise SetupError(
