@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo screenshot run test test-slow test-postgres test-live bench-faults bench-batch format schema constraints
+.PHONY: help demo screenshot run test test-slow test-postgres test-live bench bench-faults bench-batch format schema constraints
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -37,6 +37,9 @@ test-postgres: .venv/.installed-dev ## Run the tests that start a throw-away Pos
 
 test-live: .venv/.installed-dev ## Run the tests that need real keys
 	$(BIN)/pytest -m live
+
+bench: .venv/.installed ## Measure speed and memory against their targets, between stand-ins
+	$(BIN)/python -m bench.speed
 
 bench-faults: .venv/.installed ## Run 2,000 requests through 100 kills, against stand-ins
 	$(BIN)/python -m bench.faults

@@ -9,15 +9,17 @@ from typing import Self
 
 from grokdesk.testing.office import Office
 
+GROKDESK = ("-m", "grokdesk", "run")
 START_SECONDS = 60
 
 
 class Fleet:
     """Runs `grokdesk run` against an office's stand-ins, and keeps the log in its folder."""
 
-    def __init__(self, office: Office) -> None:
+    def __init__(self, office: Office, program: tuple[str, ...] = GROKDESK) -> None:
         self.processes: list[Process] = []
         self._office = office
+        self._program = program
         self._log = office.folder / "bot.log"
         self._readers: list[asyncio.Task[None]] = []
 
@@ -32,7 +34,7 @@ class Fleet:
     async def start(self) -> Process:
         """Add a process, and wait until it takes deliveries."""
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "grokdesk", "run"),
+            *(sys.executable, *self._program),
             cwd=self._office.folder,
             # Nothing else is inherited, so no real key or address can reach it.
             env=self._office.environment | {"PYTHONPATH": os.environ.get("PYTHONPATH", "")},

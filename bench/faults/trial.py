@@ -64,10 +64,10 @@ async def trial(folder: Path, *, requests: int, kills: int, seed: int) -> Result
 
 def furnish(office: Office) -> None:
     """Add the channels and the team's action, and lift the dollar limits."""
+    lift_dollar_limits(office)
     manifest = json.loads(office.manifest_path.read_bytes())
     manifest["model"]["silence_seconds"] = SILENCE_SECONDS
     manifest["actions"]["append_entry"] = {"enabled": True, "approval": "requester"}
-    manifest["limits"] |= {name: 1e6 for name in manifest["limits"] if name.startswith("usd_")}
     office.manifest_path.write_text(json.dumps(manifest))
     (office.folder / "actions").mkdir()
     shutil.copy(append_entry.__file__, office.folder / "actions")
@@ -77,6 +77,12 @@ def furnish(office: Office) -> None:
     slack.redeliver = True  # until the person runs out of patience
     slack.add_channel("joined")
     slack.add_channel("unjoined", has_bot=False)
+
+
+def lift_dollar_limits(office: Office) -> None:
+    manifest = json.loads(office.manifest_path.read_bytes())
+    manifest["limits"] |= {name: 1e6 for name in manifest["limits"] if name.startswith("usd_")}
+    office.manifest_path.write_text(json.dumps(manifest))
 
 
 async def _catch_up(office: Office) -> None:
