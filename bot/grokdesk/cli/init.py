@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -56,4 +57,6 @@ def _say_what_is_next(folder: Path, missing: list[str]) -> None:
         click.echo(f"  cd {shlex.quote(str(folder))}")
     click.echo("  grokdesk doctor   # check everything")
     click.echo("  grokdesk run      # then invite @Grok to a channel, and mention it")
-    click.echo("  pytest            # test your actions; needs the testing extra")
+    click.echo("  pytest            # test your actions")
+    if not find_spec("pytest_asyncio"):
+        click.echo('For pytest, first run pip install ".[testing]" in the checkout.')
