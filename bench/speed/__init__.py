@@ -1,0 +1,1 @@
+"""The speed benchmark: the real process, and a bare bot, between the stand-ins."""

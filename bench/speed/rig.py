@@ -1,0 +1,195 @@
+"""A bot's process between the stand-ins, with a stopwatch on every question."""
+
+import asyncio
+import re
+import tempfile
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from bench.faults.fleet import GROKDESK, Fleet
+from bench.faults.trial import lift_dollar_limits
+from bench.speed import bare
+from bench.speed.gauges import Gauges
+from grokdesk.records import Json
+from grokdesk.testing.colleague import Colleague, Thread
+from grokdesk.testing.office import Office
+from grokdesk.testing.slack import Conversation, Message, SlackStandIn, User
+from grokdesk.testing.slack.delivery import Kind
+from grokdesk.testing.xai import Gate, Part, Pause, Say, Seen
+
+BARE = (bare.__file__,)
+SLACK_SECONDS = 0.03
+MODEL_SECONDS = 0.3
+WORDS_A_SECOND = 50
+PATIENCE_SECONDS = 60
+
+Program = tuple[str, ...]
+
+
+class Unanswered(Exception):
+    """A figure counts only if every question behind it got its whole answer."""
+
+
+@dataclass
+class Question:
+    """Its number is in its text and in its answer. The times are the stand-ins' own."""
+
+    number: int
+    length: int
+    is_instant: bool  # the model neither waits to start nor pauses between words
+    gate: Gate | None  # holds the answer before its last word
+    thread: Thread = field(init=False)
+    sent_at: float = 0
+    model_at: float = 0
+    visible_at: float = 0
+    done_at: float = 0
+    request_bytes: int = 0
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    replies: list[Message] = field(default_factory=list)
+
+    @property
+    def words(self) -> list[str]:
+        return [f"a{self.number}", *(f"w{n}" for n in range(2, self.length)), f"z{self.number}"]
+
+    @property
+    def is_answered(self) -> bool:
+        shown = [reply.markdown or reply.text for reply in self.replies if not reply.deleted]
+        return bool(self.done_at) and " ".join(shown).split() == self.words
+
+    @property
+    def overhead_ms(self) -> float:
+        return (self.model_at - self.sent_at) * 1000
+
+    def script(self) -> list[Part]:
+        chunks = [f"{word} " for word in self.words]
+        if self.is_instant:
+            return [Say(chunks)]
+        gap = Pause(1 / WORDS_A_SECOND)
+        parts: list[Part] = [part for chunk in chunks for part in (gap, Say([chunk]))]
+        return [Pause(MODEL_SECONDS), *parts[1:-1], *filter(None, [self.gate]), parts[-1]]
+
+
+class TimedSlack(SlackStandIn):
+    """Notes when each question was sent, when its answer showed, and how long each ack took."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.latency = SLACK_SECONDS
+        self.ack_seconds: list[float] = []
+        self.newest: dict[str, Question] = {}  # by thread
+
+    async def deliver(self, kind: Kind, payload: Json, **options: Any) -> Json | None:
+        began = perf_counter()
+        ack = await super().deliver(kind, payload, **options)
+        self.ack_seconds.append(perf_counter() - began)
+        return ack
+
+    def add_message(
+        self, user: User, conversation: Conversation, text: str = "", **fields: Any
+    ) -> Message:
+        message = super().add_message(user, conversation, text, **fields)
+        if user is self.bot:
+            question = self.newest[fields["thread"]]
+            question.visible_at = question.visible_at or perf_counter()
+            question.replies.append(message)
+        return message
+
+    def echo(self, conversation: Conversation, event: Json) -> None:
+        """Slack echoes a message when it is posted, and again when its stream stops."""
+        super().echo(conversation, event)
+        question = self.newest[event.get("message", event)["thread_ts"]]
+        last = question.replies[-1]
+        if not last.streaming and f"z{question.number}" in last.text:
+            question.done_at = perf_counter()
+            question.ended.set()
+
+
+class Rig:
+    gauges: Gauges
+
+    def __init__(self, office: Office, slack: TimedSlack, people: int, channels: int) -> None:
+        self.office = office
+        self.slack = slack
+        self.questions: list[Question] = []
+        self._people: list[Colleague] = [office.user(f"person{n}") for n in range(people)]
+        members = [person.user for person in self._people]
+        self._channels = [slack.add_channel(f"room{n}", members=members) for n in range(channels)]
+        office.model.responder = self._respond
+
+    async def ask(
+        self,
+        words: int = 2,
+        *,
+        instant: bool = False,
+        thread: Thread | None = None,
+        gate: Gate | None = None,
+    ) -> Question:
+        """Mention the bot, as the next person, in the next channel or in a thread."""
+        number = len(self.questions)
+        self.questions.append(question := Question(number, words, instant, gate))
+        channel = self._channels[number % len(self._channels)]
+        ts = self.slack.new_ts()
+        question.thread = thread or Thread(channel, ts)
+        self.slack.newest[question.thread.ts] = question
+        person = self._people[number % len(self._people)]
+        question.sent_at = perf_counter()
+        await person.says(f"@Grok question {number:05}", thread or channel, ts=ts, wait=False)
+        return question
+
+    async def turn(self, words: int = 2, **how: Any) -> Question:
+        """Ask, and wait for the answer."""
+        question = await self.ask(words, **how)
+        await answered([question])
+        return question
+
+    async def warm_up(self) -> None:
+        """One turn for each person and channel, so that the bot has looked them all up."""
+        count = max(len(self._people), len(self._channels))
+        await answered(await asyncio.gather(*(self.ask(instant=True) for _ in range(count))))
+        await asyncio.sleep(1)  # for what follows an answer, and each channel's quota
+
+    def _respond(self, seen: Seen) -> list[Part]:
+        now = perf_counter()
+        question = self.questions[int(re.findall(r"question (\d+)", seen.text)[-1])]
+        question.model_at, question.request_bytes = now, seen.proto.ByteSize()
+        return question.script()
+
+
+async def answered(questions: Iterable[Question]) -> None:
+    questions = list(questions)
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            for question in questions:
+                await question.ended.wait()
+    except TimeoutError:
+        pass
+    if missing := sum(not question.is_answered for question in questions):
+        raise Unanswered(f"{missing} of {len(questions)} questions were not answered whole")
+
+
+@asynccontextmanager
+async def rigged(
+    program: Program = GROKDESK,
+    *,
+    people: int = 1,
+    channels: int = 1,
+    quotas: bool = True,
+    database: Path | None = None,
+) -> AsyncIterator[Rig]:
+    """A new process in a new workspace, with its caches warm."""
+    slack = TimedSlack()
+    slack.enforce_quotas = quotas
+    with tempfile.TemporaryDirectory(prefix="grokdesk-speed-") as folder:
+        async with Office(Path(folder), slack) as office, Fleet(office, program) as fleet:
+            lift_dollar_limits(office)
+            if database:
+                office.variables["GROKDESK_DATABASE"] = str(database)
+            rig = Rig(office, slack, people, channels)
+            rig.gauges = Gauges((await fleet.start()).pid)
+            await rig.warm_up()
+            yield rig
+            await answered(rig.questions)

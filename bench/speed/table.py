@@ -1,0 +1,44 @@
+"""Every row, by the name that `--only` takes."""
+
+from bench.speed import footprint, growth, latency
+from bench.speed.result import Row
+
+ROWS = {
+    "first-text": Row(
+        "Mention to first visible text", "at most 1.10 x the floor of 330 ms", latency.first_text
+    ),
+    "overhead": Row(
+        "Event to model request, in a new thread",
+        "under 5 ms median, 25 ms p99",
+        latency.overhead,
+    ),
+    "ack": Row("Acknowledgement at 200 events/s", "p99 under 100 ms", latency.acknowledgement),
+    "burst": Row(
+        "100 mentions at once in 20 channels", "all complete in under 8 s, no 429", latency.burst
+    ),
+    "in-flight": Row("500 answers of 100 words in flight", "under 150 MB", footprint.in_flight),
+    "hour": Row(
+        "An hour's worth of turns (3,600)",
+        f"flat: under {footprint.FLAT_MB} MB more",
+        footprint.an_hour,
+    ),
+    "chain": Row(
+        "Turn 200 of a stored chain",
+        "within 1.2 x of turn 2",
+        growth.long_chain,
+        has_baseline=False,
+    ),
+    "database": Row(
+        "A database of 1,000,000 turns",
+        "within 1.2 x of an empty one",
+        growth.large_database,
+        has_baseline=False,
+    ),
+    "long-answer": Row(
+        "A 32,000-chunk answer",
+        "CPU time and memory linear",
+        footprint.long_answer,
+        has_baseline=False,
+    ),
+    "idle": Row("Idle", "under 0.5% of a core", footprint.idle),
+}
