@@ -32,8 +32,9 @@ test: .venv/.installed-dev ## Run the linters, the type checker and the tests
 test-slow: .venv/.installed-dev ## Run the tests that start processes, kill them, or drive a browser
 	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -n 2 -m 'slow and not postgres'
 
-test-postgres: .venv/.installed-dev ## Run the tests that start a throw-away PostgreSQL
-	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -m postgres
+test-postgres: .venv/.installed-dev ## Run the behaviour tests on a throw-away PostgreSQL
+	GRPC_VERBOSITY=ERROR GROKDESK_TEST_DATABASE=postgres \
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m 'postgres and not live'
 
 test-live: .venv/.installed-dev ## Run the tests that need real keys
 	$(BIN)/pytest -m live

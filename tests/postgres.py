@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -11,11 +12,38 @@ from uuid import uuid4
 import pytest
 
 EVERYWHERE = os.environ.get("GROKDESK_TEST_DATABASE") == "postgres"
+SERVER = pytest.StashKey()
+
+
+def pytest_configure(config):
+    """Start one server for all the workers, since every test will need it."""
+    if EVERYWHERE and not hasattr(config, "workerinput"):
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        config.stash[SERVER] = stack.enter_context(throw_away_server())
+    elif EVERYWHERE:
+        config.stash[SERVER] = config.workerinput["postgres"]
+
+
+def pytest_configure_node(node):
+    node.workerinput["postgres"] = node.config.stash.get(SERVER, None)
+
+
+def pytest_itemcollected(item):
+    uses_store = "grokdesk_database" in item.fixturenames
+    if EVERYWHERE and uses_store and not item.get_closest_marker("sqlite"):
+        item.add_marker("postgres")
 
 
 @pytest.fixture(scope="session")
-def postgres_server():
+def postgres_server(pytestconfig):
     """The URL of the server, as its superuser and with no database."""
+    with nullcontext(pytestconfig.stash[SERVER]) if EVERYWHERE else throw_away_server() as url:
+        yield url
+
+
+@contextmanager
+def throw_away_server():
     search = [*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
     if not (initdb := shutil.which("initdb", path=os.pathsep.join(search))):
         pytest.fail("These tests need PostgreSQL's initdb. On Debian: apt install postgresql")
@@ -28,7 +56,7 @@ def postgres_server():
 
         def run(program, *arguments):
             command = [Path(initdb).with_name(program), "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True)
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         Path(folder, "password").write_text(password)
         if user:

@@ -14,19 +14,31 @@ from pydantic import SecretStr
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
-from grokdesk.core.queue import LocalQueue
+from grokdesk.core.queue import BaseQueue, LocalQueue
 from grokdesk.declare import Catalogue, load_actions
+from grokdesk.errors import SetupError
 from grokdesk.features import install
 from grokdesk.grok import Router, check_api
+from grokdesk.monitoring import (
+    Health,
+    Levels,
+    Metrics,
+    WatchedModel,
+    Watcher,
+    open_tracer,
+    watched_chat,
+)
 from grokdesk.ports import Model
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.identity import identify
 from grokdesk.slack.intake import Intake
-from grokdesk.slack.transport import bolt_app, listening
-from grokdesk.store import open_store
+from grokdesk.slack.pacing import Pacer
+from grokdesk.slack.transport import bolt_app, listening, taking_deliveries
+from grokdesk.store import Store, open_store
 from grokdesk.store.lock import sole_bot
+from grokdesk.store.windows import LocalWindows, SharedWindows
 
 DRAIN_SECONDS = 25.0
 SLACK_TIMEOUT_SECONDS = 30
@@ -37,8 +49,9 @@ log = structlog.get_logger()
 @dataclass(frozen=True)
 class Bot:
     desk: Desk
-    queue: LocalQueue
+    queue: BaseQueue
     port: int | None
+    metrics_port: int | None
 
 
 @asynccontextmanager
@@ -55,33 +68,61 @@ async def running(
         enter = stack.enter_async_context
         stack.enter_context(sole_bot(environment.grokdesk_database))
         store = await enter(open_store(environment.grokdesk_database))
-        session = await enter(
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(SLACK_TIMEOUT_SECONDS))
-        )
-        api = SlackApi(_reveal(environment.slack_bot_token), environment.slack_api_url, session)
+        health, metrics = Health(store), Metrics()
+        tracer = await enter(open_tracer(environment.variables))
+        session = await enter(_slack_session(environment, metrics))
+        windows = SharedWindows(store.db) if store.db.is_shared else LocalWindows()
+        pacer = Pacer(windows, lambda: manifest_file.current.limits.slack_quota_factor)
+        token = _reveal(environment.slack_bot_token)
+        api = SlackApi(token, environment.slack_api_url, session, pacer)
         me = await identify(api)
         directory = SlackDirectory(api, me, manifest_file)
         chat = SlackChat(api, me, directory, store, manifest_file)
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
-        asked = wrap_model(model)
-        queue = LocalQueue(store.journal, clock)
-        desk = Desk(manifest_file, _actions(manifest_file), store, asked, chat, directory, queue)
+        asked, shown = WatchedModel(wrap_model(model), metrics, tracer), watched_chat(chat)
+        queue = _queue(store, clock)
+        desk = Desk(manifest_file, _actions(manifest_file), store, asked, shown, directory, queue)
 
         halts = Halts(desk)
         routes = install(desk, chat, halts, model.batches)
+        for prepare in routes.preparations:
+            await prepare()
         _warn_of_missing(desk.actions, manifest_file)
-        queue.handlers |= routes.handlers | routes.buttons
+        queue.handlers |= Watcher(desk, metrics, tracer).around(routes.handlers | routes.buttons)
         queue.lengthy = routes.lengthy
+
+        app = bolt_app(api, me, Intake(desk, halts, me, set(routes.buttons)), environment)
+        port = await enter(listening(app, health, environment))
+        levels = Levels(metrics, desk, health, routes.lengthy, pacer.left)
+        metrics_port = await enter(levels.served(environment))
         for chore in routes.chores:
             await enter(_in_background(chore()))
         stack.push_async_callback(queue.close, drain_seconds)
         await queue.resume()
 
-        app = bolt_app(api, me, Intake(desk, halts, me, set(routes.buttons)), environment)
-        port = await enter(listening(app, api, environment))
-        log.info("ready", workspace=me.url, port=port)
-        yield Bot(desk, queue, port)
+        await enter(taking_deliveries(app, api, health, environment))
+        log.info("ready", workspace=me.url, port=port, metrics_port=metrics_port)
+        yield Bot(desk, queue, port, metrics_port)
+
+
+def _queue(store: Store, clock: Callable[[], float]) -> BaseQueue:
+    if not store.db.is_shared:
+        return LocalQueue(store.journal, clock)
+    try:
+        from grokdesk.replicas.queue import SharedQueue
+    except ImportError as error:
+        advice = 'In Grokdesk\'s checkout, run: pip install ".[postgres]"'
+        raise SetupError(f"The queue on PostgreSQL needs procrastinate. {advice}") from error
+    return SharedQueue(store, clock)
+
+
+def _slack_session(environment: Environment, metrics: Metrics) -> aiohttp.ClientSession:
+    is_scraped = environment.grokdesk_metrics_port is not None
+    return aiohttp.ClientSession(
+        timeout=aiohttp.ClientTimeout(SLACK_TIMEOUT_SECONDS),
+        trace_configs=[metrics.slack_trace(environment.slack_api_url)] if is_scraped else None,
+    )
 
 
 def _actions(manifest_file: ManifestFile) -> Catalogue:

@@ -8,6 +8,7 @@ from typing import Any
 from grokdesk.bulk import Jobs
 from grokdesk.bulk.chat import Delivery, EnrichTable, LentActions, TableOutlines, current_owner
 from grokdesk.connectors import Connectors
+from grokdesk.core.admission import TurnSlots
 from grokdesk.core.approvals import Approvals
 from grokdesk.core.built_ins import built_ins
 from grokdesk.core.calls import Caller
@@ -22,12 +23,15 @@ from grokdesk.core.money.warnings import warn_admins
 from grokdesk.core.options import option_faults
 from grokdesk.core.queue import Handler
 from grokdesk.core.rounds import Rounds
+from grokdesk.core.shared_manifest import SharedManifest
+from grokdesk.monitoring import watched_chat
 from grokdesk.ports import Batches
 from grokdesk.schedules.actions import CreateSchedule, nothing_to_report
 from grokdesk.schedules.chat import RunChat
 from grokdesk.schedules.controls import Controls
 from grokdesk.schedules.listing import Listing
 from grokdesk.schedules.runs import Runs
+from grokdesk.slack.busy import say_busy
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.commands import Commands, Subcommand, forget, reports, stop, switches, usage
 from grokdesk.slack.home import Home
@@ -46,6 +50,7 @@ class Routes:
     subcommands: list[Subcommand] = field(default_factory=list)
     stoppers: list[stop.Stopper] = field(default_factory=list)
     panels: list[Panel] = field(default_factory=list)
+    preparations: list[Callable[[], Coroutine[Any, Any, None]]] = field(default_factory=list)
     chores: list[Callable[[], Coroutine[Any, Any, None]]] = field(default_factory=list)
 
 
@@ -55,6 +60,7 @@ def install(desk: Desk, chat: SlackChat, halts: Halts, batches: Batches) -> Rout
     _turns(routes, desk, halts)
     _other_ways_to_ask(routes, desk, chat)
     _schedules(routes, desk, chat, halts, home)
+    _admission(routes, desk, chat, halts)
     _manifest(routes, desk, home)
     _stopping(routes, halts)
     _money(routes, desk)
@@ -83,7 +89,7 @@ def _other_ways_to_ask(routes: Routes, desk: Desk, chat: SlackChat) -> None:
 def _schedules(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts, home: Home) -> None:
     desk.actions.supply("schedules", [CreateSchedule(desk), nothing_to_report])
     runs = Runs(desk, chat.directory)
-    alone = replace(desk, chat=RunChat(desk, chat, runs))
+    alone = replace(desk, chat=watched_chat(RunChat(desk, chat, runs)))
     loop = Loop(alone, Rounds(alone), Caller(alone, Approvals(alone)), halts)
     routes.handlers |= {"schedule_due": runs.fall_due, "unattended": loop.answer}
     routes.handlers["expire"] = partial(runs.after_expiry, routes.handlers["expire"])
@@ -94,9 +100,21 @@ def _schedules(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts, home: 
     routes.panels.append(listing.panel)
 
 
+def _admission(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts) -> None:
+    slots, busy = TurnSlots(desk, halts), partial(say_busy, chat.api)
+    for kind in ("answer", "follow_up", "unattended"):
+        routes.handlers[kind] = slots.around(routes.handlers[kind])
+    routes.handlers |= {"busy_answer": busy, "busy_follow_up": partial(follow_up, desk, busy)}
+
+
 def _manifest(routes: Routes, desk: Desk, home: Home) -> None:
     desk.manifest_file.require(partial(option_faults, desk.actions))
-    routes.chores += [partial(audit_manifest, desk), desk.manifest_file.watch]
+    if desk.store.db.is_shared:
+        desk.manifest_file.keeper = shared = SharedManifest(desk.manifest_file, desk.store)
+        routes.preparations.append(shared.sync)
+        routes.chores.append(shared.watch)
+    else:
+        routes.chores += [partial(audit_manifest, desk), desk.manifest_file.watch]
     routes.subcommands += switches.subcommands(desk)
     routes.buttons |= {"switch": home.control(flip), "approval_mode": home.control(choose_approval)}
     routes.panels.append(abilities)
@@ -128,6 +146,7 @@ def _jobs(routes: Routes, desk: Desk, chat: SlackChat, batches: Batches) -> None
 
 def _stopping(routes: Routes, halts: Halts) -> None:
     routes.handlers |= {"halted": halts.close_cards, "nothing_to_stop": halts.say_nothing_to_stop}
+    routes.chores.append(halts.follow_others)
     routes.subcommands += stop.subcommands(halts, routes.stoppers)
 
 

@@ -7,6 +7,7 @@ import sqlite3
 import time
 from contextlib import closing
 
+import psycopg
 import pytest
 from click.testing import CliRunner
 from grpc import StatusCode
@@ -20,8 +21,10 @@ from grokdesk.records import Place, Request
 from grokdesk.store import open_store
 from grokdesk.store.erasure import Scope
 from grokdesk.testing.xai import Fail, Gate, Say, Search
+from tests.stored import everything_in
 
 SECRET = "zebracorn"
+REFUSALS = sqlite3.IntegrityError, psycopg.IntegrityError
 
 
 @pytest.fixture
@@ -29,7 +32,7 @@ def cli(office, monkeypatch):
     monkeypatch.chdir(office.folder)
 
     async def invoke(*arguments, xai=False, typed=None):
-        env = {"GROKDESK_DATABASE": str(office.folder / "grokdesk.db"), **office.model.environment}
+        env = {"GROKDESK_DATABASE": office.database, **office.model.environment}
         env |= {} if xai else {"XAI_API_KEY": None}
         return await asyncio.to_thread(CliRunner().invoke, main, arguments, input=typed, env=env)
 
@@ -45,8 +48,8 @@ async def sql(office, statement, *values):
     return await db.run(lambda: db.column(statement, *values))
 
 
-def on_disk(folder):
-    return b"".join(path.read_bytes() for path in folder.glob("grokdesk.db*")).decode("latin-1")
+def on_disk(database):
+    return everything_in(database).decode("latin-1")
 
 
 def link(thread):
@@ -96,9 +99,9 @@ async def test_calls_are_audited_however_they_end_and_rows_cannot_change(office,
     assert [row["action"] for row in csv.DictReader(io.StringIO(table.stdout))] == ["'=cmd()"]
     assert (await cli("audit", "--until=2020-01-01")).output == ""
     for change in ("user_id = 'U1'", "arguments = '{}'", "arguments = null, outcome = 'done'"):
-        with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+        with pytest.raises(REFUSALS, match="append-only"):
             await sql(office, f"update audit set {change}")
-    with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+    with pytest.raises(REFUSALS, match="append-only"):
         await sql(office, "delete from audit")
 
 
@@ -126,10 +129,10 @@ async def test_a_member_erases_their_own_part_and_an_admin_the_rest(
     await lee.says("@Grok okapis are shy", thread)
     reply = f"<{link(thread)[:-3]}999?thread_ts={thread.ts}&amp;cid=C1>"
     await dana.runs(f"/grok forget {reply}")
-    assert SECRET in on_disk(office.folder)
+    assert SECRET in on_disk(office.database)
 
     assert "Erased here and at xAI. Messages and files in Slack" in await forgets(dana, reply)
-    assert SECRET not in on_disk(office.folder)
+    assert SECRET not in on_disk(office.database)
     assert model.stored == set()
     assert [(e.kind, e.arguments is None) for e in await audited(office)] == [
         ("action", True),
@@ -141,9 +144,10 @@ async def test_a_member_erases_their_own_part_and_an_admin_the_rest(
     assert SECRET not in str(model.requests[-1].history)
 
     await forgets(admin, link(thread))
-    assert "okapis" not in on_disk(office.folder)
+    assert "okapis" not in on_disk(office.database)
 
 
+@pytest.mark.sqlite
 async def test_a_member_cannot_make_the_bot_rewrite_a_large_database(
     office, model, dana, lee, monkeypatch
 ):
@@ -157,9 +161,10 @@ async def test_a_member_cannot_make_the_bot_rewrite_a_large_database(
 
     await apply_retention(office.bot.desk)
     assert await sql(office, "pragma schema_version") == [rewrites + 1]
-    assert SECRET not in on_disk(office.folder)
+    assert SECRET not in on_disk(office.database)
 
 
+@pytest.mark.sqlite
 async def test_a_reader_postpones_the_scrub_and_the_reply_says_so(office, model, dana):
     await reports(model, dana)
     with closing(sqlite3.connect(office.folder / "grokdesk.db")) as reader:
@@ -167,7 +172,7 @@ async def test_a_reader_postpones_the_scrub_and_the_reply_says_so(office, model,
         reader.execute("select count(*) from items").fetchall()
         assert "traces" in await forgets(dana, "me")
     await apply_retention(office.bot.desk)
-    assert SECRET not in on_disk(office.folder)
+    assert SECRET not in on_disk(office.database)
 
 
 async def test_rights_are_checked_again_at_the_click(office, model, dana, lee):
@@ -210,7 +215,7 @@ async def test_forgetting_stops_work_and_what_was_under_way_writes_nothing_back(
     go_on.set()
     await office.settled()
     assert carded.cards == []
-    assert SECRET not in on_disk(office.folder)
+    assert SECRET not in on_disk(office.database)
     assert {e.action for e in await audited(office)} >= {"slow", "web_search"}
     assert await sql(office, "select id from responses where condemned = 0") == []
 
@@ -223,10 +228,10 @@ async def test_the_command_asks_first_and_leaves_to_the_bot_what_xai_has_not_tak
     for arguments in ((), ("--user=",), ("--user=dana",), ("--thread=general",)):
         assert (await cli("forget", "--yes", *arguments)).exit_code == 2
     assert (await cli("forget", "--user", dana.id, typed="n\n")).exit_code == 1
-    assert SECRET in on_disk(office.folder)
+    assert SECRET in on_disk(office.database)
 
     assert "not yet deleted at xAI: 2" in (await cli("forget", "--user", dana.id, "--yes")).output
-    assert SECRET not in on_disk(office.folder)
+    assert SECRET not in on_disk(office.database)
     desk, key, model.api_key = office.bot.desk, model.api_key, "rotated"
     await delete_condemned(desk.store, desk.model)
     assert len(model.stored) == 2
@@ -255,7 +260,7 @@ async def test_rows_that_moved_between_pages_leave_no_trace(tmp_path):
         for user in (f"U{number}" for number in range(6)):
             await store.erasure.erase(Request(user, "forget", user, Place("")), Scope(user))
             assert await store.db.scrub()
-            assert on_disk(tmp_path).count(f"<{user} said>") == 0
+            assert on_disk(store.db.url).count(f"<{user} said>") == 0
 
 
 @pytest.mark.needs("chains")
@@ -291,6 +296,7 @@ async def test_retention_takes_idle_threads_but_not_open_cards_reports_or_audit_
     assert await sql(office, "select count(*) from reports") == [0]
 
 
+@pytest.mark.sqlite
 async def test_a_bot_restored_from_a_live_backup_continues_the_thread(office, model, dana, cli):
     model.will_say("Noted.")
     thread = await dana.says(f"@Grok remember {SECRET}")

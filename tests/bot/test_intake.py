@@ -4,6 +4,7 @@ import pytest
 
 from grokdesk.testing.slack import events
 from grokdesk.testing.xai import Gate, Say
+from tests.stored import everything_in
 
 
 async def test_a_mention_its_twin_and_their_retries_get_one_answer(office, slack, model, dana):
@@ -103,6 +104,6 @@ async def test_a_pasted_secret_reaches_neither_the_model_nor_the_database(office
 
     assert "valid?" in model.requests[0].text
     assert model.api_key not in model.requests[0].text
-    stored = b"".join(file.read_bytes() for file in office.folder.glob("grokdesk.db*"))
+    stored = everything_in(office.database)
     assert b"valid?" in stored
     assert model.api_key.encode() not in stored

@@ -52,6 +52,7 @@ async def test_a_bad_edit_changes_nothing_and_only_admins_are_told_why(
     ("section", "name"), [("actions", "create_report"), ("tools", "web_search")]
 )
 @pytest.mark.needs("server_tools")
+@pytest.mark.sqlite
 async def test_an_admins_switch_changes_one_key_and_outlives_a_restart(
     office, model, dana, admin, section, name
 ):

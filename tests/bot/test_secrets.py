@@ -11,6 +11,7 @@ import structlog
 from grokdesk import ActionError, Context, action, logs
 from grokdesk.grok.failures import LOGGED_DETAILS
 from grokdesk.testing.xai import Call, Fail
+from tests.stored import everything_in
 
 SECRET = "marmalade&<it's>\\\"sesame"
 
@@ -58,7 +59,7 @@ async def test_no_secret_gets_out_and_the_log_holds_no_words(
     log = capsys.readouterr().err
     assert "action failed" in log
     assert "zucchini" not in log.lower()
-    stored = b"".join(path.read_bytes() for path in office.folder.glob("grokdesk.db*"))
+    stored = everything_in(office.database)
     assert b"zucchini" in stored
     places = {
         "Slack": str(slack.calls),
@@ -104,6 +105,6 @@ async def test_a_remote_servers_authorization_goes_only_in_its_own_field(
     places = {
         "Slack": str(slack.calls),
         "the log": capsys.readouterr().err,
-        "the database": str([path.read_bytes() for path in office.folder.glob("grokdesk.db*")]),
+        "the database": str(everything_in(office.database)),
     }
     assert [name for name, text in places.items() if "marmalade" in text] == []

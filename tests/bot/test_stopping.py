@@ -1,13 +1,12 @@
 """Stopping a turn, and deleting its question."""
 
 import asyncio
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from grokdesk import action
 from grokdesk.testing.xai import Call, Gate, Say
+from tests.stored import query
 
 POST = Call("send_team_message", {"channel": "#team", "message": "hello"})
 
@@ -35,8 +34,7 @@ def told(model):
 
 
 def journaled(office):
-    with closing(sqlite3.connect(office.folder / "grokdesk.db")) as db:
-        return db.execute("select count(*) from requests").fetchone()[0]
+    return query(office.database, "select count(*) from requests")[0]
 
 
 async def test_each_stop_cancels_the_rpc_and_spares_a_colleagues_turn(
@@ -206,6 +204,5 @@ async def test_a_deleted_question_is_not_sent_again(office, slack, model, dana, 
 async def test_a_command_that_breaks_says_so(office, model, dana):
     model.will(Call("create_report", {"title": "Damaged", "content": "Text"}))
     await dana.says("@Grok write it up")
-    with closing(sqlite3.connect(office.folder / "grokdesk.db")) as db, db:
-        db.execute("update reports set body = '{}'")
+    query(office.database, "update reports set body = '{}'")
     assert "Something went wrong" in (await dana.runs("/grok reports damaged")).text

@@ -1,9 +1,7 @@
 """Socket Mode and HTTP: acknowledgements, signatures, health and tokens."""
 
 import json
-import sqlite3
 import time
-from contextlib import closing
 
 import aiohttp
 import pytest
@@ -11,6 +9,7 @@ from slack_sdk.signature import SignatureVerifier
 
 from grokdesk.errors import SetupError
 from grokdesk.testing.slack import events
+from tests.stored import query
 
 
 async def switch_to_http(office):
@@ -53,14 +52,11 @@ async def test_what_cannot_be_journaled_is_not_acknowledged_and_its_retry_is_ans
     office, slack, model, dana, mention
 ):
     model.will_say("Hello.")
-    with closing(sqlite3.connect(office.folder / "grokdesk.db")) as db:
-        db.execute(
-            "create trigger full before insert on requests begin select raise(fail, ''); end"
-        )
-        assert await slack.deliver("events_api", mention, timeout=0.3) is None
-        await office.settled()
-        assert model.requests == []
-        db.execute("drop trigger full")
+    query(office.database, "alter table requests rename column user_id to out_of_reach")
+    assert await slack.deliver("events_api", mention, timeout=0.3) is None
+    await office.settled()
+    assert model.requests == []
+    query(office.database, "alter table requests rename column out_of_reach to user_id")
 
     assert await slack.deliver("events_api", mention, retry=1) == {}
     await office.settled()
@@ -82,9 +78,11 @@ async def test_only_a_fresh_and_rightly_signed_request_is_taken(office, slack, m
         signed(body, "another-secret"),
         signed(body + " ", secret),
         signed(body, secret, age=600),
+        *({"X-Slack-Request-Timestamp": sent} for sent in ("", "soon", "1.5", "9" * 400)),
     ):
         assert (await post(slack.request_url, body, headers))[0] == 401
-    assert (await post(slack.request_url, "{not json", {}))[0] == 400
+    for nonsense in ("{not json", "[1]", "7"):
+        assert (await post(slack.request_url, nonsense, {}))[0] == 400
     await office.settled()
     assert model.requests == []
 

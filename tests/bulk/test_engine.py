@@ -17,6 +17,7 @@ from grokdesk.records import Person, Place, Request, to_ticks
 from grokdesk.store import open_store
 from grokdesk.store.erasure import Scope
 from grokdesk.testing.xai import Call, Fail, Say, Search, XaiStandIn
+from tests.stored import everything_in
 
 SPEC = Spec("Double the code.", (Column("double", "integer"),))
 ROW_TICKS = to_ticks(0.001)
@@ -86,11 +87,11 @@ class Shop:
 
 
 @pytest.fixture
-async def shop(tmp_path):
+async def shop(tmp_path, grokdesk_database):
     async with (
         XaiStandIn() as xai,
         Grok(xai.api_key, xai.host, insecure=True) as grok,
-        open_store(str(tmp_path / "db")) as store,
+        open_store(grokdesk_database) as store,
     ):
         yield Shop(tmp_path, store, xai, grok)
     assert not xai.problems
@@ -287,7 +288,7 @@ async def test_forget_and_retention_erase_a_job_and_its_cost_is_still_settled(sh
     await shop.jobs.draft("k", OPERATOR, shop.table(2), SPEC)
     assert await shop.store.retention.jobs(time.time()) == 1
     await shop.store.db.scrub()
-    kept = b"".join(path.read_bytes() for path in shop.folder.glob("db*"))
+    kept = everything_in(shop.store.db.url)
     assert "Zoë".encode() not in kept
     assert SPEC.task.encode() not in kept
 
@@ -330,7 +331,7 @@ async def survive(shop, lives, rows):
     deaths = 0
     for moments in [*lives, float("inf")]:
         shop.configure({"slice_rows": 4}, model={"max_tokens": 100 + deaths})
-        async with open_store(str(shop.folder / "db")) as store:
+        async with open_store(shop.store.db.url) as store:
             process = Mortal(shop, store, moments)
             jobs = Jobs(store, lambda: shop.manifest, process, process, redact=str)
             try:

@@ -41,10 +41,11 @@ def lines_of(name):
 
 
 @pytest.fixture
-async def xai(tmp_path, monkeypatch):
+async def xai(tmp_path, monkeypatch, grokdesk_database):
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith(("SLACK_", "GROKDESK_"))]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("GROKDESK_DATABASE", grokdesk_database)
     monkeypatch.setattr(logging.root, "handlers", [])  # the commands replace them
     configure()
     (tmp_path / "in.csv").write_text("id,name\n" + "".join(f"{id_},Zoë\x1b[2J\n" for id_ in IDS))

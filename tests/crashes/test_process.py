@@ -26,6 +26,7 @@ async def fleet(office):
 
 
 @pytest.mark.slow
+@pytest.mark.sqlite
 async def test_a_second_bot_is_refused_by_any_name_until_the_first_is_killed(office, fleet):
     first = await fleet.start()
     alias = office.folder / "alias.db"

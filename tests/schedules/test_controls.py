@@ -3,6 +3,7 @@ import time
 from grokdesk.core.housekeeping import apply_retention
 from grokdesk.records import Place
 from grokdesk.schedules import actions
+from tests.stored import everything_in
 
 
 async def test_owners_and_admins_run_pause_resume_and_delete(
@@ -56,7 +57,7 @@ async def test_forgetting_reaches_a_posts_run_and_then_the_schedule(
     office, model, dana, brand, schedule, at
 ):
     def stored():
-        return b"".join(file.read_bytes() for file in office.folder.glob("grokdesk.db*"))
+        return everything_in(office.database)
 
     await schedule(task="Count the zebras")
     model.will_say("Eleven giraffes")

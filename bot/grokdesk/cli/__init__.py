@@ -11,6 +11,7 @@ from grokdesk.cli.demo import demo
 from grokdesk.cli.doctor import doctor
 from grokdesk.cli.forget import forget
 from grokdesk.cli.init import init
+from grokdesk.cli.migrate import migrate
 from grokdesk.cli.run import run
 from grokdesk.cli.slack_manifest import slack_manifest
 from grokdesk.cli.usage import usage
@@ -27,7 +28,19 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[audit, backup, batch, demo, doctor, forget, init, run, slack_manifest, usage],
+    commands=[
+        audit,
+        backup,
+        batch,
+        demo,
+        doctor,
+        forget,
+        init,
+        migrate,
+        run,
+        slack_manifest,
+        usage,
+    ],
 )
 @click.version_option(package_name="grokdesk")
 def main() -> None:

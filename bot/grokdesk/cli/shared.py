@@ -11,18 +11,24 @@ if TYPE_CHECKING:
     from grokdesk.store import Store
 
 
-@asynccontextmanager
-async def existing_store() -> AsyncIterator["Store"]:
-    """The configured database, whether or not the bot is running. No file is created here."""
+def existing_location() -> str:
+    """The configured database. A path that names no file is a slip, so none is created."""
     from grokdesk.config import Environment
-    from grokdesk.store import open_store
     from grokdesk.store.location import is_postgres
 
     location = Environment.load().grokdesk_database
-    if not (is_postgres(location) or Path(location).is_file()):  # noqa: ASYNC240
+    if not (is_postgres(location) or Path(location).is_file()):
         raise SetupError(
             f"There is no database at {location}. Run this in the bot's folder, "
             "or set GROKDESK_DATABASE."
         )
-    async with open_store(location) as store:
+    return location
+
+
+@asynccontextmanager
+async def existing_store() -> AsyncIterator["Store"]:
+    """The configured database, whether or not the bot is running."""
+    from grokdesk.store import open_store
+
+    async with open_store(existing_location()) as store:
         yield store

@@ -5,15 +5,15 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping
-from copy import deepcopy
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 from uuid import uuid4
 
 import structlog
 
 from grokdesk.config import parsing
+from grokdesk.config.changes import carried_over, with_setting
 from grokdesk.config.environment import Environment
 from grokdesk.config.manifest import Manifest
 from grokdesk.config.secrets import Secrets
@@ -30,11 +30,18 @@ def shipped_manifest() -> bytes:
     return files("grokdesk").joinpath("manifest.json").read_bytes()
 
 
+class Keeper(Protocol):
+    """What holds the manifest in the file's place."""
+
+    async def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None: ...
+
+
 class ManifestFile:
     """The last good version of a manifest. `default` stands in until the file first exists."""
 
     current: Manifest
-    raw: Json
+    raw: Json  # in force
+    written: Json  # in the file. It differs only if the manifest has a keeper.
 
     def __init__(
         self, path: Path, variables: Mapping[str, str], *, default: bytes | None = None
@@ -43,11 +50,13 @@ class ManifestFile:
         self.secrets = Secrets(variables)
         self.problem: str | None = None
         self.on_change: list[Callable[[Json, Json, str], None]] = []
+        self.keeper: Keeper | None = None
         self._checks: list[Callable[[Manifest], Iterable[str]]] = []
         self._variables = variables
         self._default = default
-        self._content = self._read()
-        self.raw, self.current = self._parse(self._content)
+        self.content = self._read()
+        self.raw, self.current = self._parse(self.content)
+        self.written = self.raw
 
     @classmethod
     def open(cls, environment: Environment) -> Self:
@@ -55,26 +64,50 @@ class ManifestFile:
         default = None if named else shipped_manifest()
         return cls(environment.grokdesk_manifest, environment.variables, default=default)
 
+    @property
+    def is_default(self) -> bool:
+        return self._default is not None
+
     def require(self, check: Callable[[Manifest], Iterable[str]]) -> None:
         """Refuse this version, and every later one, if `check` finds faults in it."""
         self._checks.append(check)
-        self._parse(self._content)
+        self._parse(self.content)
 
     def refresh(self) -> bool:
         """Take up an edit, if there is a good one, and say whether the manifest changed."""
         try:
             # Compare content: a timestamp can miss two saves in one tick.
             content = self._read()
-            if content == self._content:
+            if content == self.content:
                 self.problem = None
                 return False
-            raw, manifest = self._parse(content)
+            written, manifest = self._parse(content)
+            raw = written
+            if self.raw != self.written:
+                raw = carried_over(self.written, written, self.raw)
+                manifest = self.vet(raw)
         except SetupError as error:
-            if self.problem != str(error):
-                self.problem = str(error)
-                log.error("manifest edit refused; the last good version stays", problem=str(error))
+            self.refuse(error)
             return False
-        return self._adopt(content, raw, manifest, by="")
+        self.content, self.written, self.problem = content, written, None
+        return self._enforce(raw, manifest, by="")
+
+    def refuse(self, error: SetupError) -> None:
+        if self.problem != str(error):
+            self.problem = str(error)
+            log.error("manifest edit refused; the last good version stays", problem=str(error))
+
+    def vet(self, raw: Json) -> Manifest:
+        return self._parse(json.dumps(raw).encode(), "the stored manifest")[1]
+
+    def impose(self, raw: Json) -> None:
+        """Put in force a version that is kept elsewhere, or raise SetupError."""
+        if raw != self.raw:
+            self._enforce(raw, self.vet(raw), by="")
+
+    def require_sound(self) -> None:
+        if self.problem:
+            raise SetupError(f"Nothing was changed, as the file needs fixing first. {self.problem}")
 
     async def watch(self) -> None:
         while True:
@@ -84,14 +117,8 @@ class ManifestFile:
     def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
         """Change one key on disk and here, or raise SetupError and change nothing."""
         self.refresh()
-        if self.problem:
-            raise SetupError(f"Nothing was changed, as the file needs fixing first. {self.problem}")
-        edited = section = deepcopy(self.raw)
-        for key in path[:-1]:
-            section = section.setdefault(key, {})
-            if not isinstance(section, dict):
-                raise SetupError(f"{'.'.join(path)} cannot be set: {key} is not an object.")
-        section[path[-1]] = value
+        self.require_sound()
+        edited = with_setting(self.raw, path, value)
         content = (json.dumps(edited, indent=2, ensure_ascii=False) + "\n").encode()
         raw, manifest = self._parse(content)
         try:
@@ -111,20 +138,23 @@ class ManifestFile:
         except OSError as error:
             raise SetupError(f"{self.path} cannot be read: {error.strerror}.") from None
 
-    def _parse(self, content: bytes) -> tuple[Json, Manifest]:
+    def _parse(self, content: bytes, source: str = "") -> tuple[Json, Manifest]:
         try:
             raw = parsing.decode(content)
             manifest = parsing.validate(raw, self._variables)
             if faults := [fault for check in self._checks for fault in check(manifest)]:
                 raise SetupError("; ".join(faults))
         except SetupError as error:
-            raise SetupError(self.secrets.redact(f"{self.path.name}: {error}")) from None
+            raise SetupError(self.secrets.redact(f"{source or self.path.name}: {error}")) from None
         self.secrets.add(parsing.values_read(raw, self._variables))
         return raw, manifest
 
-    def _adopt(self, content: bytes, raw: Json, manifest: Manifest, *, by: str) -> bool:
-        old = self.raw
-        self._content, self.raw, self.current, self.problem = content, raw, manifest, None
+    def _adopt(self, content: bytes, raw: Json, manifest: Manifest, *, by: str) -> None:
+        self.content, self.written, self.problem = content, raw, None
+        self._enforce(raw, manifest, by=by)
+
+    def _enforce(self, raw: Json, manifest: Manifest, *, by: str) -> bool:
+        old, self.raw, self.current = self.raw, raw, manifest
         if raw == old:
             return False
         for listener in self.on_change:

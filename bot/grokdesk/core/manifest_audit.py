@@ -1,11 +1,10 @@
 """Puts each change of the manifest in the audit log, as written: `${NAME}` is not expanded."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from typing import Any
 
 import structlog
 
+from grokdesk.config.changes import leaves
 from grokdesk.core.desk import Desk
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Json
@@ -21,15 +20,6 @@ async def audit_manifest(desk: Desk) -> None:
     while True:
         raw, by = await versions.get()
         try:
-            await desk.store.audit.note_manifest(dict(_leaves(raw, desk.redact)), by or "file")
+            await desk.store.audit.note_manifest(dict(leaves(raw, desk.redact)), by or "file")
         except StoreUnavailable as outage:
             log.error("manifest change not audited until the next one", reason=str(outage))
-
-
-def _leaves(value: Any, redact: Callable[[str], str], *path: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict | list):
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(inner, redact, *path, str(key))
-        if value:
-            return
-    yield ".".join(path), redact(value) if isinstance(value, str) else value

@@ -56,15 +56,19 @@ def _exceptions(manifest: Manifest, tool: str) -> str:
 
 
 async def set_switch(desk: Desk, user: str, name: str, setting: str, value: object) -> str:
-    """Change one setting in the manifest file. If that cannot be done, say why."""
+    """Change one setting in the manifest. If that cannot be done, say why."""
     if not await desk.is_admin(user):
         return "Only an admin can do that."
     known = {switch.name.casefold(): switch for switch in switches(desk)}
     if (switch := known.get(name.casefold())) is None:
         return f"There is no action or tool called {name}. There are: {', '.join(known)}."
     keys = switch.name.split(".") if switch.section == "tools" else [switch.name]
+    file, path = desk.manifest_file, (switch.section, *keys, setting)
     try:
-        desk.manifest_file.set((switch.section, *keys, setting), value, by=user)
+        if file.keeper:
+            await file.keeper.set(path, value, by=user)
+        else:
+            file.set(path, value, by=user)
     except SetupError as error:
         return str(error)
     return ""

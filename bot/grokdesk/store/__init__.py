@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from grokdesk.store.audit import Audit
+from grokdesk.store.backlog import Backlog
 from grokdesk.store.calls import Calls
 from grokdesk.store.claims import Claims
 from grokdesk.store.database import Database
@@ -13,6 +14,7 @@ from grokdesk.store.jobs import JobRecords
 from grokdesk.store.jobs_rows import JobRows
 from grokdesk.store.journal import Journal
 from grokdesk.store.location import database_at
+from grokdesk.store.manifest import StoredManifest
 from grokdesk.store.posts import Posts
 from grokdesk.store.raises import Raises
 from grokdesk.store.reports import Reports
@@ -24,12 +26,14 @@ from grokdesk.store.submissions import Submissions
 from grokdesk.store.summaries import Summaries
 from grokdesk.store.transcript import Transcript
 from grokdesk.store.turns import Turns
+from grokdesk.store.vitals import Vitals
 
 
 class Store:
     def __init__(self, db: Database) -> None:
         self.db = db
         self.journal = Journal(db)
+        self.backlog = Backlog(db)
         self.summaries = Summaries(db)
         self.transcript = Transcript(db)
         self.heard = Heard(db)
@@ -47,7 +51,9 @@ class Store:
         self.jobs = JobRecords(db)
         self.job_rows = JobRows(db)
         self.schedules = Schedules(db)
+        self.manifest = StoredManifest(db)
         self.raises = Raises(db)
+        self.vitals = Vitals(db)
 
 
 @asynccontextmanager

@@ -54,6 +54,16 @@ def blank_arguments(db: Database, condition: str, *values: object) -> None:
     )
 
 
+def note_manifest(db: Database, settings: Json, by: str) -> None:
+    """Log how these settings, by path, differ from the last that were noted."""
+    last = db.value("select settings from last_manifest")
+    db.execute("delete from last_manifest")
+    db.insert("last_manifest", settings=json.dumps(settings))
+    if last and (changes := _changes(json.loads(last), settings)):
+        entry = Entry(kind="manifest", user_id=by, arguments=json.dumps(changes))
+        add_entry(db, uuid.uuid4().hex, entry)
+
+
 class Audit(Section):
     @transaction
     def note_call(self, call: Call) -> None:
@@ -62,13 +72,7 @@ class Audit(Section):
 
     @transaction
     def note_manifest(self, settings: Json, by: str) -> None:
-        """Log how these settings, by path, differ from the last that were noted."""
-        last = self.db.value("select settings from last_manifest")
-        self.db.execute("delete from last_manifest")
-        self.db.insert("last_manifest", settings=json.dumps(settings))
-        if last and (changes := _changes(json.loads(last), settings)):
-            entry = Entry(kind="manifest", user_id=by, arguments=json.dumps(changes))
-            add_entry(self.db, uuid.uuid4().hex, entry)
+        note_manifest(self.db, settings, by)
 
     async def entries(
         self, equal: Mapping[str, str], since: float = 0, until: float = float("inf")

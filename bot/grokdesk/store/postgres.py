@@ -97,15 +97,19 @@ class Postgres(Database):
             await asyncio.sleep(RECONNECT_SECONDS)
 
     def load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        """Stream rows into a table, and move its counter, if it has one, past them."""
-        with self._connection.cursor().copy(
-            f"copy {table} ({', '.join(columns)}) from stdin"
-        ) as to:
+        statement = f"copy {table} ({', '.join(columns)}) from stdin"
+        with self._connection.cursor().copy(statement) as stream:
             for row in rows:
-                to.write_row([_storable(value) for value in row])
-        for column in columns:
-            if counter := self.value("select pg_get_serial_sequence(?, ?)", table, column):
-                self.execute(f"select setval(?, max({column})) from {table}", counter)
+                stream.write_row([_storable(value) for value in row])
+
+    def continue_ids(self, table: str, last: int) -> None:
+        self.execute(
+            "select setval(pg_get_serial_sequence(table_name, column_name), ?)"
+            " from information_schema.columns"
+            " where table_schema = current_schema() and table_name = ? and is_identity = 'YES'",
+            last,
+            table,
+        )
 
     def _cursor(self, sql: str, values: Sequence[object]) -> Cursor:
         if not values:

@@ -36,6 +36,12 @@ def grokdesk_project(request: pytest.FixtureRequest) -> Path | None:
 
 
 @pytest.fixture
+def grokdesk_database(tmp_path: Path) -> str:
+    """Where the bot keeps its store. Override it with the URL of an empty PostgreSQL database."""
+    return str(tmp_path / "grokdesk.db")
+
+
+@pytest.fixture
 def grokdesk_isolation(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     """Keep actions from the project's real .env and files, and from the shell's secrets."""
     from grokdesk.config.secrets import SECRET_NAME, URL_PASSWORD
@@ -65,6 +71,7 @@ async def office(
     request: pytest.FixtureRequest,
     tmp_path: Path,
     grokdesk_project: Path | None,
+    grokdesk_database: str,
     grokdesk_isolation: None,
     _grokdesk_logs: None,
 ) -> AsyncIterator["Office"]:
@@ -76,6 +83,7 @@ async def office(
     with stamina.set_testing(True, attempts=100, cap=True):
         async with Office(tmp_path, project=grokdesk_project) as office:
             request.node.stash[OFFICE] = office
+            office.database = grokdesk_database
             await office.start()
             yield office
     if problems := office.model.problems:

@@ -16,6 +16,13 @@ from grokdesk.testing.colleague import Colleague
 from grokdesk.testing.slack import SlackStandIn
 from grokdesk.testing.xai import XaiStandIn
 
+# Tests and demos go far faster than Slack allows, and the stand-in lets them unless told not to.
+UNPACED = {"limits": {"slack_quota_factor": 10_000}}
+
+
+def kit_manifest() -> Json:
+    return merged(json.loads(shipped_manifest()), UNPACED)
+
 
 class Office:
     """A workspace with a #general, whose bot keeps its manifest and database in `folder`.
@@ -31,6 +38,7 @@ class Office:
     ) -> None:
         self.folder = folder
         self.project = project
+        self.database = str(folder / "grokdesk.db")  # a path or a URL, from its next start
         self.slack = slack or SlackStandIn()
         self.model = XaiStandIn()
         self.general = self.slack.add_channel("general")
@@ -44,7 +52,9 @@ class Office:
         await self._stand_ins.enter_async_context(self.slack)
         await self._stand_ins.enter_async_context(self.model)
         if not self.manifest_path.exists():
-            self.manifest_path.write_bytes(shipped_manifest())
+            paced = self.slack.enforce_quotas
+            content = shipped_manifest() if paced else json.dumps(kit_manifest()).encode()
+            self.manifest_path.write_bytes(content)
         if self.project:
             (self.folder / "actions").symlink_to(self.project.absolute() / "actions")
         return self
@@ -61,7 +71,7 @@ class Office:
     def environment(self) -> dict[str, str]:
         files = {
             "GROKDESK_MANIFEST": str(self.manifest_path),
-            "GROKDESK_DATABASE": str(self.folder / "grokdesk.db"),
+            "GROKDESK_DATABASE": self.database,
         }
         return self.slack.environment | self.model.environment | files | self.variables
 
@@ -135,7 +145,8 @@ class Office:
         """
         manifest = parsing.decode(((self.project or Path()) / path).read_bytes())
         await self.stop()
-        self.manifest_path.write_text(json.dumps(_disconnected(manifest)), encoding="utf-8")
+        manifest = merged(_disconnected(manifest), UNPACED)
+        self.manifest_path.write_text(json.dumps(manifest), encoding="utf-8")
         self.variables |= variables
         await self.start()
 

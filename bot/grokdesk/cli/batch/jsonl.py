@@ -11,11 +11,11 @@ from grokdesk.bulk import OPERATOR, JobError
 from grokdesk.bulk.plan import make_plan
 from grokdesk.bulk.tables import Table
 from grokdesk.cli.batch import terminal
+from grokdesk.cli.batch.manifest import manifest_in_force
 from grokdesk.cli.batch.session import session
 from grokdesk.cli.batch.submissions import Submitter, digest_of
 from grokdesk.cli.batch.tables import IS_THE_INPUT, Order
 from grokdesk.cli.batch.terminal import say
-from grokdesk.config import Environment, ManifestFile
 from grokdesk.core.policy import UseTool, decide
 from grokdesk.grok.batch_file import CREDENTIALS, MAX_LINES, checked, line_for
 from grokdesk.records import TICKS_PER_USD, BatchResult, Json, usd
@@ -26,7 +26,7 @@ FIRST_POLL_SECONDS = 0.05
 
 
 async def export(order: Order) -> None:
-    file, spec = ManifestFile.open(Environment.load()), order.spec
+    file, spec = await manifest_in_force(), order.spec
     for name in spec.tools:
         if refusal := decide(file.current, OPERATOR.scene, UseTool(name)).refusal:
             raise JobError(refusal)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from grokdesk import logs
 from grokdesk.bulk import Jobs
+from grokdesk.cli.batch.manifest import following
 from grokdesk.cli.batch.submissions import Submitter
 from grokdesk.cli.shared import existing_store
-from grokdesk.config import Environment, Manifest, ManifestFile
+from grokdesk.config import Environment, ManifestFile
 from grokdesk.config.environment import WHERE_TO_GET
 from grokdesk.errors import SetupError
 from grokdesk.grok import Router
@@ -34,15 +35,12 @@ async def session(*, new_work: bool = False) -> AsyncIterator[Session]:
     logs.configure(file.secrets.redact)
     logging.getLogger("grokdesk").setLevel(logging.WARNING)
 
-    def manifest() -> Manifest:
-        file.refresh()  # a job can last a day, and a lowered limit must reach it
-        return file.current
-
     async with (
         open_store(environment.grokdesk_database) if new_work else existing_store() as store,
+        following(file, store),
         Router(environment.xai_api_key.get_secret_value(), environment) as model,
     ):
         yield Session(
-            Jobs(store, manifest, model, model.batches, redact=file.secrets.redact),
+            Jobs(store, lambda: file.current, model, model.batches, redact=file.secrets.redact),
             Submitter(store, file.current, model.batches),
         )

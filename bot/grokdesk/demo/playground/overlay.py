@@ -8,8 +8,8 @@ from typing import Any
 
 from grokdesk.config import ManifestFile, shipped_manifest
 from grokdesk.config.channels import merged
-from grokdesk.errors import SetupError
 from grokdesk.records import Json
+from grokdesk.testing.office import UNPACED
 
 
 class Overlay(ManifestFile):
@@ -31,8 +31,7 @@ class Overlay(ManifestFile):
 
     def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
         self.refresh()
-        if self.problem:
-            raise SetupError(f"Nothing was changed, as the file needs fixing first. {self.problem}")
+        self.require_sound()
         change = reduce(lambda inner, key: {key: inner}, reversed(path), value)
         content = json.dumps(merged(self.raw, change)).encode()
         raw, manifest = self._parse(content)
@@ -45,4 +44,4 @@ class Overlay(ManifestFile):
         if saved != self._saved:
             self._saved, self._switches = saved, {}
         sampled = raw | {"actions": raw.get("actions", {}) | self._samples}
-        return json.dumps(merged(sampled, self._switches)).encode()
+        return json.dumps(merged(merged(sampled, UNPACED), self._switches)).encode()

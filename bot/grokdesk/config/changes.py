@@ -1,0 +1,40 @@
+"""Changes to a manifest as written, in which `${NAME}` is not expanded."""
+
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from typing import Any
+
+from grokdesk.errors import SetupError
+from grokdesk.records import Json
+
+
+def with_setting(raw: Json, path: tuple[str, ...], value: Any) -> Json:
+    edited = section = deepcopy(raw)
+    for key in path[:-1]:
+        section = section.setdefault(key, {})
+        if not isinstance(section, dict):
+            raise SetupError(f"{'.'.join(path)} cannot be set: {key} is not an object.")
+    section[path[-1]] = value
+    return edited
+
+
+def carried_over(old: Json, new: Json, onto: Json) -> Json:
+    """Make in `onto` the edit that led from `old` to `new`. Whatever else differs there stays."""
+    edited = {key: value for key, value in onto.items() if key in new or key not in old}
+    for key, value in new.items():
+        if key in old and old[key] == value:
+            continue
+        sides = old.get(key, {}), value, onto.get(key)
+        is_section = all(isinstance(side, dict) for side in sides)
+        edited[key] = carried_over(*sides) if is_section else value
+    return edited
+
+
+def leaves(value: Any, redact: Callable[[str], str], *path: str) -> Iterator[tuple[str, Any]]:
+    """Each setting, by its dotted path."""
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(inner, redact, *path, str(key))
+        if value:
+            return
+    yield ".".join(path), redact(value) if isinstance(value, str) else value
