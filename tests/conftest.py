@@ -5,7 +5,7 @@ import os
 import pytest
 import structlog
 
-from grokdesk.config import shipped_manifest
+from grokdesk.testing.office import kit_manifest
 
 pytest_plugins = ["tests.postgres"]
 
@@ -43,7 +43,7 @@ def way(request):
         if not features.issuperset(needs.args):
             pytest.skip(f"{name} lacks {' or '.join(needs.args)}")
     if settings and "office" in request.fixturenames:
-        manifest = json.loads(shipped_manifest())
+        manifest = kit_manifest()
         manifest["model"] |= settings
         (request.getfixturevalue("tmp_path") / "manifest.json").write_text(json.dumps(manifest))
     return name

@@ -47,7 +47,7 @@ async def test_a_search_after_the_first_words_shows_until_it_ends(office, slack,
     thread = await dana.says("@Grok scores?", wait=False)
     (task,) = (await slack.until(lambda: thread.last.tasks)).values()
     assert (task.title, task.status) == ("Searching the web", "in_progress")
-    assert slack.status(office.general, thread.ts) == "processing"
+    await slack.until(lambda: slack.status(office.general, thread.ts) == "processing")
     gate.release()
     await office.settled()
     assert task.status == "complete"

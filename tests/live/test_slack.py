@@ -67,7 +67,7 @@ async def test_the_token_is_a_bots(api):
 
 async def test_a_reply_is_streamed(api, posts, slot):
     recipient = await someone_in(api, slot.place.channel)
-    stream = Stream(api, posts, Status(api, slot.place), recipient)
+    stream = Stream(api, posts, Status(api, posts, slot.owner, slot.place), recipient)
     await stream.show(slot, "One,", {"web_search": "in_progress"})
     await stream.show(slot, "One, two,", {"web_search": "complete"})
     await stream.stop(slot, "One, two, three.", {}, blocks.small_print("A footer"))

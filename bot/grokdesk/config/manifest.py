@@ -85,6 +85,14 @@ class Limits(Section):
     """Channels' own dollars a day, by id or name, outside the other daily and monthly limits."""
     approval_hours: float = Field(default=24, gt=0)
     """How long an approval card waits for a decision."""
+    max_concurrent_turns: int = Field(default=500, ge=1)
+    """The most turns at work in one process. The rest wait, and people take turns."""
+    max_backlog: int = Field(default=2000, ge=1)
+    """With this many questions unanswered, the bot says that it is busy."""
+    max_backlog_per_user: int = Field(default=100, ge=1)
+    """The same, for one person's questions."""
+    slack_quota_factor: float = Field(default=1, ge=0.1, le=1_000_000)
+    """Multiplies Slack's published rate limits, for a workspace whose own differ."""
 
 
 class BatchSettings(Section):

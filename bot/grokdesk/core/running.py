@@ -9,6 +9,7 @@ from grokdesk.core.desk import Desk
 from grokdesk.core.memory import CallMemory
 from grokdesk.core.offers import admits
 from grokdesk.core.plans import Plan
+from grokdesk.core.time_limit import TimeLimit
 from grokdesk.core.turn import Halt, Halted, Turn
 from grokdesk.core.workspace import CallWorkspace, Refused
 from grokdesk.declare import Action, Context
@@ -74,9 +75,9 @@ def _context(desk: Desk, call: Call, plan: Plan) -> Context:
 
 async def _invoke(halt: Halt, plan: Plan, context: Context) -> tuple[Outcome, str]:
     action, work = plan.action, _work(plan, context)
-    limit = asyncio.timeout(plan.timeout_seconds)
+    limit = TimeLimit(plan.timeout_seconds)
     try:
-        async with limit:
+        async with limit.applied():
             return Outcome.DONE, await (halt.race(work) if action.read_only else work)
     except Halted:
         return Outcome.WITHDRAWN, "The request was stopped."

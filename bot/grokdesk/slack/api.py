@@ -1,7 +1,5 @@
 """Slack's Web API, with every failure sorted by what is safe to do next."""
 
-import asyncio
-import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,9 +12,10 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json
+from grokdesk.slack.pacing import Pacer
+from grokdesk.store.windows import LocalWindows
 
 ATTEMPTS = 3
-LONGEST_WAIT_SECONDS = 20
 
 NOT_NOW = {"ratelimited", "rate_limited", "service_unavailable"}
 MAYBE_DONE = {"internal_error", "fatal_error", "request_timeout"}
@@ -38,32 +37,29 @@ class BadToken(ChatUnavailable):
 
 
 class SlackApi:
-    def __init__(self, token: str, base_url: str, session: aiohttp.ClientSession) -> None:
+    """Every call is paced. One that names a `holder` may spend what that has reserved."""
+
+    def __init__(
+        self, token: str, base_url: str, session: aiohttp.ClientSession, pacer: Pacer | None = None
+    ) -> None:
         self.session = session
         # The SDK's own retry would repeat a post whose reply was lost.
         self.client = AsyncWebClient(token, base_url, session=session, retry_handlers=[])
-        self._not_before: dict[str, float] = {}
+        self.pacer = pacer or Pacer(LocalWindows())
 
-    async def call(self, method: str, **arguments: Any) -> Json:
+    async def call(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
         """Call a method that is harmless to repeat."""
-        return await self._retrying((NotNow, Uncertain), method, arguments)
+        return await self._retrying((NotNow, Uncertain), method, holder, arguments)
 
-    async def send(self, method: str, **arguments: Any) -> Json:
+    async def send(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
         """Call a method that must not take effect twice."""
-        return await self._retrying((NotNow,), method, arguments)
+        return await self._retrying((NotNow,), method, holder, arguments)
 
-    async def once(self, method: str, **arguments: Any) -> Json:
+    async def once(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
         """Make one attempt now, for a caller with something better to do than wait."""
-        quota = _quota(method, arguments)
-        if self._wait_for(quota):
+        if not await self.pacer.take(method, arguments.get("channel", ""), holder):
             raise NotNow(f"{method}: rate limited")
-        try:
-            with _network_faults(method):
-                response = await getattr(self.client, method.replace(".", "_"))(**arguments)
-        except SlackApiError as error:
-            raise self._sort(method, quota, error.response) from None
-        data: Json = response.data
-        return data
+        return await self._request(method, arguments)
 
     async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Any]:
         cursor = None
@@ -76,32 +72,38 @@ class SlackApi:
 
     async def post_to_url(self, url: str, **body: Any) -> None:
         """POST, with no token, to a URL that Slack has just given us."""
+        await self.pacer.fence()
         with _network_faults("a Slack URL"):
             async with self.session.post(url, allow_redirects=False, **body) as response:
                 if response.status != 200:
                     raise NotNow(f"a Slack URL answered {response.status}")
 
     async def _retrying(
-        self, errors: tuple[type[Exception], ...], method: str, arguments: Json
+        self, errors: tuple[type[Exception], ...], method: str, holder: str, arguments: Json
     ) -> Json:
         async for attempt in stamina.retry_context(errors, ATTEMPTS, timeout=None):
             with attempt:
-                wait = self._wait_for(_quota(method, arguments))
-                if 0 < wait <= LONGEST_WAIT_SECONDS:
-                    await asyncio.sleep(wait + 0.01)
-                data = await self.once(method, **arguments)
+                await self.pacer.wait(method, arguments.get("channel", ""), holder)
+                data = await self._request(method, arguments)
         return data
 
-    def _wait_for(self, quota: str) -> float:
-        return max(0, self._not_before.get(quota, 0) - time.monotonic())
+    async def _request(self, method: str, arguments: Json) -> Json:
+        try:
+            with _network_faults(method):
+                response = await getattr(self.client, method.replace(".", "_"))(**arguments)
+        except SlackApiError as error:
+            if header := error.response.headers.get("Retry-After"):
+                seconds = int(header) if header.isdigit() else 1
+                await self.pacer.back_off(method, arguments.get("channel", ""), seconds)
+            raise self._sort(method, error.response) from None
+        data: Json = response.data
+        return data
 
-    def _sort(self, method: str, quota: str, response: Any) -> Exception:
+    def _sort(self, method: str, response: Any) -> Exception:
         # For a body that is not JSON, the SDK hands over aiohttp's response instead of its own.
         data = getattr(response, "data", None)
         code = data.get("error", "") if isinstance(data, dict) else ""
         status = getattr(response, "status_code", None) or response.status
-        if seconds := response.headers.get("Retry-After"):
-            self._not_before[quota] = time.monotonic() + (int(seconds) if seconds.isdigit() else 1)
         if status == 429 or code in NOT_NOW:
             return NotNow(f"{method}: {code or status}")
         if not code or code in MAYBE_DONE:
@@ -116,10 +118,6 @@ class SlackApi:
                 needed=data and data.get("needed"),
             )
         return ChatRefused(code)
-
-
-def _quota(method: str, arguments: Json) -> str:
-    return f"{method} {arguments['channel']}" if method == "chat.postMessage" else method
 
 
 @contextmanager

@@ -59,15 +59,18 @@ class SlackChat:
         return await self._history.read(channel, reference, asker, since, until)
 
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
-        owner, status = f"reply:{request.key}", Status(self.api, request.place)
-        # An answer that was interrupted may not come out the same, so it starts over.
-        with suppress(ChatRefused):
-            if not await self.poster.retract(owner, unless_whole=True):
-                return DeliveredReply(status)
+        owner = f"reply:{request.key}"
+        status = Status(self.api, self._posts, owner, request.place)
+        if await self._posts.of(owner):
+            # An answer that was interrupted may not come out the same, so it starts over.
+            await status.presume_set()
+            with suppress(ChatRefused):
+                if not await self.poster.retract(owner, unless_whole=True):
+                    return DeliveredReply(status)
         recipient = replace(asker, team=asker.team or self.me.team)
         new_stream = partial(Stream, self.api, self._posts, status, recipient)
         messages = MessageSequence(owner, request.place, self.poster, new_stream)
-        return SlackReply(messages, status, gone)
+        return SlackReply(messages, status, self.api.pacer, gone)
 
     async def post(self, key: str, place: Place, markdown: str, *, on_behalf_of: str) -> None:
         credit = blocks.small_print(f"Sent for <@{on_behalf_of}>")

@@ -1,11 +1,7 @@
 """People and channels. Whoever or whatever cannot be looked up is given the least trust."""
 
 import re
-from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
-from typing import Generic, TypeVar
-
-from async_lru import alru_cache
 
 from grokdesk.config import ManifestFile
 from grokdesk.core.policy import names_person
@@ -13,29 +9,12 @@ from grokdesk.errors import ChatRefused
 from grokdesk.records import Channel, Json, Person
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.identity import Identity
+from grokdesk.slack.recent import Recent
 
-CACHE_SECONDS = 60
 FEW_PEOPLE = 20  # looking these up one by one is cheaper than listing the workspace
 SYSTEM_USERS = frozenset({"USLACK", "USLACKBOT"})
 
 _CHANNEL_ID = re.compile(r"(?:^#?|<#|/archives/|/client/\w+/)([CG][A-Z0-9]{2,})(?:$|[|>/?])")
-
-T = TypeVar("T")
-
-
-class _Recent(Generic[T]):
-    """Remembers a look-up for a while. Callers that come together share one call."""
-
-    def __init__(self, look_up: Callable[..., Awaitable[T]]) -> None:
-        async def call(*key: Hashable) -> T:
-            return await look_up(*key)
-
-        self._cached = alru_cache(maxsize=10_000, ttl=CACHE_SECONDS)(call)
-
-    async def get(self, *key: Hashable, fresh: bool = False) -> T:
-        if fresh:
-            self._cached.cache_invalidate(*key)
-        return await self._cached(*key)
 
 
 class SlackDirectory:
@@ -43,12 +22,12 @@ class SlackDirectory:
         self._api = api
         self._me = me
         self._manifest_file = manifest_file
-        self._people = _Recent(self._look_up_person)
-        self._everyone = _Recent(self._list_people)
-        self._groups = _Recent(self._list_groups)
-        self._channels = _Recent(self._look_up_channel)
-        self._channel_ids = _Recent(self._list_channels)
-        self._dms = _Recent(self._open_dm)
+        self._people = Recent(self._look_up_person)
+        self._everyone = Recent(self._list_people)
+        self._groups = Recent(self._list_groups)
+        self._channels = Recent(self._look_up_channel)
+        self._channel_ids = Recent(self._list_channels)
+        self._dms = Recent(self._open_dm)
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
         return await self._with_groups(await self._people.get(user, fresh=fresh), fresh=fresh)
@@ -56,6 +35,21 @@ class SlackDirectory:
     async def channel(self, channel: str, *, fresh: bool = False) -> Channel:
         unseen = Channel(channel, is_private=True, is_shared=True, has_bot=False)
         return await self._channels.get(channel, fresh=fresh) or unseen
+
+    async def person_name(self, user: str) -> str:
+        """Empty when quota is short, since a name is not worth holding up an answer."""
+        if user == self._me.user:
+            return self._me.name
+        if user in self._people or await self._api.pacer.is_plentiful("users.info"):
+            return (await self._people.get(user)).name
+        return ""
+
+    async def public_name(self, channel: str) -> str:
+        """Empty for a private channel, and when quota is short."""
+        if channel in self._channels or await self._api.pacer.is_plentiful("conversations.info"):
+            found = await self.channel(channel)
+            return "" if found.is_private else found.name
+        return ""
 
     async def find_channel(self, reference: str) -> Channel | None:
         reference = reference.strip()

@@ -14,6 +14,7 @@ class Identity:
     team: str
     enterprise: str
     url: str
+    name: str
 
     def link(self, place: Place, reply: str = "") -> str:
         if reply and reply != place.thread:
@@ -35,6 +36,5 @@ async def identify(api: SlackApi) -> Identity:
         raise SetupError(f"Cannot reach Slack at {api.client.base_url} ({error}).") from error
     if "bot_id" not in me:
         raise SetupError("SLACK_BOT_TOKEN is not a bot's token. It should start with xoxb-.")
-    return Identity(
-        me["user_id"], me["bot_id"], me["team_id"], me.get("enterprise_id") or "", me["url"]
-    )
+    enterprise = me.get("enterprise_id") or ""
+    return Identity(me["user_id"], me["bot_id"], me["team_id"], enterprise, me["url"], me["user"])

@@ -4,6 +4,7 @@ import asyncio
 import re
 from contextlib import suppress
 
+from grokdesk.core.admission import admit
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
 from grokdesk.errors import ChatRefused, ChatUnavailable
@@ -115,9 +116,8 @@ class Intake:
                 "unfurled": unfurled(event),
                 "viewing": _viewing(event),
             }
-            await self._desk.queue.submit(
-                Request(key, kind, event["user"], place, words, turn=key, details=details)
-            )
+            question = Request(key, kind, event["user"], place, words, turn=key, details=details)
+            await admit(self._desk, question)
 
     def _file(self, file: Json) -> Json:
         kept = {key: file[key] for key in _OF_A_FILE if key in file}

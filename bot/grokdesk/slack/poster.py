@@ -189,7 +189,9 @@ class Poster:
         message = {"channel": post.place.channel, "ts": ts}
         if post.streamed:
             with suppress(ChatRefused):
-                await self._api.call("chat.stopStream", session_status="processing", **message)
+                await self._api.call(
+                    "chat.stopStream", holder=post.owner, session_status="processing", **message
+                )
         with suppress(ChatRefused):
             await self._api.call("chat.delete", **message)
 

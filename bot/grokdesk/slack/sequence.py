@@ -38,6 +38,10 @@ class MessageSequence:
     def is_streaming(self) -> bool:
         return self._may_stream and bool(self._stream.ts)
 
+    @property
+    def has_shown_words(self) -> bool:
+        return bool(self._part or self._stream.shown)
+
     def add_text(self, text: str) -> None:
         self._arrived.append(text)
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from grokdesk.core.admission import admit
 from grokdesk.core.desk import Desk
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Place, Request
@@ -42,6 +43,5 @@ async def _ask_in(
     ts = await chat.poster.post(Slot(request.key, place), content)
     key, thread = question_key(place.channel, ts), Place(place.channel, place.thread or ts)
     text = f"{request.text}\n{subject}"
-    await desk.queue.submit(
-        Request(key, "answer", request.user, thread, text, turn=key, details={"ts": ts})
-    )
+    question = Request(key, "answer", request.user, thread, text, turn=key, details={"ts": ts})
+    await admit(desk, question)

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json, Person
-from grokdesk.slack.api import SlackApi, Uncertain
+from grokdesk.slack.api import NotNow, SlackApi, Uncertain
 from grokdesk.slack.footer import title_at_work
+from grokdesk.slack.pacing_quotas import APPEND, START, STOP
 from grokdesk.slack.poster import Slot
 from grokdesk.slack.status import Status
 from grokdesk.store.posts import Posts
@@ -35,9 +36,7 @@ class Stream:
             return
         if self.ts:
             with _closing_noticed():
-                await self._api.once(
-                    "chat.appendStream", channel=slot.place.channel, ts=self.ts, chunks=chunks
-                )
+                await self._api.once(APPEND, channel=slot.place.channel, ts=self.ts, chunks=chunks)
         else:
             await self._start(slot, chunks)
         self.shown, self._tasks = len(text), self._tasks | tasks
@@ -50,7 +49,8 @@ class Stream:
             tasks = dict.fromkeys(running, "complete")
         with _closing_noticed():
             await self._api.send(
-                "chat.stopStream",
+                STOP,
+                holder=slot.owner,
                 channel=slot.place.channel,
                 ts=self.ts,
                 chunks=self._chunks(text, tasks) or None,
@@ -62,10 +62,13 @@ class Stream:
         await self._posts.record(slot.key, self.ts)
 
     async def _start(self, slot: Slot, chunks: list[Json]) -> None:
+        if not await self._api.pacer.reserve(slot.owner, START, STOP):
+            raise NotNow("no quota is left for another stream")
         await self._posts.begin(slot.key, slot.owner, slot.place, streamed=True)
         try:
             started = await self._api.once(
-                "chat.startStream",
+                START,
+                holder=slot.owner,
                 channel=slot.place.channel,
                 thread_ts=slot.place.thread,
                 recipient_user_id=self._recipient.id,
@@ -73,10 +76,13 @@ class Stream:
                 chunks=chunks,
             )
         except (ChatRefused, ChatUnavailable) as error:
-            if not isinstance(error, Uncertain):
+            if isinstance(error, Uncertain):
+                self._status.is_set = True
+            else:
                 await self._posts.drop(slot.key)
             raise
         self.ts = started["ts"]
+        self._status.is_set = True  # removing a stream that broke leaves it so
         await self._posts.record(slot.key, self.ts, complete=False)
 
     def _chunks(self, text: str, tasks: dict[str, str]) -> list[Json]:

@@ -16,12 +16,15 @@ _FIRST: list[Statement] = [
         place text not null,
         turn text not null,
         body text,  -- cleared once the request is done
+        due_at real not null default 0,
         ending text,  -- why its turn ended early
         remote_open integer not null default 0,  -- remote MCP was offered, and no answer is saved
         forgotten integer not null default 0,  -- nothing more of its turn may be kept
         created_at real not null
     )""",
     "create index pending_requests on requests (id) where body is not null",
+    "create index open_questions on requests (user_id) where body is not null and key = turn",
+    "create table quotas (key text primary key, body text not null)",
     """create table threads (
         place text primary key,
         response_id text not null default '',
@@ -32,6 +35,7 @@ _FIRST: list[Statement] = [
         summarised integer not null default 0,  -- the newest item that the summary covers
         summarised_for text not null default '',  -- the request that needed it
         erasures integer not null default 0,
+        read_until text not null default '',  -- the chat's messages before this time are heard
         private integer not null default 0,
         updated_at real not null
     )""",
@@ -141,6 +145,7 @@ _FIRST: list[Statement] = [
     forbid("audit_only_blanks", "update on audit", _APPEND_ONLY, when="new.arguments is not null"),
     "create table unscrubbed (key text primary key)",  # erasures that the file may still show
     "create table submissions (id text primary key, body text not null, created_at real not null)",
+    "create table probes (name text primary key, padding text not null)",
     "create table last_manifest (settings text not null)",
     """create table manifest (
         settings text not null,  -- in force on every replica

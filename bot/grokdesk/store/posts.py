@@ -10,6 +10,7 @@ from grokdesk.store.database import Section, transaction
 @dataclass(frozen=True)
 class Post:
     key: str
+    owner: str
     place: Place
     streamed: bool
     ts: str  # the chat's own id for it, once known
@@ -53,6 +54,7 @@ class Posts(Section):
         return [
             Post(
                 row["key"],
+                row["owner"],
                 Place.parse(row["place"]),
                 bool(row["streamed"]),
                 row["ts"],

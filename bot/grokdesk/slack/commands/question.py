@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from grokdesk.core.admission import admit
 from grokdesk.core.desk import Desk
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Notice, Place, Request
@@ -27,4 +28,4 @@ async def _ask_in(channel: str, desk: Desk, chat: SlackChat, command: Request) -
     ts = await chat.poster.post(Slot(command.key, Place(channel)), content)
     key = question_key(channel, ts)
     question = Request(key, "answer", command.user, Place(channel, ts), command.text, turn=key)
-    await desk.queue.submit(question)
+    await admit(desk, question)

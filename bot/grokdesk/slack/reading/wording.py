@@ -9,7 +9,7 @@ from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.markup import mentioned, plain
 from grokdesk.slack.reading.messages import Message
 
-MOST_NAMES = 80  # Slack answers 100 look-ups a minute
+MOST_NAMES = 80
 
 _LIKE_A_HEADING = re.compile(r"\A([^\w\[]*)\[(?=.*@)")
 _NOT_IN_A_NAME = re.compile(r"[\s\[\]<>]+")
@@ -51,10 +51,9 @@ class Wording:
     async def _name(self, key: str, *, is_channel: bool = False) -> str:
         if key not in self._names and len(self._names) <= MOST_NAMES:
             if is_channel:
-                channel = await self._directory.channel(key)
-                self._names[key] = "" if channel.is_private else channel.name
+                self._names[key] = await self._directory.public_name(key)
             else:
-                self._names[key] = _label((await self._directory.person(key)).name)
+                self._names[key] = _label(await self._directory.person_name(key))
         return self._names.get(key, "")
 
 

@@ -214,8 +214,8 @@ class Workspace(ABC):
         for message in list(self.open_streams.values()):
             self.close_stream(message)
 
-    def status(self, conversation: Conversation, thread: str) -> str | None:
-        return self.statuses.get((conversation.id, thread))
+    def status(self, conversation: Conversation, thread: str) -> str:
+        return self.statuses.get((conversation.id, thread), "active")
 
     def changed(self) -> None:
         self._change.set()

@@ -1,0 +1,55 @@
+"""Bounds on the questions that wait and on the turns at work, whichever queue runs them."""
+
+import asyncio
+
+from grokdesk.core.desk import Desk
+from grokdesk.core.fairness import FairSlots, working_for
+from grokdesk.core.halts import Halts
+from grokdesk.core.queue import Handler
+from grokdesk.core.turn import Halted
+from grokdesk.records import Request
+
+
+async def admit(desk: Desk, question: Request) -> None:
+    """Submit a new question or, if too many are open, a request to say so."""
+
+    async def submit() -> None:
+        limits = desk.manifest.limits
+        if request := await desk.store.backlog.add(
+            question, most=limits.max_backlog, most_each=limits.max_backlog_per_user
+        ):
+            desk.queue.wake(request)
+
+    # Shielded, since a request that is written but not woken would wait for a restart.
+    await asyncio.shield(submit())
+
+
+class TurnSlots:
+    def __init__(self, desk: Desk, halts: Halts) -> None:
+        self._turns = desk.store.turns
+        self._halts = halts
+        self._slots = FairSlots(lambda: desk.manifest.limits.max_concurrent_turns)
+
+    def around(self, answer: Handler) -> Handler:
+        async def answer_in_a_slot(request: Request) -> None:
+            has_slot = self._slots.try_acquire(request.user) or await self._wait(request)
+            token = working_for.set(request.user)
+            try:
+                await answer(request)
+            finally:
+                working_for.reset(token)
+                if has_slot:
+                    self._slots.release(request.user)
+
+        return answer_in_a_slot
+
+    async def _wait(self, request: Request) -> bool:
+        """False means that the turn has been stopped, and it needs no slot to say so."""
+        with self._halts.watch(request) as halt:
+            if (await self._turns.standing(request)).ending:
+                return False
+            try:
+                await halt.race(self._slots.acquire(request.user))
+            except Halted:
+                return False
+        return True

@@ -1,0 +1,118 @@
+"""The pacer on an injected clock, judged by the stand-in's own count of Slack's quotas."""
+
+import asyncio
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grokdesk.core.fairness import FairSlots, working_for
+from grokdesk.core.time_limit import TimeLimit, off_the_clock
+from grokdesk.slack.pacing import Pacer
+from grokdesk.slack.pacing_quotas import POST, START, STATUS, STOP
+from grokdesk.store import open_store
+from grokdesk.store.windows import LocalWindows, SharedWindows
+from grokdesk.testing.slack.quotas import Quotas
+
+
+class Clock:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
+
+    async def sleep(self, seconds):
+        self.now += seconds
+        await asyncio.sleep(0)
+
+
+STEPS = st.tuples(
+    st.sampled_from([START, STOP, POST, "begin", "finish"]),
+    st.integers(1, 25),
+    st.sampled_from([0, 0.3, 1, 4, 30, 59.9, 60.1]) | st.floats(0, 63),
+    st.floats(0, 0.9),
+)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(STEPS, max_size=14))
+def test_slack_refuses_nothing_and_what_was_started_can_be_finished(steps):
+    clock, sent, streams = Clock(), [], []
+    pacer = Pacer(LocalWindows(clock))
+
+    async def send(method, delay, holder=""):
+        if is_taken := await pacer.take(method, "C1", holder):
+            sent.append((clock.now + delay, method))
+        return is_taken
+
+    async def play():
+        for step, times, pause, delay in steps:
+            clock.now += pause
+            for _ in range(times):
+                if step == "begin" and await pacer.reserve(holder := str(len(sent)), START, STOP):
+                    assert await send(START, delay, holder)
+                    streams.append(holder)
+                elif step == "finish" and streams:
+                    assert await send(STOP, delay, streams.pop())
+                elif step in (START, STOP, POST):
+                    await send(step, delay)
+
+    asyncio.run(play())
+    slack = Quotas()
+    slack.enforce_quotas, slack.quota_clock = True, clock
+    for clock.now, method in sorted(sent):
+        assert slack._over_quota(method, {"channel": "C1"}) is None
+
+
+async def test_replicas_share_counts_reservations_and_retry_after(grokdesk_database):
+    clock = Clock()
+    async with open_store(grokdesk_database) as store:
+        one, other = (Pacer(SharedWindows(store.db, clock)) for _ in range(2))
+        assert await one.reserve("answer", STOP, STOP)
+        assert sum([await each.take(STOP) for each in (one, other) * 12]) == 18
+        assert await other.append_seconds() == pytest.approx(2 * 62 / 100)
+        assert await other.take(STOP, holder="answer")
+        await other.release("answer")
+        await one.back_off(STATUS, "", 70)
+        assert await other.left(STOP, STATUS) == {STOP: 1, STATUS: 0}
+        clock.now = 69
+        assert await other.left(STOP, STATUS) == {STOP: 20, STATUS: 0}
+        clock.now = 70
+        assert await other.take(STATUS)
+
+
+async def test_a_flood_of_posts_lets_a_colleague_in():
+    clock, order = Clock(), []
+    pacer = Pacer(LocalWindows(clock), sleep=clock.sleep)
+
+    async def post(person):
+        working_for.set(person)
+        await pacer.wait(POST, "C1")
+        order.append(person)
+
+    await asyncio.gather(*map(post, ["dana"] * 30 + ["lee"]))
+    assert (order.index("lee"), clock.now) == (6, 27)
+
+
+async def test_a_slot_goes_to_whoever_holds_fewest():
+    slots = FairSlots(lambda: 2)
+    assert [slots.try_acquire("dana") for _ in range(3)] == [True, True, False]
+    dana, gone, lee = (asyncio.create_task(slots.acquire(who)) for who in ("dana", "ada", "lee"))
+    await asyncio.sleep(0)
+    gone.cancel()
+    slots.release("dana")
+    await lee
+    assert not dana.done()
+    slots.release("lee")
+    await dana
+
+
+async def test_a_time_limit_runs_on_after_a_wait_for_quota():
+    async def work():
+        async with TimeLimit(0.001).applied():
+            with off_the_clock():
+                await asyncio.sleep(0)
+            await asyncio.Event().wait()
+
+    with pytest.raises(TimeoutError):
+        await work()
