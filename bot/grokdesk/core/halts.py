@@ -1,13 +1,14 @@
 """Stopping and withdrawing turns. These orders bypass the queue, so they act at once."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.turn import Halt
+from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Call, Notice, Place, Request
-from grokdesk.store.turns import Ending
+from grokdesk.store.turns import TURN_ENDED, Ending
 
 STOPPED = Ending(Notice("Stopped."))
 WITHDRAWN = Ending(None, erase=True)
@@ -19,27 +20,36 @@ Choice = Callable[[Request | Call], bool]
 class Halts:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
-        self._running: dict[Place, tuple[str, Halt]] = {}
+        self._running: dict[Halt, Request] = {}
 
     @contextmanager
     def watch(self, request: Request) -> Iterator[Halt]:
         halt = Halt()
-        self._running[request.place] = (request.turn, halt)
+        self._running[halt] = request
         try:
             yield halt
         finally:
-            del self._running[request.place]
+            del self._running[halt]
+
+    async def follow_others(self) -> None:
+        """Interrupt the turns running here that another replica has ended."""
+        async for _ in self._desk.store.db.listen(TURN_ENDED):
+            with suppress(StoreUnavailable):  # the turn will still see it, at its next step
+                ended = await self._desk.store.turns.ended_early()
+                for halt, request in self._running.items():
+                    if request.key in ended:
+                        halt.set()
 
     async def stop(self, order: Request, *, anyones: bool) -> int:
         """Stop the person's turns in a thread or a whole channel, and count them.
 
         With `anyones`, the thread's running turn stops too, whoever asked for it.
         """
-        return await self.halt(order, STOPPED, self._meant_by(order, anyones=anyones))
+        return await self.halt(order, STOPPED, await self._meant_by(order, anyones=anyones))
 
     async def stop_said(self, order: Request, *, addressed: bool) -> None:
         """Act on the word "stop". Said to nobody in particular, it may be talk between people."""
-        if await self._desk.store.turns.any_open(self._meant_by(order, anyones=addressed)):
+        if await self._desk.store.turns.any_open(await self._meant_by(order, anyones=addressed)):
             await self.stop(order, anyones=addressed)
         elif addressed:
             await self._desk.queue.submit(replace(order, kind="nothing_to_stop"))
@@ -59,8 +69,8 @@ class Halts:
         turns = await self._desk.store.turns.halt(order, ending, chosen)
         if turns is None:
             return 0
-        for turn, halt in self._running.values():
-            if turn in turns:
+        for halt, request in self._running.items():
+            if request.turn in turns:
                 halt.set()
         self._desk.queue.wake(order)
         return len(turns)
@@ -72,8 +82,8 @@ class Halts:
     async def say_nothing_to_stop(self, order: Request) -> None:
         await self._desk.chat.whisper(order, NOTHING_TO_STOP)
 
-    def _meant_by(self, order: Request, *, anyones: bool) -> Choice:
-        running, _ = self._running.get(order.place, ("", None))
+    async def _meant_by(self, order: Request, *, anyones: bool) -> Choice:
+        running = await self._desk.store.turns.running_in(order.place)
 
         def chosen(work: Request | Call) -> bool:
             here = order.place in (work.place, Place(work.place.channel))

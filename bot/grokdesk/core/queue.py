@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Awaitable, Callable
 from weakref import WeakSet
@@ -22,35 +23,89 @@ LONGEST_TIMER_SECONDS = 30
 log = structlog.get_logger()
 
 
-class LocalQueue:
+class BaseQueue(ABC):
     """A handler may be run again after a crash or an outage, so each one is idempotent."""
 
-    def __init__(self, journal: Journal, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, journal: Journal, clock: Callable[[], float]) -> None:
         self._clock = clock
         self.handlers: dict[str, Handler] = {}
         self.lengthy: set[str] = set()  # kinds that take hours, so closing does not wait for them
         self._journal = journal
-        self._lanes: dict[str, deque[Request]] = {}
-        self._workers: set[asyncio.Task[None]] = set()
-        self._lengthy_workers: WeakSet[asyncio.Task[None]] = WeakSet()
-        self._timers: dict[str, tuple[Request, asyncio.TimerHandle]] = {}
         self._closed = False
 
     def now(self) -> float:
         return self._clock()
 
+    async def submit(self, request: Request) -> bool:
+        # Shielded, since a request that is written but not woken would wait for a restart.
+        return await asyncio.shield(self._submit(request))
+
+    @abstractmethod
+    def wake(self, request: Request) -> None:
+        """Have a request handled that has just been journaled."""
+
+    @abstractmethod
     def check_clock(self) -> None:
         """Notice at once that the clock has been moved."""
+
+    @abstractmethod
+    async def resume(self) -> None:
+        """Begin, with what the journal already holds."""
+
+    @abstractmethod
+    async def idle(self) -> None:
+        """Wait until nothing that is due is left."""
+
+    @abstractmethod
+    async def close(self, grace_seconds: float) -> None:
+        """Let running requests finish for a while. The rest stay in the journal."""
+
+    async def _submit(self, request: Request) -> bool:
+        if is_new := await self._journal.add(request):
+            self.wake(request)
+        return is_new
+
+    async def _see_through(self, request: Request, finish: Handler) -> None:
+        structlog.contextvars.bind_contextvars(request=request.key, turn=request.turn)
+        pause = FIRST_RETRY_SECONDS
+        while not self._closed:
+            try:
+                await self._handle(request)
+                return await finish(request)
+            except (ChatUnavailable, StoreUnavailable) as outage:
+                log.warning("request postponed", reason=str(outage), seconds=pause)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, LONGEST_RETRY_SECONDS)
+        return None
+
+    async def _handle(self, request: Request) -> None:
+        try:
+            await self.handlers[request.kind](request)
+        except (ChatUnavailable, StoreUnavailable):
+            raise
+        except ChatRefused as refusal:
+            log.warning("request refused by the chat service", code=refusal.code)
+        except Exception:
+            log.exception("request failed")
+
+
+class LocalQueue(BaseQueue):
+    """For a bot that has its database to itself."""
+
+    def __init__(self, journal: Journal, clock: Callable[[], float] = time.time) -> None:
+        super().__init__(journal, clock)
+        self._lanes: dict[str, deque[Request]] = {}
+        self._workers: set[asyncio.Task[None]] = set()
+        self._lengthy_workers: WeakSet[asyncio.Task[None]] = WeakSet()
+        self._timers: dict[str, tuple[Request, asyncio.TimerHandle]] = {}
+
+    def check_clock(self) -> None:
         for request, _ in list(self._timers.values()):
             self.wake(request)
 
     async def resume(self) -> None:
         for request in await self._journal.pending():
             self.wake(request)
-
-    async def submit(self, request: Request) -> bool:
-        # Shielded, since a request that is written but not woken would wait for a restart.
-        return await asyncio.shield(self._submit(request))
 
     def wake(self, request: Request) -> None:
         if earlier := self._timers.pop(request.key, None):
@@ -73,12 +128,10 @@ class LocalQueue:
         self._lanes[lane].append(request)
 
     async def idle(self) -> None:
-        """Wait until nothing that is due is left."""
         while self._workers:
             await asyncio.wait(self._workers)
 
     async def close(self, grace_seconds: float) -> None:
-        """Let running requests finish for a while. The rest stay in the journal."""
         self._closed = True
         for _, timer in self._timers.values():
             timer.cancel()
@@ -90,36 +143,8 @@ class LocalQueue:
                 worker.cancel()
         await self.idle()
 
-    async def _submit(self, request: Request) -> bool:
-        if is_new := await self._journal.add(request):
-            self.wake(request)
-        return is_new
-
     async def _work(self, lane: str) -> None:
         waiting = self._lanes[lane]
         while waiting and not self._closed:
-            await self._see_through(waiting.popleft())
+            await self._see_through(waiting.popleft(), self._journal.finish)
         del self._lanes[lane]
-
-    async def _see_through(self, request: Request) -> None:
-        structlog.contextvars.bind_contextvars(request=request.key, turn=request.turn)
-        pause = FIRST_RETRY_SECONDS
-        while not self._closed:
-            try:
-                await self._handle(request)
-                return await self._journal.finish(request)
-            except (ChatUnavailable, StoreUnavailable) as outage:
-                log.warning("request postponed", reason=str(outage), seconds=pause)
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, LONGEST_RETRY_SECONDS)
-        return None
-
-    async def _handle(self, request: Request) -> None:
-        try:
-            await self.handlers[request.kind](request)
-        except (ChatUnavailable, StoreUnavailable):
-            raise
-        except ChatRefused as refusal:
-            log.warning("request refused by the chat service", code=refusal.code)
-        except Exception:
-            log.exception("request failed")

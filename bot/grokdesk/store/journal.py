@@ -16,8 +16,14 @@ def add_request(db: Database, request: Request) -> bool:
         place=str(request.place),
         turn=request.turn,
         body=encode(replace(request, reply_url="")),
+        due_at=request.due_at,
         created_at=time.time(),
     )
+
+
+def finish_request(db: Database, key: str) -> None:
+    # The key stays, to recognise a late copy.
+    db.execute("update requests set body = null where key = ?", key)
 
 
 def pending_requests(db: Database) -> list[Request]:
@@ -39,7 +45,7 @@ class Journal(Section):
     def bar(self, request: Request) -> None:
         """Make sure that a request is never taken, if it has not been already."""
         if add_request(self.db, request):
-            self._finish(request)
+            finish_request(self.db, request.key)
 
     @transaction
     def pending(self) -> list[Request]:
@@ -47,8 +53,4 @@ class Journal(Section):
 
     @transaction
     def finish(self, request: Request) -> None:
-        self._finish(request)
-
-    def _finish(self, request: Request) -> None:
-        # The key stays, to recognise a late copy.
-        self.db.execute("update requests set body = null where key = ?", request.key)
+        finish_request(self.db, request.key)

@@ -42,6 +42,6 @@ class Address:
     def __str__(self) -> str:
         return self._secrets.redact(self._name)
 
-    def explain(self, error: Exception) -> str:
+    def explain(self, error: BaseException) -> str:
         """Only the first line: the others can quote a row."""
         return self._secrets.redact(str(error).partition("\n")[0])

@@ -1,14 +1,16 @@
 """Where a turn stands, and ending it early."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from grokdesk.records import Call, CallState, Item, Notice, Outcome, Request
+from grokdesk.records import Call, CallState, Item, Notice, Outcome, Place, Request
 from grokdesk.store.calls import calls_where, finish_call
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Database, Section, transaction
 from grokdesk.store.journal import add_request, pending_requests
-from grokdesk.store.transcript import erase_turn
+from grokdesk.store.transcript import Transcript, erase_turn
+
+TURN_ENDED = "turn_ended"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Standing:
     answers: tuple[Item, ...]  # one for each round of the whole turn
     said: tuple[Item, ...]  # those that belong in this request's reply
     calls: tuple[Call, ...]  # of the whole turn
+    remote_is_open: bool  # remote MCP was offered, and no answer is saved
 
     @property
     def is_waiting(self) -> bool:
@@ -54,11 +57,30 @@ def end_turn(db: Database, turn: str, ending: Ending, by: str) -> None:
         finish_call(db, call, Outcome.WITHDRAWN, text, request=request)
     if ending.erase:
         erase_turn(db, turn)
+    db.notify(TURN_ENDED)
 
 
 def _open_turns(db: Database, chosen: Callable[[Request | Call], bool]) -> set[str]:
     work: list[Request | Call] = [*pending_requests(db), *calls_where(db, "state <> 'finished'")]
     return {piece.turn for piece in work if piece.turn and chosen(piece)}
+
+
+def _standing(db: Database, request: Request) -> Standing:
+    own = db.rows("select ending, remote_open from requests where key = ?", request.key)
+    ending = own[0]["ending"] if own else None
+    rows = db.rows(
+        "select request, body from items where turn = ? and role = 'assistant' order by id",
+        request.turn,
+    )
+    answers = [(row["request"], decode(Item, row["body"])) for row in rows]
+    return Standing(
+        ending=decode(Ending, ending) if ending else None,
+        is_heard=bool(db.value("select 1 from items where turn = ? limit 1", request.turn)),
+        answers=tuple(item for _, item in answers),
+        said=tuple(item for key, item in answers if key == request.key),
+        calls=tuple(calls_where(db, "turn = ?", request.turn)),
+        remote_is_open=any(row["remote_open"] for row in own),
+    )
 
 
 class Turns(Section):
@@ -67,24 +89,27 @@ class Turns(Section):
         return bool(_open_turns(self.db, chosen))
 
     @transaction
-    def standing(self, request: Request) -> Standing:
-        ending = self.db.value("select ending from requests where key = ?", request.key)
-        rows = self.db.rows(
-            "select request, body from items where turn = ? and role = 'assistant' order by id",
-            request.turn,
-        )
-        answers = [(row["request"], decode(Item, row["body"])) for row in rows]
-        return Standing(
-            ending=decode(Ending, ending) if ending else None,
-            is_heard=bool(self.db.value("select 1 from items where turn = ?", request.turn)),
-            answers=tuple(item for _, item in answers),
-            said=tuple(item for key, item in answers if key == request.key),
-            calls=tuple(calls_where(self.db, "turn = ?", request.turn)),
-        )
+    def running_in(self, place: Place) -> str | None:
+        """A thread's requests run in order, so the oldest that is left is the one at work."""
+        sql = """select turn from requests where place = ? and body is not null and turn <> ''
+            order by id limit 1"""
+        turn: str | None = self.db.value(sql, str(place))
+        return turn
 
     @transaction
-    def remote_is_open(self, request: Request) -> bool:
-        return bool(self.db.value("select remote_open from requests where key = ?", request.key))
+    def ended_early(self) -> set[str]:
+        """The keys of the pending requests whose turn has been ended."""
+        sql = "select key from requests where body is not null and ending is not null"
+        return set(self.db.column(sql))
+
+    @transaction
+    def standing(self, request: Request) -> Standing:
+        return _standing(self.db, request)
+
+    @transaction
+    def hear(self, request: Request, question: Sequence[Item]) -> Standing:
+        Transcript(self.db).include(request, "question", question)
+        return _standing(self.db, request)
 
     @transaction
     def mark_remote(self, request: Request, *, is_open: bool) -> None:

@@ -1,0 +1,1 @@
+"""Several bots on one PostgreSQL, with procrastinate as their queue."""

@@ -1,0 +1,153 @@
+"""Runs journaled requests on whichever replica takes them, in each thread's order."""
+
+import asyncio
+import contextvars
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from weakref import WeakSet
+
+import structlog
+from procrastinate.exceptions import ConnectorException
+
+from grokdesk.core.queue import BaseQueue
+from grokdesk.errors import StoreUnavailable
+from grokdesk.records import Request
+from grokdesk.replicas.fence import Fenced, Hold, current_hold, guard
+from grokdesk.replicas.holds import Holds
+from grokdesk.replicas.worker import Worker
+from grokdesk.store import Store
+
+POLL_SECONDS = 1.0
+IDLE_POLL_SECONDS = 0.02
+REPLY_URL_SECONDS = 60
+
+log = structlog.get_logger()
+
+
+class SharedQueue(BaseQueue):
+    """The replica that journals a request looks for it at once, and the others every second."""
+
+    def __init__(self, store: Store, clock: Callable[[], float]) -> None:
+        super().__init__(store.journal, clock)
+        store.db.guards.append(partial(guard, store.db))
+        self._holds = Holds(store.db)
+        self._worker = Worker(store.db.url)
+        self._running: dict[Hold, asyncio.Task[None]] = {}
+        self._lengthy_tasks: WeakSet[asyncio.Task[None]] = WeakSet()
+        self._reply_urls: dict[str, str] = {}
+        self._loops: list[asyncio.Task[None]] = []
+        self._news = asyncio.Event()
+        self._next_round = 0.0
+
+    async def submit(self, request: Request) -> bool:
+        if request.reply_url:
+            # Any other replica answers privately without it, as after a restart.
+            self._reply_urls[request.key] = request.reply_url
+            drop = partial(self._reply_urls.pop, request.key, None)
+            asyncio.get_running_loop().call_later(REPLY_URL_SECONDS, drop)
+        return await super().submit(request)
+
+    def wake(self, request: Request) -> None:
+        if request.due_at:
+            self.check_clock()
+        self._news.set()
+
+    def check_clock(self) -> None:
+        self._next_round = 0
+        self._news.set()
+
+    async def resume(self) -> None:
+        await self._worker.join()
+        self._loops = [asyncio.create_task(self._worker.beat())]
+        await self._holds.defer_missing()
+        self._loops.append(asyncio.create_task(self._serve()))
+
+    async def idle(self) -> None:
+        while not self._closed:
+            await self._worker.bring_due(self.now())
+            if not await self._worker.any_due():
+                break
+            self._news.set()
+            await asyncio.sleep(IDLE_POLL_SECONDS)
+        await self._wait_for_running()
+
+    async def close(self, grace_seconds: float) -> None:
+        self._closed = True
+        for task in self._lengthy_tasks:
+            task.cancel()
+        await self._wait_for_running(grace_seconds)
+        for task in self._running.values():
+            task.cancel()
+        await self._wait_for_running()
+        if loops := self._loops:
+            self._loops = []
+            for loop in loops:
+                loop.cancel()
+            await asyncio.wait(loops)
+            with suppress(ConnectorException, StoreUnavailable):
+                await self._reconcile()
+            await self._worker.leave()
+
+    async def _serve(self) -> None:
+        while True:
+            self._news.clear()
+            try:
+                await self._look_for_work()
+            except (ConnectorException, StoreUnavailable):
+                log.warning("the queue is out of reach")
+            except Exception:
+                log.exception("the queue failed")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._news.wait()
+
+    async def _look_for_work(self) -> None:
+        if time.monotonic() >= self._next_round:
+            self._next_round = time.monotonic() + POLL_SECONDS
+            await self._worker.bring_due(self.now())
+            await self._reconcile()
+            if stalled := await self._worker.stalled():
+                log.warning("work taken over", requests=await self._holds.release(stalled))
+        # A job that arrives as we close is not begun, and `_reconcile` puts it back.
+        while not self._closed and (hold := await self._worker.fetch()) and not self._closed:
+            task = asyncio.create_task(self._work(hold), context=contextvars.Context())
+            task.add_done_callback(partial(self._ended, hold))
+            self._running[hold] = task
+
+    async def _reconcile(self) -> None:
+        """End the work whose job is no longer ours, and free our jobs that nothing works on."""
+        running, held = dict(self._running), await self._worker.held()
+        for hold, task in running.items():
+            if hold not in held and not task.cancelling():
+                task.cancel()
+        if unattended := held - running.keys():
+            await self._holds.release(list(unattended))
+
+    async def _work(self, hold: Hold) -> None:
+        current_hold.set(hold)
+        try:
+            await self._take(hold)
+        except* Fenced:
+            log.warning("request left to the replica that took it over")
+        except* StoreUnavailable:
+            log.warning("request postponed", request=hold.key)
+
+    async def _take(self, hold: Hold) -> None:
+        request = await self._holds.request_of(hold)
+        if request is None:
+            return await self._holds.finish(hold)
+        if request.kind in self.lengthy:
+            self._lengthy_tasks.add(self._running[hold])
+        request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
+        return await self._see_through(request, lambda _: self._holds.finish(hold))
+
+    def _ended(self, hold: Hold, _: asyncio.Task[None]) -> None:
+        del self._running[hold]
+        self._news.set()  # its thread may have more
+
+    async def _wait_for_running(self, seconds: float | None = None) -> None:
+        if self._running:
+            await asyncio.wait(self._running.values(), timeout=seconds)
