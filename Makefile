@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo screenshot run test test-slow test-postgres test-live bench bench-faults bench-batch format schema constraints
+.PHONY: help demo screenshot run test test-slow test-postgres test-live bench bench-faults bench-replicas bench-batch format schema constraints
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -44,6 +44,9 @@ bench: .venv/.installed ## Measure speed and memory against their targets, betwe
 
 bench-faults: .venv/.installed ## Run 2,000 requests through 100 kills, against stand-ins
 	$(BIN)/python -m bench.faults
+
+bench-replicas: .venv/.installed-dev ## Run three replicas through kills, pauses and a PostgreSQL restart
+	$(BIN)/python -m bench.faults --replicas 3 --requests 400 --kills 8 --pauses 6 --restarts 1
 
 bench-batch: .venv/.installed-dev ## Measure table jobs of 10,000 and 100,000 rows, against a stand-in
 	$(BIN)/python -m bench.batch

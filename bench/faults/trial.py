@@ -1,18 +1,22 @@
-"""One run: traffic in waves with a kill in each, then calm, then the verdict."""
+"""One run: traffic in waves with a blow in each, then calm, then the verdict."""
 
 import asyncio
 import json
 import random
 import shutil
-import signal
 from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench.faults import append_entry
+from bench.faults.blows import Blows
 from bench.faults.fleet import Fleet
 from bench.faults.judge import Verdict, judge
 from bench.faults.model import SILENCE_SECONDS, ScriptedModel
+from bench.faults.server import throw_away_server
 from bench.faults.traffic import PATIENCE_SECONDS, Errand, converse, plan
 from bench.faults.weather import trouble
 from grokdesk.config import Manifest
@@ -31,24 +35,42 @@ class Result:
     threads: dict[int, list[str]]  # of the errands at fault, as people see them
 
 
-async def trial(folder: Path, *, requests: int, kills: int, seed: int) -> Result:
+async def trial(
+    folder: Path,
+    *,
+    requests: int,
+    kills: int,
+    seed: int,
+    replicas: int = 1,
+    pauses: int = 0,
+    restarts: int = 0,
+) -> Result:
     rng, injected = random.Random(seed), Counter[str]()
     conversations = plan(requests, rng)
     errands = [errand for conversation in conversations for errand in conversation]
-    async with Office(folder) as office, Fleet(office) as fleet:
+    async with AsyncExitStack() as stack:
+        server = stack.enter_context(throw_away_server()) if replicas > 1 or restarts else None
+        office = await stack.enter_async_context(Office(folder))
+        fleet = await stack.enter_async_context(Fleet(office))
+        blows = Blows(office, fleet, rng, injected)
+        waves: list[Callable[[], Awaitable[None]]] = [blows.kill] * kills + [blows.pause] * pauses
+        if server:
+            office.database = f"{server.url}/postgres"
+            waves += [partial(blows.restart, server)] * restarts
+        random.Random(seed).shuffle(waves)
         furnish(office)
         office.model.responder = ScriptedModel(errands, seed, injected)
         people = [office.user(f"person{number}") for number in range(PEOPLE)]
-        await fleet.start()
+        await asyncio.gather(*(fleet.start() for _ in range(replicas)))
         async with asyncio.TaskGroup() as tasks:
-            longest = PATIENCE_SECONDS * kills
+            longest = PATIENCE_SECONDS * len(waves)
             weather = tasks.create_task(trouble(office.slack, _fork(rng), injected, longest))
-            for wave in range(kills):
+            for wave, blow in enumerate(waves):
                 await _catch_up(office)
-                for conversation in conversations[wave::kills]:
+                for conversation in conversations[wave :: len(waves)]:
                     tasks.create_task(converse(rng.choice(people), conversation, _fork(rng)))
                 await asyncio.sleep(rng.uniform(0.3, 0.9))
-                await _kill_one(office, fleet, rng, injected)
+                await blow()
             weather.cancel()
         await _settle(office, conversations)
         for process in list(fleet.processes):
@@ -91,17 +113,6 @@ async def _catch_up(office: Office) -> None:
         if list(office.slack.statuses.values()).count("processing") <= MOST_BUSY_THREADS:
             return
         await asyncio.sleep(0.05)
-
-
-async def _kill_one(
-    office: Office, fleet: Fleet, rng: random.Random, injected: Counter[str]
-) -> None:
-    injected["kill"] += 1
-    injected["kill with a model request in flight"] += bool(office.model.open_streams)
-    injected["kill with a message half streamed"] += bool(office.slack.open_streams)
-    if (code := await fleet.kill(rng.choice(fleet.processes))) != -signal.SIGKILL:
-        raise RuntimeError(f"The bot had ended by itself, with {code}.")
-    await fleet.start()
 
 
 async def _settle(office: Office, conversations: list[list[Errand]]) -> None:
