@@ -48,6 +48,8 @@ class Environment(BaseModel):
     xai_base_url: str = "https://api.x.ai/v1"
     grokdesk_manifest: Path = Path("manifest.json")
     grokdesk_database: str = Field(default="grokdesk.db", repr=False)  # a URL may hold a password
+    grokdesk_metrics_port: int | None = Field(default=None, ge=0, le=65535)
+    grokdesk_metrics_host: str = "127.0.0.1"
     variables: Mapping[str, str] = Field(default_factory=dict, repr=False, exclude=True)
 
     @classmethod

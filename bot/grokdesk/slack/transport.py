@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import partial
 
 import structlog
@@ -19,6 +19,7 @@ from slack_bolt.response import BoltResponse
 
 from grokdesk.config import Environment
 from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
+from grokdesk.monitoring import Health, serving
 from grokdesk.records import Json
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import BadToken, SlackApi
@@ -28,6 +29,7 @@ from grokdesk.slack.intake import Intake
 PING_SECONDS = 5.0
 
 _ANYTHING = re.compile("")
+_TIMESTAMP = re.compile("[0-9]{1,12}")  # a far longer one overflows in the SDK's check
 
 log = structlog.get_logger()
 # Below this level Bolt logs whole payloads.
@@ -84,51 +86,35 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
     return app
 
 
-@asynccontextmanager
-async def listening(
-    app: AsyncApp, api: SlackApi, environment: Environment
-) -> AsyncIterator[int | None]:
-    """Take deliveries from Slack, and give the port that is served, if there is one."""
-    async with AsyncExitStack() as stack:
-        if token := environment.slack_app_token:
-            socket = _socket_mode(app, api, token.get_secret_value())
-            routes = [_health_route(await stack.enter_async_context(socket))]
-        else:
-            routes = [_events_route(app), _health_route(None)]
-        port = environment.port
-        yield None if port is None else await stack.enter_async_context(_serving(routes, port))
+def listening(
+    app: AsyncApp, health: Health, environment: Environment
+) -> AbstractAsyncContextManager[int | None]:
+    """Serve the public port, if there is one. It outlasts `taking_deliveries` at both ends."""
+    events = [_events_route(app, health)] if environment.over_http else []
+    return serving([*health.routes, *events], "0.0.0.0", environment.port, "PORT")
 
 
 @asynccontextmanager
-async def _serving(routes: list[web.RouteDef], port: int) -> AsyncIterator[int]:
-    site = web.Application()
-    site.add_routes(routes)
-    runner = web.AppRunner(site, access_log=None, shutdown_timeout=3)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, "0.0.0.0", port).start()
-        except OSError as error:
-            raise SetupError(f"Cannot listen on PORT {port}: {error.strerror}.") from error
-        yield runner.addresses[0][1]
-    finally:
-        await runner.cleanup()
+async def taking_deliveries(
+    app: AsyncApp, api: SlackApi, health: Health, environment: Environment
+) -> AsyncIterator[None]:
+    token = environment.slack_app_token
+    socket = _socket_mode(app, api, token.get_secret_value()) if token else nullcontext()
+    async with socket as is_connected:
+        with health.in_service(is_connected):
+            yield
 
 
-def _health_route(is_connected: Callable[[], Awaitable[bool]] | None) -> web.RouteDef:
-    async def health(_: web.Request) -> web.Response:
-        if is_connected and not await is_connected():
-            return web.Response(status=503, text="not connected to Slack\n")
-        return web.Response(text="ok\n")
-
-    return web.get("/healthz", health)
-
-
-def _events_route(app: AsyncApp) -> web.RouteDef:
+def _events_route(app: AsyncApp, health: Health) -> web.RouteDef:
     async def receive(request: web.Request) -> web.Response:
+        if health.phase != "ok":
+            return web.Response(status=503, text=f"{health.phase}\n")  # Slack sends it again
+        if not _TIMESTAMP.fullmatch(request.headers.get("X-Slack-Request-Timestamp", "0")):
+            return web.Response(status=401, text="not signed by Slack\n")
         try:
             delivery = await to_bolt_request(request)
-        except ValueError:  # Bolt parses the body before it checks the signature
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+            # Bolt picks the body apart before it checks the signature.
             return web.Response(status=400, text="not a request from Slack\n")
         return await to_aiohttp_response(await app.async_dispatch(delivery))
 
