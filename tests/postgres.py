@@ -1,9 +1,11 @@
 """A throw-away PostgreSQL with its own folder and port, for the tests marked `postgres`."""
 
+import asyncio
 import os
 import shutil
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +14,7 @@ from uuid import uuid4
 import pytest
 
 EVERYWHERE = os.environ.get("GROKDESK_TEST_DATABASE") == "postgres"
+QUICK = "-F -c full_page_writes=off -c autovacuum=off"
 SERVER = pytest.StashKey()
 
 
@@ -63,29 +66,54 @@ def throw_away_server():
             shutil.chown(folder, user)
             shutil.chown(Path(folder, "password"), user)
         run("initdb", "-Upostgres", "--pwfile=password", "-Amd5", "-EUTF8", "--no-locale", "-N")
-        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' {QUICK}")
         try:
             yield f"postgresql://postgres:{password}@127.0.0.1:{port}"
         finally:
             run("pg_ctl", "stop", "-m", "immediate")
 
 
-@pytest.fixture
-def postgres_url(postgres_server):
-    """The URL of a new, empty database, as the superuser."""
+@contextmanager
+def new_database(server, template="template1"):
     import psycopg
 
     name = f"test_{uuid4().hex}"
-    with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as db:
-        db.execute(f"create database {name}")
-    yield f"{postgres_server}/{name}"
-    with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as db:
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as db:
+        db.execute(f"create database {name} template {template}")
+    yield f"{server}/{name}"
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as db:
         db.execute(f"drop database {name} with (force)")
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """The URL of a new, empty database, as the superuser."""
+    with new_database(postgres_server) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres_server):
+    """The name of a database with the tables and no rows: a copy is quicker than making them."""
+    from grokdesk.replicas.worker import Worker
+    from grokdesk.store import open_store
+
+    async def make_tables(url):
+        async with open_store(url):
+            await (worker := Worker(url)).join()
+            await worker.leave()
+
+    with new_database(postgres_server) as url, ThreadPoolExecutor() as apart:
+        apart.submit(asyncio.run, make_tables(url)).result()
+        yield url.rpartition("/")[2]
 
 
 @pytest.fixture
 def grokdesk_database(request, tmp_path):
     """Where the office keeps its store: on the server, under `make test-postgres`."""
     if EVERYWHERE and not request.node.get_closest_marker("sqlite"):
-        return request.getfixturevalue("postgres_url")
-    return str(tmp_path / "grokdesk.db")
+        server, template = map(request.getfixturevalue, ("postgres_server", "postgres_template"))
+        with new_database(server, template) as url:
+            yield url
+    else:
+        yield str(tmp_path / "grokdesk.db")

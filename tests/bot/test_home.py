@@ -54,6 +54,7 @@ async def test_an_admin_sees_all_spend_and_the_cards_that_need_an_admin(
     assert f"<#{office.general.id}>  $0.001" in text
 
 
+@pytest.mark.sqlite
 async def test_an_admins_controls_rewrite_the_manifest_while_they_are_an_admin(
     office, slack, home, admin
 ):

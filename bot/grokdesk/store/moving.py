@@ -13,7 +13,9 @@ from grokdesk.store.migrations import MIGRATIONS
 
 async def move(path: Path, url: str) -> dict[str, int]:
     """Copy every table, or none, and count the rows of each. The file is only read."""
-    target = postgres_at(url)
+    target = postgres_at(url)  # which names the extra, if it is missing
+    import psycopg
+
     try:
         with sole_bot(str(path)), closing(_reading(path)) as source:
             tables = _tables(source)
@@ -39,8 +41,9 @@ async def move(path: Path, url: str) -> dict[str, int]:
                 return await target.run(copy)
             finally:
                 await target.close()
-    except sqlite3.Error as error:
-        raise SetupError(f"Cannot read {path}: {error}. Nothing was moved.") from None
+    except (sqlite3.Error, psycopg.Error) as error:
+        reason = target.address.explain(error)
+        raise SetupError(f"Cannot copy {path}: {reason}. Nothing was moved.") from None
 
 
 def _reading(path: Path) -> sqlite3.Connection:

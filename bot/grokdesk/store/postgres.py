@@ -169,9 +169,11 @@ class Postgres(Database):
         self._commits += 1
         try:
             self.execute(_COMMIT.format(self._writer, self._commits))
-        except psycopg.Error:
-            if not (self._connection.closed and self._has_receipt()):
+        except psycopg.Error as error:
+            if not self._connection.closed:
                 raise
+            if not self._has_receipt():
+                raise StoreUnavailable(self.address.explain(error)) from None
 
     def _has_receipt(self) -> bool:
         """Holding the lock again proves that the doubtful transaction has ended, either way."""
