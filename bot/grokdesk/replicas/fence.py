@@ -1,7 +1,7 @@
 """Fencing: work that has been taken from a replica can no longer touch the store."""
 
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from procrastinate.jobs import Job
@@ -13,13 +13,15 @@ class Fenced(BaseException):
     """The request was taken over. Like a cancellation, this passes every `except Exception`."""
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Hold:
     """One taking of a job. Whoever takes the job again finds a higher epoch."""
 
     job: int
     epoch: int
     key: str
+    # What outlives a finished request, such as a look-up that others share, is not fenced.
+    is_finished: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, job: Job) -> Self:
@@ -37,5 +39,5 @@ current_hold: ContextVar[Hold | None] = ContextVar("current_hold", default=None)
 
 def guard(db: Database) -> None:
     """Begins each transaction. Epochs rise only in transactions too, and no two overlap."""
-    if (hold := current_hold.get()) and not hold.stands(db):
+    if (hold := current_hold.get()) and not (hold.is_finished or hold.stands(db)):
         raise Fenced

@@ -79,7 +79,7 @@ class SharedQueue(BaseQueue):
         for task in self._lengthy_tasks:
             task.cancel()
         await self._wait_for_running(grace_seconds)
-        for task in self._running.values():
+        for task in set(self._running.values()).difference(self._lengthy_tasks):
             task.cancel()
         await self._wait_for_running()
         if loops := self._loops:
@@ -138,11 +138,15 @@ class SharedQueue(BaseQueue):
     async def _take(self, hold: Hold) -> None:
         request = await self._holds.request_of(hold)
         if request is None:
-            return await self._holds.finish(hold)
+            return await self._finish(hold)
         if request.kind in self.lengthy:
             self._lengthy_tasks.add(self._running[hold])
         request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
-        return await self._see_through(request, lambda _: self._holds.finish(hold))
+        return await self._see_through(request, lambda _: self._finish(hold))
+
+    async def _finish(self, hold: Hold) -> None:
+        await self._holds.finish(hold)
+        hold.is_finished = True
 
     def _ended(self, hold: Hold, _: asyncio.Task[None]) -> None:
         del self._running[hold]

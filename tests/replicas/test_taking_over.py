@@ -1,0 +1,105 @@
+"""A replica that dies, freezes or loses its database."""
+
+import asyncio
+import signal
+
+import pytest
+
+from bench.faults.fleet import Fleet
+from bench.faults.server import throw_away_server
+from grokdesk import action
+from grokdesk.replicas import queue, worker
+from grokdesk.testing.xai import Call, Gate, Say
+from tests.stored import query
+
+pytestmark = pytest.mark.postgres
+
+PROMISED_SECONDS = 15
+POST = Call("send_team_message", {"channel": "#team", "message": "hello"})
+WORKERS = "select id from procrastinate_workers"
+
+
+async def until(condition):
+    async with asyncio.timeout(PROMISED_SECONDS):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+async def test_a_turn_is_taken_over_in_time_and_its_old_replica_adds_nothing(
+    office, slack, model, dana, team, blow
+):
+    office.configure(actions={"send_team_message": {"approval": "none"}})
+    await office.stop()
+    async with Fleet(office) as fleet:
+        process = await fleet.start()
+        model.will(gate := Gate(), Say("Stale."), POST)
+        model.will_say("Fresh.")
+        thread = await dana.says("@Grok hello", wait=False)
+        await gate.reached()
+        await office.start()
+
+        process.send_signal(blow)
+        gate.release()  # so a frozen one wakes to a whole answer
+        await slack.until(lambda: thread.answers, PROMISED_SECONDS)
+        await office.settled()
+
+        if blow == signal.SIGSTOP:
+            await office.stop()
+            process.send_signal(signal.SIGCONT)
+            await until(lambda: query(office.database, WORKERS))
+            model.will_say("Back.")
+            again = await dana.says("@Grok hello", wait=False)
+            await slack.until(lambda: again.answers == ["Back."])
+            assert await fleet.drain(process) == 0
+    assert (thread.answers, len(thread.replies), team.messages) == (["Fresh."], 1, [])
+    assert (
+        office.database.split(":")[2].split("@")[0] not in (office.folder / "bot.log").read_text()
+    )
+
+
+async def test_a_fenced_action_neither_ends_its_call_nor_finishes_the_job(office, model, dana):
+    store, passed = office.bot.desk.store, []
+
+    @action(idempotent=True)
+    async def ring_bell() -> str:
+        """Ring the bell."""
+        if not passed:
+            passed.append("first")
+            query(office.database, "update procrastinate_jobs set attempts = attempts + 1")
+        await asyncio.shield(asyncio.create_task(store.journal.pending()))
+        passed.append("store")
+        return "rung"
+
+    office.install(ring_bell, approval="none")
+    model.will_call("ring_bell")
+    model.will_say("Done.")
+    thread = await dana.says("@Grok ring")
+
+    assert passed == ["first", "store"]
+    assert query(office.database, "select outcome from calls") == ["done"]
+    assert thread.answers == ["Done."]
+
+
+async def test_after_a_database_restart_nobody_is_taken_for_dead(office, model, dana, monkeypatch):
+    monkeypatch.setattr(worker, "STALLED_SECONDS", 4)
+    monkeypatch.setattr(queue, "POLL_SECONDS", 0.05)
+    with throw_away_server() as server:
+        office.database = f"{server.url}/postgres"
+        await office.restart()
+        model.will(gate := Gate(), Say("Once."))
+        thread = await dana.says("@Grok hello", wait=False)
+        await gate.reached()
+        workers = query(office.database, WORKERS)
+
+        await asyncio.to_thread(server.crash)
+        await asyncio.sleep(worker.STALLED_SECONDS)  # the outage, after which every beat is stale
+        await asyncio.to_thread(server.start)
+        beating = f"{WORKERS} where last_heartbeat > pg_postmaster_start_time()"
+        await until(lambda: query(office.database, beating))
+        gate.release()
+        await office.settled()
+
+        assert query(office.database, WORKERS) == workers
+        assert (thread.answers, len(model.requests)) == (["Once."], 1)
+        await office.stop()
