@@ -42,10 +42,11 @@ class Server:
             self._run("pg_ctl", "stop", "-m", "immediate")
 
     def _run(self, program: str, *arguments: str) -> None:
+        # Not subprocess's own `user`, which needs a full fork, and gRPC's threads can crash that.
+        as_user = ["runuser", "-u", self._user, "--"] if self._user else []
         subprocess.run(
-            [self._programs / program, "-D", "data", *arguments],
+            [*as_user, self._programs / program, "-D", "data", *arguments],
             cwd=self._folder,
-            user=self._user,
             check=True,
             stdout=subprocess.DEVNULL,
         )

@@ -5,7 +5,6 @@ import json
 import random
 import shutil
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -53,7 +52,7 @@ async def trial(
         office = await stack.enter_async_context(Office(folder))
         fleet = await stack.enter_async_context(Fleet(office))
         blows = Blows(office, fleet, rng, injected)
-        waves: list[Callable[[], Awaitable[None]]] = [blows.kill] * kills + [blows.pause] * pauses
+        waves = [blows.kill] * kills + [blows.pause] * pauses
         if server:
             office.database = f"{server.url}/postgres"
             waves += [partial(blows.restart, server)] * restarts
