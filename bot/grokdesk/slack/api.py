@@ -62,9 +62,10 @@ class SlackApi:
         return await self._request(method, arguments)
 
     async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Any]:
+        arguments.setdefault("limit", 999)
         cursor = None
         while True:
-            page = await self.call(method, cursor=cursor, **{"limit": 999} | arguments)
+            page = await self.call(method, cursor=cursor, **arguments)
             for entry in page[field]:
                 yield entry
             if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
