@@ -4,7 +4,7 @@ import asyncio
 import re
 import tempfile
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
@@ -137,7 +137,10 @@ class Rig:
         self.slack.newest[question.thread.ts] = question
         person = self._people[number % len(self._people)]
         question.sent_at = perf_counter()
-        await person.says(f"@Grok question {number:05}", thread or channel, ts=ts, wait=False)
+        try:
+            await person.says(f"@Grok question {number:05}", thread or channel, ts=ts, wait=False)
+        except AssertionError as error:  # no acknowledgement within Slack's 3 seconds
+            raise Unanswered(error) from None
         return question
 
     async def turn(self, words: int = 2, **how: Any) -> Question:
@@ -161,12 +164,10 @@ class Rig:
 
 async def answered(questions: Iterable[Question]) -> None:
     questions = list(questions)
-    try:
+    with suppress(TimeoutError):
         async with asyncio.timeout(PATIENCE_SECONDS):
             for question in questions:
                 await question.ended.wait()
-    except TimeoutError:
-        pass
     if missing := sum(not question.is_answered for question in questions):
         raise Unanswered(f"{missing} of {len(questions)} questions were not answered whole")
 
@@ -187,7 +188,7 @@ async def rigged(
         async with Office(Path(folder), slack) as office, Fleet(office, program) as fleet:
             lift_dollar_limits(office)
             if database:
-                office.variables["GROKDESK_DATABASE"] = str(database)
+                office.database = str(database)
             rig = Rig(office, slack, people, channels)
             rig.gauges = Gauges((await fleet.start()).pid)
             await rig.warm_up()

@@ -1,9 +1,11 @@
 """The plain data that every layer shares."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -142,6 +144,7 @@ class Item:
     messages: tuple[str, ...] = ()  # the chat's messages that it stands for, each read only once
     remarks: tuple[str, ...] = ()  # for the receipt of the turn that read it
     attachments: tuple[Attachment, ...] = ()
+    read_until: str = ""  # a question's own time in the chat, if its thread was read up to there
 
 
 @dataclass(frozen=True)
@@ -159,6 +162,10 @@ class Function:
     name: str
     description: str
     parameters: Json
+
+    @cached_property
+    def schema(self) -> str:
+        return json.dumps(self.parameters)
 
 
 @dataclass(frozen=True)

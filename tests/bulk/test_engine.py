@@ -308,9 +308,9 @@ class Mortal:
         self.ask = self._fragile(shop.grok.ask)
 
     def _fragile(self, step):
-        async def take(*arguments):
+        async def take(*arguments, **options):
             self._live_on()
-            result = await step(*arguments)
+            result = await step(*arguments, **options)
             self.moments -= 1
             self._live_on()
             return result

@@ -15,6 +15,7 @@ def run() -> None:
 
 async def _until_signalled() -> None:
     import asyncio
+    import gc
     import signal
     from contextlib import suppress
 
@@ -29,6 +30,7 @@ async def _until_signalled() -> None:
 
     async def serve() -> None:
         async with running(environment, manifest_file):
+            gc.freeze()  # or each full collection pauses every turn, to walk the libraries again
             await asyncio.Event().wait()
 
     def drain() -> None:

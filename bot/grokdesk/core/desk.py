@@ -7,8 +7,16 @@ from grokdesk.config import Manifest, ManifestFile
 from grokdesk.core.policy import Administer, Scene, Verdict, Want, decide
 from grokdesk.declare import Catalogue
 from grokdesk.ports import Chat, Directory, Model, Queue
-from grokdesk.records import Channel, Request
+from grokdesk.records import Channel, Person, Request
 from grokdesk.store import Store
+from grokdesk.store.transcript import Marks
+
+
+def scene_of(request: Request, person: Person, channel: Channel, marks: Marks) -> Scene:
+    # The request's own word is newer than anything that the directory remembers.
+    if request.details.get("shared"):
+        channel = replace(channel, is_shared=True)
+    return Scene(person, channel, marks.private, marks.unsure, **request.setting)
 
 
 @dataclass(frozen=True)
@@ -37,10 +45,7 @@ class Desk:
             self.directory.channel(request.place.channel, fresh=fresh),
             self.store.transcript.marks(request.place),
         )
-        # The request's own word is newer than anything that the directory remembers.
-        if request.details.get("shared"):
-            channel = replace(channel, is_shared=True)
-        return Scene(person, channel, marks.private, marks.unsure, **request.setting)
+        return scene_of(request, person, channel, marks)
 
     async def is_admin(self, user: str) -> bool:
         person = await self.directory.person(user, fresh=True)

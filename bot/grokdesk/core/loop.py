@@ -8,6 +8,7 @@ from grokdesk.core.calls import Caller
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
 from grokdesk.core.receipt import footer
+from grokdesk.core.remote import refuse_resend
 from grokdesk.core.rounds import Rounds
 from grokdesk.core.turn import CannotGoOn, Halted, Turn
 from grokdesk.errors import (
@@ -19,7 +20,7 @@ from grokdesk.errors import (
 )
 from grokdesk.ports import Reply
 from grokdesk.records import Item, Notice, Person, Request
-from grokdesk.store.turns import Ending
+from grokdesk.store.turns import Ending, Standing
 
 OUT_OF_ROUNDS = (
     "I reached my limit of {} steps for one request before I had an answer. "
@@ -49,17 +50,20 @@ class Loop:
                     await self._store.turns.end(request, ending)
                 await self._deliver(turn, reply)
 
-    async def _converse(self, turn: Turn) -> None:
+    async def _converse(self, turn: Turn, standing: Standing) -> None:
         while True:
-            await self._caller.settle(turn)
-            standing = await self._store.turns.standing(turn.request)
+            if standing.is_waiting:
+                await self._caller.settle(turn)
+                standing = await self._store.turns.standing(turn.request)
             if not standing.needs_model:
                 return
             if len(standing.answers) >= (limit := self._desk.manifest.limits.max_rounds):
                 raise CannotGoOn(Notice(OUT_OF_ROUNDS.format(limit)))
+            refuse_resend(standing)
             await self._rounds.ask(turn)
+            standing = await self._store.turns.standing(turn.request)
 
-    async def _catch_up(self, turn: Turn, asker: Person) -> None:
+    async def _catch_up(self, turn: Turn, asker: Person) -> Standing:
         """Put a new question in the transcript, or replay what a restart interrupted."""
         request = turn.request
         standing = await self._store.turns.standing(request)
@@ -68,12 +72,12 @@ class Loop:
             turn.write(answer.text)
         if request.key == request.turn and not standing.is_heard and not standing.ending:
             items = await turn.halt.race(self._desk.chat.read(request, asker))
-            await self._store.transcript.add(request, "question", items)
+            return await self._store.turns.hear(request, items)
+        return standing
 
     async def _attempt(self, turn: Turn, asker: Person) -> Ending | None:
         try:
-            await self._catch_up(turn, asker)
-            await self._converse(turn)
+            await self._converse(turn, await self._catch_up(turn, asker))
         except (ChatUnavailable, StoreUnavailable):
             raise
         except Halted:

@@ -22,8 +22,9 @@ async def offered(desk: Desk, scene: Scene) -> tuple[Function, ...]:
         for _, action in sorted(desk.actions.items())
         if desk.decide(scene, Run(action)).allowed
     ]
-    functions = await asyncio.gather(*(_described(desk, scene, action) for action in allowed))
-    return tuple(filter(None, functions))
+    changing = {each.name: _described(desk, scene, each) for each in allowed if each.describe}
+    described = dict(zip(changing, await asyncio.gather(*changing.values()), strict=True))
+    return tuple(filter(None, (described.get(each.name, each.function) for each in allowed)))
 
 
 def admits(desk: Desk, scene: Scene, audience: Audience) -> bool:
@@ -31,8 +32,7 @@ def admits(desk: Desk, scene: Scene, audience: Audience) -> bool:
 
 
 async def _described(desk: Desk, scene: Scene, action: Action) -> Function | None:
-    if action.describe is None:
-        return action.function
+    assert action.describe
     try:
         offer = Offer(
             requester=scene.person,

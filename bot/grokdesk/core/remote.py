@@ -7,6 +7,7 @@ from grokdesk.core.desk import Desk
 from grokdesk.core.turn import CannotGoOn
 from grokdesk.errors import ModelBusy, ModelError, ModelRejected, RateLimited
 from grokdesk.records import Notice, Prompt, Request, Usage
+from grokdesk.store.turns import Standing
 
 UNKNOWN = (
     "The outcome is unknown: a remote tool may already have acted, so I did not send this "
@@ -14,8 +15,8 @@ UNKNOWN = (
 )
 
 
-async def refuse_resend(desk: Desk, request: Request) -> None:
-    if await desk.store.turns.remote_is_open(request):
+def refuse_resend(standing: Standing) -> None:
+    if standing.remote_is_open:
         raise CannotGoOn(Notice(f"I was interrupted. {UNKNOWN}"))
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import stamina
 
 from grokdesk.core.compaction import Compaction
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Desk, scene_of
 from grokdesk.core.money.budget import metered
 from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Scene
 from grokdesk.core.prompts import fingerprint, prompt_for
-from grokdesk.core.remote import at_most_once, refuse_resend
+from grokdesk.core.remote import at_most_once
 from grokdesk.core.turn import CannotGoOn, Turn
 from grokdesk.errors import ChainLost, ModelBusy
 from grokdesk.records import Completion, Notice, Prompt, Usage
@@ -27,7 +27,6 @@ class Rounds:
         self._compaction = Compaction(desk)
 
     async def ask(self, turn: Turn) -> None:
-        await refuse_resend(self._desk, turn.request)
         turn.begin_round()
         enabled = [name for name, rule in self._desk.manifest.actions.items() if rule.enabled]
         await self._desk.actions.arrival(enabled, ARRIVAL_SECONDS)
@@ -45,8 +44,7 @@ class Rounds:
         channel = await desk.directory.channel(request.place.channel)
         settings = desk.manifest.for_channel(channel).model
         unsent = await self._transcript.unsent(request.place, fingerprint(settings))
-        # Looked up after the items, so that it knows of any private one among them.
-        scene = await desk.scene(request)
+        scene = scene_of(request, await desk.directory.person(request.user), channel, unsent.marks)
         if refusal := desk.decide(scene, Converse()).refusal:
             raise CannotGoOn(Notice(refusal), erase=True)
 

@@ -72,6 +72,8 @@ class Grok:
         finally:
             call.cancel()
         completion = answer.finish()
+        if prompt.store:
+            return completion
         blob = seal(prompt.model, self._client.chat.create(prompt.model).append(unstored).messages)
         return replace(completion, item=replace(completion.item, blob=blob))
 

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable
+from functools import lru_cache
 
 from xai_sdk import tools
 from xai_sdk.proto import chat_pb2
 
 from grokdesk.grok.messages import encodable
 from grokdesk.grok.schemas import portable
-from grokdesk.records import Function, Prompt
+from grokdesk.records import Prompt
 
 SERVER_TOOLS: dict[str, Callable[..., chat_pb2.Tool]] = {
     "web_search": tools.web_search,
@@ -21,7 +22,7 @@ SERVER_TOOLS: dict[str, Callable[..., chat_pb2.Tool]] = {
 
 def tools_for(prompt: Prompt) -> list[chat_pb2.Tool]:
     server_tools = [SERVER_TOOLS[tool.name](**tool.options) for tool in prompt.tools]
-    return server_tools + [_function(function) for function in prompt.functions]
+    return server_tools + [_function(f.name, f.description, f.schema) for f in prompt.functions]
 
 
 def tool_choice_for(prompt: Prompt) -> chat_pb2.ToolChoice | None:
@@ -32,12 +33,13 @@ def tool_choice_for(prompt: Prompt) -> chat_pb2.ToolChoice | None:
     return chat_pb2.ToolChoice(function_name=prompt.tool_choice)
 
 
-def _function(function: Function) -> chat_pb2.Tool:
-    parameters = json.dumps(portable(function.parameters), ensure_ascii=False)
+@lru_cache(maxsize=512)  # a request holds a copy, so it cannot change what is kept here
+def _function(name: str, description: str, schema: str) -> chat_pb2.Tool:
+    parameters = json.dumps(portable(json.loads(schema)), ensure_ascii=False)
     return chat_pb2.Tool(
         function=chat_pb2.Function(
-            name=function.name,
-            description=encodable(function.description),
+            name=name,
+            description=encodable(description),
             parameters=encodable(parameters),
         )
     )

@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
@@ -16,6 +16,8 @@ from grokdesk.records import Json
 T = TypeVar("T")
 P = ParamSpec("P")
 S = TypeVar("S", bound="Section")
+
+MOST_AHEAD = 4  # the ordinary transactions that an urgent one can find ahead of it
 
 
 class Cursor(Protocol):
@@ -41,6 +43,7 @@ class Database(ABC):
         # Each is called as a transaction begins, in its caller's context, and raises to refuse it.
         self.guards: list[Callable[[], None]] = []
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
+        self._ordinary = asyncio.Semaphore(MOST_AHEAD)
 
     @abstractmethod
     async def open(self) -> None:
@@ -50,14 +53,15 @@ class Database(ABC):
         await self._on_thread(self._disconnect)
         self._thread.shutdown()
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run(self, work: Callable[[], T], *, urgent: bool = False) -> T:
         def guarded() -> T:
             with self._transaction():
                 for guard in self.guards:
                     guard()
                 return work()
 
-        return await self._on_thread(guarded)
+        async with nullcontext() if urgent else self._ordinary:
+            return await self._on_thread(guarded)
 
     @abstractmethod
     async def scrub(self, most_bytes: float = math.inf) -> bool:
@@ -113,6 +117,8 @@ class Database(ABC):
 class Section:
     """The queries on one subject."""
 
+    is_urgent = False  # Slack waits for its acknowledgement, so these overtake the turns' own
+
     def __init__(self, db: Database) -> None:
         self.db = db
 
@@ -124,6 +130,6 @@ def transaction(
 
     @functools.wraps(method)
     async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.db.run(lambda: method(self, *args, **kwargs))
+        return await self.db.run(lambda: method(self, *args, **kwargs), urgent=self.is_urgent)
 
     return run

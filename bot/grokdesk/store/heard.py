@@ -18,6 +18,9 @@ class Past:
 def record_heard(db: Database, key: str, request: Request, item: Item) -> None:
     for message in item.messages:
         db.insert("heard", item=key, message=message, place=str(request.place), turn=request.turn)
+    if item.read_until:
+        sql = "update threads set read_until = ? where place = ?"
+        db.execute(sql, item.read_until, str(request.place))
 
 
 def record_forgetting(db: Database, user: str, place: Place | None) -> None:
@@ -28,6 +31,12 @@ def record_forgetting(db: Database, user: str, place: Place | None) -> None:
 
 
 class Heard(Section):
+    @transaction
+    def until(self, place: Place) -> str | None:
+        """Where to read on from. An erasure can leave gaps anywhere, so then it is all read."""
+        sql = "select read_until from threads where place = ? and erasures = 0"
+        return self.db.value(sql, str(place)) or None
+
     @transaction
     def past(self, place: Place) -> Past:
         messages = self.db.column("select message from heard where place = ?", str(place))
@@ -64,6 +73,12 @@ class Heard(Section):
     def not_a_question(self, request: Request) -> None:
         """Leave a message to be read with the rest of its thread."""
         self.db.execute("update requests set turn = '' where key = ?", request.key)
+        # If it came late, a newer question has passed it over.
+        self.db.execute(
+            "update threads set read_until = '' where place = ? and read_until > ?",
+            str(request.place),
+            request.details["ts"],
+        )
 
     @transaction
     def remarks(self, request: Request) -> tuple[str, ...]:

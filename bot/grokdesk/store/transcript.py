@@ -21,6 +21,14 @@ MOST_ATTACHED_BYTES = 14 * 2**20  # as base64. With the text, a request must sta
 
 
 @dataclass(frozen=True)
+class Marks:
+    """What policy needs to know of a thread's past."""
+
+    private: bool = False
+    unsure: frozenset[str] = frozenset()  # actions that ended with their outcome unknown
+
+
+@dataclass(frozen=True)
 class Unsent:
     """What the next model request must carry."""
 
@@ -29,14 +37,7 @@ class Unsent:
     tokens: int  # already in the chain
     settings: str
     erasures: int
-
-
-@dataclass(frozen=True)
-class Marks:
-    """What policy needs to know of a thread's past."""
-
-    private: bool = False
-    unsure: frozenset[str] = frozenset()  # actions that ended with their outcome unknown
+    marks: Marks  # read with the items, so it knows of any private one among them
 
 
 def erase_turn(db: Database, turn: str) -> None:
@@ -65,6 +66,10 @@ class Transcript(Section):
     @transaction
     def add(self, request: Request, label: str, items: Sequence[Item]) -> None:
         """Add items, unless the request has already added those with this label."""
+        self.include(request, label, items)
+
+    def include(self, request: Request, label: str, items: Sequence[Item]) -> None:
+        """`add`, within the caller's transaction."""
         key = f"{request.key}:{label}"
         added = self.db.value("select 1 from items where key = ?", f"{key}:0")
         if added or is_forgotten(self.db, request.turn):
@@ -87,7 +92,8 @@ class Transcript(Section):
         items = _with_newest_attachments([decode(Item, body) for body in bodies])
         if thread["summary"] and not thread["response_id"]:
             items = (Item("note", _SUMMARY + thread["summary"]), *items)
-        return Unsent(items, thread["response_id"], thread["tokens"], settings, thread["erasures"])
+        chain, tokens, erasures = thread["response_id"], thread["tokens"], thread["erasures"]
+        return Unsent(items, chain, tokens, settings, erasures, self._marks(place))
 
     @transaction
     def save(self, request: Request, sent: Unsent, answer: Item, usage: Usage) -> None:
@@ -134,6 +140,9 @@ class Transcript(Section):
 
     @transaction
     def marks(self, place: Place) -> Marks:
+        return self._marks(place)
+
+    def _marks(self, place: Place) -> Marks:
         private = self.db.value("select private from threads where place = ?", str(place))
         unsure = calls_where(self.db, "place = ? and outcome = ?", str(place), Outcome.UNKNOWN)
         return Marks(bool(private), frozenset(call.name for call in unsure))
@@ -166,5 +175,5 @@ class Transcript(Section):
             role=item.role,
             body=encode(item),
         )
-        record_heard(self.db, key, request, item)
         touch_thread(self.db, request.place, private=item.private)
+        record_heard(self.db, key, request, item)

@@ -1,6 +1,5 @@
 """What a request may cost, and what it did cost."""
 
-import json
 import math
 
 from grokdesk.config.manifest import ModelSettings, Price
@@ -36,7 +35,7 @@ def item_tokens(item: Item) -> int:
 
 
 def prompt_tokens(prompt: Prompt) -> int:
-    functions = (each.description + json.dumps(each.parameters) for each in prompt.functions)
+    functions = (each.description + each.schema for each in prompt.functions)
     return _text_tokens(prompt.instructions, *functions) + sum(map(item_tokens, prompt.items))
 
 

@@ -63,7 +63,11 @@ class Reader:
             files=details.get("files", ()),
             unfurled=details.get("unfurled", ()),
         )
-        said, notes = await self._said_before(question)
+        try:
+            said, notes = await self._said_before(question)
+            read_until = question.ts
+        except (ChatRefused, ChatUnavailable) as error:
+            said, notes, read_until = [], [_note(UNREADABLE.format(error))], ""
         text = f"{wording.asks()}\n{without_headings(await wording.plain(request.text))}"
         if viewing := details.get("viewing"):
             text += VIEWING.format(self._me.link(Place.parse(viewing)))
@@ -80,17 +84,15 @@ class Reader:
             linked += await self._open(link, request, asker, wording, files)
         if len(links) > MOST_LINKS:
             notes.append(_note(TOO_MANY_LINKS))
-        return [*reversed(thread), *linked, *notes, asked]
+        return [*reversed(thread), *linked, *notes, replace(asked, read_until=read_until)]
 
     async def _said_before(self, question: Message) -> tuple[list[Message], list[Item]]:
         """The messages that are new to the transcript, and notes on what is missing."""
         if question.is_root:
             return [], []
         place = question.place
-        try:
-            thread = await fetch_thread(self._api, place, latest=question.ts)
-        except (ChatRefused, ChatUnavailable) as error:
-            return [], [_note(UNREADABLE.format(error))]
+        since = await self._heard.until(place)
+        thread = await fetch_thread(self._api, place, oldest=since, latest=question.ts)
         past = await self._heard.past(place)
         new = [
             message
