@@ -1,6 +1,7 @@
 """What an operator sees: logs, health, metrics and traces."""
 
 import asyncio
+import logging
 import resource
 import threading
 
@@ -97,6 +98,13 @@ async def test_every_line_of_a_turn_has_its_id_and_the_last_sums_it_up(office, m
     assert "Zebulon" not in str(lines)
 
 
+async def test_taking_an_event_does_not_silence_our_log(model, dana, caplog):
+    caplog.set_level(logging.INFO, "grokdesk")
+    model.will_say("Hello.")
+    await dana.says("@Grok hi")
+    assert logging.getLogger("grokdesk.monitoring").isEnabledFor(logging.INFO)
+
+
 async def test_metrics_show_the_work_on_their_own_port_and_name_nobody(office, slack, model, dana):
     assert office.bot.metrics_port is None
     await restart(office, PORT="0", GROKDESK_METRICS_PORT="0")
@@ -128,6 +136,7 @@ async def test_metrics_show_the_work_on_their_own_port_and_name_nobody(office, s
     assert dana.home.id not in str(seen)
 
 
+@pytest.mark.sqlite
 async def test_a_full_disk_or_a_hung_database_fails_both_checks_until_it_passes(
     office, monkeypatch
 ):

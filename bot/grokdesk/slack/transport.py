@@ -53,7 +53,7 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
     secret = environment.slack_signing_secret
     app = AsyncApp(
         logger=_bolt_log,
-        name="grokdesk",
+        name=_bolt_log.name,  # Bolt gives its own level to the logger of this name
         client=api.client,
         authorize=_KnownIdentity(me),
         signing_secret=secret.get_secret_value() if secret else None,
