@@ -24,9 +24,9 @@ def carried_over(old: Json, new: Json, onto: Json) -> Json:
     for key, value in new.items():
         if key in old and old[key] == value:
             continue
-        sides = old.get(key, {}), value, onto.get(key)
-        is_section = all(isinstance(side, dict) for side in sides)
-        edited[key] = carried_over(*sides) if is_section else value
+        before = old.get(key, {})
+        is_section = all(isinstance(side, dict) for side in (before, value, onto.get(key)))
+        edited[key] = carried_over(before, value, onto[key]) if is_section else value
     return edited
 
 
