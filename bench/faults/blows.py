@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from bench.faults.fleet import Fleet
 from bench.faults.server import Server
+from bench.faults.traffic import PATIENCE_SECONDS
 from grokdesk.testing.office import Office
 
 # Each is long enough for a replica to be taken for dead.
@@ -38,6 +39,8 @@ class Blows:
         process.send_signal(signal.SIGCONT)
 
     async def restart(self, server: Server) -> None:
+        slack = self.office.slack
+        await slack.until(lambda: slack.open_streams, PATIENCE_SECONDS)  # or it would test little
         self._count("database restart")
         await asyncio.to_thread(server.crash)
         await asyncio.sleep(OUTAGE_SECONDS)
