@@ -5,11 +5,13 @@ import json
 import os
 import sys
 import time
+from copy import copy
 
 import aiohttp
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.errors import SlackApiError
+from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetryHandler
 from slack_sdk.web.async_client import AsyncWebClient
 from xai_sdk import AsyncClient
 from xai_sdk.chat import user
@@ -40,10 +42,12 @@ async def answer(slack: AsyncWebClient, xai: AsyncClient, event: dict[str, str])
             unsent, sent_at = "", time.monotonic()
         except SlackApiError:  # rate limited, so the rest goes at the end
             sent_at = float("inf")
+    patient = copy(slack)
+    patient.retry_handlers = [AsyncRateLimitErrorRetryHandler(max_retry_count=30)]
     if ts:
-        await slack.chat_stopStream(channel=channel, ts=ts, markdown_text=unsent or None)
+        await patient.chat_stopStream(channel=channel, ts=ts, markdown_text=unsent or None)
     else:
-        await slack.chat_postMessage(channel=channel, thread_ts=thread, text=unsent)
+        await patient.chat_postMessage(channel=channel, thread_ts=thread, text=unsent)
 
 
 async def main() -> None:

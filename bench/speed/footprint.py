@@ -9,7 +9,7 @@ from grokdesk.testing.xai import Gate
 
 FLAT_MB = 3  # what the allocator may add or give back with nothing leaking
 LINEAR_SLACK = 1.25  # times the proportional cost. A quadratic one would be 4 times.
-IDLE_SECONDS = 15
+IDLE_SECONDS = 10
 
 
 async def in_flight(program: Program) -> Result:
@@ -17,7 +17,7 @@ async def in_flight(program: Program) -> Result:
         gate = Gate()
         questions = [await rig.ask(100, gate=gate) for _ in range(500)]
         await _all_open(rig, len(questions))
-        await asyncio.sleep(3)  # until each has written all but its last word
+        await asyncio.sleep(3)  # time for each to write all but its last word
         gate.release()
         await answered(questions)
         peak = rig.gauges.peak_mb

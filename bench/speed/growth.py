@@ -11,7 +11,7 @@ from bench.speed.gauges import median
 from bench.speed.latency import rested_turn
 from bench.speed.multiply import multiply
 from bench.speed.result import Result
-from bench.speed.rig import Program, Question, rigged
+from bench.speed.rig import SLACK_SECONDS, Program, Question, rigged
 
 MOST = 1.2
 SAMPLES = 21
@@ -20,8 +20,10 @@ SAMPLES = 21
 async def long_chain(program: Program) -> Result:
     async with rigged(program, quotas=False) as rig:
         long = (await rig.turn(instant=True)).thread
+        rig.slack.latency = 0  # only while the thread is built
         for _ in range(198):
             await rig.turn(instant=True, thread=long)
+        rig.slack.latency = SLACK_SECONDS
         second, late = [], []
         for _ in range(SAMPLES):
             short = (await rig.turn(instant=True)).thread

@@ -18,4 +18,4 @@ class Row:
     work: str
     target: str
     measure: Callable[[Program], Coroutine[Any, Any, Result]]
-    has_baseline: bool = True  # the bare bot stores nothing, and cannot split an answer
+    has_baseline: bool = True  # the bare bot keeps nothing of a turn, and cannot split an answer

@@ -21,6 +21,7 @@ ROWS = {
         "An hour's worth of turns (3,600)",
         f"flat: under {footprint.FLAT_MB} MB more",
         footprint.an_hour,
+        has_baseline=False,
     ),
     "chain": Row(
         "Turn 200 of a stored chain",
