@@ -31,7 +31,8 @@ def calendar(monkeypatch):
 
 async def ledger(office):
     db = office.bot.desk.store.db
-    return await db.run(lambda: db.rows("select * from spend order by rowid"))
+    sql = "select * from spend order by basis <> 'reported', ticks desc"
+    return await db.run(lambda: db.rows(sql))
 
 
 async def spends(model, person, usd, **where):
@@ -79,7 +80,7 @@ async def test_a_request_cut_short_keeps_its_reservation(office, slack, model, d
         model.will_say("Lens won.")
         await office.restart()
     await office.settled()
-    settled, *_ = await ledger(office)
+    (settled,) = (row for row in await ledger(office) if row["id"] == held["id"])
     assert (settled["basis"], settled["ticks"]) == ("estimated", held["ticks"])
 
 
@@ -169,8 +170,9 @@ async def test_a_continuation_is_charged_to_the_requester_and_the_turn(office, m
     model.will_say("Rung.")
     thread = await dana.says("@Grok ring")
     await admin.clicks("Approve", thread.cards[0])
-    first, second = await ledger(office)
-    assert (second["user_id"], second["turn"]) == (dana.id, first["turn"])
+    first, second = sorted(await ledger(office), key=lambda row: row["input_tokens"])
+    assert (first["user_id"], second["user_id"]) == (dana.id, dana.id)
+    assert first["turn"] == second["turn"]
     store = office.bot.desk.store
     (call,) = (await store.turns.standing(Request("", "", "", Place(""), turn=first["turn"]))).calls
     assert call.ticks == first["ticks"] > 0
