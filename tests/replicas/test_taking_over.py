@@ -16,7 +16,7 @@ pytestmark = pytest.mark.postgres
 
 PROMISED_SECONDS = 15
 POST = Call("send_team_message", {"channel": "#team", "message": "hello"})
-WORKERS = "select id from procrastinate_workers"
+WORKERS = "select id from procrastinate_workers order by id"
 
 
 async def until(condition):
@@ -90,16 +90,20 @@ async def test_after_a_database_restart_nobody_is_taken_for_dead(office, model, 
         model.will(gate := Gate(), Say("Once."))
         thread = await dana.says("@Grok hello", wait=False)
         await gate.reached()
+        query(office.database, "insert into procrastinate_workers default values")  # slow to return
         workers = query(office.database, WORKERS)
 
         await asyncio.to_thread(server.crash)
         await asyncio.sleep(worker.STALLED_SECONDS)  # the outage, after which every beat is stale
         await asyncio.to_thread(server.start)
-        beating = f"{WORKERS} where last_heartbeat > pg_postmaster_start_time()"
+        beating = """select last_heartbeat from procrastinate_workers
+            where last_heartbeat > pg_postmaster_start_time()"""
         await until(lambda: query(office.database, beating))
+        (first,) = query(office.database, beating)
+        await until(lambda: query(office.database, beating) != [first])
+        assert query(office.database, WORKERS) == workers
+
         gate.release()
         await office.settled()
-
-        assert query(office.database, WORKERS) == workers
         assert (thread.answers, len(model.requests)) == (["Once."], 1)
         await office.stop()

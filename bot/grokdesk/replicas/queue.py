@@ -22,6 +22,7 @@ from grokdesk.store import Store
 
 POLL_SECONDS = 1.0
 IDLE_POLL_SECONDS = 0.02
+CANCEL_AGAIN_SECONDS = 0.1
 REPLY_URL_SECONDS = 60
 
 log = structlog.get_logger()
@@ -84,9 +85,7 @@ class SharedQueue(BaseQueue):
         await self._wait_for_running()
         if loops := self._loops:
             self._loops = []
-            for loop in loops:
-                loop.cancel()
-            await asyncio.wait(loops)
+            await asyncio.gather(*map(_end, loops))
             with suppress(ConnectorException, StoreUnavailable):
                 await self._reconcile()
             await self._worker.leave()
@@ -155,3 +154,9 @@ class SharedQueue(BaseQueue):
     async def _wait_for_running(self, seconds: float | None = None) -> None:
         if self._running:
             await asyncio.wait(self._running.values(), timeout=seconds)
+
+
+async def _end(task: asyncio.Task[None]) -> None:
+    # The pool swallows a cancellation that arrives while it checks a connection.
+    while task.cancel():
+        await asyncio.wait([task], timeout=CANCEL_AGAIN_SECONDS)
