@@ -28,7 +28,7 @@ async def overhead(program: Program) -> Result:
 
 async def acknowledgement(program: Program) -> Result:
     """Slack sends two events for a mention. Its echoes of the answers come on top."""
-    mentions, seconds = 500, 5
+    mentions, seconds = 510, 5  # a little more, since the last acks come after the 5 s
     async with rigged(program, people=100, channels=40) as rig:
         rig.slack.ack_seconds.clear()
         began = perf_counter()
