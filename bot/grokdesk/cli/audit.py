@@ -27,7 +27,9 @@ MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 @click.option("--channel", metavar="ID", help="Where.")
 @click.option("--action", metavar="NAME", help="An action or a tool.")
 @click.option("--outcome", type=click.Choice([*map(str, Outcome), "called"]))
-@click.option("--kind", type=click.Choice(["action", "tool", "job", "manifest", "forget", "schedule"]))
+@click.option(
+    "--kind", type=click.Choice(["action", "tool", "job", "manifest", "forget", "schedule"])
+)
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), default="jsonl")
 def audit(since: datetime | None, until: datetime | None, form: str, **filters: str | None) -> None:
     """Export the audit log, oldest first, as JSON Lines or CSV."""
