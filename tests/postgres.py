@@ -1,20 +1,16 @@
-"""A throw-away PostgreSQL with its own folder and port, for the tests marked `postgres`."""
+"""A throw-away PostgreSQL, and a database in it for each test marked `postgres`."""
 
 import asyncio
 import os
-import shutil
-import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import ExitStack, contextmanager
 from uuid import uuid4
 
 import pytest
 
+from bench.faults.server import throw_away_server
+
 EVERYWHERE = os.environ.get("GROKDESK_TEST_DATABASE") == "postgres"
-QUICK = "-F -c full_page_writes=off -c autovacuum=off"
 SERVER = pytest.StashKey()
 
 
@@ -23,7 +19,7 @@ def pytest_configure(config):
     if EVERYWHERE and not hasattr(config, "workerinput"):
         stack = ExitStack()
         config.add_cleanup(stack.close)
-        config.stash[SERVER] = stack.enter_context(throw_away_server())
+        config.stash[SERVER] = stack.enter_context(throw_away_server()).url
     elif EVERYWHERE:
         config.stash[SERVER] = config.workerinput["postgres"]
 
@@ -41,36 +37,11 @@ def pytest_itemcollected(item):
 @pytest.fixture(scope="session")
 def postgres_server(pytestconfig):
     """The URL of the server, as its superuser and with no database."""
-    with nullcontext(pytestconfig.stash[SERVER]) if EVERYWHERE else throw_away_server() as url:
-        yield url
-
-
-@contextmanager
-def throw_away_server():
-    search = [*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
-    if not (initdb := shutil.which("initdb", path=os.pathsep.join(search))):
-        pytest.fail("These tests need PostgreSQL's initdb. On Debian: apt install postgresql")
-    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-    password = uuid4().hex
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-
-    with TemporaryDirectory(prefix="grokdesk-postgres-") as folder:
-
-        def run(program, *arguments):
-            command = [Path(initdb).with_name(program), "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        Path(folder, "password").write_text(password)
-        if user:
-            shutil.chown(folder, user)
-            shutil.chown(Path(folder, "password"), user)
-        run("initdb", "-Upostgres", "--pwfile=password", "-Amd5", "-EUTF8", "--no-locale", "-N")
-        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' {QUICK}")
-        try:
-            yield f"postgresql://postgres:{password}@127.0.0.1:{port}"
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+    if EVERYWHERE:
+        yield pytestconfig.stash[SERVER]
+    else:
+        with throw_away_server() as server:
+            yield server.url
 
 
 @contextmanager
