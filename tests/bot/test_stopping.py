@@ -206,3 +206,29 @@ async def test_a_command_that_breaks_says_so(office, model, dana):
     await dana.says("@Grok write it up")
     query(office.database, "update reports set body = '{}'")
     assert "Something went wrong" in (await dana.runs("/grok reports damaged")).text
+
+
+async def test_a_second_stop_lets_an_action_finish_cleaning_up(office, model, dana, stop):
+    began, cleaning, may_end, cleaned = (asyncio.Event() for _ in range(4))
+
+    @action(read_only=True)
+    async def look() -> str:
+        """Look something up."""
+        began.set()
+        try:
+            return await asyncio.Future()
+        finally:
+            cleaning.set()
+            await may_end.wait()
+            cleaned.set()
+
+    office.install(look)
+    model.will_call("look")
+    thread = await dana.says("@Grok look", wait=False)
+    await began.wait()
+    await stop("button", dana, thread)
+    await cleaning.wait()
+    await stop("button", dana, thread)
+    may_end.set()
+    await office.settled()
+    assert cleaned.is_set()

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 
 import pytest
 
@@ -71,7 +72,8 @@ async def test_a_schedule_runs_once(office, model, dana, team, pair):
     await dana.clicks("Approve", on=thread.cards[0])
     assert team.messages == []
 
-    office.seconds_ahead += DAY
+    (due_at,) = query(office.database, "select next_at from schedules")
+    office.seconds_ahead = due_at - time.time()
     for replica in pair:
         replica.bot.queue.check_clock()
     await office.settled()
@@ -80,6 +82,7 @@ async def test_a_schedule_runs_once(office, model, dana, team, pair):
 
 async def test_a_job_moves_at_a_clean_stop_and_runs_each_row_once(office, slack, dana, pair):
     office.configure(batch={"live_rows": 3, "pause_seconds": 0.01, "poll_seconds": 0.02})
+    await pair[1].bot.desk.manifest_file.keeper.sync()
     office.model.responder = grok = Grok()
     thread = await dana.says("@Grok please add the size", files=firms(6))
     office.model.batches.hold(lambda seen: number_of(seen) == 6)

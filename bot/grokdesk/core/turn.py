@@ -33,7 +33,8 @@ class Halt:
     def set(self) -> None:
         self.is_set = True
         for step in self._steps:
-            step.cancel()
+            if not step.cancelling():  # a second cancellation would cut its clean-up short
+                step.cancel()
 
     async def race(self, work: Coroutine[Any, Any, T]) -> T:
         step = asyncio.create_task(work)
