@@ -61,5 +61,9 @@ class StoreUnavailable(Exception):
     """The database cannot be written for now, as when the disk is full."""
 
 
+class CommitInDoubt(StoreUnavailable):
+    """The transaction may have gone through, so it must not simply be run again."""
+
+
 class TableError(Exception):
     """A table cannot be read or written. The message names the cause, the line and the fix."""

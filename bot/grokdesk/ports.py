@@ -87,6 +87,9 @@ class Directory(Protocol):
 
     async def channel(self, channel: str, *, fresh: bool = False) -> Channel: ...
 
+    def expect_channel(self, channel: str) -> None:
+        """Begin to look it up, and do not wait."""
+
     async def find_channel(self, reference: str) -> Channel | None:
         """The channel, as it is now, that a name, an id or a link stands for."""
 

@@ -122,3 +122,18 @@ async def test_a_turn_that_waits_for_a_slot_can_be_stopped(office, slack, model,
     gate.release()
     await office.settled()
     assert (patient.answers, len(model.requests)) == (["Noted."], 2)
+
+
+async def test_a_flood_of_commands_is_bounded_and_holds_nobody_up(office, slack, model, dana, lee):
+    await lee.says("@Grok hello")
+    office.configure(limits={"max_backlog_per_user": 2})
+    look_up = slack.hold("conversations.info")
+    for number in range(5):
+        await slack.command(dana.user, office.general, f"question {number}")
+    await slack.until(lambda: len(dana.whispers) == 3)
+    thread = await lee.says("@Grok hello again", wait=False)
+    await slack.until(lambda: thread.answers)
+    look_up.release()
+    await office.settled()
+    assert ["busy" in whisper.text for whisper in dana.whispers] == [True] * 3
+    assert sum("question" in message.text for message in office.general.messages) == 2

@@ -9,7 +9,7 @@ from grokdesk.errors import ChatUnavailable
 from grokdesk.records import Place, Request
 from grokdesk.slack.recent import CACHE_SECONDS, RENEW_SECONDS, Recent
 from grokdesk.store import open_store
-from grokdesk.store.database import MOST_AHEAD
+from grokdesk.store.database import MOST_AHEAD, urgently
 from grokdesk.testing.xai import Say
 
 
@@ -45,6 +45,12 @@ async def test_with_warm_caches_a_new_thread_asks_slack_nothing_before_the_model
     assert {call.method for call in before} <= {"agents.sessions.setStatus"}  # nothing waits for it
 
 
+async def test_with_cold_caches_the_asker_and_the_channel_are_looked_up_at_once(slack, dana):
+    person, channel = slack.hold("users.info"), slack.hold("conversations.info")
+    await dana.says("@Grok one", wait=False)
+    await asyncio.wait_for(asyncio.gather(person.reached(), channel.reached()), 10)
+
+
 async def test_a_follow_up_reads_on_from_the_last_question_that_could_read_its_thread(office, dana):
     thread = await dana.says("@Grok one")
     await dana.says("@Grok two", thread)
@@ -59,7 +65,7 @@ async def test_a_follow_up_reads_on_from_the_last_question_that_could_read_its_t
     assert ["an aside" in seen.text for seen in office.model.requests] == [*[False] * 3, True]
 
 
-async def test_the_journal_overtakes_a_crowd_of_other_transactions(tmp_path):
+async def test_an_urgent_transaction_overtakes_a_crowd_of_others(tmp_path):
     async with open_store(str(tmp_path / "grokdesk.db")) as store:
         db, go = store.db, threading.Event()
 
@@ -69,7 +75,8 @@ async def test_the_journal_overtakes_a_crowd_of_other_transactions(tmp_path):
 
         crowd = asyncio.gather(*(db.run(count) for _ in range(20)))
         asyncio.get_running_loop().call_soon(asyncio.get_running_loop().call_soon, go.set)
-        await asyncio.create_task(store.journal.add(Request("key", "home", "U1", Place(""))))
+        with urgently():
+            await asyncio.create_task(store.journal.add(Request("key", "home", "U1", Place(""))))
         assert (await crowd).count(0) == MOST_AHEAD
 
 
@@ -100,7 +107,7 @@ async def test_a_look_up_in_use_is_renewed_unnoticed_and_never_outlives_its_minu
     source.now = CACHE_SECONDS
     assert await source.cache.get() == "renewed"
 
-    source.now = RENEW_SECONDS + CACHE_SECONDS - 1
+    source.now += CACHE_SECONDS - 1
     assert await source.cache.get() == "renewed"
     (await source.asked.get()).set_exception(ChatUnavailable("down"))
     source.now += 1
@@ -116,3 +123,13 @@ async def test_a_slow_look_up_does_not_replace_a_fresher_one():
     late.set_result("admin")
     await slow
     assert await source.cache.get() == "demoted"
+
+
+async def test_a_look_up_that_waited_for_quota_is_not_stale_when_it_arrives():
+    source = Source()
+    getting = asyncio.create_task(source.cache.get())
+    answer = await source.asked.get()
+    source.now = CACHE_SECONDS + 2
+    answer.set_result("late")
+    await getting
+    assert await asyncio.wait_for(source.cache.get(), 10) == "late"

@@ -116,3 +116,11 @@ async def test_a_time_limit_runs_on_after_a_wait_for_quota():
 
     with pytest.raises(TimeoutError):
         await work()
+
+
+async def test_an_answer_that_starts_again_reserves_no_more():
+    pacer = Pacer(LocalWindows())
+    for _ in range(3):
+        assert await pacer.reserve("answer", START, STOP)
+        assert await pacer.take(START, holder="answer")
+    assert await pacer.left(START, STOP) == {START: 17, STOP: 19}

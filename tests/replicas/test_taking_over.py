@@ -1,13 +1,16 @@
 """A replica that dies, freezes or loses its database."""
 
 import asyncio
+import math
 import signal
+import socket
 
 import pytest
 
 from bench.faults.fleet import Fleet
 from bench.faults.server import throw_away_server
 from grokdesk import action
+from grokdesk.errors import StoreUnavailable
 from grokdesk.replicas import queue, worker
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.stored import query
@@ -107,3 +110,29 @@ async def test_after_a_database_restart_nobody_is_taken_for_dead(office, model, 
         await office.settled()
         assert (thread.answers, len(model.requests)) == (["Once."], 1)
         await office.stop()
+
+
+async def test_a_replica_that_cannot_reach_slack_leaves_its_work_to_another(
+    slack, model, dana, pair
+):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        pair[0].bot.desk.chat.api.client.base_url = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
+        model.will_say("Here.")
+        thread = await dana.says("@Grok hello", wait=False)
+        await slack.until(lambda: thread.answers == ["Here."], PROMISED_SECONDS)
+
+
+async def test_a_replica_that_cannot_reach_the_store_loses_its_work(slack, model, dana, pair):
+    def refuse():
+        raise StoreUnavailable("too many connections")
+
+    pair[1].bot.queue._aside_until = math.inf
+    model.will(gate := Gate())
+    model.will_say("Here.")
+    thread = await dana.says("@Grok hello", wait=False)
+    await gate.reached()
+    pair[1].bot.queue._aside_until = 0
+    (guards := pair[0].bot.desk.store.db.guards).append(refuse)
+    await slack.until(lambda: thread.answers == ["Here."], PROMISED_SECONDS)
+    guards.remove(refuse)

@@ -72,7 +72,9 @@ async def test_a_schedule_runs_once(office, model, dana, team, pair):
     await dana.clicks("Approve", on=thread.cards[0])
     assert team.messages == []
 
-    (due_at,) = query(office.database, "select next_at from schedules")
+    (due_at,) = query(
+        office.database, "select due_at from requests where body like '%schedule_due%'"
+    )
     office.seconds_ahead = due_at - time.time()
     for replica in pair:
         replica.bot.queue.check_clock()

@@ -85,10 +85,10 @@ async def test_connections_and_listeners_come_back_by_themselves(dbs, postgres_u
     async with aclosing(listener.listen("news")) as news:
         assert await anext(news) is None
         with pytest.raises(StoreUnavailable):
-            await db.run(lambda: (db.notify("news", "lost"), query(postgres_url, HANG_UP)))
+            await db.run(lambda: (db.notify("news"), query(postgres_url, HANG_UP)))
         assert await anext(news) is None
-        await db.run(lambda: (db.notify("news", "one"), db.notify("news", "two")))
-        assert [await anext(news), await anext(news)] == ["one", "two"]
+        await db.run(lambda: db.notify("news"))
+        await asyncio.wait_for(anext(news), 10)
     assert await listener.run(lambda: count_on(listener)) == 0
 
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.fairness import FairSlots, working_for
+from grokdesk.core.fairness import FairSlots
 from grokdesk.core.halts import Halts
 from grokdesk.core.queue import Handler
 from grokdesk.core.turn import Halted
@@ -24,6 +24,13 @@ async def admit(desk: Desk, question: Request) -> None:
     await asyncio.shield(submit())
 
 
+async def has_room_for(desk: Desk, request: Request) -> bool:
+    limits = desk.manifest.limits
+    return await desk.store.backlog.has_room_for(
+        request, most=limits.max_backlog, most_each=limits.max_backlog_per_user
+    )
+
+
 class TurnSlots:
     def __init__(self, desk: Desk, halts: Halts) -> None:
         self._turns = desk.store.turns
@@ -33,11 +40,9 @@ class TurnSlots:
     def around(self, answer: Handler) -> Handler:
         async def answer_in_a_slot(request: Request) -> None:
             has_slot = self._slots.try_acquire(request.user) or await self._wait(request)
-            token = working_for.set(request.user)
             try:
                 await answer(request)
             finally:
-                working_for.reset(token)
                 if has_slot:
                     self._slots.release(request.user)
 

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from contextvars import ContextVar
 
-# Whose turn the current task works on.
+# Whose request the current task works on.
 working_for: ContextVar[str] = ContextVar("working_for", default="")
 
 

@@ -43,6 +43,7 @@ class Loop:
     async def answer(self, request: Request) -> None:
         """Handle a question, or take its turn further once a card has been decided."""
         with self._halts.watch(request) as halt:
+            self._desk.directory.expect_channel(request.place.channel)
             asker = await self._desk.directory.person(request.user)
             async with aclosing(await self._desk.chat.reply(request, asker, halt.set)) as reply:
                 turn = Turn(request, reply, halt)

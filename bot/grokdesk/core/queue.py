@@ -1,14 +1,17 @@
 """Runs journaled requests: one at a time in a thread, in order, and threads side by side."""
 
 import asyncio
+import math
 import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 from weakref import WeakSet
 
 import structlog
 
+from grokdesk.core.fairness import working_for
 from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable
 from grokdesk.records import Request
 from grokdesk.store.journal import Journal
@@ -65,7 +68,11 @@ class BaseQueue(ABC):
             self.wake(request)
         return is_new
 
-    async def _see_through(self, request: Request, finish: Handler) -> None:
+    async def _see_through(
+        self, request: Request, finish: Handler, give_up_seconds: float = math.inf
+    ) -> None:
+        """Handle and finish a request. In an outage, retry until the pause would be too long."""
+        working_for.set(request.user)
         structlog.contextvars.bind_contextvars(request=request.key, turn=request.turn)
         pause = FIRST_RETRY_SECONDS
         while not self._closed:
@@ -74,6 +81,8 @@ class BaseQueue(ABC):
                 return await finish(request)
             except (ChatUnavailable, StoreUnavailable) as outage:
                 log.warning("request postponed", reason=str(outage), seconds=pause)
+            if pause >= give_up_seconds:
+                break
             await asyncio.sleep(pause)
             pause = min(pause * 2, LONGEST_RETRY_SECONDS)
         return None
@@ -120,7 +129,7 @@ class LocalQueue(BaseQueue):
         lane = str(request.place) if request.turn else request.key
         if lane not in self._lanes:
             self._lanes[lane] = deque()
-            worker = asyncio.create_task(self._work(lane))
+            worker = asyncio.create_task(self._work(lane), context=Context())
             self._workers.add(worker)
             worker.add_done_callback(self._workers.discard)
             if request.kind in self.lengthy:

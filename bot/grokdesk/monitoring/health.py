@@ -10,6 +10,7 @@ import structlog
 from aiohttp import web
 
 from grokdesk.store import Store
+from grokdesk.store.database import urgently
 
 PROBE_SECONDS = 2.0
 FRESH_SECONDS = 2.0
@@ -56,7 +57,8 @@ class Health:
 
     async def _write(self) -> bool:
         try:
-            await self._store.vitals.probe()
+            with urgently():
+                await self._store.vitals.probe()
         except Exception:
             log.exception("the database cannot be written")
             return False

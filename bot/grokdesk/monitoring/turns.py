@@ -107,8 +107,6 @@ class Watcher:
     async def _handle(self, handler: Handler, request: Request) -> None:
         watch = Watch(self._metrics, self._tracer, self._desk.actions)
         outcome, token = "interrupted", current.set(watch)
-        # Left bound, for what the queue logs about a failure.
-        structlog.contextvars.bind_contextvars(request=request.key, turn=request.turn)
         try:
             await handler(request)
             if watch.span:

@@ -19,8 +19,11 @@ from grokdesk.replicas.fence import Fenced, Hold, current_hold, guard
 from grokdesk.replicas.holds import Holds
 from grokdesk.replicas.worker import Worker
 from grokdesk.store import Store
+from grokdesk.store.database import urgently
 
+HEARTBEAT_SECONDS = 1.0
 POLL_SECONDS = 1.0
+GIVE_UP_SECONDS = 2  # the fourth pause of a request that meets an outage
 IDLE_POLL_SECONDS = 0.02
 CANCEL_AGAIN_SECONDS = 0.1
 REPLY_URL_SECONDS = 60
@@ -34,6 +37,7 @@ class SharedQueue(BaseQueue):
     def __init__(self, store: Store, clock: Callable[[], float]) -> None:
         super().__init__(store.journal, clock)
         store.db.guards.append(partial(guard, store.db))
+        self._db = store.db
         self._holds = Holds(store.db)
         self._worker = Worker(store.db.url)
         self._running: dict[Hold, asyncio.Task[None]] = {}
@@ -42,6 +46,7 @@ class SharedQueue(BaseQueue):
         self._loops: list[asyncio.Task[None]] = []
         self._news = asyncio.Event()
         self._next_round = 0.0
+        self._aside_until = 0.0
 
     async def submit(self, request: Request) -> bool:
         if request.reply_url:
@@ -62,7 +67,7 @@ class SharedQueue(BaseQueue):
 
     async def resume(self) -> None:
         await self._worker.join()
-        self._loops = [asyncio.create_task(self._worker.beat())]
+        self._loops = [asyncio.create_task(self._beat())]
         await self._holds.defer_missing()
         self._loops.append(asyncio.create_task(self._serve()))
 
@@ -90,6 +95,16 @@ class SharedQueue(BaseQueue):
                 await self._reconcile()
             await self._worker.leave()
 
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            try:
+                with urgently():  # a replica that cannot reach the store must lose its work
+                    await self._db.run(lambda: None)
+                await self._worker.beat()
+            except (ConnectorException, StoreUnavailable):
+                log.warning("heartbeat missed")
+
     async def _serve(self) -> None:
         while True:
             self._news.clear()
@@ -111,10 +126,13 @@ class SharedQueue(BaseQueue):
             if stalled := await self._worker.stalled():
                 log.warning("work taken over", requests=await self._holds.release(stalled))
         # A job that arrives as we close is not begun, and `_reconcile` puts it back.
-        while not self._closed and (hold := await self._worker.fetch()) and not self._closed:
+        while self._takes_work() and (hold := await self._worker.fetch()) and not self._closed:
             task = asyncio.create_task(self._work(hold), context=contextvars.Context())
             task.add_done_callback(partial(self._ended, hold))
             self._running[hold] = task
+
+    def _takes_work(self) -> bool:
+        return not self._closed and time.monotonic() >= self._aside_until
 
     async def _reconcile(self) -> None:
         """End the work whose job is no longer ours, and free our jobs that nothing works on."""
@@ -141,7 +159,11 @@ class SharedQueue(BaseQueue):
         if request.kind in self.lengthy:
             self._lengthy_tasks.add(self._running[hold])
         request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
-        return await self._see_through(request, lambda _: self._finish(hold))
+        await self._see_through(request, lambda _: self._finish(hold), GIVE_UP_SECONDS)
+        if not hold.is_finished:
+            # The outage may be ours alone, so the job goes back and the others get first pick.
+            self._next_round, self._aside_until = 0, time.monotonic() + 1.5 * POLL_SECONDS
+        return None
 
     async def _finish(self, hold: Hold) -> None:
         await self._holds.finish(hold)

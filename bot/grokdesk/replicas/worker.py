@@ -4,7 +4,6 @@ procrastinate's own worker loop would finish a job that it no longer holds, and 
 while it drains, so the queue drives the job manager through this class instead.
 """
 
-import asyncio
 import time
 from contextlib import suppress
 
@@ -19,7 +18,6 @@ from grokdesk.replicas import schema
 from grokdesk.replicas.fence import Hold
 from grokdesk.store.postgres_url import Address
 
-HEARTBEAT_SECONDS = 1.0
 STALLED_SECONDS = 8.0
 CONNECT_SECONDS = 2
 
@@ -57,14 +55,6 @@ class Worker:
             await self._jobs.unregister_worker(self._id)
         await self._connector.close_async()
 
-    async def beat(self) -> None:
-        while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS)
-            try:
-                await self._beat_once()
-            except ConnectorException:
-                log.warning("heartbeat missed")
-
     async def fetch(self) -> Hold | None:
         job = await self._jobs.fetch_job([schema.DUE], self._id)
         return Hold.of(job) if job else None
@@ -95,7 +85,7 @@ class Worker:
         sql = "select 1 from procrastinate_jobs where queue_name = %(due)s limit 1"
         return bool(await self._connector.execute_query_all_async(sql, due=schema.DUE))
 
-    async def _beat_once(self) -> None:
+    async def beat(self) -> None:
         await self._jobs.update_heartbeat(self._id)
         sql = "select 1 from procrastinate_workers where id = %(id)s"
         if not await self._connector.execute_query_all_async(sql, id=self._id):

@@ -36,6 +36,9 @@ class SlackDirectory:
         unseen = Channel(channel, is_private=True, is_shared=True, has_bot=False)
         return await self._channels.get(channel, fresh=fresh) or unseen
 
+    def expect_channel(self, channel: str) -> None:
+        self._channels.expect(channel)
+
     async def person_name(self, user: str) -> str:
         """Empty when quota is short, since a name is not worth holding up an answer."""
         if user == self._me.user:

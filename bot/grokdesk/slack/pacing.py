@@ -64,16 +64,18 @@ class Pacer:
         await self._windows.update([], lambda windows, now: None)
 
     async def reserve(self, holder: str, *methods: str) -> bool:
-        """Set aside a call for each mention of a method: all of them, or none."""
-        counts = Counter(methods)
-        needs = [(self._quota(method), count) for method, count in counts.items()]
+        """Make sure of a call for each mention of a method: all of them, or none."""
+        counts, tag = Counter(methods), _tag(holder)
 
         def change(windows: list[Window], now: float) -> bool:
-            pairs = list(zip(windows, needs, strict=True))
-            if any(quota.left(window, now) < count for window, (quota, count) in pairs):
-                return False
-            for window, (_, count) in pairs:
-                window.holds += [(_tag(holder), now + HOLD_SECONDS)] * count
+            needs = list(zip(windows, counts.items(), strict=True))
+            for window, (method, count) in needs:
+                left = self._quota(method).left(window, now)
+                if left + sum(hold[0] == tag for hold in window.holds) < count:
+                    return False
+            for window, (_, count) in needs:
+                others = [hold for hold in window.holds if hold[0] != tag]
+                window.holds = others + [(tag, now + HOLD_SECONDS)] * count
             return True
 
         return await self._windows.update(list(counts), change)

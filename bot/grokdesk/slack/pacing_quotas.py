@@ -21,7 +21,7 @@ _USUAL_FIGURE = 100
 _TIERS = {
     20: (START, STOP, "conversations.list", "usergroups.list", "users.list"),
     50: (
-        *(STATUS, BUSY_NOTICE, "chat.delete", "chat.update", "users.conversations"),
+        *(STATUS, BUSY_NOTICE, "chat.delete", "chat.update"),
         *(f"conversations.{verb}" for verb in ("history", "info", "open", "replies")),
     ),
     100: (

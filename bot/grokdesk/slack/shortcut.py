@@ -1,21 +1,23 @@
 """A question from the message shortcut. It leaves no message, so one is posted for it."""
 
 from contextlib import suppress
+from dataclasses import replace
 
-from grokdesk.core.admission import admit
+from grokdesk.core.admission import has_room_for
 from grokdesk.core.desk import Desk
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Place, Request
-from grokdesk.slack import blocks
+from grokdesk.slack.busy import BUSY
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.intake import question_key
 from grokdesk.slack.markup import link, plain
-from grokdesk.slack.poster import Slot
+from grokdesk.slack.restating import restate
 
 
 async def ask_about(desk: Desk, chat: SlackChat, request: Request) -> None:
     if not (about := request.details):  # forgotten while it waited
         return None
+    if not await has_room_for(desk, request):
+        return await chat.whisper(request, BUSY)
     if (await desk.directory.channel(request.place.channel, fresh=True)).has_bot:
         is_root = about["ts"] == request.place.thread
         url = chat.me.link(request.place, about["ts"])
@@ -34,14 +36,6 @@ async def _ask_in(
     place: Place, subject: str, desk: Desk, chat: SlackChat, request: Request
 ) -> None:
     message = link(chat.me.link(request.place, request.details["ts"]), "this message")
-    words = plain(request.text, {})
-    shown = [
-        *blocks.sections(f"<@{request.user}> asked about {message}:"),
-        *blocks.literal(words, "quote"),
-    ]
-    content = blocks.Content(words, blocks.messages(shown)[0])
-    ts = await chat.poster.post(Slot(request.key, place), content)
-    key, thread = question_key(place.channel, ts), Place(place.channel, place.thread or ts)
-    text = f"{request.text}\n{subject}"
-    question = Request(key, "answer", request.user, thread, text, turn=key, details={"ts": ts})
-    await admit(desk, question)
+    heading = f"<@{request.user}> asked about {message}:"
+    question = replace(request, text=f"{request.text}\n{subject}")
+    await restate(desk, chat, question, place, heading=heading, words=plain(request.text, {}))

@@ -25,6 +25,7 @@ from grokdesk.slack import ask_modal
 from grokdesk.slack.api import BadToken, SlackApi
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import Intake
+from grokdesk.store.database import urgently
 
 PING_SECONDS = 5.0
 
@@ -65,7 +66,8 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
 
     def listener(take: Callable[[Json], Awaitable[None]]) -> Callable[..., Awaitable[None]]:
         async def listen(body: Json, ack: AsyncAck) -> None:
-            await take(body)
+            with urgently():
+                await take(body)
             await ack()
 
         return listen

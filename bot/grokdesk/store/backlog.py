@@ -10,16 +10,29 @@ _OPEN = "select count(*) from requests where body is not null and key = turn"
 
 
 class Backlog(Section):
-    is_urgent = True
-
     @transaction
     def add(self, question: Request, *, most: int, most_each: int) -> Request | None:
         """Journal a question, or a refusal under its key. None means a second copy."""
         if self.db.value("select 1 from requests where key = ?", question.key):
             return None
-        theirs = self.db.value(f"{_OPEN} and user_id = ?", question.user)
-        if theirs >= most_each or self.db.value(_OPEN) >= most:
+        if not self._has_room(question.user, most, most_each):
             is_root = question.details.get("ts") in (None, question.place.thread)
             kind, details = f"busy_{question.kind}", {"is_root": is_root}
             question = replace(question, kind=kind, text="", turn="", details=details)
         return question if add_request(self.db, question) else None
+
+    @transaction
+    def has_room_for(self, request: Request, *, most: int, most_each: int) -> bool:
+        """For a request that is to become a question. So are the earlier ones of its kind."""
+        ahead = self.db.value(
+            """select count(*) from requests where body is not null and user_id = ? and key like ?
+               and id < (select id from requests where key = ?)""",
+            request.user,
+            f"{request.kind}:%",
+            request.key,
+        )
+        return self._has_room(request.user, most, most_each - ahead)
+
+    def _has_room(self, user: str, most: int, most_each: int) -> bool:
+        theirs = self.db.value(f"{_OPEN} and user_id = ?", user)
+        return bool(theirs < most_each and self.db.value(_OPEN) < most)

@@ -7,7 +7,7 @@ from typing import Any
 from grokdesk.records import Call, CallState, Outcome
 from grokdesk.store.audit import audit_call
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Section, patient, transaction
 from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import touch_thread
 
@@ -80,6 +80,7 @@ class Calls(Section):
     def move(self, /, call: Call, state: CallState, **changes: Any) -> Call | None:
         return move_call(self.db, call, state, **changes)
 
+    @patient
     @transaction
     def finish(self, /, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
         finish_call(self.db, call, outcome, text, **changes)

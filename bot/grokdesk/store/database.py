@@ -4,13 +4,15 @@ import asyncio
 import contextvars
 import functools
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
+from grokdesk.errors import CommitInDoubt, StoreUnavailable
 from grokdesk.records import Json
 
 T = TypeVar("T")
@@ -18,6 +20,20 @@ P = ParamSpec("P")
 S = TypeVar("S", bound="Section")
 
 MOST_AHEAD = 4  # the ordinary transactions that an urgent one can find ahead of it
+PATIENCE_SECONDS = 600
+RETRY_SECONDS = 0.25
+
+_is_urgent = contextvars.ContextVar("is_urgent", default=False)
+
+
+@contextmanager
+def urgently() -> Iterator[None]:
+    """Somebody outside is waiting, so these transactions overtake the turns' own."""
+    token = _is_urgent.set(True)
+    try:
+        yield
+    finally:
+        _is_urgent.reset(token)
 
 
 class Cursor(Protocol):
@@ -53,14 +69,14 @@ class Database(ABC):
         await self._on_thread(self._disconnect)
         self._thread.shutdown()
 
-    async def run(self, work: Callable[[], T], *, urgent: bool = False) -> T:
+    async def run(self, work: Callable[[], T]) -> T:
         def guarded() -> T:
             with self._transaction():
                 for guard in self.guards:
                     guard()
                 return work()
 
-        async with nullcontext() if urgent else self._ordinary:
+        async with nullcontext() if _is_urgent.get() else self._ordinary:
             return await self._on_thread(guarded)
 
     @abstractmethod
@@ -71,12 +87,12 @@ class Database(ABC):
     async def back_up(self, target: Path) -> None: ...
 
     @abstractmethod
-    def notify(self, topic: str, payload: str = "") -> None:
+    def notify(self, topic: str) -> None:
         """Tell the replicas that listen, if and when this transaction commits."""
 
     @abstractmethod
-    def listen(self, topic: str) -> AsyncIterator[str | None]:
-        """Each payload, and None whenever some may have been missed, as at the start."""
+    def listen(self, topic: str) -> AsyncIterator[None]:
+        """Yields for each notice, and whenever some may have been missed, as at the start."""
 
     def execute(self, sql: str, *values: object) -> int:
         """Run a statement, and count the rows that it changed."""
@@ -117,8 +133,6 @@ class Database(ABC):
 class Section:
     """The queries on one subject."""
 
-    is_urgent = False  # Slack waits for its acknowledgement, so these overtake the turns' own
-
     def __init__(self, db: Database) -> None:
         self.db = db
 
@@ -130,6 +144,23 @@ def transaction(
 
     @functools.wraps(method)
     async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.db.run(lambda: method(self, *args, **kwargs), urgent=self.is_urgent)
+        return await self.db.run(lambda: method(self, *args, **kwargs))
+
+    return run
+
+
+def patient(step: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Wait out an outage, for a transaction that records what is already done or paid for."""
+
+    @functools.wraps(step)
+    async def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                return await step(*args, **kwargs)
+            except StoreUnavailable as outage:
+                if isinstance(outage, CommitInDoubt) or time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(RETRY_SECONDS)
 
     return run

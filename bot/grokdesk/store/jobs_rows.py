@@ -7,7 +7,7 @@ from typing import Literal
 from grokdesk.records import Item, Json, Request, Usage
 from grokdesk.store.audit import add_entry
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Section, patient, transaction
 from grokdesk.store.jobs import change_job, job_by_id
 from grokdesk.store.spend import Basis, Reading, Reservation, Spend
 
@@ -111,6 +111,7 @@ class JobRows(Section):
         if (now := self._current(part)) and not now.batch:
             self._save(replace(now, batch=batch))
 
+    @patient
     @transaction
     def record(self, part: Slice, answers: Sequence[tuple[Row, Usage, Basis]]) -> None:
         """Keep each row's next state together with what it cost, once."""

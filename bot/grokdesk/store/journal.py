@@ -37,8 +37,6 @@ def is_forgotten(db: Database, turn: str) -> bool:
 
 
 class Journal(Section):
-    is_urgent = True
-
     @transaction
     def add(self, request: Request) -> bool:
         return add_request(self.db, request)

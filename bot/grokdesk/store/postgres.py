@@ -17,7 +17,7 @@ from psycopg.adapt import Loader
 from psycopg.pq import TransactionStatus
 from psycopg.sql import SQL, Identifier
 
-from grokdesk.errors import SetupError, StoreUnavailable
+from grokdesk.errors import CommitInDoubt, SetupError, StoreUnavailable
 from grokdesk.store.database import Cursor, Database
 from grokdesk.store.migrations import steps_after
 from grokdesk.store.postgres_url import Address
@@ -80,10 +80,10 @@ class Postgres(Database):
     async def back_up(self, target: Path) -> None:
         raise SetupError("This copies only a SQLite file. Back up PostgreSQL with pg_dump.")
 
-    def notify(self, topic: str, payload: str = "") -> None:
-        self.execute("select pg_notify(?, ?)", topic, payload)
+    def notify(self, topic: str) -> None:
+        self.execute("select pg_notify(?, '')", topic)
 
-    async def listen(self, topic: str) -> AsyncIterator[str | None]:
+    async def listen(self, topic: str) -> AsyncIterator[None]:
         connect = psycopg.AsyncConnection.connect
         while True:
             with suppress(psycopg.OperationalError):
@@ -92,8 +92,8 @@ class Postgres(Database):
                     yield None
                     while True:
                         # Not yielded from within `notifies`, which holds the connection's lock.
-                        for notice in [each async for each in line.notifies(stop_after=1)]:
-                            yield notice.payload
+                        for _ in [each async for each in line.notifies(stop_after=1)]:
+                            yield None
             await asyncio.sleep(RECONNECT_SECONDS)
 
     def load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -186,7 +186,7 @@ class Postgres(Database):
             except psycopg.OperationalError:
                 self._connection.close()
                 time.sleep(RECONNECT_SECONDS)
-        return False
+        raise CommitInDoubt(f"{self.address} was lost during a commit")
 
     def _roll_back(self) -> None:
         if self._connection.info.transaction_status != TransactionStatus.IDLE:

@@ -4,7 +4,7 @@ import uuid
 
 from grokdesk.records import Place, Request, Usage
 from grokdesk.store.audit import Entry, add_entry
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Section, patient, transaction
 from grokdesk.store.journal import is_forgotten
 
 
@@ -13,6 +13,7 @@ def condemn_responses(db: Database, place: str) -> None:
 
 
 class Responses(Section):
+    @patient
     @transaction
     def record(self, request: Request, erasures: int, usage: Usage) -> None:
         """Note what a request left at the provider and ran there, however it ended."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grokdesk.records import Json, Request, Usage
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Section, patient, transaction
 from grokdesk.store.journal import add_request
 from grokdesk.store.raises import raised_by
 
@@ -76,6 +76,7 @@ class Spend(Section):
             basis="reserved",
         )
 
+    @patient
     @transaction
     def settle(
         self, held: Reservation, usage: Usage, basis: Basis, warning: Callable[[Reading], Request]

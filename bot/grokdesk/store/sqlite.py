@@ -57,10 +57,10 @@ class Sqlite(Database):
         except (OSError, sqlite3.Error) as error:
             raise SetupError(f"Cannot write the backup {target}: {error}") from error
 
-    def notify(self, topic: str, payload: str = "") -> None:
+    def notify(self, topic: str) -> None:
         """There is no other replica to tell."""
 
-    async def listen(self, topic: str) -> AsyncIterator[str | None]:
+    async def listen(self, topic: str) -> AsyncIterator[None]:
         yield None
         await asyncio.Event().wait()
 

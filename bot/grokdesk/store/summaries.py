@@ -5,7 +5,7 @@ from itertools import groupby
 
 from grokdesk.records import Item, Request
 from grokdesk.store.codec import decode
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Section, patient, transaction
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class Summaries(Section):
             erasures=thread["erasures"],
         )
 
+    @patient
     @transaction
     def save(self, request: Request, read: History, summary: str, last_item: int) -> bool:
         """Keep a summary and end the chain, unless something that it may hold has been erased."""

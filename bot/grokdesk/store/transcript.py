@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from grokdesk.records import Call, CallState, Item, Outcome, Place, Request, Usage
 from grokdesk.store.calls import add_call, calls_where
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Section, patient, transaction
 from grokdesk.store.heard import record_heard
 from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import drop_blobs, drop_chain, touch_thread
@@ -95,6 +95,7 @@ class Transcript(Section):
         chain, tokens, erasures = thread["response_id"], thread["tokens"], thread["erasures"]
         return Unsent(items, chain, tokens, settings, erasures, self._marks(place))
 
+    @patient
     @transaction
     def save(self, request: Request, sent: Unsent, answer: Item, usage: Usage) -> None:
         """Keep the model's answer, its calls and the chain together, or none of them."""
