@@ -94,6 +94,11 @@ class Request:
     due_at: float = 0
     # Whoever holds this URL can post as the bot, so it is never stored.
     reply_url: str = field(default="", repr=False)
+    is_untouched: bool = False  # never stored either: no earlier attempt has left anything behind
+
+    @property
+    def opens_thread(self) -> bool:
+        return self.details.get("ts") in (None, self.place.thread)
 
     @property
     def setting(self) -> Json:

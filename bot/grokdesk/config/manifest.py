@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -166,9 +167,16 @@ class Manifest(Section):
         return self
 
     def for_channel(self, channel: Channel) -> InForce:
-        named = (own for entry, own in self.channels.items() if names_channel(entry, channel))
-        if (own := self.channels.get(channel.id) or next(named, None)) is None:
-            return InForce(self.model, self.tools, follow_ups=False)
+        settled = self._by_channel
+        named = (own for entry, own in settled.items() if names_channel(entry, channel))
+        own = settled.get(channel.id) or next(named, None)
+        return own or InForce(self.model, self.tools, follow_ups=False)
+
+    @cached_property
+    def _by_channel(self) -> dict[str, InForce]:
+        return {entry: self._in_force(own) for entry, own in self.channels.items()}
+
+    def _in_force(self, own: ChannelSettings) -> InForce:
         changes = {
             "name": own.model or self.model.name,
             "instructions": "\n\n".join(filter(None, [self.model.instructions, own.instructions])),
@@ -176,10 +184,10 @@ class Manifest(Section):
         model = self.model.model_copy(update=changes)
         return InForce(model, own.tools_over(self.tools), own.follow_ups)
 
-    @property
+    @cached_property
     def names_groups(self) -> bool:
         """Whether any list of people has an entry that could be a user group."""
-        tools = [self.tools, *(own.tools_over(self.tools) for own in self.channels.values())]
+        tools = [self.tools, *(own.tools for own in self._by_channel.values())]
         rules = [*self.actions.values(), *(r for each in tools for r in each.rules().values())]
         people = [*self.admins, *(user for rule in rules for user in rule.users or ())]
         people += (user for rule in self.actions.values() for user in _users_in(rule.options))

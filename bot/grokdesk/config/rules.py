@@ -1,6 +1,7 @@
 """The manifest's rules: which tools and actions are on, where, and for whom."""
 
 from datetime import UTC, date, datetime, time
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -180,6 +181,10 @@ class Tools(Section):
 
     def rules(self) -> dict[str, ToolRule]:
         """Every tool's rule, switched on or not. A remote server's name is `mcp.<label>`."""
+        return self._rules
+
+    @cached_property
+    def _rules(self) -> dict[str, ToolRule]:
         own = {name: rule for name, rule in self if isinstance(rule, ToolRule)}
         return own | {f"mcp.{label}": server for label, server in self.mcp.items()}
 

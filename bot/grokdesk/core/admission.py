@@ -1,6 +1,7 @@
 """Bounds on the questions that wait and on the turns at work, whichever queue runs them."""
 
 import asyncio
+from dataclasses import replace
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.fairness import FairSlots
@@ -18,7 +19,8 @@ async def admit(desk: Desk, question: Request) -> None:
         if request := await desk.store.backlog.add(
             question, most=limits.max_backlog, most_each=limits.max_backlog_per_user
         ):
-            desk.queue.wake(request)
+            # One that follows another in its thread may be stopped long before its turn comes.
+            desk.queue.wake(replace(request, is_untouched=request.opens_thread))
 
     # Shielded, since a request that is written but not woken would wait for a restart.
     await asyncio.shield(submit())

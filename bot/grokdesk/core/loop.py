@@ -20,7 +20,7 @@ from grokdesk.errors import (
 )
 from grokdesk.ports import Reply
 from grokdesk.records import Item, Notice, Person, Request
-from grokdesk.store.turns import Ending, Standing
+from grokdesk.store.turns import UNTOUCHED, Ending, Standing
 
 OUT_OF_ROUNDS = (
     "I reached my limit of {} steps for one request before I had an answer. "
@@ -67,7 +67,7 @@ class Loop:
     async def _catch_up(self, turn: Turn, asker: Person) -> Standing:
         """Put a new question in the transcript, or replay what a restart interrupted."""
         request = turn.request
-        standing = await self._store.turns.standing(request)
+        standing = UNTOUCHED if request.is_untouched else await self._store.turns.standing(request)
         for answer in standing.said:
             turn.begin_round()
             turn.write(answer.text)

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextvars import Context
+from dataclasses import replace
 from weakref import WeakSet
 
 import structlog
@@ -84,6 +85,7 @@ class BaseQueue(ABC):
             if pause >= give_up_seconds:
                 break
             await asyncio.sleep(pause)
+            request = replace(request, is_untouched=False)
             pause = min(pause * 2, LONGEST_RETRY_SECONDS)
         return None
 

@@ -61,7 +61,7 @@ class SlackChat:
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
         owner = f"reply:{request.key}"
         status = Status(self.api, self._posts, owner, request.place)
-        if await self._posts.of(owner):
+        if not request.is_untouched and await self._posts.of(owner):
             # An answer that was interrupted may not come out the same, so it starts over.
             await status.presume_set()
             with suppress(ChatRefused):

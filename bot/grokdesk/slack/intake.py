@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import deque
 from contextlib import suppress
 
 from grokdesk.core.admission import admit
@@ -15,6 +16,7 @@ from grokdesk.slack.directory import SYSTEM_USERS
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.reading.content import content, files, unfurled
 
+TWINS_REMEMBERED = 100  # spares a transaction; the journal catches any older copy
 MODAL_SECONDS = 2.5  # its trigger and the ack both have 3
 NO_MODAL = "Slack did not let me open the form. Try again, or mention me in the thread."
 
@@ -39,6 +41,7 @@ class Intake:
         self._me = me
         self._mention = re.compile(rf"<@{me.user}(\|[^>]*)?>")
         self._button_kinds = kinds
+        self._admitted = deque[str](maxlen=TWINS_REMEMBERED)
 
     async def event(self, body: Json) -> None:
         event = body["event"]
@@ -99,6 +102,8 @@ class Intake:
     async def _said(self, event: Json, *, shared: bool) -> None:
         text, channel = event.get("text", ""), event["channel"]
         key = question_key(channel, event["ts"])
+        if key in self._admitted:
+            return
         place = Place(channel, event.get("thread_ts") or event["ts"])
         addressed = self._is_addressed(event, text)
         if _STOP.fullmatch(self._mention.sub("", text).strip(" ,:\n")):
@@ -118,6 +123,7 @@ class Intake:
             }
             question = Request(key, kind, event["user"], place, words, turn=key, details=details)
             await admit(self._desk, question)
+            self._admitted.append(key)
 
     def _file(self, file: Json) -> Json:
         kept = {key: file[key] for key in _OF_A_FILE if key in file}

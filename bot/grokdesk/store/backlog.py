@@ -16,8 +16,7 @@ class Backlog(Section):
         if self.db.value("select 1 from requests where key = ?", question.key):
             return None
         if not self._has_room(question.user, most, most_each):
-            is_root = question.details.get("ts") in (None, question.place.thread)
-            kind, details = f"busy_{question.kind}", {"is_root": is_root}
+            kind, details = f"busy_{question.kind}", {"is_root": question.opens_thread}
             question = replace(question, kind=kind, text="", turn="", details=details)
         return question if add_request(self.db, question) else None
 

@@ -69,9 +69,9 @@ class Database(ABC):
         await self._on_thread(self._disconnect)
         self._thread.shutdown()
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run(self, work: Callable[[], T], *, synced: bool = True) -> T:
         def guarded() -> T:
-            with self._transaction():
+            with self._transaction(synced):
                 for guard in self.guards:
                     guard()
                 return work()
@@ -120,7 +120,7 @@ class Database(ABC):
     def _cursor(self, sql: str, values: Sequence[object]) -> Cursor: ...
 
     @abstractmethod
-    def _transaction(self) -> AbstractContextManager[None]: ...
+    def _transaction(self, synced: bool) -> AbstractContextManager[None]: ...
 
     @abstractmethod
     def _disconnect(self) -> None: ...
@@ -138,15 +138,22 @@ class Section:
 
 
 def transaction(
-    method: Callable[Concatenate[S, P], T],
+    method: Callable[Concatenate[S, P], T], *, synced: bool = True
 ) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
     """Make a plain method one atomic, awaitable step. It cannot await, so it cannot stall."""
 
     @functools.wraps(method)
     async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.db.run(lambda: method(self, *args, **kwargs))
+        return await self.db.run(lambda: method(self, *args, **kwargs), synced=synced)
 
     return run
+
+
+def unsynced_transaction(
+    method: Callable[Concatenate[S, P], T],
+) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
+    """Need not wait for the disk. It outlives a crash, and a power cut once another has synced."""
+    return transaction(method, synced=False)
 
 
 def patient(step: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:

@@ -15,7 +15,7 @@ def add_request(db: Database, request: Request) -> bool:
         user_id=request.user,
         place=str(request.place),
         turn=request.turn,
-        body=encode(replace(request, reply_url="")),
+        body=encode(replace(request, reply_url="", is_untouched=False)),
         due_at=request.due_at,
         created_at=time.time(),
     )

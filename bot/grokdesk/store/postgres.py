@@ -143,7 +143,7 @@ class Postgres(Database):
             self.execute("update schema_version set version = ?", version)
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def _transaction(self, synced: bool) -> Iterator[None]:
         try:
             self._begin()
             yield

@@ -73,10 +73,8 @@ class Sqlite(Database):
             sqlite3.connect(self.path, isolation_level=None), execute_plugins=False
         )
         self._sqlite.enable_wal()
-        # An acknowledged request must outlive a power cut, and erased text must really go.
-        self._sqlite.execute("pragma synchronous = full")
-        self._sqlite.execute("pragma secure_delete = on")
-        with self._transaction():
+        self._sqlite.execute("pragma secure_delete = on")  # erased text must really go
+        with self._transaction(synced=True):
             for version, statements in steps_after(self.value("pragma user_version"), "sqlite"):
                 for statement in statements:
                     self.execute(statement)
@@ -110,8 +108,9 @@ class Sqlite(Database):
             os.link(draft.name, target)  # unlike a rename, this never overwrites
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def _transaction(self, synced: bool) -> Iterator[None]:
         try:
+            self._sqlite.execute(f"pragma synchronous = {'full' if synced else 'normal'}")
             self._sqlite.execute("begin immediate")
             yield
             self._sqlite.commit()

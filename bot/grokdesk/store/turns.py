@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grokdesk.records import Call, CallState, Item, Notice, Outcome, Place, Request
 from grokdesk.store.calls import calls_where, finish_call
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Section, transaction, unsynced_transaction
 from grokdesk.store.journal import add_request, pending_requests
 from grokdesk.store.transcript import Transcript, erase_turn
 
@@ -41,6 +41,9 @@ class Standing:
         answered = bool(self.answers) and not self.answers[-1].calls
         withdrawn = any(call.outcome is Outcome.WITHDRAWN for call in self.calls)
         return not (self.ending or answered or withdrawn or self.is_waiting)
+
+
+UNTOUCHED = Standing(None, is_heard=False, answers=(), said=(), calls=(), remote_is_open=False)
 
 
 def end_turn(db: Database, turn: str, ending: Ending, by: str) -> None:
@@ -106,9 +109,10 @@ class Turns(Section):
     def standing(self, request: Request) -> Standing:
         return _standing(self.db, request)
 
-    @transaction
+    @unsynced_transaction
     def hear(self, request: Request, question: Sequence[Item]) -> Standing:
-        Transcript(self.db).include(request, "question", question)
+        if not self.db.value("select ending from requests where key = ?", request.key):
+            Transcript(self.db).include(request, "question", question)
         return _standing(self.db, request)
 
     @transaction
