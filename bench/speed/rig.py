@@ -4,7 +4,7 @@ import asyncio
 import re
 import tempfile
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
@@ -14,6 +14,7 @@ from bench.faults.fleet import GROKDESK, Fleet
 from bench.faults.trial import lift_dollar_limits
 from bench.speed import bare
 from bench.speed.gauges import Gauges
+from bench.speed.wiretap import tapped
 from grokdesk.records import Json
 from grokdesk.testing.colleague import Colleague, Thread
 from grokdesk.testing.office import Office
@@ -62,6 +63,8 @@ class Question:
 
     @property
     def overhead_ms(self) -> float:
+        if not self.model_at:
+            raise Unanswered(f"the request for question {self.number} was not overheard")
         return (self.model_at - self.sent_at) * 1000
 
     def script(self) -> list[Part]:
@@ -81,9 +84,12 @@ class TimedSlack(SlackStandIn):
         self.latency = SLACK_SECONDS
         self.ack_seconds: list[float] = []
         self.newest: dict[str, Question] = {}  # by thread
+        self.unsent: dict[str, Question] = {}  # by ts
 
     async def deliver(self, kind: Kind, payload: Json, **options: Any) -> Json | None:
-        began = perf_counter()
+        began, event = perf_counter(), payload["event"]
+        if question := self.unsent.pop(event.get("ts"), None):
+            question.sent_at = began
         ack = await super().deliver(kind, payload, **options)
         self.ack_seconds.append(perf_counter() - began)
         return ack
@@ -134,9 +140,8 @@ class Rig:
         channel = self._channels[number % len(self._channels)]
         ts = self.slack.new_ts()
         question.thread = thread or Thread(channel, ts)
-        self.slack.newest[question.thread.ts] = question
+        self.slack.newest[question.thread.ts] = self.slack.unsent[ts] = question
         person = self._people[number % len(self._people)]
-        question.sent_at = perf_counter()
         try:
             await person.says(f"@Grok question {number:05}", thread or channel, ts=ts, wait=False)
         except AssertionError as error:  # no acknowledgement within Slack's 3 seconds
@@ -155,10 +160,14 @@ class Rig:
         await answered(await asyncio.gather(*(self.ask(instant=True) for _ in range(count))))
         await asyncio.sleep(1)  # for what follows an answer, and each channel's quota
 
-    def _respond(self, seen: Seen) -> list[Part]:
+    def overhear(self, data: bytes) -> None:
         now = perf_counter()
+        for number in re.findall(rb"question (\d{5})", data)[-1:]:
+            self.questions[int(number)].model_at = now
+
+    def _respond(self, seen: Seen) -> list[Part]:
         question = self.questions[int(re.findall(r"question (\d+)", seen.text)[-1])]
-        question.model_at, question.request_bytes = now, seen.proto.ByteSize()
+        question.request_bytes = seen.proto.ByteSize()
         return question.script()
 
 
@@ -185,11 +194,15 @@ async def rigged(
     slack = TimedSlack()
     slack.enforce_quotas = quotas
     with tempfile.TemporaryDirectory(prefix="grokdesk-speed-") as folder:
-        async with Office(Path(folder), slack) as office, Fleet(office, program) as fleet:
+        async with AsyncExitStack() as stack:
+            enter = stack.enter_async_context
+            office = await enter(Office(Path(folder), slack))
             lift_dollar_limits(office)
             if database:
                 office.database = str(database)
             rig = Rig(office, slack, people, channels)
+            office.variables["XAI_API_HOST"] = await enter(tapped(office.model.host, rig.overhear))
+            fleet = await enter(Fleet(office, program))
             rig.gauges = Gauges((await fleet.start()).pid)
             await rig.warm_up()
             yield rig

@@ -28,26 +28,26 @@ class Halt:
 
     def __init__(self) -> None:
         self.is_set = False
-        self._steps: set[asyncio.Task[Any]] = set()
+        self._steps: set[asyncio.Timeout] = set()
 
     def set(self) -> None:
         self.is_set = True
-        for step in self._steps:
-            if not step.cancelling():  # a second cancellation would cut its clean-up short
-                step.cancel()
+        while self._steps:  # each only once, since a second time would cut its clean-up short
+            self._steps.pop().reschedule(0)
 
     async def race(self, work: Coroutine[Any, Any, T]) -> T:
-        step = asyncio.create_task(work)
-        self._steps.add(step)
         if self.is_set:
-            step.cancel()
+            work.close()
+            raise Halted
+        step = asyncio.timeout(None)
         try:
-            return await step
-        except asyncio.CancelledError:
-            shutting_down = (task := asyncio.current_task()) and task.cancelling()
-            if shutting_down:
-                raise
-            raise Halted from None
+            async with step:
+                self._steps.add(step)
+                return await work
+        except TimeoutError:
+            if step.expired():
+                raise Halted from None
+            raise
         finally:
             self._steps.discard(step)
 

@@ -60,6 +60,8 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
         signing_secret=secret.get_secret_value() if secret else None,
         request_verification_enabled=secret is not None,
         ignoring_self_events_enabled=False,  # a /grok thread's root is ours, and can be deleted
+        attaching_conversation_kwargs_enabled=False,
+        attaching_function_token_enabled=False,
         process_before_response=True,
         raise_error_for_unhandled_request=True,
     )

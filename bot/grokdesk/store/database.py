@@ -47,7 +47,7 @@ class Cursor(Protocol):
 
 
 class Database(ABC):
-    """One connection, used only on its own thread and only inside a transaction.
+    """One connection, which has a thread of its own and is used only inside a transaction.
 
     A transaction runs alone, however many processes use the database.
     """
@@ -69,15 +69,21 @@ class Database(ABC):
         await self._on_thread(self._disconnect)
         self._thread.shutdown()
 
-    async def run(self, work: Callable[[], T], *, synced: bool = True) -> T:
+    async def run(self, work: Callable[[], T]) -> T:
         def guarded() -> T:
-            with self._transaction(synced):
-                for guard in self.guards:
-                    guard()
-                return work()
+            with self._transaction():
+                return self._guarded(work)
 
         async with nullcontext() if _is_urgent.get() else self._ordinary:
             return await self._on_thread(guarded)
+
+    async def run_quickly(self, work: Callable[[], T]) -> T:
+        """The same, though a power cut may undo it until `flush`, or an ordinary one's write."""
+        return await self.run(work)
+
+    @abstractmethod
+    async def flush(self) -> None:
+        """Wait until all that has been committed would outlive a power cut."""
 
     @abstractmethod
     async def scrub(self, most_bytes: float = math.inf) -> bool:
@@ -120,10 +126,15 @@ class Database(ABC):
     def _cursor(self, sql: str, values: Sequence[object]) -> Cursor: ...
 
     @abstractmethod
-    def _transaction(self, synced: bool) -> AbstractContextManager[None]: ...
+    def _transaction(self) -> AbstractContextManager[None]: ...
 
     @abstractmethod
     def _disconnect(self) -> None: ...
+
+    def _guarded(self, work: Callable[[], T]) -> T:
+        for guard in self.guards:
+            guard()
+        return work()
 
     def _on_thread(self, work: Callable[[], T]) -> Awaitable[T]:
         context = contextvars.copy_context()
@@ -138,22 +149,27 @@ class Section:
 
 
 def transaction(
-    method: Callable[Concatenate[S, P], T], *, synced: bool = True
+    method: Callable[Concatenate[S, P], T],
 ) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
     """Make a plain method one atomic, awaitable step. It cannot await, so it cannot stall."""
 
     @functools.wraps(method)
     async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.db.run(lambda: method(self, *args, **kwargs), synced=synced)
+        return await self.db.run(lambda: method(self, *args, **kwargs))
 
     return run
 
 
-def unsynced_transaction(
+def quick_transaction(
     method: Callable[Concatenate[S, P], T],
 ) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
-    """Need not wait for the disk. It outlives a crash, and a power cut once another has synced."""
-    return transaction(method, synced=False)
+    """A transaction on a turn's way to the model, which the turn can make again."""
+
+    @functools.wraps(method)
+    async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.db.run_quickly(lambda: method(self, *args, **kwargs))
+
+    return run
 
 
 def patient(step: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:

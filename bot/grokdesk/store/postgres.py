@@ -72,6 +72,9 @@ class Postgres(Database):
         state = "gets its tables at the next start" if is_behind else "is up to date"
         return f"{self.address} answers, and {state}"
 
+    async def flush(self) -> None:
+        """Every commit here has waited for the disk."""
+
     async def scrub(self, most_bytes: float = math.inf) -> bool:
         """The server's files are out of reach: it reuses their space in its own time."""
         await self.run(lambda: self.execute("delete from unscrubbed"))
@@ -143,7 +146,7 @@ class Postgres(Database):
             self.execute("update schema_version set version = ?", version)
 
     @contextmanager
-    def _transaction(self, synced: bool) -> Iterator[None]:
+    def _transaction(self) -> Iterator[None]:
         try:
             self._begin()
             yield

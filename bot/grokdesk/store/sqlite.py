@@ -5,18 +5,22 @@ import math
 import os
 import sqlite3
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import closing, contextmanager
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import sqlite_utils
 
 from grokdesk.errors import SetupError, StoreUnavailable
-from grokdesk.store.database import Cursor, Database
+from grokdesk.store.database import Cursor, Database, T
 from grokdesk.store.migrations import steps_after
 
-BUSY_MILLISECONDS = 5000
 CHECKPOINT_MILLISECONDS = 200
+
+_CAREFUL = ("synchronous = full", "busy_timeout = 5000", "wal_autocheckpoint = 1000")
+_WAITING_FOR_NOTHING = ("synchronous = normal", "busy_timeout = 0", "wal_autocheckpoint = 0")
 
 _PASSING_FAULTS = {
     sqlite3.SQLITE_BUSY,
@@ -34,12 +38,30 @@ class Sqlite(Database):
     def __init__(self, location: str) -> None:
         super().__init__(location)
         self.path = Path(location)
+        self._log = Path(f"{self.path.resolve()}-wal")
+        self._in_use = threading.Lock()
+        self._flusher = ThreadPoolExecutor(1, thread_name_prefix="flush")
+        self._pragmas: Sequence[str] = ()
 
     async def open(self) -> None:
         try:
             await self._on_thread(self._connect)
         except (OSError, sqlite3.Error, StoreUnavailable) as error:
             raise SetupError(f"Cannot open the database {self.path}: {error}") from error
+
+    async def run_quickly(self, work: Callable[[], T]) -> T:
+        """If the file is free, run it here: going to the thread and back takes longer."""
+        if self._in_use.acquire(blocking=False):
+            try:
+                with suppress(StoreUnavailable), self._transaction(_WAITING_FOR_NOTHING):
+                    return self._guarded(work)
+            finally:
+                self._in_use.release()
+        return await self.run(work)
+
+    async def flush(self) -> None:
+        """Apart from the connection, so that transactions go on meanwhile."""
+        await asyncio.get_running_loop().run_in_executor(self._flusher, self._sync_log)
 
     async def scrub(self, most_bytes: float = math.inf) -> bool:
         """Clear the files of erased text. False if they are too large or busy, or lack space."""
@@ -67,23 +89,46 @@ class Sqlite(Database):
     def _cursor(self, sql: str, values: Sequence[object]) -> Cursor:
         return self._sqlite.execute(sql, values)
 
+    def _on_thread(self, work: Callable[[], T]) -> Awaitable[T]:
+        def alone() -> T:
+            with self._in_use:
+                return work()
+
+        return super()._on_thread(alone)
+
     def _connect(self) -> None:
         self.path.touch(mode=0o600)
-        self._sqlite = sqlite_utils.Database(
-            sqlite3.connect(self.path, isolation_level=None), execute_plugins=False
-        )
+        connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+        self._sqlite = sqlite_utils.Database(connection, execute_plugins=False)
         self._sqlite.enable_wal()
         self._sqlite.execute("pragma secure_delete = on")  # erased text must really go
-        with self._transaction(synced=True):
+        with self._transaction():
             for version, statements in steps_after(self.value("pragma user_version"), "sqlite"):
                 for statement in statements:
                     self.execute(statement)
                 self.execute(f"pragma user_version = {version}")
 
     def _disconnect(self) -> None:
+        self._flusher.shutdown()
         self._sqlite.close()
 
+    def _sync_log(self) -> None:
+        # This is all that `synchronous = full` adds to a commit. SQLite holds no lock on this file.
+        try:
+            with self._log.open("r+b", buffering=0) as log:
+                os.fsync(log)
+        except OSError as error:
+            raise StoreUnavailable(str(error)) from error
+
+    def _set(self, pragmas: Sequence[str]) -> None:
+        if pragmas != self._pragmas:
+            self._pragmas = ()  # in case one of them fails
+            for pragma in pragmas:
+                self.column(f"pragma {pragma}")
+            self._pragmas = pragmas
+
     def _scrub(self, most_bytes: float) -> bool:
+        self._set(_CAREFUL)
         if erasures := self.column("select key from unscrubbed"):
             if self.value("pragma page_count") * self.value("pragma page_size") > most_bytes:
                 return False
@@ -92,11 +137,8 @@ class Sqlite(Database):
             for key in erasures:
                 self.execute("delete from unscrubbed where key = ?", key)
         # A long reader, such as a backup, must not keep the journal waiting behind this.
-        self.execute(f"pragma busy_timeout = {CHECKPOINT_MILLISECONDS}")
-        try:
-            return not self.value("pragma wal_checkpoint(truncate)")
-        finally:
-            self.execute(f"pragma busy_timeout = {BUSY_MILLISECONDS}")
+        self._set([f"busy_timeout = {CHECKPOINT_MILLISECONDS}"])
+        return not self.value("pragma wal_checkpoint(truncate)")
 
     def _copy_to(self, target: Path) -> None:
         live = self.path.resolve()
@@ -108,9 +150,9 @@ class Sqlite(Database):
             os.link(draft.name, target)  # unlike a rename, this never overwrites
 
     @contextmanager
-    def _transaction(self, synced: bool) -> Iterator[None]:
+    def _transaction(self, pragmas: Sequence[str] = _CAREFUL) -> Iterator[None]:
         try:
-            self._sqlite.execute(f"pragma synchronous = {'full' if synced else 'normal'}")
+            self._set(pragmas)
             self._sqlite.execute("begin immediate")
             yield
             self._sqlite.commit()

@@ -9,13 +9,13 @@ from grokdesk.store.database import Database
 
 
 def touch_thread(db: Database, place: Place, *, private: bool) -> None:
-    now = time.time()
-    db.insert("threads", place=str(place), updated_at=now)
     db.execute(
-        "update threads set updated_at = ?, private = private | ? where place = ?",
-        now,
-        int(private),
+        """insert into threads (place, updated_at, private) values (?, ?, ?) on conflict (place)
+           do update set updated_at = excluded.updated_at,
+               private = threads.private | excluded.private""",
         str(place),
+        time.time(),
+        int(private),
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from grokdesk.records import Call, CallState, Item, Outcome, Place, Request, Usage
 from grokdesk.store.calls import add_call, calls_where
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, patient, transaction
+from grokdesk.store.database import Database, Section, patient, quick_transaction, transaction
 from grokdesk.store.heard import record_heard
 from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import drop_blobs, drop_chain, touch_thread
@@ -78,7 +78,7 @@ class Transcript(Section):
         for number, item in enumerate(items):
             self._append(f"{key}:{number}", request, item)
 
-    @transaction
+    @quick_transaction
     def unsent(self, place: Place, settings: str) -> Unsent:
         self._tell_outcomes(place)
         (thread,) = self.db.rows("select * from threads where place = ?", str(place))
@@ -150,6 +150,8 @@ class Transcript(Section):
 
     def _tell_outcomes(self, place: Place) -> None:
         """Give every call exactly one tool result. An outcome that comes after it is a note."""
+        if not self.db.value("select 1 from calls where place = ? and told = 0", str(place)):
+            return
         for call in calls_where(self.db, "place = ? and answered = 0", str(place)):
             finished = call.state is CallState.FINISHED
             text = call.result if finished else _AWAITING
