@@ -3,6 +3,7 @@
 import asyncio
 from time import perf_counter
 
+from bench.speed.gauges import median
 from bench.speed.result import Result
 from bench.speed.rig import PATIENCE_SECONDS, Program, Rig, Unanswered, answered, rigged
 from grokdesk.testing.xai import Gate
@@ -36,7 +37,9 @@ async def an_hour(program: Program) -> Result:
 
 
 async def long_answer(program: Program) -> Result:
-    (short_seconds, short_mb), (seconds, mb) = [await _cost(program, n) for n in (8000, 32_000)]
+    # One run's CPU time varies by a third, so the lengths take turns and the medians count.
+    runs = [[*await _cost(program, 8000), *await _cost(program, 32_000)] for _ in range(5)]
+    short_seconds, short_mb, seconds, mb = map(median, zip(*runs, strict=True))
     most = 4 * LINEAR_SLACK
     return Result(
         f"{seconds:.1f} s and +{mb:.1f} MB; a quarter of it, "

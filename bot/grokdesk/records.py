@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -18,6 +18,7 @@ HIDDEN = "~"  # begins the name of a conversation that has no thread in the chat
 TICKS_PER_USD = 10**10
 
 
+@lru_cache
 def to_ticks(dollars: float) -> int:
     return int(Decimal(str(dollars)) * TICKS_PER_USD)
 

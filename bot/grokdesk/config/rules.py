@@ -191,7 +191,11 @@ class Tools(Section):
     def offer(self, name: str) -> ServerTool:
         kind, _, label = name.partition(".")
         defaults = {"server_label": label} if label else {}
-        return ServerTool(kind, defaults | self.rules()[name].options())
+        return ServerTool(kind, defaults | self._options[name])
+
+    @cached_property
+    def _options(self) -> dict[str, dict[str, Any]]:
+        return {name: rule.options() for name, rule in self.rules().items()}
 
 
 def kind_of(tool: str) -> str:

@@ -26,6 +26,8 @@ class Catalogue(Mapping[str, Action]):
 
     async def arrival(self, names: Collection[str], patience: float | None = None) -> None:
         """Wait for those of these actions that are on their way."""
+        if not self._expected:
+            return
         with suppress(TimeoutError):
             async with asyncio.timeout(patience):
                 for prefix, over in list(self._expected.items()):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import fields
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,8 +13,17 @@ T = TypeVar("T")
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_plain)
+
+
 def encode(record: Any) -> str:
-    body = json.dumps(asdict(record), ensure_ascii=False, default=sorted)  # a set becomes a list
+    body = _ENCODER.encode(record)
     # JSON can spell half a surrogate pair, which no database can hold.
     return body.encode(errors="replace").decode()
 
