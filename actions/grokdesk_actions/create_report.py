@@ -80,7 +80,7 @@ def _render(document: Document, format: Format) -> bytes:
         from ._report import pdf
     except ModuleNotFoundError as error:
         raise ActionError(
-            'PDF needs the reports extra: an admin can run pip install ".[reports]" in the '
+            'PDF needs the reports extra: an admin can run pip install -e ".[reports]" in the '
             "checkout. HTML and Markdown work without it."
         ) from error
     return pdf.render(document)

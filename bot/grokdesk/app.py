@@ -1,19 +1,19 @@
 """Wiring: builds the bot from its environment, and takes it apart in the reverse order."""
 
-import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import aiohttp
 import structlog
 from pydantic import SecretStr
 
 from grokdesk.config import Environment, ManifestFile
+from grokdesk.core.background import in_background
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
+from grokdesk.core.options import missing_actions
 from grokdesk.core.queue import BaseQueue, LocalQueue
 from grokdesk.declare import Catalogue, load_actions
 from grokdesk.errors import SetupError
@@ -88,7 +88,8 @@ async def running(
         routes = install(desk, chat, halts, model.batches)
         for prepare in routes.preparations:
             await prepare()
-        _warn_of_missing(desk.actions, manifest_file)
+        for name in missing_actions(desk.actions, desk.manifest):
+            log.warning("the manifest enables an action that does not exist", action=name)
         queue.handlers |= Watcher(desk, metrics, tracer).around(routes.handlers | routes.buttons)
         queue.lengthy = routes.lengthy
 
@@ -97,7 +98,7 @@ async def running(
         levels = Levels(metrics, desk, health, routes.lengthy, pacer.left)
         metrics_port = await enter(levels.served(environment))
         for chore in routes.chores:
-            await enter(_in_background(chore()))
+            await enter(in_background(chore()))
         stack.push_async_callback(queue.close, drain_seconds)
         await queue.resume()
 
@@ -112,7 +113,7 @@ def _queue(store: Store, clock: Callable[[], float]) -> BaseQueue:
     try:
         from grokdesk.replicas.queue import SharedQueue
     except ImportError as error:
-        advice = 'In Grokdesk\'s checkout, run: pip install ".[postgres]"'
+        advice = 'In Grokdesk\'s checkout, run: pip install -e ".[postgres]"'
         raise SetupError(f"The queue on PostgreSQL needs procrastinate. {advice}") from error
     return SharedQueue(store, clock)
 
@@ -132,22 +133,5 @@ def _actions(manifest_file: ManifestFile) -> Catalogue:
     return Catalogue(loaded.actions)
 
 
-def _warn_of_missing(actions: Catalogue, manifest_file: ManifestFile) -> None:
-    servers = tuple(f"{label}_" for label in manifest_file.current.mcp_servers)
-    for name, rule in manifest_file.current.actions.items():
-        if rule.enabled and not (name in actions or rule.http or name.startswith(servers)):
-            log.warning("the manifest enables an action that does not exist", action=name)
-
-
 def _reveal(secret: SecretStr | None) -> str:
     return secret.get_secret_value() if secret else ""
-
-
-@asynccontextmanager
-async def _in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    task = asyncio.create_task(work)
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)

@@ -1,5 +1,7 @@
 """The failures that cross layers."""
 
+OUR_FAULT = "Something went wrong on my side. Try again; if it repeats, an admin can see my log."
+
 
 class SetupError(Exception):
     """The operator must fix something. The message says what, and how."""
@@ -7,6 +9,10 @@ class SetupError(Exception):
 
 class ActionError(Exception):
     """An action could not do its work, and did nothing. The model reads the message."""
+
+
+class Refused(ActionError):
+    """Policy said no."""
 
 
 class OutcomeUnknown(Exception):

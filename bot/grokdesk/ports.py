@@ -31,6 +31,14 @@ class Progress(Protocol):
     def show(self, step: Step) -> None: ...
 
 
+class Unseen:
+    """The progress of a request whose text nobody watches."""
+
+    def write(self, text: str) -> None: ...
+
+    def show(self, step: Step) -> None: ...
+
+
 class Model(Protocol):
     async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
         """Make one request, with no retry. Cancelling ends it at the provider too."""

@@ -7,8 +7,12 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk import action
+from grokdesk.core import housekeeping
 from grokdesk.core.money import days
+from grokdesk.core.money.warnings import warning
 from grokdesk.records import Place, Request, to_ticks
+from grokdesk.store import open_store
+from grokdesk.store.spend import Meter, Reading
 from grokdesk.testing.xai import Call, Fail, Gate, Say
 
 ASK = "Ask an admin for more"
@@ -237,3 +241,16 @@ async def test_admins_are_warned_once_for_each_limit_and_day(office, model, dana
     calendar("2030-12-15")
     await spends(model, dana, 0.9)
     assert len(admin.dm.messages) == 2
+
+
+async def test_a_warning_that_a_command_journals_reaches_the_admins(
+    office, slack, admin, monkeypatch
+):
+    monkeypatch.setattr(housekeeping, "ORDERS_SECONDS", 0.01)
+    await office.restart()
+    meter = Meter("month", "2040-01", "month", "the workspace's monthly limit", 10)
+    async with open_store(office.database) as store:
+        await store.journal.add(warning(Reading(meter, 9, 10)))
+    await slack.until(lambda: admin.dm.messages)
+    await office.settled()
+    assert ["reached 80%" in message.text for message in admin.dm.messages] == [True]

@@ -12,8 +12,9 @@ from yarl import URL
 
 from grokdesk.errors import FileUnreadable
 from grokdesk.slack.api import SlackApi
-from grokdesk.slack.file_text import as_text
-from grokdesk.slack.files import Files, download, may_have_token
+from grokdesk.slack.download import download, may_have_token
+from grokdesk.slack.file_text import text_of
+from grokdesk.slack.files import Files
 from grokdesk.testing.slack import SlackStandIn
 
 PNG, PDF = b"\x89PNG\r\n\x1a\n pixels", b"%PDF-1.7 pages"
@@ -64,7 +65,7 @@ def test_a_workbook_gives_every_sheet_with_cells_in_their_columns():
     book = openpyxl.Workbook()
     book.active.append(["007", None, "a,b", 0, datetime.fromisoformat("2026-01-02")])
     book.create_sheet("Q2")["C5"] = "Zoë"
-    text = as_text("a.XLSX", saved(book), 1000)
+    text = text_of("a.XLSX", saved(book), 1000)
     assert text == '## Sheet: Sheet\n007,,"a,b",0,2026-01-02\n## Sheet: Q2\n,,Zoë\n'
 
 
@@ -76,7 +77,7 @@ def test_a_workbook_that_is_damaged_or_unpacks_hugely_is_refused():
         wide.active.cell(row, 16_384, "x")
     for content, why in [(bomb.getvalue(), "too big"), (saved(wide), "too big"), (PDF, "damaged")]:
         with pytest.raises(FileUnreadable, match=why):
-            as_text("a.xlsx", content, 10**9)
+            text_of("a.xlsx", content, 10**9)
 
 
 async def test_one_budget_covers_all_the_files_of_a_question(host, api):

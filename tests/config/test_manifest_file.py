@@ -32,14 +32,13 @@ async def test_an_edit_applies_while_watching_even_if_a_listener_fails(file):
     assert (old["admins"], new["admins"], by) == (["zoë"], ["${LATER}"], "")
     assert file.current.admins == ["read-later"]
     assert secrets.redact("grok-test read-later") == "[redacted] [redacted]"
-    assert not file.refresh()
 
 
 def test_a_bad_edit_is_logged_once_and_neither_applied_nor_overwritten(file):
     good = file.path.read_bytes()
     file.path.write_text('{"admin": []}')
     with capture_logs() as logs:
-        assert not file.refresh()
+        file.refresh()
         with pytest.raises(SetupError, match="did you mean admins"):
             file.set(ROUNDS, 3, by="U1")
 
@@ -96,7 +95,7 @@ def test_the_shipped_manifest_applies_only_until_there_is_a_file(tmp_path, monke
     assert ManifestFile.open(Environment.of({})).current.limits.max_rounds == 3
 
     (tmp_path / "manifest.json").unlink()
-    assert not file.refresh()
+    file.refresh()
     assert "cannot be read" in file.problem
 
 

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 
 from grokdesk import ActionError, Context, Destination, action
 from grokdesk.errors import SetupError
+from grokdesk.grok.schemas import portable
 from grokdesk.records import Channel
 
 
@@ -59,14 +60,14 @@ async def order(
 
 
 def test_the_schema_comes_from_the_signature_and_docstring():
-    schema = order.function.parameters
+    schema = portable(order.function.parameters)
     properties = schema["properties"]
     assert (order.function.name, order.function.description) == ("order", "Place an order.")
     assert schema["required"] == ["title"]
     assert "ctx" not in properties
     assert properties["title"] == {
         "type": "string",
-        "description": "What it is for. (maxLength: 20)",
+        "description": "What it is for. Maximum length: 20.",
     }
     assert properties["priority"] == {"type": "string", "enum": ["low", "high"], "default": "low"}
     assert properties["lines"]["items"]["properties"]["title"] == {"type": "string"}

@@ -9,7 +9,7 @@ if job.done:
 """
 
 from grokdesk.bulk.jobs import Jobs, Preview
-from grokdesk.bulk.spec import OPERATOR, Column, JobError, Owner, RowActions, Spec
+from grokdesk.bulk.spec import OPERATOR, Column, JobError, Owner, Spec
 from grokdesk.store.jobs import Job
 
 __all__ = [
@@ -20,6 +20,5 @@ __all__ = [
     "Jobs",
     "Owner",
     "Preview",
-    "RowActions",
     "Spec",
 ]

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from grokdesk.bulk import money, rounds
-from grokdesk.bulk.bench import Bench
+from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import Plan, plan_of
 from grokdesk.bulk.spec import BatchUnreadable
 from grokdesk.core.money.estimates import final_cost, price_of
 from grokdesk.errors import BatchClosed, ModelBusy, ModelError
 from grokdesk.records import BatchResult, BatchStatus, Usage
+from grokdesk.store.job_rows import Row, Slice
 from grokdesk.store.jobs import Job
-from grokdesk.store.jobs_rows import Row, Slice
 from grokdesk.store.spend import Basis
 
 FIRST_POLL_SECONDS = 0.02
@@ -25,13 +25,13 @@ TOO_SLOW = "xAI did not answer in time (batch.deadline_hours)."
 
 @dataclass
 class Batched:
-    bench: Bench
+    engine: Engine
     part: Slice
     report: Callable[[int], Awaitable[Job]]  # takes the answers that are not yet collected
 
     async def run(self) -> None:
         delay = FIRST_POLL_SECONDS
-        while part := await self.bench.store.job_rows.in_flight(self.part.job):
+        while part := await self.engine.store.job_rows.in_flight(self.part.job):
             self.part = part
             try:
                 if await self._advance():
@@ -41,22 +41,22 @@ class Batched:
             except ModelError as error:
                 await self._refused(error)
             await self._pause(delay)
-            delay = min(delay * 2, self.bench.manifest().batch.poll_seconds)
+            delay = min(delay * 2, self.engine.manifest().batch.poll_seconds)
 
     async def _advance(self) -> bool:
         """True once the slice is closed."""
-        batches, part, job = self.bench.batches, self.part, await self._job()
+        batches, part, job = self.engine.batches, self.part, await self._job()
         overdue = time.time() > part.deadline
         if not part.batch:
             if job.ending or overdue:
                 return await self._close()
             batch = await batches.find(part.name) or await batches.create(part.name)
-            await self.bench.store.job_rows.name_batch(part, batch)
+            await self.engine.store.job_rows.name_batch(part, batch)
             return False
         status = await batches.status(part.batch)
         if status.is_cancelled and not (job.ending or overdue):
             reason = f"xAI cancelled the batch. {status.reason}".strip()
-            await self.bench.store.jobs.wind_up(job.id, "failed", reason)
+            await self.engine.store.jobs.wind_up(job.id, "failed", reason)
         if status.is_cancelled or job.ending or overdue:
             return await self._cut_short(status)
         if status.requests < part.size:
@@ -67,41 +67,41 @@ class Batched:
             return False
         await self._collect()
         # Results may lag behind the counters, and a row is not sent again for that.
-        if await self.bench.store.job_rows.page(job.id, 0, 1, "sent"):
+        if await self.engine.store.job_rows.page(job.id, 0, 1, "sent"):
             return False
         return await self._close(status.ticks)
 
     async def _add(self, plan: Plan, skip: int) -> None:
         try:
-            template = plan.template(self.bench.manifest())
-            async for page in self.bench.store.job_rows.pages(self.part.job, "sent"):
+            template = plan.template(self.engine.manifest())
+            async for page in self.engine.store.job_rows.pages(self.part.job, "sent"):
                 rows, skip = page[skip:], max(0, skip - len(page))
                 if (await self._job()).ending:
                     return
                 if requests := [(self._id(row), plan.prompt_for(template, row)) for row in rows]:
-                    await self.bench.batches.add(self.part.batch, requests)
+                    await self.engine.batches.add(self.part.batch, requests)
         except (ModelBusy, BatchClosed):
             raise
         except ModelError as error:
-            await self.bench.store.jobs.wind_up(self.part.job, "failed", str(error))
+            await self.engine.store.jobs.wind_up(self.part.job, "failed", str(error))
 
     async def _cut_short(self, status: BatchStatus) -> bool:
-        batches, batch = self.bench.batches, self.part.batch
+        batches, batch = self.engine.batches, self.part.batch
         if not status.is_cancelled:
             await batches.cancel(batch)
         await self._collect()
         if status.pending or status.cancelled:
             # A cancelled request may still succeed, and is then billed.
-            await asyncio.sleep(self.bench.manifest().batch.pause_seconds)
+            await asyncio.sleep(self.engine.manifest().batch.pause_seconds)
             await self._collect()
         return await self._close((await batches.status(batch)).ticks)
 
     async def _collect(self) -> None:
         token = ""
         while (job := await self._job()).plan:
-            page = await self.bench.batches.results(self.part.batch, token)
+            page = await self.engine.batches.results(self.part.batch, token)
             results = {result.id: result for result in page.results if not result.cancelled}
-            found = await self.bench.store.job_rows.numbered(
+            found = await self.engine.store.job_rows.numbered(
                 job.id, [rounds.number_in(id) for id in results]
             )
             rows = [row for row in found if row.state == "sent" and self._id(row) in results]
@@ -111,18 +111,18 @@ class Batched:
                 outcomes += await asyncio.gather(
                     *(self._outcome(plan, row, results[self._id(row)]) for row in some)
                 )
-            await self.bench.store.job_rows.record(self.part, outcomes)
+            await self.engine.store.job_rows.record(self.part, outcomes)
             if not (token := page.next):
                 return
 
     async def _outcome(self, plan: Plan, row: Row, result: BatchResult) -> tuple[Row, Usage, Basis]:
         if result.item:
-            row = await rounds.answered(self.bench, self.part.job, plan, row, result.item)
+            row = await rounds.answered(self.engine, self.part.job, plan, row, result.item)
         elif result.passing:
             row = rounds.retried(plan, row, result.error)
         else:
             row = rounds.failed(row, result.error)
-        price = price_of(self.bench.manifest().model, plan.prompt.model)
+        price = price_of(self.engine.manifest().model, plan.prompt.model)
         share = self.part.held.ticks // self.part.size
         ticks, basis = final_cost(price, result.usage, share, whole=bool(result.item))
         return row, replace(result.usage, ticks=ticks), basis
@@ -132,17 +132,17 @@ class Batched:
         if part.batch and time.time() <= part.deadline:
             # Its rows may be paid for, so they are kept for when the batch can be read again.
             raise BatchUnreadable(f"The batch cannot be read: {error}") from error
-        await self.bench.store.jobs.wind_up(part.job, "failed", str(error))
+        await self.engine.store.jobs.wind_up(part.job, "failed", str(error))
         await self._close(part.held.ticks if part.batch else 0)
 
     async def _close(self, ticks: int = 0) -> bool:
-        rows, job = self.bench.store.job_rows, await self._job()
+        rows, job = self.engine.store.job_rows, await self._job()
         async for page in rows.pages(self.part.job, "sent"):
             after = (
                 rounds.again if job.ending else partial(rounds.retried, plan_of(job), why=TOO_SLOW)
             )
             await rows.record(self.part, [(after(row), Usage(), "refused") for row in page])
-        await money.settle(self.bench, self.part, ticks)
+        await money.settle(self.engine, self.part, ticks)
         return True
 
     async def _pause(self, seconds: float) -> None:
@@ -153,7 +153,7 @@ class Batched:
             await asyncio.sleep(min(left, WATCH_SECONDS))
 
     async def _job(self) -> Job:
-        return await self.bench.job(self.part.job)
+        return await self.engine.job(self.part.job)
 
     def _id(self, row: Row) -> str:
         return rounds.request_id(self.part.job, row)

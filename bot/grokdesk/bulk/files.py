@@ -12,8 +12,8 @@ from grokdesk.bulk.spec import JobError
 from grokdesk.bulk.tables import Table, Value
 from grokdesk.errors import TableError
 from grokdesk.store import Store
+from grokdesk.store.job_rows import PAGE_ROWS, Row
 from grokdesk.store.jobs import Job
-from grokdesk.store.jobs_rows import PAGE_ROWS, Row
 
 PIECE_BYTES = 2**20
 UNFINISHED = "Not finished when the job ended."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grokdesk.bulk import files, money
-from grokdesk.bulk.bench import Bench
+from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import make_plan, plan_of
 from grokdesk.bulk.runner import OnProgress, Runner
 from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
@@ -53,7 +53,7 @@ class Jobs:
         look_up: Callable[[Owner], Awaitable[Owner]] | None = None,
     ) -> None:
         """`wake` is given each journaled spending warning. `look_up` precedes each slice."""
-        self._bench = Bench(store, manifest, model, batches, actions, wake, look_up)
+        self._engine = Engine(store, manifest, model, batches, actions, wake, look_up)
         self._redact = redact
         self._store = store
 
@@ -70,9 +70,9 @@ class Jobs:
         """Take in a file, at no cost. An id is drafted once, so a revision needs a new one."""
         if (job := await self._store.jobs.get(id)) and job.state != "loading":
             return job
-        functions = self._bench.permit(owner, spec)
+        functions = self._engine.permit(owner, spec)
         table = await files.open_table(file, name or file.name, encoding)
-        manifest = self._bench.manifest()
+        manifest = self._engine.manifest()
         plan = make_plan(manifest, owner, spec.masked(self._redact), functions, table, encoding)
         plan = replace(plan, header=tuple(map(self._redact, plan.header)))
         job = Job(id, owner.person.id, owner.place, name or file.name, table.count, encode(plan))
@@ -83,15 +83,15 @@ class Jobs:
     async def sample(self, id: str) -> Preview:
         """Run the first three rows live. They are metered, and are part of the result."""
         if (await self.status(id)).state == "draft":
-            await Runner(self._bench, id).sample(SAMPLE_ROWS)
+            await Runner(self._engine, id).sample(SAMPLE_ROWS)
         return await self.preview(id)
 
     async def preview(self, id: str) -> Preview:
         """The estimate and whatever was sampled, at no cost."""
         job = await self.status(id)
-        plan, limits = plan_of(job), self._bench.manifest().limits
+        plan, limits = plan_of(job), self._engine.manifest().limits
         rows = await self._store.job_rows.page(id, 0, SAMPLE_ROWS)
-        ticks = await money.estimate(self._bench, job, plan)
+        ticks = await money.estimate(self._engine, job, plan)
         return Preview(
             job=job,
             spec=plan.spec,
@@ -127,7 +127,7 @@ class Jobs:
         """Work until the job has ended. While another process has it, follow and stand by."""
         if (await self.status(id)).state in ("loading", "draft"):
             raise JobError(f"Job {id} has not been approved.")
-        return await Runner(self._bench, id, on_progress).run()
+        return await Runner(self._engine, id, on_progress).run()
 
     async def cancel(self, id: str) -> Job:
         """End a draft now. A running job ends in `run`, once what is finished is collected."""
@@ -135,7 +135,7 @@ class Jobs:
         return await self._store.jobs.wind_up(id, "cancelled", "It was cancelled.")
 
     async def status(self, id: str) -> Job:
-        return await self._bench.job(id)
+        return await self._engine.job(id)
 
     async def list(
         self, user: str | None = None, state: State | None = None, limit: int = 100
@@ -157,7 +157,7 @@ class Jobs:
 
     async def _approve(self, job: Job, person: Person) -> Job:
         plan = plan_of(job)
-        manifest = self._bench.manifest()
+        manifest = self._engine.manifest()
         if job.state == "loading":
             raise JobError(f"The file of job {job.id} was not taken in. Start a new job.")
         if not decide(manifest, Scene(person, Channel("")), Administer()).allowed:
@@ -167,7 +167,7 @@ class Jobs:
                 raise JobError(
                     f"At about {usd(preview.ticks)}, this job needs an admin's approval."
                 )
-        self._bench.permit(plan.owner, plan.spec)
+        self._engine.permit(plan.owner, plan.spec)
         return await self._store.jobs.start(job.id, job.state, person.id)
 
 

@@ -4,16 +4,16 @@ import math
 import time
 import uuid
 
-from grokdesk.bulk.bench import Bench
+from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import Plan
 from grokdesk.core.money import days
 from grokdesk.core.money.estimates import expected_cost, price_of
-from grokdesk.core.money.meters import workspace_meters
+from grokdesk.core.money.meters import job_meters
 from grokdesk.core.money.warnings import warning
-from grokdesk.records import Request, to_ticks
+from grokdesk.records import Request
+from grokdesk.store.job_rows import Slice
 from grokdesk.store.jobs import Job
-from grokdesk.store.jobs_rows import Slice
-from grokdesk.store.spend import Meter, OverLimit, Reservation
+from grokdesk.store.spend import OverLimit, Reservation
 
 FIRST_ROWS = 3  # sent before any cost is known
 GROWTH = 100  # rows in a slice, for each request whose cost is known
@@ -21,24 +21,22 @@ MARGIN = 1.5  # reserved, over the average cost so far
 LIVE_AT_ONCE = 8
 
 
-async def estimate(bench: Bench, job: Job, plan: Plan) -> int:
+async def estimate(engine: Engine, job: Job, plan: Plan) -> int:
     """Ticks for the whole job. The batch discount is left out."""
-    each = job.ticks / (job.done + job.failed) if job.done else await _guess(bench, job, plan)
+    each = job.ticks / (job.done + job.failed) if job.done else await _guess(engine, job, plan)
     return job.ticks + math.ceil(each * (job.total - job.done))
 
 
-async def next_slice(bench: Bench, job: Job, plan: Plan, waiting: int, *, live: bool) -> Slice:
+async def next_slice(engine: Engine, job: Job, plan: Plan, waiting: int, *, live: bool) -> Slice:
     """Raises OverLimit if not even one more row fits."""
-    manifest, day = bench.manifest(), days.today()
-    limit = to_ticks(manifest.limits.usd_per_job)
-    meters = [meter for meter in workspace_meters(manifest.limits, day) if meter.span == "month"]
-    meters.append(Meter("job", job.id, "job", "the limit for one job", limit))
-    readings = [await bench.store.spend.read(meter, str(day)) for meter in meters]
+    manifest, day = engine.manifest(), days.today()
+    meters = job_meters(manifest.limits, job.id, day)
+    readings = [await engine.store.spend.read(meter, str(day)) for meter in meters]
     tightest = min(readings, key=lambda reading: reading.allowed - reading.used)
     if job.billed and job.ticks:
         each = math.ceil(MARGIN * job.ticks / job.billed)
     else:
-        each = max(1, await _guess(bench, job, plan))
+        each = max(1, await _guess(engine, job, plan))
     if (affordable := (tightest.allowed - tightest.used) // each) < 1:
         raise OverLimit(tightest)
     # Half of the room stays free, in case these rows are dearer than those before.
@@ -54,14 +52,14 @@ async def next_slice(bench: Bench, job: Job, plan: Plan, waiting: int, *, live: 
     return Slice(job.id, held, size, live, time.time() + manifest.batch.deadline_hours * 3600)
 
 
-async def settle(bench: Bench, part: Slice, at_least: int = 0) -> None:
-    for due in await bench.store.job_rows.close(part, at_least, warning):
-        if bench.wake:
-            bench.wake(due)
+async def settle(engine: Engine, part: Slice, at_least: int = 0) -> None:
+    for due in await engine.store.job_rows.close(part, at_least, warning):
+        if engine.wake:
+            engine.wake(due)
 
 
-async def _guess(bench: Bench, job: Job, plan: Plan) -> int:
-    manifest = bench.manifest()
+async def _guess(engine: Engine, job: Job, plan: Plan) -> int:
+    manifest = engine.manifest()
     price, template = price_of(manifest.model, plan.prompt.model), plan.template(manifest)
-    rows = await bench.store.job_rows.page(job.id, 0, FIRST_ROWS)
+    rows = await engine.store.job_rows.page(job.id, 0, FIRST_ROWS)
     return max((expected_cost(price, plan.prompt_for(template, row), 0) for row in rows), default=0)

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from grokdesk.bulk import answers
 from grokdesk.bulk.spec import JobError, Owner, Spec
 from grokdesk.bulk.tables import Table
+from grokdesk.bulk.tables.source import told_apart
 from grokdesk.config import Manifest
 from grokdesk.config.rules import Tools, kind_of
 from grokdesk.core.prompts import bare_prompt
 from grokdesk.errors import ModelError
 from grokdesk.records import Function, Item, Json, Prompt
 from grokdesk.store.codec import decode
+from grokdesk.store.job_rows import Row
 from grokdesk.store.jobs import Job
-from grokdesk.store.jobs_rows import Row
 
 SEARCHES = frozenset({"web_search", "x_search"})
 
@@ -86,9 +87,10 @@ def make_plan(
     names = [column.name for column in spec.columns]
     if clash := [name for name in names if name in table.header]:
         raise JobError(f"The table already has a column {clash[0]}. Choose another name.")
-    taken = {*table.header, *names}
     researched = names if SEARCHES.intersection(spec.tools) else []
-    sources = {name: _unused(f"{name} source", taken) for name in researched}
+    added = [*(f"{name} source" for name in researched), "error"]
+    *source_columns, error_column = told_apart(added, [*table.header, *names])
+    sources = dict(zip(researched, source_columns, strict=True))
     rules = manifest.for_channel(owner.channel).tools.rules()
     prompt = replace(
         bare_prompt(manifest.model, ()),
@@ -109,12 +111,5 @@ def make_plan(
         header=tuple(table.header),
         notes=tuple(table.notes),
         sources=sources,
-        error_column=_unused("error", taken),
+        error_column=error_column,
     )
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    while name in taken:
-        name += " (new)"
-    taken.add(name)
-    return name

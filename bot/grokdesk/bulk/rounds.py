@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from grokdesk.bulk import answers
-from grokdesk.bulk.bench import Bench
+from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import Plan, rounds_of
 from grokdesk.bulk.spec import JobError
 from grokdesk.config.rules import kind_of
 from grokdesk.records import Item, ToolCall
-from grokdesk.store.jobs_rows import Row
+from grokdesk.store.job_rows import Row
 
 MOST_TRIES = 3
 MOST_CORRECTIONS = 2
@@ -39,7 +39,7 @@ def retried(plan: Plan, row: Row, why: str) -> Row:
     return replace(again(row), tries=row.tries + 1)
 
 
-async def answered(bench: Bench, job: str, plan: Plan, row: Row, item: Item) -> Row:
+async def answered(engine: Engine, job: str, plan: Plan, row: Row, item: Item) -> Row:
     after = replace(again(row), history=(*row.history, item))
     cited = [source for earlier in after.history for source in earlier.sources]
     fault = "" if item.calls else "The model gave no values."
@@ -62,19 +62,19 @@ async def answered(bench: Bench, job: str, plan: Plan, row: Row, item: Item) -> 
         elif position >= MOST_CALLS:
             text = f"Not run: one response may make {MOST_CALLS} calls."
         else:
-            text = await _run(bench, job, plan, f"{request_id(job, row)}-{position}", call)
+            text = await _run(engine, job, plan, f"{request_id(job, row)}-{position}", call)
         replies.append(Item("tool", text, answers=call.id))
     history = (*after.history, *(replies or [Item("user", f"Call {answers.RECORD} now.")]))
     return replace(after, history=history, corrections=row.corrections + bool(fault))
 
 
-async def _run(bench: Bench, id: str, plan: Plan, key: str, call: ToolCall) -> str:
-    if bench.actions is None or call.name not in plan.spec.actions:
+async def _run(engine: Engine, id: str, plan: Plan, key: str, call: ToolCall) -> str:
+    if engine.actions is None or call.name not in plan.spec.actions:
         return f"{call.name} is not open to this job."
-    if (job := await bench.store.jobs.get(id)) and job.ending:
+    if (job := await engine.store.jobs.get(id)) and job.ending:
         return "Not run: the job was interrupted. Call it again."
     try:
-        bench.action(plan.owner, call.name)
+        engine.action(plan.owner, call.name)
     except JobError as refusal:
         return str(refusal)
-    return await bench.actions.run(key, plan.owner, call)
+    return await engine.actions.run(key, plan.owner, call)

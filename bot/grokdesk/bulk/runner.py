@@ -8,7 +8,7 @@ from typing import Any
 
 from grokdesk.bulk import live, money
 from grokdesk.bulk.batched import Batched
-from grokdesk.bulk.bench import Bench
+from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import plan_of
 from grokdesk.bulk.spec import JobError
 from grokdesk.errors import ModelError
@@ -25,7 +25,7 @@ STAND_BY_SECONDS = 0.25
 
 @dataclass
 class Runner:
-    bench: Bench
+    engine: Engine
     id: str
     on_progress: OnProgress | None = None
     _holder: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -42,44 +42,44 @@ class Runner:
         return await self._report()
 
     async def _to_the_end(self) -> None:
-        jobs = self.bench.store.jobs
+        jobs = self.engine.store.jobs
         try:
-            await self._work_through((await self.bench.job(self.id)).total, sampling=False)
+            await self._work_through((await self.engine.job(self.id)).total, sampling=False)
         except (OverLimit, ModelError, JobError) as error:
-            if await self.bench.store.job_rows.in_flight(self.id):
+            if await self.engine.store.job_rows.in_flight(self.id):
                 raise
             await jobs.wind_up(self.id, *_ending(error))
-        if (job := await self.bench.job(self.id)).has_ended:
+        if (job := await self.engine.job(self.id)).has_ended:
             return
         if job.done == job.total:
             await jobs.end(job.id, "done", "")
         elif job.ending or job.done:
             await jobs.end(job.id, job.ending or "done", job.reason)
         else:
-            first = await self.bench.store.job_rows.page(job.id, 0, 1)
+            first = await self.engine.store.job_rows.page(job.id, 0, 1)
             await jobs.end(job.id, "failed", f"Every row failed. The first: {first[0].error}")
 
     async def _work_through(self, last_row: int, *, sampling: bool) -> None:
-        bench, rows = self.bench, self.bench.store.job_rows
+        engine, rows = self.engine, self.engine.store.job_rows
         while not (job := await self._report()).has_ended:
             if part := await rows.in_flight(job.id):
                 if part.live:
-                    await live.abandon(bench, part)
+                    await live.abandon(engine, part)
                 else:
-                    await Batched(bench, part, self._report).run()
+                    await Batched(engine, part, self._report).run()
                 continue
             if job.ending or not (waiting := await rows.waiting(job.id, last_row)):
                 return
             plan = plan_of(job)
-            owner = await bench.look_up(plan.owner) if bench.look_up else plan.owner
-            bench.permit(owner, plan.spec)
-            part = await money.next_slice(bench, job, plan, waiting, live=sampling or plan.live)
+            owner = await engine.look_up(plan.owner) if engine.look_up else plan.owner
+            engine.permit(owner, plan.spec)
+            part = await money.next_slice(engine, job, plan, waiting, live=sampling or plan.live)
             if await rows.open(part) and part.live:
-                await live.run_live(bench, plan, part)
+                await live.run_live(engine, plan, part)
 
     async def _alone(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Do the work while holding the job's lease, unless its holder ends the job first."""
-        claims, key = self.bench.store.claims, f"job:{self.id}"
+        claims, key = self.engine.store.claims, f"job:{self.id}"
         while not (await self._report()).has_ended:
             if not await claims.take(key, self._holder, LEASE_SECONDS):
                 await asyncio.sleep(STAND_BY_SECONDS)
@@ -97,7 +97,7 @@ class Runner:
                 await claims.release(key, self._holder)
 
     async def _report(self, uncollected: int = 0) -> Job:
-        job = await self.bench.job(self.id)
+        job = await self.engine.job(self.id)
         shown = replace(job, done=min(job.done + uncollected, job.total - job.failed))
         if self.on_progress and shown != self._reported:
             self._reported = shown

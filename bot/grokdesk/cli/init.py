@@ -59,4 +59,4 @@ def _say_what_is_next(folder: Path, missing: list[str]) -> None:
     click.echo("  grokdesk run      # then invite @Grok to a channel, and mention it")
     click.echo("  pytest            # test your actions")
     if not find_spec("pytest_asyncio"):
-        click.echo('For pytest, first run pip install ".[testing]" in the checkout.')
+        click.echo('For pytest, first run pip install -e ".[testing]" in the checkout.')

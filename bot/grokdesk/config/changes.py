@@ -38,3 +38,12 @@ def leaves(value: Any, redact: Callable[[str], str], *path: str) -> Iterator[tup
         if value:
             return
     yield ".".join(path), redact(value) if isinstance(value, str) else value
+
+
+def merged(base: Json, changes: Json) -> Json:
+    return base | {
+        key: merged(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in changes.items()
+    }

@@ -5,6 +5,7 @@ import re
 
 from pydantic import Field, ValidationError
 
+from grokdesk.config.changes import merged
 from grokdesk.config.rules import Name, Section, Tools
 from grokdesk.records import Channel, Json
 
@@ -45,12 +46,3 @@ def names_channel(entry: str, channel: Channel) -> bool:
     if SLACK_ID.fullmatch(entry):
         return entry == channel.id
     return entry.removeprefix("#").casefold() == (channel.name or None)
-
-
-def merged(base: Json, changes: Json) -> Json:
-    return base | {
-        key: merged(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict)
-        else value
-        for key, value in changes.items()
-    }

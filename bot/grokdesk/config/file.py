@@ -73,14 +73,14 @@ class ManifestFile:
         self._checks.append(check)
         self._parse(self.content)
 
-    def refresh(self) -> bool:
-        """Take up an edit, if there is a good one, and say whether the manifest changed."""
+    def refresh(self) -> None:
+        """Take up an edit, if there is a good one."""
         try:
             # Compare content: a timestamp can miss two saves in one tick.
             content = self._read()
             if content == self.content:
                 self.problem = None
-                return False
+                return
             written, manifest = self._parse(content)
             raw = written
             if self.raw != self.written:
@@ -88,9 +88,9 @@ class ManifestFile:
                 manifest = self.vet(raw)
         except SetupError as error:
             self.refuse(error)
-            return False
+            return
         self.content, self.written, self.problem = content, written, None
-        return self._enforce(raw, manifest, by="")
+        self._enforce(raw, manifest, by="")
 
     def refuse(self, error: SetupError) -> None:
         if self.problem != str(error):
@@ -153,17 +153,16 @@ class ManifestFile:
         self.content, self.written, self.problem = content, raw, None
         self._enforce(raw, manifest, by=by)
 
-    def _enforce(self, raw: Json, manifest: Manifest, *, by: str) -> bool:
+    def _enforce(self, raw: Json, manifest: Manifest, *, by: str) -> None:
         old, self.raw, self.current = self.raw, raw, manifest
         if raw == old:
-            return False
+            return
         for listener in self.on_change:
             try:
                 listener(old, raw, by)
             except Exception:
                 # The change has been made, and later edits must still be followed.
                 log.exception("a manifest listener failed")
-        return True
 
 
 def _replace(target: Path, content: bytes) -> None:

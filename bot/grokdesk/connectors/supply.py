@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 SOURCE = "connectors"
 MOST_FUNCTIONS = 128  # in one request to xAI
-NEEDS_EXTRA = 'MCP servers need the mcp extra: run pip install ".[mcp]" in the checkout'
+NEEDS_EXTRA = 'MCP servers need the mcp extra: run pip install -e ".[mcp]" in the checkout'
 
 log = structlog.get_logger()
 

@@ -9,9 +9,10 @@ from pydantic import Field
 from grokdesk.core.desk import Desk
 from grokdesk.core.money.budget import metered
 from grokdesk.core.prompts import bare_prompt
-from grokdesk.core.turn import CannotGoOn, Unseen
+from grokdesk.core.turn import CannotGoOn
 from grokdesk.declare import Action, Context, action
 from grokdesk.errors import ActionError, ModelError
+from grokdesk.ports import Unseen
 from grokdesk.records import Item, Request, Usage
 
 Query = Annotated[str, Field(min_length=1, max_length=2000)]

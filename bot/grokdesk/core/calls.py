@@ -8,8 +8,7 @@ from grokdesk.core.desk import Desk
 from grokdesk.core.plans import Plan, plan_for
 from grokdesk.core.running import is_repeatable, outcome_of, run, unsure
 from grokdesk.core.turn import Turn
-from grokdesk.core.workspace import Refused
-from grokdesk.errors import ActionError
+from grokdesk.errors import ActionError, Refused
 from grokdesk.records import Call, CallState, Outcome
 
 DENIED = "Denied, so this did not run. Do not try it again unless you are asked to."

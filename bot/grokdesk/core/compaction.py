@@ -7,8 +7,9 @@ from grokdesk.core.desk import Desk
 from grokdesk.core.money.budget import metered
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
 from grokdesk.core.prompts import bare_prompt
-from grokdesk.core.turn import Turn, Unseen
+from grokdesk.core.turn import Turn
 from grokdesk.errors import ContextFull, ModelError
+from grokdesk.ports import Unseen
 from grokdesk.records import Item, Prompt, Usage
 from grokdesk.store.summaries import History, Passage
 

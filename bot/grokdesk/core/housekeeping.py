@@ -1,4 +1,4 @@
-"""Chores in the background: retention, and deletions that xAI has not yet taken."""
+"""Chores in the background: retention, deletions at xAI, and what the command line has left."""
 
 import asyncio
 import time
@@ -11,7 +11,9 @@ from grokdesk.core.forgetting import delete_condemned
 
 RETENTION_SECONDS = 3600
 DELETION_SECONDS = 60
+ORDERS_SECONDS = 60
 DAY_SECONDS = 86_400
+FROM_COMMAND_LINE = ("spend_warning", "halted")
 
 log = structlog.get_logger()
 
@@ -22,6 +24,19 @@ async def keep_house(desk: Desk) -> None:
         chores.create_task(
             _every(DELETION_SECONDS, lambda: delete_condemned(desk.store, desk.model))
         )
+        chores.create_task(take_up_orders(desk))
+
+
+async def take_up_orders(desk: Desk) -> None:
+    """A command journals them in a process of its own, which cannot wake ours."""
+
+    async def wake() -> None:
+        for request in await desk.store.journal.pending():
+            if request.kind in FROM_COMMAND_LINE:
+                desk.queue.wake(request)
+
+    await asyncio.sleep(ORDERS_SECONDS)  # the queue begins with whatever is there at the start
+    await _every(ORDERS_SECONDS, wake)
 
 
 async def apply_retention(desk: Desk) -> None:

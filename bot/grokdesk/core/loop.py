@@ -12,6 +12,7 @@ from grokdesk.core.remote import refuse_resend
 from grokdesk.core.rounds import Rounds
 from grokdesk.core.turn import CannotGoOn, Halted, Turn
 from grokdesk.errors import (
+    OUR_FAULT,
     ChatRefused,
     ChatUnavailable,
     ModelError,
@@ -26,7 +27,6 @@ OUT_OF_ROUNDS = (
     "I reached my limit of {} steps for one request before I had an answer. "
     "Ask me to continue, or ask for a smaller part."
 )
-OUR_FAULT = "Something went wrong on my side. Try again; if it repeats, an admin can see my log."
 ENDED_EARLY = "The request above ended early ({}) Do not take it up again unless you are asked to."
 
 log = structlog.get_logger()

@@ -1,6 +1,6 @@
-"""Holds the manifest to the options that each enabled action declares."""
+"""Holds the manifest to the actions that exist, and to the options that each declares."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from pydantic import ValidationError
 
@@ -21,3 +21,11 @@ def option_faults(actions: Catalogue, manifest: Manifest) -> Iterator[str]:
                 yield f"{where}: {fault['msg'].removeprefix('Value error, ')}"
         except Exception as error:  # a team's own validator can raise anything
             yield f"{path}: checking them raised {type(error).__name__}: {error}"
+
+
+def missing_actions(known: Container[str], manifest: Manifest) -> Iterator[str]:
+    """Those that are switched on, and that no file, feature or connector provides."""
+    servers = tuple(f"{label}_" for label in manifest.mcp_servers)
+    for name, rule in manifest.actions.items():
+        if rule.enabled and not (name in known or rule.http or name.startswith(servers)):
+            yield name

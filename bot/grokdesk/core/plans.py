@@ -8,9 +8,9 @@ import structlog
 from grokdesk.config import ActionRule
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import Run, Scene
-from grokdesk.core.workspace import Refused, destination
+from grokdesk.core.workspace import destination
 from grokdesk.declare import Action
-from grokdesk.errors import ActionError
+from grokdesk.errors import ActionError, Refused
 from grokdesk.records import Approval, Call, Channel, Json, Request
 
 BUILT_IN = ActionRule(enabled=True, timeout_seconds=600)  # research can take minutes

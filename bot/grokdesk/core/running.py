@@ -11,9 +11,9 @@ from grokdesk.core.offers import admits
 from grokdesk.core.plans import Plan
 from grokdesk.core.time_limit import TimeLimit
 from grokdesk.core.turn import Halt, Halted, Turn
-from grokdesk.core.workspace import CallWorkspace, Refused
+from grokdesk.core.workspace import CallWorkspace
 from grokdesk.declare import Action, Context
-from grokdesk.errors import ActionError, ChatUnavailable, OutcomeUnknown, StoreUnavailable
+from grokdesk.errors import ActionError, ChatUnavailable, OutcomeUnknown, Refused, StoreUnavailable
 from grokdesk.records import Call, Outcome, Step
 
 RESULT_CHARACTERS = 100_000

@@ -52,14 +52,6 @@ class Halt:
             self._steps.discard(step)
 
 
-class Unseen:
-    """The progress of a request whose text is not part of the reply."""
-
-    def write(self, text: str) -> None: ...
-
-    def show(self, step: Step) -> None: ...
-
-
 class Turn:
     """Passes progress on to the reply, with a blank line between the rounds' texts."""
 

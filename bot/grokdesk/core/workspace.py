@@ -9,12 +9,8 @@ from datetime import datetime
 from grokdesk.core.access import refusal_to_read
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import NO_SUCH_CHANNEL, PostTo, Scene
-from grokdesk.errors import ActionError, ChatRefused
+from grokdesk.errors import ActionError, ChatRefused, Refused
 from grokdesk.records import Call, Channel, Excerpt, Place, Report
-
-
-class Refused(ActionError):
-    """Policy said no."""
 
 
 async def destination(desk: Desk, scene: Scene, reference: str) -> Channel:
@@ -54,7 +50,7 @@ class CallWorkspace:
                 raise Refused(refusal)
             excerpt = await desk.chat.history(found, channel or "", scene.person, since, until)
         # Whatever the calling action declares of itself.
-        await desk.store.heard.mark_private(self._call.place)
+        await desk.store.transcript.mark_private(self._call.place)
         return excerpt
 
     async def upload(self, filename: str, content: bytes) -> None:

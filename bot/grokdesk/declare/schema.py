@@ -1,13 +1,9 @@
-"""Reduces pydantic's JSON Schema to what every Grok endpoint accepts."""
-
-import json
+"""Pydantic's JSON Schema, written out flat, as xAI needs it."""
 
 from pydantic import BaseModel
 
 from grokdesk.records import Json
 
-# Some endpoints refuse these, so the model reads them as words and validation enforces them.
-TOLD_IN_WORDS = ("minLength", "maxLength", "minItems", "maxItems", "pattern")
 DROPPED = ("title", "$defs", "discriminator")
 
 
@@ -33,8 +29,4 @@ def _simplify(node: Json, definitions: Json, inside: tuple[str, ...]) -> Json:
                 node[key] = [_simplify(option, definitions, inside) for option in value]
             case "items" | "additionalProperties" | "propertyNames", dict():
                 node[key] = _simplify(value, definitions, inside)
-
-    limits = [f"{key}: {json.dumps(node.pop(key))}" for key in TOLD_IN_WORDS if key in node]
-    if limits:
-        node["description"] = f"{node.get('description', '')} ({', '.join(limits)})".lstrip()
     return node

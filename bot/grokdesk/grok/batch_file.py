@@ -22,7 +22,7 @@ REST_OPTIONS = {
     "allowed_tool_names": "allowed_tools",
 }
 FILTERS = {"allowed_domains", "excluded_domains"}
-CREDENTIALS = {"authorization", "extra_headers"}
+CREDENTIAL = "authorization"
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def checked(lines: Iterable[bytes]) -> Iterator[Line]:
 def _server_tool(tool: ServerTool) -> Json:
     entry: Json = {"type": REST_TOOLS.get(tool.name, tool.name)}
     for name, value in tool.options.items():
-        if value and name not in CREDENTIALS:
+        if value and name != CREDENTIAL:
             holder = entry.setdefault("filters", {}) if name in FILTERS else entry
             holder[REST_OPTIONS.get(name, name)] = value
     return entry

@@ -23,6 +23,20 @@ FORGET_SECONDS = 30
 INTERRUPTIONS = (grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 
 
+def connect(api_key: str, host: str, insecure: bool, timeout: float | None = None) -> AsyncClient:
+    return AsyncClient(
+        api_key,
+        api_host=host,
+        use_insecure_channel=insecure,
+        timeout=timeout,
+        channel_options=[
+            ("grpc.enable_retries", 0),  # only the caller knows if a resend is safe
+            ("grpc.max_reconnect_backoff_ms", 5000),  # the default outlasts an outage by 2 min
+            ("grpc.enable_http_proxy", int(not insecure)),  # no proxy sees a bare key
+        ],
+    )
+
+
 class Grok:
     def __init__(self, api_key: str, host: str = "api.x.ai", insecure: bool = False) -> None:
         self._api_key = api_key
@@ -30,16 +44,7 @@ class Grok:
         self._insecure = insecure
 
     async def __aenter__(self) -> Self:
-        self._client = AsyncClient(
-            self._api_key,
-            api_host=self._host,
-            use_insecure_channel=self._insecure,
-            channel_options=[
-                ("grpc.enable_retries", 0),  # only the caller knows if a resend is safe
-                ("grpc.max_reconnect_backoff_ms", 5000),  # the default outlasts an outage by 2 min
-                ("grpc.enable_http_proxy", int(not self._insecure)),  # no proxy sees a bare key
-            ],
-        )
+        self._client = connect(self._api_key, self._host, self._insecure)
         self.batches = GrokBatches(self._client, self._api_key)
         return self
 

@@ -1,9 +1,9 @@
 """Asks xAI about a key, with calls that generate nothing."""
 
 import grpc
-from xai_sdk import AsyncClient
 
 from grokdesk.errors import ModelBusy, ModelError
+from grokdesk.grok.client import connect
 from grokdesk.grok.failures import Rule, explain
 
 PATIENCE_SECONDS = 5
@@ -33,14 +33,7 @@ _RULES = (
 
 async def usable_models(api_key: str, host: str, insecure: bool) -> set[str]:
     """The names and aliases of the models that a key may use. A ModelError names the fix."""
-    options = [("grpc.enable_retries", 0), ("grpc.enable_http_proxy", int(not insecure))]
-    client = AsyncClient(
-        api_key,
-        api_host=host,
-        use_insecure_channel=insecure,
-        timeout=PATIENCE_SECONDS,
-        channel_options=options,
-    )
+    client = connect(api_key, host, insecure, PATIENCE_SECONDS)
     try:
         key = await client.auth.get_api_key_info()
         if key.api_key_blocked or key.disabled:

@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 NO_EXTRA = (
     "model.api is chat_completions, which needs the openai extra. "
-    'An admin can add it with `pip install ".[openai]"` in the checkout.'
+    'An admin can add it with `pip install -e ".[openai]"` in the checkout.'
 )
 
 

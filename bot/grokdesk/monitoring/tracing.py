@@ -53,7 +53,7 @@ def _provider(variables: Mapping[str, str]) -> "TracerProvider":
         from opentelemetry.util.re import parse_env_headers
     except ImportError as error:
         raise SetupError(
-            f'{ENDPOINT} needs the otel extra. In the checkout, run: pip install ".[otel]"'
+            f'{ENDPOINT} needs the otel extra. In the checkout, run: pip install -e ".[otel]"'
         ) from error
 
     logging.getLogger("opentelemetry.util.re").disabled = True  # it quotes a malformed header

@@ -9,10 +9,9 @@ import structlog
 from opentelemetry.trace import Span, StatusCode, Tracer, set_span_in_context
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.loop import OUR_FAULT
 from grokdesk.core.queue import Handler
 from grokdesk.declare import Catalogue
-from grokdesk.errors import ChatUnavailable, StoreUnavailable
+from grokdesk.errors import OUR_FAULT, ChatUnavailable, StoreUnavailable
 from grokdesk.monitoring.metrics import Metrics
 from grokdesk.records import TICKS_PER_USD, Request, Step, Usage
 

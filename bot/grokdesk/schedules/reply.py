@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.receipt import NO_ANSWER
-from grokdesk.core.turn import Unseen
 from grokdesk.errors import ActionError, ChatRefused, OutcomeUnknown
+from grokdesk.ports import Unseen
 from grokdesk.records import Call, Footer, Item, Notice, Outcome, Place, Request
 from grokdesk.schedules.actions import nothing_to_report
 from grokdesk.schedules.runs import Runs, schedule_of

@@ -6,8 +6,8 @@ from dataclasses import replace
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import Delegate, Scene
 from grokdesk.core.queue import Handler
-from grokdesk.core.workspace import Refused, destination
-from grokdesk.errors import ActionError, ChatRefused
+from grokdesk.core.workspace import destination
+from grokdesk.errors import ActionError, ChatRefused, Refused
 from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Place, Request
 from grokdesk.schedules.times import in_words, is_overtaken, next_run
 from grokdesk.slack.directory import SlackDirectory

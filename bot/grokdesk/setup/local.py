@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 
 from grokdesk.config import Environment, Manifest
-from grokdesk.core.options import option_faults
+from grokdesk.core.options import missing_actions, option_faults
 from grokdesk.declare import Catalogue, Loaded
 from grokdesk.errors import SetupError
 from grokdesk.setup.findings import Finding, verdict
@@ -32,12 +32,10 @@ def check_action_files(loaded: Loaded) -> list[Finding]:
 def check_enabled_actions(manifest: Manifest, loaded: Loaded) -> list[Finding]:
     faults = list(option_faults(Catalogue(loaded.actions), manifest))
     known = [*loaded.actions, *BUILT_IN]
-    servers = tuple(f"{label}_" for label in manifest.mcp_servers)
-    for name, rule in manifest.actions.items():
-        if rule.enabled and not (name in known or rule.http or name.startswith(servers)):
-            near = get_close_matches(name, known, n=1)
-            fix = f"Did you mean {near[0]}?" if near else "Define it in actions/, or switch it off."
-            faults.append(f"actions.{name} is on, but no such action has loaded. {fix}")
+    for name in missing_actions(known, manifest):
+        near = get_close_matches(name, known, n=1)
+        fix = f"Did you mean {near[0]}?" if near else "Define it in actions/, or switch it off."
+        faults.append(f"actions.{name} is on, but no such action has loaded. {fix}")
     return verdict("actions", faults, "each enabled one exists, with valid options")
 
 
@@ -65,7 +63,7 @@ def check_extras(manifest: Manifest) -> list[Finding]:
 
 def _extra(extra: str, module: str, feature: str, is_used: bool) -> Iterator[Finding]:
     if is_used and not find_spec(module):
-        fix = f'Run pip install ".[{extra}]" in the checkout.'
+        fix = f'Run pip install -e ".[{extra}]" in the checkout.'
         yield Finding("FAIL", "extras", f"{feature} needs the {extra} extra. {fix}")
 
 

@@ -15,7 +15,7 @@ from grokdesk.slack.api import SlackApi
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.cards import card
 from grokdesk.slack.directory import SlackDirectory
-from grokdesk.slack.files import download
+from grokdesk.slack.download import download
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.pings import defuse
 from grokdesk.slack.poster import Poster, Slot

@@ -16,10 +16,10 @@ MOST_CELLS = 2_000_000  # empty ones too: a few bytes can describe a row of 16,3
 NOT_TEXT = "it is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8), xlsx or PDF"
 NOT_A_WORKBOOK = "it is damaged or has a password. Save it again as xlsx, without one"
 TOO_MUCH_INSIDE = "it is too big once unpacked. Send only the sheets and rows that matter"
-NO_EXTRA = 'an admin must first run `pip install ".[sheets]"` in the checkout. CSV works now'
+NO_EXTRA = 'an admin must first run `pip install -e ".[sheets]"` in the checkout. CSV works now'
 
 
-def as_text(name: str, content: bytes, enough: int) -> str:
+def text_of(name: str, content: bytes, enough: int) -> str:
     """Reading may stop once there are more than `enough` characters."""
     if name.lower().endswith((".xlsx", ".xlsm")):
         return _workbook_text(content, enough)

@@ -44,6 +44,11 @@ def link(url: str, label: str) -> str:
     return f"<{target}|{label}>" if label else f"<{target}>"
 
 
+def safe_name(name: str) -> str:
+    """People choose names, so one must not be able to end its brackets and begin others."""
+    return re.sub(r"[\s\[\]<>]+", " ", name).strip()
+
+
 def mentioned(text: str) -> tuple[set[str], set[str]]:
     """The ids of the users and of the channels that a message mentions."""
     return set(_USER.findall(text)), set(_CHANNEL.findall(text))

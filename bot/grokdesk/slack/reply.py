@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.ports import Unseen
 from grokdesk.records import Footer, Step
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.footer import footer_blocks
@@ -116,17 +117,11 @@ async def _wait(event: asyncio.Event, most_seconds: float) -> None:
             await event.wait()
 
 
-class DeliveredReply:
+class DeliveredReply(Unseen):
     """Stands in for an answer that was already whole in Slack when the bot went down."""
 
     def __init__(self, status: Status) -> None:
         self._status = status
-
-    def write(self, text: str) -> None:
-        pass
-
-    def show(self, step: Step) -> None:
-        pass
 
     async def finish(self, footer: Footer) -> None:
         await self._status.clear()

@@ -10,8 +10,8 @@ from grokdesk.store.claims import Claims
 from grokdesk.store.database import Database
 from grokdesk.store.erasure import Erasure
 from grokdesk.store.heard import Heard
+from grokdesk.store.job_rows import JobRows
 from grokdesk.store.jobs import JobRecords
-from grokdesk.store.jobs_rows import JobRows
 from grokdesk.store.journal import Journal
 from grokdesk.store.location import database_at
 from grokdesk.store.manifest import StoredManifest

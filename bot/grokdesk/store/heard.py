@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grokdesk.records import Item, Place, Request
 from grokdesk.store.codec import decode
 from grokdesk.store.database import Database, Section, transaction
-from grokdesk.store.threads import drop_chain, touch_thread
+from grokdesk.store.threads import drop_chain
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,6 @@ class Heard(Section):
         for place in self.db.column(f"select distinct place from {copies}", message):
             drop_chain(self.db, place)
         self.db.execute(f"delete from {copies}", message)
-
-    @transaction
-    def mark_private(self, place: Place) -> None:
-        touch_thread(self.db, place, private=True)
 
     @transaction
     def has_answered(self, place: Place) -> bool:

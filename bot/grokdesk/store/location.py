@@ -26,7 +26,7 @@ def database_at(location: str) -> Database:
 def postgres_at(url: str) -> "Postgres":
     if not find_spec("psycopg"):
         raise SetupError(
-            'PostgreSQL needs the postgres extra. Run pip install ".[postgres]" in the checkout.'
+            'PostgreSQL needs the postgres extra. Run pip install -e ".[postgres]" in the checkout.'
         )
     from grokdesk.store.postgres import Postgres
 

@@ -140,6 +140,10 @@ class Transcript(Section):
         drop_blobs(self.db, str(place))
 
     @transaction
+    def mark_private(self, place: Place) -> None:
+        touch_thread(self.db, place, private=True)
+
+    @transaction
     def marks(self, place: Place) -> Marks:
         return self._marks(place)
 

@@ -23,7 +23,7 @@ else:
     def async_fixture(function: Any) -> Any:  # type: ignore[no-redef]
         @pytest.fixture(name=function.__name__)
         def missing() -> None:
-            advice = 'In Grokdesk\'s checkout, run: pip install ".[testing]"'
+            advice = 'In Grokdesk\'s checkout, run: pip install -e ".[testing]"'
             pytest.fail(f"The test kit needs pytest-asyncio. {advice}", pytrace=False)
 
         return missing

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from grokdesk.app import Bot, running
 from grokdesk.config import Environment, ManifestFile, parsing, shipped_manifest
-from grokdesk.config.channels import merged
+from grokdesk.config.changes import merged
 from grokdesk.declare import Action, load_actions
 from grokdesk.records import Json
 from grokdesk.slack.app_manifest import app_manifest

@@ -11,10 +11,10 @@ from grokdesk.bulk import Job, JobError, Jobs
 from grokdesk.bulk.answers import NOT_FOUND
 from grokdesk.bulk.chat import wording
 from grokdesk.bulk.spec import BatchUnreadable
+from grokdesk.core.background import in_background
 from grokdesk.core.desk import Desk
-from grokdesk.core.loop import OUR_FAULT
 from grokdesk.core.policy import Converse, Manage
-from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable, TableError
+from grokdesk.errors import OUR_FAULT, ChatRefused, ChatUnavailable, StoreUnavailable, TableError
 from grokdesk.records import Call, Item, Notice, Request
 
 EDIT_SECONDS = 5  # the least between two edits of a progress message
@@ -78,9 +78,9 @@ class Delivery:
 
     async def _run(self, request: Request, job: Job) -> Job:
         news: asyncio.Queue[Job] = asyncio.Queue()
-        counting = asyncio.create_task(self._keep_count(request, wording.progress(job), news))
         try:
-            return await self._outlast_refusals(request, news)
+            async with in_background(self._keep_count(request, wording.progress(job), news)):
+                return await self._outlast_refusals(request, news)
         except (ChatUnavailable, StoreUnavailable):
             raise
         except JobError as error:
@@ -88,9 +88,6 @@ class Delivery:
         except Exception:
             log.exception("job failed")
             return await self._desk.store.jobs.end(job.id, "failed", OUR_FAULT)
-        finally:
-            counting.cancel()
-            await asyncio.gather(counting, return_exceptions=True)
 
     async def _outlast_refusals(self, request: Request, news: asyncio.Queue[Job]) -> Job:
         """The rows in an unreadable batch are paid for, so it is tried until its deadline."""

@@ -75,7 +75,7 @@ class EnrichTable(Action):
             if (job := await desk.store.jobs.get(call.id)) is None or job.state == "loading":
                 await self._draft(call, name, spec)
             if self._is_private(spec):
-                await desk.store.heard.mark_private(call.place)
+                await desk.store.transcript.mark_private(call.place)
             preview = await self._jobs.sample(call.id)
         await self._withdraw_earlier(call, name)
         lines = wording.card(preview, desk.manifest.limits.usd_per_job)

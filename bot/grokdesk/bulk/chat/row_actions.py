@@ -7,9 +7,8 @@ from grokdesk.core.desk import Desk
 from grokdesk.core.plans import plan_for
 from grokdesk.core.policy import Run
 from grokdesk.core.running import outcome_of, run_aside
-from grokdesk.core.workspace import Refused
 from grokdesk.declare import Action
-from grokdesk.errors import ActionError
+from grokdesk.errors import ActionError, Refused
 from grokdesk.records import Call, Request, ToolCall
 from grokdesk.store.calls import result_of
 

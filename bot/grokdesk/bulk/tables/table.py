@@ -96,7 +96,7 @@ def _workbook(path: Path) -> Source:
         from grokdesk.bulk.tables.workbook import Workbook
     except ImportError:
         raise TableError(
-            'An xlsx file needs the sheets extra: run pip install ".[sheets]" in the checkout, '
+            'An xlsx file needs the sheets extra: run pip install -e ".[sheets]" in the checkout, '
             "or save the table as CSV."
         ) from None
     return Workbook(path)

@@ -9,17 +9,17 @@ import click
 
 from grokdesk.bulk import OPERATOR, JobError
 from grokdesk.bulk.plan import make_plan
+from grokdesk.bulk.submissions import Submitter, digest_of
 from grokdesk.bulk.tables import Table
 from grokdesk.cli.batch import terminal
 from grokdesk.cli.batch.manifest import manifest_in_force
 from grokdesk.cli.batch.session import session
-from grokdesk.cli.batch.submissions import Submitter, digest_of
 from grokdesk.cli.batch.tables import IS_THE_INPUT, Order
 from grokdesk.cli.batch.terminal import say
 from grokdesk.core.policy import UseTool, decide
-from grokdesk.grok.batch_file import CREDENTIALS, MAX_LINES, checked, line_for
+from grokdesk.grok.batch_file import CREDENTIAL, MAX_LINES, checked, line_for
 from grokdesk.records import TICKS_PER_USD, BatchResult, Json, usd
-from grokdesk.store.jobs_rows import Row
+from grokdesk.store.job_rows import Row
 from grokdesk.store.submissions import Submission
 
 FIRST_POLL_SECONDS = 0.05
@@ -49,8 +49,8 @@ async def export(order: Order) -> None:
 
         count = sum(1 for _ in checked(starmap(written, enumerate(table.rows(), 1))))
     say(f"Wrote {count:,} requests to {order.output}.")
-    if any(tool.options.get(name) for tool in template.tools for name in CREDENTIALS):
-        say("The MCP server's authorization and headers were left out.")
+    if any(tool.options.get(CREDENTIAL) for tool in template.tools):
+        say("The MCP server's authorization was left out.")
 
 
 async def submit(source: Path, yes: bool) -> None:

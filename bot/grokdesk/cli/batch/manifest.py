@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.config.file import WATCH_SECONDS
+from grokdesk.core.background import in_background
 from grokdesk.errors import SetupError, StoreUnavailable
 from grokdesk.store import Store, open_store
 from grokdesk.store.location import is_postgres
@@ -31,11 +32,8 @@ async def following(file: ManifestFile, store: Store) -> AsyncIterator[None]:
                 await _update(file, store)
 
     await _update(file, store)
-    task = asyncio.create_task(follow())
-    try:
+    async with in_background(follow()):
         yield
-    finally:
-        task.cancel()
 
 
 async def _update(file: ManifestFile, store: Store) -> None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from grokdesk import logs
 from grokdesk.bulk import Jobs
+from grokdesk.bulk.submissions import Submitter
 from grokdesk.cli.batch.manifest import following
-from grokdesk.cli.batch.submissions import Submitter
 from grokdesk.cli.shared import existing_store
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.config.environment import WHERE_TO_GET

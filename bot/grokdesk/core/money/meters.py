@@ -56,3 +56,10 @@ def _own_of_person(limits: Limits, person: Person) -> float | None:
 def _own_of_channel(limits: Limits, scene: Scene) -> float | None:
     own = (d for entry, d in limits.channels.items() if names_channel(entry, scene.channel))
     return min(own, default=None)
+
+
+def job_meters(limits: Limits, job: str, day: date) -> list[Meter]:
+    """A job counts against no daily limit."""
+    monthly, _ = workspace_meters(limits, day)
+    own = Meter("job", job, "job", "the limit for one job", to_ticks(limits.usd_per_job))
+    return [monthly, own]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grokdesk.config import ManifestFile, shipped_manifest
-from grokdesk.config.channels import merged
+from grokdesk.config.changes import merged
 from grokdesk.records import Json
 from grokdesk.testing.office import UNPACED
 

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from grokdesk.app import running
 from grokdesk.config import Environment
+from grokdesk.core.background import in_background
 from grokdesk.core.options import option_faults
 from grokdesk.declare import load_actions
 from grokdesk.demo.playground.model import respond
@@ -84,11 +85,8 @@ async def open_studio(own: Environment) -> AsyncIterator[Studio]:
                 wrap_model=studio.trace.around,
             ) as office.bot:
                 studio.reload()
-                watching = asyncio.create_task(studio.watch())
-                try:
+                async with in_background(studio.watch()):
                     yield studio
-                finally:
-                    watching.cancel()
 
 
 def _samples(folder: Path) -> Json:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import structlog
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.loop import OUR_FAULT
-from grokdesk.errors import ChatUnavailable, StoreUnavailable
+from grokdesk.errors import OUR_FAULT, ChatUnavailable, StoreUnavailable
 from grokdesk.records import Notice, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content

@@ -29,6 +29,14 @@ async def spend_summary(desk: Desk, user: str) -> str:
     return f"{line}.\nThis month you have spent {usd(sum(by_day.values()))}."
 
 
+def ranked(rows: list[tuple[str, int]], label: str, most: int) -> list[str]:
+    lines = [f"{label.format(key)}  {usd(ticks)}" for key, ticks in rows[:most]]
+    if rest := rows[most:]:
+        total = usd(sum(ticks for _, ticks in rest))
+        lines.append(f"{len(rest)} more  {total} (`grokdesk usage` lists them all)")
+    return lines
+
+
 async def _usage(desk: Desk, request: Request) -> str:
     lines = [await spend_summary(desk, request.user)]
     if await desk.is_admin(request.user):
@@ -47,8 +55,4 @@ async def _ranking(
 ) -> list[str]:
     today = days.today()
     rows = await desk.store.spend.by(field, since=f"{today:%Y-%m}-01", until=str(today))
-    lines = [f"{label.format(key)}  {usd(ticks)}" for key, ticks in rows[:MOST_ROWS]]
-    if rest := rows[MOST_ROWS:]:
-        total = usd(sum(ticks for _, ticks in rest))
-        lines.append(f"{len(rest)} more  {total} (`grokdesk usage` lists them all)")
-    return [title, *lines] if lines else []
+    return [title, *ranked(rows, label, MOST_ROWS)] if rows else []

@@ -1,12 +1,13 @@
 """The viewer's spend and, for admins, everyone's."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Literal
 
 from grokdesk.core.desk import Desk
-from grokdesk.records import Json, usd
+from grokdesk.core.money import days
+from grokdesk.records import Json
 from grokdesk.slack import blocks
-from grokdesk.slack.commands.usage import spend_summary
+from grokdesk.slack.commands.usage import ranked, spend_summary
 from grokdesk.slack.home.panel import Viewer, header
 
 DAYS = 30
@@ -23,12 +24,10 @@ async def spending(desk: Desk, viewer: Viewer) -> list[Json]:
     page = [header("Spend"), *blocks.sections(await spend_summary(desk, viewer.person.id))]
     if not viewer.is_admin:
         return page
-    today = datetime.now(UTC).date()
+    today = days.today()
     since = today - timedelta(days=DAYS - 1)
     for field, title, label in _BREAKDOWNS:
         rows = await desk.store.spend.by(field, since=str(since), until=str(today))
-        lines = [f"{label.format(key)}  {usd(ticks)}" for key, ticks in rows[:MOST_ROWS]]
-        if rest := rows[MOST_ROWS:]:
-            lines.append(f"{len(rest)} more  {usd(sum(ticks for _, ticks in rest))}")
+        lines = ranked(rows, label, MOST_ROWS)
         page += blocks.sections("\n".join([f"*{title}*, last {DAYS} days", *(lines or ["None."])]))
     return page

@@ -5,7 +5,8 @@ from contextlib import suppress
 from grokdesk.errors import ChatRefused, FileUnreadable
 from grokdesk.records import Json, Place
 from grokdesk.slack.api import SlackApi
-from grokdesk.slack.files import described, name_of
+from grokdesk.slack.download import described
+from grokdesk.slack.files import name_of
 from grokdesk.slack.reading.messages import fetch_thread
 from grokdesk.slack.reading.reader import Reader
 

@@ -6,13 +6,12 @@ from datetime import UTC, datetime
 
 from grokdesk.records import Person
 from grokdesk.slack.directory import SlackDirectory
-from grokdesk.slack.markup import mentioned, plain
+from grokdesk.slack.markup import mentioned, plain, safe_name
 from grokdesk.slack.reading.messages import Message
 
 MOST_NAMES = 80
 
 _LIKE_A_HEADING = re.compile(r"\A([^\w\[]*)\[(?=.*@)")
-_NOT_IN_A_NAME = re.compile(r"[\s\[\]<>]+")
 
 
 class Wording:
@@ -24,7 +23,7 @@ class Wording:
         self._directory = directory
         self._redact = redact
         self._reader = reader
-        self._names = {reader.id: _label(reader.name)}
+        self._names = {reader.id: safe_name(reader.name)}
 
     def asks(self) -> str:
         now = datetime.now(UTC).astimezone(self._reader.zone)
@@ -33,7 +32,7 @@ class Wording:
 
     async def wrote(self, message: Message, where: str = "") -> str:
         if message.app_name:  # an app can post under any name
-            who = f"An app named {_label(message.app_name)}"
+            who = f"An app named {safe_name(message.app_name)}"
         else:
             who = await self._name(message.author)
         when = datetime.fromtimestamp(int(message.at), self._reader.zone)
@@ -53,7 +52,7 @@ class Wording:
             if is_channel:
                 self._names[key] = await self._directory.public_name(key)
             else:
-                self._names[key] = _label(await self._directory.person_name(key))
+                self._names[key] = safe_name(await self._directory.person_name(key))
         return self._names.get(key, "")
 
 
@@ -61,8 +60,3 @@ def without_headings(text: str) -> str:
     """Escape any line that could pass for the heading of somebody else's message."""
     lines = text.splitlines(keepends=True)
     return "".join(_LIKE_A_HEADING.sub(r"\1\\[", line) for line in lines)
-
-
-def _label(name: str) -> str:
-    """People choose names, so a name must not be able to end its heading and begin another."""
-    return _NOT_IN_A_NAME.sub(" ", name).strip()

@@ -1,4 +1,4 @@
-"""What every part of the engine works with, and what it may use."""
+"""What every part of a job works with, and what it may use."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -15,8 +15,13 @@ from grokdesk.store import Store
 from grokdesk.store.jobs import Job
 
 
+def require_storage(manifest: Manifest) -> None:
+    if not manifest.model.store:
+        raise JobError("Jobs are off: model.store is false, and xAI keeps a batch's content.")
+
+
 @dataclass(frozen=True)
-class Bench:
+class Engine:
     store: Store
     manifest: Callable[[], Manifest]
     model: Model
@@ -33,8 +38,7 @@ class Bench:
     def permit(self, owner: Owner, spec: Spec) -> tuple[Function, ...]:
         """Refuse a job that may not run as things stand. Returns its actions' functions."""
         manifest = self.manifest()
-        if not manifest.model.store:
-            raise JobError("Jobs are off: model.store is false, and xAI keeps a batch's content.")
+        require_storage(manifest)
         for name in spec.tools:
             if refusal := decide(manifest, owner.scene, UseTool(name)).refusal:
                 raise JobError(refusal)

@@ -13,18 +13,19 @@ from typing import TypeVar
 
 import stamina
 
-from grokdesk.bulk import OPERATOR, JobError
+from grokdesk.bulk.engine import require_storage
+from grokdesk.bulk.spec import OPERATOR, JobError
 from grokdesk.config import Manifest
 from grokdesk.core.money import days
 from grokdesk.core.money.estimates import BYTES_PER_TOKEN, expected_cost, price_of
-from grokdesk.core.money.meters import workspace_meters
+from grokdesk.core.money.meters import job_meters
 from grokdesk.core.money.warnings import warning
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.grok.batch_file import checked
 from grokdesk.grok.batches import GrokBatches
-from grokdesk.records import BatchResult, BatchStatus, Prompt, Request, to_ticks, usd
+from grokdesk.records import BatchResult, BatchStatus, Prompt, Request, usd
 from grokdesk.store import Store
-from grokdesk.store.spend import Meter, OverLimit, Reservation
+from grokdesk.store.spend import OverLimit, Reservation
 from grokdesk.store.submissions import Submission
 
 T = TypeVar("T")
@@ -49,8 +50,7 @@ class Submitter:
 
     def check(self, path: Path) -> Submission:
         """Read every line and estimate the cost. Nothing is sent or recorded."""
-        if not self.manifest.model.store:
-            raise JobError("Jobs are off: model.store is false, and xAI keeps a batch's content.")
+        require_storage(self.manifest)
         total, ticks, models = 0, 0, set()
         with path.open("rb") as lines:
             for line in checked(lines):
@@ -151,11 +151,6 @@ class Submitter:
         return await self.store.submissions.change(new, self._held(old), warning)
 
     def _held(self, file: Submission) -> Reservation:
-        limits = self.manifest.limits
-        shared = workspace_meters(limits, date.fromisoformat(file.day))
-        meters = [
-            Meter("job", file.id, "job", "the limit for one job", to_ticks(limits.usd_per_job)),
-            *(meter for meter in shared if meter.span == "month"),
-        ]
+        meters = job_meters(self.manifest.limits, file.id, date.fromisoformat(file.day))
         request = Request(file.id, "job", file.user, OPERATOR.place, turn=f"job:{file.id}")
         return Reservation(file.id, file.day, request, file.model, file.ticks, meters)

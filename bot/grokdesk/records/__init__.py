@@ -1,0 +1,51 @@
+"""The plain data that every layer shares."""
+
+from grokdesk.records.batches import BatchPage, BatchResult, BatchStatus
+from grokdesk.records.chat import Button, Excerpt, Footer, Notice
+from grokdesk.records.model import (
+    Attachment,
+    Completion,
+    Function,
+    Item,
+    Prompt,
+    ServerTool,
+    Step,
+    ToolCall,
+    Usage,
+)
+from grokdesk.records.money import TICKS_PER_USD, to_ticks, usd
+from grokdesk.records.places import HIDDEN, Channel, Person, Place
+from grokdesk.records.work import Approval, Call, CallState, Json, Outcome, Report, Request
+
+__all__ = [
+    "HIDDEN",
+    "TICKS_PER_USD",
+    "Approval",
+    "Attachment",
+    "BatchPage",
+    "BatchResult",
+    "BatchStatus",
+    "Button",
+    "Call",
+    "CallState",
+    "Channel",
+    "Completion",
+    "Excerpt",
+    "Footer",
+    "Function",
+    "Item",
+    "Json",
+    "Notice",
+    "Outcome",
+    "Person",
+    "Place",
+    "Prompt",
+    "Report",
+    "Request",
+    "ServerTool",
+    "Step",
+    "ToolCall",
+    "Usage",
+    "to_ticks",
+    "usd",
+]

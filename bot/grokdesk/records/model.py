@@ -1,0 +1,122 @@
+"""What goes to the model, and what comes back."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from grokdesk.records.work import Json
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A call as the model wrote it."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """An image or a PDF, which the model reads by itself."""
+
+    name: str
+    media_type: str
+    data: str = field(repr=False)  # base64
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
+
+@dataclass(frozen=True)
+class Item:
+    """One entry in a thread's transcript. A note is something that code tells the model."""
+
+    role: Literal["user", "assistant", "tool", "note"]
+    text: str
+    author: str = ""
+    calls: tuple[ToolCall, ...] = ()  # assistant: the actions that it called
+    answers: str = ""  # tool: the id of the call that this is the result of
+    sources: tuple[str, ...] = ()
+    tools_used: tuple[str, ...] = ()  # server tools, by their names in the manifest
+    private: bool = False
+    response_id: str = ""
+    blob: str = ""  # the model adapter's own state, opaque to everything else
+    messages: tuple[str, ...] = ()  # the chat's messages that it stands for, each read only once
+    remarks: tuple[str, ...] = ()  # for the receipt of the turn that read it
+    attachments: tuple[Attachment, ...] = ()
+    read_until: str = ""  # a question's own time in the chat, if its thread was read up to there
+
+
+@dataclass(frozen=True)
+class Function:
+    """An action, as the model is told of it."""
+
+    name: str
+    description: str
+    parameters: Json
+
+    @cached_property
+    def schema(self) -> str:
+        return json.dumps(self.parameters)
+
+
+@dataclass(frozen=True)
+class ServerTool:
+    """A tool that xAI runs, with its settings from the manifest."""
+
+    name: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """One request to the model: all of the thread, or what is new since `previous_response_id`."""
+
+    model: str
+    instructions: str
+    items: tuple[Item, ...]
+    previous_response_id: str = ""
+    functions: tuple[Function, ...] = ()
+    tools: tuple[ServerTool, ...] = ()
+    max_turns: int = 5
+    max_tokens: int | None = None
+    reasoning_effort: str | None = None
+    silence_seconds: float = 120
+    api: str = "responses"
+    store: bool = True  # the provider may keep the response, for the next to continue
+    tool_choice: str = "auto"  # or "required", or the name of the function that must be called
+
+
+@dataclass
+class Usage:
+    """What a request has used so far. It is filled in place, so it outlives a cut stream."""
+
+    started: bool = False  # the model may have worked, so the request may be billed
+    response_id: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0  # reasoning included
+    ticks: int | None = None  # the cost, where the provider reports one
+    server_calls: list[tuple[str, ToolCall]] = field(default_factory=list)  # with the tool's name
+
+
+@dataclass(frozen=True)
+class Completion:
+    item: Item
+    cut_short: bool = False  # the model hit a length or time limit
+
+
+@dataclass(frozen=True)
+class Step:
+    """A tool or action at work, for the status in a reply."""
+
+    id: str
+    name: str
+    state: Literal["running", "done", "failed"]
