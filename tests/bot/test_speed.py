@@ -158,3 +158,18 @@ async def test_a_quick_transaction_waits_for_another_writer_off_the_event_loop(t
             ran_on = await store.db.run_quickly(threading.current_thread)
         assert ran_on is not threading.current_thread()
         assert await store.db.run_quickly(threading.current_thread) is threading.current_thread()
+
+
+async def test_a_quick_transaction_overtakes_no_earlier_one(tmp_path):
+    async with open_store(str(tmp_path / "grokdesk.db")) as store:
+        order = []
+
+        async def note(run, name):
+            order.append(await run(lambda: name))
+
+        first = asyncio.create_task(note(store.db.run, "first"))
+        await asyncio.sleep(0)
+        store.db._thread.submit(int).result()  # it has committed, and has not yet heard so
+        await note(store.db.run_quickly, "second")
+        await first
+        assert order == ["first", "second"]

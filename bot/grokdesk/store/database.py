@@ -6,7 +6,7 @@ import functools
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -136,7 +136,7 @@ class Database(ABC):
             guard()
         return work()
 
-    def _on_thread(self, work: Callable[[], T]) -> Awaitable[T]:
+    def _on_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
         context = contextvars.copy_context()
         return asyncio.get_running_loop().run_in_executor(self._thread, context.run, work)
 

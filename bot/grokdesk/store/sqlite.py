@@ -6,10 +6,11 @@ import os
 import sqlite3
 import tempfile
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import sqlite_utils
 
@@ -38,8 +39,9 @@ class Sqlite(Database):
     def __init__(self, location: str) -> None:
         super().__init__(location)
         self.path = Path(location)
-        self._log = Path(f"{self.path.resolve()}-wal")
-        self._in_use = threading.Lock()
+        self._real = self.path.resolve()
+        self._in_use = threading.Lock()  # work on the thread goes on if its caller is cancelled
+        self._on_their_way: set[asyncio.Future[Any]] = set()
         self._flusher = ThreadPoolExecutor(1, thread_name_prefix="flush")
         self._pragmas: Sequence[str] = ()
 
@@ -50,8 +52,8 @@ class Sqlite(Database):
             raise SetupError(f"Cannot open the database {self.path}: {error}") from error
 
     async def run_quickly(self, work: Callable[[], T]) -> T:
-        """If the file is free, run it here: going to the thread and back takes longer."""
-        if self._in_use.acquire(blocking=False):
+        """If it would overtake nothing, run it here: going to the thread and back takes longer."""
+        if not self._on_their_way and self._in_use.acquire(blocking=False):
             try:
                 with suppress(StoreUnavailable), self._transaction(_WAITING_FOR_NOTHING):
                     return self._guarded(work)
@@ -89,16 +91,18 @@ class Sqlite(Database):
     def _cursor(self, sql: str, values: Sequence[object]) -> Cursor:
         return self._sqlite.execute(sql, values)
 
-    def _on_thread(self, work: Callable[[], T]) -> Awaitable[T]:
+    def _on_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
         def alone() -> T:
             with self._in_use:
                 return work()
 
-        return super()._on_thread(alone)
+        self._on_their_way.add(result := super()._on_thread(alone))
+        result.add_done_callback(self._on_their_way.discard)
+        return result
 
     def _connect(self) -> None:
         self.path.touch(mode=0o600)
-        connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(self._real, isolation_level=None, check_same_thread=False)
         self._sqlite = sqlite_utils.Database(connection, execute_plugins=False)
         self._sqlite.enable_wal()
         self._sqlite.execute("pragma secure_delete = on")  # erased text must really go
@@ -115,7 +119,7 @@ class Sqlite(Database):
     def _sync_log(self) -> None:
         # This is all that `synchronous = full` adds to a commit. SQLite holds no lock on this file.
         try:
-            with self._log.open("r+b", buffering=0) as log:
+            with Path(f"{self._real}-wal").open("r+b", buffering=0) as log:
                 os.fsync(log)
         except OSError as error:
             raise StoreUnavailable(str(error)) from error
@@ -141,8 +145,8 @@ class Sqlite(Database):
         return not self.value("pragma wal_checkpoint(truncate)")
 
     def _copy_to(self, target: Path) -> None:
-        live = self.path.resolve()
-        if str(target.resolve()) in (f"{live}{end}" for end in ("", "-wal", "-shm", "-journal")):
+        live = [f"{self._real}{end}" for end in ("", "-wal", "-shm", "-journal")]
+        if str(target.resolve()) in live:
             raise SetupError(f"{target} belongs to the live database. Choose another name.")
         with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".backup-") as draft:
             with closing(sqlite3.connect(draft.name)) as copy:
