@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel, field_validator
 
 from grokdesk import Context, action
-from grokdesk.testing.xai import Call, Say, Search
+from grokdesk.testing.xai import Call, Gate, Say, Search
 
 
 class Order(BaseModel):
@@ -110,6 +110,34 @@ async def test_an_action_that_hangs_or_raises_gives_an_error(
     assert words in error_of(model)
     assert ("Outcome unknown" in error_of(model)) != read_only
     assert thread.answers == ["Sorry."]
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+async def test_an_action_whose_task_group_fails_leaves_its_thread_at_work(
+    office, model, dana, read_only
+):
+    async def fail():
+        raise ValueError("no rota")
+
+    @action(read_only=read_only)
+    async def fan_out() -> str:
+        """Ask several services at once."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(fail())
+        except* ValueError:
+            pass
+        return "Some answered."
+
+    office.install(fan_out, approval="none")
+    model.will_call("fan_out")
+    model.will(gate := Gate())
+    thread = await dana.says("@Grok go", wait=False)
+    await gate.reached()
+    await dana.says("@Grok stop", to=thread)
+    model.will_say("Still here.")
+    await dana.says("@Grok and now?", to=thread)
+    assert thread.answers[-1] == "Still here."
 
 
 async def test_an_html_entity_that_breaks_a_call_lets_the_model_try_again(office, model, dana):

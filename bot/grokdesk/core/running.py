@@ -96,7 +96,9 @@ async def _invoke(halt: Halt, plan: Plan, context: Context) -> tuple[Outcome, st
 
 async def _work(plan: Plan, context: Context) -> str:
     try:
-        return await plan.action.run(context, plan.arguments, plan.destinations)
+        # In a task of its own, since a TaskGroup that fails can leave its task marked as cancelled.
+        running = plan.action.run(context, plan.arguments, plan.destinations)
+        return await asyncio.create_task(running)
     except asyncio.CancelledError as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
