@@ -6,6 +6,7 @@ import pytest
 
 from grokdesk import action
 from grokdesk.slack import reply
+from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.pacing_quotas import APPEND, START, STATUS, STOP
 from grokdesk.testing.xai import Gate, Say, Search
 
@@ -137,3 +138,50 @@ async def test_a_flood_of_commands_is_bounded_and_holds_nobody_up(office, slack,
     await office.settled()
     assert ["busy" in whisper.text for whisper in dana.whispers] == [True] * 3
     assert sum("question" in message.text for message in office.general.messages) == 2
+
+
+async def test_commands_from_many_people_count_against_the_backlog(office, slack, dana, lee):
+    office.configure(limits={"max_backlog": 1})
+    look_up = slack.hold("conversations.info")
+    for person in (dana, lee):
+        await slack.command(person.user, office.general, "question")
+    await slack.until(lambda: lee.whispers)
+    look_up.release()
+    await office.settled()
+    assert "busy" in lee.whispers[0].text
+    assert sum("question" in message.text for message in office.general.messages) == 1
+
+
+async def test_a_command_whose_thread_is_open_is_not_turned_away_after_a_crash(
+    office, slack, model, dana
+):
+    office.configure(limits={"max_backlog_per_user": 1})
+    model.will(gate := Gate())
+    finish = office.bot.desk.store.journal.finish
+
+    async def crash_before_finishing(request):
+        await (asyncio.Future() if request.reply_url else finish(request))
+
+    office.bot.desk.store.journal.finish = crash_before_finishing
+    await slack.command(dana.user, office.general, "question")
+    await gate.reached()
+    await office.restart()
+    await office.settled()
+    assert (dana.whispers, len(model.requests)) == ([], 2)
+
+
+async def test_a_question_stopped_while_it_waits_for_a_slot_is_not_read(
+    office, slack, model, dana, lee, monkeypatch
+):
+    office.configure(limits={"max_concurrent_turns": 1})
+    model.will(gate := Gate(), Say("First."))
+    await dana.says("@Grok one", wait=False)
+    await gate.reached()
+    read = []
+    monkeypatch.setattr(SlackChat, "read", lambda *arguments: read.append(arguments))
+    stopped = await lee.says("@Grok two", wait=False)
+    await lee.says("@Grok stop", to=stopped, wait=False)
+    await slack.until(lambda: "Stopped." in stopped.last.text)
+    gate.release()
+    await office.settled()
+    assert read == []

@@ -42,7 +42,9 @@ class TurnSlots:
 
     def around(self, answer: Handler) -> Handler:
         async def answer_in_a_slot(request: Request) -> None:
-            has_slot = self._slots.try_acquire(request.user) or await self._wait(request)
+            if not (has_slot := self._slots.try_acquire(request.user)):
+                request = replace(request, is_untouched=False)  # it may be stopped as it waits
+                has_slot = await self._wait(request)
             try:
                 await answer(request)
             finally:

@@ -2,12 +2,25 @@
 
 from contextlib import suppress
 
+from grokdesk.core.admission import has_room_for
+from grokdesk.core.desk import Desk
 from grokdesk.records import Notice, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi, Uncertain
+from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.pacing_quotas import BUSY_NOTICE
 
 BUSY = Notice("I am too busy to take that question. Please ask again in a few minutes.")
+
+
+async def turned_away(desk: Desk, chat: SlackChat, request: Request) -> bool:
+    """For a command or a shortcut, before a thread is opened for its question."""
+    if await has_room_for(desk, request):
+        return False
+    if not request.reply_url:  # which needs no quota
+        await chat.api.pacer.wait(BUSY_NOTICE)
+    await chat.whisper(request, BUSY)
+    return True
 
 
 async def say_busy(api: SlackApi, request: Request) -> None:

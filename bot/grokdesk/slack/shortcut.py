@@ -3,11 +3,10 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from grokdesk.core.admission import has_room_for
 from grokdesk.core.desk import Desk
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Place, Request
-from grokdesk.slack.busy import BUSY
+from grokdesk.slack.busy import turned_away
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.markup import link, plain
 from grokdesk.slack.restating import restate
@@ -16,8 +15,8 @@ from grokdesk.slack.restating import restate
 async def ask_about(desk: Desk, chat: SlackChat, request: Request) -> None:
     if not (about := request.details):  # forgotten while it waited
         return None
-    if not await has_room_for(desk, request):
-        return await chat.whisper(request, BUSY)
+    if await turned_away(desk, chat, request):
+        return None
     if (await desk.directory.channel(request.place.channel, fresh=True)).has_bot:
         is_root = about["ts"] == request.place.thread
         url = chat.me.link(request.place, about["ts"])

@@ -23,14 +23,16 @@ class Backlog(Section):
     @transaction
     def has_room_for(self, request: Request, *, most: int, most_each: int) -> bool:
         """For a request that is to become a question. So are the earlier ones of its kind."""
-        ahead = self.db.value(
-            """select count(*) from requests where body is not null and user_id = ? and key like ?
+        if self.db.value("select 1 from posts where owner = ?", request.key):
+            return True  # it was taken on an earlier attempt, and its thread may be there
+        ahead = self.db.column(
+            """select user_id from requests where body is not null and key like ?
                and id < (select id from requests where key = ?)""",
-            request.user,
             f"{request.kind}:%",
             request.key,
         )
-        return self._has_room(request.user, most, most_each - ahead)
+        theirs = ahead.count(request.user)
+        return self._has_room(request.user, most - len(ahead), most_each - theirs)
 
     def _has_room(self, user: str, most: int, most_each: int) -> bool:
         theirs = self.db.value(f"{_OPEN} and user_id = ?", user)

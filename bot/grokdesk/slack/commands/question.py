@@ -2,18 +2,17 @@
 
 from contextlib import suppress
 
-from grokdesk.core.admission import has_room_for
 from grokdesk.core.desk import Desk
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Notice, Place, Request
-from grokdesk.slack.busy import BUSY
+from grokdesk.slack.busy import turned_away
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.restating import restate
 
 
 async def open_thread(desk: Desk, chat: SlackChat, command: Request) -> None:
-    if not await has_room_for(desk, command):
-        return await chat.whisper(command, BUSY)
+    if await turned_away(desk, chat, command):
+        return None
     if (await desk.directory.channel(command.place.channel, fresh=True)).has_bot:
         with suppress(ChatRefused):
             return await _ask_in(command.place.channel, desk, chat, command)
