@@ -3,6 +3,7 @@
 import pytest
 
 from grokdesk import action
+from grokdesk.core import queue
 from grokdesk.errors import StoreUnavailable
 from grokdesk.testing.xai import Gate, Say
 from tests.stored import query
@@ -46,3 +47,18 @@ async def test_an_effect_keeps_its_result(office, model, dana, outage):
     model.will_say("Done.")
     await dana.says("@Grok ring")
     assert model.requests[-1].results == ["rung"]
+
+
+async def test_a_shutdown_does_not_wait_for_the_database(office, model, dana, monkeypatch):
+    def refuse():
+        raise StoreUnavailable("down")
+
+    monkeypatch.setattr(queue, "CLEAN_UP_SECONDS", 0.05)
+    model.will(gate := Gate())
+    thread = await dana.says("@Grok hello", wait=False)
+    await gate.reached()
+    office.bot.desk.store.db.guards.append(refuse)
+    model.will_say("Back.")
+    await office.restart()
+    await office.settled()
+    assert thread.answers == ["Back."]

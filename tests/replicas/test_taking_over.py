@@ -10,8 +10,9 @@ import pytest
 from bench.faults.fleet import Fleet
 from bench.faults.server import throw_away_server
 from grokdesk import action
-from grokdesk.errors import StoreUnavailable
+from grokdesk.errors import ChatUnavailable, StoreUnavailable
 from grokdesk.replicas import queue, worker
+from grokdesk.replicas.fence import current_hold
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.stored import query
 
@@ -136,3 +137,23 @@ async def test_a_replica_that_cannot_reach_the_store_loses_its_work(slack, model
     (guards := pair[0].bot.desk.store.db.guards).append(refuse)
     await slack.until(lambda: thread.answers == ["Here."], PROMISED_SECONDS)
     guards.remove(refuse)
+
+
+async def test_a_request_that_keeps_coming_back_is_held_for_longer(office, dana, monkeypatch):
+    pauses, sleep = [], asyncio.sleep
+
+    async def hurried(seconds):
+        if current_hold.get():
+            pauses.append(seconds)
+        await sleep(min(seconds, 0.01))
+
+    async def meet_an_outage(request):
+        if len(pauses) < 7:
+            raise ChatUnavailable("down")
+
+    monkeypatch.setattr(asyncio, "sleep", hurried)
+    monkeypatch.setattr(queue, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(queue, "GIVE_UP_SECONDS", 0)
+    office.bot.queue.handlers["answer"] = meet_an_outage
+    await dana.says("@Grok hello")
+    assert pauses == [0, 1, 3, 7, 15, 30, 30]

@@ -5,7 +5,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextvars import Context
 from dataclasses import replace
 from weakref import WeakSet
@@ -23,8 +23,16 @@ FIRST_RETRY_SECONDS = 0.25
 LONGEST_RETRY_SECONDS = 30
 # Timers follow the monotonic clock, which a suspend or a correction parts from the wall clock.
 LONGEST_TIMER_SECONDS = 30
+CLEAN_UP_SECONDS = 2
 
 log = structlog.get_logger()
+
+
+async def end(task: asyncio.Task[None], grace_seconds: float, clean_up_seconds: float) -> None:
+    """Cancel, and again for as long as a clean-up drags on, as it does in an outage."""
+    await asyncio.wait([task], timeout=grace_seconds)
+    while task.cancel():
+        await asyncio.wait([task], timeout=clean_up_seconds)
 
 
 class BaseQueue(ABC):
@@ -34,6 +42,7 @@ class BaseQueue(ABC):
         self._clock = clock
         self.handlers: dict[str, Handler] = {}
         self.lengthy: set[str] = set()  # kinds that take hours, so closing does not wait for them
+        self._lengthy_tasks: WeakSet[asyncio.Task[None]] = WeakSet()
         self._journal = journal
         self._closed = False
 
@@ -68,6 +77,10 @@ class BaseQueue(ABC):
         if is_new := await self._journal.add(request):
             self.wake(request)
         return is_new
+
+    async def _drain(self, tasks: Iterable[asyncio.Task[None]], grace_seconds: float) -> None:
+        graces = {task: 0 if task in self._lengthy_tasks else grace_seconds for task in tasks}
+        await asyncio.gather(*(end(task, graces[task], CLEAN_UP_SECONDS) for task in graces))
 
     async def _see_through(
         self, request: Request, finish: Handler, give_up_seconds: float = math.inf
@@ -107,7 +120,6 @@ class LocalQueue(BaseQueue):
         super().__init__(journal, clock)
         self._lanes: dict[str, deque[Request]] = {}
         self._workers: set[asyncio.Task[None]] = set()
-        self._lengthy_workers: WeakSet[asyncio.Task[None]] = WeakSet()
         self._timers: dict[str, tuple[Request, asyncio.TimerHandle]] = {}
 
     def check_clock(self) -> None:
@@ -135,7 +147,7 @@ class LocalQueue(BaseQueue):
             self._workers.add(worker)
             worker.add_done_callback(self._workers.discard)
             if request.kind in self.lengthy:
-                self._lengthy_workers.add(worker)
+                self._lengthy_tasks.add(worker)
         self._lanes[lane].append(request)
 
     async def idle(self) -> None:
@@ -146,13 +158,7 @@ class LocalQueue(BaseQueue):
         self._closed = True
         for _, timer in self._timers.values():
             timer.cancel()
-        for worker in self._lengthy_workers:
-            worker.cancel()
-        if self._workers:
-            _, unfinished = await asyncio.wait(self._workers, timeout=grace_seconds)
-            for worker in unfinished:
-                worker.cancel()
-        await self.idle()
+        await self._drain(self._workers, grace_seconds)
 
     async def _work(self, lane: str) -> None:
         waiting = self._lanes[lane]

@@ -7,12 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from weakref import WeakSet
 
 import structlog
 from procrastinate.exceptions import ConnectorException
 
-from grokdesk.core.queue import BaseQueue
+from grokdesk.core.queue import LONGEST_RETRY_SECONDS, BaseQueue, end
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Request
 from grokdesk.replicas.fence import Fenced, Hold, current_hold, guard
@@ -41,7 +40,6 @@ class SharedQueue(BaseQueue):
         self._holds = Holds(store.db)
         self._worker = Worker(store.db.url)
         self._running: dict[Hold, asyncio.Task[None]] = {}
-        self._lengthy_tasks: WeakSet[asyncio.Task[None]] = WeakSet()
         self._reply_urls: dict[str, str] = {}
         self._loops: list[asyncio.Task[None]] = []
         self._news = asyncio.Event()
@@ -78,19 +76,16 @@ class SharedQueue(BaseQueue):
                 break
             self._news.set()
             await asyncio.sleep(IDLE_POLL_SECONDS)
-        await self._wait_for_running()
+        if self._running:
+            await asyncio.wait(self._running.values())
 
     async def close(self, grace_seconds: float) -> None:
         self._closed = True
-        for task in self._lengthy_tasks:
-            task.cancel()
-        await self._wait_for_running(grace_seconds)
-        for task in set(self._running.values()).difference(self._lengthy_tasks):
-            task.cancel()
-        await self._wait_for_running()
+        await self._drain(self._running.values(), grace_seconds)
         if loops := self._loops:
             self._loops = []
-            await asyncio.gather(*map(_end, loops))
+            # The pool swallows a cancellation that arrives while it checks a connection.
+            await asyncio.gather(*(end(loop, 0, CANCEL_AGAIN_SECONDS) for loop in loops))
             with suppress(ConnectorException, StoreUnavailable):
                 await self._reconcile()
             await self._worker.leave()
@@ -160,7 +155,8 @@ class SharedQueue(BaseQueue):
             self._lengthy_tasks.add(self._running[hold])
         request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
         await self._see_through(request, lambda _: self._finish(hold), GIVE_UP_SECONDS)
-        if not hold.is_finished:
+        if not (hold.is_finished or self._closed):
+            await asyncio.sleep(min(2**hold.epoch - 1, LONGEST_RETRY_SECONDS))
             # The outage may be ours alone, so the job goes back and the others get first pick.
             self._next_round, self._aside_until = 0, time.monotonic() + 1.5 * POLL_SECONDS
         return None
@@ -172,13 +168,3 @@ class SharedQueue(BaseQueue):
     def _ended(self, hold: Hold, _: asyncio.Task[None]) -> None:
         del self._running[hold]
         self._news.set()  # its thread may have more
-
-    async def _wait_for_running(self, seconds: float | None = None) -> None:
-        if self._running:
-            await asyncio.wait(self._running.values(), timeout=seconds)
-
-
-async def _end(task: asyncio.Task[None]) -> None:
-    # The pool swallows a cancellation that arrives while it checks a connection.
-    while task.cancel():
-        await asyncio.wait([task], timeout=CANCEL_AGAIN_SECONDS)
