@@ -160,10 +160,9 @@ class Rig:
         await answered(await asyncio.gather(*(self.ask(instant=True) for _ in range(count))))
         await asyncio.sleep(1)  # for what follows an answer, and each channel's quota
 
-    def overhear(self, data: bytes) -> None:
-        now = perf_counter()
+    def overhear(self, data: bytes, at: float) -> None:
         for number in re.findall(rb"question (\d{5})", data)[-1:]:
-            self.questions[int(number)].model_at = now
+            self.questions[int(number)].model_at = at
 
     def _respond(self, seen: Seen) -> list[Part]:
         question = self.questions[int(re.findall(r"question (\d+)", seen.text)[-1])]
