@@ -1,9 +1,7 @@
 """What keeps a turn fast. The timing itself is in bench/speed."""
 
 import asyncio
-import sqlite3
 import threading
-from contextlib import closing
 
 import pytest
 
@@ -138,38 +136,9 @@ async def test_a_look_up_that_waited_for_quota_is_not_stale_when_it_arrives():
 
 
 @pytest.mark.sqlite
-async def test_a_question_is_acknowledged_only_once_it_is_on_disk(office, slack, model, dana):
-    log = office.folder / "grokdesk.db-wal"
-    moved = log.rename(office.folder / "elsewhere")  # SQLite still writes it; it cannot be synced
-    with pytest.raises(AssertionError, match="did not acknowledge"):
-        await dana.says("@Grok one")
-    moved.rename(log)
-    assert await slack.deliver(*slack.deliveries[0], retry=1) == {}
-    await office.settled()
+async def test_a_reservation_is_on_disk_before_its_request_is_sent(office, model, dana):
+    db, modes = office.bot.desk.store.db, []
+    db.guards.append(lambda: modes.append(db.value("pragma synchronous")))
+    await dana.says("@Grok one")
     assert len(model.requests) == 1
-
-
-async def test_a_quick_transaction_waits_for_another_writer_off_the_event_loop(tmp_path):
-    path = str(tmp_path / "grokdesk.db")
-    async with open_store(path) as store:
-        with closing(sqlite3.connect(path, isolation_level=None)) as other:
-            other.execute("begin immediate")
-            asyncio.get_running_loop().call_soon(other.execute, "commit")
-            ran_on = await store.db.run_quickly(threading.current_thread)
-        assert ran_on is not threading.current_thread()
-        assert await store.db.run_quickly(threading.current_thread) is threading.current_thread()
-
-
-async def test_a_quick_transaction_overtakes_no_earlier_one(tmp_path):
-    async with open_store(str(tmp_path / "grokdesk.db")) as store:
-        order = []
-
-        async def note(run, name):
-            order.append(await run(lambda: name))
-
-        first = asyncio.create_task(note(store.db.run, "first"))
-        await asyncio.sleep(0)
-        store.db._thread.submit(int).result()  # it has committed, and has not yet heard so
-        await note(store.db.run_quickly, "second")
-        await first
-        assert order == ["first", "second"]
+    assert set(modes) == {2}  # FULL: every commit waits for the disk

@@ -24,7 +24,6 @@ async def admit(desk: Desk, question: Request) -> None:
 
     # Shielded, since a request that is written but not woken would wait for a restart.
     await asyncio.shield(submit())
-    await desk.store.db.flush()  # the turn has begun, but the acknowledgement must wait
 
 
 async def has_room_for(desk: Desk, request: Request) -> bool:

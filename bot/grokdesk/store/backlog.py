@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from grokdesk.records import Request
-from grokdesk.store.database import Section, quick_transaction, transaction
+from grokdesk.store.database import Section, transaction
 from grokdesk.store.journal import add_request
 
 _OPEN = "select count(*) from requests where body is not null and key = turn"
 
 
 class Backlog(Section):
-    @quick_transaction
+    @transaction
     def add(self, question: Request, *, most: int, most_each: int) -> Request | None:
         """Journal a question, or a refusal under its key. None means a second copy."""
         if self.db.value("select 1 from requests where key = ?", question.key):

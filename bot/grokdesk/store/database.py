@@ -72,18 +72,12 @@ class Database(ABC):
     async def run(self, work: Callable[[], T]) -> T:
         def guarded() -> T:
             with self._transaction():
-                return self._guarded(work)
+                for guard in self.guards:
+                    guard()
+                return work()
 
         async with nullcontext() if _is_urgent.get() else self._ordinary:
             return await self._on_thread(guarded)
-
-    async def run_quickly(self, work: Callable[[], T]) -> T:
-        """The same, though a power cut may undo it until `flush`, or an ordinary one's write."""
-        return await self.run(work)
-
-    @abstractmethod
-    async def flush(self) -> None:
-        """Wait until all that has been committed would outlive a power cut."""
 
     @abstractmethod
     async def scrub(self, most_bytes: float = math.inf) -> bool:
@@ -131,11 +125,6 @@ class Database(ABC):
     @abstractmethod
     def _disconnect(self) -> None: ...
 
-    def _guarded(self, work: Callable[[], T]) -> T:
-        for guard in self.guards:
-            guard()
-        return work()
-
     def _on_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
         context = contextvars.copy_context()
         return asyncio.get_running_loop().run_in_executor(self._thread, context.run, work)
@@ -156,18 +145,6 @@ def transaction(
     @functools.wraps(method)
     async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.db.run(lambda: method(self, *args, **kwargs))
-
-    return run
-
-
-def quick_transaction(
-    method: Callable[Concatenate[S, P], T],
-) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
-    """A transaction on a turn's way to the model, which the turn can make again."""
-
-    @functools.wraps(method)
-    async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.db.run_quickly(lambda: method(self, *args, **kwargs))
 
     return run
 

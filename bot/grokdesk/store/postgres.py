@@ -72,9 +72,6 @@ class Postgres(Database):
         state = "gets its tables at the next start" if is_behind else "is up to date"
         return f"{self.address} answers, and {state}"
 
-    async def flush(self) -> None:
-        """Every commit here has waited for the disk."""
-
     async def scrub(self, most_bytes: float = math.inf) -> bool:
         """The server's files are out of reach: it reuses their space in its own time."""
         await self.run(lambda: self.execute("delete from unscrubbed"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grokdesk.records import Json, Request, Usage
-from grokdesk.store.database import Section, patient, quick_transaction, transaction
+from grokdesk.store.database import Section, patient, transaction
 from grokdesk.store.journal import add_request
 from grokdesk.store.raises import raised_by
 
@@ -53,7 +53,7 @@ class OverLimit(Exception):
 
 
 class Spend(Section):
-    @quick_transaction
+    @transaction
     def reserve(self, held: Reservation) -> None:
         self.hold(held)
 

@@ -5,24 +5,19 @@ import math
 import os
 import sqlite3
 import tempfile
-import threading
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 import sqlite_utils
 
 from grokdesk.errors import SetupError, StoreUnavailable
-from grokdesk.store.database import Cursor, Database, T
+from grokdesk.store.database import Cursor, Database
 from grokdesk.store.migrations import steps_after
 
 CHECKPOINT_MILLISECONDS = 200
 
-_CAREFUL = ("synchronous = full", "busy_timeout = 5000", "wal_autocheckpoint = 1000")
-_WAITING_FOR_NOTHING = ("synchronous = normal", "busy_timeout = 0", "wal_autocheckpoint = 0")
-
+BUSY_MILLISECONDS = 5000
 _PASSING_FAULTS = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_FULL,
@@ -40,30 +35,12 @@ class Sqlite(Database):
         super().__init__(location)
         self.path = Path(location)
         self._real = self.path.resolve()
-        self._in_use = threading.Lock()  # work on the thread goes on if its caller is cancelled
-        self._on_their_way: set[asyncio.Future[Any]] = set()
-        self._flusher = ThreadPoolExecutor(1, thread_name_prefix="flush")
-        self._pragmas: Sequence[str] = ()
 
     async def open(self) -> None:
         try:
             await self._on_thread(self._connect)
         except (OSError, sqlite3.Error, StoreUnavailable) as error:
             raise SetupError(f"Cannot open the database {self.path}: {error}") from error
-
-    async def run_quickly(self, work: Callable[[], T]) -> T:
-        """If it would overtake nothing, run it here: going to the thread and back takes longer."""
-        if not self._on_their_way and self._in_use.acquire(blocking=False):
-            try:
-                with suppress(StoreUnavailable), self._transaction(_WAITING_FOR_NOTHING):
-                    return self._guarded(work)
-            finally:
-                self._in_use.release()
-        return await self.run(work)
-
-    async def flush(self) -> None:
-        """Apart from the connection, so that transactions go on meanwhile."""
-        await asyncio.get_running_loop().run_in_executor(self._flusher, self._sync_log)
 
     async def scrub(self, most_bytes: float = math.inf) -> bool:
         """Clear the files of erased text. False if they are too large or busy, or lack space."""
@@ -91,20 +68,14 @@ class Sqlite(Database):
     def _cursor(self, sql: str, values: Sequence[object]) -> Cursor:
         return self._sqlite.execute(sql, values)
 
-    def _on_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
-        def alone() -> T:
-            with self._in_use:
-                return work()
-
-        self._on_their_way.add(result := super()._on_thread(alone))
-        result.add_done_callback(self._on_their_way.discard)
-        return result
-
     def _connect(self) -> None:
         self.path.touch(mode=0o600)
-        connection = sqlite3.connect(self._real, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self._real, isolation_level=None, timeout=BUSY_MILLISECONDS / 1000
+        )
         self._sqlite = sqlite_utils.Database(connection, execute_plugins=False)
         self._sqlite.enable_wal()
+        self._sqlite.execute("pragma synchronous = full")  # a commit outlives a power cut
         self._sqlite.execute("pragma secure_delete = on")  # erased text must really go
         with self._transaction():
             for version, statements in steps_after(self.value("pragma user_version"), "sqlite"):
@@ -113,26 +84,9 @@ class Sqlite(Database):
                 self.execute(f"pragma user_version = {version}")
 
     def _disconnect(self) -> None:
-        self._flusher.shutdown()
         self._sqlite.close()
 
-    def _sync_log(self) -> None:
-        # This is all that `synchronous = full` adds to a commit. SQLite holds no lock on this file.
-        try:
-            with Path(f"{self._real}-wal").open("r+b", buffering=0) as log:
-                os.fsync(log)
-        except OSError as error:
-            raise StoreUnavailable(str(error)) from error
-
-    def _set(self, pragmas: Sequence[str]) -> None:
-        if pragmas != self._pragmas:
-            self._pragmas = ()  # in case one of them fails
-            for pragma in pragmas:
-                self.column(f"pragma {pragma}")
-            self._pragmas = pragmas
-
     def _scrub(self, most_bytes: float) -> bool:
-        self._set(_CAREFUL)
         if erasures := self.column("select key from unscrubbed"):
             if self.value("pragma page_count") * self.value("pragma page_size") > most_bytes:
                 return False
@@ -141,8 +95,11 @@ class Sqlite(Database):
             for key in erasures:
                 self.execute("delete from unscrubbed where key = ?", key)
         # A long reader, such as a backup, must not keep the journal waiting behind this.
-        self._set([f"busy_timeout = {CHECKPOINT_MILLISECONDS}"])
-        return not self.value("pragma wal_checkpoint(truncate)")
+        self.value(f"pragma busy_timeout = {CHECKPOINT_MILLISECONDS}")
+        try:
+            return not self.value("pragma wal_checkpoint(truncate)")
+        finally:
+            self.value(f"pragma busy_timeout = {BUSY_MILLISECONDS}")
 
     def _copy_to(self, target: Path) -> None:
         live = [f"{self._real}{end}" for end in ("", "-wal", "-shm", "-journal")]
@@ -154,9 +111,8 @@ class Sqlite(Database):
             os.link(draft.name, target)  # unlike a rename, this never overwrites
 
     @contextmanager
-    def _transaction(self, pragmas: Sequence[str] = _CAREFUL) -> Iterator[None]:
+    def _transaction(self) -> Iterator[None]:
         try:
-            self._set(pragmas)
             self._sqlite.execute("begin immediate")
             yield
             self._sqlite.commit()

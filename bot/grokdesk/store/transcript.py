@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from grokdesk.records import Call, CallState, Item, Outcome, Place, Request, Usage
 from grokdesk.store.calls import add_call, calls_where
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, patient, quick_transaction, transaction
+from grokdesk.store.database import Database, Section, patient, transaction
 from grokdesk.store.heard import record_heard
 from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import drop_blobs, drop_chain, touch_thread
@@ -78,7 +78,7 @@ class Transcript(Section):
         for number, item in enumerate(items):
             self._append(f"{key}:{number}", request, item)
 
-    @quick_transaction
+    @transaction
     def unsent(self, place: Place, settings: str) -> Unsent:
         self._tell_outcomes(place)
         (thread,) = self.db.rows("select * from threads where place = ?", str(place))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grokdesk.records import Call, CallState, Item, Notice, Outcome, Place, Request
 from grokdesk.store.calls import calls_where, finish_call
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, quick_transaction, transaction
+from grokdesk.store.database import Database, Section, transaction
 from grokdesk.store.journal import add_request, pending_requests
 from grokdesk.store.transcript import Transcript, erase_turn
 
@@ -109,7 +109,7 @@ class Turns(Section):
     def standing(self, request: Request) -> Standing:
         return _standing(self.db, request)
 
-    @quick_transaction
+    @transaction
     def hear(self, request: Request, question: Sequence[Item]) -> Standing:
         if not self.db.value("select ending from requests where key = ?", request.key):
             Transcript(self.db).include(request, "question", question)
