@@ -29,7 +29,7 @@ from grokdesk.monitoring import (
     watched_chat,
 )
 from grokdesk.ports import Model
-from grokdesk.slack.api import SlackApi
+from grokdesk.slack.api import SlackApi, open_session
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.identity import identify
@@ -41,7 +41,6 @@ from grokdesk.store.lock import sole_bot
 from grokdesk.store.windows import LocalWindows, SharedWindows
 
 DRAIN_SECONDS = 25.0
-SLACK_TIMEOUT_SECONDS = 30
 
 log = structlog.get_logger()
 
@@ -120,10 +119,7 @@ def _queue(store: Store, clock: Callable[[], float]) -> BaseQueue:
 
 def _slack_session(environment: Environment, metrics: Metrics) -> aiohttp.ClientSession:
     is_scraped = environment.grokdesk_metrics_port is not None
-    return aiohttp.ClientSession(
-        timeout=aiohttp.ClientTimeout(SLACK_TIMEOUT_SECONDS),
-        trace_configs=[metrics.slack_trace(environment.slack_api_url)] if is_scraped else None,
-    )
+    return open_session([metrics.slack_trace(environment.slack_api_url)] if is_scraped else [])
 
 
 def _actions(manifest_file: ManifestFile) -> Catalogue:

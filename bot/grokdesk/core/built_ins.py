@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.money.budget import metered
+from grokdesk.core.model_requests import ask_model
 from grokdesk.core.prompts import bare_prompt
 from grokdesk.core.turn import CannotGoOn
 from grokdesk.declare import Action, Context, action
@@ -62,12 +62,9 @@ async def _search(desk: Desk, ctx: Context, tool: str, query: str) -> str:
     prompt, usage = replace(prompt, tools=(here.tools.offer(tool),)), Usage()
     erasures = await desk.store.responses.erasures(call.place)
     try:
-        async with metered(desk, request, scene, prompt, 0, usage):
-            found = await desk.model.ask(prompt, Unseen(), usage)
+        found = await ask_model(desk, request, scene, prompt, Unseen(), usage, erasures=erasures)
     except (ModelError, CannotGoOn) as error:
         raise ActionError(str(error)) from error
-    finally:
-        await desk.store.responses.record(request, erasures, usage)
     ctx.sources.extend(found.item.sources)
     result = {
         "answer": found.item.text,

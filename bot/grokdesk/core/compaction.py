@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.money.budget import metered
+from grokdesk.core.model_requests import ask_model
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
 from grokdesk.core.prompts import bare_prompt
 from grokdesk.core.turn import Turn
@@ -105,12 +105,11 @@ class Compaction:
         )
 
     async def _ask(self, turn: Turn, history: History, prompt: Prompt) -> str:
-        desk, request, usage = self._desk, turn.request, Usage()
-        try:
-            async with metered(desk, request, await desk.scene(request), prompt, 0, usage):
-                completion = await turn.halt.race(desk.model.ask(prompt, Unseen(), usage))
-        finally:
-            await desk.store.responses.record(request, history.erasures, usage)
+        desk, request = self._desk, turn.request
+        scene = await desk.scene(request)
+        completion = await turn.halt.race(
+            ask_model(desk, request, scene, prompt, Unseen(), Usage(), erasures=history.erasures)
+        )
         if not completion.item.text.strip():
             raise ModelError(NO_SUMMARY)
         return completion.item.text

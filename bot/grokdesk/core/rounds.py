@@ -6,7 +6,7 @@ import stamina
 
 from grokdesk.core.compaction import Compaction
 from grokdesk.core.desk import Desk, scene_of
-from grokdesk.core.money.budget import metered
+from grokdesk.core.model_requests import ask_model
 from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Scene
 from grokdesk.core.prompts import fingerprint, prompt_for
 from grokdesk.core.remote import at_most_once
@@ -63,10 +63,18 @@ class Rounds:
     ) -> Completion:
         desk, request = self._desk, turn.request
         try:
-            async with metered(desk, request, scene, prompt, unsent.tokens, usage):
-                return await turn.halt.race(desk.model.ask(prompt, turn, usage))
+            return await turn.halt.race(
+                ask_model(
+                    desk,
+                    request,
+                    scene,
+                    prompt,
+                    turn,
+                    usage,
+                    erasures=unsent.erasures,
+                    chain_tokens=unsent.tokens,
+                )
+            )
         except ChainLost:
             await self._transcript.drop_chain(request.place)
             raise
-        finally:
-            await desk.store.responses.record(request, unsent.erasures, usage)

@@ -1,7 +1,7 @@
 """What goes to the model, and what comes back."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -93,6 +93,8 @@ class Prompt:
     api: str = "responses"
     store: bool = True  # the provider may keep the response, for the next to continue
     tool_choice: str = "auto"  # or "required", or the name of the function that must be called
+    conversation: str = ""  # a stable name for its thread, by which the provider finds its cache
+    safety_identifier: str = ""  # a hash of whoever asked
 
 
 @dataclass
@@ -102,15 +104,20 @@ class Usage:
     started: bool = False  # the model may have worked, so the request may be billed
     response_id: str = ""
     input_tokens: int = 0
+    cached_tokens: int = 0  # those of the input that came from the cache
     output_tokens: int = 0  # reasoning included
+    is_refused: bool = False  # for its content, which has a fee
     ticks: int | None = None  # the cost, where the provider reports one
     server_calls: list[tuple[str, ToolCall]] = field(default_factory=list)  # with the tool's name
+    # Asked after each chunk. If so, the request is cancelled, and ends with what it has so far.
+    is_over_limit: Callable[[], bool] = field(default=lambda: False, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Completion:
     item: Item
     cut_short: bool = False  # the model hit a length or time limit
+    over_limit: bool = False  # it was cancelled for its cost
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Slack's Web API, with every failure sorted by what is safe to do next."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,6 +16,7 @@ from grokdesk.slack.pacing import Pacer
 from grokdesk.store.windows import LocalWindows
 
 ATTEMPTS = 3
+TIMEOUT_SECONDS = 30
 
 NOT_NOW = {"ratelimited", "rate_limited", "service_unavailable"}
 MAYBE_DONE = {"internal_error", "fatal_error", "request_timeout"}
@@ -34,6 +35,13 @@ class NotNow(ChatUnavailable):
 
 class BadToken(ChatUnavailable):
     """Nothing works until the operator fixes the token. Requests wait in the journal."""
+
+
+def open_session(traces: Sequence[aiohttp.TraceConfig] = ()) -> aiohttp.ClientSession:
+    """The HTTP session for everything that goes to Slack."""
+    return aiohttp.ClientSession(
+        timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS), trace_configs=list(traces)
+    )
 
 
 class SlackApi:
