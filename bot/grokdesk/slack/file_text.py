@@ -16,7 +16,6 @@ MOST_CELLS = 2_000_000  # empty ones too: a few bytes can describe a row of 16,3
 NOT_TEXT = "it is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8), xlsx or PDF"
 NOT_A_WORKBOOK = "it is damaged or has a password. Save it again as xlsx, without one"
 TOO_MUCH_INSIDE = "it is too big once unpacked. Send only the sheets and rows that matter"
-NO_EXTRA = 'an admin must first run `pip install -e ".[sheets]"` in the checkout. CSV works now'
 
 
 def text_of(name: str, content: bytes, enough: int) -> str:
@@ -39,8 +38,6 @@ def _workbook_text(content: bytes, enough: int) -> str:
                 break
     except FileUnreadable:
         raise
-    except ImportError:
-        raise FileUnreadable(NO_EXTRA) from None
     except Exception:  # openpyxl lets the errors of every parser under it through
         raise FileUnreadable(NOT_A_WORKBOOK) from None
     return text.getvalue()

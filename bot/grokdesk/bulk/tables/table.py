@@ -92,11 +92,6 @@ def _open(path: Path, suffix: str, encoding: str | None) -> Source:
 
 
 def _workbook(path: Path) -> Source:
-    try:
-        from grokdesk.bulk.tables.workbook import Workbook
-    except ImportError:
-        raise TableError(
-            'An xlsx file needs the sheets extra: run pip install -e ".[sheets]" in the checkout, '
-            "or save the table as CSV."
-        ) from None
+    from grokdesk.bulk.tables.workbook import Workbook  # openpyxl is slow to import
+
     return Workbook(path)
