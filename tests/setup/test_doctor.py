@@ -47,7 +47,7 @@ async def test_every_fault_is_reported_at_once_with_no_secret(
     found = failures(result)
     assert "crm.py, line 2: ValueError: [redacted]" in found["action files"]
     assert "Did you mean create_report?" in found["actions"]
-    assert ".[openai]" in found["extras"]
+    assert "-m pip install 'openai>=" in found["extras"]
     assert "not a database" in found["database"]
     assert "files:write" in found["scopes"]
     assert "not set" in found["SLACK_APP_TOKEN"]

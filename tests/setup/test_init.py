@@ -29,9 +29,9 @@ async def test_tokens_from_the_environment_make_a_folder_that_passes_the_doctor(
 
 
 async def test_it_says_how_to_get_pytest_only_when_that_is_missing(grokdesk, monkeypatch):
-    assert ".[testing]" not in (await grokdesk("init")).output
+    assert "pip install" not in (await grokdesk("init")).output
     monkeypatch.setitem(sys.modules, "pytest_asyncio", None)
-    assert 'pip install -e ".[testing]"' in (await grokdesk("init")).output
+    assert "pytest-asyncio>=" in (await grokdesk("init")).output
 
 
 async def test_pasted_tokens_are_tidied_sorted_checked_and_never_shown(grokdesk, slack, tmp_path):

@@ -50,6 +50,8 @@ def init(folder: Path, interactive: bool, request_url: str | None) -> None:
 
 
 def _say_what_is_next(folder: Path, missing: list[str]) -> None:
+    from grokdesk.extras import needs_extra
+
     click.echo("\nNext:")
     if missing:
         click.echo(f"  Add {', '.join(missing)} to .env, or run this again.")
@@ -59,4 +61,4 @@ def _say_what_is_next(folder: Path, missing: list[str]) -> None:
     click.echo("  grokdesk run      # then invite @Grok to a channel, and mention it")
     click.echo("  pytest            # test your actions")
     if not find_spec("pytest_asyncio"):
-        click.echo('For pytest, first run pip install -e ".[testing]" in the checkout.')
+        click.echo(needs_extra("pytest", "testing"))

@@ -87,6 +87,20 @@ class Environment(BaseModel):
     def over_http(self) -> bool:
         return bool(self.slack_signing_secret and not self.slack_app_token)
 
+    @property
+    def has_own_server(self) -> bool:
+        """Whether XAI_BASE_URL names a server that is not xAI's."""
+        return not (urlsplit(self.xai_base_url).hostname or "").endswith(".x.ai")
+
+    @property
+    def key_is_xais(self) -> bool:
+        """Whether XAI_API_KEY may go to XAI_API_HOST. If not, it is for XAI_BASE_URL alone."""
+        if not self.has_own_server:
+            return True
+        # Behind a proxy for Chat Completions, an operator can still name a host for xAI's own key.
+        key = self.xai_api_key.get_secret_value() if self.xai_api_key else ""
+        return "XAI_API_HOST" in self.variables and key.startswith("xai-")
+
     def require_to_run(self) -> None:
         """Name every variable that the bot still needs, and where to get it."""
         needed = ["SLACK_BOT_TOKEN", "PORT" if self.over_http else "SLACK_APP_TOKEN", "XAI_API_KEY"]

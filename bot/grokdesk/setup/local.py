@@ -8,6 +8,7 @@ from grokdesk.config import Environment, Manifest
 from grokdesk.core.options import missing_actions, option_faults
 from grokdesk.declare import Catalogue, Loaded
 from grokdesk.errors import SetupError
+from grokdesk.extras import needs_extra
 from grokdesk.setup.findings import Finding, verdict
 from grokdesk.store.probe import examine
 
@@ -52,19 +53,12 @@ def check_extras(manifest: Manifest) -> list[Finding]:
         *_extra("mcp", "mcp", "mcp_servers", uses_mcp),
         *_extra("postgres", "psycopg", "Querying PostgreSQL", uses_postgres),
     ]
-    # These actions work without their extra, in their other formats.
-    optional = [
-        *_extra("reports", "reportlab", "A PDF report", "create_report" in enabled),
-        *_extra("sheets", "openpyxl", "An Excel table", "enrich_table" in enabled),
-    ]
-    findings += (finding._replace(status="warn") for finding in optional)
     return findings or [Finding("ok", "extras", "all that the manifest uses are installed")]
 
 
 def _extra(extra: str, module: str, feature: str, is_used: bool) -> Iterator[Finding]:
     if is_used and not find_spec(module):
-        fix = f'Run pip install -e ".[{extra}]" in the checkout.'
-        yield Finding("FAIL", "extras", f"{feature} needs the {extra} extra. {fix}")
+        yield Finding("FAIL", "extras", needs_extra(feature, extra))
 
 
 def check_database(environment: Environment) -> Finding:

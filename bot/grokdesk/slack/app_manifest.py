@@ -24,6 +24,7 @@ ACTION_SCOPES = ("chat:write.public", "files:write")
 EVENTS = (
     "app_mention",
     "app_home_opened",
+    "app_context_changed",  # without it, a direct message does not say what is open beside it
     "agent_session_stopped",
     *(f"message.{kind}" for kind in CONVERSATION_KINDS),
 )

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from grokdesk.errors import SetupError
+from grokdesk.extras import needs_extra
 from grokdesk.store.database import Database
 from grokdesk.store.sqlite import Sqlite
 
@@ -25,9 +26,7 @@ def database_at(location: str) -> Database:
 
 def postgres_at(url: str) -> "Postgres":
     if not find_spec("psycopg"):
-        raise SetupError(
-            'PostgreSQL needs the postgres extra. Run pip install -e ".[postgres]" in the checkout.'
-        )
+        raise SetupError(needs_extra("PostgreSQL", "postgres"))
     from grokdesk.store.postgres import Postgres
 
     return Postgres(url)

@@ -1,0 +1,20 @@
+"""How to install one of Grokdesk's optional parts."""
+
+import shlex
+import sys
+from importlib.metadata import requires
+
+
+def install_command(extra: str) -> str:
+    """The command that adds an extra's libraries to the Python that is running.
+
+    It names the libraries, not Grokdesk, so it works from any folder, for a wheel or a checkout.
+    """
+    listed = (each.partition(";") for each in requires("grokdesk") or ())
+    libraries = [name.strip() for name, _, marker in listed if f"extra == '{extra}'" in marker]
+    return shlex.join([sys.executable, "-m", "pip", "install", *libraries])
+
+
+def needs_extra(feature: str, extra: str) -> str:
+    """Say that a feature needs an extra, and end with the command that installs it."""
+    return f"{feature} needs the {extra} extra. To install it, run: {install_command(extra)}"
