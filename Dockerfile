@@ -1,5 +1,5 @@
 FROM python:3.11-slim-bookworm AS build
-# Optional parts, separated by commas: "mcp,reports", say, or "all".
+# Optional parts, separated by commas: "mcp,postgres", say, or "all".
 ARG EXTRAS=""
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./

@@ -23,8 +23,9 @@ else:
     def async_fixture(function: Any) -> Any:  # type: ignore[no-redef]
         @pytest.fixture(name=function.__name__)
         def missing() -> None:
-            advice = 'In Grokdesk\'s checkout, run: pip install -e ".[testing]"'
-            pytest.fail(f"The test kit needs pytest-asyncio. {advice}", pytrace=False)
+            from grokdesk.extras import needs_extra
+
+            pytest.fail(needs_extra("The test kit", "testing"), pytrace=False)
 
         return missing
 
