@@ -1,15 +1,14 @@
 import re
-import sys
 from io import BytesIO
 
+import pypdfium2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
-from grokdesk import ActionError
 from grokdesk_actions._report import charts, html, pdf
-from grokdesk_actions._report.document import Chart, Document, Series
+from grokdesk_actions._report.document import Chart, Document, Series, Source
 
 CHART = {
     "kind": "bar",
@@ -91,13 +90,9 @@ async def test_secrets_are_masked_before_a_pdf_hides_them(office, ask):
     assert "Marmalade" not in text_of(file.content) + str(file.content)
 
 
-async def test_bad_input_and_a_missing_extra_are_named_and_upload_nothing(ask, monkeypatch):
-    monkeypatch.delattr("grokdesk_actions._report.pdf")
-    monkeypatch.setitem(sys.modules, pdf.__name__, None)
+async def test_bad_input_is_named_and_uploads_nothing(ask):
     for cause, arguments in {
-        "EUR needs 1 values": {"charts": [CHART | {"labels": ["a"]}]},
         "nested too deeply": {"content": "> " * 200 + "lost"},
-        ".[reports]": {"format": "pdf"},
         "options.webhook is not set": {"deliver": True},
     }.items():
         thread, result = await ask("create_report", **{"title": "Q3", "content": "Up."} | arguments)
@@ -105,15 +100,74 @@ async def test_bad_input_and_a_missing_extra_are_named_and_upload_nothing(ask, m
         assert thread.files == []
 
 
-@pytest.mark.parametrize("content", ["日本", "`🎉`", "```\n日本\n```", "|שלום|\n|-|", "# مرحبا"])
-def test_text_that_a_pdf_cannot_draw_is_an_error_that_suggests_html(content):
-    with pytest.raises(ActionError, match=r"cannot draw .*html"):
-        pdf.render(document(content))
+async def test_a_pdf_has_emoji_and_japanese_wherever_text_can_be(ask):
+    series = [{"name": "円", "values": [1, 2]}]
+    thread, _ = await ask(
+        "create_report",
+        title="報告 ✅",
+        content="# 概要\n\n**売上** `東京🎉`\n\n|状態|\n|-|\n|❌|\n\n```\n大阪\n```",
+        format="pdf",
+        charts=[{"kind": "bar", "title": "利益", "labels": ["北海道", "🚀"], "series": series}],
+    )
+    assert text_of(thread.files[0].content).split()[:10] == (
+        ["報告", "✅", "概要", "売上", "東京🎉", "状態", "❌", "大阪", "利益", "円"]
+    )
+    assert re.search("北海道.*🚀", text_of(thread.files[0].content), re.DOTALL)
 
 
-def test_a_paragraph_too_long_for_a_pdf_is_refused():
-    with pytest.raises(ActionError, match="up to 10,000 characters"):
-        pdf.render(document("a" * 10_001))
+@pytest.mark.parametrize(
+    "word", ["简体", "한국어", "שלום", "مرحبا", "हिन्दी", "বাংলা", "தமிழ்", "ไทย", "አማርኛ", "⚠️≥✓"]
+)
+def test_a_pdf_has_a_font_for_each_script(word):
+    report = document(word)
+    (page,) = pypdfium2.PdfDocument(pdf.render(report))
+    assert set(word) <= set(page.get_textpage().get_text_range())
+    assert report.warnings == []
+
+
+def test_a_character_with_no_font_is_owned_up_to_and_spoils_nothing_else():
+    report = document("Before བོད after \x07")
+    assert re.search("show as boxes.*Before.*after", text_of(pdf.render(report)), re.DOTALL)
+    assert report.warnings == [pdf.NO_GLYPH]
+
+
+def test_typst_markup_is_only_text():
+    written = '#read("report.typ") $x$ @a // b'
+    assert written in text_of(pdf.render(document(written)))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"labels": ["a"]},
+        {"labels": ["a", "b" * 81]},
+        {"series": CHART["series"] * 7},
+        {"series": [{"name": "EUR", "values": [1e300, -45.5]}]},
+    ],
+)
+def test_a_chart_that_cannot_be_drawn_is_a_table_with_all_its_values(fault):
+    report = Document("Title", "Up.", [Chart(**CHART | fault)], [], str)
+    for text in report.markdown, html.render(report), text_of(pdf.render(report)):
+        assert re.search("Up.*Not drawn as a chart.*-45.5", text, re.DOTALL)
+    assert len(report.warnings) == 1
+
+
+@pytest.mark.parametrize("table", ["|a|b|\n|-|-|\n|c|d|extra|", "> a|b\n> -|-\n> c|d|e|extra"])
+def test_a_row_with_too_many_cells_keeps_them(table):
+    report = document(table)
+    assert "<td>extra</td>" in html.render(report)
+    assert "extra" in text_of(pdf.render(report))
+
+
+def test_a_source_that_is_no_web_page_is_listed_as_text():
+    report = Document("Title", "Up.", [], [Source(title="Orders", url="file:///orders")], str)
+    assert "<li>Orders file:///orders</li>" in html.render(report)
+
+
+def test_a_very_long_paragraph_or_link_stays_on_the_page():
+    file = pdf.render(document(f"{'Q' * 10_001} [b](https://x.test/{'Z' * 8_000})"))
+    assert [text_of(file).count(letter) for letter in "QZ"] == [10_001, 8_000]
+    assert not re.search("Q{70}|Z{100}", text_of(file))
 
 
 def test_long_and_wide_things_lose_nothing_in_a_pdf():

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Literal, Self
+from itertools import zip_longest
+from typing import Literal
 from unicodedata import normalize
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block.table import escapedSplit
 from markdown_it.tree import SyntaxTreeNode
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
 from grokdesk import ActionError
 
@@ -15,32 +17,41 @@ from .._markdown import inert, literal
 
 DEEPEST = 40  # well short of where the parser starts to drop text
 
-Label = Annotated[str, Field(max_length=80)]
-Value = Annotated[float, Field(ge=-1e18, le=1e18)]
+MAX_LABELS, MAX_SERIES = 400, 6
+MAX_LABEL_CHARACTERS, MAX_TITLE_CHARACTERS = 80, 200
+MAX_VALUE = 1e18
+WEB_ADDRESS = re.compile(r"https?://[^\s<>]+")
 
 
 class Series(BaseModel):
-    name: Label = Field(description="What the values are, with their unit.")
-    values: list[Value | None] = Field(description="One for each label, or null if unknown.")
+    name: str = Field(description="What the values are, with their unit.")
+    values: list[float | None] = Field(description="One for each label, or null if unknown.")
 
 
 class Chart(BaseModel):
     kind: Literal["bar", "line"]
-    title: str = Field(max_length=200)
-    labels: list[Label] = Field(min_length=1, max_length=400, description="Categories or dates.")
-    series: list[Series] = Field(min_length=1, max_length=6)
+    title: str
+    labels: list[str] = Field(description=f"Short categories or dates, up to {MAX_LABELS}.")
+    series: list[Series] = Field(description=f"Up to {MAX_SERIES}.")
 
-    @model_validator(mode="after")
-    def _has_a_value_for_each_label(self) -> Self:
-        for series in self.series:
-            if len(series.values) != len(self.labels):
-                raise ValueError(f"{series.name} needs {len(self.labels)} values, one a label")
-        return self
+    @property
+    def fault(self) -> str:
+        """Why it cannot be drawn, if it cannot."""
+        if any(len(series.values) != len(self.labels) for series in self.series):
+            return "it does not have one value for each label, so its rows may not line up"
+        if not (0 < len(self.labels) <= MAX_LABELS and 0 < len(self.series) <= MAX_SERIES):
+            return f"a chart has 1 to {MAX_LABELS} labels and 1 to {MAX_SERIES} series"
+        longest = max(map(len, [*self.labels, *(series.name for series in self.series)]))
+        if longest > MAX_LABEL_CHARACTERS or len(self.title) > MAX_TITLE_CHARACTERS:
+            return "its title or one of its labels is too long"
+        if any(abs(value or 0) > MAX_VALUE for series in self.series for value in series.values):
+            return "one of its values is too large"
+        return ""
 
 
 class Source(BaseModel):
     title: str = Field(max_length=300)
-    url: str = Field(pattern=r"^https?://[^\s<>]+$", max_length=2000)
+    url: str = Field(max_length=2000)
 
 
 class _Parser(MarkdownIt):
@@ -65,26 +76,36 @@ class Document:
         self._redact = redact
         self.title = self._line(title)
         self.blocks: list[SyntaxTreeNode | Chart] = []
+        self.warnings: list[str] = []  # what did not come out as it was asked for
 
-        content = normalize("NFC", redact(content))
-        lines = re.split(r"\r\n?|\n", content)
+        lines = re.split(r"\r\n?|\n", _printable(redact(content)))
+        _widen_tables(lines)
         waiting = {f"[chart {n}]": self._masked(chart) for n, chart in enumerate(charts, 1)}
-        for node in self._parse(content):
+        for node in self._parse("\n".join(lines)):
             marker = node.children[0].content.lower() if node.type == "paragraph" else ""
             if node.map and (chart := waiting.pop(marker, None)):
                 lines[node.map[0]] = f"\n{_as_table(chart)}\n"
-                self.blocks.append(chart)
+                self._add_chart(chart)
             else:
                 self.blocks.append(node)
 
+        for chart in waiting.values():
+            self._add_chart(chart)
         listed = "\n".join(self._list(sources))
-        self.blocks += [*waiting.values(), *self._parse(listed)]
+        self.blocks += self._parse(listed)
         parts = ["\n".join(lines), *map(_as_table, waiting.values()), listed]
         self.body = "\n\n".join(filter(None, parts))
         self.markdown = inert(f"# {self.title}\n\n{self.body}\n")
 
     def _line(self, text: str) -> str:
-        return " ".join(normalize("NFC", self._redact(text)).split())
+        return " ".join(_printable(self._redact(text)).split())
+
+    def _add_chart(self, chart: Chart) -> None:
+        if fault := chart.fault:
+            self.warnings.append(f"The chart {chart.title!r} is shown as a table: {fault}.")
+            self.blocks += self._parse(_as_table(chart))
+        else:
+            self.blocks.append(chart)
 
     def _masked(self, chart: Chart) -> Chart:
         line = self._line
@@ -96,8 +117,9 @@ class Document:
         if sources:
             yield "## Sources\n"
         for place, source in enumerate(sources, 1):
-            url = PARSER.normalizeLink(self._redact(source.url))
-            yield f"{place}. {literal(self._line(source.title))} <{url}>"
+            url = self._line(source.url)
+            shown = f"<{PARSER.normalizeLink(url)}>" if WEB_ADDRESS.fullmatch(url) else literal(url)
+            yield f"{place}. {literal(self._line(source.title))} {shown}"
 
     def _parse(self, markdown: str) -> list[SyntaxTreeNode]:
         tokens = PARSER.parse(markdown)
@@ -113,13 +135,34 @@ def number(value: float) -> str:
     return f"{value + 0.0:,.15g}"
 
 
+def _printable(text: str) -> str:
+    """With a visible mark in place of each control character, which no format can show."""
+    return normalize("NFC", re.sub(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]", "\ufffd", text))
+
+
+def _widen_tables(lines: list[str]) -> None:
+    """Give each table as many headings as its longest row has cells. Markdown drops the rest."""
+    for token in PARSER.parse("\n".join(lines)):
+        if token.type == "table_open" and token.map:
+            head, rule, *rows = range(*token.map)
+            counts = [_count_cells(lines[row]) for row in (rule, *rows)]
+            if extra := max(counts) - counts[0]:
+                for row, cell in (head, " |"), (rule, "-|"):
+                    lines[row] = re.sub(r"(?<!\\)\|$", "", lines[row].rstrip()) + "|" + cell * extra
+
+
+def _count_cells(row: str) -> int:
+    return len(escapedSplit(row.lstrip("> \t").rstrip().removeprefix("|").removesuffix("|")))
+
+
 def _as_table(chart: Chart) -> str:
     rows = [
         ["", *(literal(series.name) for series in chart.series)],
         ["---", *["---:"] * len(chart.series)],
     ]
-    for index, label in enumerate(chart.labels):
-        values = (series.values[index] for series in chart.series)
-        rows.append([literal(label), *("" if each is None else number(each) for each in values)])
+    for label, *values in zip_longest(chart.labels, *(series.values for series in chart.series)):
+        cells = ("" if each is None else number(each) for each in values)
+        rows.append([literal(label or ""), *cells])
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return f"**{literal(chart.title)}**\n\n{table}"
+    note = f"Not drawn as a chart: {chart.fault}.\n\n" if chart.fault else ""
+    return f"**{literal(chart.title)}**\n\n{note}{table}"

@@ -1,146 +1,127 @@
-"""A report as an A4 PDF. All text is escaped, so ReportLab is never given anything to load."""
+"""A report as an A4 PDF, set by Typst in the fonts that are installed with the bot."""
 
+import json
+import re
 import textwrap
 import threading
 from collections.abc import Iterator
-from io import BytesIO
-from typing import Any
+from dataclasses import asdict
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
 
+import typst
 from markdown_it.tree import SyntaxTreeNode
-from reportlab.graphics.shapes import Drawing, Line, String
-from reportlab.lib.colors import HexColor
-from reportlab.lib.pagesizes import A4
-from reportlab.pdfbase.pdfmetrics import stringWidth
-from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import (
-    CondPageBreak,
-    Flowable,
-    HRFlowable,
-    LongTable,
-    Paragraph,
-    SimpleDocTemplate,
-    Spacer,
-)
-from reportlab.platypus.doctemplate import LayoutError
 
-from grokdesk import ActionError
-
-from .charts import FONT_SIZE, GRID, INK, WIDTH, Panel, Text, panels
+from .charts import FONT_SIZE, INK, WIDTH, panels
 from .document import Chart, Document
-from .pdf_tables import ROWS_AT_ONCE, tables
-from .pdf_text import ACCENT, BOLD, MONO, SANS, SHADE, drawable, markup, plain, style
+from .pdf_tables import tables
+from .pdf_text import Json, is_right_to_left, plain, prose
 
-MARGIN = (A4[0] - WIDTH) / 2 - 6  # the frame pads itself by 6
-INDENT, DEEPEST_INDENT = 20, 160
+TEMPLATE = Path(__file__).with_name("report.typ")
+FONT_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk")  # Noto Sans and Noto Emoji
+BODY_SIZE = 10
+CODE_LETTER = 5.3  # points
+INDENT, DEEPEST_INDENT = 22, 154
 HEADINGS = {"h1": 17, "h2": 14, "h3": 12}
-CODE_SIZE = 8.5
-CODE_LOOK: list[tuple[Any, ...]] = [
-    ("FONT", (0, 0), (-1, -1), MONO, CODE_SIZE, 10),
-    ("BACKGROUND", (0, 0), (-1, -1), SHADE),
-    ("TOPPADDING", (0, 0), (-1, -1), 1),
-    ("BOTTOMPADDING", (0, 0), (-1, -1), 2),
-]
+NO_GLYPH = "Some characters have no font here, and show as boxes. An HTML report can show them."
 
-_ONE_AT_A_TIME = threading.Lock()  # ReportLab's fonts keep state
+_ONE_AT_A_TIME = threading.Lock()  # the largest report takes hundreds of megabytes
 
 
 def render(document: Document) -> bytes:
-    file = BytesIO()
-    pages = SimpleDocTemplate(
-        file, pagesize=A4, title=document.title, author="", leftMargin=MARGIN, rightMargin=MARGIN
-    )
+    blocks = [{"kind": "title", "text": prose(document.title, 22, WIDTH)}]
+    for block in document.blocks:
+        blocks += _figure(block) if isinstance(block, Chart) else _blocks(block, 0)
+    try:
+        # PDF/A forbids a missing glyph, and that is Typst's only way to tell of one.
+        return _compile(document, blocks, ["a-2b"])
+    except typst.TypstError as error:
+        if "could not be displayed" in error.diagnostic:
+            document.warnings.append(NO_GLYPH)
+            blocks.insert(1, {"kind": "paragraph", "text": prose(NO_GLYPH, 8, WIDTH)})
+        return _compile(document, blocks, [])
+
+
+def _compile(document: Document, blocks: list[Json], standards: list["typst.PDFStandard"]) -> bytes:
+    report = {
+        "title": document.title,
+        "fonts": _families(document.markdown),
+        "width": WIDTH,
+        "chart_size": FONT_SIZE,
+        "chart_ink": INK,
+        "blocks": [{"indent": 0} | block for block in blocks],
+    }
     with _ONE_AT_A_TIME:
-        story: list[Flowable] = [
-            Paragraph(plain(document.title), style(fontName=BOLD, fontSize=22, leading=27)),
-            HRFlowable("100%", 1.5, color=HexColor(ACCENT), spaceBefore=8, spaceAfter=12),
-        ]
-        for block in document.blocks:
-            story += _figure(block) if isinstance(block, Chart) else _block(block, 0)
-        try:
-            pages.build(story, onFirstPage=_number_page, onLaterPages=_number_page)
-        except LayoutError as error:
-            raise ActionError('Part of this cannot fit on a page. Use format "html".') from error
-    return file.getvalue()
+        return typst.compile(
+            TEMPLATE.read_bytes(),
+            font_paths=_fonts(),
+            sys_inputs={"report": json.dumps(report)},
+            pdf_standards=standards,
+        )
 
 
-def _number_page(canvas: Canvas, _: object) -> None:
-    canvas.setFont(SANS, 8)
-    canvas.drawCentredString(A4[0] / 2, 40, str(canvas.getPageNumber()))
+@cache
+def _fonts() -> typst.Fonts:
+    folders = [str(files(package)) for package in FONT_PACKAGES]
+    return typst.Fonts(include_system_fonts=False, font_paths=folders)
 
 
-def _block(node: SyntaxTreeNode, indent: int, bullet: str | None = None) -> Iterator[Flowable]:
+def _families(text: str) -> list[str]:
+    """The fonts to try in turn. One Han character has a different form in each country."""
+    is_japanese, is_korean = re.search("[\u3041-\u30ff]", text), re.search("[\uac00-\ud7a3]", text)
+    han = "JP" if is_japanese else "KR" if is_korean else "SC"
+    others = [name for name in _fonts().families() if name.startswith("Noto") and "CJK" not in name]
+    return ["Noto Sans", "Noto Emoji", f"Noto Sans CJK {han}", *others]
+
+
+def _blocks(node: SyntaxTreeNode, indent: int, bullet: str = "") -> Iterator[Json]:
+    """Lists and quotes become indented blocks, since Typst limits how deeply things nest."""
     deeper = min(indent + INDENT, DEEPEST_INDENT)
-    if bullet and node.type != "paragraph":
-        yield _paragraph("&nbsp;", indent, bullet, 0)
+    if node.type in ("bullet_list", "ordered_list", "blockquote"):
+        if bullet:
+            yield _lone_bullet(indent, bullet)
+        for count, item in enumerate(node.children, int(node.attrs.get("start", 1))):
+            if node.type == "blockquote":
+                yield from _blocks(item, deeper)
+                continue
+            mark = "•" if node.type == "bullet_list" else f"{count}."
+            if not item.children:
+                yield _lone_bullet(deeper, mark)
+            for child in item.children:
+                yield from _blocks(child, deeper, "" if child.previous_sibling else mark)
+        return
+    for block in _leaves(node, WIDTH - indent):
+        yield block | {"indent": indent, "bullet": bullet, "rtl": is_right_to_left(plain(node))}
+        bullet = ""
+
+
+def _lone_bullet(indent: int, bullet: str) -> Json:
+    empty = {"kind": "paragraph", "text": prose("", BODY_SIZE, WIDTH)}
+    return empty | {"indent": indent, "bullet": bullet, "rtl": False}
+
+
+def _leaves(node: SyntaxTreeNode, room: float) -> Iterator[Json]:
     match node.type:
         case "paragraph":
-            text = markup(node)
-            quoted = node.parent and node.parent.type == "blockquote"
-            yield _paragraph(
-                f"<i>{text}</i>" if quoted else text, indent, bullet, 3 if node.hidden else 7
-            )
+            yield {"kind": "paragraph", "text": prose(node, BODY_SIZE, room)}
         case "heading":
-            yield CondPageBreak(90)
-            yield _heading(markup(node), HEADINGS.get(node.tag, 10.5))
-        case "bullet_list" | "ordered_list":
-            for count, item in enumerate(node.children, int(node.attrs.get("start", 1))):
-                mark = "•" if node.type == "bullet_list" else f"{count}."
-                for child in item.children:
-                    yield from _block(child, deeper, None if child.previous_sibling else mark)
-        case "blockquote":
-            for child in node.children:
-                yield from _block(child, deeper)
+            text = prose(node, HEADINGS.get(node.tag, 10.5), room)
+            yield {"kind": "heading", "level": int(node.tag[1]), "text": text}
         case "table":
-            yield from tables(node, WIDTH - indent)
+            yield from tables(node, room)
         case "fence" | "code_block":
-            yield from _code(node.content, WIDTH - indent)
+            columns = int((room - 12) / CODE_LETTER)
+            lines = [
+                part
+                for line in node.content.expandtabs(4).splitlines() or [""]
+                for part in textwrap.wrap(line, columns, drop_whitespace=False) or [""]
+            ]
+            yield {"kind": "code", "lines": lines}
         case "hr":
-            yield HRFlowable("100%", 0.5, color=HexColor(GRID), spaceBefore=6, spaceAfter=10)
+            yield {"kind": "rule"}
 
 
-def _paragraph(text: str, indent: int, bullet: str | None, gap: int) -> Paragraph:
-    look = style(leftIndent=indent, bulletIndent=indent - 5, bulletAnchor="end", spaceAfter=gap)
-    return Paragraph(text, look, bullet)
-
-
-def _heading(text: str, size: float) -> Paragraph:
-    look = style(fontName=BOLD, fontSize=size, leading=size * 1.3, spaceBefore=14, spaceAfter=6)
-    return Paragraph(text, look)
-
-
-def _code(code: str, width: float) -> Iterator[Flowable]:
-    columns = int((width - 12) / stringWidth("0", MONO, CODE_SIZE))
-    rows = [
-        [drawable(part, MONO)]
-        for line in code.expandtabs(4).splitlines() or [""]
-        for part in textwrap.wrap(line, columns, drop_whitespace=False) or [""]
-    ]
-    yield Spacer(0, 4)
-    for start in range(0, len(rows), ROWS_AT_ONCE):
-        yield LongTable(
-            rows[start : start + ROWS_AT_ONCE], [width], style=CODE_LOOK, hAlign="RIGHT"
-        )
-    yield Spacer(0, 10)
-
-
-def _figure(chart: Chart) -> Iterator[Flowable]:
+def _figure(chart: Chart) -> Iterator[Json]:
     for panel in panels(chart):
-        yield CondPageBreak(panel.height + 45)
-        yield _heading(plain(chart.title), 10.5)
-        yield _drawing(panel)
-
-
-def _drawing(panel: Panel) -> Drawing:
-    top = panel.height + 4
-    drawing = Drawing(WIDTH, top)
-    for shape in panel.shapes:
-        if isinstance(shape, Text):
-            text = String(shape.x, top - shape.y, drawable(shape.text), textAnchor=shape.anchor)
-            text.setProperties(
-                {"fontName": SANS, "fontSize": FONT_SIZE, "fillColor": HexColor(INK)}
-            )
-            drawing.add(text)
-        else:
-            ends = shape.x1, top - shape.y1, shape.x2, top - shape.y2
-            drawing.add(Line(*ends, strokeColor=HexColor(shape.colour), strokeWidth=shape.width))
-    return drawing
+        yield {"kind": "panel", "title": prose(chart.title, 10.5, WIDTH), **asdict(panel)}

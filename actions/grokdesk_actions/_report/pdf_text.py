@@ -1,90 +1,78 @@
-"""The PDF's fonts and styles, and Markdown's inline text in ReportLab's markup."""
+"""Markdown's inline text as runs of plain text for report.typ, with long words made breakable."""
 
 import re
-import unicodedata
-from functools import cache
-from html import escape
-from io import BytesIO
+from collections.abc import Iterator
 from typing import Any
+from unicodedata import bidirectional
 
-import pymupdf_fonts  # type: ignore[import-untyped]
 from markdown_it.tree import SyntaxTreeNode
-from reportlab.lib.colors import HexColor
-from reportlab.lib.styles import ParagraphStyle
-from reportlab.pdfbase import pdfmetrics
-from reportlab.pdfbase.ttfonts import TTFont
-
-from grokdesk import ActionError
+from rich.cells import cell_len, chop_cells
 
 from .document import PARSER
 
-SANS, BOLD, MONO = "figo", "figbo", "cascadia"  # FiraGO and Cascadia Mono
-SHADE, ACCENT = "#f2f5f8", "#0063a0"
-LONGEST_PARAGRAPH = 10_000  # the time to lay one out grows with the square of its length
-# The fonts have these letters, but ReportLab would neither join nor reorder them.
-UNSHAPED = ("ARABIC", "HEBREW", "DEVANAGARI", "THAI")
+Json = dict[str, Any]
 
-_FONTS = {
-    n: TTFont(n, BytesIO(pymupdf_fonts.myfont(n))) for n in (SANS, BOLD, "figit", "figbi", MONO)
-}
-for _font in _FONTS.values():
-    pdfmetrics.registerFont(_font)
-pdfmetrics.registerFontFamily(SANS, SANS, BOLD, "figit", "figbi")
-
-BODY = ParagraphStyle(
-    "body",
-    fontName=SANS,
-    bulletFontName=SANS,
-    fontSize=10,
-    leading=14.5,
-    textColor=HexColor("#1c232b"),
-)
+MAX_URL_CHARACTERS = 8_000  # Typst refuses a longer link, so it is shown as text
+# Typst finds its own breaks in scripts that have no spaces, from Thai to Japanese.
+WORD = re.compile(r"[^ \n\u0e00-\u109f\u1780-\u17ff\u2e80-\U0010ffff]+")
 
 
-@cache
-def style(**changes: Any) -> ParagraphStyle:
-    return ParagraphStyle("", BODY, **changes)
-
-
-def drawable(text: str, font: str = SANS) -> str:
-    """The text, unless some of it would come out as boxes or in the wrong order."""
-    glyphs = _FONTS[font].face.charToGlyph
-    missing = [
-        character
-        for character in dict.fromkeys(text)
-        if ord(character) not in glyphs or unicodedata.name(character, "").startswith(UNSHAPED)
+def prose(text: SyntaxTreeNode | str, size: float, room: float, side: str = "start") -> Json:
+    """One paragraph, heading or cell, in type of this size, to fit so many points of width."""
+    parts = [(text, (), "")] if isinstance(text, str) else list(_parts(text, (), ""))
+    runs = [
+        {"pieces": _pieces(words, size, room), "marks": marks, "url": url}
+        for words, marks, url in parts
+        if words
     ]
-    if missing:
-        shown = ", ".join(f"{each} (U+{ord(each):04X})" for each in missing[:5])
-        raise ActionError(f'The PDF\'s font cannot draw {shown}. Use format "html" instead.')
-    return text
+    rtl = is_right_to_left("".join(words for words, _, _ in parts))
+    return {"runs": runs, "size": size, "side": side, "rtl": rtl}
 
 
-def plain(text: str, font: str = SANS) -> str:
-    return escape(drawable(re.sub(r"[^\S\xa0]", " ", text), font), quote=False)
+def plain(node: SyntaxTreeNode) -> str:
+    return "".join(words for words, _, _ in _parts(node, (), ""))
 
 
-def markup(node: SyntaxTreeNode) -> str:
-    if node.type == "inline" and len(node.content) > LONGEST_PARAGRAPH:
-        raise ActionError(
-            f"A paragraph or cell in a PDF holds up to {LONGEST_PARAGRAPH:,} characters. "
-            'Split it, or use format "html".'
-        )
-    inside = "".join(map(markup, node.children))
+def width(text: str, size: float) -> float:
+    """A generous estimate, in points."""
+    broad = sum(letter.isupper() or letter in "mw@%шщжюмы—" for letter in text)
+    return size * (0.62 * cell_len(text) + 0.36 * broad)
+
+
+def is_right_to_left(text: str) -> bool:
+    strong = (kind for kind in map(bidirectional, text) if kind in ("L", "R", "AL"))
+    return next(strong, "L") != "L"
+
+
+def _parts(
+    node: SyntaxTreeNode, marks: tuple[str, ...], url: str
+) -> Iterator[tuple[str, tuple[str, ...], str]]:
     match node.type:
         case "text" | "text_special":
-            return plain(node.content)
+            yield re.sub(r"[^\S\xa0]", " ", node.content), marks, url
         case "code_inline":
-            return f'<font name="{MONO}">{plain(node.content, MONO)}</font>'
+            yield node.content, (*marks, "code"), url
+        case "softbreak" | "hardbreak":
+            yield " " if node.type == "softbreak" else "\n", marks, url
         case "link" | "image":
-            url = escape(str(node.attrs.get("href") or node.attrs.get("src", "")))
-            link = f'<a href="{url}" color="{ACCENT}">{inside or url}</a>'
-            return link if PARSER.validateLink(url) else inside
+            target = str(node.attrs.get("href") or node.attrs.get("src", ""))
+            if PARSER.validateLink(target):
+                url = target if len(target) <= MAX_URL_CHARACTERS else ""
+                if not (node.children and url):
+                    yield target, marks, url
+        case "paragraph" if node.parent and node.parent.type == "blockquote":
+            marks = (*marks, "em")
         case "strong" | "em" | "s":
-            tag = {"strong": "b", "em": "i", "s": "strike"}[node.type]
-            return f"<{tag}>{inside}</{tag}>"
-        case "softbreak":
-            return " "
-        case "hardbreak":
-            return "<br/>"
-    return inside
+            marks = (*marks, node.type)
+    for child in node.children:
+        yield from _parts(child, marks, url)
+
+
+def _pieces(text: str, size: float, room: float) -> list[str]:
+    """Cut the text only inside words that are wider than a line, which Typst would not break."""
+    pieces, start = [], 0
+    for word in WORD.finditer(text):
+        if width(word[0], size) > room:
+            pieces += [text[start : word.start()], *chop_cells(word[0], max(int(room / size), 2))]
+            start = word.end()
+    return [*pieces, text[start:]]
