@@ -4,19 +4,23 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import aiohttp
 import structlog
 from pydantic import SecretStr
 
 from grokdesk.config import Environment, ManifestFile
-from grokdesk.core.background import in_background
+from grokdesk.core.background import Supervisor, in_background
 from grokdesk.core.desk import Desk
+from grokdesk.core.failures import report_failure
 from grokdesk.core.halts import Halts
+from grokdesk.core.housekeeping import shorten_cards
 from grokdesk.core.options import missing_actions
 from grokdesk.core.queue import BaseQueue, LocalQueue
 from grokdesk.declare import Catalogue, load_actions
 from grokdesk.errors import SetupError
+from grokdesk.extras import needs_extra
 from grokdesk.features import install
 from grokdesk.grok import Router, check_api
 from grokdesk.monitoring import (
@@ -29,6 +33,7 @@ from grokdesk.monitoring import (
     watched_chat,
 )
 from grokdesk.ports import Model
+from grokdesk.schedules.runs import rewind_schedules
 from grokdesk.slack.api import SlackApi, open_session
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.directory import SlackDirectory
@@ -67,7 +72,8 @@ async def running(
         enter = stack.enter_async_context
         stack.enter_context(sole_bot(environment.grokdesk_database))
         store = await enter(open_store(environment.grokdesk_database))
-        health, metrics = Health(store), Metrics()
+        supervisor = Supervisor()
+        health, metrics = Health(store, supervisor), Metrics()
         tracer = await enter(open_tracer(environment.variables))
         session = await enter(_slack_session(environment, metrics))
         windows = SharedWindows(store.db) if store.db.is_shared else LocalWindows()
@@ -80,7 +86,7 @@ async def running(
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
         asked, shown = WatchedModel(wrap_model(model), metrics, tracer), watched_chat(chat)
-        queue = _queue(store, clock)
+        queue = _queue(store, clock, supervisor)
         desk = Desk(manifest_file, _actions(manifest_file), store, asked, shown, directory, queue)
 
         halts = Halts(desk)
@@ -91,30 +97,32 @@ async def running(
             log.warning("the manifest enables an action that does not exist", action=name)
         queue.handlers |= Watcher(desk, metrics, tracer).around(routes.handlers | routes.buttons)
         queue.lengthy = routes.lengthy
+        queue.on_failure.append(partial(report_failure, desk))
+        queue.clock.repairs += [partial(shorten_cards, desk), partial(rewind_schedules, desk)]
 
         app = bolt_app(api, me, Intake(desk, halts, me, set(routes.buttons)), environment)
         port = await enter(listening(app, health, environment))
         levels = Levels(metrics, desk, health, routes.lengthy, pacer.left)
         metrics_port = await enter(levels.served(environment))
         for chore in routes.chores:
-            await enter(in_background(chore()))
+            await enter(in_background(supervisor.run(chore)))
         stack.push_async_callback(queue.close, drain_seconds)
         await queue.resume()
+        await enter(in_background(supervisor.run(queue.clock.watch)))
 
         await enter(taking_deliveries(app, api, health, environment))
         log.info("ready", workspace=me.url, port=port, metrics_port=metrics_port)
         yield Bot(desk, queue, port, metrics_port)
 
 
-def _queue(store: Store, clock: Callable[[], float]) -> BaseQueue:
+def _queue(store: Store, clock: Callable[[], float], supervisor: Supervisor) -> BaseQueue:
     if not store.db.is_shared:
         return LocalQueue(store.journal, clock)
     try:
         from grokdesk.replicas.queue import SharedQueue
     except ImportError as error:
-        advice = 'In Grokdesk\'s checkout, run: pip install -e ".[postgres]"'
-        raise SetupError(f"The queue on PostgreSQL needs procrastinate. {advice}") from error
-    return SharedQueue(store, clock)
+        raise SetupError(needs_extra("The queue on PostgreSQL", "postgres")) from error
+    return SharedQueue(store, clock, supervisor)
 
 
 def _slack_session(environment: Environment, metrics: Metrics) -> aiohttp.ClientSession:

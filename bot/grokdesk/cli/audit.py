@@ -28,7 +28,8 @@ MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 @click.option("--action", metavar="NAME", help="An action or a tool.")
 @click.option("--outcome", type=click.Choice([*map(str, Outcome), "called"]))
 @click.option(
-    "--kind", type=click.Choice(["action", "tool", "job", "manifest", "forget", "schedule"])
+    "--kind",
+    type=click.Choice(["action", "tool", "job", "manifest", "forget", "schedule", "failure"]),
 )
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), default="jsonl")
 def audit(since: datetime | None, until: datetime | None, form: str, **filters: str | None) -> None:

@@ -12,6 +12,8 @@ from weakref import WeakSet
 
 import structlog
 
+from grokdesk.core.background import is_cancelling
+from grokdesk.core.clock import Clock
 from grokdesk.core.fairness import working_for
 from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable
 from grokdesk.records import Request
@@ -28,6 +30,13 @@ CLEAN_UP_SECONDS = 2
 log = structlog.get_logger()
 
 
+class Postponed(Exception):
+    """A handler cannot go on for now. Its request stays in the journal, and is tried again."""
+
+
+OUTAGES = (ChatUnavailable, StoreUnavailable, Postponed)
+
+
 async def end(task: asyncio.Task[None], grace_seconds: float, clean_up_seconds: float) -> None:
     """Cancel, and again for as long as a clean-up drags on, as it does in an outage."""
     await asyncio.wait([task], timeout=grace_seconds)
@@ -39,15 +48,16 @@ class BaseQueue(ABC):
     """A handler may be run again after a crash or an outage, so each one is idempotent."""
 
     def __init__(self, journal: Journal, clock: Callable[[], float]) -> None:
-        self._clock = clock
+        self.clock = Clock(clock)
         self.handlers: dict[str, Handler] = {}
+        self.on_failure: list[Callable[[Request, BaseException], Awaitable[None]]] = []
         self.lengthy: set[str] = set()  # kinds that take hours, so closing does not wait for them
         self._lengthy_tasks: WeakSet[asyncio.Task[None]] = WeakSet()
         self._journal = journal
         self._closed = False
 
     def now(self) -> float:
-        return self._clock()
+        return self.clock.now()
 
     async def submit(self, request: Request) -> bool:
         # Shielded, since a request that is written but not woken would wait for a restart.
@@ -93,10 +103,12 @@ class BaseQueue(ABC):
             try:
                 await self._handle(request)
                 return await finish(request)
-            except (ChatUnavailable, StoreUnavailable) as outage:
+            except OUTAGES as outage:
                 log.warning("request postponed", reason=str(outage), seconds=pause)
-            if pause >= give_up_seconds:
-                break
+                if pause >= give_up_seconds and not isinstance(outage, Postponed):
+                    break
+            except Exception:
+                log.exception("request not finished", seconds=pause)
             await asyncio.sleep(pause)
             request = replace(request, is_untouched=False)
             pause = min(pause * 2, LONGEST_RETRY_SECONDS)
@@ -105,12 +117,33 @@ class BaseQueue(ABC):
     async def _handle(self, request: Request) -> None:
         try:
             await self.handlers[request.kind](request)
-        except (ChatUnavailable, StoreUnavailable):
+        except OUTAGES:
             raise
         except ChatRefused as refusal:
             log.warning("request refused by the chat service", code=refusal.code)
-        except Exception:
+            await self._report(request, refusal)
+        except (Exception, asyncio.CancelledError) as error:
+            if is_cancelling() and isinstance(error, asyncio.CancelledError):
+                raise
+            if isinstance(error, ExceptionGroup) and not error.split(OUTAGES)[1]:
+                raise error.exceptions[0] from error  # an outage, met inside a TaskGroup
             log.exception("request failed")
+            await self._report(request, error)
+
+    async def _report(self, request: Request, error: BaseException) -> None:
+        for report in self.on_failure:
+            try:
+                await report(request, error)
+            except OUTAGES:
+                raise
+            except Exception:
+                log.exception("failure not reported")
+
+    def _can_handle(self, request: Request) -> bool:
+        """A request of an unknown kind stays pending, for a version of the bot that knows it."""
+        if request.kind not in self.handlers:
+            log.warning("request of an unknown kind kept", request=request.key, kind=request.kind)
+        return request.kind in self.handlers
 
 
 class LocalQueue(BaseQueue):
@@ -133,7 +166,7 @@ class LocalQueue(BaseQueue):
     def wake(self, request: Request) -> None:
         if earlier := self._timers.pop(request.key, None):
             earlier[1].cancel()
-        if self._closed:
+        if self._closed or not self._can_handle(request):
             return
         if (wait := request.due_at - self.now()) > 0:
             wait = min(wait, LONGEST_TIMER_SECONDS)
@@ -151,6 +184,7 @@ class LocalQueue(BaseQueue):
         self._lanes[lane].append(request)
 
     async def idle(self) -> None:
+        await self.clock.check()
         while self._workers:
             await asyncio.wait(self._workers)
 

@@ -9,6 +9,7 @@ from typing import Literal
 import structlog
 from aiohttp import web
 
+from grokdesk.core.background import Supervisor
 from grokdesk.store import Store
 from grokdesk.store.database import urgently
 
@@ -23,7 +24,8 @@ log = structlog.get_logger()
 class Health:
     """Nothing runs until somebody asks."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, supervisor: Supervisor) -> None:
+        self.supervisor = supervisor
         self.phase: Literal["starting", "ok", "draining"] = "starting"
         self._store = store
         self._is_connected: IsConnected | None = None
@@ -67,16 +69,19 @@ class Health:
         return True
 
     async def _healthz(self, _: web.Request) -> web.Response:
-        return await self._answer(200)
+        # A failing task is no reason to turn requests away, so only this check reports it.
+        failing = sorted(self.supervisor.failing)
+        return await self._answer(200, "".join(f"the task {name} is failing\n" for name in failing))
 
     async def _readyz(self, _: web.Request) -> web.Response:
         return await self._answer(200 if self.phase == "ok" else 503)
 
-    async def _answer(self, status: int) -> web.Response:
+    async def _answer(self, status: int, faults: str = "") -> web.Response:
         checks = {
             "the database cannot be written\n": await self.database_is_up(),
             "not connected to Slack\n": await self.socket_is_up(),
         }
-        if faults := "".join(fault for fault, passed in checks.items() if not passed):
+        faults += "".join(fault for fault, passed in checks.items() if not passed)
+        if faults:
             return web.Response(status=503, text=faults)
         return web.Response(status=status, text=f"{self.phase}\n")

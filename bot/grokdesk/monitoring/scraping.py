@@ -48,6 +48,7 @@ class Levels:
     async def _scrape(self, _: web.Request) -> web.Response:
         self._up.labels("database").set(await self._health.database_is_up())
         self._up.labels("socket").set(await self._health.socket_is_up())
+        self._up.labels("tasks").set(not self._health.supervisor.failing)
         # The other figures matter most while the database is away.
         with suppress(StoreUnavailable, TimeoutError):
             async with asyncio.timeout(PROBE_SECONDS):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from opentelemetry.trace import NoOpTracer, Tracer
 
 from grokdesk.errors import SetupError
+from grokdesk.extras import needs_extra
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider
@@ -52,9 +53,7 @@ def _provider(variables: Mapping[str, str]) -> "TracerProvider":
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
         from opentelemetry.util.re import parse_env_headers
     except ImportError as error:
-        raise SetupError(
-            f'{ENDPOINT} needs the otel extra. In the checkout, run: pip install -e ".[otel]"'
-        ) from error
+        raise SetupError(needs_extra(ENDPOINT, "otel")) from error
 
     logging.getLogger("opentelemetry.util.re").disabled = True  # it quotes a malformed header
     headers = parse_env_headers(variables.get("OTEL_EXPORTER_OTLP_HEADERS", ""), liberal=True)

@@ -9,9 +9,9 @@ import structlog
 from opentelemetry.trace import Span, StatusCode, Tracer, set_span_in_context
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.queue import Handler
+from grokdesk.core.queue import OUTAGES, Handler
 from grokdesk.declare import Catalogue
-from grokdesk.errors import OUR_FAULT, ChatUnavailable, StoreUnavailable
+from grokdesk.errors import OUR_FAULT
 from grokdesk.monitoring.metrics import Metrics
 from grokdesk.records import TICKS_PER_USD, Request, Step, Usage
 
@@ -112,8 +112,7 @@ class Watcher:
                 outcome = await self._outcome(request, watch)
         except Exception as error:
             self._metrics.errors.labels("request", type(error).__name__).inc()
-            is_outage = isinstance(error, ChatUnavailable | StoreUnavailable)
-            outcome = "postponed" if is_outage else "failed"
+            outcome = "postponed" if isinstance(error, OUTAGES) else "failed"
             raise
         finally:
             current.reset(token)

@@ -22,6 +22,7 @@ class Button:
     kind: str
     value: str
     style: Literal["primary", "danger"] | None = None
+    confirm: str = ""  # a question that names what cannot be undone; only a yes sends the click
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from grokdesk.records import Request
 from grokdesk.replicas.fence import Hold
+from grokdesk.replicas.schema import LATER
 from grokdesk.store.codec import decode
 from grokdesk.store.database import Section, transaction
 from grokdesk.store.journal import finish_request
@@ -27,6 +28,22 @@ class Holds(Section):
     def finish(self, hold: Hold) -> None:
         finish_request(self.db, hold.key)
         self.db.value("select procrastinate_finish_job_v1(?, 'succeeded', true)", hold.job)
+
+    @transaction
+    def set_aside(self, hold: Hold, until: float) -> None:
+        """Put a job off. It gives up its thread's lock meanwhile, so that the thread goes on."""
+        self.db.execute(
+            "update procrastinate_jobs set args = args || jsonb_build_object('lock', lock)"
+            " where id = ?",
+            hold.job,
+        )
+        self.db.value(
+            "select procrastinate_retry_job_v2(?, to_timestamp(?), null, ?, ?)",
+            hold.job,
+            until,
+            LATER,
+            f"request:{hold.key}",
+        )
 
     @transaction
     def release(self, holds: list[Hold]) -> int:

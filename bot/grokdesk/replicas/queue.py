@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,12 +12,13 @@ from functools import partial
 import structlog
 from procrastinate.exceptions import ConnectorException
 
+from grokdesk.core.background import Supervisor
 from grokdesk.core.queue import LONGEST_RETRY_SECONDS, BaseQueue, end
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Request
 from grokdesk.replicas.fence import Fenced, Hold, current_hold, guard
 from grokdesk.replicas.holds import Holds
-from grokdesk.replicas.worker import Worker
+from grokdesk.replicas.worker import MAX_ASIDE_SECONDS, Worker
 from grokdesk.store import Store
 from grokdesk.store.database import urgently
 
@@ -33,10 +35,11 @@ log = structlog.get_logger()
 class SharedQueue(BaseQueue):
     """The replica that journals a request looks for it at once, and the others every second."""
 
-    def __init__(self, store: Store, clock: Callable[[], float]) -> None:
+    def __init__(self, store: Store, clock: Callable[[], float], supervisor: Supervisor) -> None:
         super().__init__(store.journal, clock)
         store.db.guards.append(partial(guard, store.db))
         self._db = store.db
+        self._supervisor = supervisor
         self._holds = Holds(store.db)
         self._worker = Worker(store.db.url)
         self._running: dict[Hold, asyncio.Task[None]] = {}
@@ -65,11 +68,12 @@ class SharedQueue(BaseQueue):
 
     async def resume(self) -> None:
         await self._worker.join()
-        self._loops = [asyncio.create_task(self._beat())]
+        self._loops = [asyncio.create_task(self._supervisor.run(self._beat))]
         await self._holds.defer_missing()
-        self._loops.append(asyncio.create_task(self._serve()))
+        self._loops.append(asyncio.create_task(self._supervisor.run(self._serve)))
 
     async def idle(self) -> None:
+        await self.clock.check()
         while not self._closed:
             await self._worker.bring_due(self.now())
             if not await self._worker.any_due():
@@ -107,8 +111,6 @@ class SharedQueue(BaseQueue):
                 await self._look_for_work()
             except (ConnectorException, StoreUnavailable):
                 log.warning("the queue is out of reach")
-            except Exception:
-                log.exception("the queue failed")
             with suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
                     await self._news.wait()
@@ -146,11 +148,17 @@ class SharedQueue(BaseQueue):
             log.warning("request left to the replica that took it over")
         except* StoreUnavailable:
             log.warning("request postponed", request=hold.key)
+        except* Exception:
+            log.exception("request not read", request=hold.key)
+            with suppress(Fenced, StoreUnavailable):
+                await self._set_aside(hold)
 
     async def _take(self, hold: Hold) -> None:
         request = await self._holds.request_of(hold)
         if request is None:
             return await self._finish(hold)
+        if not self._can_handle(request):
+            return await self._set_aside(hold)
         if request.kind in self.lengthy:
             self._lengthy_tasks.add(self._running[hold])
         request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
@@ -160,6 +168,10 @@ class SharedQueue(BaseQueue):
             # The outage may be ours alone, so the job goes back and the others get first pick.
             self._next_round, self._aside_until = 0, time.monotonic() + 1.5 * POLL_SECONDS
         return None
+
+    async def _set_aside(self, hold: Hold) -> None:
+        """Leave a request to another replica. A fixed delay could bring it back here each time."""
+        await self._holds.set_aside(hold, self.now() + random.uniform(1, MAX_ASIDE_SECONDS))
 
     async def _finish(self, hold: Hold) -> None:
         await self._holds.finish(hold)

@@ -20,6 +20,7 @@ from grokdesk.store.postgres_url import Address
 
 STALLED_SECONDS = 8.0
 CONNECT_SECONDS = 2
+MAX_ASIDE_SECONDS = 10  # for a request that this replica cannot handle
 
 log = structlog.get_logger()
 
@@ -67,14 +68,25 @@ class Worker:
         """The jobs of silent workers, unless the silence may be the database's or our own."""
         if self._is_out_of_touch() or time.monotonic() - self._steady_since < STALLED_SECONDS:
             return []
+        # A beat from before the server's clock was set back would keep a dead worker alive.
+        await self._connector.execute_query_async(
+            """update procrastinate_workers set last_heartbeat = now()
+            where last_heartbeat > now() + interval '1 second'"""
+        )
         await self._jobs.prune_stalled_workers(STALLED_SECONDS)
         jobs = await self._jobs.get_stalled_jobs(seconds_since_heartbeat=STALLED_SECONDS)
         return list(map(Hold.of, jobs))
 
     async def bring_due(self, now: float) -> None:
+        """A job that was set aside gets its lock back, also if a fast clock put it off."""
         await self._connector.execute_query_async(
-            """update procrastinate_jobs set queue_name = %(due)s, scheduled_at = null
-            where queue_name = %(later)s and scheduled_at <= to_timestamp(%(now)s)""",
+            """update procrastinate_jobs
+            set queue_name = %(due)s, scheduled_at = null, lock = coalesce(args ->> 'lock', lock)
+            where queue_name = %(later)s and status = 'todo' and (
+                scheduled_at <= to_timestamp(%(now)s)
+                or args ->> 'lock' is not null and scheduled_at > to_timestamp(%(too_late)s)
+            )""",
+            too_late=now + 2 * MAX_ASIDE_SECONDS,
             due=schema.DUE,
             later=schema.LATER,
             now=now,

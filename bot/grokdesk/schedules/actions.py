@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from grokdesk.core.desk import Desk
 from grokdesk.declare import Context, Destination, action
@@ -21,6 +21,9 @@ ZONE = "time zone"  # the card's line
 TOO_MANY = f"One person can have {MOST_EACH} schedules. Delete one with /grok schedules first."
 LATE = "Its time passed while the card waited, so it runs now. Tell the requester."
 WATCH = "Yes: it posts only when there is something to report."
+
+# Not `format: date-time`: xAI enforces that, and the model would have to guess an offset.
+LocalTime = Annotated[datetime, WithJsonSchema({"type": "string"})]
 
 
 @action(read_only=True, private=False)
@@ -83,7 +86,7 @@ class CreateSchedule(PythonAction):
         task: Annotated[str, Field(min_length=1, max_length=2000)],
         channel: Destination | None = None,
         cron: str | None = None,
-        at: datetime | None = None,
+        at: LocalTime | None = None,
         watch: bool = False,
     ) -> str:
         """Do a task later, once or again and again: a reminder, a regular post or a watch.
@@ -95,7 +98,8 @@ class CreateSchedule(PythonAction):
                 and leave out when to run and where to post.
             channel: Where to post. Leave it out for the requester's direct messages.
             cron: To repeat: five cron fields in the requester's time zone, such as "0 9 * * 1-5".
-            at: To run once: the date and time, with no offset if it is the requester's own.
+            at: To run once: the date and time, such as "2030-06-28T15:00". Add an offset only
+                for a time zone other than the requester's own.
             watch: True for "tell me if…": a run with nothing to say then posts nothing.
         """
         desk = self._desk

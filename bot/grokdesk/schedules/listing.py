@@ -68,7 +68,8 @@ def _entry(schedule: Schedule) -> list[Json]:
         else Button("Pause", "schedule_pause", schedule.id)
     )
     run = Button("Run now", "schedule_run", schedule.id)
-    delete = Button("Delete", "schedule_delete", schedule.id, "danger")
+    question = f"Delete the schedule “{visible(title(schedule))}”? This cannot be undone."
+    delete = Button("Delete", "schedule_delete", schedule.id, "danger", confirm=question)
     return [
         *blocks.sections(f"{escape(visible(title(schedule)))}\n{facts}\n{_state(schedule)}"),
         *blocks.buttons([run, switch, delete]),

@@ -3,11 +3,14 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from grokdesk.core.clock import TOLERANCE_SECONDS
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import Delegate, Scene
-from grokdesk.core.queue import Handler
+from grokdesk.core.queue import OUTAGES, Handler, Postponed
+from grokdesk.core.rounds import Rounds
+from grokdesk.core.turn import Turn
 from grokdesk.core.workspace import destination
-from grokdesk.errors import ActionError, ChatRefused, Refused
+from grokdesk.errors import OUR_FAULT, ActionError, ChatRefused, ModelBusy, Refused
 from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Place, Request
 from grokdesk.schedules.times import in_words, is_overtaken, next_run
 from grokdesk.slack.directory import SlackDirectory
@@ -15,6 +18,7 @@ from grokdesk.store.schedules import Schedule
 
 MOST_FAILURES = 3
 TITLE_CHARACTERS = 80
+MAX_LATE_SECONDS = 24 * 3600
 
 KEEPS_FAILING = f"Its last {MOST_FAILURES} runs ended with no answer."
 MISSED = "I was down when your schedule “{}” was due. It runs next on {}."
@@ -40,6 +44,29 @@ def title(schedule: Schedule) -> str:
     return task if len(task) <= TITLE_CHARACTERS else f"{task[: TITLE_CHARACTERS - 1]}…"
 
 
+async def rewind_schedules(desk: Desk) -> None:
+    """Bring back each next run that was worked out while the clock was ahead."""
+    now = desk.queue.now()
+    for schedule in await desk.store.schedules.listed("", everyones=True):
+        due = next_run(schedule, now + TOLERANCE_SECONDS)
+        if schedule.cron and due and due < (schedule.next_at or 0):
+            next_at = next_run(schedule, now) or due
+            if alarm := await desk.store.schedules.rewind(schedule, now, next_at):
+                desk.queue.wake(alarm)
+
+
+class PatientRounds(Rounds):
+    """Nobody is there to ask again, so a run waits out an outage of the model, in the queue."""
+
+    async def ask(self, turn: Turn) -> None:
+        try:
+            await super().ask(turn)
+        except ModelBusy as outage:
+            if await self._desk.store.journal.age(turn.request) > MAX_LATE_SECONDS:
+                raise
+            raise Postponed(str(outage)) from outage
+
+
 class Runs:
     def __init__(self, desk: Desk, directory: SlackDirectory) -> None:
         self._desk = desk
@@ -51,21 +78,41 @@ class Runs:
         if schedule is None or schedule.next_at != alarm.due_at:
             return
         try:
+            await self._begin(alarm, schedule)
+        except OUTAGES:
+            raise
+        except Exception:
+            # With its alarm spent it would never run again, and still look active.
+            await self.pause(alarm.key, schedule, OUR_FAULT)
+            raise
+
+    async def _begin(self, alarm: Request, schedule: Schedule) -> None:
+        # Counted from now, so that all the runs missed during downtime become this one.
+        now = max(alarm.due_at, self._desk.queue.now())
+        following = next_run(schedule, now)
+        if following and await self._is_running(schedule):
+            return await self._trade(alarm, None, following)  # the late run serves for this one too
+        try:
             if schedule.unanswered >= MOST_FAILURES:  # as when nobody decides their cards
                 raise Refused(KEEPS_FAILING)
             channel = await self.channel_for(schedule)
         except ActionError as refusal:
-            await self.pause(alarm.key, schedule, str(refusal))
-            return
-        # Counted from now, so that all the runs missed during downtime become this one.
-        now = max(alarm.due_at, self._desk.queue.now())
-        following = next_run(schedule, now)
-        run: Request | None = run_request(schedule, channel, f"{alarm.due_at:.0f}")
+            return await self.pause(alarm.key, schedule, str(refusal))
+        run: Request | None = run_request(schedule, channel, schedule.occasion)
         if following and is_overtaken(schedule, now):
             run, text = None, MISSED.format(title(schedule), in_words(following, schedule.zone))
             await self.tell(f"{alarm.key}:missed", schedule, Notice(text))
+        return await self._trade(alarm, run, following)
+
+    async def _trade(self, alarm: Request, run: Request | None, following: float | None) -> None:
         for request in await self._schedules.begin(alarm, run, following):
             self._desk.queue.wake(request)
+
+    async def _is_running(self, schedule: Schedule) -> bool:
+        """Whether a run is at work or waits for the model. One that waits for a card is not."""
+        return await self._desk.store.turns.any_open(
+            lambda work: isinstance(work, Request) and schedule_of(work.place) == schedule.id
+        )
 
     async def after_expiry(self, expire: Handler, expiry: Request) -> None:
         """A one-off has no next run to notice that its card was left undecided."""
@@ -73,7 +120,11 @@ class Runs:
         schedule = await self._schedules.get(schedule_of(expiry.place))
         call = await self._desk.store.calls.get(expiry.text)
         if schedule and not schedule.cron and call and call.outcome is Outcome.EXPIRED:
-            await self.fail(replace(expiry, turn=call.turn), schedule, Notice(UNDECIDED))
+            run = replace(expiry, turn=call.turn)
+            # If another of its cards was decided, the run goes on without this one.
+            calls = (await self._desk.store.turns.standing(run)).calls
+            if not any(other.decided_by for other in calls):
+                await self.fail(run, schedule, Notice(UNDECIDED))
 
     async def channel_for(self, schedule: Schedule) -> str:
         """Where it posts. Raises an ActionError if, as things now stand, it may not."""

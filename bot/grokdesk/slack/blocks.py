@@ -11,6 +11,7 @@ from grokdesk.slack.splitting import MESSAGE_BYTES, size, slices
 TEXT_BYTES = 2900  # Slack takes 3,000 characters in a text object
 BLOCKS_PER_MESSAGE = 40  # and 50 blocks in a message
 PREVIEW_CHARACTERS = 200
+CONFIRM_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,14 @@ def literal(text: str, style: str = "preformatted") -> list[Json]:
 
 def button(of: Button) -> Json:
     element = {"type": "button", "action_id": of.kind, "text": plain(of.label), "value": of.value}
-    return element | ({"style": of.style} if of.style else {})
+    style = {"style": of.style} if of.style else {}
+    dialog = {
+        "title": plain("Are you sure?"),
+        "text": plain(of.confirm[:CONFIRM_CHARACTERS]),
+        "confirm": plain("Yes"),
+        "deny": plain("No"),
+    }
+    return element | style | ({"confirm": dialog | style} if of.confirm else {})
 
 
 def buttons(row: Sequence[Button]) -> list[Json]:

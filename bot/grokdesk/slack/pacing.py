@@ -91,6 +91,7 @@ class Pacer:
 
     async def back_off(self, method: str, channel: str, seconds: float) -> None:
         def change(windows: list[Window], now: float) -> None:
+            self._quota(method).prune(windows[0], now)
             windows[0].not_before = max(windows[0].not_before, now + seconds)
 
         await self._windows.update([_key(method, channel)], change)

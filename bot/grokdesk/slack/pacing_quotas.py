@@ -16,6 +16,8 @@ BUSY_NOTICE = "busy notice"  # our own quota: half of the whispers
 MINUTE = 62
 POST_BURST = 4
 HOLD_SECONDS = 900  # frees what a process that died had reserved
+MAX_RETRY_AFTER_SECONDS = 3600
+CLOCK_SKEW_SECONDS = 30  # between replicas
 
 _USUAL_FIGURE = 100
 _TIERS = {
@@ -47,17 +49,16 @@ class Quota:
         return cls(max(1, int(PER_MINUTE.get(method, _USUAL_FIGURE) * factor)), MINUTE)
 
     def left(self, window: Window, now: float) -> int:
-        del window.uses[: bisect_right(window.uses, now)]
-        window.holds = [hold for hold in window.holds if hold[1] > now]
+        self.prune(window, now)
         if now < window.not_before:
             return 0
         return max(0, self.calls - len(window.uses) - len(window.holds))
 
     def take(self, window: Window, now: float, holder: str) -> float:
         """Count a call and return 0, or else the seconds until it is worth asking again."""
+        has_room = self.left(window, now)
         if now < window.not_before:
             return window.not_before - now
-        has_room = self.left(window, now)
         if hold := next((hold for hold in window.holds if hold[0] == holder), None):
             window.holds.remove(hold)
         elif not has_room:
@@ -65,3 +66,13 @@ class Quota:
         since = window.uses[-1] if self.is_steady and window.uses else now
         insort(window.uses, since + self.seconds)
         return 0
+
+    def prune(self, window: Window, now: float) -> None:
+        """Drop what has passed, and what is so far off that a clock that was ahead wrote it."""
+        latest = now + CLOCK_SKEW_SECONDS
+        longest = self.seconds * self.calls if self.is_steady else self.seconds
+        del window.uses[bisect_right(window.uses, latest + longest) :]
+        del window.uses[: bisect_right(window.uses, now)]
+        window.holds = [hold for hold in window.holds if now < hold[1] <= latest + HOLD_SECONDS]
+        if window.not_before > latest + MAX_RETRY_AFTER_SECONDS:
+            window.not_before = 0

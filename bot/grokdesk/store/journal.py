@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 from grokdesk.records import Request
+from grokdesk.store.audit import Entry, add_entry
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Database, Section, transaction
 
@@ -50,6 +51,25 @@ class Journal(Section):
     @transaction
     def pending(self) -> list[Request]:
         return pending_requests(self.db)
+
+    @transaction
+    def age(self, request: Request) -> float:
+        """The seconds since it was journaled."""
+        now = time.time()
+        created_at = self.db.value("select created_at from requests where key = ?", request.key)
+        return now - float(created_at or now)
+
+    @transaction
+    def record_failure(self, request: Request, error: str) -> None:
+        entry = Entry(
+            kind="failure",
+            user_id=request.user,
+            channel=request.place.channel,
+            thread=request.place.thread,
+            action=request.kind,
+            outcome=error,
+        )
+        add_entry(self.db, f"failure:{request.key}", entry)
 
     @transaction
     def finish(self, request: Request) -> None:

@@ -29,13 +29,19 @@ class Schedule:
     unanswered: int = 0  # the runs begun since the last that succeeded
     last_at: float = 0  # when that one ended
     last_turn: str = ""  # the last run that posted. Its words are kept only in its transcript.
+    rewinds: int = 0  # how often its next run was set anew, by a resume or a clock's correction
+
+    @property
+    def occasion(self) -> str:
+        """Names its next run. A time that was used up by a fast clock gets a new name."""
+        return f"{self.next_at or 0:.0f}" + (f"-{self.rewinds}" if self.rewinds else "")
 
     @property
     def alarm(self) -> Request | None:
         """The request that begins its next run."""
         if self.next_at is None:
             return None
-        key, place = f"schedule:{self.id}:{self.next_at:.0f}", Place("", self.id)
+        key, place = f"schedule:{self.id}:{self.occasion}", Place("", self.id)
         return Request(key, "schedule_due", self.owner, place, self.id, due_at=self.next_at)
 
 
@@ -100,6 +106,16 @@ class Schedules(Section):
         return [*runs, following] if following else runs
 
     @transaction
+    def rewind(self, stale: Schedule, now: float, next_at: float) -> Request | None:
+        """Move the next run back, unless it has moved already. Returns the alarm to wake."""
+        schedule = self._get(stale.id)
+        if schedule is None or schedule.next_at != stale.next_at:
+            return None
+        _drop_alarm(self.db, schedule)
+        last_at, rewinds = min(schedule.last_at, now), schedule.rewinds + 1
+        return self._save(schedule, next_at=next_at, last_at=last_at, rewinds=rewinds).alarm
+
+    @transaction
     def run_now(self, order: Request, run: Request) -> bool:
         schedule = self._get(order.text)
         if schedule is None or not self._audit(order.key, order.user, "run", schedule):
@@ -127,7 +143,9 @@ class Schedules(Section):
         """Returns the alarm that is to be woken."""
         schedule = self._get(order.text)
         if schedule and schedule.paused and self._audit(order.key, order.user, "resume", schedule):
-            return self._save(schedule, next_at=next_at, paused="", unanswered=0).alarm
+            # A fast clock may have used this time up, before or after the pause.
+            fresh = replace(schedule, rewinds=schedule.rewinds + 1)
+            return self._save(fresh, next_at=next_at, paused="", unanswered=0).alarm
         return None
 
     @transaction
