@@ -35,6 +35,10 @@ class ModelRejected(ModelError):
     """The question itself was refused, so it must not be sent again with the next one."""
 
 
+class ContentRefused(ModelRejected):
+    """The provider's safety checks refused the request, which has a fee."""
+
+
 class ContextFull(ModelRejected):
     """The thread no longer fits in the model's window."""
 

@@ -13,9 +13,10 @@ class Asker:
     def __init__(self, grok):
         self.grok = grok
         self.wrote = asyncio.Event()
+        self.is_over_limit = lambda: False
 
     async def __call__(self, *items, instructions="Be brief.", **settings):
-        self.written, self.steps, self.usage = [], [], Usage()
+        self.written, self.steps, self.usage = [], [], Usage(is_over_limit=self.is_over_limit)
         prompt = Prompt("grok-4.3", instructions, items or (Item("user", "Hello"),), **settings)
         return await self.grok.ask(prompt, self, self.usage)
 

@@ -71,7 +71,7 @@ async def test_an_answer_that_hits_a_limit_is_marked(xai, ask, finish):
 
 
 @pytest.mark.parametrize(
-    "parts", [[], [Say("Half")], [Call("post")], [Search("q")], [Search("q"), Say("Half")]]
+    "parts", [[], [Say("Half")], [Call("post", "{")], [Search("q")], [Search("q"), Say("Half")]]
 )
 async def test_a_stream_that_just_ends_is_not_an_answer(xai, ask, parts):
     xai.will(*parts, finish=None)

@@ -4,6 +4,7 @@ from structlog.testing import capture_logs
 
 from grokdesk.errors import (
     ChainLost,
+    ContentRefused,
     ContextFull,
     ModelBusy,
     ModelError,
@@ -28,7 +29,7 @@ from grokdesk.testing.xai import Fail, Say
         ("NOT_FOUND", "Response with id=r1 not found", ChainLost, "ask again"),
         ("NOT_FOUND", "The model grok-9 does not exist", ModelError, "model.name"),
         ("INVALID_ARGUMENT", "Model not found: grok-9", ModelError, "model.name"),
-        ("PERMISSION_DENIED", "Content violates usage guidelines", ModelRejected, "safety"),
+        ("PERMISSION_DENIED", "Content violates usage guidelines", ContentRefused, "safety"),
         ("PERMISSION_DENIED", "Team t1 has no credits", ModelError, "add credit"),
         ("RESOURCE_EXHAUSTED", "Team t1 reached its spending limit", ModelError, "add credit"),
         ("PERMISSION_DENIED", "Key is blocked", ModelError, "permissions"),
@@ -50,6 +51,7 @@ async def test_each_error_says_what_to_do_and_is_not_retried(xai, ask, code, det
     assert details not in str(raised.value)
     assert len(xai.requests) == 1
     assert ask.usage.started == (code == "DEADLINE_EXCEEDED")
+    assert ask.usage.is_refused == (kind is ContentRefused)
 
 
 async def test_a_failure_mid_answer_may_be_billed(xai, ask):

@@ -7,6 +7,7 @@ import stamina
 from grokdesk.core.compaction import Compaction
 from grokdesk.core.desk import Desk, scene_of
 from grokdesk.core.model_requests import ask_model
+from grokdesk.core.money.estimates import item_tokens, prompt_tokens
 from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Scene
 from grokdesk.core.prompts import fingerprint, prompt_for
 from grokdesk.core.remote import at_most_once
@@ -18,6 +19,10 @@ from grokdesk.store.transcript import Unsent
 ATTEMPTS = 3
 ARRIVAL_SECONDS = 5  # how long a round waits for an MCP server that is still connecting
 CUT_SHORT = "Grok reached a length or time limit here. Ask me to continue."
+OVER_LIMIT = (
+    "I stopped here, because this question reached its spending limit. "
+    "Ask me to continue, or ask something narrower."
+)
 
 
 class Rounds:
@@ -54,7 +59,12 @@ class Rounds:
             completion = await self._send(turn, scene, prompt, unsent, usage)
             private = not PRIVATE_TOOLS.isdisjoint(completion.item.tools_used)
             answer = replace(completion.item, private=private)
+            usage.context_tokens = usage.context_tokens or (
+                unsent.tokens + prompt_tokens(prompt) + item_tokens(answer)
+            )
             await self._transcript.save(request, unsent, answer, usage)
+        if completion.over_limit:
+            raise CannotGoOn(Notice(OVER_LIMIT))
         if completion.cut_short and not answer.calls:
             raise CannotGoOn(Notice(CUT_SHORT))
 

@@ -7,7 +7,7 @@ from xai_sdk import AsyncClient
 from xai_sdk.chat import Response
 from xai_sdk.proto import batch_pb2
 
-from grokdesk.errors import ModelBusy
+from grokdesk.errors import ContentRefused, ModelBusy
 from grokdesk.grok.call_ids import numbered
 from grokdesk.grok.failures import RESULT_RULES, explain
 from grokdesk.grok.sealed import ANY_MODEL, seal
@@ -18,6 +18,11 @@ from grokdesk.records import BatchResult, Usage
 CODES = {code.value[0]: code.name for code in grpc.StatusCode}
 
 
+def is_visible(result: batch_pb2.BatchResult) -> bool:
+    """xAI can list a result before it can be read, with an error that a later listing lacks."""
+    return "not yet visible" not in result.error.message.lower()
+
+
 def result_of(result: batch_pb2.BatchResult, client: AsyncClient) -> BatchResult:
     id_ = result.batch_request_id
     if result.error.code:
@@ -25,7 +30,10 @@ def result_of(result: batch_pb2.BatchResult, client: AsyncClient) -> BatchResult
         if code == "CANCELLED":
             return BatchResult(id_, error="Cancelled before it ran.", cancelled=True)
         error = explain(code, result.error.message, RESULT_RULES)
-        return BatchResult(id_, error=str(error), passing=isinstance(error, ModelBusy))
+        refusal = Usage(is_refused=isinstance(error, ContentRefused))
+        return BatchResult(
+            id_, usage=refusal, error=str(error), passing=isinstance(error, ModelBusy)
+        )
 
     # The SDK's result.response sees only the first output, and after a search that one is empty.
     response = result.response.completion_response

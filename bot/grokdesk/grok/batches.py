@@ -11,7 +11,7 @@ from xai_sdk import AsyncClient
 from xai_sdk.proto import batch_pb2
 
 from grokdesk.errors import ModelError
-from grokdesk.grok.batch_results import result_of
+from grokdesk.grok.batch_results import is_visible, result_of
 from grokdesk.grok.failures import BATCH_RULES, failure, quoted
 from grokdesk.grok.request import request_for
 from grokdesk.records import BatchPage, BatchStatus, Prompt
@@ -71,9 +71,12 @@ class GrokBatches:
         )
 
     async def results(self, batch: str, token: str = "") -> BatchPage:
+        """A page of results, less any that xAI cannot show yet: a later reading has those."""
         async with self._calling():
             page = await self._largest_page(batch, token, *RESULT_PAGES)
-        results = tuple(result_of(result, self._client) for result in page.results)
+        results = tuple(
+            result_of(result, self._client) for result in page.results if is_visible(result)
+        )
         return BatchPage(results, page.pagination_token)
 
     async def cancel(self, batch: str) -> None:

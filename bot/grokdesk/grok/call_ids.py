@@ -1,12 +1,17 @@
 """xAI may omit or repeat a call's id, yet each call needs one of its own."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from uuid import uuid4
 
 from grokdesk.records import ToolCall
 
 SUFFIX = "_grokdesk_"
+
+
+def are_whole(calls: Sequence[ToolCall]) -> bool:
+    """Whether there are calls, and none of them was cut off."""
+    return bool(calls) and all(call.name and call.is_whole for call in calls)
 
 
 def with_distinct_ids(calls: Iterable[ToolCall]) -> Iterator[ToolCall]:

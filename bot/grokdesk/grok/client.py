@@ -9,10 +9,10 @@ from xai_sdk import AsyncClient
 from xai_sdk.chat import Response
 from xai_sdk.proto import chat_pb2
 
-from grokdesk.errors import ModelError
+from grokdesk.errors import ContentRefused, ModelError
 from grokdesk.grok.batches import GrokBatches
 from grokdesk.grok.failures import explain, failure, went_silent
-from grokdesk.grok.request import request_for
+from grokdesk.grok.request import headers_for, request_for
 from grokdesk.grok.sealed import seal
 from grokdesk.grok.stream import Answer
 from grokdesk.ports import Progress
@@ -54,7 +54,9 @@ class Grok:
     async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
         # The SDK's chat.stream() hides the call, and at some moments a cancelled reader leaves
         # it running and billed. Only the stub hands over a call that we can cancel ourselves.
-        call = self._client.chat._stub.GetCompletionChunk(self._request(prompt))
+        call = self._client.chat._stub.GetCompletionChunk(
+            self._request(prompt), metadata=tuple(headers_for(prompt).items())
+        )
         answer = Answer(progress, usage)
         unstored = Response(chat_pb2.GetChatCompletionResponse(), None)
         clock = asyncio.get_running_loop().time
@@ -69,11 +71,15 @@ class Grok:
                     if not prompt.store:
                         usage.response_id = ""  # there is nothing to continue or delete
                         unstored.process_chunk(chunk)
+                    if usage.is_over_limit() and not answer.has_ended:
+                        return answer.abandon()
         except TimeoutError:
             raise went_silent(prompt.silence_seconds) from None
         except grpc.aio.AioRpcError as error:
             usage.started = heard or error.code() in INTERRUPTIONS
-            raise self._failure(error) from None
+            failed = self._failure(error)
+            usage.is_refused = isinstance(failed, ContentRefused)
+            raise failed from None
         finally:
             call.cancel()
         completion = answer.finish()

@@ -9,6 +9,7 @@ import structlog
 from grokdesk.errors import (
     BatchClosed,
     ChainLost,
+    ContentRefused,
     ContextFull,
     ModelBusy,
     ModelError,
@@ -66,7 +67,7 @@ RULES = (
     Rule(
         "PERMISSION_DENIED INVALID_ARGUMENT",
         "content violates|safety_check_type",
-        ModelRejected,
+        ContentRefused,
         "xAI's safety checks refused this request. Try putting it another way.",
     ),
     Rule(
@@ -141,7 +142,7 @@ RESULT_RULES = (
     Rule(
         "PERMISSION_DENIED INVALID_ARGUMENT",
         "content violates|safety_check_type",
-        ModelRejected,
+        ContentRefused,
         "xAI's safety checks refused it.",
     ),
     Rule("INVALID_ARGUMENT", "", ModelRejected, "xAI refused it as invalid."),

@@ -11,6 +11,11 @@ from grokdesk.grok.tools import tool_choice_for, tools_for
 from grokdesk.records import Prompt
 
 
+def headers_for(prompt: Prompt) -> dict[str, str]:
+    """xAI's cache is per server, and this header keeps a conversation on one of them."""
+    return {"x-grok-conv-id": prompt.conversation} if prompt.conversation else {}
+
+
 def request_for(client: AsyncClient, prompt: Prompt) -> chat_pb2.GetCompletionsRequest:
     chat = client.chat.create(
         prompt.model,
@@ -20,6 +25,7 @@ def request_for(client: AsyncClient, prompt: Prompt) -> chat_pb2.GetCompletionsR
         previous_response_id=prompt.previous_response_id or None,
         store_messages=prompt.store,
         use_encrypted_content=not prompt.store,
+        safety_identifier=prompt.safety_identifier or None,
         max_turns=prompt.max_turns,
         max_tokens=prompt.max_tokens,
         reasoning_effort=cast("ReasoningEffort | None", prompt.reasoning_effort),

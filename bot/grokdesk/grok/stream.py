@@ -1,11 +1,14 @@
 """An answer, put together from the chunks of its stream."""
 
+from dataclasses import replace
 from typing import Literal
 
+from google.protobuf.unknown_fields import UnknownFieldSet
 from xai_sdk.proto import chat_pb2, sample_pb2
 
 from grokdesk.errors import ModelBusy
-from grokdesk.grok.call_ids import with_distinct_ids
+from grokdesk.grok.call_ids import are_whole, with_distinct_ids
+from grokdesk.grok.citations import CitationFilter
 from grokdesk.grok.failures import BROKE_OFF
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Item, Step, ToolCall, Usage
@@ -20,6 +23,7 @@ TOOL_NAMES = {
     chat_pb2.TOOL_CALL_TYPE_ATTACHMENT_SEARCH_TOOL: "attachment_search",
 }
 LIMITS = (sample_pb2.REASON_MAX_LEN, sample_pb2.REASON_MAX_CONTEXT, sample_pb2.REASON_TIME_LIMIT)
+LAST_STEP_FIELDS = (18, 19)  # of a usage, unnamed in the SDK: the last step's input and output
 
 
 class Answer:
@@ -30,6 +34,8 @@ class Answer:
         self._usage = usage
         self._text: list[str] = []
         self._text_output = 0
+        self._citations = CitationFilter()
+        self._last_step_tokens = 0
         self._calls: list[ToolCall] = []
         self._sources: list[str] = []
         self._tool_of: dict[str, str] = {}  # by call id
@@ -50,33 +56,55 @@ class Answer:
                 if call.type not in CLIENT_TYPES:
                     self._track(call, output.index)
 
-    def finish(self) -> Completion:
+    @property
+    def has_ended(self) -> bool:
         # A server call also ends its output with TOOL_CALLS, but then more must follow.
         midway = self._finish == sample_pb2.REASON_TOOL_CALLS and not self._calls
-        if midway or not self._finish:
+        return bool(self._finish) and not midway
+
+    def finish(self) -> Completion:
+        """The answer of a stream that ended without an error."""
+        # After server tools, a response that ends in client calls may give no finish reason.
+        if not (self.has_ended or are_whole(self._calls)):
             raise ModelBusy(BROKE_OFF)
+        usage = self._usage
+        # With server tools the token counts sum every step, so they are not the chain's size.
+        single_step = 0 if self._tool_of else usage.input_tokens + usage.output_tokens
+        usage.context_tokens = self._last_step_tokens or single_step
+        calls = tuple(with_distinct_ids(self._calls))
+        item = replace(self._close("done"), calls=calls, response_id=usage.response_id)
+        return Completion(item, cut_short=self._finish in LIMITS)
+
+    def abandon(self) -> Completion:
+        """What there is of an answer that is cancelled for its cost. It cannot be continued."""
+        return Completion(self._close("failed"), over_limit=True)
+
+    def _close(self, state: Literal["done", "failed"]) -> Item:
+        self._emit(self._citations.flush())
         for call_id in list(self._running):
-            self._end(call_id, "done")
-        item = Item(
+            self._end(call_id, state)
+        return Item(
             "assistant",
             "".join(self._text),
-            calls=tuple(with_distinct_ids(self._calls)),
             sources=tuple(dict.fromkeys(self._sources)),
             tools_used=tuple(dict.fromkeys(self._tool_of.values())),
-            response_id=self._usage.response_id,
         )
-        return Completion(item, cut_short=self._finish in LIMITS)
 
     def _count(self, chunk: chat_pb2.GetChatCompletionChunk) -> None:
         # The figures are running totals, but a tool's chunk leaves its tokens at zero.
         usage, total = self._usage, chunk.usage
         usage.response_id = chunk.id or usage.response_id
         usage.input_tokens = max(usage.input_tokens, total.prompt_tokens)
+        usage.cached_tokens = max(usage.cached_tokens, total.cached_prompt_text_tokens)
         usage.output_tokens = max(
             usage.output_tokens, total.completion_tokens + total.reasoning_tokens
         )
         if total.HasField("cost_in_usd_ticks"):
             usage.ticks = max(usage.ticks or 0, total.cost_in_usd_ticks)
+        unnamed = {field.field_number: field.data for field in UnknownFieldSet(total)}
+        counts = [unnamed.get(number) for number in LAST_STEP_FIELDS]
+        last_step = sum(count for count in counts if isinstance(count, int))
+        self._last_step_tokens = last_step or self._last_step_tokens
 
     def _read_assistant(self, output: chat_pb2.CompletionOutputChunk) -> None:
         delta = output.delta
@@ -92,9 +120,14 @@ class Answer:
             for call_id in [id_ for id_, made_in in self._running.items() if made_in < output]:
                 self._end(call_id, "done")
             self._text_output = output
+            self._emit(self._citations.flush())
             text = f"\n\n{text}" if self._text else text
-        self._text.append(text)
-        self._progress.write(text)
+        self._emit(self._citations.feed(text))
+
+    def _emit(self, text: str) -> None:
+        if text:
+            self._text.append(text)
+            self._progress.write(text)
 
     def _track(self, call: chat_pb2.ToolCall, output: int) -> None:
         call_id = call.id or f"{call.function.name}:{hash(call.function.arguments)}"

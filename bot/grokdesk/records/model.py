@@ -17,6 +17,15 @@ class ToolCall:
     name: str
     arguments: str
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether its arguments are JSON, which they are not if the model was cut off in them."""
+        try:
+            json.loads(self.arguments)
+        except (ValueError, RecursionError):
+            return False
+        return True
+
 
 @dataclass(frozen=True)
 class Attachment:
@@ -106,6 +115,7 @@ class Usage:
     input_tokens: int = 0
     cached_tokens: int = 0  # those of the input that came from the cache
     output_tokens: int = 0  # reasoning included
+    context_tokens: int = 0  # the conversation's size with this answer in it, where that is known
     is_refused: bool = False  # for its content, which has a fee
     ticks: int | None = None  # the cost, where the provider reports one
     server_calls: list[tuple[str, ToolCall]] = field(default_factory=list)  # with the tool's name

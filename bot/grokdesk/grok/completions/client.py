@@ -5,10 +5,11 @@ import logging
 
 import openai
 
-from grokdesk.errors import ModelError
+from grokdesk.errors import ContentRefused, ModelError
 from grokdesk.grok.completions.request import body_for
 from grokdesk.grok.completions.stream import Answer
 from grokdesk.grok.failures import failure, went_silent
+from grokdesk.grok.request import headers_for
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Prompt, Usage
 
@@ -65,18 +66,24 @@ class ChatCompletions:
         try:
             async with (
                 asyncio.timeout(prompt.silence_seconds) as silence,
-                await self._client.chat.completions.create(stream=True, **body_for(prompt)) as sse,
+                await self._client.chat.completions.create(
+                    stream=True, extra_headers=headers_for(prompt), **body_for(prompt)
+                ) as sse,
             ):
                 async for chunk in sse:
                     heard = True
                     silence.reschedule(clock() + prompt.silence_seconds)
                     answer.read(chunk)
+                    if usage.is_over_limit() and not answer.has_ended:
+                        return answer.abandon()
         except TimeoutError:
             raise went_silent(prompt.silence_seconds) from None
         except openai.APIError as error:
             code = _code(error)
             usage.started = heard or code == "DEADLINE_EXCEEDED"
-            raise failure(code, str(error.body or error), self._client.api_key) from None
+            failed = failure(code, str(error.body or error), self._client.api_key)
+            usage.is_refused = isinstance(failed, ContentRefused)
+            raise failed from None
         except ValueError:
             raise ModelError(
                 "I could not read Grok's answer. Ask an admin to check XAI_BASE_URL."

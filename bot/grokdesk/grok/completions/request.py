@@ -14,6 +14,7 @@ def body_for(prompt: Prompt) -> Json:
         "tool_choice": _tool_choice(prompt.tool_choice),
         "max_completion_tokens": prompt.max_tokens,
         "reasoning_effort": prompt.reasoning_effort,
+        "safety_identifier": prompt.safety_identifier,
     }
     return {
         "model": prompt.model,

@@ -6,7 +6,8 @@ from openai.types import CompletionUsage
 from openai.types.chat.chat_completion_chunk import ChatCompletionChunk, ChoiceDeltaToolCall
 
 from grokdesk.errors import ModelBusy
-from grokdesk.grok.call_ids import with_distinct_ids
+from grokdesk.grok.call_ids import are_whole, with_distinct_ids
+from grokdesk.grok.citations import CitationFilter
 from grokdesk.grok.failures import BROKE_OFF, explain
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Item, ToolCall, Usage
@@ -27,6 +28,7 @@ class Answer:
         self._drafts: list[_Draft] = []
         self._draft_at: dict[int, _Draft] = {}
         self._finish = ""
+        self._citations = CitationFilter()
 
     def read(self, chunk: ChatCompletionChunk) -> None:
         if chunk.usage:
@@ -34,19 +36,35 @@ class Answer:
         for choice in chunk.choices or ():
             self._finish = choice.finish_reason or self._finish
             if text := choice.delta.content or choice.delta.refusal:
-                self._text.append(text)
-                self._progress.write(text)
+                self._emit(self._citations.feed(text))
             for fragment in choice.delta.tool_calls or ():
                 self._add(fragment)
 
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._finish)
+
     def finish(self) -> Completion:
-        if not self._finish:
+        """The answer of a stream that ended without an error."""
+        calls = [ToolCall(each.id, each.name, "".join(each.arguments)) for each in self._drafts]
+        if not (self.has_ended or are_whole(calls)):
             raise ModelBusy(BROKE_OFF)
         if self._finish == "content_filter":
+            self._usage.is_refused = True
             raise explain("PERMISSION_DENIED", "content violates")
-        calls = (ToolCall(each.id, each.name, "".join(each.arguments)) for each in self._drafts)
+        self._emit(self._citations.flush())
         item = Item("assistant", "".join(self._text), calls=tuple(with_distinct_ids(calls)))
         return Completion(item, cut_short=self._finish == "length")
+
+    def abandon(self) -> Completion:
+        """What there is of an answer that is cancelled for its cost."""
+        self._emit(self._citations.flush())
+        return Completion(Item("assistant", "".join(self._text)), over_limit=True)
+
+    def _emit(self, text: str) -> None:
+        if text:
+            self._text.append(text)
+            self._progress.write(text)
 
     def _add(self, fragment: ChoiceDeltaToolCall) -> None:
         draft = self._draft_at.get(fragment.index)
@@ -62,4 +80,7 @@ class Answer:
         # xAI counts reasoning apart from the completion. The total includes both.
         self._usage.input_tokens = total.prompt_tokens
         self._usage.output_tokens = total.total_tokens - total.prompt_tokens
+        self._usage.context_tokens = total.total_tokens
+        if details := total.prompt_tokens_details:
+            self._usage.cached_tokens = details.cached_tokens or 0
         self._usage.ticks = getattr(total, "cost_in_usd_ticks", self._usage.ticks)

@@ -10,6 +10,7 @@ from grokdesk.testing.xai.script import (
     Replay,
     Say,
     Search,
+    Spend,
 )
 from grokdesk.testing.xai.seen import Message, Seen
 from grokdesk.testing.xai.server import XaiStandIn
@@ -25,6 +26,7 @@ __all__ = [
     "Say",
     "Search",
     "Seen",
+    "Spend",
     "XaiStandIn",
     "as_chunks",
 ]

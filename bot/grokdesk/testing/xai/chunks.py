@@ -8,7 +8,7 @@ from uuid import uuid4
 from xai_sdk.proto import chat_pb2
 
 from grokdesk.records import TICKS_PER_USD
-from grokdesk.testing.xai.script import Call, Fail, Gate, Pause, Replay, Say, Script, Search
+from grokdesk.testing.xai.script import Call, Fail, Gate, Pause, Replay, Say, Script, Search, Spend
 from grokdesk.testing.xai.seen import Seen
 
 Chunk = chat_pb2.GetChatCompletionChunk
@@ -24,7 +24,10 @@ class Performance:
         self._seen = seen
         self._output = 0
         self._input_tokens = sum(len(m.text) for m in seen.history) // CHARACTERS_PER_TOKEN + 1
+        self._step_tokens = self._input_tokens
         self._output_tokens = 0
+        # Fees land only in the last chunk, so a cut stream reports too little: by default, half.
+        self._running_usd = 0 if self._has(Spend) else (script.usd or 0) / 2
 
     def __iter__(self) -> Iterator[Chunk | Gate | Pause | Fail]:
         for part in self._script.parts:
@@ -35,6 +38,9 @@ class Performance:
                     yield self._assistant(tool_calls=[_client_call(part)])
                 case Search():
                     yield from self._search(part)
+                case Spend():
+                    self._running_usd = part.usd
+                    yield self._assistant()
                 case Replay():
                     yield from map(self._replayed, part.chunks)
                 case _:
@@ -65,12 +71,17 @@ class Performance:
             chat_pb2.Delta(role="ROLE_TOOL", content=search.output, tool_calls=[call])
         )
         self._output += 1
+        if search.tokens:
+            self._step_tokens += search.tokens
+            self._input_tokens += self._step_tokens
 
     def _last(self, finish: str) -> Chunk:
         calling = finish == "REASON_STOP" and self._has(Call)
         chunk = self._assistant(finish="REASON_TOOL_CALLS" if calling else finish)
         if self._script.usd is not None:
-            chunk.usage.cost_in_usd_ticks = round(self._script.usd * TICKS_PER_USD)
+            fees = sum(part.usd for part in self._script.parts if isinstance(part, Search))
+            usd = max(self._script.usd, self._running_usd) + fees
+            chunk.usage.cost_in_usd_ticks = round(usd * TICKS_PER_USD)
         for part in self._script.parts:
             if isinstance(part, Say | Search):
                 chunk.citations.extend(part.sources)
@@ -81,6 +92,7 @@ class Performance:
         self._output_tokens += bool(delta)
         usage = chunk.usage
         usage.prompt_tokens = self._input_tokens
+        usage.cached_prompt_text_tokens = self._script.cached_tokens
         usage.completion_tokens = self._output_tokens
         usage.reasoning_tokens = self._script.reasoning_tokens
         usage.total_tokens = usage.prompt_tokens + usage.completion_tokens + usage.reasoning_tokens
@@ -90,8 +102,7 @@ class Performance:
         chunk = Chunk(id=self._seen.id, model=self._seen.proto.model)
         chunk.outputs.add(index=self._output, delta=delta, finish_reason=finish)
         if self._script.usd is not None:
-            # Fees land only in the last chunk, so a cut stream reports too little: here, half.
-            chunk.usage.cost_in_usd_ticks = round(self._script.usd * TICKS_PER_USD / 2)
+            chunk.usage.cost_in_usd_ticks = round(self._running_usd * TICKS_PER_USD)
         return chunk
 
     def _replayed(self, recorded: Chunk) -> Chunk:

@@ -50,16 +50,23 @@ class Rest:
     """Keeps each request as it came, in `bodies` and `headers`."""
 
     def __init__(
-        self, respond: Callable[[Any, Any], AsyncGenerator[Chunk]], problems: list[str]
+        self,
+        respond: Callable[[Any, Any], AsyncGenerator[Chunk]],
+        problems: list[str],
+        api_key: str,
+        models: Callable[[], Mapping[str, list[str]]],
     ) -> None:
         self.bodies: list[Json] = []
         self.headers: list[Mapping[str, str]] = []
         self._respond = respond
         self._problems = problems
+        self._api_key = api_key
+        self._models = models
 
     async def start(self, max_bytes: int) -> None:
         app = web.Application(client_max_size=max_bytes)
         app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_get("/v1/models", self._list_models)
         self._runner = web.AppRunner(
             app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None
         )
@@ -69,6 +76,13 @@ class Rest:
 
     async def stop(self) -> None:
         await self._runner.cleanup()
+
+    async def _list_models(self, request: web.Request) -> web.Response:
+        if request.headers.get("Authorization") != f"Bearer {self._api_key}":
+            return web.json_response({"error": "Incorrect API key provided."}, status=401)
+        names = [each for name, aliases in self._models().items() for each in (name, *aliases)]
+        models = [{"id": name, "object": "model"} for name in names]
+        return web.json_response({"object": "list", "data": models})
 
     async def _complete(self, request: web.Request) -> web.StreamResponse:
         body = await request.json()
@@ -127,6 +141,7 @@ def _usage(chunk: Chunk) -> Json:
     priced = usage.HasField("cost_in_usd_ticks")
     return {
         "prompt_tokens": usage.prompt_tokens,
+        "prompt_tokens_details": {"cached_tokens": usage.cached_prompt_text_tokens},
         "completion_tokens": usage.completion_tokens,
         "completion_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
         "total_tokens": usage.total_tokens,

@@ -8,7 +8,14 @@ from xai_sdk.proto import chat_pb2
 from grokdesk.records import Json
 
 REQUIRED = {"model", "messages", "stream"}
-OPTIONAL = {"stream_options", "tools", "tool_choice", "max_completion_tokens", "reasoning_effort"}
+OPTIONAL = {
+    "stream_options",
+    "tools",
+    "tool_choice",
+    "max_completion_tokens",
+    "reasoning_effort",
+    "safety_identifier",
+}
 
 
 def as_proto(body: Json) -> chat_pb2.GetCompletionsRequest:
@@ -21,6 +28,7 @@ def as_proto(body: Json) -> chat_pb2.GetCompletionsRequest:
         tools=[_tool(_function_of(tool)) for tool in body.get("tools", ())],
         tool_choice=_choice(body["tool_choice"]) if "tool_choice" in body else None,
         max_tokens=body.get("max_completion_tokens"),
+        safety_identifier=body.get("safety_identifier"),
         reasoning_effort=effort and f"EFFORT_{effort.upper()}",
     )
 

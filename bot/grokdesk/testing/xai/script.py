@@ -47,6 +47,13 @@ class Fail:
 
 
 @dataclass(frozen=True)
+class Spend:
+    """A chunk with no text, from which on the tokens so far are reported to cost `usd`."""
+
+    usd: float
+
+
+@dataclass(frozen=True)
 class Pause:
     seconds: float
 
@@ -91,6 +98,8 @@ class Search:
     function: str = ""  # for MCP, "label.tool"
     output: str = ""
     failed: bool = False
+    usd: float = 0  # its fee, which only the last chunk reports
+    tokens: int = 0  # what it read. If any, the next step's whole input is counted again
     during: Gate | Pause | None = None
 
 
@@ -101,7 +110,7 @@ class Replay:
     chunks: Sequence[chat_pb2.GetChatCompletionChunk]
 
 
-Part = Say | Call | Search | Fail | Gate | Pause | Replay
+Part = Say | Call | Search | Fail | Gate | Pause | Replay | Spend
 
 
 @dataclass(frozen=True)
@@ -110,3 +119,4 @@ class Script:
     usd: float | None = DEFAULT_USD
     reasoning_tokens: int = 0
     finish: str | None = "REASON_STOP"
+    cached_tokens: int = 0

@@ -45,6 +45,7 @@ class Seen:
     proto: chat_pb2.GetCompletionsRequest
     id: str  # of the response
     earlier: tuple[Message, ...]  # the stored chain that it continues
+    conversation: str = ""  # its x-grok-conv-id
 
     @property
     def previous_response_id(self) -> str:

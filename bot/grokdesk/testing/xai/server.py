@@ -45,7 +45,12 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         self.requests: list[Seen] = []
         self.problems: list[str] = []
         self.open_streams = 0
-        self.rest = Rest(self.GetCompletionChunk, self.problems)
+        self.rest = Rest(
+            self.GetCompletionChunk,
+            self.problems,
+            self.api_key,
+            lambda: self.account.aliases_by_model,
+        )
         self.batches = BatchService(self.api_key, self.problems, self._fault_in, self._perform)
         self.account = Account(self._check_key)
         self._seals = Seals()
@@ -96,9 +101,10 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         usd: float | None = DEFAULT_USD,
         reasoning_tokens: int = 0,
         finish: str | None = "REASON_STOP",
+        cached_tokens: int = 0,
     ) -> None:
         """Queue a response. With `usd=None` it reports no cost; with `finish=None` it just ends."""
-        self._scripts.append(Script(parts, usd, reasoning_tokens, finish))
+        self._scripts.append(Script(parts, usd, reasoning_tokens, finish, cached_tokens))
 
     def will_say(
         self,
@@ -119,7 +125,9 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
     async def GetCompletionChunk(
         self, request: chat_pb2.GetCompletionsRequest, context: Context
     ) -> AsyncGenerator[Chunk]:
-        seen = Seen(request, str(uuid4()), self._chains.get(request.previous_response_id, ()))
+        earlier = self._chains.get(request.previous_response_id, ())
+        conversation = dict(context.invocation_metadata() or ()).get("x-grok-conv-id", "")
+        seen = Seen(request, str(uuid4()), earlier, str(conversation))
         self.requests.append(seen)
         await self._check_key(context)
         if request.previous_response_id:
