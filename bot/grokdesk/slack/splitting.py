@@ -17,9 +17,9 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inl
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _CONTAINERS = re.compile(r"(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
-_LINK_OR_CODE = re.compile(
-    r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|!?\[[^\[\]\n]*\]\([^\[\n]*?\)|<[^<>\n]*>|https?://\S+"
-)
+_LINK = re.compile(r"!?\[[^\[\]\n]*\]\([^\[\n]*?\)|<[^<>\n]*>|https?://\S+")
+# Cutting inline code would bring a link in it to life.
+_CODE_OR_ESCAPE = re.compile(r"\\[\\`]|(`++)(?:.*?(?<!`)\1(?!`))?")
 # Best first. An indented line needs the list above it; a stray marker would open a fence.
 _BREAKS = [
     re.compile(pattern)
@@ -71,7 +71,9 @@ def streamable(text: str, limit: int = MESSAGE_BYTES) -> int:
     """How many characters can be shown now while leaving `cut` a good place to cut."""
     most = max(limit - _CLOSING_BYTES, 0)
     freely = _fitting(text, min(limit * 2 // 3, most))
-    return max(freely, text.rfind("\n", freely, _fitting(text, most)) + 1)
+    at = max(freely, text.rfind("\n", freely, _fitting(text, most)) + 1)
+    spans = _CODE_OR_ESCAPE.finditer(text, text.rfind("\n", 0, at) + 1, at + limit)
+    return next((span.start() for span in spans if span.start() < at < span.end()), at)
 
 
 def split(text: str, limit: int = MESSAGE_BYTES) -> list[str]:
@@ -115,7 +117,8 @@ def _best_break(text: str, blocks: list[_Block], limit: int, keep: int) -> int:
     last = _advancing(text, limit)
     first = max(keep, _fitting(text, limit // 2), 1)
     nearby = text[: 2 * last]
-    unbreakable = {at for span in _LINK_OR_CODE.finditer(nearby) for at in _within(*span.span())}
+    in_code = _inside(_CODE_OR_ESCAPE, nearby)
+    unbreakable = in_code | _inside(_LINK, nearby)
     for edged in blocks:
         unbreakable.update(_within(edged.start, edged.body_start + 1))
         if edged.body_end < edged.end:
@@ -129,7 +132,12 @@ def _best_break(text: str, blocks: list[_Block], limit: int, keep: int) -> int:
         for at in reversed(breaks):
             if first <= at <= last and at not in unbreakable and fits(at):
                 return at
-    return next(filter(fits, range(last, first, -1)), first)
+    anywhere = sorted(range(last, first, -1), key=in_code.__contains__)
+    return next(filter(fits, anywhere), first)
+
+
+def _inside(pattern: re.Pattern[str], text: str) -> set[int]:
+    return {at for span in pattern.finditer(text) for at in _within(*span.span())}
 
 
 def _within(start: int, end: int) -> range:
