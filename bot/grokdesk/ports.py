@@ -103,7 +103,7 @@ class Directory(Protocol):
 
     async def is_member(self, user: str, channel: str) -> bool: ...
 
-    async def has_guests(self, channel: str) -> bool:
+    async def has_guests(self, channel: str, *, fresh: bool = False) -> bool:
         """Whether a guest or an outsider is, or may be, among its members."""
 
     async def admins(self) -> list[str]:
@@ -120,6 +120,9 @@ class Chat(Protocol):
         self, channel: Channel, reference: str, asker: Person, since: datetime, until: datetime
     ) -> Excerpt:
         """What was said in a channel or, if the reference links to one, in a thread of it."""
+
+    async def find_thread(self, reference: str) -> Place | None:
+        """The thread that a link points into, or None if it is no link to a message."""
 
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
         """Begin the answer. `gone` is called if there turns out to be nowhere to give it."""

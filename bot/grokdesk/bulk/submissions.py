@@ -19,10 +19,12 @@ from grokdesk.config import Manifest
 from grokdesk.core.money import days
 from grokdesk.core.money.estimates import BYTES_PER_TOKEN, expected_cost, price_of
 from grokdesk.core.money.meters import job_meters
+from grokdesk.core.money.prices import Prices
 from grokdesk.core.money.warnings import warning
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.grok.batch_file import checked
 from grokdesk.grok.batches import GrokBatches
+from grokdesk.ports import Model
 from grokdesk.records import BatchResult, BatchStatus, Prompt, Request, usd
 from grokdesk.store import Store
 from grokdesk.store.spend import OverLimit, Reservation
@@ -47,6 +49,8 @@ class Submitter:
     store: Store
     manifest: Manifest
     batches: GrokBatches
+    model: Model | None = None
+    prices: Prices | None = None
 
     def check(self, path: Path) -> Submission:
         """Read every line and estimate the cost. Nothing is sent or recorded."""

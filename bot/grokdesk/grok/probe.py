@@ -1,10 +1,12 @@
 """Asks xAI about a key, with calls that generate nothing."""
 
 import grpc
+from xai_sdk.proto import models_pb2
 
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.grok.client import connect
 from grokdesk.grok.failures import Rule, explain
+from grokdesk.records.prices import ModelInfo
 
 PATIENCE_SECONDS = 5
 # xAI answers to these with another model, and does not say so.
@@ -32,7 +34,11 @@ _RULES = (
 
 
 async def usable_models(api_key: str, host: str, insecure: bool) -> set[str]:
-    """The names and aliases of the models that a key may use. A ModelError names the fix."""
+    return set(await list_models(api_key, host, insecure))
+
+
+async def list_models(api_key: str, host: str, insecure: bool) -> dict[str, ModelInfo]:
+    """The models that a key may use, by name and by alias. A ModelError names the fix."""
     client = connect(api_key, host, insecure, PATIENCE_SECONDS)
     try:
         key = await client.auth.get_api_key_info()
@@ -45,4 +51,15 @@ async def usable_models(api_key: str, host: str, insecure: bool) -> set[str]:
         raise explain(error.code().name, error.details() or "", _RULES) from None
     finally:
         await client.close()
-    return {name for model in models for name in (model.name, *model.aliases)}
+    return {name: _info(model) for model in models for name in (model.name, *model.aliases)}
+
+
+def _info(model: models_pb2.LanguageModel) -> ModelInfo:
+    # The API's unit, a hundredth of a cent for a million tokens, is a tick for one.
+    return ModelInfo(
+        model.name,
+        input=model.prompt_text_token_price,
+        cached=model.cached_prompt_token_price or model.prompt_text_token_price,
+        output=model.completion_text_token_price,
+        context_tokens=model.max_prompt_length,
+    )

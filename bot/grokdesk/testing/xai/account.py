@@ -16,6 +16,11 @@ class Account(auth_pb2_grpc.AuthServicer, models_pb2_grpc.ModelsServicer):
         self.key = auth_pb2.ApiKey(name="stand-in")
         self.has_credit = True
         self.aliases_by_model = {"grok-4.3": ["grok-4.3-latest"], "grok-4.7": ["grok-4.7-latest"]}
+        # Ticks for a token in, cached and out, then the context size.
+        self.figures_by_model = {
+            "grok-4.3": (12_500, 2_000, 25_000, 1_000_000),
+            "grok-4.7": (20_000, 5_000, 60_000, 500_000),
+        }
         self._check_key = check_key
 
     def add_to(self, server: grpc.aio.Server) -> None:
@@ -32,9 +37,15 @@ class Account(auth_pb2_grpc.AuthServicer, models_pb2_grpc.ModelsServicer):
         await self._check_key(context)
         if not self.has_credit:
             await context.abort(grpc.StatusCode.PERMISSION_DENIED, "The team has no credits.")
-        return models_pb2.ListLanguageModelsResponse(
-            models=[
-                models_pb2.LanguageModel(name=name, aliases=aliases)
-                for name, aliases in self.aliases_by_model.items()
-            ]
+        return models_pb2.ListLanguageModelsResponse(models=map(self._model, self.aliases_by_model))
+
+    def _model(self, name: str) -> models_pb2.LanguageModel:
+        prompt, cached, completion, size = self.figures_by_model.get(name, (0, 0, 0, 0))
+        return models_pb2.LanguageModel(
+            name=name,
+            aliases=self.aliases_by_model[name],
+            prompt_text_token_price=prompt,
+            cached_prompt_token_price=cached,
+            completion_text_token_price=completion,
+            max_prompt_length=size,
         )
