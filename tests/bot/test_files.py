@@ -1,9 +1,7 @@
 import base64
-import io
-import zipfile
-from datetime import datetime
 
 import aiohttp
+import docx
 import openpyxl
 import pytest
 from aiohttp import web
@@ -13,9 +11,10 @@ from yarl import URL
 from grokdesk.errors import FileUnreadable
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.download import download, may_have_token
-from grokdesk.slack.file_text import text_of
 from grokdesk.slack.files import Files
 from grokdesk.testing.slack import SlackStandIn
+from grokdesk.testing.slack.files import add_canvas
+from tests.samples import pdf, saved
 
 PNG, PDF = b"\x89PNG\r\n\x1a\n pixels", b"%PDF-1.7 pages"
 
@@ -30,11 +29,6 @@ async def host():
 async def api(host):
     async with aiohttp.ClientSession() as session:
         yield SlackApi(host.environment["SLACK_BOT_TOKEN"], f"{host.url}/api/", session)
-
-
-def saved(book):
-    book.save(content := io.BytesIO())
-    return content.getvalue()
 
 
 @pytest.mark.needs("server_tools")
@@ -61,23 +55,75 @@ async def test_a_rebuilt_thread_resends_only_the_newest_attachments(model, dana,
     assert "No longer attached, for lack of room: old.png" in rebuilt.text
 
 
-def test_a_workbook_gives_every_sheet_with_cells_in_their_columns():
+@pytest.mark.every_way
+async def test_a_file_is_judged_by_its_content_and_not_its_name(model, dana):
+    word = docx.Document()
+    word.add_paragraph("We launch on Friday.")
+    model.will_say("Seen.")
+    files = {"a.jpg": PNG, "b.heic": PNG, "plan.txt": saved(word), "notes.png": b"plain words"}
+    thread = await dana.says("@Grok look", files=files)
+    assert "We launch on Friday." in model.requests[0].text
+    assert "plain words" in model.requests[0].text
+    assert "[Attached: a.jpg]\n[Attached: b.heic]" in model.requests[0].text
+    assert "could not read" not in thread.last.text
+
+
+async def test_a_picture_is_sent_as_what_it_is(host, api):
+    fetched = await Files(api).fetch([host.add_file("a.jpg", PNG).to_json()], str)
+    assert [each.media_type for each in fetched.attachments] == ["image/png"]
+
+
+async def test_a_canvas_is_read_and_only_a_missing_scope_is_blamed_on_the_scope(host, api):
+    html = "<div><h1>Plan</h1><ul><li class='checked'>Book</li></ul><p>Zoë</p></div>"
+    canvas = add_canvas(host, "Plan", html).to_json()
+    fetched = await Files(api).fetch([canvas], str)
+    assert "# Plan\n\n* [x] Book\n\nZoë" in fetched.text
+    assert not fetched.remarks
+
+    table = canvas | {"mimetype": "text/csv", "filetype": "csv", "mode": "hosted"}
+    sign_in = add_canvas(host, "Other", "<html><title>Sign in | Slack</title>").to_json()
+    for file in table, sign_in:
+        assert "Slack sent a web page" in (await Files(api).fetch([file], str)).remarks[0]
+    host.scopes = set()
+    assert "files:read" in (await Files(api).fetch([canvas], str)).remarks[0]
+
+
+async def test_a_file_that_is_only_an_id_is_looked_up(host, api):
+    file = host.add_file("a.txt", b"Mine")
+    for stub in {"id": file.id}, {"id": file.id, "name": "a.txt", "file_access": "visible"}:
+        assert "[File: a.txt]\nMine" in (await Files(api).fetch([stub], str)).text
+
+
+async def test_a_long_page_is_read_as_text_and_both_are_told_what_it_lacks(host, api):
+    page = f"<!doctype html><script>{'x' * 60_000}</script><p>Hello</p>".encode()
+    fetched = await Files(api).fetch([host.add_file("a.html", page).to_json()], str)
+    assert fetched.remarks == ("a.html: Left out: scripts.",)
+    assert fetched.text == "\n[File: a.html]\nHello\n[End of a.html]\n[a.html: Left out: scripts.]"
+
+
+async def test_a_pdf_is_given_as_text_where_the_model_takes_no_documents(host, api):
+    files = [
+        host.add_file("a.pdf", pdf("Revenue rose.")).to_json(),
+        host.add_file("b.pdf", pdf("Locked", encrypt="secret")).to_json(),
+    ]
+    as_text = await Files(api, pdf_as_text=True).fetch(files, str)
+    as_is = await Files(api).fetch(files, str)
+    assert "## Page 1\nRevenue rose." in as_text.text
+    assert (len(as_text.attachments), len(as_is.attachments)) == (0, 1)
+    assert as_text.remarks == as_is.remarks
+    assert "b.pdf: it is locked with a password" in as_is.remarks[0]
+
+
+async def test_a_summary_sheet_is_read_beside_a_long_one(model, dana):
     book = openpyxl.Workbook()
-    book.active.append(["007", None, "a,b", 0, datetime.fromisoformat("2026-01-02")])
-    book.create_sheet("Q2")["C5"] = "Zoë"
-    text = text_of("a.XLSX", saved(book), 1000)
-    assert text == '## Sheet: Sheet\n007,,"a,b",0,2026-01-02\n## Sheet: Q2\n,,Zoë\n'
-
-
-def test_a_workbook_that_is_damaged_or_unpacks_hugely_is_refused():
-    with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-        file.writestr("xl/sharedStrings.xml", bytes(51 * 2**20))
-    wide = openpyxl.Workbook()
-    for row in range(1, 200):
-        wide.active.cell(row, 16_384, "x")
-    for content, why in [(bomb.getvalue(), "too big"), (saved(wide), "too big"), (PDF, "damaged")]:
-        with pytest.raises(FileUnreadable, match=why):
-            text_of("a.xlsx", content, 10**9)
+    for row in ["id", "size"], *([f"n{n}", 1] for n in range(1001)):
+        book.active.append(row)
+    book.create_sheet("Summary").append(["Margin", "thin"])
+    model.will_say("Seen.")
+    thread = await dana.says("@Grok look", files={"a.xlsx": saved(book)})
+    assert "## Sheet: Summary\nMargin,thin" in model.requests[0].text
+    assert "n5" not in model.requests[0].text
+    assert 'Sheet "Sheet" of a.xlsx has 1,001 rows' in thread.last.text
 
 
 async def test_one_budget_covers_all_the_files_of_a_question(host, api):
@@ -114,8 +160,8 @@ async def test_each_kind_of_file_that_cannot_be_had_says_why(host, api):
     assert "plan" in await reason({"id": "F1", "mode": "hidden_by_limit"})
     assert "outside Slack" in await reason(file | {"is_external": True})
     assert "deleted" in await reason(stub | {"id": "FGONE"})
-    assert "PNG or JPEG" in await reason(file | {"mimetype": "image/heic"})
-    assert "damaged" in await reason(file | {"mimetype": "image/png"})
+    assert "PNG or JPEG" in await reason(host.add_file("a.png", b"GIF89a\1\0\1\0").to_json())
+    assert "sound or video" in await reason(file | {"mimetype": "video/mp4", "size": 10**9})
     host.scopes = set()
     assert "files:read" in await reason(file)
     assert "files:read" in await reason(stub)

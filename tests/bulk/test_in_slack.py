@@ -319,3 +319,19 @@ async def test_five_thousand_rows_come_back_and_the_chat_sees_five(admin, grok):
     rows = [(row["id"], row["size"]) for row in rows_in(thread.files[0])]
     assert rows == [(f"{number:05}", str(number)) for number in range(1, 5001)]
     assert sorted(grok.rows) == list(range(1, 5001))
+
+
+async def test_a_doubt_stops_a_job_until_the_rows_and_encoding_are_named(dana, grok, propose):
+    table = "id;name\n1;Zoë\n2;Ana\nTotal;two\n".encode("cp1252")
+    thread = await dana.says("@Grok please add the size", files={"firms.csv": table})
+    assert "name its encoding" in grok.chat[-1].results[-1]
+    await propose(0, to=thread, encoding="cp1252")
+    assert "Line 4 (Total | two) may be a total" in grok.chat[-1].results[-1]
+    assert not grok.rows
+
+    await propose(0, to=thread, encoding="cp1252", header_row=1, last_row=3)
+    assert "null" not in thread.cards[0].text
+    await dana.clicks("Approve", on=thread.cards[0])
+    assert thread.files[0].content.decode("cp1252") == (
+        "id;name;size;error\n1;Zoë;1;\n2;Ana;2;\nTotal;two\n"
+    )

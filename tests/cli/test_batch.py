@@ -233,3 +233,13 @@ async def test_ctrl_c_says_how_to_carry_on_and_cancel_returns_what_was_finished(
     id_ = re.search(r"grokdesk batch resume (\w+) --output out.csv", said)[1]
     assert "cancelled" in await grokdesk("batch", "cancel", id_, "--output", "out.csv")
     assert copies() == [*IDS[:7], ""]
+
+
+async def test_the_header_and_last_row_can_be_named(xai):
+    Path("in.csv").write_text("Export,Ana\nid,Ort\nx,Oslo\ny,Rome\nTotal,two\n")  # noqa: ASYNC240
+    assert "no sheets" in await grokdesk(*RUN, "--yes", "--sheet", "A", code=1)
+    assert "--last-row" in await grokdesk(*RUN, "--yes", "--header-row", "2", code=1)
+    await grokdesk(*RUN, "--yes", "--header-row", "2", "--last-row", "4")
+    assert Path("out.csv").read_text() == (  # noqa: ASYNC240
+        "Export,Ana\nid,Ort,copy,error\nx,Oslo,x,\ny,Rome,y,\nTotal,two\n"
+    )

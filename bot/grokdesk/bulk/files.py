@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grokdesk.bulk.plan import Plan
 from grokdesk.bulk.spec import JobError
-from grokdesk.bulk.tables import Table, Value
+from grokdesk.bulk.tables import Area, Table, Value
 from grokdesk.errors import TableError
 from grokdesk.store import Store
 from grokdesk.store.job_rows import PAGE_ROWS, Row
@@ -19,9 +19,9 @@ PIECE_BYTES = 2**20
 UNFINISHED = "Not finished when the job ended."
 
 
-async def open_table(file: Path, name: str, encoding: str | None) -> Table:
+async def open_table(file: Path, name: str, encoding: str | None, area: Area | None) -> Table:
     try:
-        return await asyncio.to_thread(Table, file, name=name, encoding=encoding)
+        return await asyncio.to_thread(Table, file, name=name, encoding=encoding, area=area)
     except TableError as error:
         raise JobError(str(error)) from error
 
@@ -54,7 +54,7 @@ async def write_result(store: Store, job: Job, plan: Plan, target: Path) -> None
         async for page in store.job_rows.pages(job.id):
             values.writelines(json.dumps(values_of(plan, row)) + "\n" for row in page)
         values.seek(0)
-        table = await open_table(original, job.name, plan.encoding)
+        table = await open_table(original, job.name, plan.encoding, plan.area)
         try:
             await asyncio.to_thread(table.write, target, plan.columns, map(json.loads, values))
         except TableError as error:

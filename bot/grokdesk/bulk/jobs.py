@@ -10,6 +10,7 @@ from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import make_plan, plan_of
 from grokdesk.bulk.runner import OnProgress, Runner
 from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
+from grokdesk.bulk.tables import Area
 from grokdesk.config import Manifest
 from grokdesk.core.policy import Administer, Scene, decide
 from grokdesk.ports import Batches, Model
@@ -66,15 +67,17 @@ class Jobs:
         *,
         name: str | None = None,
         encoding: str | None = None,
+        area: Area | None = None,
     ) -> Job:
         """Take in a file, at no cost. An id is drafted once, so a revision needs a new one."""
         if (job := await self._store.jobs.get(id)) and job.state != "loading":
             return job
         functions = self._engine.permit(owner, spec)
-        table = await files.open_table(file, name or file.name, encoding)
+        table = await files.open_table(file, name or file.name, encoding, area)
         manifest = self._engine.manifest()
         plan = make_plan(manifest, owner, spec.masked(self._redact), functions, table, encoding)
-        plan = replace(plan, header=tuple(map(self._redact, plan.header)))
+        header, notes = (tuple(map(self._redact, each)) for each in (plan.header, plan.notes))
+        plan = replace(plan, header=header, notes=notes)
         job = Job(id, owner.person.id, owner.place, name or file.name, table.count, encode(plan))
         await self._store.jobs.add(job)
         await files.take_in(self._store, id, file, table, self._redact)

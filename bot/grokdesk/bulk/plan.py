@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from grokdesk.bulk import answers
 from grokdesk.bulk.spec import JobError, Owner, Spec
-from grokdesk.bulk.tables import Table
+from grokdesk.bulk.tables import Area, Table
 from grokdesk.bulk.tables.source import told_apart
 from grokdesk.config import Manifest
 from grokdesk.config.rules import Tools, kind_of
@@ -25,6 +25,7 @@ INSTRUCTIONS = (
     f"calling {answers.RECORD} once. Give null for what you cannot establish; do not guess."
 )
 RESEARCH = " Give each value the URL of a page that you saw it on, or else give null."
+_LITERAL = Area(literal=True)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Plan:
     notes: tuple[str, ...]
     sources: dict[str, str]  # the source column of each researched column
     error_column: str
+    area: Area = _LITERAL  # a plan that was stored without one was read so
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -112,4 +114,5 @@ def make_plan(
         notes=tuple(table.notes),
         sources=sources,
         error_column=error_column,
+        area=table.area,
     )

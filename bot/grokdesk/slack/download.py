@@ -1,5 +1,7 @@
 """Downloads a file from Slack. The bot's token goes to no other host."""
 
+import re
+
 import aiohttp
 from yarl import URL
 
@@ -12,23 +14,45 @@ MOST_REDIRECTS = 5
 TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30)
 
 NO_SCOPE = "An admin must give my Slack app the files:read scope, and reinstall it"
-SIGN_IN = f"Slack sent its sign-in page instead. {NO_SCOPE}"
-ELSEWHERE = f"its address leads away from Slack's file host, perhaps to sign in. If so: {NO_SCOPE}"
+NOT_THE_FILE = "Slack sent a web page instead of it. Upload it again"
+ELSEWHERE = "its address leads away from Slack's file host. Upload a copy"
 EXTERNAL = "it is kept outside Slack. Upload a copy"
 HIDDEN = "Slack hides it because of the workspace's plan. Upload it again"
 GONE = "it was deleted, or Slack does not let me have it"
 NOT_DELIVERED = "Slack did not deliver it. Try again"
 
+_SIGN_IN = re.compile(rb"<title>(Sign in|Slack|(Sign in|Login) \| [^<]*Slack)</title>", re.I)
+
 
 async def described(api: SlackApi, file: Json) -> Json:
-    """A file with its name and address. Over Slack Connect, a message has only its id."""
-    if file.get("file_access") != "check_file_info":
+    """A file with its name and address. A message may have only its id, as over Slack Connect."""
+    is_known = _address(file) or file.get("is_external")
+    if file.get("mode") in ("hidden_by_limit", "tombstone") or "id" not in file:
         return file
+    is_stub = not is_known or file.get("file_access") == "check_file_info"
+    return await _look_up(api, file) if is_stub else file
+
+
+def is_canvas(file: Json) -> bool:
+    labels = {file.get("mode"), file.get("filetype"), file.get("mimetype")}
+    return not labels.isdisjoint({"quip", "canvas", "application/vnd.slack-docs"})
+
+
+def _address(file: Json) -> str | None:
+    return file.get("url_private_download") or file.get("url_private")
+
+
+async def _look_up(api: SlackApi, file: Json) -> Json:
     try:
         answer = await api.call("files.info", file=file["id"])
     except ChatRefused as refusal:
-        lacks_scope = refusal.code == "missing_scope"
-        raise FileUnreadable(f"Slack refused. {NO_SCOPE}" if lacks_scope else GONE) from None
+        reasons = {
+            "missing_scope": f"Slack refused. {NO_SCOPE}",
+            "file_not_found": GONE,
+            "file_deleted": GONE,
+        }
+        why = reasons.get(refusal.code, f"Slack does not let me have it ({refusal.code})")
+        raise FileUnreadable(why) from None
     return dict(answer["file"])
 
 
@@ -39,11 +63,11 @@ async def download(api: SlackApi, file: Json, limit: int) -> bytes:
         raise FileUnreadable(HIDDEN)
     if file.get("is_external"):
         raise FileUnreadable(EXTERNAL)
-    if not (address := file.get("url_private_download") or file.get("url_private")):
+    if not (address := _address(file)):
         raise FileUnreadable(GONE)
     check_size(file.get("size", 0), limit)
     try:
-        return await _follow(api, URL(address), file.get("size"), limit)
+        return await _follow(api, URL(address), file, limit)
     except (aiohttp.ClientError, TimeoutError, ValueError):
         raise FileUnreadable(NOT_DELIVERED) from None
 
@@ -52,20 +76,23 @@ def may_have_token(url: URL, api_url: str) -> bool:
     return _origin(url) in (_origin(FILE_HOST), _origin(URL(api_url)))
 
 
-async def _follow(api: SlackApi, url: URL, size: int | None, limit: int) -> bytes:
+async def _follow(api: SlackApi, url: URL, file: Json, limit: int) -> bytes:
     headers = {"Authorization": f"Bearer {api.client.token}"}
     for _ in range(MOST_REDIRECTS + 1):
         if not may_have_token(url, api.client.base_url):
+            await _check_access(api, file)  # the way may lead to a sign-in page
             raise FileUnreadable(ELSEWHERE)
         asking = api.session.get(url, headers=headers, allow_redirects=False, timeout=TIMEOUT)
         async with asking as response:
             if response.status // 100 != 3:
-                return await _content(response, size, limit)
+                return await _content(api, response, file, limit)
             url = url.join(URL(response.headers.get("Location", "")))
     raise FileUnreadable(NOT_DELIVERED)
 
 
-async def _content(response: aiohttp.ClientResponse, size: int | None, limit: int) -> bytes:
+async def _content(
+    api: SlackApi, response: aiohttp.ClientResponse, file: Json, limit: int
+) -> bytes:
     if response.status != 200:
         raise FileUnreadable(GONE if response.status in (403, 404, 410) else NOT_DELIVERED)
     content = bytearray()
@@ -73,9 +100,18 @@ async def _content(response: aiohttp.ClientResponse, size: int | None, limit: in
         content += chunk
         check_size(len(content), limit)
     # The sign-in page comes with status 200. An HTML file that someone uploaded has its own size.
-    if response.content_type == "text/html" and len(content) != size:
-        raise FileUnreadable(SIGN_IN)
+    if response.content_type == "text/html" and len(content) != file.get("size"):
+        await _check_access(api, file)
+        is_page = is_canvas(file) or file.get("mimetype") == "text/html"
+        if not is_page or _SIGN_IN.search(content):
+            raise FileUnreadable(NOT_THE_FILE)
     return bytes(content)
+
+
+async def _check_access(api: SlackApi, file: Json) -> None:
+    """The file host gives no reason for a refusal, so ask the API, which does."""
+    if "id" in file:
+        await _look_up(api, file)
 
 
 def check_size(size: int, limit: int) -> None:

@@ -2,15 +2,18 @@
 
 import asyncio
 import base64
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from grokdesk.documents import Document, format_of, read_document
+from grokdesk.documents.formats import NO_SOUND
+from grokdesk.documents.reader import check_unlocked, decoded
 from grokdesk.errors import FileUnreadable
 from grokdesk.records import Attachment, Json
 from grokdesk.slack.api import SlackApi
-from grokdesk.slack.download import check_size, described, download
-from grokdesk.slack.file_text import text_of
+from grokdesk.slack.download import check_size, described, download, is_canvas
 from grokdesk.slack.markup import safe_name
 
 # For all the files of one question together.
@@ -18,10 +21,10 @@ MOST_FILES = 10
 MOST_BYTES = 10 * 2**20
 MOST_CHARACTERS = 150_000
 
-# What Grok reads by itself, and how such a file begins.
-INLINE = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8\xff", "application/pdf": b"%PDF"}
+MAX_SOURCE_BYTES = 50_000  # a page this small is given as written: the question may be on its code
 
-OTHER_MEDIA = "I read pictures only as PNG or JPEG, and no sound or video"
+# What Grok reads by itself.
+INLINE = {"png": "image/png", "jpeg": "image/jpeg", "pdf": "application/pdf"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,11 @@ class Outlines(Protocol):
 class Files:
     """The files of one question. They share one budget, so fetch those that matter most first."""
 
-    def __init__(self, api: SlackApi, outlines: Outlines | None = None) -> None:
+    def __init__(
+        self, api: SlackApi, outlines: Outlines | None = None, *, pdf_as_text: bool = False
+    ) -> None:
+        """`pdf_as_text` is for a model API that takes no documents."""
+        self._pdf_as_text = pdf_as_text
         self._api = api
         self._outlines = outlines
         self._files_left = MOST_FILES
@@ -73,36 +80,45 @@ class Files:
             return Fetched(note, remarks=(f"I could not read {name}: {reason}.",))
 
     async def _read(self, file: Json, redact: Callable[[str], str]) -> Fetched:
-        name, kind = redact(name_of(file)), file.get("mimetype", "")
-        is_media = kind.startswith(("image/", "audio/", "video/")) and not kind.endswith("+xml")
-        if is_media and kind not in INLINE:
-            raise FileUnreadable(OTHER_MEDIA)
+        name = redact(name_of(file))
         outlines = self._outlines if self._outlines and self._outlines.takes(name) else None
         limit = outlines.most_bytes if outlines else self._bytes_left
+        if file.get("size", 0) > limit and file.get("mimetype", "").startswith(("audio", "video")):
+            raise FileUnreadable(NO_SOUND)  # a shorter one would not help
         content = await download(self._api, file, limit)
         fits = len(content) <= self._bytes_left
         if outlines and (
             few := await asyncio.to_thread(outlines.outline, name, content, fits=fits)
         ):
-            text, remark = few
-            return Fetched(f"{self._excerpt(name, text).text}\n[{remark}]", remarks=(remark,))
+            return self._excerpt(name, few[0], [few[1]])
         check_size(len(content), self._bytes_left)
+        read = await asyncio.to_thread(self._convert, file, name, content)
         self._bytes_left -= len(content)
-        if kind not in INLINE:
-            text = await asyncio.to_thread(text_of, name, content, self._characters_left)
-            return self._excerpt(name, redact(text))
-        if not content.startswith(INLINE[kind]):
-            raise FileUnreadable("it is damaged, or not what its name says. Save it again")
-        attachment = Attachment(name, kind, base64.b64encode(content).decode())
-        return Fetched(f"\n[Attached: {name}]", (attachment,))
+        if isinstance(read, Attachment):
+            return Fetched(f"\n[Attached: {name}]", (read,))
+        notes = [redact(f"{name}: {note}") for note in read.notes]
+        return self._excerpt(name, redact(read.text), notes)
 
-    def _excerpt(self, name: str, text: str) -> Fetched:
+    def _convert(self, file: Json, name: str, content: bytes) -> Attachment | Document:
+        kind = format_of(io.BytesIO(content))
+        if kind in INLINE and not (kind == "pdf" and self._pdf_as_text):
+            if kind == "pdf" and b"/Encrypt" in content:
+                check_unlocked(content)
+            return Attachment(name, INLINE[kind], base64.b64encode(content).decode())
+        if is_canvas(file) and kind in ("html", "text"):
+            content = b"<html>" + content  # a canvas comes as a fragment
+        elif kind == "html" and len(content) <= MAX_SOURCE_BYTES:
+            return Document(decoded(content))
+        return read_document(content, self._characters_left)
+
+    def _excerpt(self, name: str, text: str, notes: list[str]) -> Fetched:
+        """Both the model and the person are told the notes, and of a cut."""
         kept = text[: self._characters_left]
         self._characters_left -= len(kept)
-        if kept == text:
-            return Fetched(f"\n[File: {name}]\n{text}\n[End of {name}]")
-        cut = f"I read only the first {len(kept):,} characters of {name}."
-        return Fetched(f"\n[File: {name}]\n{kept}\n[Cut off here. {cut}]", remarks=(cut,))
+        cut = [f"I read only the first {len(kept):,} characters of {name}."] if kept != text else []
+        end = f"Cut off here. {cut[0]}" if cut else f"End of {name}"
+        after = "".join(f"\n[{line}]" for line in (end, *notes))
+        return Fetched(f"\n[File: {name}]\n{kept}{after}", remarks=(*cut, *notes))
 
 
 def name_of(file: Json) -> str:

@@ -15,7 +15,7 @@ from grokdesk.bulk import Column, JobError, Jobs, Owner, Spec
 from grokdesk.bulk.chat import wording
 from grokdesk.bulk.chat.delivery import job_request
 from grokdesk.bulk.spec import ColumnType
-from grokdesk.bulk.tables.source import MOST_BYTES
+from grokdesk.bulk.tables.source import MOST_BYTES, Area
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import PRIVATE_TOOLS, Delegate
 from grokdesk.declare import Action, Context
@@ -30,7 +30,8 @@ DESCRIPTION = """Add columns to a table that was shared in this thread, working 
 
 The person sees sample rows and the cost on a card. Once they approve, the job runs in the \
 background and its file is posted here. To revise a card that is still open, call this again with \
-the whole job as it should now be, which withdraws the old card."""
+the whole job as it should now be, which withdraws the old card. The sheet, header and last row \
+are found for you: give them only if the person named them, or to settle a doubt."""
 STARTED = "The job has begun and is not finished. Its progress and file are posted for you."
 REPLACED = "A revised card replaced this one, so it did not run."
 
@@ -53,6 +54,21 @@ class Arguments(BaseModel):
         [], alias="tools", description="Only what a row needs: web_search, x_search and the like."
     )
     actions: list[str] = Field([], alias="actions", description="Read-only actions for each row.")
+    sheet: str | None = Field(
+        None, alias="sheet", description="A sheet's name, if not the largest."
+    )
+    header_row: int | None = Field(
+        None, alias="header_row", ge=1, description="The row, from 1, where the header starts."
+    )
+    header_rows: int | None = Field(
+        None, alias="header_rows", ge=1, description="How many rows the header has, if several."
+    )
+    last_row: int | None = Field(
+        None, alias="last_row", ge=1, description="The number of the last row that is data."
+    )
+    encoding: str | None = Field(
+        None, alias="encoding", description="Of a text file that is not UTF-8, such as cp1252."
+    )
 
 
 class EnrichTable(Action):
@@ -66,14 +82,15 @@ class EnrichTable(Action):
         self._jobs = jobs
 
     def check(self, arguments: str) -> Json:
-        return as_json(parse(Arguments, arguments))
+        given = as_json(parse(Arguments, arguments))
+        return {name: value for name, value in given.items() if value is not None}
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         desk, name = self._desk, arguments["file"]
         with _told_to_the_model(name):
             spec = _spec(arguments)
             if (job := await desk.store.jobs.get(call.id)) is None or job.state == "loading":
-                await self._draft(call, name, spec)
+                await self._draft(call, arguments, spec)
             if self._is_private(spec):
                 await desk.store.transcript.mark_private(call.place)
             preview = await self._jobs.sample(call.id)
@@ -92,15 +109,19 @@ class EnrichTable(Action):
         await desk.queue.submit(job_request(call))
         return STARTED
 
-    async def _draft(self, call: Call, name: str, spec: Spec) -> None:
-        desk = self._desk
+    async def _draft(self, call: Call, arguments: Json, spec: Spec) -> None:
+        desk, name, encoding = self._desk, arguments["file"], arguments.get("encoding") or None
+        rows = (arguments.get(key) for key in ("header_row", "header_rows", "last_row"))
+        area = Area(arguments.get("sheet") or None, *rows)
         scene = await desk.scene(Request(call.request, "answer", call.user, call.place))
         owner = Owner(scene.person, scene.channel, call.place.thread, scene.private)
         content = await desk.chat.download(call.place, name, MOST_BYTES)
         with TemporaryDirectory() as folder:
             file = Path(folder, "table")
             await asyncio.to_thread(file.write_bytes, content)
-            await self._jobs.draft(call.id, owner, file, spec, name=name)
+            await self._jobs.draft(
+                call.id, owner, file, spec, name=name, encoding=encoding, area=area
+            )
 
     def _is_private(self, spec: Spec) -> bool:
         actions = filter(None, map(self._desk.actions.get, spec.actions))

@@ -35,7 +35,8 @@ def progress(job: Job) -> Notice:
     count = f"{job.name or 'A job'}: {job.done:,} of {job.total:,} rows done{failed}."
     if job.has_ended:
         return Notice(count)
-    cancel = Button("Cancel", "cancel_job", job.id, "danger")
+    ask = f"Cancel the job on {job.name or 'this file'}? Rows that are not done will not be run."
+    cancel = Button("Cancel", "cancel_job", job.id, "danger", confirm=ask)
     return Notice(f"{count} {usd(job.ticks)} so far.", (cancel,))
 
 

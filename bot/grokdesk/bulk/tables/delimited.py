@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from grokdesk.bulk.tables.layout import ROWS_SAMPLED, Layout
-from grokdesk.bulk.tables.source import MOST_ROW_CHARACTERS, Value, digits
+from grokdesk.bulk.tables.source import MOST_ROW_CHARACTERS, Area, Value, digits
 from grokdesk.bulk.tables.text import BOM, codec, lines
 from grokdesk.cells import as_text
 from grokdesk.errors import TableError
@@ -26,19 +26,27 @@ csv.field_size_limit(MOST_ROW_CHARACTERS)
 
 
 class Record(NamedTuple):
-    number: int
-    cells: list[str]
+    number: int  # as a spreadsheet counts, where a cell of several lines is in one row
+    line: int
+    cells: list[str]  # up to the last that is not empty
+    spare: int  # the empty ones after it, which a spreadsheet saves for painted cells
     raw: str
+
+    @property
+    def label(self) -> str:
+        return f"{'Line' if self.line == self.number else 'Row'} {self.number:,}"
 
 
 class Delimited:
-    def __init__(self, path: Path, encoding: str | None, usual_separator: str) -> None:
+    def __init__(self, path: Path, encoding: str | None, usual_separator: str, area: Area) -> None:
         self._path, self._encoding = path, encoding
         self._declared = _DECLARED.match(next(lines(path, encoding), ""))
         self._separator = self._declared[1] if self._declared else self._choose(usual_separator)
         marks: Counter[str] = Counter()
-        self._layout = layout = Layout(self._counting_marks(marks), "Line")
+        self._layout = layout = Layout(self._counting_marks(marks), area)
         self.header, self.count, self.notes = layout.header, layout.count, layout.notes
+        self.doubts = layout.doubts
+        self.sheet: str | None = None
         self._mark = "," if marks[","] > marks["."] else "."
         if len(marks) > 1 or self._mark == "," or (not marks and self._separator == ";"):
             mark = "comma" if self._mark == "," else "point"
@@ -53,8 +61,12 @@ class Delimited:
         for record in self._records(self._separator):
             body = record.raw.rstrip("\r\n")
             added = [self._cell(value) for value in self._layout.addition(record, names, values)]
-            padding = [""] * (self._layout.width - len(record.cells)) if added else []
-            writer.write(self._separator.join([body, *padding, *added]) + record.raw[len(body) :])
+            ending = record.raw[len(body) :]
+            if added:
+                padding = [""] * (self._layout.width - len(record.cells))
+                body = body.rsplit(self._separator, record.spare)[0]
+                body = self._separator.join([body, *padding, *added])
+            writer.write(body + ending)
 
     def _cell(self, value: Value) -> str:
         if number := digits(value):
@@ -75,16 +87,19 @@ class Delimited:
                     line = "" if self._declared else line.removeprefix(BOM)
                 yield line
 
-        number = 1
+        line = 1
         reader = csv.reader(remembered(), delimiter=separator, strict=True, skipinitialspace=True)
         try:
-            for cells in reader:
-                yield Record(number, cells, "".join(raw))
-                number += len(raw)
+            for number, cells in enumerate(reader, 1):
+                width = len(cells)
+                while cells and not cells[-1]:
+                    cells.pop()
+                yield Record(number, line, cells, width - len(cells), "".join(raw))
+                line += len(raw)
                 raw.clear()
         except csv.Error:
             raise TableError(
-                f"Line {number:,} has a quoted cell that does not end properly. Close the quote "
+                f"Line {line:,} has a quoted cell that does not end properly. Close the quote "
                 'just before the separator, and double any quote inside the cell ("").'
             ) from None
 
@@ -111,7 +126,7 @@ class Delimited:
         with suppress(TableError):  # the full reading reports a fault that is really there
             for record in islice(self._records(separator), ROWS_SAMPLED):
                 if any(record.cells):
-                    widths.append(len(record.cells))
+                    widths.append(len(record.cells) + record.spare)
         split = Counter(width for width in widths if width > 1)
         if not split or (widths[0] == 1 and split.total() * 2 < len(widths)):
             return 0, 0

@@ -18,6 +18,8 @@ class JsonLines:
         self._path, self._encoding = path, encoding
         self.count = 0
         self.notes: list[str] = []
+        self.doubts: list[str] = []
+        self.sheet: str | None = None
         keys: dict[str, str] = {}
         for _, members in self._objects():
             if members is not None:

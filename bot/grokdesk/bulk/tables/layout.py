@@ -1,62 +1,48 @@
-"""Find the header and the data among a grid's titles, blank rows and repeated headers."""
+"""Find the header and the data among a grid's titles, blank rows, repeated headers and totals."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
-from statistics import median_high
-from typing import Protocol
+from itertools import chain, dropwhile, islice
 
-from grokdesk.bulk.tables.source import Value, check_size
+from grokdesk.bulk.tables.header import find_header, first_wide_row, joined
+from grokdesk.bulk.tables.source import Area, Row, Value, check_size, filled, trimmed
+from grokdesk.bulk.tables.totals import Totals
+from grokdesk.errors import TableError
 
 ROWS_SAMPLED = 50
-
-
-class Row(Protocol):
-    @property
-    def number(self) -> int: ...
-
-    @property
-    def cells(self) -> list[str]: ...
+ROWS_AT_END = 8  # where totals and footnotes are looked for
+MAX_ROWS_NAMED = 5
 
 
 class Layout:
-    def __init__(self, rows: Iterator[Row], unit: str) -> None:
+    def __init__(self, rows: Iterator[Row], area: Area) -> None:
         self.count = 0
+        self.top = 0  # the number of the header's last row
         self.width = 0  # new columns start after the widest row, so that they cover nothing
         self.header: list[str] = []
         self.notes: list[str] = []
-        filled = self._measured(rows)
-        sample = list(islice(filled, ROWS_SAMPLED))
-        if not sample:
+        self.doubts: list[str] = []
+        self._area = area
+        self._skipped: dict[int, str] = {}  # the labels of totals and footnotes, by number
+        self._heads: list[list[str]] = []
+        first = area.header_row or 0
+        if area.last_row and area.last_row <= first:
+            raise TableError("The last row must be below the header row.")
+        rest = dropwhile(lambda row: row.number < first, self._measured(rows))
+        if not (sample := list(islice(rest, ROWS_SAMPLED))):
             return
-        top = _header_among(sample)
-        self._top, self._names = top.number, _trimmed(top.cells)
-        used, repeats = _filled(top), 0
-        first = last = top
-        for row in chain(sample, filled):
-            if self.is_data(row):
-                self.count += 1
-                check_size(self.count, self.width)
-                used |= _filled(row)
-                first, last = first if self.count > 1 else row, row
-            elif row.number > top.number:
-                repeats += 1
+        heads = self._find_header(sample)
+        self.top, self._heads = heads[-1].number, [trimmed(row.cells) for row in heads]
+        below = (row for row in chain(sample, rest) if row.number > self.top)
+        used = self._count(below, Totals([row for row in sample if self.is_data(row)]), heads)
         self._columns = slice(min(used), max(used) + 1)
-        self.header = self._fitted(top)
-        if top is not sample[0]:
-            self.notes.append(
-                f"{unit} {top.number} is taken as the header. What is above it is left as it is."
-            )
-        if repeats:
-            self.notes.append(f"Rows that repeat the header are not treated as data: {repeats:,}.")
-        self.notes += [
-            f"{unit} {number:,} is at least half empty, and counts as data. "
-            "If it holds units, a total or a footnote, remove it."
-            for number, row in {first.number: first, last.number: last}.items()
-            if len(_filled(row)) * 2 <= len(used)
-        ]
+        self.header = joined([self._fitted(row) for row in heads])
 
     def is_data(self, row: Row) -> bool:
-        return row.number > self._top and _trimmed(row.cells) not in ([], self._names)
+        is_inside = self.top < row.number <= (self._area.last_row or row.number)
+        cells = trimmed(row.cells)
+        is_other = not cells or cells in self._heads or row.number in self._skipped
+        return is_inside and not is_other
 
     def data(self, rows: Iterable[Row]) -> Iterator[list[str]]:
         return (self._fitted(row) for row in rows if self.is_data(row))
@@ -67,7 +53,64 @@ class Layout:
         """What goes at the end of this row: results, the new names, or nothing."""
         if self.is_data(row):
             return next(values)
-        return names if row.number >= self._top and _trimmed(row.cells) else ()
+        return names if row.number >= self.top and trimmed(row.cells) == self._heads[-1] else ()
+
+    def _find_header(self, sample: list[Row]) -> list[Row]:
+        area = self._area
+        if area.header_row and sample[0].number != area.header_row:
+            raise TableError(f"Row {area.header_row:,} is empty, so it is not the header row.")
+        if area.header_row or area.header_rows or area.literal:
+            start = area.header_row or first_wide_row(sample).number
+            heads = [row for row in sample if 0 <= row.number - start < (area.header_rows or 1)]
+        else:
+            within = [row for row in sample if row.number <= (area.last_row or row.number)]
+            heads, self.doubts = find_header(within or sample)
+        if len(heads) > 1:
+            self.notes.append(f"The header is rows {heads[0].number} to {heads[-1].number}.")
+        elif heads[0] is not sample[0]:
+            self.notes.append(
+                f"{heads[0].label} is taken as the header. What is above it is left as it is."
+            )
+        return heads
+
+    def _count(self, rows: Iterator[Row], totals: Totals, heads: list[Row]) -> set[int]:
+        """Count the data, note what is not, and return the columns in use."""
+        area, used = self._area, {column for row in heads for column in filled(row)}
+        ends: deque[Row] = deque(maxlen=ROWS_AT_END)
+        first, repeats, beyond = None, 0, 0
+        for row in rows:
+            if area.last_row and row.number > area.last_row:
+                beyond += 1
+            elif not self.is_data(row):
+                repeats += 1
+            elif not area.literal and row.number != area.last_row and totals.is_total(row):
+                self._skipped[row.number] = row.label
+            else:
+                self.count += 1
+                check_size(self.count, self.width)
+                used |= filled(row)
+                first = first or row
+                ends.append(row)
+        if not (area.literal or area.last_row):
+            for row in totals.closing(list(ends), len(used), self.doubts):
+                self._skipped[row.number] = row.label
+                self.count -= 1
+        if self._skipped:
+            labels = [self._skipped[number] for number in sorted(self._skipped)]
+            more = f" and {n:,} more" if (n := len(labels) - MAX_ROWS_NAMED) > 0 else ""
+            named = ", ".join(labels[:MAX_ROWS_NAMED])
+            self.notes.append(f"Totals and footnotes are not treated as data: {named}{more}.")
+        if repeats:
+            self.notes.append(f"Rows that repeat the header are not treated as data: {repeats:,}.")
+        if beyond:
+            self.notes.append(f"Rows below row {area.last_row:,} are left as they are: {beyond:,}.")
+        self.notes += [
+            f"{row.label} is at least half empty, and counts as data. If it holds units, a total "
+            "or a footnote, name the header's rows or the last row."
+            for row in {row.number: row for row in (first, *list(ends)[-1:]) if row}.values()
+            if self.is_data(row) and len(filled(row)) * 2 <= len(used)
+        ]
+        return used
 
     def _fitted(self, row: Row) -> list[str]:
         return (row.cells + [""] * (self._columns.stop - len(row.cells)))[self._columns]
@@ -78,26 +121,3 @@ class Layout:
             check_size(0, self.width)
             if any(map(str.strip, row.cells)):
                 yield row
-
-
-def _header_among(sample: list[Row]) -> Row:
-    """A title stops short of the table's edge, and is sparse or has a gap below it."""
-    usual = median_high(len(_trimmed(row.cells)) for row in sample[len(sample) // 2 :])
-    for row, below in pairwise(sample):
-        names = _trimmed(row.cells)
-        sparse = sum(map(bool, names)) * 2 <= usual
-        gap = below.number > row.number + 1 + sum(cell.count("\n") for cell in row.cells)
-        if len(names) >= usual or not (sparse or gap):
-            return row
-    return sample[0]
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    trimmed = [cell.strip() for cell in cells]
-    while trimmed and not trimmed[-1]:
-        trimmed.pop()
-    return trimmed
-
-
-def _filled(row: Row) -> set[int]:
-    return {index for index, cell in enumerate(row.cells) if cell.strip()}

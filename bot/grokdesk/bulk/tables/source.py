@@ -1,6 +1,7 @@
 """What the file formats share."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import BinaryIO, Protocol
@@ -15,12 +16,37 @@ MOST_BYTES = 200_000_000
 MOST_ROW_CHARACTERS = 1_000_000
 
 
+@dataclass(frozen=True)
+class Area:
+    """Where in its file a table is, by a spreadsheet's row numbers. What is not given is found."""
+
+    sheet: str | None = None
+    header_row: int | None = None  # the first, if there are several
+    header_rows: int | None = None
+    last_row: int | None = None
+    literal: bool = False  # the first wide row is the header, and all below it is data
+
+
+class Row(Protocol):
+    @property
+    def number(self) -> int: ...
+
+    @property
+    def label(self) -> str:
+        """What a message calls it, such as "Row 3"."""
+
+    @property
+    def cells(self) -> list[str]: ...
+
+
 class Source(Protocol):
     """A file that has been read through once, and found sound."""
 
     header: list[str]
     count: int
     notes: list[str]
+    doubts: list[str]  # what a person must settle before rows are paid for
+    sheet: str | None
 
     def rows(self) -> Iterator[list[str]]:
         """The data rows, each as long as the header."""
@@ -34,6 +60,23 @@ def check_size(rows: int, columns: int) -> None:
         raise TableError(f"The table has more than {MOST_ROWS:,} rows. Split it into parts.")
     if columns > MOST_COLUMNS:
         raise TableError(f"The table has more than {MOST_COLUMNS:,} columns. Remove some.")
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    stripped = [cell.strip() for cell in cells]
+    while stripped and not stripped[-1]:
+        stripped.pop()
+    return stripped
+
+
+def filled(row: Row) -> set[int]:
+    return {index for index, cell in enumerate(row.cells) if cell.strip()}
+
+
+def quoted(row: Row) -> str:
+    """A row's label and first cells. A long cell is not cut, since half a secret is not masked."""
+    cells = [cell if len(cell) <= 60 else "…" for cell in trimmed(row.cells) if cell]
+    return f"{row.label} ({' | '.join(cells[:3])})"
 
 
 def told_apart(names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:

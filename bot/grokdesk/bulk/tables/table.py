@@ -3,36 +3,58 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import is_zipfile
 
 from grokdesk.bulk.tables.delimited import Delimited
 from grokdesk.bulk.tables.json_lines import JsonLines
-from grokdesk.bulk.tables.source import MOST_BYTES, Source, Value, told_apart
-from grokdesk.errors import TableError
+from grokdesk.bulk.tables.source import MOST_BYTES, Area, Source, Value, told_apart
+from grokdesk.bulk.tables.text import BOM, lines
+from grokdesk.documents import format_of
+from grokdesk.errors import FileUnreadable, TableError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
+_SAVE_AS = f"Save it as one of {', '.join(SUFFIXES)}."
 
 
 class Table:
     """Opening reads the whole file once, so that a fault shows before any work is paid for."""
 
-    def __init__(self, path: Path, *, name: str | None = None, encoding: str | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        *,
+        name: str | None = None,
+        encoding: str | None = None,
+        area: Area | None = None,
+        guess: bool = False,
+    ) -> None:
+        """Doubt about the header or a total is an error, or with `guess` a note."""
         name = name or path.name
-        self._path = path
+        self._path, self.area = path, area or Area()
         try:
             self._version = _version(path)
-            self._source = _open(path, Path(name).suffix.lower(), encoding)
+            self._source = _open(path, name, encoding, self.area)
         except OSError as error:
             raise TableError(f"Cannot read {name}: {error.strerror}.") from error
-        self.count = self._source.count
+        self.count, self.sheet = self._source.count, self._source.sheet
         if not self.count:
             raise TableError(f"{name} has no data rows. It needs a header and at least one row.")
+        if self._source.doubts and not guess:
+            where = f'In sheet "{self.sheet}": ' if self.sheet else ""
+            raise TableError(where + " ".join(self._source.doubts))
         names = [title.strip() or f"Column {n}" for n, title in enumerate(self._source.header, 1)]
         self.header = told_apart(names)
-        self.notes = self._source.notes + [
-            f'Column {n} has an empty or repeated name, so it goes by "{new}".'
-            for n, (old, new) in enumerate(zip(self._source.header, self.header, strict=True), 1)
-            if old.strip() != new
-        ]
+        self.notes = (
+            self._source.notes
+            + self._source.doubts
+            + [
+                f'Column {n} has an empty or repeated name, so it goes by "{new}".'
+                for n, (old, new) in enumerate(
+                    zip(self._source.header, self.header, strict=True), 1
+                )
+                if old.strip() != new
+            ]
+        )
 
     def rows(self) -> Iterator[dict[str, str]]:
         """The data rows in order, as the text that a person sees."""
@@ -79,19 +101,40 @@ def _version(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _open(path: Path, suffix: str, encoding: str | None) -> Source:
-    if suffix not in SUFFIXES:
-        raise TableError(f"This is not a table file. Save it as one of {', '.join(SUFFIXES)}.")
+def _open(path: Path, name: str, encoding: str | None, area: Area) -> Source:
     if path.stat().st_size > MOST_BYTES:
         raise TableError(f"The file is over {MOST_BYTES // 10**6} MB. Split it into parts.")
-    if suffix == ".xlsx":
-        return _workbook(path)
-    if suffix in (".csv", ".tsv"):
-        return Delimited(path, encoding, "\t" if suffix == ".tsv" else ",")
-    return JsonLines(path, encoding)
+    if is_zipfile(path):
+        from grokdesk.bulk.tables import workbook  # openpyxl is slow to import
+
+        workbook.check_unpacked_size(path)
+    try:
+        with path.open("rb") as file:
+            kind = format_of(file)
+    except FileUnreadable as reason:
+        if not encoding:  # text in a wide encoding can look like anything
+            raise TableError(f"{name} is not a table that I can read: {reason}.") from None
+        kind = "text"
+    if kind == "xlsx":
+        return workbook.Workbook(path, area)
+    if kind != "text":
+        raise TableError(f"{name} is really {kind.upper()}, not a table. {_SAVE_AS}")
+    if area.sheet is not None:
+        raise TableError(f"{name} is not a workbook, so it has no sheets. Name none.")
+    return _text_table(path, name, encoding, area)
 
 
-def _workbook(path: Path) -> Source:
-    from grokdesk.bulk.tables.workbook import Workbook  # openpyxl is slow to import
-
-    return Workbook(path)
+def _text_table(path: Path, name: str, encoding: str | None, area: Area) -> Source:
+    suffix = Path(name).suffix.lower()
+    start = next(filter(None, (line.strip(BOM).strip() for line in lines(path, encoding))), "")
+    is_json = start.startswith('{"') and not area.literal
+    if is_json or (suffix in (".jsonl", ".ndjson")):
+        if area.header_row or area.header_rows or area.last_row:
+            raise TableError("JSON Lines has no header row or last row to name.")
+        return JsonLines(path, encoding)
+    source = Delimited(path, encoding, "\t" if suffix in (".tsv", ".txt") else ",", area)
+    # Any text passes for one column, so under another name it must show that it is a table.
+    if suffix not in (".csv", ".tsv", ".txt") and not (source.count and len(source.header) > 1):
+        what = "a readable xlsx workbook" if suffix == ".xlsx" else "a table file"
+        raise TableError(f"{name} is not {what}: it holds plain text. {_SAVE_AS}")
+    return source

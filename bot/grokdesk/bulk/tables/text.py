@@ -9,8 +9,8 @@ from grokdesk.errors import TableError
 
 BOM = "\ufeff"
 _FIX = (
-    'Save it as UTF-8 (in Excel, "CSV UTF-8"), or name its encoding with --encoding, '
-    "such as cp1252 or utf-16."
+    'Save it as UTF-8 (in Excel, "CSV UTF-8"), or name its encoding, such as cp1252 or utf-16 '
+    "(--encoding on the command line)."
 )
 
 

@@ -1,33 +1,28 @@
 """xlsx. New cells are spliced into one sheet's XML, and every other part is copied."""
 
-import posixpath
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from shutil import copyfileobj
 from typing import IO, BinaryIO
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 from xml.sax.saxutils import escape
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.utils.cell import get_column_letter
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
+from openpyxl.utils.cell import get_column_letter, range_boundaries
 
-from grokdesk.bulk.tables import number_formats
 from grokdesk.bulk.tables.layout import Layout
-from grokdesk.bulk.tables.sheet_xml import CHUNK, SharedStrings, Sheet, SheetRow
-from grokdesk.bulk.tables.source import Value, digits
+from grokdesk.bulk.tables.source import Area, Value, digits
+from grokdesk.documents.sheet_xml import CHUNK, Sheet, SheetRow
+from grokdesk.documents.xlsx import TOO_LARGE, Book
 from grokdesk.errors import TableError
 
 MOST_UNPACKED_BYTES = 500_000_000
-MOST_SMALL_PART_BYTES = 10_000_000  # the styles and the list of sheets are read whole
 EXCEL_DIGITS = 15
 EXCEL_CELL_CHARACTERS = 32_767
-TOO_LARGE = "The workbook is too large once unpacked. Save the sheet as CSV, or split it."
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, ExpatError, ParseError, LookupError, ValueError)
 _DIMENSION = re.compile(rb'(<(?:\w+:)?dimension ref="[A-Z]+\d+:)[A-Z]+')
@@ -35,42 +30,34 @@ _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 class Workbook:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, area: Area) -> None:
         self._path = path
-        self._strings = SharedStrings()
-        self._formats: list[str] = []
         with self._archive() as archive:
-            if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
-                raise TableError(TOO_LARGE)
-            sheets = self._load_book(archive)
-            # A cover or a page of notes often comes before the table.
-            for title in sorted(sheets, key=lambda name: -archive.getinfo(sheets[name]).file_size):
-                self._part = sheets[title]
-                sheet = Sheet(self._shown)
-                self._layout = layout = Layout(sheet.rows(archive.open(self._part)), "Row")
+            self._book = book = Book(archive)
+            for title in _candidates(book, area.sheet):
+                self._part, sheet = book.sheets[title], book.parser()
+                self._layout = layout = Layout(sheet.rows(archive.open(self._part)), area)
                 if layout.count:
                     break
-        self.header, self.count, self.notes = layout.header, layout.count, layout.notes
-        if len(sheets) > 1:
-            self.notes.insert(
-                0, f'Sheet "{title}" is used, as the largest. To use another, hide this one.'
-            )
-        if sheet.uncalculated:
-            self.notes.append(
-                f"Formulas with no saved result read as empty: {sheet.uncalculated:,}. "
-                "To fill them, open the file in a spreadsheet and save it."
-            )
+            kinds = {kind for kind, _ in book.related(archive, title).values()}
+        self.sheet: str | None = title
+        self.header, self.count, self.doubts = layout.header, layout.count, layout.doubts
+        self.notes = [*layout.notes, *_unseen(sheet, kinds, layout.top)]
+        if others := [other for other in book.sheets if other != title]:
+            why = "" if area.sheet else ", as the largest"
+            note = f'Sheet "{title}" is used{why}. Not part of the job: {_listed(book, others)}.'
+            self.notes.insert(0, note)
 
     def rows(self) -> Iterator[list[str]]:
         with self._archive() as archive:
-            yield from self._layout.data(Sheet(self._shown).rows(archive.open(self._part)))
+            yield from self._layout.data(self._book.parser().rows(archive.open(self._part)))
 
     def write(self, out: BinaryIO, names: list[str], values: Iterator[Sequence[Value]]) -> None:
         with ZipFile(self._path) as archive, ZipFile(out, "w", ZIP_DEFLATED) as copy:
             for part in archive.namelist():
                 with archive.open(part) as old, copy.open(part, "w") as new:
                     if part == self._part:
-                        rows = Sheet(self._shown).rows(archive.open(part))
+                        rows = self._book.parser().rows(archive.open(part))
                         self._splice(old, new, rows, names, values)
                     copyfileobj(old, new)
 
@@ -83,48 +70,23 @@ class Workbook:
         values: Iterator[Sequence[Value]],
     ) -> None:
         width, copied = self._layout.width, 0
-        last_column = get_column_letter(width + len(names)).encode()
+        edge = width + len(names)
+        last_column = get_column_letter(edge).encode()
         for row in rows:
-            while copied < row.end:
-                chunk = old.read(min(CHUNK, row.end - copied))
+            if not (added := self._layout.addition(row, names, values)):
+                continue
+            # The new cells replace any painted ones in their columns, and keep the paint.
+            start = next((blank.start for blank in row.blanks if blank.column > width), row.end)
+            stop = next((blank.start for blank in row.blanks if blank.column > edge), row.end)
+            while copied < start:
+                chunk = old.read(min(CHUNK, start - copied))
                 # Some readers stop at the stated size, and would miss the new columns.
                 new.write(chunk if copied else _DIMENSION.sub(rb"\1" + last_column, chunk))
                 copied += len(chunk)
-            added = enumerate(self._layout.addition(row, names, values), width + 1)
-            cells = (_cell(row, column, value) for column, value in added if value is not None)
+            copied += len(old.read(stop - start))
+            styles = {blank.column: self._book.paint(blank.style) for blank in row.blanks}
+            cells = (_cell(row, n, each, styles.get(n)) for n, each in enumerate(added, width + 1))
             new.write("".join(cells).encode(errors="backslashreplace"))
-
-    def _load_book(self, archive: ZipFile) -> dict[str, str]:
-        """Read what all sheets share, and return the visible sheets' parts by title."""
-        main = dict(_links(archive, "").values())["officeDocument"]
-        book, links = _tree(archive, main), _links(archive, main)
-        parts = dict(links.values())
-        from_1904 = any(e.get("date1904") in ("1", "true") for e in book.iterfind("{*}workbookPr"))
-        self._epoch = MAC_EPOCH if from_1904 else WINDOWS_EPOCH
-        if "sharedStrings" in parts:
-            self._strings.load(archive.open(parts["sharedStrings"]))
-        if "styles" in parts:
-            self._formats = _format_codes(_tree(archive, parts["styles"]))
-        sheets = {
-            sheet.attrib["name"]: links[value][1]
-            for sheet in book.iterfind("{*}sheets/{*}sheet")
-            for key, value in sheet.items()
-            if key.endswith("}id") and sheet.get("state", "visible") == "visible"
-        }
-        if not sheets:
-            raise TableError("The workbook has no visible sheet. Unhide the one with the table.")
-        return sheets
-
-    def _shown(self, stored: str, cell: dict[str, str]) -> str:
-        match cell.get("t", "n"):
-            case "s":
-                return self._strings[int(stored)]
-            case "b":
-                return "TRUE" if stored in ("1", "true") else "FALSE"
-            case "n":
-                code = self._formats[int(cell.get("s", 0))] if self._formats else ""
-                return number_formats.shown(stored, code, self._epoch)
-        return stored
 
     @contextmanager
     def _archive(self) -> Iterator[ZipFile]:
@@ -133,41 +95,57 @@ class Workbook:
                 yield archive
         except (*_DAMAGE, RuntimeError) as error:  # zipfile's error for a password
             raise TableError(
-                "This is not a readable xlsx workbook: it is damaged, has a password or is in "
-                "another format. Open it in a spreadsheet and save it as xlsx, with no password."
+                "This is not a readable xlsx workbook: it is damaged. Open it in a spreadsheet "
+                "and save it again."
             ) from error
 
 
-def _tree(archive: ZipFile, part: str) -> Element:
-    if archive.getinfo(part).file_size > MOST_SMALL_PART_BYTES:
-        raise TableError(TOO_LARGE)
-    return fromstring(archive.read(part))
+def check_unpacked_size(path: Path) -> None:
+    with suppress(*_DAMAGE, RuntimeError), ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise TableError(TOO_LARGE)
 
 
-def _links(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
-    """The kind and path of each part that this one refers to, by id."""
-    folder, name = posixpath.split(part)
-    return {
-        link.attrib["Id"]: (
-            posixpath.basename(link.attrib["Type"]),
-            posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/"),
+def _candidates(book: Book, named: str | None) -> list[str]:
+    """The sheets to try, largest first: a cover or a page of notes often precedes the table."""
+    if named is not None:
+        wanted = named.strip().casefold()
+        if found := [title for title in book.sheets if title.strip().casefold() == wanted]:
+            return found
+        raise TableError(f'There is no sheet "{named}", only {_listed(book, list(book.sheets))}.')
+    if visible := [title for title in book.sheets if title not in book.hidden]:
+        return sorted(visible, key=lambda title: -book.sizes[title])
+    raise TableError("The workbook has no visible sheet. Name the one with the table.")
+
+
+def _listed(book: Book, titles: list[str]) -> str:
+    return ", ".join(f'"{t}" (hidden)' if t in book.hidden else f'"{t}"' for t in titles)
+
+
+def _unseen(sheet: Sheet, related: set[str], header_row: int) -> Iterator[str]:
+    """Notes on where the rows differ from what a person sees in the sheet."""
+    if sheet.uncalculated:
+        yield (
+            f"Formulas with no saved result read as empty: {sheet.uncalculated:,}. "
+            "To fill them, open the file in a spreadsheet and save it."
         )
-        for link in _tree(archive, posixpath.join(folder, "_rels", f"{name}.rels"))
-    }
+    if sheet.hidden_rows:
+        yield f"Hidden or filtered rows are included: {sheet.hidden_rows:,}."
+    for cells in sheet.merged:
+        _, top, _, bottom = range_boundaries(cells)
+        if header_row < (top or 0) < (bottom or 0):
+            yield f"A merged cell, such as {cells}, gives its value only to its first row."
+            break
+    things = {"comments": "comments", "hyperlink": "links' addresses", "drawing": "drawings"}
+    if unseen := [thing for kind, thing in things.items() if kind in related]:
+        yield f"Grok does not see the sheet's {', '.join(unseen)}."
 
 
-def _format_codes(styles: Element) -> list[str]:
-    codes = dict(BUILTIN_FORMATS) | {
-        int(custom.attrib["numFmtId"]): custom.attrib["formatCode"]
-        for custom in styles.iterfind("{*}numFmts/{*}numFmt")
-    }
-    used = styles.iterfind("{*}cellXfs/{*}xf")
-    return [codes.get(int(style.get("numFmtId", 0)), "") for style in used]
-
-
-def _cell(row: SheetRow, column: int, value: Value) -> str:
+def _cell(row: SheetRow, column: int, value: Value, style: int | None) -> str:
     x, number = row.prefix, digits(value)
-    if isinstance(value, bool):
+    if value is None:
+        kind, content = "n", ""
+    elif isinstance(value, bool):
         kind, content = "b", f"<{x}v>{value:d}</{x}v>"
     elif number and (isinstance(value, float) or sum(map(str.isdigit, number)) <= EXCEL_DIGITS):
         kind, content = "n", f"<{x}v>{number}</{x}v>"
@@ -175,4 +153,5 @@ def _cell(row: SheetRow, column: int, value: Value) -> str:
         text = escape((number or str(value))[:EXCEL_CELL_CHARACTERS])
         text = _UNSAFE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
         kind, content = "inlineStr", f'<{x}is><{x}t xml:space="preserve">{text}</{x}t></{x}is>'
-    return f'<{x}c r="{get_column_letter(column)}{row.number}" t="{kind}">{content}</{x}c>'
+    paint = f' s="{style}"' if style else ""
+    return f'<{x}c r="{get_column_letter(column)}{row.number}"{paint} t="{kind}">{content}</{x}c>'

@@ -11,6 +11,7 @@ from grokdesk.errors import ModelError, TableError
 Command = Callable[..., None]
 SOURCE = click.Path(exists=True, dir_okay=False, path_type=Path)
 TARGET = click.Path(dir_okay=False, writable=True, path_type=Path)
+ROW = click.IntRange(min=1)
 INTERRUPTED = 130
 
 _id = click.argument("id_", metavar="ID")
@@ -22,6 +23,12 @@ def _order(command: Command) -> Command:
     for option in (
         _yes,
         click.option("--encoding", help="The input's, such as cp1252, if it is not UTF-8."),
+        click.option("--last-row", type=ROW, metavar="N", help="The last row that is data."),
+        click.option("--header-rows", type=ROW, metavar="N", help="How many rows the header has."),
+        click.option(
+            "--header-row", type=ROW, metavar="N", help="The row where the header starts."
+        ),
+        click.option("--sheet", metavar="NAME", help="A workbook's sheet, if not the largest."),
         click.option(
             "--tool",
             "tools",

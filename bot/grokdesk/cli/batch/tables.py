@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from grokdesk.bulk import OPERATOR, Column, Job, JobError, Jobs, Preview, Spec
+from grokdesk.bulk.tables import Area
 from grokdesk.cli.batch import terminal
 from grokdesk.cli.batch.session import session
 from grokdesk.cli.batch.terminal import say
@@ -26,11 +27,19 @@ class Order:
     output: Path
     tools: tuple[str, ...]
     encoding: str | None
+    sheet: str | None
+    header_row: int | None
+    header_rows: int | None
+    last_row: int | None
 
     def __post_init__(self) -> None:
         terminal.check_writable(self.output)
         if self.output.exists() and self.output.samefile(self.source):
             raise click.BadParameter(IS_THE_INPUT, param_hint="--output")
+
+    @property
+    def area(self) -> Area:
+        return Area(self.sheet, self.header_row, self.header_rows, self.last_row)
 
     @property
     def spec(self) -> Spec:
@@ -45,7 +54,9 @@ async def run(order: Order, yes: bool) -> None:
         terminal.require_terminal()
     async with session(new_work=True) as opened:
         jobs, id_ = opened.jobs, secrets.token_hex(4)
-        await jobs.draft(id_, OPERATOR, order.source, spec, encoding=order.encoding)
+        await jobs.draft(
+            id_, OPERATOR, order.source, spec, encoding=order.encoding, area=order.area
+        )
         with terminal.resumable(id_, order.output):
             _show(await (jobs.preview(id_) if yes else jobs.sample(id_)))
             if not (yes or terminal.agrees()):

@@ -9,6 +9,21 @@ from .render import Json
 from .workspace import Workspace
 
 
+class Canvas(File):
+    """Its stated size is not that of its download, which is HTML."""
+
+    def to_json(self) -> Json:
+        labels = {"mimetype": "application/vnd.slack-docs", "filetype": "quip", "mode": "quip"}
+        return super().to_json() | labels | {"size": len(self.content) // 2}
+
+
+def add_canvas(slack: Workspace, title: str, html: str) -> File:
+    id = slack.new_id("F")
+    url = f"{slack.url}/files-pri/{slack.team_id}-{id}/download/canvas"
+    slack.files[id] = Canvas(id, title, title, html.encode(), url)
+    return slack.files[id]
+
+
 def get_upload_url(slack: Workspace, arguments: Json) -> Json:
     name = required(arguments, "filename")
     if int(required(arguments, "length")) <= 0:
@@ -43,7 +58,8 @@ def download(slack: Workspace, file_id: str, *, has_token: bool) -> web.Response
     if file_id not in slack.files:
         return web.Response(status=404)
     file = slack.files[file_id]
-    return web.Response(body=file.content, content_type=file.to_json()["mimetype"])
+    kind = "text/html" if isinstance(file, Canvas) else file.to_json()["mimetype"]
+    return web.Response(body=file.content, content_type=kind)
 
 
 def _share(slack: Workspace, files: list[File], arguments: Json) -> None:

@@ -1,0 +1,82 @@
+"""Pick the reader for a file. Each is imported when first needed, since they load slowly."""
+
+import io
+from contextlib import suppress
+from zipfile import ZipFile
+
+from grokdesk.documents.document import Document
+from grokdesk.documents.formats import DAMAGED, Format, format_of
+from grokdesk.errors import FileUnreadable, TableError
+
+MAX_UNPACKED_BYTES = 50 * 2**20
+
+NOT_UTF8 = "it is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8), xlsx or PDF"
+TOO_MUCH_INSIDE = "it is too big once unpacked. Send only the part that matters"
+
+
+def read_document(content: bytes, limit: int) -> Document:
+    """Reading may stop past `limit` characters. `FileUnreadable` says why there is no text."""
+    file = io.BytesIO(content)
+    try:
+        return _read(format_of(file), file, limit)
+    except FileUnreadable:
+        raise
+    except TableError as error:
+        raise FileUnreadable(str(error)[0].lower() + str(error)[1:].rstrip(".")) from None
+    except ImportError:
+        raise  # the installation is at fault, not the file
+    except Exception as error:  # the libraries let the errors of every parser under them through
+        raise FileUnreadable(DAMAGED) from error
+
+
+def check_unlocked(pdf: bytes) -> None:
+    """Refuse a PDF that needs a password. Any other fault is for whoever reads it to find."""
+    from pypdf.errors import PyPdfError
+
+    from grokdesk.documents.pdf import unlocked
+
+    with suppress(PyPdfError, ValueError, LookupError, TypeError, NotImplementedError):
+        unlocked(io.BytesIO(pdf))
+
+
+def decoded(content: bytes) -> str:
+    # UTF-16 with no BOM is valid UTF-8, in which every other character is NUL.
+    if content.count(0) * 4 > len(content):
+        raise FileUnreadable(NOT_UTF8)
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise FileUnreadable(NOT_UTF8) from None
+
+
+def _read(kind: Format, file: io.BytesIO, limit: int) -> Document:
+    if kind in ("docx", "pptx", "xlsx"):
+        with ZipFile(file) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise FileUnreadable(TOO_MUCH_INSIDE)
+    file.seek(0)
+    match kind:
+        case "png" | "jpeg":
+            raise FileUnreadable("it is a picture, which has no text to read")
+        case "text":
+            return Document(decoded(file.getvalue()))
+        case "html":
+            from grokdesk.documents.html import read_html
+
+            return read_html(decoded(file.getvalue()))
+        case "pdf":
+            from grokdesk.documents.pdf import read_pdf
+
+            return read_pdf(file, limit)
+        case "docx":
+            from grokdesk.documents.word import read_word
+
+            return read_word(file)
+        case "pptx":
+            from grokdesk.documents.slides import read_slides
+
+            return read_slides(file)
+        case "xlsx":
+            from grokdesk.documents.sheets import read_sheets
+
+            return read_sheets(file, limit)

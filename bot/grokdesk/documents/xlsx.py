@@ -1,0 +1,91 @@
+"""What a workbook's sheets share: their list, the strings and the number formats."""
+
+import posixpath
+from xml.etree.ElementTree import Element, fromstring
+from zipfile import ZipFile
+
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
+
+from grokdesk.documents import number_formats
+from grokdesk.documents.sheet_xml import SharedStrings, Sheet
+from grokdesk.errors import TableError
+
+MOST_SMALL_PART_BYTES = 10_000_000  # the styles and the list of sheets are read whole
+TOO_LARGE = "The workbook is too large once unpacked. Save the sheet as CSV, or split it."
+
+
+class Book:
+    def __init__(self, archive: ZipFile) -> None:
+        main = dict(_links(archive, "").values())["officeDocument"]
+        book, links = tree(archive, main), _links(archive, main)
+        parts = dict(links.values())
+        from_1904 = any(e.get("date1904") in ("1", "true") for e in book.iterfind("{*}workbookPr"))
+        self._epoch = MAC_EPOCH if from_1904 else WINDOWS_EPOCH
+        self._strings = SharedStrings()
+        if "sharedStrings" in parts:
+            self._strings.load(archive.open(parts["sharedStrings"]))
+        self._formats = _format_codes(tree(archive, parts["styles"])) if "styles" in parts else []
+        listed = {sheet.attrib["name"]: sheet for sheet in book.iterfind("{*}sheets/{*}sheet")}
+        self.sheets = {  # each one's part, by its title
+            title: links[value][1]
+            for title, sheet in listed.items()
+            for key, value in sheet.items()
+            if key.endswith("}id") and value
+        }
+        self.hidden = {t for t, each in listed.items() if each.get("state", "visible") != "visible"}
+        self.sizes = {t: archive.getinfo(part).file_size for t, part in self.sheets.items()}
+
+    def parser(self, *, spell_formulas: bool = False) -> Sheet:
+        return Sheet(self._shown, spell_formulas=spell_formulas)
+
+    def related(self, archive: ZipFile, title: str) -> dict[str, tuple[str, str]]:
+        """The kind and target of a sheet's comments, drawings and links, by id."""
+        part = self.sheets[title]
+        return _links(archive, part) if _links_part(part) in archive.namelist() else {}
+
+    def paint(self, style: int) -> int:
+        """A style for a new cell: this one, unless it would show a number as, say, a date."""
+        return style if self._formats[style : style + 1] == ["General"] else 0
+
+    def _shown(self, stored: str, cell: dict[str, str]) -> str:
+        match cell.get("t", "n"):
+            case "s":
+                return self._strings[int(stored)]
+            case "b":
+                return "TRUE" if stored in ("1", "true") else "FALSE"
+            case "n":
+                code = self._formats[int(cell.get("s", 0))] if self._formats else ""
+                return number_formats.shown(stored, code, self._epoch)
+        return stored
+
+
+def tree(archive: ZipFile, part: str) -> Element:
+    if archive.getinfo(part).file_size > MOST_SMALL_PART_BYTES:
+        raise TableError(TOO_LARGE)
+    return fromstring(archive.read(part))
+
+
+def _links_part(part: str) -> str:
+    folder, name = posixpath.split(part)
+    return posixpath.join(folder, "_rels", f"{name}.rels")
+
+
+def _links(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
+    """The kind and path of each part that this one refers to, by id."""
+    links = {}
+    for link in tree(archive, _links_part(part)):
+        target = link.attrib["Target"]
+        if link.get("TargetMode") != "External":
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(part), target)).lstrip("/")
+        links[link.attrib["Id"]] = posixpath.basename(link.attrib["Type"]), target
+    return links
+
+
+def _format_codes(styles: Element) -> list[str]:
+    codes = dict(BUILTIN_FORMATS) | {
+        int(custom.attrib["numFmtId"]): custom.attrib["formatCode"]
+        for custom in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    used = styles.iterfind("{*}cellXfs/{*}xf")
+    return [codes.get(int(style.get("numFmtId", 0)), "") for style in used]
