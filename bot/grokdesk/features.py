@@ -8,6 +8,7 @@ from typing import Any
 from grokdesk.bulk import Jobs
 from grokdesk.bulk.chat import Delivery, EnrichTable, LentActions, TableOutlines, current_owner
 from grokdesk.connectors import Connectors
+from grokdesk.core import housekeeping
 from grokdesk.core.admission import TurnSlots
 from grokdesk.core.approvals import Approvals
 from grokdesk.core.built_ins import built_ins
@@ -15,7 +16,6 @@ from grokdesk.core.calls import Caller
 from grokdesk.core.desk import Desk
 from grokdesk.core.follow_ups import follow_up
 from grokdesk.core.halts import Halts
-from grokdesk.core.housekeeping import keep_house
 from grokdesk.core.loop import Loop
 from grokdesk.core.manifest_audit import audit_manifest
 from grokdesk.core.money.raises import Raises
@@ -30,10 +30,11 @@ from grokdesk.schedules.actions import CreateSchedule, nothing_to_report
 from grokdesk.schedules.chat import RunChat
 from grokdesk.schedules.controls import Controls
 from grokdesk.schedules.listing import Listing
-from grokdesk.schedules.runs import Runs
+from grokdesk.schedules.runs import PatientRounds, Runs
 from grokdesk.slack.busy import say_busy
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.commands import Commands, Subcommand, forget, reports, stop, switches, usage
+from grokdesk.slack.edits import Edits
 from grokdesk.slack.home import Home
 from grokdesk.slack.home.abilities import abilities, choose_approval, flip
 from grokdesk.slack.home.approvals import pending_approvals
@@ -62,7 +63,7 @@ def install(desk: Desk, chat: SlackChat, halts: Halts, batches: Batches) -> Rout
     _schedules(routes, desk, chat, halts, home)
     _admission(routes, desk, chat, halts)
     _manifest(routes, desk, home)
-    _stopping(routes, halts)
+    _stopping(routes, desk, chat, halts)
     _money(routes, desk)
     _records(routes, desk, halts)
     _connectors(routes, desk)
@@ -84,13 +85,17 @@ def _turns(routes: Routes, desk: Desk, halts: Halts) -> None:
 def _other_ways_to_ask(routes: Routes, desk: Desk, chat: SlackChat) -> None:
     routes.handlers["follow_up"] = partial(follow_up, desk, routes.handlers["answer"])
     routes.handlers["shortcut"] = partial(ask_about, desk, chat)
+    edits = Edits(desk, chat)
+    answer, unaddressed = routes.handlers["answer"], routes.handlers["follow_up"]
+    up_to_date = partial(edits.before_turn, {"answer": answer, "follow_up": unaddressed})
+    routes.handlers |= {"edit": edits.correct, "answer": up_to_date, "follow_up": up_to_date}
 
 
 def _schedules(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts, home: Home) -> None:
     desk.actions.supply("schedules", [CreateSchedule(desk), nothing_to_report])
     runs = Runs(desk, chat.directory)
     alone = replace(desk, chat=watched_chat(RunChat(desk, chat, runs)))
-    loop = Loop(alone, Rounds(alone), Caller(alone, Approvals(alone)), halts)
+    loop = Loop(alone, PatientRounds(alone), Caller(alone, Approvals(alone)), halts)
     routes.handlers |= {"schedule_due": runs.fall_due, "unattended": loop.answer}
     routes.handlers["expire"] = partial(runs.after_expiry, routes.handlers["expire"])
     controls = Controls(desk, runs, halts)
@@ -144,8 +149,9 @@ def _jobs(routes: Routes, desk: Desk, chat: SlackChat, batches: Batches) -> None
     routes.stoppers.append(delivery.stop)
 
 
-def _stopping(routes: Routes, halts: Halts) -> None:
+def _stopping(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts) -> None:
     routes.handlers |= {"halted": halts.close_cards, "nothing_to_stop": halts.say_nothing_to_stop}
+    routes.handlers["clear_status"] = partial(stop.clear_status, desk, chat.api)
     routes.chores.append(halts.follow_others)
     routes.subcommands += stop.subcommands(halts, routes.stoppers)
 
@@ -161,4 +167,4 @@ def _money(routes: Routes, desk: Desk) -> None:
 def _records(routes: Routes, desk: Desk, halts: Halts) -> None:
     routes.subcommands += [*reports.subcommands(desk), *forget.subcommands(desk)]
     routes.buttons["forget"] = partial(forget.confirm, desk, halts)
-    routes.chores.append(partial(keep_house, desk))
+    routes.chores += housekeeping.chores(desk)

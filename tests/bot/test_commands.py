@@ -3,6 +3,7 @@
 import pytest
 
 from grokdesk.testing.colleague import Thread
+from grokdesk.testing.xai import Gate
 
 
 def opened_thread(conversation):
@@ -25,25 +26,71 @@ async def test_help_is_private_and_free(model, dana, team, command):
 
 
 @pytest.mark.parametrize(
-    "text", ["help me plan", "actions speak louder?", "enable dark mode how?", "reportsmanship"]
+    "text",
+    [
+        *("help me plan", "actions speak louder?", "enable dark mode how?", "reportsmanship"),
+        *("schedule a reminder for Monday", "reports say sales fell, why?", "hello", "top news"),
+    ],
 )
 async def test_text_that_only_begins_like_a_subcommand_is_a_question(model, dana, text):
     model.will_say("Gladly.")
-    assert await dana.runs(f"/grok {text}") is None
+    await dana.runs(f"/grok {text}")
 
-    thread = opened_thread(dana.home)
-    assert f"<@{dana.id}>" in thread.messages[0].text
+    thread = opened_thread(dana.dm)
     assert text in thread.messages[0].text
     assert text in model.requests[0].text
     assert thread.answers == ["Gladly."]
 
 
+@pytest.mark.parametrize(
+    ("slip", "usage"),
+    [
+        ("schedule", "schedules [page]"),
+        ("schedule list", "schedules [page]"),
+        ("enable", "enable|disable <name>"),
+        ("disabel web_search", "enable|disable <name>"),
+        ("forget", "forget <thread link>|me"),
+        ("Forget everything", "forget <thread link>|me"),
+        ("usgae", "usage"),
+        ("stpo!", "stop"),
+    ],
+)
+async def test_a_near_miss_gets_that_commands_usage(model, dana, slip, usage):
+    reply = await dana.runs(f"/grok {slip}")
+    assert f"/grok {usage}" in reply.text
+    assert reply.text.count("/grok") == 1
+    assert (dana.home.messages, dana.dm.messages, model.requests) == ([], [], [])
+
+
+async def test_a_question_and_its_answer_are_private(office, model, dana):
+    model.will_say("Go to HR.")
+    notice = await dana.runs("/grok how do I report my manager?")
+    thread = opened_thread(dana.dm)
+    assert (dana.home.messages, thread.answers) == ([], ["Go to HR."])
+    assert f"/archives/{dana.dm.id}/p{thread.ts.replace('.', '')}" in str(notice.blocks)
+
+
+async def test_a_question_is_posted_nowhere_if_direct_messages_are_refused(slack, model, dana):
+    slack.fail("chat.postMessage", "messages_tab_disabled")
+    notice = await dana.runs("/grok how do I report my manager?")
+    assert "not posted anywhere" in notice.text
+    assert (dana.home.messages, dana.dm.messages, model.requests) == ([], [], [])
+
+
+async def test_a_question_is_stopped_from_the_channel_where_it_was_typed(slack, model, dana):
+    model.will(gate := Gate())
+    await slack.command(dana.user, dana.home, "write me a novel")
+    await gate.reached()
+    assert "Stopped 1 request" in (await dana.runs("/grok stop")).text
+    assert "Stopped." in opened_thread(dana.dm).last.text
+
+
 @pytest.mark.needs("chains")
-async def test_a_commands_thread_can_be_continued(model, dana, lee):
+async def test_a_commands_thread_can_be_continued(model, dana):
     model.will_say("Paris.")
     model.will_say("Rome.")
     await dana.runs("/grok capital of France?")
-    thread = await lee.says("@Grok and Italy?", to=opened_thread(dana.home))
+    thread = await dana.says("and Italy?", to=opened_thread(dana.dm))
 
     assert thread.answers == ["Paris.", "Rome."]
     assert model.requests[1].previous_response_id == model.requests[0].id
@@ -73,14 +120,14 @@ async def test_a_command_delivered_twice_with_its_post_unconfirmed_opens_one_thr
     assert await slack.deliver(*slack.deliveries[0]) == {}
     await office.settled()
 
-    assert opened_thread(dana.home).answers == ["Paris."]
+    assert opened_thread(dana.dm).answers == ["Paris."]
     assert len(model.requests) == 1
 
 
 async def test_a_question_is_shown_as_typed_and_pings_nobody(model, dana):
     model.will_say("No.")
     await dana.runs("/grok <!channel> is *a* &lt; b &amp;&amp; &lt;!here&gt; true?")
-    root = opened_thread(dana.home).messages[0]
+    root = opened_thread(dana.dm).messages[0]
     assert "is *a* < b && <!here> true?" in root.text
     assert root.pings == []
 
@@ -141,4 +188,4 @@ async def test_a_question_of_4000_characters_is_shown_and_asked_whole(model, dan
     model.will_say("Because.")
     await dana.runs(f"/grok {question.replace('&', '&amp;')}")
     assert question in model.requests[0].text
-    assert opened_thread(dana.home).messages[0].text.count("why") == 666
+    assert opened_thread(dana.dm).messages[0].text.count("why") == 666

@@ -1,7 +1,9 @@
 """Which messages are answered, how many times, and in what order."""
 
 import pytest
+from structlog.testing import capture_logs
 
+from grokdesk.slack import ask_modal
 from grokdesk.testing.slack import events
 from grokdesk.testing.xai import Gate, Say
 from tests.stored import everything_in
@@ -107,3 +109,69 @@ async def test_a_pasted_secret_reaches_neither_the_model_nor_the_database(office
     stored = everything_in(office.database)
     assert b"valid?" in stored
     assert model.api_key.encode() not in stored
+
+
+async def test_a_name_that_slack_made_a_link_reaches_the_model_as_typed(model, dana):
+    model.will_say("Yes.")
+    await dana.says("@Grok is <http://main.py|main.py> on <http://acme.example|acme.example>?")
+    assert "is main.py on acme.example?" in model.requests[0].text
+
+
+async def test_summarise_this_reads_the_message_open_beside_it(slack, model, dana, lee):
+    message = (await lee.says("The launch moved.")).last
+    url = f"https://example.slack.com/archives/{dana.home.id}/p{message.ts.replace('.', '')}"
+    model.will_call("read_channel", channel=url)
+    model.will_say("It moved.")
+    await slack.view(dana.user, message)
+    await dana.says("Summarise this", dana.dm)
+    assert url in model.requests[0].text
+    assert "The launch moved." in model.requests[1].results[0]
+
+    slack.subscriptions = {"message.im"}
+    model.will_say("Summarise what?")
+    await dana.says("Summarise this", dana.dm)
+    assert url not in model.requests[2].text
+
+
+async def test_a_stop_click_with_nothing_running_clears_the_status(office, slack, model, dana):
+    model.will_say("Hello.")
+    thread = await dana.says("@Grok hello")
+    slack.statuses[dana.home.id, thread.ts] = "processing"
+    await slack.press_stop(dana.user, dana.home, thread.ts)
+    await office.settled()
+    assert slack.status(dana.home, thread.ts) == "active"
+
+
+async def test_with_a_full_backlog_talk_is_ignored_and_a_notice_is_put_where_it_shows(
+    office, slack, model, dana, lee
+):
+    office.configure(channels={"#other": {"follow_ups": True}}, limits={"max_backlog": 1})
+    model.will_say("Hello.")
+    thread = await dana.says("@Grok hello")
+    lone = (await dana.says("no replies here")).last
+    model.will(gate := Gate(), Say("Done."))
+    await dana.says("@Grok take your time", wait=False)
+    await gate.reached()
+    with capture_logs() as logs:
+        await lee.says("just chatting", thread, wait=False)
+        await slack.shortcut(lee.user, ask_modal.CALLBACK, on=lone)
+        await slack.submit(lee.user)
+        await slack.until(lambda: lee.whispers)
+        gate.release()
+        await office.settled()
+    assert [log for log in logs if log["log_level"] == "error"] == []
+    assert [(w.thread, "busy" in w.text) for w in lee.whispers] == [(None, True)]
+
+
+async def test_forgetting_under_a_wrong_clock_does_not_hide_later_words(office, model, dana):
+    prompt = await dana.runs("/grok forget me")
+    await dana.clicks(prompt.buttons[0], on=prompt)
+    db, month = office.bot.desk.store.db, 30 * 86_400 * 10**6
+    await db.run(
+        lambda: db.execute("update forgettings set microseconds = microseconds + ?", month)
+    )
+    model.responder = lambda seen: [Say("Noted.")]
+    thread = await dana.says("@Grok hello")
+    await dana.says("said-later", thread)
+    await dana.says("@Grok and?", thread)
+    assert "said-later" in model.requests[-1].text

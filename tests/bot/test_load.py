@@ -128,7 +128,7 @@ async def test_a_turn_that_waits_for_a_slot_can_be_stopped(office, slack, model,
 async def test_a_flood_of_commands_is_bounded_and_holds_nobody_up(office, slack, model, dana, lee):
     await lee.says("@Grok hello")
     office.configure(limits={"max_backlog_per_user": 2})
-    look_up = slack.hold("conversations.info")
+    look_up = slack.hold("conversations.open")
     for number in range(5):
         await slack.command(dana.user, office.general, f"question {number}")
     await slack.until(lambda: len(dana.whispers) == 3)
@@ -136,20 +136,20 @@ async def test_a_flood_of_commands_is_bounded_and_holds_nobody_up(office, slack,
     await slack.until(lambda: thread.answers)
     look_up.release()
     await office.settled()
-    assert ["busy" in whisper.text for whisper in dana.whispers] == [True] * 3
-    assert sum("question" in message.text for message in office.general.messages) == 2
+    assert ["busy" in whisper.text for whisper in dana.whispers] == [True] * 3 + [False] * 2
+    assert sum("question" in message.text for message in dana.dm.messages) == 2
 
 
 async def test_commands_from_many_people_count_against_the_backlog(office, slack, dana, lee):
     office.configure(limits={"max_backlog": 1})
-    look_up = slack.hold("conversations.info")
+    look_up = slack.hold("conversations.open")
     for person in (dana, lee):
         await slack.command(person.user, office.general, "question")
     await slack.until(lambda: lee.whispers)
     look_up.release()
     await office.settled()
     assert "busy" in lee.whispers[0].text
-    assert sum("question" in message.text for message in office.general.messages) == 1
+    assert sum("question" in message.text for message in dana.dm.messages) == 1
 
 
 async def test_a_command_whose_thread_is_open_is_not_turned_away_after_a_crash(
@@ -167,7 +167,8 @@ async def test_a_command_whose_thread_is_open_is_not_turned_away_after_a_crash(
     await gate.reached()
     await office.restart()
     await office.settled()
-    assert (dana.whispers, len(model.requests)) == ([], 2)
+    assert not any("busy" in whisper.text for whisper in dana.whispers)
+    assert len(model.requests) == 2
 
 
 async def test_a_question_stopped_while_it_waits_for_a_slot_is_not_read(

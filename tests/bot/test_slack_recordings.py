@@ -26,11 +26,12 @@ QUESTIONS = {
     "07": "#recorded-2",
     "08": "image.png",
     "11": "summarize this",
+    "20": "edited message",
     "29": "dana",
 }
 TABLE = "upgrades?\n| Manufacturer | Identifier Listed | Units |\n| Samsung | QB55C | 3 |"
 NOT_ADDRESSED = {"03": "2", "09": TABLE, "15": "file.png", "16": "Hi there!"}
-IGNORED = ["04", "05", "10", "12", "13", "14", "18", "19", "20", "21", "25", "26", "27", "28"]
+IGNORED = ["04", "05", "10", "12", "13", "14", "18", "19", "21", "25", "26", "27", "28"]
 DELETIONS = ["17", "22"]
 LINK_PREVIEW, QUESTION_COMMAND, BARE_COMMAND = "23", "24", "30"
 BOT_IDS = {"20": "U111", "21": "U111", "29": "W111"}
@@ -213,7 +214,8 @@ async def test_a_command_with_words_opens_one_thread(replay):
     replay.model.will_say("An answer.")
     await replay.send()
     await replay.send()
-    root, answer = replay.channel.messages
+    root, answer = replay.slack.dm(replay.user).messages
+    assert replay.channel.messages == []
     assert "some arguments here" in root.text
     assert (answer.thread, answer.markdown) == (root.ts, "An answer.")
 

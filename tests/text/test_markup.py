@@ -40,6 +40,18 @@ def test_mentions_are_found_with_or_without_labels():
         ("<#C1|x> <#C2|ops> <#C3|>", "#R&amp;D (<#C1>) #ops (<#C2>) <#C3>"),
         ("<https://a.test?a&amp;b|A>", "[A](https://a.test?a&b)"),
         ("<https://a.test/|a.test> <https://b.test>", "https://a.test/ https://b.test"),
+        ("<http://acme.example|acme.example> <http://main.py|main.py>", "acme.example main.py"),
+        (
+            "<http://readme.md/|README.md> <http://a.test/?a&amp;b|a.test/?a&amp;b>",
+            "README.md a.test/?a&b",
+        ),
+        ("<http://xn--mnchen-3ya.de|münchen.de>", "münchen.de"),
+        ("<http://a.test> <http://a.test|http://a.test>", "http://a.test http://a.test"),
+        ("<http://evil.test|bank.test>", "[bank.test](http://evil.test)"),
+        (
+            "<tel:+15551234567|(555) 123-4567> <tel:911|call us>",
+            "(555) 123-4567 [call us](tel:911)",
+        ),
         ("<mailto:a@b.test|a@b.test>", "a@b.test"),
         ("<!here|here> <!subteam^S1|@ops> <!date^1^{date}|1 May>", "@here @ops 1 May"),
         ("&amp;lt; &copy;", "&lt; &copy;"),

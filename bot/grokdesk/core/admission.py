@@ -26,6 +26,42 @@ async def admit(desk: Desk, question: Request) -> None:
     await asyncio.shield(submit())
 
 
+async def admit_message(
+    desk: Desk, question: Request, parts: frozenset[str], *, is_edit: bool
+) -> bool:
+    """`admit`, for a question that may come several times, and not always whole.
+
+    True means that this copy replaces an earlier one, whose turn is to be interrupted.
+    """
+
+    async def submit() -> bool:
+        limits = desk.manifest.limits
+        request = await desk.store.backlog.add_message(
+            question,
+            parts,
+            is_edit=is_edit,
+            most=limits.max_backlog,
+            most_each=limits.max_backlog_per_user,
+        )
+        if request is None:
+            return False
+        is_first = request.opens_thread and request.key == question.key and not is_edit
+        desk.queue.wake(replace(request, is_untouched=is_first))
+        return "replaces" in request.details
+
+    return await asyncio.shield(submit())
+
+
+async def note_edit(desk: Desk, edited: Request, when: str) -> None:
+    """Have an edited message corrected wherever it waits to be answered, or has been read."""
+
+    async def submit() -> None:
+        for request in await desk.store.backlog.add_edit(edited, when):
+            desk.queue.wake(request)
+
+    await asyncio.shield(submit())
+
+
 async def has_room_for(desk: Desk, request: Request) -> bool:
     limits = desk.manifest.limits
     return await desk.store.backlog.has_room_for(

@@ -53,12 +53,12 @@ class Visitor:
 
     async def run(self, command: str) -> None:
         """Type a `/grok` command, and move to the thread that it opens, if it opens one."""
-        general = self._office.general
-        before = set(general.by_ts)
+        dm = self._person.dm
+        before = set(dm.by_ts)
         await self.screen.watch(self._person.runs(escape(command)))
-        for message in general.messages:
+        for message in dm.messages:
             if message.ts not in before and not message.thread:
-                self.thread = Thread(general, message.ts)
+                self.thread = Thread(dm, message.ts)
 
     async def _skip_to_next_run(self) -> None:
         schedules = await self._office.bot.desk.store.schedules.listed(self._person.id)

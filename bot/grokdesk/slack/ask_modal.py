@@ -6,7 +6,7 @@ from collections.abc import Callable
 from grokdesk.records import Json, Place, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.markup import escape, plain
-from grokdesk.slack.reading.content import content
+from grokdesk.slack.reading.content import content, files
 from grokdesk.slack.splitting import slices
 
 CALLBACK = "ask_about_message"
@@ -24,7 +24,7 @@ def modal(shortcut: Json, redact: Callable[[str], str]) -> Json:
         "place": str(Place(shortcut["channel"]["id"], message.get("thread_ts") or message["ts"])),
         "ts": message["ts"],
         "author": message.get("user") or message.get("bot_id", ""),
-        "has_files": bool(message.get("files")),
+        "has_files": bool(files(message)),
     }
     field = {
         "type": "input",
@@ -32,7 +32,8 @@ def modal(shortcut: Json, redact: Callable[[str], str]) -> Json:
         "optional": True,
         "label": blocks.plain("Your question"),
         "hint": blocks.plain(
-            "I answer in the message's thread, or in our direct messages if I am not there."
+            "I post your question in the message's thread, where others can see it, and answer "
+            "there. If I am not in that conversation, I use our direct messages."
         ),
         "element": {
             "type": "plain_text_input",

@@ -1,10 +1,11 @@
 """Telling someone that their question was not taken."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from grokdesk.core.admission import has_room_for
 from grokdesk.core.desk import Desk
-from grokdesk.records import Notice, Request
+from grokdesk.records import Notice, Place, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi, Uncertain
 from grokdesk.slack.chat import SlackChat
@@ -19,7 +20,7 @@ async def turned_away(desk: Desk, chat: SlackChat, request: Request) -> bool:
         return False
     if not request.reply_url:  # which needs no quota
         await chat.api.pacer.wait(BUSY_NOTICE)
-    await chat.whisper(request, BUSY)
+    await chat.whisper(replace(request, place=_visible_place(request)), BUSY)
     return True
 
 
@@ -30,8 +31,13 @@ async def say_busy(api: SlackApi, request: Request) -> None:
         await api.send(
             "chat.postEphemeral",
             channel=request.place.channel,
-            # In a thread that has no replies, nobody would see it.
-            thread_ts=None if request.details.get("is_root") else request.place.thread,
+            thread_ts=_visible_place(request).thread or None,
             user=request.user,
             **blocks.notice(BUSY).arguments(),
         )
+
+
+def _visible_place(request: Request) -> Place:
+    """Slack shows a whisper in a thread only if that has replies, which a root may lack."""
+    is_root = request.details.get("is_root", request.opens_thread)
+    return Place(request.place.channel) if is_root else request.place

@@ -4,19 +4,22 @@ import asyncio
 import re
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 
-from grokdesk.core.admission import admit
+from grokdesk.core.admission import admit_message, note_edit
 from grokdesk.core.desk import Desk
-from grokdesk.core.halts import Halts
+from grokdesk.core.halts import WITHDRAWN, Halts
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json, Place, Request
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SYSTEM_USERS
 from grokdesk.slack.identity import Identity
-from grokdesk.slack.reading.content import content, files, unfurled
+from grokdesk.slack.reading.content import content, files, is_reworded, unfurled, without_previews
+from grokdesk.store.heard import second_key
 
 TWINS_REMEMBERED = 100  # spares a transaction; the journal catches any older copy
+REMEMBERED_SECONDS = 86_400  # the journal keeps a question's key at least this long
 MODAL_SECONDS = 2.5  # its trigger and the ack both have 3
 NO_MODAL = "Slack did not let me open the form. Try again, or mention me in the thread."
 
@@ -41,24 +44,32 @@ class Intake:
         self._me = me
         self._mention = re.compile(rf"<@{me.user}(\|[^>]*)?>")
         self._button_kinds = kinds
-        self._admitted = deque[str](maxlen=TWINS_REMEMBERED)
+        self._admitted = deque[tuple[str, frozenset[str]]](maxlen=TWINS_REMEMBERED)
 
     async def event(self, body: Json) -> None:
-        event = body["event"]
+        event, shared = body["event"], bool(body.get("is_ext_shared_channel"))
         match event:
             case {"type": "message", "subtype": "message_deleted", "deleted_ts": ts}:
                 await self._deleted(event, ts)
             case {"type": "message", "message": {"subtype": "tombstone", "ts": ts}}:
                 await self._deleted(event, ts)
-            case {"type": "message" | "app_mention", "user": _, "ts": _}:
-                if _is_new_and_human(event) and event["user"] != self._me.user:
-                    await self._said(event, shared=bool(body.get("is_ext_shared_channel")))
+            case {"subtype": "message_changed", "message": new, "previous_message": old}:
+                await self._changed(event, old, new, shared=shared)
+            case {"type": "message" | "app_mention", "user": _, "ts": ts}:
+                # An edit of an old message is judged by its twin, which has the earlier words.
+                edited_at = float(event.get("edited", {}).get("ts", ts))
+                if edited_at - float(ts) < REMEMBERED_SECONDS:
+                    await self._said(event, shared=shared)
             case {"type": "app_home_opened", "tab": "home", "user": user, "event_ts": ts}:
                 await self._desk.queue.submit(Request(f"home:{user}:{ts}", "home", user, Place("")))
             case {"type": "agent_session_stopped", "channel": channel, "thread_ts": thread}:
                 key = f"stop:{channel}:{event['event_ts']}"
                 order = Request(key, "stop", event["user"], Place(channel, thread))
+                was_running = await self._desk.store.turns.running_in(order.place)
                 await self._halts.stop(order, anyones=True)
+                if not was_running:
+                    tidy = replace(order, key=f"status:{key}", kind="clear_status")
+                    await self._desk.queue.submit(tidy)
 
     async def command(self, body: Json) -> None:
         request = Request(
@@ -100,9 +111,11 @@ class Intake:
         await self._desk.queue.submit(ask_modal.submitted(body, self._desk.redact))
 
     async def _said(self, event: Json, *, shared: bool) -> None:
+        if not _is_human(event) or event["user"] == self._me.user:
+            return
         text, channel = event.get("text", ""), event["channel"]
-        key = question_key(channel, event["ts"])
-        if key in self._admitted:
+        key, parts = question_key(channel, event["ts"]), _parts(event)
+        if (key, parts) in self._admitted and "edited" not in event:
             return
         place = Place(channel, event.get("thread_ts") or event["ts"])
         addressed = self._is_addressed(event, text)
@@ -113,17 +126,36 @@ class Intake:
                 order = Request(key, "stop", event["user"], scope)
                 await self._halts.stop_said(order, addressed=addressed)
         elif addressed or await self._may_follow_up(text, place):
-            kind, words = "answer" if addressed else "follow_up", self._desk.redact(content(event))
-            details = {
-                "ts": event["ts"],
-                "shared": shared,
-                "files": [self._file(file) for file in files(event)],
-                "unfurled": unfurled(event),
-                "viewing": _viewing(event),
-            }
-            question = Request(key, kind, event["user"], place, words, turn=key, details=details)
-            await admit(self._desk, question)
-            self._admitted.append(key)
+            question = self._question(event, "answer" if addressed else "follow_up", shared=shared)
+            is_edit = addressed and "edited" in event
+            if await admit_message(self._desk, question, parts, is_edit=is_edit):
+                order = Request(f"replaced:{key}", "withdraw", event["user"], place)
+                await self._halts.halt(order, WITHDRAWN, lambda work: work.turn == key)
+            self._admitted.append((key, parts))
+
+    async def _changed(self, event: Json, old: Json, new: Json, *, shared: bool) -> None:
+        if new.get("user") == self._me.user or not is_reworded(old, new):
+            return
+        channel, text = event["channel"], new.get("text", "")
+        message = new | {"type": "message", "channel": channel}
+        addressed = self._is_addressed(event, text)
+        edited = self._question(message, "answer" if addressed else "follow_up", shared=shared)
+        await note_edit(self._desk, edited, event["event_ts"])
+        if addressed and not self._is_addressed(event, old.get("text", "")):
+            await self._said({"edited": {}} | message, shared=shared)
+
+    def _question(self, event: Json, kind: str, *, shared: bool) -> Request:
+        channel, ts = event["channel"], event["ts"]
+        key, place = question_key(channel, ts), Place(channel, event.get("thread_ts") or ts)
+        details = {
+            "ts": ts,
+            "shared": shared,
+            "files": [self._file(file) for file in files(event)],
+            "unfurled": unfurled(event),
+            **_viewing(event),
+        }
+        words = self._desk.redact(content(event))
+        return Request(key, kind, event.get("user", ""), place, words, turn=key, details=details)
 
     def _file(self, file: Json) -> Json:
         kept = {key: file[key] for key in _OF_A_FILE if key in file}
@@ -138,29 +170,45 @@ class Intake:
     async def _deleted(self, event: Json, ts: str) -> None:
         was, place = event.get("previous_message", {}), Place(event["channel"])
         key, user = question_key(place.channel, ts), was.get("user", "")
+        keys = key, second_key(key)
         if self._is_addressed(event, was.get("text", "")):
             # The question itself may still be on its way, as a retry.
-            await self._desk.store.journal.bar(Request(key, "answer", user, place))
+            for each in keys:
+                await self._desk.store.journal.bar(Request(each, "answer", user, place))
         await self._desk.store.heard.unsay(f"{place.channel}:{ts}")
-        await self._halts.withdraw(Request(f"deleted:{key}", "withdraw", user, place), key)
+        for each in keys:
+            await self._halts.withdraw(Request(f"deleted:{each}", "withdraw", user, place), each)
 
     def _is_addressed(self, event: Json, text: str) -> bool:
         is_direct = event["type"] == "app_mention" or event.get("channel_type") == "im"
         return is_direct or bool(self._mention.search(text))
 
 
-def _viewing(event: Json) -> str:
-    """The message that the person has open beside a direct message, as "channel:ts"."""
-    for entity in event.get("app_context", {}).get("entities", ()):
+def _viewing(event: Json) -> Json:
+    """The message, as "channel:ts", or else the channel that is open beside a direct message."""
+    found: Json = {}
+    for entity in (event.get("app_context") or {}).get("entities") or ():
         match entity:
             case {"value": {"channel_id": channel, "message_ts": ts}}:
-                return f"{channel}:{ts}"
-    return ""
+                return {"viewing": f"{channel}:{ts}"}
+            case {"type": "slack#/types/channel_id", "value": str(channel)}:
+                found = found or {"asked_in": channel}
+    return found
 
 
-def _is_new_and_human(event: Json) -> bool:
+def _parts(event: Json) -> frozenset[str]:
+    """What a message has besides its text. One of a mention's two events may lack any of it."""
+    parts = {
+        "files": files(event),
+        "attachments": without_previews(event)["attachments"],
+        "blocks": any(block.get("type") != "rich_text" for block in event.get("blocks") or ()),
+    }
+    return frozenset(name for name, present in parts.items() if present)
+
+
+def _is_human(event: Json) -> bool:
     return (
         event.get("subtype") in _SAID_BY_A_PERSON
-        and not (event.get("bot_id") or event.get("edited"))
-        and event["user"] not in SYSTEM_USERS
+        and not event.get("bot_id")
+        and event.get("user") not in (None, *SYSTEM_USERS)
     )

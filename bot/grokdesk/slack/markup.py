@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from html import escape as escape_html
 from urllib.parse import quote
 
@@ -74,9 +75,23 @@ def _readable(target: str, label: str, names: Mapping[str, str]) -> str:
     if not scheme:
         return f"<{target}|{label}>" if label else f"<{target}>"
     bare = target[scheme.end() :]
+    if label and _is_auto_link(scheme[0].lower(), bare, label):
+        return label
     if label and label.rstrip("/") not in (target.rstrip("/"), bare.rstrip("/")):
         return f"[{label}]({target})"
-    return bare if scheme[0] == "mailto:" else target
+    return bare if scheme[0] == "mailto:" and not label else target
+
+
+def _is_auto_link(scheme: str, bare: str, label: str) -> bool:
+    """Whether Slack made the link, from a typed name such as `main.py`, an address or a number."""
+    if scheme == "tel:":
+        digits = re.sub(r"[\s().+-]", "", label)
+        return digits.isdigit() and re.sub(r"\D", "", bare).endswith(digits)
+    host, slash, path = label.partition("/")
+    with suppress(UnicodeError):
+        host = host.encode("idna").decode()
+    spellings = {each.rstrip("/").lower() for each in (label, host + slash + path)}
+    return scheme in ("http://", "mailto:") and bare.rstrip("/").lower() in spellings
 
 
 def visible(text: str) -> str:

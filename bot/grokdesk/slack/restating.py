@@ -2,7 +2,7 @@
 
 from grokdesk.core.admission import admit
 from grokdesk.core.desk import Desk
-from grokdesk.records import Place, Request
+from grokdesk.records import Json, Place, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.intake import question_key
@@ -10,14 +10,22 @@ from grokdesk.slack.poster import Slot
 
 
 async def restate(
-    desk: Desk, chat: SlackChat, request: Request, place: Place, *, heading: str, words: str
-) -> None:
-    """Show the person's `words` under a heading, and ask the request's text there."""
+    desk: Desk,
+    chat: SlackChat,
+    request: Request,
+    place: Place,
+    *,
+    heading: str,
+    words: str,
+    details: Json,
+) -> Place:
+    """Show the person's `words` under a heading, ask the request's text there, give the thread."""
     shown = [*blocks.sections(heading), *blocks.literal(words, "quote")]
     content = blocks.Content(words, blocks.messages(shown)[0])
     ts = await chat.poster.post(Slot(request.key, place), content)
     key, thread = question_key(place.channel, ts), Place(place.channel, place.thread or ts)
     question = Request(
-        key, "answer", request.user, thread, request.text, turn=key, details={"ts": ts}
+        key, "answer", request.user, thread, request.text, turn=key, details=details | {"ts": ts}
     )
     await admit(desk, question)
+    return thread

@@ -37,4 +37,7 @@ async def _ask_in(
     message = link(chat.me.link(request.place, request.details["ts"]), "this message")
     heading = f"<@{request.user}> asked about {message}:"
     question = replace(request, text=f"{request.text}\n{subject}")
-    await restate(desk, chat, question, place, heading=heading, words=plain(request.text, {}))
+    words, details = plain(request.text, {}), {}
+    if place != request.place:  # the message is quoted, and its internal-data mark must follow
+        details["unfurled"] = [f"{request.place.channel}:{request.details['ts']}"]
+    await restate(desk, chat, question, place, heading=heading, words=words, details=details)

@@ -4,15 +4,32 @@ import time
 from dataclasses import dataclass
 
 from grokdesk.records import Item, Place, Request
-from grokdesk.store.codec import decode
+from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Database, Section, transaction
 from grokdesk.store.threads import drop_chain
+
+_AGAIN = ":again"
+_CLOCK_SKEW_MICROSECONDS = 600 * 10**6
 
 
 @dataclass(frozen=True)
 class Past:
     messages: set[str]  # read, or passed over for good
     questions: set[str]  # the keys of those that are turns of their own
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A message as one transcript holds it."""
+
+    key: str
+    asker: str  # for whom it was read
+    item: Item
+
+
+def second_key(key: str) -> str:
+    """The key of a question that is taken again, since its first copy was not all of it."""
+    return key + _AGAIN
 
 
 def record_heard(db: Database, key: str, request: Request, item: Item) -> None:
@@ -30,6 +47,13 @@ def record_forgetting(db: Database, user: str, place: Place | None) -> None:
     db.insert("forgettings", scope=scope, microseconds=time.time_ns() // 1000)
 
 
+def rewind_forgettings(db: Database, chat_time: float) -> None:
+    """One that was stamped while the clock ran ahead would hide words that were said after it."""
+    now = int(max(time.time(), chat_time) * 1e6)
+    sql = "update forgettings set microseconds = ? where microseconds > ?"
+    db.execute(sql, now, now + _CLOCK_SKEW_MICROSECONDS)
+
+
 class Heard(Section):
     @transaction
     def until(self, place: Place) -> str | None:
@@ -41,7 +65,7 @@ class Heard(Section):
     def past(self, place: Place) -> Past:
         messages = self.db.column("select message from heard where place = ?", str(place))
         keys = self.db.column("select key from requests where place = ? and key = turn", str(place))
-        return Past(set(messages), set(keys))
+        return Past(set(messages), {key.removesuffix(_AGAIN) for key in keys})
 
     @transaction
     def forgotten_until(self, sources: set[tuple[str, Place]]) -> dict[tuple[str, Place], float]:
@@ -61,6 +85,29 @@ class Heard(Section):
         self.db.execute(f"delete from {copies}", message)
 
     @transaction
+    def copies(self, place: Place, message: str, question: str) -> list[Copy]:
+        """Where a transcript holds a message: as something read, or as the question of this key."""
+        rows = self.db.rows(
+            """select items.key, items.body, requests.user_id
+               from items join requests on requests.key = items.turn
+               where items.place = ? and role = 'user' and (items.turn in (?, ?)
+                   or items.key in (select item from heard where message = ?))""",
+            str(place),
+            question,
+            second_key(question),
+            message,
+        )
+        found = [Copy(row["key"], row["user_id"], decode(Item, row["body"])) for row in rows]
+        return [each for each in found if each.item.messages in ((), (message,))]
+
+    @transaction
+    def rewrite(self, key: str, item: Item) -> None:
+        """Replace an item, unless it has been erased, and drop whatever holds its old words."""
+        for row in self.db.rows("select id, place from items where key = ?", key):
+            self.db.execute("update items set body = ? where key = ?", encode(item), key)
+            drop_chain(self.db, row["place"], row["id"])
+
+    @transaction
     def has_answered(self, place: Place) -> bool:
         answer = "select 1 from items where place = ? and role = 'assistant' limit 1"
         return bool(self.db.value(answer, str(place)))
@@ -73,7 +120,7 @@ class Heard(Section):
         self.db.execute(
             "update threads set read_until = '' where place = ? and read_until > ?",
             str(request.place),
-            request.details["ts"],
+            request.details.get("ts") or "",
         )
 
     @transaction

@@ -88,8 +88,10 @@ class Colleague:
             await self.settled()
         return to
 
-    async def clicks(self, button: str | Json, on: Message, *, wait: bool = True) -> None:
-        await self.slack.click(self.user, button, on=on)
+    async def clicks(
+        self, button: str | Json, on: Message, *, wait: bool = True, confirm: bool = True
+    ) -> None:
+        await self.slack.click(self.user, button, on=on, confirm=confirm)
         if wait:
             await self.settled()
 

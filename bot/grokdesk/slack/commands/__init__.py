@@ -1,8 +1,9 @@
-"""`/grok`. Text that is exactly a subcommand gets a private reply; all else is a question."""
+"""`/grok`, in private. A subcommand is run, a slip gets its usage, and all else is a question."""
 
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import structlog
 
@@ -12,8 +13,11 @@ from grokdesk.records import Notice, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.commands.question import open_thread
+from grokdesk.slack.commands.question import ask_privately
 from grokdesk.slack.markup import escape
+
+MAX_SLIP_WORDS = 2
+MIN_LIKENESS = 0.75  # that of two swapped letters in a word of four
 
 log = structlog.get_logger()
 
@@ -25,12 +29,38 @@ class Subcommand:
     pattern: str  # its groups are passed to `run`, after the request
     run: Callable[..., Awaitable[str | Content]]  # a str is mrkdwn
 
+    @property
+    def names(self) -> list[str]:
+        return self.syntax.split()[0].split("|")
+
+    @property
+    def usage(self) -> str:
+        return f"`/grok {escape(self.syntax)}`  {self.purpose}"
+
+    def matches(self, text: str) -> re.Match[str] | None:
+        return re.fullmatch(self.pattern, text, re.IGNORECASE)
+
+    def is_meant_by(self, text: str) -> bool:
+        """Whether text that is no subcommand is a slip for this one, and not a question."""
+        first, *rest = text.split()
+        word = first.lower().strip("-/`.,:!?")
+        alike = get_close_matches(word, self.names, cutoff=MIN_LIKENESS)
+        if len(rest) >= MAX_SLIP_WORDS or not alike or alike[0][0] != word[0]:
+            return False
+        if not rest:
+            return True
+        is_name = word.removesuffix("s") == alike[0].removesuffix("s")
+        return not text.endswith("?") and (is_name or bool(self.matches(f"{alike[0]} {rest[0]}")))
+
 
 class Commands:
     def __init__(self, desk: Desk, chat: SlackChat, subcommands: list[Subcommand]) -> None:
         self._desk = desk
         self._chat = chat
-        self._subcommands = [*subcommands, Subcommand("help", "Show this", "help|", self._help)]
+        self._subcommands = [
+            *subcommands,
+            Subcommand("help", "Show this", "(?:-{0,2}help|\\?)?", self._help),
+        ]
 
     async def handle(self, request: Request) -> None:
         try:
@@ -42,20 +72,31 @@ class Commands:
             await self._chat.whisper(request, Notice(OUR_FAULT))
 
     async def _dispatch(self, request: Request) -> None:
+        if (reply := await self._reply_to(request)) is None:
+            return await ask_privately(self._desk, self._chat, request)
+        if isinstance(reply, str):
+            reply = Content(f"/grok {request.text}", blocks.sections(reply))
+        return await self._chat.whisper_content(request, reply)
+
+    async def _reply_to(self, request: Request) -> str | Content | None:
+        """None means that the text is a question."""
+        text = request.text
+        if text.endswith("?") and len(text.split()) > MAX_SLIP_WORDS:
+            return None
         for subcommand in self._subcommands:
-            if match := re.fullmatch(subcommand.pattern, request.text, re.IGNORECASE):
-                reply = await subcommand.run(request, *match.groups())
-                if isinstance(reply, str):
-                    reply = Content(f"/grok {request.text}", blocks.sections(reply))
-                return await self._chat.whisper_content(request, reply)
-        return await open_thread(self._desk, self._chat, request)
+            if match := subcommand.matches(text):
+                return await subcommand.run(request, *match.groups())
+        if usages := [each.usage for each in self._subcommands if each.is_meant_by(text)]:
+            hint = "If it was a question, ask it in a few more words."
+            return "\n".join(["Did you mean this command?", *usages, hint])
+        return None
 
     async def _help(self, request: Request) -> str:
         return "\n".join(
             [
                 f"Mention <@{self._chat.me.user}> in a channel, or send me a direct message. "
                 "I remember each thread, so follow up there.",
-                "`/grok &lt;question&gt;`  Open a thread with your question",
-                *(f"`/grok {escape(sub.syntax)}`  {sub.purpose}" for sub in self._subcommands),
+                "`/grok &lt;question&gt;`  Ask in private. I answer in our direct messages",
+                *(sub.usage for sub in self._subcommands),
             ]
         )

@@ -1,27 +1,34 @@
-"""`/grok <question>`. A command leaves no message, so one is posted to be the thread's root."""
-
-from contextlib import suppress
+"""`/grok <question>`. Nobody sees a command being typed, so it is answered in direct messages."""
 
 from grokdesk.core.desk import Desk
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Notice, Place, Request
+from grokdesk.slack import blocks
 from grokdesk.slack.busy import turned_away
 from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.markup import link
 from grokdesk.slack.restating import restate
 
+NO_DIRECT_MESSAGE = (
+    "Slack does not let me send you a direct message ({}), so your question was not posted "
+    "anywhere. If others may see it, mention me in a channel."
+)
 
-async def open_thread(desk: Desk, chat: SlackChat, command: Request) -> None:
+
+async def ask_privately(desk: Desk, chat: SlackChat, command: Request) -> None:
     if await turned_away(desk, chat, command):
-        return None
-    if (await desk.directory.channel(command.place.channel, fresh=True)).has_bot:
-        with suppress(ChatRefused):
-            return await _ask_in(command.place.channel, desk, chat, command)
-    await _ask_in(await chat.directory.dm(command.user), desk, chat, command)
-    notice = Notice("I can't post here, so I am answering in our direct messages.")
-    return await chat.whisper(command, notice)
-
-
-async def _ask_in(channel: str, desk: Desk, chat: SlackChat, command: Request) -> None:
+        return
     words = await chat.reader.plain(command.text, await desk.directory.person(command.user))
-    heading = f"<@{command.user}> asked:"
-    await restate(desk, chat, command, Place(channel), heading=heading, words=words)
+    try:
+        dm = Place(await chat.directory.dm(command.user))
+        details = {} if dm == command.place else {"asked_in": command.place.channel}
+        thread = await restate(
+            desk, chat, command, dm, heading="You asked:", words=words, details=details
+        )
+    except ChatRefused as refusal:
+        await chat.whisper(command, Notice(NO_DIRECT_MESSAGE.format(refusal.code)))
+        return
+    if dm != command.place:
+        where = link(chat.link(thread), "our direct messages")
+        text = f"I am answering in {where}. Nobody here sees your question."
+        await chat.whisper_content(command, blocks.Content(text, blocks.sections(text)))

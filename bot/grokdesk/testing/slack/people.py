@@ -15,6 +15,8 @@ class People(Courier):
 
     def __init__(self, **ids: str) -> None:
         super().__init__(**ids)
+        self.subscriptions: set[str] | None = None  # the app's events; None is all of them
+        self._contexts: dict[str, Json] = {}
         self._responders: dict[str, Responder] = {}
 
     async def say(
@@ -32,9 +34,24 @@ class People(Courier):
         message = self.add_message(
             user, conversation, text, ts=ts, thread=thread, blocks=blocks, extra=extra
         )
-        await self._announce(conversation, message.to_json())
+        event = message.to_json()
+        if conversation.partner and user.id in self._contexts:
+            event = {"app_context": self._contexts[user.id]} | event
+        await self._announce(conversation, event)
         await self._announce_mention(conversation, message)
         return message
+
+    async def view(self, user: User, opened: Message | Conversation) -> None:
+        """Open a message or a channel beside the direct message with the bot."""
+        entity: Json
+        if isinstance(opened, Message):
+            value = {"message_ts": opened.ts, "channel_id": opened.conversation}
+            entity = {"type": "slack#/types/message_context", "value": value}
+        else:
+            entity = {"type": "slack#/types/channel_id", "value": opened.id}
+        context = self._contexts[user.id] = {"entities": [entity | {"team_id": self.team_id}]}
+        event = {"type": "app_context_changed", "user": user.id, "context": context}
+        await self._announce(self.dm(user), event)
 
     def add_file(self, name: str, content: bytes) -> File:
         """A file that someone has uploaded, to put in a message's `files`."""
@@ -64,10 +81,14 @@ class People(Courier):
         if ack.get("text") or ack.get("blocks"):
             responder.respond(ack)
 
-    async def click(self, user: User, label: str | Json, on: Message) -> None:
+    async def click(
+        self, user: User, label: str | Json, on: Message, *, confirm: bool = True
+    ) -> None:
         """Click a button by its label, or an element saved earlier with `Message.button`."""
         conversation = self.conversations[on.conversation]
         element = on.button(label) if isinstance(label, str) else label
+        if "confirm" in element and not confirm:  # they say no in Slack's own dialog
+            return
         payload = (
             events.block_actions(self, user, element)
             | events.clicked_message(on, conversation)
@@ -117,10 +138,14 @@ class People(Courier):
         event = {"type": "app_home_opened", "user": user.id, "tab": tab}
         await self._announce(self.dm(user), event)
 
-    async def use_home(self, user: User, element: str | Json, selected: str | None = None) -> None:
+    async def use_home(
+        self, user: User, element: str | Json, selected: str | None = None, *, confirm: bool = True
+    ) -> None:
         """Click a button on the home tab, or choose the `selected` value in one of its menus."""
         home = self.homes[user.id]
         control = home.button(element) if isinstance(element, str) else element
+        if "confirm" in control and not confirm:
+            return
         view_id = f"V{user.id}"
         payload = events.block_actions(self, user, control, selected) | {
             "container": {"type": "view", "view_id": view_id},
@@ -134,9 +159,17 @@ class People(Courier):
 
     async def _announce(self, conversation: Conversation, event: Json) -> None:
         self.changed()
-        if self.bot.id in conversation.members:
+        if not self._is_subscribed("app_context_changed"):
+            event = {name: value for name, value in event.items() if name != "app_context"}
+        name = event["type"]
+        if name == "message":
+            name += {"im": ".im", "group": ".groups", "channel": ".channels"}[conversation.kind]
+        if self.bot.id in conversation.members and self._is_subscribed(name):
             payload = events.callback(self, event, conversation)
             await self._deliver_until_acknowledged("events_api", payload)
+
+    def _is_subscribed(self, event: str) -> bool:
+        return self.subscriptions is None or event in self.subscriptions
 
     async def _announce_mention(self, conversation: Conversation, message: Message) -> None:
         mentions = (f"<@{self.bot.id}>", f"<@{self.bot.id}|")

@@ -50,9 +50,10 @@ function control(element, use) {
   const { action_id, value, options } = element;
   if (element.type === "button") {
     const kind = element.style ? `button.button.${element.style}` : "button.button";
+    const confirmed = () => !element.confirm || window.confirm(element.confirm.text.text);
     return h(
       kind,
-      { type: "button", onclick: () => use({ action_id, value }) },
+      { type: "button", onclick: () => confirmed() && use({ action_id, value }) },
       text(element.text),
     );
   }
