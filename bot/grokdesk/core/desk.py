@@ -1,9 +1,10 @@
 """The parts that every feature works with."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from grokdesk.config import Manifest, ManifestFile
+from grokdesk.core.money.prices import Prices
 from grokdesk.core.policy import Administer, Scene, Verdict, Want, decide
 from grokdesk.declare import Catalogue
 from grokdesk.ports import Chat, Directory, Model, Queue
@@ -28,6 +29,7 @@ class Desk:
     chat: Chat
     directory: Directory
     queue: Queue
+    prices: Prices = field(default_factory=Prices)
 
     @property
     def manifest(self) -> Manifest:

@@ -217,7 +217,64 @@ _FIRST: list[Statement] = [
     )""",
 ]
 
-MIGRATIONS = [_FIRST]
+_CALL_NAME: dict[Dialect, str] = {
+    "sqlite": "json_extract(body, '$.name')",
+    "postgres": """substring(body from '"name": "([^"]*)"')""",  # its JSON type refuses a NUL
+}
+
+_SECOND: list[Statement] = [
+    "alter table claims add column taken_at real not null default 0",
+    """create table holds (
+        id text not null,  -- of its reservation, which has a row for each limit
+        period text not null,
+        scope text not null,
+        day text not null,
+        request text not null,
+        user_id text not null,
+        base_limit bigint not null,
+        estimate bigint not null,
+        worst bigint not null,
+        state text not null,  -- waiting, called, sent or batched
+        position integer not null,  -- in line
+        created_at real not null,
+        renewed_at real not null,
+        primary key (id, scope)
+    )""",
+    "create index holds_by_limit on holds (period, scope)",
+    "alter table threads add column only_source text not null default ''",
+    "alter table audit add column turn text not null default ''",
+    # Nothing says which of the earlier calls only read, so each counts as an effect.
+    "alter table audit add column is_effect integer not null default 1",
+    """create table fetches (
+        place text not null,
+        key text not null,
+        body text not null,
+        primary key (place, key)
+    )""",
+    {
+        dialect: f"""insert into fetches
+            select place, id, '{{"key": "' || id || '", "source": "' || {name} || '"}}'
+            from calls where outcome = 'done'"""
+        for dialect, name in _CALL_NAME.items()
+    },
+    """insert into fetches select distinct place, 'collections_search',
+        '{"key": "collections_search", "source": "collections_search"}'
+        from items where role = 'assistant' and body like '%"collections_search"%'""",
+    """create table copies (
+        source text not null,  -- a message's id, or a scope of forgetting that covers it
+        holder text not null,  -- an item's key or a call's id
+        place text not null,
+        primary key (source, holder)
+    )""",
+    "create index copies_by_holder on copies (holder)",
+    "create index copies_by_place on copies (place)",
+    # Messages and files with internal data. It outlives their threads, as they do in Slack.
+    "create table marked (id text primary key)",
+    """insert into marked select distinct ts from posts
+        where ts <> '' and place in (select place from threads where private = 1)""",
+]
+
+MIGRATIONS = [_FIRST, _SECOND]
 
 
 def steps_after(version: int, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
