@@ -12,6 +12,7 @@ class Excerpt:
 
     summary: str  # what was read, and what was left out
     text: str
+    sources: frozenset[str] = frozenset()  # the erasures that must reach a copy of it
 
 
 @dataclass(frozen=True)
