@@ -9,7 +9,8 @@ from grokdesk.store.turns import Ending
 
 # Nobody is waiting for a reply to these.
 UNASKED = {
-    *("busy_follow_up", "expire", "halted", "home", "job_note", "schedule_due", "spend_warning"),
+    *("busy_follow_up", "clear_status", "edit", "expire", "halted", "home", "job_note"),
+    *("schedule_due", "spend_warning"),
 }
 
 

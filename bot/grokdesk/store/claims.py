@@ -5,19 +5,25 @@ import time
 
 from grokdesk.store.database import Section, transaction
 
+CLOCK_SKEW_SECONDS = 30  # between replicas
+
 
 class Claims(Section):
     @transaction
     def take(self, key: str, holder: str, seconds: float) -> bool:
         now = time.time()
-        self.db.execute("delete from claims where expires_at <= ?", now)
+        # One taken in the future is from a clock that has since been set back.
+        lapsed = "delete from claims where expires_at <= ? or taken_at > ?"
+        self.db.execute(lapsed, now, now + CLOCK_SKEW_SECONDS)
         return bool(
             self.db.execute(
-                """insert into claims (key, holder, expires_at) values (?, ?, ?)
-                on conflict (key) do update set expires_at = excluded.expires_at
+                """insert into claims (key, holder, taken_at, expires_at) values (?, ?, ?, ?)
+                on conflict (key) do update
+                set taken_at = excluded.taken_at, expires_at = excluded.expires_at
                 where claims.holder = excluded.holder""",
                 _digest(key),
                 _digest(holder),
+                now,
                 now + seconds,
             )
         )

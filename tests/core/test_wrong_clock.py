@@ -1,0 +1,73 @@
+"""What was stored while the clock was 30 days ahead holds nothing up once it is corrected."""
+
+import asyncio
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from grokdesk.core import housekeeping
+from grokdesk.slack.pacing import Pacer
+from grokdesk.slack.pacing_quotas import POST, START, STOP
+from grokdesk.store import claims, open_store
+from grokdesk.store.windows import SharedWindows
+from tests.stored import query
+
+MONTH = 30 * 86_400
+
+
+@pytest.fixture
+def clock():
+    clock = SimpleNamespace(ahead=0, monotonic=time.monotonic)
+    clock.time = lambda: time.time() + clock.ahead
+    return clock
+
+
+@pytest.fixture
+async def store(grokdesk_database):
+    async with open_store(grokdesk_database) as store:
+        yield store
+
+
+async def test_shared_quotas_recover(store, clock):
+    pacer = Pacer(SharedWindows(store.db, clock.time))
+    clock.ahead = MONTH
+    assert await pacer.reserve("answer", *[STOP] * 20)
+    await pacer.back_off(START, "", 30)
+    while await pacer.take(POST, "C1"):
+        pass
+    assert await pacer.left(START, STOP) == {START: 0, STOP: 0}
+
+    clock.ahead = 0
+    assert await pacer.take(POST, "C1")
+    assert await pacer.left(START, STOP) == {START: 20, STOP: 20}
+
+
+async def test_a_claim_lapses(store, clock, monkeypatch):
+    monkeypatch.setattr(claims, "time", clock)
+    clock.ahead = MONTH
+    assert await store.claims.take("alert", "first", 60)
+    clock.ahead = 0
+    assert await store.claims.take("alert", "second", 2 * MONTH)
+    assert not await store.claims.take("alert", "third", 60)
+
+
+async def test_retention_believes_a_jump_only_after_a_day(office, model, dana, clock, monkeypatch):
+    model.will_say("Hello.")
+    await dana.says("@Grok hello")
+    threads, hours, usual = [], asyncio.Queue(), housekeeping.apply_retention
+
+    async def retention(*arguments):
+        await usual(*arguments)
+        threads.extend(query(office.database, "select count(*) from threads"))
+        clock.ahead = 12 * MONTH
+        hours.put_nowait(None)
+
+    await office.stop()
+    monkeypatch.setattr(housekeeping, "time", clock)
+    monkeypatch.setattr(housekeeping, "apply_retention", retention)
+    monkeypatch.setattr(housekeeping, "RETENTION_SECONDS", 0)
+    await office.start()
+    for _ in range(26):
+        await hours.get()
+    assert threads[:26] == [1] * 25 + [0]
