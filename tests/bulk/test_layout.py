@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import openpyxl
 import pytest
@@ -9,8 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.styles import PatternFill
 
+from grokdesk.bulk import OPERATOR, Column, Spec
+from grokdesk.bulk.plan import Plan, make_plan
 from grokdesk.bulk.tables import Area, Table
+from grokdesk.config import Manifest
 from grokdesk.errors import TableError
+from grokdesk.store.codec import decode, encode
 from tests.samples import saved
 
 DATA = "Acme,Oslo,10/Bolt,Rome,25/Cox,Bern,40"
@@ -41,6 +46,8 @@ def firms(table):
     [
         (f"Firma,Sitz,/,Ort,Leute/{DATA}", "Firma|Sitz Ort|Sitz Leute"),
         (f"Firma,Ort,Gewicht/,,kg/{DATA}", "Firma|Ort|Gewicht kg"),
+        (f"Firma,Ort,Preis/,,$/{DATA}/```", "Firma|Ort|Preis $"),
+        (f"Export,by Ana,draft//Firma,Ort,Preis/,,EUR/{DATA}", "Firma|Ort|Preis EUR"),
         (f"Who,Details,/Firma,Ort,Leute/{DATA}", "Firma|Ort|Leute"),
         (f"Who,Facts,Facts/Firma,Ort,Leute/{DATA}", "Firma|Ort|Leute"),
         ("Firm,Sales,/,2023,2024/Acme,1,2/Bolt,3,4/Cox,5,7", "Firm|Sales 2023|Sales 2024"),
@@ -159,3 +166,11 @@ def test_painted_cells_are_not_columns_and_keep_their_paint(tmp_path):
         ["name", "city", "x"],
         ["Acme", "Oslo", "1"],
     ]
+
+
+def test_a_job_stored_with_no_area_is_read_as_it_was_drafted(tmp_path):
+    (path := tmp_path / "a.csv").write_text(f"a,b,c/{DATA}/Total,,75".replace("/", "\n"))
+    spec = Spec("Find it.", (Column("new"),))
+    stored = json.loads(encode(make_plan(Manifest(), OPERATOR, spec, (), Table(path), None)))
+    del stored["area"]
+    assert Table(path, area=decode(Plan, json.dumps(stored)).area).count == 4

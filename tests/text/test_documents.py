@@ -112,6 +112,21 @@ def test_a_workbook_drops_nothing_in_silence():
     )
 
 
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ('"$"#,##0.00', "$1200.5"),
+        ("#,##0 [$€-407]", "€1200.5"),
+        ("[$CHF-807] 0", "1200.5 CHF"),
+        ("[$-409]0.00_€", "1200.5"),
+    ],
+)
+def test_an_amount_keeps_its_currency(code, shown):
+    book = openpyxl.Workbook()
+    book.active.cell(1, 1, 1200.5).number_format = code
+    assert read_document(saved(book), 99).text.splitlines()[1] == shown
+
+
 def test_a_pdf_names_its_pages_with_no_text_and_opens_if_only_restricted():
     read = read_document(pdf("One", "", encrypt=StandardEncryption("", "owner")), 1000)
     assert (read.text, read.notes) == ("## Page 1\nOne", ("Left out: pages with no text (2).",))
@@ -138,6 +153,7 @@ def test_text_that_starts_like_another_format_is_text(text):
         ("damaged", lambda: zipped({"_rels/.rels": "", "word/document.xml": "<"})),
         ("damaged", lambda: b"%PDF-1.7 pages"),
         ("too big", lambda: zipped({"_rels/.rels": "", "xl/a.xml": bytes(51 * 2**20)})),
+        ("too big", lambda: zipped({"_rels/.rels": "", "word/document.xml": bytes(16 * 2**20)})),
         ("WEBP picture", lambda: picture("WEBP")),
         ("BMP picture", lambda: picture("BMP")),
         ("sound or video", lambda: b"RIFF\0\0\0\0WAVEfmt "),

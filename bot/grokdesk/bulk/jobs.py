@@ -12,6 +12,7 @@ from grokdesk.bulk.runner import OnProgress, Runner
 from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
 from grokdesk.bulk.tables import Area
 from grokdesk.config import Manifest
+from grokdesk.core.money.prices import Prices
 from grokdesk.core.policy import Administer, Scene, decide
 from grokdesk.ports import Batches, Model
 from grokdesk.records import Channel, Person, Request, to_ticks, usd
@@ -52,9 +53,12 @@ class Jobs:
         *,
         redact: Callable[[str], str],
         look_up: Callable[[Owner], Awaitable[Owner]] | None = None,
+        prices: Prices | None = None,
     ) -> None:
         """`wake` is given each journaled spending warning. `look_up` precedes each slice."""
-        self._engine = Engine(store, manifest, model, batches, actions, wake, look_up)
+        self._engine = Engine(
+            store, manifest, model, batches, actions, wake, look_up, prices or Prices()
+        )
         self._redact = redact
         self._store = store
 

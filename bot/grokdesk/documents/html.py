@@ -4,6 +4,9 @@ from bs4 import BeautifulSoup
 from markdownify import MarkdownConverter
 
 from grokdesk.documents.document import Document, left_out
+from grokdesk.errors import FileUnreadable
+
+MAX_CELLS_ADDED = 100_000  # a few bytes can describe a cell that spans every row
 
 _NOT_TEXT = {
     "img": "pictures",
@@ -46,6 +49,7 @@ def _square_tables(page: BeautifulSoup) -> None:
     for text in page.find_all(string=True):
         if "|" in text.text and text.find_parent(["td", "th"]):
             text.replace_with(text.text.replace("|", r"\|"))
+    added = 0
     for table in page.select("table"):
         rows = [row for row in table.select("tr") if row.find_parent("table") is table]
         spans: dict[int, tuple[int, int]] = {}  # by first column: the last row, and the width
@@ -55,6 +59,8 @@ def _square_tables(page: BeautifulSoup) -> None:
                 while (span := spans.get(column)) and span[0] >= number:
                     cell.insert_before(page.new_tag("td", colspan=str(span[1])))
                     column += span[1]
+                    if (added := added + 1) > MAX_CELLS_ADDED:
+                        raise FileUnreadable("its tables have too many merged cells")
                 width = _count(cell.get("colspan"))
                 spans[column] = number + _count(cell.get("rowspan")) - 1, width
                 column += width

@@ -9,6 +9,8 @@ from openpyxl.utils.datetime import from_excel
 
 _MASK = re.compile(r"0[0\- ]*0")  # postcodes and account numbers, such as 00000-0000
 _LITERAL = re.compile(r'"[^"]*"|\\.')
+# As in [$CHF-807], "€" or a bare $. A [$-409] names only a language.
+_CURRENCY = re.compile(r'\[\$([^]-]+)|\[[^]]*]|_.|"\s*([A-Z]{3}|\w{0,2}[$€£¥₹])\s*"|([$€£¥₹])')
 _is_date = lru_cache(maxsize=256)(is_date_format)
 
 
@@ -26,7 +28,14 @@ def shown(stored: str, code: str, epoch: datetime) -> str:
     if "%" in _LITERAL.sub("", code):
         return f"{number * 100:.15g}%"
     text = stored if stored.removeprefix("-").isdigit() else f"{number:.15g}"
+    if sign := _currency(code):
+        return f"{text} {sign}" if sign.isalpha() else f"{sign}{text}"
     mask = code.replace("\\", "")
     if text.isdigit() and _MASK.fullmatch(mask) and len(text) <= mask.count("0"):
         return mask.replace("0", "{}").format(*text.zfill(mask.count("0")))
     return text
+
+
+@lru_cache(maxsize=256)
+def _currency(code: str) -> str:
+    return next(filter(None, map("".join, _CURRENCY.findall(code))), "")

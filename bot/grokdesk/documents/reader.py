@@ -9,6 +9,7 @@ from grokdesk.documents.formats import DAMAGED, Format, format_of
 from grokdesk.errors import FileUnreadable, TableError
 
 MAX_UNPACKED_BYTES = 50 * 2**20
+MAX_WORD_XML_BYTES = 15 * 2**20  # it is held as a tree, many times this size
 
 NOT_UTF8 = "it is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8), xlsx or PDF"
 TOO_MUCH_INSIDE = "it is too big once unpacked. Send only the part that matters"
@@ -52,8 +53,10 @@ def decoded(content: bytes) -> str:
 def _read(kind: Format, file: io.BytesIO, limit: int) -> Document:
     if kind in ("docx", "pptx", "xlsx"):
         with ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise FileUnreadable(TOO_MUCH_INSIDE)
+            sizes = {member.filename: member.file_size for member in archive.infolist()}
+        words = sum(n for part, n in sizes.items() if kind == "docx" and part.endswith(".xml"))
+        if sum(sizes.values()) > MAX_UNPACKED_BYTES or words > MAX_WORD_XML_BYTES:
+            raise FileUnreadable(TOO_MUCH_INSIDE)
     file.seek(0)
     match kind:
         case "png" | "jpeg":

@@ -111,8 +111,8 @@ class EnrichTable(Action):
 
     async def _draft(self, call: Call, arguments: Json, spec: Spec) -> None:
         desk, name, encoding = self._desk, arguments["file"], arguments.get("encoding") or None
-        rows = (arguments.get(key) for key in ("header_row", "header_rows", "last_row"))
-        area = Area(arguments.get("sheet") or None, *rows)
+        named = ("sheet", "header_row", "header_rows", "last_row")
+        area = Area(**{key: arguments[key] for key in named if arguments.get(key)})
         scene = await desk.scene(Request(call.request, "answer", call.user, call.place))
         owner = Owner(scene.person, scene.channel, call.place.thread, scene.private)
         content = await desk.chat.download(call.place, name, MOST_BYTES)

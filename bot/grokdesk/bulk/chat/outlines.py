@@ -44,12 +44,16 @@ class TableOutlines:
         remark = f"{what} has {table.count:,} rows. I read its header and the first {len(first)}."
         # Masked first, since a secret that is cut short would not be recognised.
         redact = self._desk.redact
-        rows = ([redact(cell)[:SHOWN_CHARACTERS] for cell in row] for row in (table.header, *first))
+        rows = ([_shortened(redact(cell)) for cell in row] for row in (table.header, *first))
         lines = [json.dumps(row, ensure_ascii=False) for row in rows]
         lines += [f"[For a job: {note}]" for note in table.notes]
         others = _other_sheets(content, table.sheet) if table.sheet else Document("")
         text = "\n".join([*lines, others.text]).rstrip()
         return redact(text), redact(" ".join([remark, *others.notes]))
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= SHOWN_CHARACTERS else f"{cell[:SHOWN_CHARACTERS]}… [cut off]"
 
 
 def _other_sheets(content: bytes, sheet: str) -> Document:

@@ -23,6 +23,7 @@ _KIND = re.compile(
     r"|(?P<address>\S+@\S+|https?://\S+|[a-z0-9.-]+\.[a-z]{2,}(/\S*)?)"
 )
 _MISSING = re.compile(r"\W*|#.*|n/?a|n\.a\.|nan|none|null|tb[acd]|unknown|not found|pending", re.I)
+_UNIT = re.compile(r"\D{1,8}[23]?")
 _YEAR = re.compile(r"(19|20)\d\d")
 _PROSE = re.compile(r".*:(\s.*)?|(\S+\s){2,}\S+[.!]", re.DOTALL)
 _COMMON_NAME = re.compile(
@@ -50,7 +51,7 @@ def find_header(sample: list[Row]) -> tuple[list[Row], list[str]]:
     grid = _Grid(sample)
     top, doubt = sample.index(first_wide_row(sample)), ""
     lower = range(top + 1, min(top + MAX_ROWS_ABOVE, len(sample) - 1))
-    rivals = [n for n in lower if grid.is_rival(n, top)]
+    rivals = [n for n in lower if grid.is_rival(n, top) and not grid.is_units(n)]
     if top + 1 in lower and grid.is_grouped(top) and grid.completes(top, top + 1):
         top += 1
     elif rivals:
@@ -58,7 +59,8 @@ def find_header(sample: list[Row]) -> tuple[list[Row], list[str]]:
     elif lower:
         doubt = _doubt_alone(grid, top)
     is_pair = top > 0 and (grid.completes(top - 1, top) or grid.tells_apart(top - 1, top))
-    return sample[top - is_pair : top + 1], [f"{doubt} {SAY_WHICH}"] if doubt else []
+    has_units = top + 2 < len(sample) and grid.is_units(top + 1)
+    return sample[top - is_pair : top + 1 + has_units], [f"{doubt} {SAY_WHICH}"] if doubt else []
 
 
 def joined(rows: list[list[str]]) -> list[str]:
@@ -70,7 +72,7 @@ def joined(rows: list[list[str]]) -> list[str]:
         for level, cell in enumerate(upper):
             if cell.strip():
                 groups[level:] = [cell.strip(), *[""] * (len(groups) - level - 1)]
-        names.append(" ".join(dict.fromkeys(filter(None, [*groups, last.strip()]))))
+        names.append(" ".join(dict.fromkeys(filter(None, [*groups, last.strip(" -")]))))
     return names
 
 
@@ -130,6 +132,13 @@ class _Grid:
         return any(
             c - 1 in cells and cells.get(c, cells[c - 1]) == cells[c - 1] for c in self.usual(n)
         )
+
+    def is_units(self, n: int) -> bool:
+        """Whether a row has only short words or signs, and only above columns of numbers."""
+        cells, typed = self.cells[n], self.typed(n)
+        are_units = all(typed.get(c) == "number" and _UNIT.fullmatch(v) for c, v in cells.items())
+        is_apart = self.has_gap_above(n) or len(self.cells[n - 1]) < 2
+        return are_units and not is_apart and bool(self.usual(n) - cells.keys())
 
     def completes(self, upper: int, lower: int) -> bool:
         """Whether each column has a name only once both rows are read."""

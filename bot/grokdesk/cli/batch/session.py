@@ -12,6 +12,7 @@ from grokdesk.cli.batch.manifest import following
 from grokdesk.cli.shared import existing_store
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.config.environment import WHERE_TO_GET
+from grokdesk.core.money.prices import current_prices
 from grokdesk.errors import SetupError
 from grokdesk.grok import Router
 from grokdesk.store import open_store
@@ -39,8 +40,16 @@ async def session(*, new_work: bool = False) -> AsyncIterator[Session]:
         open_store(environment.grokdesk_database) if new_work else existing_store() as store,
         following(file, store),
         Router(environment.xai_api_key.get_secret_value(), environment) as model,
+        current_prices(model.list_models) as prices,
     ):
         yield Session(
-            Jobs(store, lambda: file.current, model, model.batches, redact=file.secrets.redact),
-            Submitter(store, file.current, model.batches),
+            Jobs(
+                store,
+                lambda: file.current,
+                model,
+                model.batches,
+                redact=file.secrets.redact,
+                prices=prices,
+            ),
+            Submitter(store, file.current, model.batches, model, prices),
         )
