@@ -16,6 +16,7 @@ from grokdesk.core.desk import Desk
 from grokdesk.core.failures import report_failure
 from grokdesk.core.halts import Halts
 from grokdesk.core.housekeeping import shorten_cards
+from grokdesk.core.money.prices import current_prices
 from grokdesk.core.options import missing_actions
 from grokdesk.core.queue import BaseQueue, LocalQueue
 from grokdesk.declare import Catalogue, load_actions
@@ -67,7 +68,7 @@ async def running(
     wrap_model: Callable[[Model], Model] = lambda model: model,
 ) -> AsyncIterator[Bot]:
     environment.require_to_run()
-    check_api(manifest_file.current)
+    check_api(manifest_file.current, environment)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         stack.enter_context(sole_bot(environment.grokdesk_database))
@@ -85,9 +86,11 @@ async def running(
         chat = SlackChat(api, me, directory, store, manifest_file)
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
+        prices = await enter(current_prices(model.list_models))
         asked, shown = WatchedModel(wrap_model(model), metrics, tracer), watched_chat(chat)
         queue = _queue(store, clock, supervisor)
-        desk = Desk(manifest_file, _actions(manifest_file), store, asked, shown, directory, queue)
+        actions = _actions(manifest_file)
+        desk = Desk(manifest_file, actions, store, asked, shown, directory, queue, prices=prices)
 
         halts = Halts(desk)
         routes = install(desk, chat, halts, model.batches)

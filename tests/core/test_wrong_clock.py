@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from grokdesk.core import housekeeping
+from grokdesk.records import Place, Request
 from grokdesk.slack.pacing import Pacer
 from grokdesk.slack.pacing_quotas import POST, START, STOP
 from grokdesk.store import claims, open_store
@@ -50,6 +51,24 @@ async def test_a_claim_lapses(store, clock, monkeypatch):
     clock.ahead = 0
     assert await store.claims.take("alert", "second", 2 * MONTH)
     assert not await store.claims.take("alert", "third", 60)
+
+
+@pytest.mark.postgres
+async def test_a_replica_that_died_under_a_fast_clock_is_taken_over(postgres_url, monkeypatch):
+    from grokdesk.replicas import worker
+
+    monkeypatch.setattr(worker, "STALLED_SECONDS", 0.5)
+    dead, alive = worker.Worker(postgres_url), worker.Worker(postgres_url)
+    async with open_store(postgres_url) as store:
+        await dead.join()
+        await store.journal.add(Request("held", "answer", "U1", Place("C1")))
+        hold = await dead.fetch()
+        query(postgres_url, "update procrastinate_workers set last_heartbeat = now() + '30 days'")
+        await alive.join()
+        async with asyncio.timeout(10):
+            while await alive.stalled() != [hold]:
+                await alive.beat()
+        await asyncio.gather(dead.leave(), alive.leave())
 
 
 async def test_retention_believes_a_jump_only_after_a_day(office, model, dana, clock, monkeypatch):

@@ -27,7 +27,9 @@ PEOPLE = ("ada", "dana", "lee", "mia", "sam")
 HISTORY = {
     **dict.fromkeys(("audit", "items", "raises", "reports"), "key"),
     **dict.fromkeys(("calls", "jobs", "schedules", "spend", "submissions"), "id"),
-    **{"threads": "place", "heard": "message", "forgettings": "scope"},
+    "threads": "place",
+    "heard": "message",
+    "forgettings": "scope",
 }
 
 

@@ -23,10 +23,6 @@ def chores(desk: Desk) -> list[Chore]:
     return [partial(chore, desk) for chore in (remove_old_data, delete_at_xai, take_up_orders)]
 
 
-async def keep_house(desk: Desk) -> None:
-    await asyncio.gather(*(chore() for chore in chores(desk)))
-
-
 async def remove_old_data(desk: Desk) -> None:
     """Apply retention hourly. A jump of the clock is believed only once it has stood for a day."""
     offsets = deque[float](maxlen=DAY_SECONDS // 3600 + 1)
