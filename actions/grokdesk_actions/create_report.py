@@ -6,7 +6,6 @@ from pydantic import Field
 
 from grokdesk import ActionError, Context, Options, action
 
-from ._markdown import literal
 from ._report import html
 from ._report.document import Chart, Document, Source
 from ._report.webhook import Webhook
@@ -56,12 +55,6 @@ async def create_report(
             "Nothing was done, since actions.create_report.options.webhook is not set in the "
             "manifest. A report without deliver still works."
         )
-    disarm = ctx.workspace.disarm_links
-    addresses = "\n\n".join(source.url for source in sources)
-    if await disarm(addresses) != addresses:  # only the content can show an address as mere text
-        listed = (f"{n}. {literal(each.title)} {each.url}" for n, each in enumerate(sources, 1))
-        content, sources = "\n".join([content, "\n## Sources\n", *listed]), ()
-    title, content = await disarm(title), await disarm(content)
     document = await asyncio.to_thread(
         Document, title, content, charts, sources, ctx.workspace.redact
     )
@@ -70,8 +63,7 @@ async def create_report(
     filename = f"{stem}.{EXTENSIONS[format]}"
     await ctx.workspace.upload(filename, file)
     await ctx.workspace.save_report(document.title, document.body, tags)
-    ctx.receipt.extend(document.warnings)
-    done = " ".join([f"Saved, and uploaded to this thread as {filename}.", *document.warnings])
+    done = f"Saved, and uploaded to this thread as {filename}."
     if not deliver:
         return done
     await ctx.options.webhook.deliver(ctx, document, tags, filename, file)
@@ -84,6 +76,11 @@ def _render(document: Document, format: Format) -> bytes:
         return document.markdown.encode()
     if format == "html":
         return html.render(document).encode()
-    from ._report import pdf  # slow to import
-
+    try:
+        from ._report import pdf
+    except ModuleNotFoundError as error:
+        raise ActionError(
+            'PDF needs the reports extra: an admin can run pip install -e ".[reports]" in the '
+            "checkout. HTML and Markdown work without it."
+        ) from error
     return pdf.render(document)

@@ -3,8 +3,7 @@ from datetime import datetime, timedelta
 from grokdesk import ActionError, Context, action
 
 
-# The workspace marks the thread, and only if something was read.
-@action(read_only=True, private=False)
+@action(read_only=True)
 async def read_channel(
     ctx: Context, channel: str | None = None, since: str | None = None, until: str | None = None
 ) -> str:

@@ -7,8 +7,6 @@ from grokdesk.core.policy import Decide
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Approval, Call, CallState, Json, Notice, Outcome, Request
 
-EXPIRED = "Nobody decided in time, so this did not run."
-
 
 class Approvals:
     def __init__(self, desk: Desk) -> None:
@@ -73,7 +71,8 @@ class Approvals:
         return None
 
     async def _expire(self, call: Call) -> None:
-        await self._calls.expire(call, EXPIRED)
+        text = "Nobody decided in time, so this did not run."
+        await self._calls.finish(call, Outcome.EXPIRED, text)
 
     async def _follow_up(self, call_id: str) -> None:
         """Act on the call as it now stands, whichever click or expiry won the race."""

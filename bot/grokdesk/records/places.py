@@ -35,11 +35,9 @@ class Channel:
     is_shared: bool = False  # with another organisation
     is_archived: bool = False
     has_bot: bool = True
-    thread: str = ""  # as a destination: the thread in it that a link named
 
     def __str__(self) -> str:
-        name = f"#{self.name}" if self.name else "a direct message"
-        return f"a thread in {name}" if self.thread else name
+        return f"#{self.name}" if self.name else "a direct message"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from grokdesk.store.calls import Calls
 from grokdesk.store.claims import Claims
 from grokdesk.store.database import Database
 from grokdesk.store.erasure import Erasure
-from grokdesk.store.fetches import Provenance
 from grokdesk.store.heard import Heard
 from grokdesk.store.job_rows import JobRows
 from grokdesk.store.jobs import JobRecords
@@ -38,7 +37,6 @@ class Store:
         self.summaries = Summaries(db)
         self.transcript = Transcript(db)
         self.heard = Heard(db)
-        self.provenance = Provenance(db)
         self.turns = Turns(db)
         self.calls = Calls(db)
         self.claims = Claims(db)

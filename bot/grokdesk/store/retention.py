@@ -22,12 +22,11 @@ class Retention(Section):
             BATCH,
         )
         for place in places:
-            for table in ("items", "heard", "calls", "fetches", "copies", "threads"):
+            for table in ("items", "heard", "calls", "threads"):
                 self.db.execute(f"delete from {table} where place = ?", place)
             thread = Place.parse(place)
             blank_arguments(self.db, "channel = ? and thread = ?", thread.channel, thread.thread)
             condemn_responses(self.db, place)
-            self.db.insert("unscrubbed", key=f"retention:{before}")
         return len(places)
 
     @transaction
@@ -42,9 +41,7 @@ class Retention(Section):
 
     @transaction
     def reports(self, before: float) -> int:
-        if count := self._delete("reports", before):
-            self.db.insert("unscrubbed", key=f"retention:{before}")
-        return count
+        return self._delete("reports", before)
 
     @transaction
     def jobs(self, before: float) -> int:

@@ -56,10 +56,7 @@ class History:
             found.gaps.append(f"{forgotten:,} that I was asked to forget")
         gaps = "; ".join(found.gaps) or "nothing"
         summary = f"Messages read in {channel}: {len(kept):,} ({scope}). Left out: {gaps}."
-        threads = {message.place.thread for message in kept}
-        copied = [*kept, *(message for message in allowed if message.ts in threads)]
-        sources = frozenset(source for message in copied for source in message.sources)
-        return Excerpt(summary, await self._written(kept, allowed, asker), sources)
+        return Excerpt(summary, await self._written(kept, allowed, asker))
 
     async def _search(self, channel: str, start: Decimal, end: Decimal) -> _Found:
         found, oldest = _Found(), max(start - LOOK_BACK_DAYS * 86_400, Decimal(0))

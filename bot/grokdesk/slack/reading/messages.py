@@ -10,7 +10,6 @@ from grokdesk.slack.api import SlackApi
 from grokdesk.slack.reading.content import content, files, unfurled
 
 HEADING_CHARACTERS = 80
-SENT_FOR = "Sent for "
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,6 @@ class Message:
     files: Sequence[Json] = ()
     unfurled: Sequence[str] = ()
     latest_reply: Decimal = Decimal(0)
-    is_relayed: bool = False  # an action sent it for somebody
 
     @classmethod
     def parse(cls, channel: str, raw: Json) -> "Message":
@@ -37,17 +35,11 @@ class Message:
             files=files(raw),
             unfurled=unfurled(raw),
             latest_reply=Decimal(raw.get("latest_reply", 0)),
-            is_relayed=any(map(_is_credit, raw.get("blocks") or ())),
         )
 
     @property
     def id(self) -> str:
         return f"{self.place.channel}:{self.ts}"
-
-    @property
-    def sources(self) -> tuple[str, ...]:
-        """Its id, and the scopes of forgetting that cover it."""
-        return self.id, f"{self.author}/", f"/{self.place}", f"{self.author}/{self.place}"
 
     @property
     def at(self) -> Decimal:
@@ -56,11 +48,6 @@ class Message:
     @property
     def is_root(self) -> bool:
         return self.ts == self.place.thread
-
-
-def _is_credit(block: Json) -> bool:
-    texts = (element.get("text") for element in block.get("elements", ()))
-    return block.get("type") == "context" and str(next(texts, "")).startswith(SENT_FOR)
 
 
 async def fetch_thread(api: SlackApi, place: Place, **window: Any) -> list[Message]:
