@@ -1,9 +1,9 @@
 """The plain data that every layer shares."""
 
+from grokdesk.records.attachments import Attachment
 from grokdesk.records.batches import BatchPage, BatchResult, BatchStatus
 from grokdesk.records.chat import Button, Excerpt, Footer, Notice
 from grokdesk.records.model import (
-    Attachment,
     Completion,
     Function,
     Item,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from grokdesk.records.attachments import Attachment
 from grokdesk.records.work import Json
 
 
@@ -28,23 +29,6 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class Attachment:
-    """An image or a PDF, which the model reads by itself."""
-
-    name: str
-    media_type: str
-    data: str = field(repr=False)  # base64
-
-    @property
-    def is_image(self) -> bool:
-        return self.media_type.startswith("image/")
-
-    @property
-    def data_url(self) -> str:
-        return f"data:{self.media_type};base64,{self.data}"
-
-
-@dataclass(frozen=True)
 class Item:
     """One entry in a thread's transcript. A note is something that code tells the model."""
 
@@ -62,6 +46,7 @@ class Item:
     remarks: tuple[str, ...] = ()  # for the receipt of the turn that read it
     attachments: tuple[Attachment, ...] = ()
     read_until: str = ""  # a question's own time in the chat, if its thread was read up to there
+    copy_of: tuple[str, ...] = ()  # for a linked message: the erasures that must reach this copy
 
 
 @dataclass(frozen=True)
