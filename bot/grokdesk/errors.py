@@ -31,12 +31,34 @@ class RateLimited(ModelBusy):
     """The provider turned the request away for now."""
 
 
+class Unreachable(ModelBusy):
+    """There was no connection, so nothing was sent."""
+
+
+class NoResponse(ModelBusy):
+    """The request was sent, and nothing came in the time allowed. It may be billed."""
+
+
+class TooLargeToStore(ModelError):
+    """The provider cannot keep this response, so the request must go unstored."""
+
+
 class ModelRejected(ModelError):
     """The question itself was refused, so it must not be sent again with the next one."""
 
 
 class ContentRefused(ModelRejected):
     """The provider's safety checks refused the request, which has a fee."""
+
+
+class AttachmentRefused(ModelRejected):
+    """The provider could not take an image or a file in the request."""
+
+
+class FunctionRefused(ModelRejected):
+    """The provider could not take the name or the schema of a function on offer."""
+
+    identifiers: frozenset[str] = frozenset()  # what in the provider's error may be its name
 
 
 class ContextFull(ModelRejected):

@@ -45,7 +45,7 @@ async def test_a_failure_mid_answer_keeps_the_words_and_ends_the_stream(office, 
 
 
 async def test_an_empty_answer_is_not_met_with_silence(office, slack, model, dana):
-    model.will_say("")
+    model.responder = lambda _: [Say("")]
     thread = await dana.says("@Grok hello")
     assert "without a written answer" in thread.last.text
     assert slack.status(office.general, thread.ts) == "active"

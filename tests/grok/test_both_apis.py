@@ -7,8 +7,8 @@ from grpc import StatusCode
 
 from grokdesk.errors import ContentRefused, ModelBusy
 from grokdesk.grok import Grok
-from grokdesk.grok.citations import MARKUP, CitationFilter
 from grokdesk.grok.completions.client import ChatCompletions
+from grokdesk.grok.text_filter import MARKUP, TextFilter
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.grok.conftest import Asker
 
@@ -74,8 +74,8 @@ def test_the_filter_gives_the_same_text_however_it_is_cut():
     chance = random.Random(1)
     words = [CITATION, "{render_inline_citation(citation_id=4)}", "{", "}", "{render", "a ", "\n"]
     for _ in range(300):
-        text = "".join(chance.choices(words, k=8))
+        text = "A" + "".join(chance.choices(words, k=8))
         cuts = [0, *sorted(chance.choices(range(len(text)), k=6)), len(text)]
-        citations = CitationFilter()
+        citations = TextFilter()
         pieces = [citations.feed(text[cuts[n] : cuts[n + 1]]) for n in range(len(cuts) - 1)]
         assert "".join(pieces) + citations.flush() == MARKUP.sub("", text)

@@ -3,13 +3,16 @@ from grpc import StatusCode
 from structlog.testing import capture_logs
 
 from grokdesk.errors import (
+    AttachmentRefused,
     ChainLost,
     ContentRefused,
     ContextFull,
+    FunctionRefused,
     ModelBusy,
     ModelError,
     ModelRejected,
     RateLimited,
+    TooLargeToStore,
 )
 from grokdesk.grok import Grok
 from grokdesk.records import Item
@@ -22,9 +25,9 @@ from grokdesk.testing.xai import Fail, Say
         ("INVALID_ARGUMENT", "Incorrect API key provided: xa***", ModelError, "XAI_API_KEY"),
         ("UNAUTHENTICATED", "No", ModelError, "XAI_API_KEY"),
         ("INVALID_ARGUMENT", "maximum prompt length is 131072", ContextFull, "new thread"),
-        ("INVALID_ARGUMENT", "Response is too large to store", ContextFull, "new thread"),
+        ("INVALID_ARGUMENT", "Response is too large to store", TooLargeToStore, "smaller files"),
         ("INVALID_ARGUMENT", "Could not decrypt the content", ChainLost, "ask again"),
-        ("INVALID_ARGUMENT", "Duplicate tool names: credits", ModelError, "rename"),
+        ("INVALID_ARGUMENT", "Duplicate tool names: credits", FunctionRefused, "rename"),
         ("INVALID_ARGUMENT", "Something new", ModelRejected, "invalid"),
         ("NOT_FOUND", "Response with id=r1 not found", ChainLost, "ask again"),
         ("NOT_FOUND", "The model grok-9 does not exist", ModelError, "model.name"),
@@ -38,7 +41,25 @@ from grokdesk.testing.xai import Fail, Say
         ("INTERNAL", "Oops", ModelBusy, "few minutes"),
         ("UNKNOWN", "Oops", ModelBusy, "few minutes"),
         ("DEADLINE_EXCEEDED", "Deadline", ModelError, "too long"),
-        ("DATA_LOSS", "Fetch failed", ModelRejected, "image"),
+        ("DATA_LOSS", "Fetch failed", AttachmentRefused, "image"),
+        ("INVALID_ARGUMENT", "Invalid image: too small", AttachmentRefused, "image"),
+        ("INVALID_ARGUMENT", "Invalid arguments passed to the model", FunctionRefused, "actions"),
+        *(
+            ("INVALID_ARGUMENT", wording, ContextFull, "new thread")
+            for wording in (
+                "{'type': 'exceed_context_size_error', 'n_ctx': 4096}",
+                "the request exceeds the available context size, try increasing it",
+                "This model's maximum context length is 8192 tokens (90 in the functions)",
+                "Your input exceeds the context window of this model",
+                "The decoder prompt (length 9000) is longer than the maximum model length",
+                "the model is loaded with context length of only 4096, when context overflows. "
+                "Tokens to keep is greater than the context length",
+                "prompt is too long: 210000 tokens > 200000 maximum",
+                "`inputs` tokens + `max_new_tokens` must be <= 4096",
+            )
+        ),
+        ("UNAVAILABLE", "Context size has been exceeded", ContextFull, "new thread"),
+        ("UNAVAILABLE", "upstream: context deadline exceeded", ModelBusy, "few minutes"),
         ("ABORTED", "Oops", ModelError, "check my log"),
     ],
 )

@@ -36,7 +36,7 @@ async def test_a_lost_chain_can_be_rebuilt_with_its_calls_and_results(xai, ask):
     await ask(Item("user", "Hello"), called, result)
 
     assert xai.requests[-1].messages[2:] == [
-        Message("assistant", "", calls=(ToolCall("c1", "weather", '{"city": '),)),
+        Message("assistant", "", calls=(ToolCall("c1", "weather", "{}"),)),
         Message("tool", "Bad JSON", answers="c1"),
     ]
 

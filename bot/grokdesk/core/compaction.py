@@ -11,13 +11,16 @@ from grokdesk.core.turn import Turn
 from grokdesk.errors import ContextFull, ModelError
 from grokdesk.ports import Unseen
 from grokdesk.records import Item, Prompt, Usage
+from grokdesk.store.repairs import Repairs
 from grokdesk.store.summaries import History, Passage
 
 KEPT_WHOLE = 1 / 4  # of the window, for the newest turns
 READ_AT_ONCE = 1 / 2
 SUMMARY_SHARE = 1 / 8
 MOST_SUMMARY_TOKENS = 4000
+BREVITIES = (2, 6)  # tokens allowed for each word asked for: at first, and if that gave no summary
 SMALLEST_PIECE = 500  # characters
+RESULTS_SHARE = 3 / 4  # of the window, for a turn whose results must be cut
 
 INSTRUCTIONS = (
     "You keep the notes of a long Slack thread with an assistant, who will go on from your notes "
@@ -30,12 +33,19 @@ TOO_LONG = (
     "Send less at once, or ask for a smaller part in a new thread."
 )
 NO_SUMMARY = "This thread has grown too long, and Grok did not summarise it. Please ask again."
+CUT = "\n[The rest of this result was cut to fit. Say so if it matters, or ask for a smaller part.]"
+CUT_NOTE = Item(
+    "note",
+    "Some results above were too long together, so each of those was cut, and says so at its end.",
+    remarks=("Some results were too long for Grok, so it read only their first part.",),
+)
 
 
 class Compaction:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         self._summaries = desk.store.summaries
+        self._repairs = Repairs(desk.store.db)
 
     @property
     def _window(self) -> int:
@@ -60,13 +70,13 @@ class Compaction:
         history = await self._summaries.history(turn.request)
         current = _tokens(history.current)
         if current > self._window:
-            raise ContextFull(TOO_LONG)
+            return await self._cut_results(turn, history.current)
         size = current + sum(_tokens(passage.items) for passage in history.older)
         if history.is_chained and (size <= self._window * KEPT_WHOLE or not history.older):
             # The bulk is what only the chain holds, such as the pages that a search read.
             return await self._desk.store.transcript.drop_chain(turn.request.place)
         if not history.older:
-            raise ContextFull(TOO_LONG)
+            return await self._cut_results(turn, history.current)
 
         older, spare = list(history.older), min(size, self._window) * KEPT_WHOLE - current
         while len(older) > 1 and (spare := spare - _tokens(older[-1].items)) >= 0:
@@ -80,12 +90,35 @@ class Compaction:
                 break
         return None
 
+    async def _cut_results(self, turn: Turn, items: Sequence[Item]) -> None:
+        """Shorten the longest results of the turn at work, which no summary can stand in for."""
+        results = [item for item in items if item.role in ("tool", "note")]
+        sizes = [item_tokens(Item("tool", item.text)) for item in results]
+        others = _tokens(items) - sum(sizes)
+        if others > self._window:
+            raise ContextFull(TOO_LONG)
+        # If they seem to fit already, our count is too low, or the model's window is smaller.
+        room = min((self._window - others) * RESULTS_SHARE, sum(sizes) * RESULTS_SHARE)
+        share = _fair_share(sizes, room)
+        shorter = {}
+        for item, size in zip(results, sizes, strict=True):
+            whole = item.text.removesuffix(CUT)
+            kept = max(SMALLEST_PIECE, int(len(whole) * share / size)) if size > share else None
+            if len(text := whole[:kept] + CUT) < len(item.text):
+                shorter[item.text] = text
+        if not (shorter and await self._repairs.shorten(turn.request, shorter)):
+            raise ContextFull(TOO_LONG)
+        await self._desk.store.transcript.add(turn.request, "cut", [CUT_NOTE])
+
     async def _summarise(self, turn: Turn, history: History, summary: str, text: str) -> str:
         """Fold a text into the summary, by halves if it does not fit."""
-        prompt = await self._prompt(turn, summary, text)
         try:
-            self.check(prompt, 0)
-            return await self._ask(turn, history, prompt)
+            for brevity in BREVITIES:
+                prompt = await self._prompt(turn, summary, text, brevity)
+                self.check(prompt, 0)
+                if merged := await self._ask(turn, history, prompt):
+                    return merged
+            raise ModelError(NO_SUMMARY)
         except ContextFull:
             if len(text) < SMALLEST_PIECE:
                 raise
@@ -93,30 +126,38 @@ class Compaction:
         summary = await self._summarise(turn, history, summary, text[:middle])
         return await self._summarise(turn, history, summary, text[middle:])
 
-    async def _prompt(self, turn: Turn, summary: str, text: str) -> Prompt:
+    async def _prompt(self, turn: Turn, summary: str, text: str, brevity: int) -> Prompt:
         channel = await self._desk.directory.channel(turn.request.place.channel)
         settings = self._desk.manifest.for_channel(channel).model
         tokens = min(MOST_SUMMARY_TOKENS, int(self._window * SUMMARY_SHARE))
         material = f"The notes so far:\n{summary or '(none)'}\n\nThe next part:\n{text}"
         return replace(
             bare_prompt(settings, (Item("user", material),)),
-            instructions=INSTRUCTIONS.format(tokens // 2),
+            instructions=INSTRUCTIONS.format(tokens // brevity),
             max_tokens=tokens,
         )
 
     async def _ask(self, turn: Turn, history: History, prompt: Prompt) -> str:
+        """The summary, or nothing if it is not whole: a part would pass for the whole thread."""
         desk, request = self._desk, turn.request
         scene = await desk.scene(request)
         completion = await turn.halt.race(
             ask_model(desk, request, scene, prompt, Unseen(), Usage(), erasures=history.erasures)
         )
-        if not completion.item.text.strip():
-            raise ModelError(NO_SUMMARY)
-        return completion.item.text
+        return "" if completion.cut_short or completion.over_limit else completion.item.text
 
 
 def _tokens(items: Sequence[Item]) -> int:
     return sum(map(item_tokens, items))
+
+
+def _fair_share(sizes: list[int], room: float) -> float:
+    """The size to cut the largest down to, so that all fit and the small ones stay whole."""
+    for left, size in zip(range(len(sizes), 0, -1), sorted(sizes), strict=True):
+        if size > room / left:
+            return room / left
+        room -= size
+    return max(sizes, default=0)
 
 
 def _batches(passages: list[Passage], room: float) -> Iterator[list[Passage]]:

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.turn import CannotGoOn
-from grokdesk.errors import ModelBusy, ModelError, ModelRejected, RateLimited
+from grokdesk.errors import ModelBusy, ModelError, ModelRejected, RateLimited, Unreachable
 from grokdesk.records import Notice, Prompt, Request, Usage
 from grokdesk.store.turns import Standing
 
@@ -42,5 +42,5 @@ async def at_most_once(
 
 def _may_have_run(error: ModelError, usage: Usage) -> bool:
     # A connection that drops before the first chunk looks the same as an outage.
-    outage = isinstance(error, ModelBusy) and not isinstance(error, RateLimited)
+    outage = isinstance(error, ModelBusy) and not isinstance(error, RateLimited | Unreachable)
     return usage.started or outage

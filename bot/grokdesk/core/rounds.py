@@ -1,6 +1,6 @@
 """One round of a turn: offer what policy allows, ask the model, and save its answer."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import stamina
 
@@ -10,19 +10,46 @@ from grokdesk.core.model_requests import ask_model
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
 from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Scene
 from grokdesk.core.prompts import fingerprint, prompt_for
+from grokdesk.core.receipt import NO_ANSWER
+from grokdesk.core.refused_parts import RefusedParts
 from grokdesk.core.remote import at_most_once
 from grokdesk.core.turn import CannotGoOn, Turn
-from grokdesk.errors import ChainLost, ModelBusy
-from grokdesk.records import Completion, Notice, Prompt, Usage
+from grokdesk.errors import ChainLost, ModelBusy, ModelRejected, NoResponse, TooLargeToStore
+from grokdesk.records import Completion, Item, Notice, Outcome, Place, Prompt, Request, Usage
 from grokdesk.store.transcript import Unsent
 
-ATTEMPTS = 3
+ATTEMPTS = 8
+FIRST_WAIT_SECONDS = 0.25  # it doubles, so an outage is waited out for about 35 seconds
+MAX_WAIT_SECONDS = 16
+MAX_BILLED_ATTEMPTS = 3
 ARRIVAL_SECONDS = 5  # how long a round waits for an MCP server that is still connecting
 CUT_SHORT = "Grok reached a length or time limit here. Ask me to continue."
 OVER_LIMIT = (
     "I stopped here, because this question reached its spending limit. "
     "Ask me to continue, or ask something narrower."
 )
+CALL_CUT_OFF = (
+    "This did not run: you reached your length limit in the middle of its arguments. "
+    "Call it with much shorter arguments, or say that it is too long."
+)
+CALL_CUT_OFF_DETAIL = "Grok reached its length limit while preparing this, so it did not run."
+CUT_OFF_AGAIN = "Grok reached its length limit again. Ask for something shorter, or in parts."
+WAS_BLANK = Item("note", "Your last reply was empty. Write your answer now.")
+
+
+@dataclass
+class _Round:
+    """What has happened to a round's requests so far."""
+
+    turn: Turn
+    billed: int = 0  # failures after the model had begun
+    was_blank: bool = False
+
+    def may_retry(self, error: BaseException) -> bool:
+        # Words that people have already read cannot be written a second way.
+        if self.turn.round_has_text or self.billed >= MAX_BILLED_ATTEMPTS:
+            return False
+        return isinstance(error, ModelBusy | ChainLost) and not isinstance(error, NoResponse)
 
 
 class Rounds:
@@ -30,43 +57,109 @@ class Rounds:
         self._desk = desk
         self._transcript = desk.store.transcript
         self._compaction = Compaction(desk)
+        self._refused = RefusedParts(desk)
+        self._unstorable: set[Place] = set()  # threads that the provider found too large to keep
 
     async def ask(self, turn: Turn) -> None:
         turn.begin_round()
         enabled = [name for name, rule in self._desk.manifest.actions.items() if rule.enabled]
         await self._desk.actions.arrival(enabled, ARRIVAL_SECONDS)
+        round_ = _Round(turn)
 
-        def safe_to_retry(error: BaseException) -> bool:
-            # Words that people have already read cannot be written a second way.
-            return isinstance(error, ModelBusy | ChainLost) and not turn.round_has_text
+        async def until_answered(_: Turn) -> None:
+            while not await self._request(round_):
+                pass
 
-        async for attempt in stamina.retry_context(safe_to_retry, ATTEMPTS, timeout=None):
+        retries = stamina.retry_context(
+            round_.may_retry,
+            ATTEMPTS,
+            timeout=None,
+            wait_initial=FIRST_WAIT_SECONDS,
+            wait_max=MAX_WAIT_SECONDS,
+        )
+        attempts = aiter(retries)
+
+        async def next_attempt() -> stamina.Attempt | None:
+            return await anext(attempts, None)
+
+        is_done = False
+        while not is_done and (attempt := await turn.halt.race(next_attempt())):
             with attempt:
-                await self._compaction.fitting(turn, self._request)
+                await self._compaction.fitting(turn, until_answered)
+                is_done = True
 
-    async def _request(self, turn: Turn) -> None:
-        desk, request = self._desk, turn.request
+    async def _request(self, round_: _Round) -> bool:
+        """Ask once. False means that something has been changed, for another try."""
+        desk, turn, request = self._desk, round_.turn, round_.turn.request
         channel = await desk.directory.channel(request.place.channel)
         settings = desk.manifest.for_channel(channel).model
+        if request.place in self._unstorable:
+            settings = settings.model_copy(update={"store": False})
         unsent = await self._transcript.unsent(request.place, fingerprint(settings))
         scene = scene_of(request, await desk.directory.person(request.user), channel, unsent.marks)
         if refusal := desk.decide(scene, Converse()).refusal:
             raise CannotGoOn(Notice(refusal), erase=True)
 
-        prompt, usage = await prompt_for(desk, scene, settings, unsent), Usage()
+        prompt = await prompt_for(desk, scene, settings, unsent)
+        prompt = await self._refused.without_known(turn, prompt)
+        if round_.was_blank:
+            prompt = replace(prompt, items=(*prompt.items, WAS_BLANK))
         self._compaction.check(prompt, unsent.tokens)
-        async with at_most_once(desk, request, prompt, usage):
-            completion = await self._send(turn, scene, prompt, unsent, usage)
-            private = not PRIVATE_TOOLS.isdisjoint(completion.item.tools_used)
-            answer = replace(completion.item, private=private)
-            usage.context_tokens = usage.context_tokens or (
-                unsent.tokens + prompt_tokens(prompt) + item_tokens(answer)
-            )
-            await self._transcript.save(request, unsent, answer, usage)
+        usage = Usage()
+        try:
+            async with at_most_once(desk, request, prompt, usage):
+                completion = await self._send(turn, scene, prompt, unsent, usage)
+                if _is_worth_asking_again(completion) and not round_.was_blank:
+                    round_.was_blank = True
+                    return False
+                await self._save(request, prompt, unsent, completion, usage)
+        except ModelBusy:
+            round_.billed += usage.started
+            raise
+        except TooLargeToStore:
+            if turn.round_has_text or not prompt.store:
+                raise
+            self._unstorable.add(request.place)
+            return False
+        except ModelRejected as error:
+            if turn.round_has_text or not await self._refused.leave_out(turn, prompt, error):
+                raise
+            return False
+        await self._conclude(turn, completion)
+        return True
+
+    async def _save(
+        self, request: Request, prompt: Prompt, sent: Unsent, completion: Completion, usage: Usage
+    ) -> None:
+        private = not PRIVATE_TOOLS.isdisjoint(completion.item.tools_used)
+        answer = replace(completion.item, private=private)
+        if _cut_off(completion):
+            answer = replace(answer, response_id="")  # the stored chain holds the broken call
+        usage.context_tokens = usage.context_tokens or (
+            sent.tokens + prompt_tokens(prompt) + item_tokens(answer)
+        )
+        await self._transcript.save(request, sent, answer, usage)
+
+    async def _conclude(self, turn: Turn, completion: Completion) -> None:
+        """Say so if the answer that was saved is less than whole."""
         if completion.over_limit:
             raise CannotGoOn(Notice(OVER_LIMIT))
-        if completion.cut_short and not answer.calls:
-            raise CannotGoOn(Notice(CUT_SHORT))
+        if cut_off := _cut_off(completion):
+            await self._fail_calls(turn.request, cut_off)
+        elif not completion.item.calls:
+            if completion.cut_short:
+                raise CannotGoOn(Notice(CUT_SHORT))
+            if not completion.item.text:
+                raise CannotGoOn(Notice(NO_ANSWER))
+
+    async def _fail_calls(self, request: Request, cut_off: set[str]) -> None:
+        store = self._desk.store.calls
+        calls = await store.of_request(request.key)
+        for call in calls:
+            if call.model_id in cut_off and not call.outcome:
+                await store.finish(call, Outcome.FAILED, CALL_CUT_OFF, detail=CALL_CUT_OFF_DETAIL)
+        if any(call.result == CALL_CUT_OFF for call in calls):
+            raise CannotGoOn(Notice(CUT_OFF_AGAIN))
 
     async def _send(
         self, turn: Turn, scene: Scene, prompt: Prompt, unsent: Unsent, usage: Usage
@@ -88,3 +181,14 @@ class Rounds:
         except ChainLost:
             await self._transcript.drop_chain(request.place)
             raise
+
+
+def _is_worth_asking_again(completion: Completion) -> bool:
+    """It is blank for no known reason, and no remote tool can have acted."""
+    item, has_reason = completion.item, completion.cut_short or completion.over_limit
+    return not (item.text or item.calls or has_reason or "mcp" in item.tools_used)
+
+
+def _cut_off(completion: Completion) -> set[str]:
+    """The ids of the calls in whose arguments the model reached its limit."""
+    return {c.id for c in completion.item.calls if completion.cut_short and not c.is_whole}

@@ -9,7 +9,7 @@ from xai_sdk import AsyncClient
 from xai_sdk.chat import Response
 from xai_sdk.proto import chat_pb2
 
-from grokdesk.errors import ContentRefused, ModelError
+from grokdesk.errors import ContentRefused, ModelError, TooLargeToStore
 from grokdesk.grok.batches import GrokBatches
 from grokdesk.grok.failures import explain, failure, went_silent
 from grokdesk.grok.request import headers_for, request_for
@@ -74,11 +74,13 @@ class Grok:
                     if usage.is_over_limit() and not answer.has_ended:
                         return answer.abandon()
         except TimeoutError:
-            raise went_silent(prompt.silence_seconds) from None
+            raise went_silent(prompt.silence_seconds, heard=heard) from None
         except grpc.aio.AioRpcError as error:
             usage.started = heard or error.code() in INTERRUPTIONS
             failed = self._failure(error)
             usage.is_refused = isinstance(failed, ContentRefused)
+            if isinstance(failed, TooLargeToStore) and (kept := answer.salvage()):
+                return kept
             raise failed from None
         finally:
             call.cancel()

@@ -7,14 +7,19 @@ from typing import NamedTuple
 import structlog
 
 from grokdesk.errors import (
+    AttachmentRefused,
     BatchClosed,
     ChainLost,
     ContentRefused,
     ContextFull,
+    FunctionRefused,
     ModelBusy,
     ModelError,
     ModelRejected,
+    NoResponse,
     RateLimited,
+    TooLargeToStore,
+    Unreachable,
 )
 
 log = structlog.get_logger()
@@ -32,17 +37,36 @@ class Rule(NamedTuple):
 BAD_KEY = "xAI did not accept the API key. Ask an admin to check XAI_API_KEY."
 BROKE_OFF = "Grok's answer broke off before its end. Please ask again."
 TOO_LONG = "This is too long for Grok. Start a new thread, or send less at once."
+DOWN = "xAI is down or out of reach. Try again in a few minutes."
+BAD_FILE = "Grok could not take an image or a file in this request. Ask again without it."
+BAD_ACTION = (
+    "xAI refused the definition of one of my actions. Ask an admin to fix it; my log says why."
+)
+
+# As xAI, llama.cpp, OpenAI, vLLM, LM Studio, TGI and the common gateways put it.
+OVERFLOW = (
+    r"input_too_large|prompt length|exceed_context_size|context_length_exceeded"
+    r"|(max\w*|exceed\w*|overflow\w*|longer than|greater than)\b.{0,60}context[ _]?"
+    r"(size|length|window|limit)|context[ _]?(size|length|window|limit).{0,40}(exceed|is only)"
+    r"|maximum model length|max_model_len|(prompt|input) is too long|too many (input )?tokens"
+    r"|input token count.{0,40}exceeds|`inputs` (tokens|must have less)"
+)
+# A quoted word, or one that prose would not hold.
+IDENTIFIER = re.compile(r"(?<=['\"`])\w+(?=\\?['\"`](?!:))|\w+(?:[_-]\w+)+")
 
 # xAI uses one code for many faults, so the first match wins and the text comes first.
 RULES = (
     Rule("INVALID_ARGUMENT PERMISSION_DENIED", "incorrect api key", ModelError, BAD_KEY),
     Rule("UNAUTHENTICATED", "", ModelError, BAD_KEY),
     Rule(
-        "INVALID_ARGUMENT",
-        "input_too_large|prompt length|too large to store",
-        ContextFull,
-        TOO_LONG,
+        "INVALID_ARGUMENT RESOURCE_EXHAUSTED CONTENT_TOO_LARGE FAILED_PRECONDITION INTERNAL "
+        "UNKNOWN UNAVAILABLE",
+        "too large to store",
+        TooLargeToStore,
+        "xAI could not keep an answer of this size. Ask again with fewer or smaller files.",
     ),
+    # Some servers send these with a 500, or inside a stream that has begun.
+    Rule("INVALID_ARGUMENT UNAVAILABLE INTERNAL UNKNOWN", OVERFLOW, ContextFull, TOO_LONG),
     Rule("RESOURCE_EXHAUSTED", "larger than max", ContextFull, TOO_LONG),
     Rule("CONTENT_TOO_LARGE", "", ContextFull, TOO_LONG),  # HTTP's 413
     Rule(
@@ -54,9 +78,10 @@ RULES = (
     Rule(
         "INVALID_ARGUMENT",
         "duplicate tool names|is reserved",
-        ModelError,
+        FunctionRefused,
         "xAI refused the name of one of my actions. Ask an admin to rename it; my log says which.",
     ),
+    Rule("INVALID_ARGUMENT", "schema", FunctionRefused, BAD_ACTION),
     Rule(
         "NOT_FOUND INVALID_ARGUMENT",
         "does not exist|model not found",
@@ -91,22 +116,33 @@ RULES = (
         "We have hit xAI's rate limit. Try again in a minute.",
     ),
     Rule(
-        "UNAVAILABLE INTERNAL UNKNOWN",
-        "",
-        ModelBusy,
-        "xAI is down or out of reach. Try again in a few minutes.",
+        "UNAVAILABLE",
+        "^(failed to connect to all addresses|dns resolution failed|errors resolving)",
+        Unreachable,
+        DOWN,
     ),
+    # llama.cpp answers these with a 500.
+    Rule("UNAVAILABLE", "image input is not supported|to load image", AttachmentRefused, BAD_FILE),
+    Rule("UNAVAILABLE", "schema conversion failed", FunctionRefused, BAD_ACTION),
+    Rule("UNAVAILABLE INTERNAL UNKNOWN", "", ModelBusy, DOWN),
     Rule(
         "DEADLINE_EXCEEDED",
         "",
         ModelError,
         "Grok took too long to answer. Try again with a narrower question.",
     ),
+    Rule("DATA_LOSS", "", AttachmentRefused, BAD_FILE),
     Rule(
-        "DATA_LOSS",
-        "",
-        ModelRejected,
-        "xAI could not fetch an image in this request. Ask again without it.",
+        "INVALID_ARGUMENT",
+        r"\b(tool|function)s?\b|grammar|invalid arguments passed",
+        FunctionRefused,
+        BAD_ACTION,
+    ),
+    Rule(
+        "INVALID_ARGUMENT",
+        r"\b(image|file|attachment|document|pdf|png|jpe?g)s?(\b|_)",
+        AttachmentRefused,
+        BAD_FILE,
     ),
     Rule(
         "INVALID_ARGUMENT",
@@ -138,7 +174,7 @@ BATCH_RULES = (
     Rule("DEADLINE_EXCEEDED CANCELLED ABORTED", "", ModelBusy, "xAI did not reply in time."),
 )
 RESULT_RULES = (
-    Rule("INVALID_ARGUMENT", "input_too_large|prompt length", ContextFull, "Too long for Grok."),
+    Rule("INVALID_ARGUMENT", OVERFLOW, ContextFull, "Too long for Grok."),
     Rule(
         "PERMISSION_DENIED INVALID_ARGUMENT",
         "content violates|safety_check_type",
@@ -163,14 +199,18 @@ def quoted(details: str, api_key: str) -> str:
     return shorten(details, LOGGED_DETAILS, break_on_hyphens=False, break_long_words=False)
 
 
-def went_silent(seconds: float) -> ModelError:
+def went_silent(seconds: float, *, heard: bool) -> ModelError:
     log.warning("xai_stream_silent", seconds=seconds)
-    return ModelError("Grok went silent, so I stopped waiting. Please ask again.")
+    kind = ModelError if heard else NoResponse
+    return kind("Grok went silent, so I stopped waiting. Please ask again.")
 
 
 def explain(code: str, details: str, first: tuple[Rule, ...] = ()) -> ModelError:
     """The error to raise. It never quotes xAI, whose text can name the key or the team."""
     for rule in first + RULES:
         if code in rule.codes.split() and re.search(rule.details, details, re.IGNORECASE):
-            return rule.error(rule.advice)
+            error = rule.error(rule.advice)
+            if isinstance(error, FunctionRefused):
+                error.identifiers = frozenset(IDENTIFIER.findall(details))
+            return error
     return ModelError("The request to xAI failed. Try again, or ask an admin to check my log.")

@@ -1,13 +1,15 @@
 """Transcript items as xAI's messages."""
 
 import base64
+import json
+from typing import Any
 
 from xai_sdk.chat import assistant, file, image, system, tool_result, user
 from xai_sdk.proto import chat_pb2
 
 from grokdesk.grok.call_ids import original_id
 from grokdesk.grok.sealed import unseal
-from grokdesk.records import Attachment, Item, Prompt
+from grokdesk.records import Attachment, Item, Prompt, ToolCall
 
 EMPTY = "(empty)"  # xAI refuses a message with no content
 
@@ -40,6 +42,16 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def encodable_json(value: Any) -> Any:
+    """`encodable`, for every string in a JSON value."""
+    return json.loads(encodable(json.dumps(value, ensure_ascii=False)))
+
+
+def arguments_of(call: ToolCall) -> str:
+    """Some servers parse the calls in a history, and refuse the request for a broken one."""
+    return encodable(call.arguments) if call.is_whole else "{}"
+
+
 def _content(item: Item) -> str:
     return encodable(item.text) if item.text.strip() else EMPTY
 
@@ -48,7 +60,7 @@ def _inline(attachment: Attachment) -> chat_pb2.Content:
     if attachment.is_image:
         return image(attachment.data_url)
     data = base64.b64decode(attachment.data)
-    return file(data=data, filename=attachment.name, mime_type=attachment.media_type)
+    return file(data=data, filename=encodable(attachment.name), mime_type=attachment.media_type)
 
 
 def _with_calls(item: Item) -> chat_pb2.Message:
@@ -57,6 +69,6 @@ def _with_calls(item: Item) -> chat_pb2.Message:
         message.tool_calls.add(
             id=call.id,
             type=chat_pb2.TOOL_CALL_TYPE_CLIENT_SIDE_TOOL,
-            function=chat_pb2.FunctionCall(name=call.name, arguments=encodable(call.arguments)),
+            function=chat_pb2.FunctionCall(name=encodable(call.name), arguments=arguments_of(call)),
         )
     return message

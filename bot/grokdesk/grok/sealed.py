@@ -23,5 +23,7 @@ def unseal(item: Item, prompt: Prompt) -> Sequence[chat_pb2.Message]:
     """The item's messages as xAI wrote them, if this prompt goes where they came from."""
     if prompt.store or item.role != "assistant":
         return ()
+    if not all(call.is_whole for call in item.calls):
+        return ()  # its state is good only with the broken arguments, which must not go back
     kept = chat_pb2.GetCompletionsRequest.FromString(b64decode(item.blob))
     return list(kept.messages) if kept.model in (prompt.model, ANY_MODEL) else ()

@@ -8,8 +8,8 @@ from xai_sdk.proto import chat_pb2, sample_pb2
 
 from grokdesk.errors import ModelBusy
 from grokdesk.grok.call_ids import are_whole, with_distinct_ids
-from grokdesk.grok.citations import CitationFilter
 from grokdesk.grok.failures import BROKE_OFF
+from grokdesk.grok.text_filter import TextFilter
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Item, Step, ToolCall, Usage
 
@@ -34,7 +34,7 @@ class Answer:
         self._usage = usage
         self._text: list[str] = []
         self._text_output = 0
-        self._citations = CitationFilter()
+        self._filter = TextFilter()
         self._last_step_tokens = 0
         self._calls: list[ToolCall] = []
         self._sources: list[str] = []
@@ -79,8 +79,15 @@ class Answer:
         """What there is of an answer that is cancelled for its cost. It cannot be continued."""
         return Completion(self._close("failed"), over_limit=True)
 
+    def salvage(self) -> Completion | None:
+        """What came of an answer that xAI then failed to store, if anything did."""
+        if self.has_ended or are_whole(self._calls):
+            whole = self.finish()
+            return replace(whole, item=replace(whole.item, response_id=""))
+        return Completion(self._close("failed"), cut_short=True) if self._text else None
+
     def _close(self, state: Literal["done", "failed"]) -> Item:
-        self._emit(self._citations.flush())
+        self._emit(self._filter.flush())
         for call_id in list(self._running):
             self._end(call_id, state)
         return Item(
@@ -120,9 +127,9 @@ class Answer:
             for call_id in [id_ for id_, made_in in self._running.items() if made_in < output]:
                 self._end(call_id, "done")
             self._text_output = output
-            self._emit(self._citations.flush())
+            self._emit(self._filter.flush())
             text = f"\n\n{text}" if self._text else text
-        self._emit(self._citations.feed(text))
+        self._emit(self._filter.feed(text))
 
     def _emit(self, text: str) -> None:
         if text:

@@ -1,13 +1,14 @@
 """The tools that a request offers."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
+from typing import Any
 
 from xai_sdk import tools
 from xai_sdk.proto import chat_pb2
 
-from grokdesk.grok.messages import encodable
+from grokdesk.grok.messages import encodable, encodable_json
 from grokdesk.grok.schemas import portable
 from grokdesk.records import Prompt
 
@@ -21,7 +22,9 @@ SERVER_TOOLS: dict[str, Callable[..., chat_pb2.Tool]] = {
 
 
 def tools_for(prompt: Prompt) -> list[chat_pb2.Tool]:
-    server_tools = [SERVER_TOOLS[tool.name](**tool.options) for tool in prompt.tools]
+    server_tools = [
+        SERVER_TOOLS[tool.name](**_encodable_options(tool.options)) for tool in prompt.tools
+    ]
     return server_tools + [_function(f.name, f.description, f.schema) for f in prompt.functions]
 
 
@@ -33,12 +36,19 @@ def tool_choice_for(prompt: Prompt) -> chat_pb2.ToolChoice | None:
     return chat_pb2.ToolChoice(function_name=prompt.tool_choice)
 
 
+def _encodable_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: encodable_json(value) if isinstance(value, str | list | tuple | dict) else value
+        for name, value in options.items()
+    }
+
+
 @lru_cache(maxsize=512)  # a request holds a copy, so it cannot change what is kept here
 def _function(name: str, description: str, schema: str) -> chat_pb2.Tool:
     parameters = json.dumps(portable(json.loads(schema)), ensure_ascii=False)
     return chat_pb2.Tool(
         function=chat_pb2.Function(
-            name=name,
+            name=encodable(name),
             description=encodable(description),
             parameters=encodable(parameters),
         )

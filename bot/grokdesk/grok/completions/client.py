@@ -77,7 +77,7 @@ class ChatCompletions:
                     if usage.is_over_limit() and not answer.has_ended:
                         return answer.abandon()
         except TimeoutError:
-            raise went_silent(prompt.silence_seconds) from None
+            raise went_silent(prompt.silence_seconds, heard=heard) from None
         except openai.APIError as error:
             code = _code(error)
             usage.started = heard or code == "DEADLINE_EXCEEDED"

@@ -1,6 +1,6 @@
 """A prompt as the body of a Chat Completions request."""
 
-from grokdesk.grok.messages import EMPTY, encodable
+from grokdesk.grok.messages import EMPTY, arguments_of, encodable, encodable_json
 from grokdesk.grok.schemas import portable
 from grokdesk.records import Attachment, Function, Item, Json, Prompt, ToolCall
 
@@ -52,7 +52,7 @@ def _attachment(attachment: Attachment) -> Json:
 
 
 def _call(call: ToolCall) -> Json:
-    function = {"name": call.name, "arguments": encodable(call.arguments)}
+    function = {"name": encodable(call.name), "arguments": arguments_of(call)}
     return {"id": call.id, "type": "function", "function": function}
 
 
@@ -60,8 +60,8 @@ def _tool(function: Function) -> Json:
     return {
         "type": "function",
         "function": {
-            "name": function.name,
+            "name": encodable(function.name),
             "description": encodable(function.description),
-            "parameters": portable(function.parameters),
+            "parameters": encodable_json(portable(function.parameters)),
         },
     }

@@ -7,8 +7,9 @@ from openai.types.chat.chat_completion_chunk import ChatCompletionChunk, ChoiceD
 
 from grokdesk.errors import ModelBusy
 from grokdesk.grok.call_ids import are_whole, with_distinct_ids
-from grokdesk.grok.citations import CitationFilter
 from grokdesk.grok.failures import BROKE_OFF, explain
+from grokdesk.grok.messages import encodable
+from grokdesk.grok.text_filter import TextFilter
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Item, ToolCall, Usage
 
@@ -28,7 +29,7 @@ class Answer:
         self._drafts: list[_Draft] = []
         self._draft_at: dict[int, _Draft] = {}
         self._finish = ""
-        self._citations = CitationFilter()
+        self._filter = TextFilter()
 
     def read(self, chunk: ChatCompletionChunk) -> None:
         if chunk.usage:
@@ -36,7 +37,7 @@ class Answer:
         for choice in chunk.choices or ():
             self._finish = choice.finish_reason or self._finish
             if text := choice.delta.content or choice.delta.refusal:
-                self._emit(self._citations.feed(text))
+                self._emit(self._filter.feed(text))
             for fragment in choice.delta.tool_calls or ():
                 self._add(fragment)
 
@@ -46,23 +47,26 @@ class Answer:
 
     def finish(self) -> Completion:
         """The answer of a stream that ended without an error."""
-        calls = [ToolCall(each.id, each.name, "".join(each.arguments)) for each in self._drafts]
+        calls = [
+            ToolCall(*map(encodable, (each.id, each.name, "".join(each.arguments))))
+            for each in self._drafts
+        ]
         if not (self.has_ended or are_whole(calls)):
             raise ModelBusy(BROKE_OFF)
         if self._finish == "content_filter":
             self._usage.is_refused = True
             raise explain("PERMISSION_DENIED", "content violates")
-        self._emit(self._citations.flush())
+        self._emit(self._filter.flush())
         item = Item("assistant", "".join(self._text), calls=tuple(with_distinct_ids(calls)))
         return Completion(item, cut_short=self._finish == "length")
 
     def abandon(self) -> Completion:
         """What there is of an answer that is cancelled for its cost."""
-        self._emit(self._citations.flush())
+        self._emit(self._filter.flush())
         return Completion(Item("assistant", "".join(self._text)), over_limit=True)
 
     def _emit(self, text: str) -> None:
-        if text:
+        if text := encodable(text):
             self._text.append(text)
             self._progress.write(text)
 

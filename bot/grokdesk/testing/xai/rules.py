@@ -1,7 +1,10 @@
 """What xAI refuses, is reported to refuse, or does not promise to accept."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from grokdesk.testing.xai.seen import Message, Seen
@@ -18,6 +21,8 @@ def faults(seen: Seen) -> Iterator[str]:
         filled = any(part.text.strip() or not part.HasField("text") for part in sent.content)
         if not sent.content or not (filled or sent.tool_calls or sent.encrypted_content):
             yield "Each message must have at least one content element."
+        if not all(call.is_whole for call in Message.sent(sent).calls):
+            yield "Failed to parse tool call arguments as JSON."
     history = seen.history
     if any(message.role == "system" for message in history[1:]):
         yield "A chain takes one system prompt, at its start."
@@ -40,6 +45,11 @@ def _tool_faults(seen: Seen) -> Iterator[str]:
             yield f"The function name {name} is reserved."
         if schema.get("type") != "object":
             yield f"The schema of {name} must be an object."
+        for branch in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
+            if branch.get("type") != "object" and "properties" not in branch:
+                yield f"{name}: tool parameter root must be an object type."
+        if _is_circular(schema, schema, ()):
+            yield f"The schema of {name} has a circular $ref."
         yield from (f"The schema of {name} has {fault}." for fault in _schema_faults(schema))
 
 
@@ -53,6 +63,8 @@ def _schema_faults(schema: Any) -> Iterator[str]:
                 yield keyword
             elif keyword in ("enum", "anyOf") and not value:
                 yield f"an empty {keyword}"
+            elif keyword == "enum" and "/" in json.dumps(value):
+                yield "a slash in an enum"
             elif keyword == "items" and isinstance(value, list):
                 yield "a list as items"
             elif keyword in ("properties", "$defs"):
@@ -61,6 +73,14 @@ def _schema_faults(schema: Any) -> Iterator[str]:
                 yield from _schema_faults(list(value.values()))
             elif keyword not in DATA_KEYWORDS:
                 yield from _schema_faults(value)
+
+
+def _is_circular(node: Any, root: Any, followed: tuple[str, ...]) -> bool:
+    if isinstance(node, dict) and isinstance(ref := node.get("$ref"), str):
+        target = reduce(getitem, ref.split("/")[1:], root)
+        return ref in followed or _is_circular(target, root, (*followed, ref))
+    parts = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    return any(_is_circular(part, root, followed) for part in parts)
 
 
 def _pairing_faults(history: list[Message]) -> Iterator[str]:
