@@ -1,6 +1,6 @@
 """The bot's features, a function each: what it handles, and where it shows."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -52,7 +52,7 @@ class Routes:
     stoppers: list[stop.Stopper] = field(default_factory=list)
     panels: list[Panel] = field(default_factory=list)
     preparations: list[Callable[[], Coroutine[Any, Any, None]]] = field(default_factory=list)
-    chores: list[Callable[[], Coroutine[Any, Any, None]]] = field(default_factory=list)
+    chores: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
 
 
 def install(desk: Desk, chat: SlackChat, halts: Halts, batches: Batches) -> Routes:
