@@ -127,10 +127,14 @@ async def test_summarise_this_reads_the_message_open_beside_it(slack, model, dan
     assert url in model.requests[0].text
     assert "The launch moved." in model.requests[1].results[0]
 
-    slack.subscriptions = {"message.im"}
-    model.will_say("Summarise what?")
+    model.responder = lambda seen: [Say("Noted.")]
+    await slack.view(dana.user, dana.home)
     await dana.says("Summarise this", dana.dm)
-    assert url not in model.requests[2].text
+    assert f"/archives/{dana.home.id}]" in model.requests[2].text
+
+    slack.subscriptions = {"message.im"}
+    await dana.says("Summarise this", dana.dm)
+    assert dana.home.id not in model.requests[3].text
 
 
 async def test_a_stop_click_with_nothing_running_clears_the_status(office, slack, model, dana):

@@ -152,7 +152,7 @@ class Intake:
             "shared": shared,
             "files": [self._file(file) for file in files(event)],
             "unfurled": unfurled(event),
-            **_viewing(event),
+            "viewing": _viewing(event),
         }
         words = self._desk.redact(content(event))
         return Request(key, kind, event.get("user", ""), place, words, turn=key, details=details)
@@ -184,16 +184,16 @@ class Intake:
         return is_direct or bool(self._mention.search(text))
 
 
-def _viewing(event: Json) -> Json:
-    """The message, as "channel:ts", or else the channel that is open beside a direct message."""
-    found: Json = {}
+def _viewing(event: Json) -> str:
+    """What is open beside a direct message: a message as "channel:ts", or else "channel:"."""
+    opened = ""
     for entity in (event.get("app_context") or {}).get("entities") or ():
         match entity:
             case {"value": {"channel_id": channel, "message_ts": ts}}:
-                return {"viewing": f"{channel}:{ts}"}
+                return f"{channel}:{ts}"
             case {"type": "slack#/types/channel_id", "value": str(channel)}:
-                found = found or {"asked_in": channel}
-    return found
+                opened = opened or str(Place(channel))
+    return opened
 
 
 def _parts(event: Json) -> frozenset[str]:
