@@ -84,6 +84,7 @@ def test_the_header_and_the_data_are_found(grid, text, header):
     [
         (f"Export,Ana//Firma,Ort/{WORDS}", r"could be \w+ 1 \(Export \| Ana\) or \w+ 3"),
         (f"Export,by Ana,draft/Firma,Ort,Leute/{DATA}", r"could be \w+ 1 .* or \w+ 2"),
+        (f"Exported from CRM,Ana/Firma,Ort/{WORDS}", "may be a note"),
         (f"Wer,Wer/Firma,Ort/{WORDS}", "may be header too"),
         (f"Note: rough,Ana/Firma,Ort/{WORDS}", "may be a note"),
         (DATA, "looks like data"),
@@ -95,6 +96,11 @@ def test_the_header_and_the_data_are_found(grid, text, header):
 def test_a_doubt_is_named(grid, text, doubt):
     with pytest.raises(TableError, match=doubt):
         grid(text)
+
+
+def test_names_of_columns_can_be_data(grid):
+    table = grid("field,value/name,Acme/city,Oslo/phone,123/size,5")
+    assert firms(table) == ["name", "city", "phone", "size"]
 
 
 def test_a_company_called_total_is_data(grid):

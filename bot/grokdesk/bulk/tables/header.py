@@ -25,9 +25,12 @@ _KIND = re.compile(
 _MISSING = re.compile(r"\W*|#.*|n/?a|n\.a\.|nan|none|null|tb[acd]|unknown|not found|pending", re.I)
 _UNIT = re.compile(r"\D{1,8}[23]?")
 _YEAR = re.compile(r"(19|20)\d\d")
-_PROSE = re.compile(r".*:(\s.*)?|(\S+\s){2,}\S+[.!]", re.DOTALL)
+_PROSE = re.compile(
+    r".*:(\s.*)?|(\S+\s){2,}\S+[.!]|(exported|generated|prepared|as of) \S+ \S.*|do not .*",
+    re.DOTALL | re.IGNORECASE,
+)
 _COMMON_NAME = re.compile(
-    r"((first|last|full|company|customer|product|account)[ _]?)?(name|id)|account|address|amount"
+    r"(\w+[ _]|first|last|full)?(name|id)|account|address|amount"
     r"|category|city|comments?|company|contact|country|customer|date|department|description|domain"
     r"|e-?mail|employees|firm|industry|item|location|notes?|organi[sz]ation|owner|phone|price"
     r"|product|quantity|region|revenue|role|sector|size|sku|status|title|type|url|vendor|website",
@@ -123,8 +126,19 @@ class _Grid:
         """Whether this row, and not `top`, could be the one that names the columns."""
         is_new = any(self._repeats[each] == 1 for each in self.cells[n].items())
         is_wide = len(self.cells[n]) * 2 > len(self.usual(n)) or self.completes(n - 1, n)
-        is_like_names = is_new and is_wide and not self.is_data(n)
+        is_like_names = is_new and is_wide and not self.is_data(n) and not self.is_listing(n)
         return is_like_names and self.cells[n] != self.cells[top] and self.signs(n) > 0
+
+    def is_listing(self, n: int) -> bool:
+        """Whether a row's common names are only values, with others like them below."""
+        names = {c: cell for c, cell in self.cells[n].items() if _COMMON_NAME.fullmatch(cell)}
+        return bool(names) and all(
+            any(
+                row.get(c) != name and _COMMON_NAME.fullmatch(row.get(c, ""))
+                for row in self.cells[n + 1 :]
+            )
+            for c, name in names.items()
+        )
 
     def is_grouped(self, n: int) -> bool:
         """Whether a name seems to span columns, by a repeat or an empty cell on its right."""

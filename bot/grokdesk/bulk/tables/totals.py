@@ -100,7 +100,7 @@ class Totals:
         if row.number in self._adding_up and not label and len(filled(row)) < width:
             return True
         follows_total = 0 < self._last_total < row.number <= self._last_total + 6
-        is_remark = is_lone and len(label.split()) > 3
+        is_remark = is_lone and len(label.split()) > 2
         if follows_total and (is_remark or _STATISTIC.fullmatch(label)):
             return True
         return is_lone and bool(_FOOTNOTE.match(label))
