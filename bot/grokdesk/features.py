@@ -138,6 +138,7 @@ def _jobs(routes: Routes, desk: Desk, chat: SlackChat, batches: Batches) -> None
         LentActions(desk),
         desk.queue.wake,
         redact=desk.redact,
+        prices=desk.prices,
         look_up=partial(current_owner, desk),
     )
     delivery = Delivery(desk, jobs)
