@@ -81,3 +81,9 @@ def test_control_characters_and_runs_of_joiners_are_spelled_out():
 )
 def test_emoji_and_joined_scripts_are_left_alone(text):
     assert visible(text) == text
+
+
+@seed(1)
+@given(st.from_regex(r"[a-zA-Z0-9-]{1,70}(\.[a-z]{0,4}){1,3}(/[a-z?=&;%./]*)?", fullmatch=True))
+def test_whatever_slack_links_by_itself_reads_back_as_typed(typed):
+    assert plain(f"<http://{escape(typed)}|{escape(typed)}>", {}) == typed
