@@ -122,3 +122,27 @@ async def test_erasing_drops_the_summary(slack, model, dana, lee, how):
     await dana.says("@Grok and now?", to=thread)
     known = " ".join(message.text for message in model.requests[-1].history)
     assert ("pear" in known, "apple" in known) == (True, False)
+
+
+async def test_a_summary_that_was_cut_short_is_not_saved(model, dana):
+    thread = await dana.says(f"@Grok apple{PADDING * 2}")
+    for _ in range(2):
+        model.will(Say("Half a summ"), finish="REASON_MAX_LEN")
+    await dana.says(f"@Grok next{PADDING * 2}", to=thread)
+    assert "did not summarise" in thread.last.text
+    await dana.says("@Grok and now?", to=thread)
+    assert "Summary: apple." in model.requests[-1].text
+    assert not any("Half a summ" in each.text for each in model.requests)
+
+
+@pytest.mark.every_way
+async def test_another_servers_refusal_for_size_is_met_with_a_summary(model, dana):
+    thread = await dana.says("@Grok apple")
+    await dana.says(f"@Grok pear{PADDING}", to=thread)
+    refusal = Fail(grpc.StatusCode.INVALID_ARGUMENT, "exceed_context_size_error")
+    model.responder = lambda seen: (
+        scripted(seen) if is_summary(seen) or "Summary:" in seen.text else [refusal]
+    )
+    await dana.says("@Grok and now?", to=thread)
+    assert thread.answers == ["Noted."] * 3
+    assert "Summary: apple pear." in model.requests[-1].text

@@ -1,10 +1,13 @@
 """When a failed model request is made again, and when it is not."""
 
+import asyncio
+
 import pytest
+import stamina
 from grpc import StatusCode
 
-from grokdesk.core.rounds import ATTEMPTS
-from grokdesk.testing.xai import Call, Fail, Gate, Say
+from grokdesk.core.rounds import ATTEMPTS, MAX_BILLED_ATTEMPTS
+from grokdesk.testing.xai import Call, Fail, Gate, Say, Spend
 
 
 @pytest.mark.every_way
@@ -49,3 +52,29 @@ async def test_a_silent_stream_is_cancelled_and_the_thread_is_told(office, slack
     assert "went silent" in thread.last.text
     assert len(model.requests) == 1
     assert slack.status(office.general, thread.ts) == "active"
+
+
+async def test_the_wait_for_an_outage_to_end_can_be_stopped(
+    office, slack, model, dana, monkeypatch
+):
+    monkeypatch.setattr("grokdesk.core.rounds.FIRST_WAIT_SECONDS", 16)
+    model.responder = lambda _: [Fail(StatusCode.UNAVAILABLE)]
+    is_waiting = asyncio.Event()
+    stamina.instrumentation.set_on_retry_hooks([lambda _: is_waiting.set()])
+    stamina.set_testing(False)
+    try:
+        thread = await dana.says("@Grok hello", wait=False)
+        async with asyncio.timeout(10):
+            await is_waiting.wait()
+            await slack.press_stop(dana.user, thread.conversation, thread.ts)
+            await office.settled()
+    finally:
+        stamina.instrumentation.set_on_retry_hooks(None)
+    assert len(model.requests) == 1
+    assert "Stopped" in thread.last.text
+
+
+async def test_failures_that_may_be_billed_get_fewer_tries(model, dana):
+    model.responder = lambda _: [Spend(0.001), Fail(StatusCode.UNAVAILABLE)]
+    await dana.says("@Grok hello")
+    assert len(model.requests) == MAX_BILLED_ATTEMPTS

@@ -135,3 +135,13 @@ async def test_no_moment_of_cancelling_leaves_the_rpc_running(xai, ask, loop_tur
         while xai.open_streams:
             await ask()
     assert asking.cancelled()
+
+
+async def test_the_chains_size_is_that_of_the_last_step(xai, ask):
+    chunk = chat_pb2.GetChatCompletionChunk(usage={"prompt_tokens": 900_000})
+    delta = chat_pb2.Delta(role="ROLE_ASSISTANT", content="Found.")
+    chunk.outputs.add(delta=delta, finish_reason="REASON_STOP")
+    chunk.usage.MergeFromString(bytes([0x90, 1, 100, 0x98, 1, 7]))  # fields 18 and 19
+    xai.will(Replay([chunk]))
+    await ask()
+    assert (ask.usage.input_tokens, ask.usage.context_tokens) == (900_000, 107)

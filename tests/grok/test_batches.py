@@ -140,3 +140,20 @@ async def test_the_reason_why_xai_cancelled_is_given_without_the_key(xai, batche
     xai.batches.cancel_by_xai(f"{xai.api_key} was revoked")
     status = await batches.status(batch)
     assert (status.is_cancelled, status.cancelled, status.reason) == (True, 1, "[key] was revoked")
+
+
+async def test_a_result_that_is_not_yet_visible_is_left_for_the_next_reading(xai, batches):
+    xai.responder = lambda _: [Say("Done.")]
+    xai.batches.unseen_readings = 1
+    batch = await batches.create("lagging")
+    await batches.add(batch, rows(1))
+    assert (await batches.results(batch)).results == ()
+    assert [result.item.text for result in (await batches.results(batch)).results] == ["Done."]
+
+
+async def test_a_row_refused_for_its_content_is_marked_for_its_fee(xai, batches):
+    xai.will(Fail(StatusCode.PERMISSION_DENIED, "Content violates usage guidelines"))
+    batch = await batches.create("refused")
+    await batches.add(batch, rows(1))
+    (result,) = (await batches.results(batch)).results
+    assert result.usage.is_refused

@@ -9,6 +9,7 @@ from grokdesk.errors import ContentRefused, ModelBusy
 from grokdesk.grok import Grok
 from grokdesk.grok.completions.client import ChatCompletions
 from grokdesk.grok.text_filter import MARKUP, TextFilter
+from grokdesk.records import Attachment, Function, Item, ServerTool, ToolCall
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.grok.conftest import Asker
 
@@ -79,3 +80,18 @@ def test_the_filter_gives_the_same_text_however_it_is_cut():
         citations = TextFilter()
         pieces = [citations.feed(text[cuts[n] : cuts[n + 1]]) for n in range(len(cuts) - 1)]
         assert "".join(pieces) + citations.flush() == MARKUP.sub("", text)
+
+
+async def test_a_lone_surrogate_is_replaced_wherever_it_is(xai, ask):
+    odd = "a\ud83db"
+    schema = {"type": "object", "properties": {odd: {"description": odd}}}
+    xai.will_say("Fine.")
+    await ask(
+        Item("user", odd, attachments=(Attachment(odd, "application/pdf", "AAAA"),)),
+        Item("assistant", odd, calls=(ToolCall("c1", odd, f'"{odd}"'),)),
+        Item("tool", odd, answers="c1"),
+        instructions=odd,
+        functions=(Function("find", odd, schema),),
+        tools=(ServerTool("web_search", {"allowed_domains": [odd]}),),
+    )
+    assert xai.requests[0].history[-1].text == "a?b"

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 from grpc import StatusCode
 from structlog.testing import capture_logs
@@ -13,10 +15,12 @@ from grokdesk.errors import (
     ModelRejected,
     RateLimited,
     TooLargeToStore,
+    Unreachable,
 )
 from grokdesk.grok import Grok
 from grokdesk.records import Item
-from grokdesk.testing.xai import Fail, Say
+from grokdesk.testing.xai import Fail, Gate, Say
+from tests.grok.conftest import Asker
 
 
 @pytest.mark.parametrize(
@@ -99,3 +103,17 @@ async def test_a_failure_to_forget_is_not_hidden(xai):
         with pytest.raises(ModelError, match="XAI_API_KEY"):
             await grok.forget("r1")
     assert "Incorrect API key" in xai.problems.pop()
+
+
+async def test_no_connection_is_told_apart_from_a_request_that_was_sent():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        async with Grok("key", f"127.0.0.1:{closed.getsockname()[1]}", insecure=True) as grok:
+            with pytest.raises(Unreachable):
+                await Asker(grok)()
+
+
+async def test_silence_from_the_start_counts_as_an_outage(xai, ask):
+    xai.will(Gate())
+    with pytest.raises(ModelBusy, match="went silent"):
+        await ask(silence_seconds=0.1)

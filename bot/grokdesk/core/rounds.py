@@ -158,7 +158,7 @@ class Rounds:
         for call in calls:
             if call.model_id in cut_off and not call.outcome:
                 await store.finish(call, Outcome.FAILED, CALL_CUT_OFF, detail=CALL_CUT_OFF_DETAIL)
-        if any(call.result == CALL_CUT_OFF for call in calls):
+        if any(call.detail == CALL_CUT_OFF_DETAIL for call in calls):
             raise CannotGoOn(Notice(CUT_OFF_AGAIN))
 
     async def _send(

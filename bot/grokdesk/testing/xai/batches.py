@@ -52,6 +52,7 @@ class BatchService(batch_pb2_grpc.BatchMgmtServicer, files_pb2_grpc.FilesService
         self.ticks = 0
         self.page_size = MAX_PAGE
         self.late_successes = 0  # cancelled rows that succeed once the results have been read
+        self.unseen_readings = 0  # so many listings give each result as "not yet visible"
         self._held: Callable[[Seen], bool] | None = None
         self._fault_in = fault_in
         self._perform = perform
@@ -130,6 +131,10 @@ class BatchService(batch_pb2_grpc.BatchMgmtServicer, files_pb2_grpc.FilesService
         batch = self._batch(request.batch_id)
         start, end = self._page(request.limit, request.pagination_token, len(batch.results))
         results = list(islice(batch.results.values(), start, end))
+        if self.unseen_readings and results:
+            self.unseen_readings -= 1
+            unseen = Fail(StatusCode.NOT_FOUND, "The result is not yet visible.")
+            results = [_failed(id_, unseen) for id_ in islice(batch.results, start, end)]
         while batch.late and not start:
             batch.proto.state.num_cancelled -= 1
             self._answer(batch, *batch.late.popitem())
