@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 
+from grokdesk.config import ModelSettings
 from grokdesk.core.desk import Desk
 from grokdesk.core.model_requests import ask_model
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
@@ -47,13 +48,16 @@ class Compaction:
         self._summaries = desk.store.summaries
         self._repairs = Repairs(desk.store.db)
 
-    @property
-    def _window(self) -> int:
-        return self._desk.manifest.model.context_tokens
+    def _window(self, model: str) -> int:
+        return self._desk.prices.context_tokens(self._desk.manifest, model)
+
+    async def _settings(self, turn: Turn) -> ModelSettings:
+        channel = await self._desk.directory.channel(turn.request.place.channel)
+        return self._desk.manifest.for_channel(channel).model
 
     def check(self, prompt: Prompt, chain_tokens: int) -> None:
         """Refuse a request that will not fit, as the provider would."""
-        if chain_tokens + prompt_tokens(prompt) > self._window:
+        if chain_tokens + prompt_tokens(prompt) > self._window(prompt.model):
             raise ContextFull(TOO_LONG)
 
     async def fitting(self, turn: Turn, ask: Callable[[Turn], Awaitable[None]]) -> None:
@@ -67,22 +71,23 @@ class Compaction:
             await self._make_room(turn)
 
     async def _make_room(self, turn: Turn) -> None:
+        window = self._window((await self._settings(turn)).name)
         history = await self._summaries.history(turn.request)
         current = _tokens(history.current)
-        if current > self._window:
-            return await self._cut_results(turn, history.current)
+        if current > window:
+            return await self._cut_results(turn, history.current, window)
         size = current + sum(_tokens(passage.items) for passage in history.older)
-        if history.is_chained and (size <= self._window * KEPT_WHOLE or not history.older):
+        if history.is_chained and (size <= window * KEPT_WHOLE or not history.older):
             # The bulk is what only the chain holds, such as the pages that a search read.
             return await self._desk.store.transcript.drop_chain(turn.request.place)
         if not history.older:
-            return await self._cut_results(turn, history.current)
+            return await self._cut_results(turn, history.current, window)
 
-        older, spare = list(history.older), min(size, self._window) * KEPT_WHOLE - current
+        older, spare = list(history.older), min(size, window) * KEPT_WHOLE - current
         while len(older) > 1 and (spare := spare - _tokens(older[-1].items)) >= 0:
             older.pop()
         summary = history.summary
-        for batch in _batches(older, self._window * READ_AT_ONCE):
+        for batch in _batches(older, window * READ_AT_ONCE):
             items = [item for passage in batch for item in passage.items]
             summary = await self._summarise(turn, history, summary, "\n\n".join(map(_told, items)))
             # Saved as it goes, so that a turn which runs out of money leaves less for the next.
@@ -90,15 +95,15 @@ class Compaction:
                 break
         return None
 
-    async def _cut_results(self, turn: Turn, items: Sequence[Item]) -> None:
+    async def _cut_results(self, turn: Turn, items: Sequence[Item], window: int) -> None:
         """Shorten the longest results of the turn at work, which no summary can stand in for."""
         results = [item for item in items if item.role in ("tool", "note")]
         sizes = [item_tokens(Item("tool", item.text)) for item in results]
         others = _tokens(items) - sum(sizes)
-        if others > self._window:
+        if others > window:
             raise ContextFull(TOO_LONG)
         # If they seem to fit already, our count is too low, or the model's window is smaller.
-        room = min((self._window - others) * RESULTS_SHARE, sum(sizes) * RESULTS_SHARE)
+        room = min((window - others) * RESULTS_SHARE, sum(sizes) * RESULTS_SHARE)
         share = _fair_share(sizes, room)
         shorter = {}
         for item, size in zip(results, sizes, strict=True):
@@ -127,9 +132,8 @@ class Compaction:
         return await self._summarise(turn, history, summary, text[middle:])
 
     async def _prompt(self, turn: Turn, summary: str, text: str, brevity: int) -> Prompt:
-        channel = await self._desk.directory.channel(turn.request.place.channel)
-        settings = self._desk.manifest.for_channel(channel).model
-        tokens = min(MOST_SUMMARY_TOKENS, int(self._window * SUMMARY_SHARE))
+        settings = await self._settings(turn)
+        tokens = min(MOST_SUMMARY_TOKENS, int(self._window(settings.name) * SUMMARY_SHARE))
         material = f"The notes so far:\n{summary or '(none)'}\n\nThe next part:\n{text}"
         return replace(
             bare_prompt(settings, (Item("user", material),)),

@@ -108,7 +108,8 @@ class Answer:
         )
         if total.HasField("cost_in_usd_ticks"):
             usage.ticks = max(usage.ticks or 0, total.cost_in_usd_ticks)
-        unnamed = {field.field_number: field.data for field in UnknownFieldSet(total)}
+        fields = UnknownFieldSet(total)
+        unnamed = {fields[n].field_number: fields[n].data for n in range(len(fields))}
         counts = [unnamed.get(number) for number in LAST_STEP_FIELDS]
         last_step = sum(count for count in counts if isinstance(count, int))
         self._last_step_tokens = last_step or self._last_step_tokens
