@@ -11,8 +11,8 @@ from grokdesk.core import housekeeping
 from grokdesk.core.money import days
 from grokdesk.core.money.warnings import warning
 from grokdesk.records import Place, Request, to_ticks
+from grokdesk.records.limits import Meter, Reading
 from grokdesk.store import open_store
-from grokdesk.store.spend import Meter, Reading
 from grokdesk.testing.xai import Call, Fail, Gate, Say
 
 ASK = "Ask an admin for more"
@@ -128,30 +128,6 @@ async def test_a_loop_stops_at_each_limit_until_an_admin_raises_it(
     again = await dana.says("@Grok go on")
     assert len(model.requests) == (4 if limit == "usd_per_turn" else 3)
     assert "already decided" in again.last.text
-
-
-async def test_overshoot_is_only_the_excess_of_requests_in_flight(office, slack, model, dana):
-    model.will(gate := Gate(), Say("Done."), usd=0)
-    await dana.says("@Grok hello", wait=False)
-    await gate.reached()
-    estimate = (await ledger(office))[0]["ticks"]
-    gate.release()
-    await office.settled()
-
-    limit, cost = 3.5 * estimate, to_ticks(0.1)
-    office.configure(limits={"usd_per_day": limit / to_ticks(1)})
-    gate = Gate()
-    for _ in range(8):
-        model.will(gate, Say("Done."), usd=0.1)
-    threads = await asyncio.gather(*(dana.says("@Grok hello", wait=False) for _ in range(8)))
-    await slack.until(lambda: sum(ASK in thread.last.buttons for thread in threads) == 5)
-    gate.release()
-    await office.settled()
-    await office.restart()
-    await is_refused(model, dana)
-    spent = sum(row["ticks"] for row in await ledger(office))
-    assert spent == 3 * cost
-    assert limit < spent <= limit + 3 * (cost - estimate)
 
 
 async def test_own_limits_stand_outside_the_shared_ones(office, slack, model, dana, lee):

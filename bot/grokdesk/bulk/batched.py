@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from grokdesk.bulk import money, rounds
 from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import Plan, plan_of
 from grokdesk.bulk.spec import BatchUnreadable
-from grokdesk.core.money.estimates import final_cost, price_of
+from grokdesk.core.model_requests import identified
 from grokdesk.errors import BatchClosed, ModelBusy, ModelError
 from grokdesk.records import BatchResult, BatchStatus, Usage
 from grokdesk.store.job_rows import Row, Slice
@@ -28,6 +28,7 @@ class Batched:
     engine: Engine
     part: Slice
     report: Callable[[int], Awaitable[Job]]  # takes the answers that are not yet collected
+    _began: float = field(default_factory=time.monotonic)
 
     async def run(self) -> None:
         delay = FIRST_POLL_SECONDS
@@ -46,7 +47,7 @@ class Batched:
     async def _advance(self) -> bool:
         """True once the slice is closed."""
         batches, part, job = self.engine.batches, self.part, await self._job()
-        overdue = time.time() > part.deadline
+        overdue = self._is_overdue()
         if not part.batch:
             if job.ending or overdue:
                 return await self._close()
@@ -63,6 +64,9 @@ class Batched:
             await self._add(plan_of(job), skip=status.requests)
             return False
         if status.pending:
+            if reason := await money.runaway(self.engine.store, part.held, status):
+                await self.engine.store.jobs.wind_up(job.id, "stopped", reason)
+                return await self._cut_short(status)
             await self.report(status.succeeded)
             return False
         await self._collect()
@@ -74,6 +78,7 @@ class Batched:
     async def _add(self, plan: Plan, skip: int) -> None:
         try:
             template = plan.template(self.engine.manifest())
+            template = identified(template, plan.owner.person.id, self.part.job)
             async for page in self.engine.store.job_rows.pages(self.part.job, "sent"):
                 rows, skip = page[skip:], max(0, skip - len(page))
                 if (await self._job()).ending:
@@ -122,14 +127,14 @@ class Batched:
             row = rounds.retried(plan, row, result.error)
         else:
             row = rounds.failed(row, result.error)
-        price = price_of(self.engine.manifest().model, plan.prompt.model)
+        estimator = self.engine.estimator(plan.prompt.model)
         share = self.part.held.ticks // self.part.size
-        ticks, basis = final_cost(price, result.usage, share, whole=bool(result.item))
+        ticks, basis = estimator.final(result.usage, share, whole=bool(result.item))
         return row, replace(result.usage, ticks=ticks), basis
 
     async def _refused(self, error: ModelError) -> None:
         part = self.part
-        if part.batch and time.time() <= part.deadline:
+        if part.batch and not self._is_overdue():
             # Its rows may be paid for, so they are kept for when the batch can be read again.
             raise BatchUnreadable(f"The batch cannot be read: {error}") from error
         await self.engine.store.jobs.wind_up(part.job, "failed", str(error))
@@ -151,6 +156,11 @@ class Batched:
             if (await self._job()).ending != ending:
                 return
             await asyncio.sleep(min(left, WATCH_SECONDS))
+
+    def _is_overdue(self) -> bool:
+        # A clock that was ahead, and has been corrected, leaves a deadline that is far too late.
+        allowed = self.engine.manifest().batch.deadline_hours * 3600
+        return time.time() > self.part.deadline or time.monotonic() > self._began + allowed
 
     async def _job(self) -> Job:
         return await self.engine.job(self.part.job)

@@ -1,12 +1,13 @@
 """What every part of a job works with, and what it may use."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from grokdesk.bulk.answers import RECORD
 from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
 from grokdesk.config import Manifest
 from grokdesk.config.rules import kind_of
+from grokdesk.core.money.estimates import Estimator
 from grokdesk.core.money.prices import Prices
 from grokdesk.core.policy import OUTBOUND_TOOLS, PRIVATE_TOOLS, Run, UseTool, decide
 from grokdesk.declare import Action
@@ -30,7 +31,10 @@ class Engine:
     actions: RowActions | None
     wake: Callable[[Request], None] | None
     look_up: Callable[[Owner], Awaitable[Owner]] | None
-    prices: Prices = field(default_factory=Prices)
+    prices: Prices
+
+    def estimator(self, model: str) -> Estimator:
+        return Estimator(self.prices, self.manifest().model, model)
 
     async def job(self, id: str) -> Job:
         if job := await self.store.jobs.get(id):

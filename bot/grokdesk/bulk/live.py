@@ -5,13 +5,14 @@ import asyncio
 from grokdesk.bulk import money, rounds
 from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import Plan
-from grokdesk.core.money.estimates import final_cost, price_of
+from grokdesk.core.model_requests import identified
 from grokdesk.errors import ModelBusy, ModelError, ModelRejected
 from grokdesk.ports import Unseen
 from grokdesk.records import Usage
 from grokdesk.store.job_rows import Row, Slice
 
 INTERRUPTED = "It was interrupted, and may have been paid for."
+TOO_DEAR = "It was stopped at the limit for one question (limits.usd_per_turn)."
 
 
 async def run_live(engine: Engine, plan: Plan, part: Slice) -> None:
@@ -43,8 +44,11 @@ async def abandon(engine: Engine, part: Slice) -> None:
 
 async def _ask(engine: Engine, plan: Plan, part: Slice, row: Row) -> ModelError | None:
     manifest, usage, whole, refusal = engine.manifest(), Usage(), False, None
+    estimator, limit = engine.estimator(plan.prompt.model), part.held.worst // part.size
+    usage.is_over_limit = lambda: estimator.so_far(usage) > limit
     try:
-        prompt = plan.prompt_for(plan.template(manifest), row)
+        template = identified(plan.template(manifest), plan.owner.person.id, part.job)
+        prompt = plan.prompt_for(template, row)
         completion = await engine.model.ask(prompt, Unseen(), usage)
     except ModelBusy as error:
         row = rounds.retried(plan, row, str(error))
@@ -56,8 +60,10 @@ async def _ask(engine: Engine, plan: Plan, part: Slice, row: Row) -> ModelError 
         else:
             row, refusal = rounds.again(row), error
     else:
-        row, whole = await rounds.answered(engine, part.job, plan, row, completion.item), True
-    price = price_of(manifest.model, plan.prompt.model)
-    usage.ticks, basis = final_cost(price, usage, part.held.ticks // part.size, whole=whole)
+        if whole := not completion.over_limit:
+            row = await rounds.answered(engine, part.job, plan, row, completion.item)
+        else:
+            row = rounds.failed(row, TOO_DEAR)
+    usage.ticks, basis = estimator.final(usage, part.held.ticks // part.size, whole=whole)
     await engine.store.job_rows.record(part, [(row, usage, basis)])
     return refusal

@@ -12,9 +12,8 @@ from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import plan_of
 from grokdesk.bulk.spec import JobError
 from grokdesk.errors import ModelError
-from grokdesk.records import usd
 from grokdesk.store.jobs import Job, State
-from grokdesk.store.spend import OverLimit
+from grokdesk.store.spend import NoRoomYet, OverLimit
 
 OnProgress = Callable[[Job], Awaitable[None]]
 
@@ -73,9 +72,13 @@ class Runner:
             plan = plan_of(job)
             owner = await engine.look_up(plan.owner) if engine.look_up else plan.owner
             engine.permit(owner, plan.spec)
-            part = await money.next_slice(engine, job, plan, waiting, live=sampling or plan.live)
-            if await rows.open(part) and part.live:
-                await live.run_live(engine, plan, part)
+            try:
+                part = await money.next_slice(engine, job, plan, waiting, sampling=sampling)
+                with engine.store.spend.line.leased(part.name):
+                    if await rows.open(part) and part.live:
+                        await live.run_live(engine, plan, part)
+            except NoRoomYet:
+                await asyncio.sleep(money.ROOM_SECONDS)
 
     async def _alone(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Do the work while holding the job's lease, unless its holder ends the job first."""
@@ -107,6 +110,5 @@ class Runner:
 
 def _ending(error: Exception) -> tuple[State, str]:
     if isinstance(error, OverLimit):
-        reading = error.reading
-        return "stopped", f"More rows would pass {reading.meter.name}, {usd(reading.allowed)}."
+        return "stopped", money.passing(error.reading)
     return "failed", str(error)

@@ -1,4 +1,4 @@
-"""A JSONL file's life at xAI. It goes whole, so it is held to the limits by estimate."""
+"""A JSONL file's life at xAI. It goes whole, so it is held to the limits by a paid sample."""
 
 import asyncio
 import builtins
@@ -13,25 +13,29 @@ from typing import TypeVar
 
 import stamina
 
+from grokdesk.bulk import file_costs, money
 from grokdesk.bulk.engine import require_storage
 from grokdesk.bulk.spec import OPERATOR, JobError
 from grokdesk.config import Manifest
+from grokdesk.core.model_requests import identified
 from grokdesk.core.money import days
-from grokdesk.core.money.estimates import BYTES_PER_TOKEN, expected_cost, price_of
+from grokdesk.core.money.budget import MeteredRequest
+from grokdesk.core.money.estimates import Estimator, prompt_tokens
 from grokdesk.core.money.meters import job_meters
 from grokdesk.core.money.prices import Prices
 from grokdesk.core.money.warnings import warning
 from grokdesk.errors import ModelBusy, ModelError
-from grokdesk.grok.batch_file import checked
 from grokdesk.grok.batches import GrokBatches
-from grokdesk.ports import Model
-from grokdesk.records import BatchResult, BatchStatus, Prompt, Request, usd
+from grokdesk.ports import Model, Unseen
+from grokdesk.records import BatchResult, BatchStatus, Prompt, Request, Usage, to_ticks, usd
+from grokdesk.records.limits import Reading, Reservation
 from grokdesk.store import Store
-from grokdesk.store.spend import OverLimit, Reservation
+from grokdesk.store.spend import NoRoomYet, OverLimit
 from grokdesk.store.submissions import Submission
 
 T = TypeVar("T")
 LISTED = 100
+PASSES = 12
 
 
 @stamina.retry(on=ModelBusy, attempts=8, timeout=None, wait_max=30)
@@ -49,40 +53,47 @@ class Submitter:
     store: Store
     manifest: Manifest
     batches: GrokBatches
-    model: Model | None = None
-    prices: Prices | None = None
+    model: Model
+    prices: Prices
 
-    def check(self, path: Path) -> Submission:
-        """Read every line and estimate the cost. Nothing is sent or recorded."""
+    async def check(self, path: Path, announce: Callable[[int], None]) -> Submission:
+        """Read every line and estimate the cost. `announce` hears the size of a paid sample."""
         require_storage(self.manifest)
-        total, ticks, models = 0, 0, set()
-        with path.open("rb") as lines:
-            for line in checked(lines):
-                price = price_of(self.manifest.model, line.model)
-                prompt = Prompt(line.model, "", (), tools=line.tools)
-                ticks += expected_cost(price, prompt, line.size // BYTES_PER_TOKEN)
-                total += 1
-                models.add(line.model)
-        return Submission(
+        kinds = file_costs.kinds_in(path, self._estimator)
+        file = Submission(
             id=f"file-{secrets.token_hex(4)}",
             user=OPERATOR.person.id,
             name=path.name,
             digest=digest_of(path),
-            total=total,
-            model=" ".join(sorted(models)),
+            total=sum(len(kind.numbers) for kind in kinds.values()),
+            model=" ".join(sorted({model for model, *_ in kinds})),
             day=str(days.today()),
-            ticks=ticks,
+            ticks=sum(kind.ticks for kind in kinds.values()),
         )
+        # A file that fits even if each line costs as much as a question may needs no sample.
+        worst = max(file.ticks, file.total * to_ticks(self.manifest.limits.usd_per_turn))
+        readings = [await self.store.spend.read(each, file.day) for each in self._held(file).meters]
+        if all(worst <= reading.left for reading in readings):
+            return file
+        announce(sum(len(kind.sampled) for kind in kinds.values()))
+        try:
+            await file_costs.sample(path, kinds.values(), partial(self._try_line, file))
+        except OverLimit as over:
+            raise _too_dear("Even a sample of", over.reading) from None
+        return replace(file, ticks=sum(kind.ticks for kind in kinds.values()))
 
     async def book(self, file: Submission) -> None:
-        try:
-            await self.store.submissions.add(file, self._held(file))
-        except OverLimit as over:
-            reading = over.reading
-            raise JobError(
-                f"At about {usd(file.ticks)}, this file would pass {reading.meter.name}, of which "
-                f"{usd(max(0, reading.allowed - reading.used))} is left. Nothing was sent."
-            ) from None
+        while True:
+            try:
+                return await self.store.submissions.add(file, self._held(file))
+            except NoRoomYet:
+                await asyncio.sleep(money.ROOM_SECONDS)
+            except OverLimit as over:
+                raise _too_dear(f"At about {usd(file.ticks)},", over.reading) from None
+
+    async def runaway(self, file: Submission) -> str:
+        """Why it must be cancelled for its cost, if it must."""
+        return await money.runaway(self.store, self._held(file), file.status)
 
     async def send(self, file: Submission, path: Path) -> Submission:
         try:
@@ -133,6 +144,27 @@ class Submitter:
         return await self._change(file, replace(file, batch=batch))
 
     async def results(self, file: Submission) -> AsyncIterator[BatchResult]:
+        """Each result once. They can lag behind the counters, so this may take several passes."""
+        seen: set[str] = set()
+        missing = file.status.succeeded + file.status.failed
+        for _ in range(PASSES):
+            async for result in self._one_pass(file):
+                if result.id not in seen:
+                    seen.add(result.id)
+                    missing -= not result.cancelled
+                    yield result
+            if missing <= 0:
+                return
+            await asyncio.sleep(self.manifest.batch.pause_seconds)
+        raise JobError(f"xAI does not show {missing:,} of the results yet. Try again shortly.")
+
+    async def get(self, id_: str) -> Submission | None:
+        return await self.store.submissions.get(id_)
+
+    async def list(self) -> builtins.list[Submission]:
+        return await self.store.submissions.newest(LISTED)
+
+    async def _one_pass(self, file: Submission) -> AsyncIterator[BatchResult]:
         token = ""
         while True:
             page = await patiently(partial(self.batches.results, file.batch, token))
@@ -141,11 +173,27 @@ class Submitter:
             if not (token := page.next):
                 return
 
-    async def get(self, id_: str) -> Submission | None:
-        return await self.store.submissions.get(id_)
+    async def _try_line(self, file: Submission, number: int, prompt: Prompt) -> int | None:
+        """Run a line live, for its cost alone."""
+        estimator, whole = self._estimator(prompt.model), self._held(file)
+        ticks = estimator.tokens(prompt_tokens(prompt))
+        held = replace(
+            whole,
+            id=f"{file.id}-{number}",
+            request=replace(whole.request, key=f"{file.id}-{number}"),
+            model=prompt.model,
+            ticks=ticks,
+            request_limit=max(ticks, to_ticks(self.manifest.limits.usd_per_turn)),
+        )
+        request, usage = MeteredRequest(self.store.spend, held, estimator), Usage()
+        try:
+            await request.ask(self.model, identified(prompt, file.user, file.id), Unseen(), usage)
+        except ModelError:
+            return usage.ticks if usage.is_refused else None
+        return usage.ticks
 
-    async def list(self) -> builtins.list[Submission]:
-        return await self.store.submissions.newest(LISTED)
+    def _estimator(self, model: str) -> Estimator:
+        return Estimator(self.prices, self.manifest.model, model)
 
     async def _drop(self, file: Submission, reason: str) -> Submission:
         status = BatchStatus(is_cancelled=True, reason=reason)
@@ -158,3 +206,10 @@ class Submitter:
         meters = job_meters(self.manifest.limits, file.id, date.fromisoformat(file.day))
         request = Request(file.id, "job", file.user, OPERATOR.place, turn=f"job:{file.id}")
         return Reservation(file.id, file.day, request, file.model, file.ticks, meters)
+
+
+def _too_dear(opening: str, reading: Reading) -> JobError:
+    return JobError(
+        f"{opening} this file would pass {reading.meter.name}, of which "
+        f"{usd(max(0, reading.left))} is left. It was not submitted."
+    )

@@ -60,7 +60,7 @@ class ModelSettings(Section):
     silence_seconds: float = Field(default=120, gt=0)
     """How long a response may send nothing before it is given up."""
     prices: dict[Name, Price] = Field(default_factory=dict)
-    """Prices by model, over the built-in ones. They are for estimates: xAI's reported cost wins."""
+    """Prices by model, over those that xAI lists. They are for estimates: a reported cost wins."""
 
 
 class Limits(Section):
@@ -69,7 +69,7 @@ class Limits(Section):
     max_rounds: int = Field(default=8, ge=1)
     """The most model requests for one question."""
     usd_per_turn: float = Field(default=1, ge=0)
-    """Dollars for one question."""
+    """Dollars for one question. Each request in flight holds this much of the other limits."""
     usd_per_user_day: float = Field(default=5, ge=0)
     """Dollars for one person in a day."""
     usd_per_channel_day: float = Field(default=20, ge=0)

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.money.budget import metered
+from grokdesk.core.money.budget import ask_metered
 from grokdesk.core.policy import Scene
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Prompt, Request, Usage
@@ -25,14 +25,16 @@ async def ask_model(
 
     `erasures` is the thread's count of erasures from before the prompt was built.
     """
-    prompt = replace(
-        prompt, conversation=_digest(str(request.place)), safety_identifier=_digest(request.user)
-    )
+    prompt = identified(prompt, request.user, str(request.place))
     try:
-        async with metered(desk, request, scene, prompt, chain_tokens, usage):
-            return await desk.model.ask(prompt, progress, usage)
+        return await ask_metered(desk, request, scene, prompt, progress, usage, chain_tokens)
     finally:
         await desk.store.responses.record(request, erasures, usage)
+
+
+def identified(prompt: Prompt, user: str, conversation: str) -> Prompt:
+    """Name the asker and the conversation, by hashes."""
+    return replace(prompt, conversation=_digest(conversation), safety_identifier=_digest(user))
 
 
 def _digest(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -23,15 +22,6 @@ REST_OPTIONS = {
 }
 FILTERS = {"allowed_domains", "excluded_domains"}
 CREDENTIAL = "authorization"
-
-
-@dataclass(frozen=True)
-class Line:
-    """What a request's cost depends on."""
-
-    model: str
-    size: int
-    tools: tuple[ServerTool, ...]
 
 
 def line_for(id_: str, prompt: Prompt) -> bytes:
@@ -59,6 +49,7 @@ def line_for(id_: str, prompt: Prompt) -> bytes:
         "max_output_tokens": prompt.max_tokens,
         "reasoning": prompt.reasoning_effort and {"effort": prompt.reasoning_effort},
         "store": False,
+        "safety_identifier": prompt.safety_identifier or None,
     }
     body = {name: value for name, value in body.items() if value is not None}
     line = {"custom_id": id_, "method": "POST", "url": RESPONSES, "body": body}
@@ -66,8 +57,8 @@ def line_for(id_: str, prompt: Prompt) -> bytes:
     return f"{text}\n".encode(errors="replace")
 
 
-def checked(lines: Iterable[bytes]) -> Iterator[Line]:
-    """Stop at the first fault: for one bad line, xAI would cancel the whole batch."""
+def checked(lines: Iterable[bytes]) -> Iterator[Json]:
+    """Each line's body, up to the first fault: for one, xAI would cancel the whole batch."""
     ids: dict[str, int] = {}
     size = 0
     for number, line in enumerate(lines, 1):
@@ -81,7 +72,7 @@ def checked(lines: Iterable[bytes]) -> Iterator[Line]:
             request = _request(line)
             if (first := ids.setdefault(request["custom_id"], number)) != number:
                 raise ValueError(f"its custom_id is the same as line {first}'s")
-            yield _summary(request["body"], len(line))
+            yield request["body"]
         except ValueError as fault:
             raise SetupError(f"Line {number:,}: {fault}.") from None
     if not ids:
@@ -116,6 +107,11 @@ def _request(line: bytes) -> Json:
     body = _filled(request, "body", dict, "an object")
     _filled(body, "model", str, "text")
     _filled(body, conversation, (list, str) if conversation == "input" else list, "a list")
+    tools = body.get("tools") or []
+    if not (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
+        raise ValueError("tools must be a list of objects")
+    for tool in tools:
+        _filled(tool, "type", str, "text")
     return request
 
 
@@ -123,13 +119,3 @@ def _filled(holder: Json, name: str, kind: type | tuple[type, ...], in_words: st
     if not (isinstance(holder.get(name), kind) and holder[name]):
         raise ValueError(f"{name} must be {in_words}, and not empty")
     return holder[name]
-
-
-def _summary(body: Json, size: int) -> Line:
-    tools = body.get("tools") or []
-    if not (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
-        raise ValueError("tools must be a list of objects")
-    kinds = (_filled(tool, "type", str, "text") for tool in tools)
-    return Line(
-        body["model"], size, tuple(ServerTool(kind) for kind in kinds if kind != "function")
-    )

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from grokdesk.records import Item, Json, Request, Usage
+from grokdesk.records.limits import Reading, Reservation
 from grokdesk.store.audit import add_entry
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Section, patient, transaction
 from grokdesk.store.jobs import change_job, job_by_id
-from grokdesk.store.spend import Basis, Reading, Reservation, Spend
+from grokdesk.store.spend import Basis, Spend
 
 PAGE_ROWS = 250
 
@@ -90,7 +91,7 @@ class JobRows(Section):
 
     @transaction
     def open(self, part: Slice) -> bool:
-        """Reserve its money and mark the first waiting rows as its own, or raise OverLimit."""
+        """Reserve its money and mark the first waiting rows as its own. Raises as `hold` does."""
         if job_by_id(self.db, part.job).ending:
             return False
         if not self.db.insert("job_slices", job=part.job, body=encode(part)):

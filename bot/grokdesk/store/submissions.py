@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from grokdesk.records import BatchStatus, Request, Usage
+from grokdesk.records.limits import Reading, Reservation
 from grokdesk.store.audit import Entry, add_entry
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Section, transaction
-from grokdesk.store.spend import Basis, Reading, Reservation, Spend
+from grokdesk.store.spend import Basis, Spend
 
 _BY_ID = "select body from submissions where id = ?"
 

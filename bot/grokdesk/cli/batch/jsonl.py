@@ -16,6 +16,7 @@ from grokdesk.cli.batch.manifest import manifest_in_force
 from grokdesk.cli.batch.session import session
 from grokdesk.cli.batch.tables import IS_THE_INPUT, Order
 from grokdesk.cli.batch.terminal import say
+from grokdesk.core.model_requests import identified
 from grokdesk.core.policy import UseTool, decide
 from grokdesk.grok.batch_file import CREDENTIAL, MAX_LINES, checked, line_for
 from grokdesk.records import TICKS_PER_USD, BatchResult, Json, usd
@@ -30,7 +31,7 @@ async def export(order: Order) -> None:
     for name in spec.tools:
         if refusal := decide(file.current, OPERATOR.scene, UseTool(name)).refusal:
             raise JobError(refusal)
-    table = Table(order.source, encoding=order.encoding)
+    table = Table(order.source, encoding=order.encoding, area=order.area)
     if table.count > MAX_LINES:
         raise JobError(
             f"xAI takes at most {MAX_LINES:,} requests in a file, and this table has "
@@ -38,7 +39,7 @@ async def export(order: Order) -> None:
         )
     redact = file.secrets.redact
     plan = make_plan(file.current, OPERATOR, spec.masked(redact), (), table, order.encoding)
-    template = plan.template(file.current)
+    template = identified(plan.template(file.current), OPERATOR.person.id, "")
     with terminal.replacing(order.output) as output:
 
         def written(number: int, cells: dict[str, str]) -> bytes:
@@ -57,7 +58,9 @@ async def submit(source: Path, yes: bool) -> None:
     if not yes:
         terminal.require_terminal()
     async with session(new_work=True) as opened:
-        file = opened.files.check(source)
+        file = await opened.files.check(
+            source, lambda lines: say(f"Paying for {lines} of its lines, to learn what they cost.")
+        )
         say(f"{file.name}: {file.total:,} requests, which cost about {usd(file.ticks)}.")
         if not (yes or terminal.agrees()):
             raise click.Abort
@@ -76,6 +79,9 @@ async def resume(files: Submitter, file: Submission, output: Path) -> None:
             file = await files.create(file)
         while not (file := await files.refresh(file)).has_ended:
             show(file.status.requests - file.status.pending)
+            if not file.status.is_cancelled and (reason := await files.runaway(file)):
+                say(f"{reason} Cancelling the rest.")
+                file = await files.cancel(file)
             await asyncio.sleep(delay)
             delay = min(delay * 2, files.manifest.batch.poll_seconds)
         show(file.status.requests)

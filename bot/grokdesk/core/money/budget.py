@@ -1,50 +1,110 @@
-"""Reserves an estimate before each model request, and settles it to the cost afterwards."""
+"""Reserves money before each model request, and settles it to the cost afterwards."""
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.money import days
-from grokdesk.core.money.estimates import expected_cost, final_cost, price_of
-from grokdesk.core.money.meters import meters_for
+from grokdesk.core.money.estimates import Estimator, prompt_tokens
+from grokdesk.core.money.meters import meters_for, turn_meter
 from grokdesk.core.money.raises import refusal
 from grokdesk.core.money.warnings import warning
 from grokdesk.core.policy import Scene
 from grokdesk.core.turn import CannotGoOn
-from grokdesk.records import Prompt, Request, Usage
-from grokdesk.store.spend import Basis, OverLimit, Reservation
+from grokdesk.errors import RateLimited
+from grokdesk.ports import Model, Progress
+from grokdesk.records import Completion, Notice, Prompt, Request, Usage
+from grokdesk.records.limits import Reservation
+from grokdesk.store.spend import Basis, OverLimit, Spend
+
+OUTDATED = "My settings changed while your question was waiting. Please ask it again."
 
 
-@asynccontextmanager
-async def metered(
-    desk: Desk, request: Request, scene: Scene, prompt: Prompt, chain_tokens: int, usage: Usage
-) -> AsyncIterator[None]:
-    """The model fills in the usage. Afterwards its `ticks` are what was charged."""
-    day, price = days.today(), price_of(desk.manifest.model, prompt.model)
+class PromptOutdated(RateLimited):
+    """What may be sent changed while a request waited for money. Build it again."""
+
+
+@dataclass(frozen=True)
+class MeteredRequest:
+    """One request, from its reservation to its charge."""
+
+    spend: Spend
+    held: Reservation
+    estimator: Estimator
+    wake: Callable[[Request], None] | None = None  # given each warning that falls due
+    around_wait: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
+
+    async def ask(
+        self, model: Model, prompt: Prompt, progress: Progress, usage: Usage
+    ) -> Completion:
+        """Raises OverLimit. Afterwards the usage's `ticks` are what was charged."""
+        whole = False
+        with self.spend.line.leased(self.held.id):
+            try:
+                room = await self._reserve()
+                usage.is_over_limit = lambda: self.estimator.so_far(usage) > room
+                completion = await model.ask(prompt, progress, usage)
+                whole = not completion.over_limit
+                return completion
+            finally:
+                # Also after a stop in line, or one that came as the reservation was being written.
+                usage.ticks, basis = self.estimator.final(usage, self.held.ticks, whole=whole)
+                await asyncio.shield(self._settle(usage, basis))
+
+    async def _reserve(self) -> int:
+        """Wait for room under every limit. Returns the most that the request may cost."""
+        while (readings := await self.spend.reserve(self.held)) is None:
+            async with self.around_wait():
+                await self.spend.line.wait(self.held.id)
+        turn = (each.left for each in readings if each.meter.span == "question")
+        return next(turn, self.held.worst)
+
+    async def _settle(self, usage: Usage, basis: Basis) -> None:
+        for due in await self.spend.settle(self.held, usage, basis, warning):
+            if self.wake:
+                self.wake(due)
+
+
+async def ask_metered(
+    desk: Desk,
+    request: Request,
+    scene: Scene,
+    prompt: Prompt,
+    progress: Progress,
+    usage: Usage,
+    chain_tokens: int,
+) -> Completion:
+    """Ask on the account of a request's turn."""
+    manifest, day = desk.manifest, days.today()
+    estimator = Estimator(desk.prices, manifest.model, prompt.model)
     held = Reservation(
         id=uuid.uuid4().hex,
         day=str(day),
         request=request,
         model=prompt.model,
-        ticks=expected_cost(price, prompt, chain_tokens),
-        meters=meters_for(desk.manifest.limits, scene, request.turn, day),
+        # Tools that are offered may go unused, so their fees are no reason to refuse.
+        ticks=estimator.tokens(chain_tokens + prompt_tokens(prompt)),
+        meters=meters_for(manifest.limits, scene, request.turn, day),
     )
+
+    @asynccontextmanager
+    async def unchanged() -> AsyncIterator[None]:
+        before = await desk.scene(request)
+        yield
+        if await desk.scene(request) != before or desk.manifest != manifest:
+            raise PromptOutdated(OUTDATED)
+
+    metered = MeteredRequest(desk.store.spend, held, estimator, desk.queue.wake, unchanged)
     try:
-        await desk.store.spend.reserve(held)
+        return await metered.ask(desk.model, prompt, progress, usage)
     except OverLimit as over:
         raise CannotGoOn(await refusal(desk, over.reading, held.ticks, day)) from None
 
-    whole = False
-    try:
-        yield
-        whole = True
-    finally:
-        usage.ticks, basis = final_cost(price, usage, held.ticks, whole=whole)
-        await asyncio.shield(_settle(desk, held, usage, basis))
 
-
-async def _settle(desk: Desk, held: Reservation, usage: Usage, basis: Basis) -> None:
-    for due in await desk.store.spend.settle(held, usage, basis, warning):
-        desk.queue.wake(due)
+async def turn_limit_notice(desk: Desk, request: Request, scene: Scene) -> Notice:
+    """For a turn whose request was cancelled for its cost."""
+    day, meter = days.today(), turn_meter(desk.manifest.limits, scene.person, request.turn)
+    return await refusal(desk, await desk.store.spend.read(meter, str(day)), 0, day)

@@ -7,21 +7,28 @@ from grokdesk.config.channels import names_channel
 from grokdesk.config.manifest import Limits
 from grokdesk.core.policy import Scene, names_person
 from grokdesk.records import Person, to_ticks
-from grokdesk.store.spend import Meter
+from grokdesk.records.limits import Meter
 
 
 def meters_for(limits: Limits, scene: Scene, turn: str, day: date) -> list[Meter]:
     """The widest comes first, so that a refusal names the limit that takes longest to clear."""
-    person = scene.person
+    return [*shared_meters(limits, scene, day), turn_meter(limits, scene.person, turn)]
+
+
+def turn_meter(limits: Limits, person: Person, turn: str) -> Meter:
     name = f"{person.name}'s limit for one question"
-    question = Meter(f"turn:{person.id}", turn, "question", name, to_ticks(limits.usd_per_turn))
+    return Meter(f"turn:{person.id}", turn, "question", name, to_ticks(limits.usd_per_turn))
+
+
+def shared_meters(limits: Limits, scene: Scene, day: date) -> list[Meter]:
+    person = scene.person
     channels, persons = _channel_meter(limits, scene, day), person_meter(limits, person, day)
     # An own limit stands alone, so that nobody else's spending can lock its holder out.
     own = [
         *([] if _own_of_channel(limits, scene) is None else [channels]),
         *([] if _own_of_person(limits, person) is None else [persons]),
     ]
-    return [*(own or [*workspace_meters(limits, day), channels, persons]), question]
+    return own or [*workspace_meters(limits, day), channels, persons]
 
 
 def workspace_meters(limits: Limits, day: date) -> list[Meter]:

@@ -11,30 +11,33 @@ from grokdesk.core.money import days
 from grokdesk.core.money.warnings import notify_each
 from grokdesk.core.queue import Handler
 from grokdesk.records import Button, Notice, Place, Request, to_ticks, usd
+from grokdesk.records.limits import Reading
 from grokdesk.store.raises import Raise
-from grokdesk.store.spend import Reading
 
 LAPSED = "That was for a day that has ended. Ask your question again."
 NO_ADMINS = "I found no admin to ask. Whoever runs me can change the limits in the manifest."
 
 
 async def refusal(desk: Desk, reading: Reading, needed: int, day: date) -> Notice:
+    """With nothing `needed`, it is for a request that was cancelled on its way."""
     meter = reading.meter
     step = meter.limit
     if meter.span == "month":
         step = min(step, to_ticks(desk.manifest.limits.usd_per_day))
     # It covers any overshoot too, so that a granted raise always leaves room.
-    ticks = max(step, needed) + max(reading.used - meter.limit, 0)
+    ticks = max(step, needed) + max(reading.used + reading.batched - meter.limit, 0)
     offer = await desk.store.raises.offer(Raise(str(day), meter.scope, meter.name, ticks))
     reset = {
         "question": "with each new question, and a new thread costs less",
         "day": f"at 00:00 UTC on {days.next_day(day)}",
         "month": f"at 00:00 UTC on {days.next_month(day)}",
     }[meter.span]
-    text = (
-        f"I stopped at {meter.name} of {usd(reading.allowed)}: {usd(reading.used)} is spent or "
-        f"reserved, and the next step needs about {usd(needed)}. It resets {reset}."
-    )
+    figures = f"{usd(reading.used)} is spent"
+    if reading.batched:
+        figures += f", {usd(reading.batched)} is set aside for table jobs"
+    if needed:
+        figures += f", and the next step needs about {usd(needed)}"
+    text = f"I stopped at {meter.name} of {usd(reading.allowed)}: {figures}. It resets {reset}."
     if offer.decided_by:
         return Notice(f"{text} An admin has already decided on a raise today.")
     return Notice(text, (Button("Ask an admin for more", "ask_raise", offer.key),))

@@ -6,14 +6,15 @@ from contextlib import suppress
 from grokdesk.core.desk import Desk
 from grokdesk.errors import ChatRefused, OutcomeUnknown
 from grokdesk.records import Notice, Place, Request, usd
-from grokdesk.store.spend import WARNING_PERCENT, Reading
+from grokdesk.records.limits import Reading
+from grokdesk.store.spend import WARNING_PERCENT
 
 
 def warning(reading: Reading) -> Request:
     meter = reading.meter
     text = (
         f"Spending has reached {WARNING_PERCENT}% of {meter.name}: {usd(reading.used)} of "
-        f"{usd(reading.allowed)} is spent or reserved for {meter.period} (UTC)."
+        f"{usd(reading.allowed)} is spent for {meter.period} (UTC)."
     )
     return Request(f"warning:{meter.period}:{meter.scope}", "spend_warning", "", Place(""), text)
 

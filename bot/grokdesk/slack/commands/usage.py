@@ -25,7 +25,7 @@ async def spend_summary(desk: Desk, user: str) -> str:
     by_day = dict(await spend.by("day", since=f"{today:%Y-%m}-01", until=str(today), user=user))
     line = f"Today (UTC) you have spent {usd(reading.used)} of your {usd(reading.allowed)}"
     if (elsewhere := by_day.get(str(today), 0) - reading.used) > 0:
-        line += f", and {usd(elsewhere)} in channels with their own limit"
+        line += f", and {usd(elsewhere)} on table jobs or in channels with their own limit"
     return f"{line}.\nThis month you have spent {usd(sum(by_day.values()))}."
 
 
@@ -44,7 +44,8 @@ async def _usage(desk: Desk, request: Request) -> str:
         lines.append("*Shared limits*")
         for meter in workspace_meters(desk.manifest.limits, today):
             reading = await desk.store.spend.read(meter, str(today))
-            lines.append(f"{meter.period}  {usd(reading.used)} of {usd(reading.allowed)}")
+            aside = f", and {usd(reading.batched)} set aside for jobs" if reading.batched else ""
+            lines.append(f"{meter.period}  {usd(reading.used)} of {usd(reading.allowed)}{aside}")
         lines += await _ranking(desk, "user", "*This month, by person*", "<@{}>")
         lines += await _ranking(desk, "channel", "*This month, by channel*", "<#{}>")
     return "\n".join(lines)
