@@ -53,8 +53,9 @@ class ModelSettings(Section):
     """The system prompt."""
     max_tokens: int | None = Field(default=None, ge=1, lt=2**31)
     """The most tokens in one response, reasoning aside. Absent means the model's own limit."""
-    context_tokens: int = Field(default=200_000, ge=4000)
-    """The most tokens, by estimate, in one request. Past it, older turns are summarised."""
+    context_tokens: int | None = Field(default=None, ge=4000)
+    """The most tokens in one request, past which older turns are summarised. Absent means the
+    model's own size, as far as `usd_per_turn` can pay for it."""
     reasoning_effort: Literal["none", "low", "medium", "high", "xhigh"] | None = None
     """How hard the model thinks. Absent means the model's default; not all take every value."""
     silence_seconds: float = Field(default=120, gt=0)
