@@ -123,7 +123,7 @@ PIECES += [
 
 def test_no_markdown_keeps_an_untrusted_link_however_it_is_streamed():
     chance = random.Random(1)
-    for _ in range(1500):
+    for _ in range(3000):
         written = "".join(chance.choices(PIECES, k=chance.randint(1, 20)))
         shown = disarm(written, {GOOD})
         assert live(shown) <= {GOOD}, (written, shown)

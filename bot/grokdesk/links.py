@@ -32,7 +32,7 @@ _UP_TO_LAST_STOP = re.compile(rf".*[{_STOPS}]", re.DOTALL)
 _ENDS_LINK = re.compile(r"[.,:;!?*_~)]{0,9}(?:[ \t\n]|\Z)")
 _TOKEN = re.compile(
     rf"(?P<ticks>`+)|\]\((?P<target><{_URL}>|{_URL})\)|<(?P<autolink>{_URL})(?P<end>[>|])"
-    r"|(?P<mention><[@#][A-Z0-9]+>)|(?P<markup><(?=[A-Za-z/!?]|[^\s<>]*@)|\](?=[(:]))"
+    rf"|(?P<mention><[@#][A-Z0-9]+>)|(?P<markup><(?=[A-Za-z/!?]|[^{_STOPS}<>]*@)|\](?=[(:]))"
     rf"|(?P<word>(?:\\[!-~]|[^{_STOPS}`<>|\]]|\](?![(:]))++)|[ \t]+|.",
     re.DOTALL,
 )
