@@ -123,7 +123,7 @@ async def test_a_click_while_the_turn_still_runs_acts_once(office, slack, ask, f
 
 
 async def test_a_card_that_slack_refuses_fails_only_its_own_call(slack, model, ask, filed, dana):
-    slack.fail("chat.postMessage", "invalid_blocks", skip=1)
+    slack.fail("chat.postMessage", "restricted_action", skip=1)
     (card,) = (await ask("VPN", "Wi-Fi")).cards
     await dana.clicks("Approve", on=card)
     assert filed == ["VPN"]

@@ -3,16 +3,21 @@
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from urllib.request import proxy_bypass
 
 import aiohttp
 import stamina
 import structlog
 from slack_sdk.errors import SlackApiError
+from slack_sdk.proxy_env_variable_loader import load_http_proxy_from_env
 from slack_sdk.web.async_client import AsyncWebClient
 
+from grokdesk.core.effects import before_effect
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json
 from grokdesk.slack.pacing import Pacer
+from grokdesk.slack.pacing_quotas import APPEND, START, STATUS, STOP
+from grokdesk.slack.refusals import meaning
 from grokdesk.store.windows import LocalWindows
 
 ATTEMPTS = 3
@@ -21,6 +26,10 @@ TIMEOUT_SECONDS = 30
 NOT_NOW = {"ratelimited", "rate_limited", "service_unavailable"}
 MAYBE_DONE = {"internal_error", "fatal_error", "request_timeout"}
 _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
+_FALLBACKS = {
+    **dict.fromkeys((START, APPEND, STOP), "the answer goes in a new message"),
+    STATUS: "the thread shows no status and no stop button",
+}
 
 log = structlog.get_logger()
 
@@ -37,11 +46,29 @@ class BadToken(ChatUnavailable):
     """Nothing works until the operator fixes the token. Requests wait in the journal."""
 
 
-def open_session(traces: Sequence[aiohttp.TraceConfig] = ()) -> aiohttp.ClientSession:
-    """The HTTP session for everything that goes to Slack."""
+def open_session(
+    traces: Sequence[aiohttp.TraceConfig] = (),
+    *,
+    seconds: float = TIMEOUT_SECONDS,
+    middlewares: Sequence[aiohttp.ClientMiddlewareType] = (),
+) -> aiohttp.ClientSession:
+    """The HTTP session for everything that goes to Slack, by the proxy that the SDK would use."""
+    # Not `trust_env`, which also reads ~/.netrc, on a thread, for every request.
+    proxy = load_http_proxy_from_env()
     return aiohttp.ClientSession(
-        timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS), trace_configs=list(traces)
+        timeout=aiohttp.ClientTimeout(seconds),
+        trace_configs=list(traces),
+        proxy=proxy,
+        middlewares=[*middlewares, _obey_no_proxy] if proxy else middlewares,
     )
+
+
+async def _obey_no_proxy(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    if proxy_bypass(request.url.host_port_subcomponent or ""):
+        request.update_proxy(None, None, None)
+    return await send(request)
 
 
 class SlackApi:
@@ -54,6 +81,7 @@ class SlackApi:
         # The SDK's own retry would repeat a post whose reply was lost.
         self.client = AsyncWebClient(token, base_url, session=session, retry_handlers=[])
         self.pacer = pacer or Pacer(LocalWindows())
+        self._logged_refusals: set[tuple[str, str]] = set()
 
     async def call(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
         """Call a method that is harmless to repeat."""
@@ -61,7 +89,7 @@ class SlackApi:
 
     async def send(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
         """Call a method that must not take effect twice."""
-        return await self._retrying((NotNow,), method, holder, arguments)
+        return await self._retrying((NotNow,), method, holder, arguments, is_effect=True)
 
     async def once(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
         """Make one attempt now, for a caller with something better to do than wait."""
@@ -88,18 +116,30 @@ class SlackApi:
                     raise NotNow(f"a Slack URL answered {response.status}")
 
     async def _retrying(
-        self, errors: tuple[type[Exception], ...], method: str, holder: str, arguments: Json
+        self,
+        errors: tuple[type[Exception], ...],
+        method: str,
+        holder: str,
+        arguments: Json,
+        *,
+        is_effect: bool = False,
     ) -> Json:
         async for attempt in stamina.retry_context(errors, ATTEMPTS, timeout=None):
             with attempt:
                 await self.pacer.wait(method, arguments.get("channel", ""), holder)
+                if is_effect:
+                    before_effect()  # the rule may have changed during the wait
                 data = await self._request(method, arguments)
         return data
 
     async def _request(self, method: str, arguments: Json) -> Json:
+        # Slack does not take an empty value for none. The SDK leaves out a None.
+        given = {name: None if value in ("", []) else value for name, value in arguments.items()}
+        if method == "chat.update":  # but here, no blocks means that the old ones go
+            given["blocks"] = arguments.get("blocks")
         try:
             with _network_faults(method):
-                response = await getattr(self.client, method.replace(".", "_"))(**arguments)
+                response = await getattr(self.client, method.replace(".", "_"))(**given)
         except SlackApiError as error:
             if header := error.response.headers.get("Retry-After"):
                 seconds = int(header) if header.isdigit() else 1
@@ -120,13 +160,21 @@ class SlackApi:
         if code in _BAD_TOKEN:
             log.error("Slack refuses the token; check SLACK_BOT_TOKEN", code=code)
             return BadToken(code)
-        if code == "missing_scope":
+        if method in _FALLBACKS and code != "stopped_by_user":
+            self._log_once(method, code)
+        elif code == "missing_scope":
             log.error(
                 "the Slack app lacks a scope; update it from `grokdesk slack-manifest`, reinstall",
                 method=method,
                 needed=data and data.get("needed"),
             )
         return ChatRefused(code)
+
+    def _log_once(self, method: str, code: str) -> None:
+        if (method, code) not in self._logged_refusals:
+            self._logged_refusals.add((method, code))
+            details = {"meaning": meaning(code), "fallback": _FALLBACKS[method]}
+            log.warning("Slack refuses a stream or a status", method=method, code=code, **details)
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """People and channels. Whoever or whatever cannot be looked up is given the least trust."""
 
+import asyncio
 import re
+from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 from grokdesk.config import ManifestFile
 from grokdesk.core.policy import names_person
-from grokdesk.errors import ChatRefused
+from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Channel, Json, Person
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.identity import Identity
@@ -22,11 +25,14 @@ class SlackDirectory:
         self._api = api
         self._me = me
         self._manifest_file = manifest_file
+        # An organisation's token must name a workspace when it lists. Any other must not.
+        self._teams = me.org_teams or (None,)
         self._people = Recent(self._look_up_person)
         self._everyone = Recent(self._list_people)
         self._groups = Recent(self._list_groups)
         self._channels = Recent(self._look_up_channel)
         self._channel_ids = Recent(self._list_channels)
+        self._members = Recent(self.members)
         self._dms = Recent(self._open_dm)
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
@@ -78,12 +84,24 @@ class SlackDirectory:
     async def is_member(self, user: str, channel: str) -> bool:
         return user in await self.members(channel)
 
-    async def has_guests(self, channel: str) -> bool:
-        if not (members := await self.members(channel)):
+    async def has_guests(self, channel: str, *, fresh: bool = False) -> bool:
+        """True also when it cannot be known. `fresh` asks Slack again who is in the channel."""
+        try:
+            members = await self._members.get(channel, fresh=fresh)
+            return not members or await self._any_guest(members - {self._me.user})
+        except (ChatRefused, ChatUnavailable):
             return True
-        listed = await self._everyone.get() if len(members) > FEW_PEOPLE else []
-        for member in members - {person.id for person in listed if not person.is_guest}:
-            if member != self._me.user and (await self._people.get(member)).is_guest:
+
+    async def _any_guest(self, users: set[str]) -> bool:
+        listed = await self._everyone.get() if len(users) > FEW_PEOPLE else []
+        if any(person.is_guest and person.id in users for person in listed):
+            return True
+        others = list(users - {person.id for person in listed})
+        for start in range(0, len(others), FEW_PEOPLE):
+            people = await asyncio.gather(
+                *map(self._people.get, others[start : start + FEW_PEOPLE])
+            )
+            if any(person.is_guest for person in people):
                 return True
         return False
 
@@ -112,14 +130,17 @@ class SlackDirectory:
             return Person(user, user, is_guest=True)
 
     async def _list_people(self) -> list[Person]:
-        users = [user async for user in self._api.pages("users.list", "members")]
+        users = await self._list("users.list", "members")
         return [self._person(u) for u in users if not (u.get("is_bot") or u["id"] in SYSTEM_USERS)]
 
     def _person(self, user: Json) -> Person:
         profile = user.get("profile", {})
-        enterprise = user.get("enterprise_user", {}).get("enterprise_id")
-        is_home = user.get("team_id") == self._me.team
-        is_colleague = is_home or (bool(enterprise) and enterprise == self._me.enterprise)
+        org = user.get("enterprise_user") or {}
+        in_org = bool(self._me.enterprise) and org.get("enterprise_id") == self._me.enterprise
+        # On Enterprise Grid, `team_id` may be any of the person's workspaces, or the organisation.
+        theirs = {user.get("team_id"), *(org.get("teams", ()) if in_org else ())}
+        is_home = not theirs.isdisjoint({self._me.team, *self._me.org_teams})
+        is_colleague = is_home or in_org
         is_restricted = user.get("is_restricted") or user.get("is_ultra_restricted")
         return Person(
             id=user["id"],
@@ -127,14 +148,16 @@ class SlackDirectory:
             handle=user.get("name", ""),
             time_zone=user.get("tz") or "UTC",
             team=user.get("team_id", ""),
-            is_admin=is_home and bool(user.get("is_admin") or user.get("is_owner")),
+            is_admin=(is_home and _is_admin(user)) or (in_org and _is_admin(org)),
             is_guest=bool(is_restricted) or not is_colleague,
             is_active=not user.get("deleted"),
         )
 
     async def _list_groups(self) -> list[Json]:
         try:
-            return list((await self._api.call("usergroups.list", include_users=True))["usergroups"])
+            ask = partial(self._api.call, "usergroups.list", include_users=True)
+            answers = [await ask(team_id=team) for team in self._teams]
+            return [group for answer in answers for group in answer["usergroups"]]
         except ChatRefused:
             return []
 
@@ -155,10 +178,24 @@ class SlackDirectory:
         )
 
     async def _list_channels(self) -> dict[str, str]:
-        pages = self._api.pages(
-            "conversations.list", "channels", types="public_channel,private_channel"
-        )
-        return {channel["name"]: channel["id"] async for channel in pages}
+        types = "public_channel,private_channel"
+        by_name = defaultdict(list)
+        for channel in await self._list("conversations.list", "channels", types=types):
+            by_name[channel["name"]].append(channel)
+        # Two workspaces can each have a #general. It means the one that the bot is in, or neither.
+        meant = ([c for c in same if c.get("is_member")] or same for same in by_name.values())
+        return {found[0]["name"]: found[0]["id"] for found in meant if len(found) == 1}
+
+    async def _list(self, method: str, field: str, **arguments: str) -> list[Json]:
+        found = {}
+        for team in self._teams:
+            async for entry in self._api.pages(method, field, team_id=team, **arguments):
+                found[entry["id"]] = entry
+        return list(found.values())
 
     async def _open_dm(self, user: str) -> str:
         return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
+
+
+def _is_admin(user: Json) -> bool:
+    return bool(user.get("is_admin") or user.get("is_owner"))

@@ -15,6 +15,7 @@ class Identity:
     enterprise: str
     url: str
     name: str
+    org_teams: tuple[str, ...] = ()  # the workspaces of a token that belongs to an organisation
 
     def link(self, place: Place, reply: str = "") -> str:
         if reply and reply != place.thread:
@@ -27,6 +28,7 @@ class Identity:
 async def identify(api: SlackApi) -> Identity:
     try:
         me = await api.call("auth.test")
+        teams = await _org_teams(api) if me.get("is_enterprise_install") else ()
     except (BadToken, ChatRefused) as error:
         raise SetupError(
             f"Slack refuses SLACK_BOT_TOKEN ({error}). Copy the Bot User OAuth Token (xoxb-…) "
@@ -37,4 +39,14 @@ async def identify(api: SlackApi) -> Identity:
     if "bot_id" not in me:
         raise SetupError("SLACK_BOT_TOKEN is not a bot's token. It should start with xoxb-.")
     enterprise = me.get("enterprise_id") or ""
-    return Identity(me["user_id"], me["bot_id"], me["team_id"], enterprise, me["url"], me["user"])
+    team = teams[0] if teams else me["team_id"]
+    return Identity(me["user_id"], me["bot_id"], team, enterprise, me["url"], me["user"], teams)
+
+
+async def _org_teams(api: SlackApi) -> tuple[str, ...]:
+    if not (teams := [team["id"] async for team in api.pages("auth.teams.list", "teams")]):
+        raise SetupError(
+            "The Slack app is installed in the organisation, but in none of its workspaces. "
+            "An organisation admin must add it to one, under Integrations in the admin dashboard."
+        )
+    return tuple(teams)

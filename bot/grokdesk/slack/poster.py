@@ -5,22 +5,24 @@ import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import stamina
 
-from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown
+from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown, Refused
 from grokdesk.records import Json, Place
 from grokdesk.slack import blocks
 from grokdesk.slack.api import ATTEMPTS, SlackApi, Uncertain
 from grokdesk.slack.blocks import Content
+from grokdesk.slack.fallback import BAD_CONTENT, TOO_LONG, send_or_simplify, send_simplified
 from grokdesk.slack.identity import Identity
-from grokdesk.slack.splitting import size, split
+from grokdesk.slack.splitting import block_count, size, split
 from grokdesk.store.posts import Post, Posts
 
 CLOCK_SKEW_SECONDS = 3600
-SMALLEST_PART_BYTES = 20  # too few for ten blocks, which is what the largest footer leaves
-
-_TOO_MUCH = {"invalid_blocks", "msg_too_long", "msg_blocks_too_long", "msg_blocks_too_many"}
+SMALLEST_PART_BYTES = 500
+FEW_BLOCKS = 10  # what the largest footer leaves
+MAX_UPDATE_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
@@ -49,31 +51,28 @@ class Poster:
         self._posts = posts
 
     async def post(self, slot: Slot, content: Content) -> str:
-        async def send() -> str:
-            posted = await self._api.send(
-                "chat.postMessage",
-                channel=slot.place.channel,
-                thread_ts=slot.place.thread or None,
-                metadata=slot.metadata,
-                unfurl_links=False,
-                unfurl_media=False,
-                **content.arguments(),
-            )
-            return str(posted["ts"])
-
-        return await self._once(slot, send)
+        return await send_or_simplify(partial(self._post, slot), content)
 
     async def post_markdown(self, slot: Slot, text: str, after: Sequence[Json] = ()) -> None:
+        content = Content(text, [blocks.markdown(text), *after])
         try:
-            await self.post(slot, Content(text, [blocks.markdown(text), *after]))
+            await self._post(slot, content.arguments())
         except ChatRefused as refusal:
-            # Slack turns Markdown into many blocks, and only it knows how many.
-            if refusal.code not in _TOO_MUCH or size(text) < SMALLEST_PART_BYTES:
-                raise
+            if not _may_be_too_much(text, refusal.code):
+                await send_simplified(partial(self._post, slot), content, refusal)
+                return
             *earlier, last = split(text, size(text) * 2 // 3)
             for number, part in enumerate(earlier):
                 await self.post_markdown(_within(slot, number, is_last=False), part)
             await self.post_markdown(_within(slot, len(earlier), is_last=slot.is_last), last, after)
+
+    async def whisper(self, place: Place, user: str, content: Content) -> None:
+        """Show something to one person. Slack shows it in a thread only if that has replies."""
+        thread = place.thread if await self._has_replies(place) else None
+        where = {"channel": place.channel, "thread_ts": thread, "user": user}
+        await send_or_simplify(
+            lambda body: self._api.call("chat.postEphemeral", **where, **body), content
+        )
 
     async def upload(self, slot: Slot, filename: str, content: bytes) -> None:
         async def send() -> str:
@@ -98,10 +97,7 @@ class Poster:
             if post.key == Slot(owner, post.place, part).key:
                 with suppress(ChatRefused):
                     if ts := post.ts or _find(post, await self._ours_since(post)):
-                        channel = post.place.channel
-                        await self._api.call(
-                            "chat.update", channel=channel, ts=ts, **content.arguments()
-                        )
+                        await send_or_simplify(partial(self._update, post.place, ts), content)
 
     async def retract(self, owner: str, *, unless_whole: bool = False) -> bool:
         """Remove all of an owner's messages. False means that they were whole, and were kept."""
@@ -119,6 +115,38 @@ class Poster:
         for post in await self._posts.of(slot.owner):
             if post.key == slot.key:
                 await self._retract(post, await self._ours_since(post))
+
+    async def _post(self, slot: Slot, body: Json) -> str:
+        async def send() -> str:
+            posted = await self._api.send(
+                "chat.postMessage",
+                channel=slot.place.channel,
+                thread_ts=slot.place.thread,
+                metadata=slot.metadata,
+                unfurl_links=False,
+                unfurl_media=False,
+                **body,
+            )
+            return str(posted["ts"])
+
+        return await self._once(slot, send)
+
+    async def _update(self, place: Place, ts: str, body: Json) -> None:
+        if len(text := body["text"]) > MAX_UPDATE_CHARACTERS:  # a card's verdict is at its end
+            half = MAX_UPDATE_CHARACTERS // 2 - 1
+            body = body | {"text": f"{text[:half]}…{text[-half:]}"}
+        await self._api.call("chat.update", channel=place.channel, ts=ts, **body)
+
+    async def _has_replies(self, place: Place) -> bool:
+        if not place.thread:
+            return False
+        try:
+            thread = await self._api.once(
+                "conversations.replies", channel=place.channel, ts=place.thread, limit=1
+            )
+        except (ChatRefused, ChatUnavailable):
+            return False
+        return any(m.get("reply_count") or m["ts"] != place.thread for m in thread["messages"])
 
     async def _retract(self, post: Post, messages: list[Json]) -> None:
         if ts := _find(post, messages):
@@ -153,7 +181,7 @@ class Poster:
     async def _send(self, slot: Slot, send: Callable[[], Awaitable[str]]) -> str:
         try:
             return await send()
-        except (ChatRefused, ChatUnavailable) as error:
+        except (ChatRefused, ChatUnavailable, Refused) as error:
             if not isinstance(error, Uncertain):
                 await self._posts.drop(slot.key)
             raise
@@ -194,6 +222,13 @@ class Poster:
                 )
         with suppress(ChatRefused):
             await self._api.call("chat.delete", **message)
+
+
+def _may_be_too_much(markdown: str, code: str) -> bool:
+    if code in TOO_LONG:
+        return size(markdown) > SMALLEST_PART_BYTES
+    # Slack turns Markdown into many blocks, and only it knows how many.
+    return code in BAD_CONTENT and block_count(markdown) > FEW_BLOCKS
 
 
 def _within(slot: Slot, number: int, *, is_last: bool) -> Slot:

@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.slack.api import MAYBE_DONE, NOT_NOW
+from grokdesk.slack.api import MAYBE_DONE, NOT_NOW, open_session
 
 PATIENCE_SECONDS = 5
 
@@ -38,7 +38,7 @@ async def try_socket_mode(app_token: str, base_url: str) -> None:
 @asynccontextmanager
 async def _client(base_url: str) -> AsyncIterator[AsyncWebClient]:
     try:
-        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(PATIENCE_SECONDS)) as http:
+        async with open_session(seconds=PATIENCE_SECONDS) as http:
             yield AsyncWebClient(base_url=base_url, session=http, retry_handlers=[])
     except SlackApiError as error:
         data = getattr(error.response, "data", None)

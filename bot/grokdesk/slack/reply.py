@@ -99,7 +99,10 @@ class SlackReply:
                 self._gone()
 
     async def _pass_on_changes(self) -> None:
-        while await self._changed.wait() and not self._is_ending:
+        while True:
+            await _wait(self._changed, self._messages.seconds_left)
+            if self._is_ending:
+                return
             self._changed.clear()
             self._urgent.clear()
             if not await self._messages.advance():
@@ -111,7 +114,7 @@ class SlackReply:
                 await _wait(self._urgent, max(APPEND_SECONDS, await self._pacer.append_seconds()))
 
 
-async def _wait(event: asyncio.Event, most_seconds: float) -> None:
+async def _wait(event: asyncio.Event, most_seconds: float | None) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(most_seconds):
             await event.wait()

@@ -9,8 +9,8 @@ from grokdesk.slack import blocks
 from grokdesk.slack.api import NotNow
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.poster import Poster, Slot
-from grokdesk.slack.splitting import MESSAGE_BYTES, carry_over, cut, size, streamable
-from grokdesk.slack.stream import Stream, StreamClosed
+from grokdesk.slack.splitting import MESSAGE_BYTES, carry_over, closed_at, cut, size, streamable
+from grokdesk.slack.stream import Stream, StreamClosed, StreamExpired
 
 FOOTER_BYTES = 1000  # what a full message can still take
 
@@ -33,6 +33,7 @@ class MessageSequence:
         self._part = 0
         self._text = ""
         self._stream = new_stream()
+        self._is_old = False
 
     @property
     def is_streaming(self) -> bool:
@@ -42,6 +43,11 @@ class MessageSequence:
     def has_shown_words(self) -> bool:
         return bool(self._part or self._stream.shown)
 
+    @property
+    def seconds_left(self) -> float | None:
+        """How soon `advance` must be called, even if nothing arrives."""
+        return self._stream.seconds_left if self.is_streaming else None
+
     def add_text(self, text: str) -> None:
         self._arrived.append(text)
 
@@ -50,6 +56,7 @@ class MessageSequence:
 
     async def advance(self) -> bool:
         """Show what has arrived. False asks for another try; after an error, only `end` is left."""
+        self._is_old = self.is_streaming and self._stream.seconds_left <= 0
         try:
             await self._end_full_messages()
             return await self._stream_more()
@@ -77,8 +84,8 @@ class MessageSequence:
         text = self._text[: max(self._stream.shown, streamable(self._text))]
         try:
             await self._stream.show(self._slot(), text, self._tasks())
-        except StreamClosed:
-            await self._carry_over()
+        except StreamClosed as closed:
+            await self._carry_over(closed)
             return False
         except NotNow:
             if not self._stream.ts:
@@ -89,14 +96,22 @@ class MessageSequence:
     async def _end_full_messages(self) -> None:
         # A full message takes no new text. Its post may have worked without our hearing so,
         # and the next attempt must cut it in the same place.
-        while (is_full := size(self._text) > MESSAGE_BYTES) or self._arrived:
+        while (is_full := size(self._text) > MESSAGE_BYTES) or self._is_old or self._arrived:
             if is_full:
                 text, rest = cut(self._text, keep=self._stream.shown)
                 if await self._end_message(self._slot(), text, _NO_FOOTER):
                     self._begin_message(rest)
+            elif self._is_old:
+                await self._roll_over()
             else:
                 self._text += "".join(self._arrived)
                 self._arrived.clear()
+
+    async def _roll_over(self) -> None:
+        """End the message with what it shows, before Slack breaks it."""
+        text = closed_at(self._text, self._stream.shown)
+        if await self._end_message(self._slot(), text, _NO_FOOTER):
+            await self._carry_over()
 
     async def _end_message(self, slot: Slot, text: str, footer: Content) -> bool:
         """False means that Slack had ended it already, and its rest is now the current message."""
@@ -105,8 +120,8 @@ class MessageSequence:
                 with suppress(ChatRefused, ChatUnavailable):
                     await self._stream.stop(slot, text, self._tasks(), footer.blocks)
                     return True
-            except StreamClosed:
-                await self._carry_over()
+            except StreamClosed as closed:
+                await self._carry_over(closed)
                 return False
         # A post replaces a stream that broke, whatever that came to hold.
         if text.strip():
@@ -117,15 +132,18 @@ class MessageSequence:
             await self._poster.abandon(slot)
         return True
 
-    async def _carry_over(self) -> None:
-        if not self._stream.shown:  # all it holds is a task, which Slack now shows as failed
-            await self._poster.abandon(self._slot())
-        self._begin_message(carry_over(self._text, self._stream.shown))
+    async def _carry_over(self, closed: StreamClosed | None = None) -> None:
+        """Go on in a new message. The old one goes if it looks broken, or holds only tasks."""
+        if kept := 0 if isinstance(closed, StreamExpired) else self._stream.shown:
+            return self._begin_message(carry_over(self._text, kept))
+        await self._poster.abandon(self._slot())
+        return self._begin_message(self._text)
 
     def _begin_message(self, text: str) -> None:
         self._part += 1
         self._text = text
         self._stream = self._new_stream()
+        self._is_old = False
         self._steps = {key: step for key, step in self._steps.items() if step.state == "running"}
 
     def _has_room_for(self, footer: Content) -> bool:

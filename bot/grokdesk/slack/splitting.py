@@ -61,6 +61,11 @@ def cut(text: str, limit: int = MESSAGE_BYTES, *, keep: int = 0) -> tuple[str, s
     return text[:at] + _closing(text, at, block), _remainder(text, at, block, limit)
 
 
+def closed_at(text: str, at: int) -> str:
+    """`text[:at]` as a message of its own. `carry_over` gives the rest."""
+    return text[:at] + _closing(text, at, _block_at(list(_blocks(text, MESSAGE_BYTES)), at))
+
+
 def carry_over(text: str, at: int) -> str:
     """What the next message holds when Slack ended this one after `text[:at]`."""
     block = _block_at(list(_blocks(text, MESSAGE_BYTES)), at)
@@ -99,6 +104,24 @@ def slices(text: str, limit: int) -> list[str]:
         pieces.append(piece)
         start += len(piece)
     return pieces
+
+
+def block_count(text: str) -> int:
+    """The number of paragraphs, headings, lists and the like."""
+    return sum(token.level == 0 and token.nesting >= 0 for token in _PARSER.parse(text))
+
+
+def around_tables(text: str) -> list[tuple[str, bool]]:
+    """The text in pieces, none of them blank, and whether each is a table."""
+    lines, pieces, done = _LINE.findall(text), [], 0
+    for token in _PARSER.parse(text):
+        if token.type == "table_open" and token.map:
+            first, last = token.map
+            rows = [lines[first], *lines[first + 2 : last]]  # without the rule under the header
+            pieces += [("".join(lines[done:first]), False), ("".join(rows), True)]
+            done = last
+    pieces.append(("".join(lines[done:]), False))
+    return [piece for piece in pieces if piece[0].strip()]
 
 
 def _fitting(text: str, limit: int) -> int:

@@ -1,5 +1,6 @@
 """One natively streamed message."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -12,11 +13,15 @@ from grokdesk.slack.poster import Slot
 from grokdesk.slack.status import Status
 from grokdesk.store.posts import Posts
 
-_CLOSED = {"message_not_in_streaming_state", "stopped_by_user"}
+MAX_STREAM_SECONDS = 240.0  # Slack ends one after about five minutes, busy or not
 
 
 class StreamClosed(Exception):
     """Slack ended the message. It holds what had been sent, and takes no more."""
+
+
+class StreamExpired(StreamClosed):
+    """It ran out of time, and Slack shows it as broken."""
 
 
 class Stream:
@@ -28,6 +33,12 @@ class Stream:
         self._status = status
         self._recipient = recipient
         self._tasks: dict[str, str] = {}
+        self._started_at = 0.0
+
+    @property
+    def seconds_left(self) -> float:
+        """Until a stream that has started must be stopped."""
+        return self._started_at + MAX_STREAM_SECONDS - time.monotonic()
 
     async def show(self, slot: Slot, text: str, tasks: dict[str, str]) -> None:
         """Bring the message up to this text and these tasks, starting it if need be."""
@@ -65,6 +76,7 @@ class Stream:
         if not await self._api.pacer.reserve(slot.owner, START, STOP):
             raise NotNow("no quota is left for another stream")
         await self._posts.begin(slot.key, slot.owner, slot.place, streamed=True)
+        self._started_at = time.monotonic()
         try:
             started = await self._api.once(
                 START,
@@ -100,6 +112,8 @@ def _closing_noticed() -> Iterator[None]:
     try:
         yield
     except ChatRefused as refusal:
-        if refusal.code in _CLOSED:
+        if refusal.code == "message_not_in_streaming_state":
+            raise StreamExpired from refusal
+        if refusal.code == "stopped_by_user":
             raise StreamClosed from refusal
         raise

@@ -9,7 +9,6 @@ from functools import partial
 import structlog
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.authorization.async_authorize import AsyncAuthorize
@@ -18,13 +17,13 @@ from slack_bolt.error import BoltUnhandledRequestError
 from slack_bolt.response import BoltResponse
 
 from grokdesk.config import Environment
-from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
 from grokdesk.monitoring import Health, serving
 from grokdesk.records import Json
 from grokdesk.slack import ask_modal
-from grokdesk.slack.api import BadToken, SlackApi
+from grokdesk.slack.api import SlackApi
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import Intake
+from grokdesk.slack.socket_mode import socket_mode
 from grokdesk.store.database import urgently
 
 PING_SECONDS = 5.0
@@ -103,7 +102,9 @@ async def taking_deliveries(
     app: AsyncApp, api: SlackApi, health: Health, environment: Environment
 ) -> AsyncIterator[None]:
     token = environment.slack_app_token
-    socket = _socket_mode(app, api, token.get_secret_value()) if token else nullcontext()
+    socket = (
+        socket_mode(app, api, token.get_secret_value(), PING_SECONDS) if token else nullcontext()
+    )
     async with socket as is_connected:
         with health.in_service(is_connected):
             yield
@@ -123,27 +124,3 @@ def _events_route(app: AsyncApp, health: Health) -> web.RouteDef:
         return await to_aiohttp_response(await app.async_dispatch(delivery))
 
     return web.post("/slack/events", receive)
-
-
-@asynccontextmanager
-async def _socket_mode(
-    app: AsyncApp, api: SlackApi, app_token: str
-) -> AsyncIterator[Callable[[], Awaitable[bool]]]:
-    """Stay connected, and give a way to ask whether we are."""
-    try:
-        # The SDK would try a bad token for ever, in silence.
-        opened = await api.call("apps.connections.open", app_token=app_token)
-    except (BadToken, ChatRefused) as error:
-        raise SetupError(
-            f"Slack refuses SLACK_APP_TOKEN ({error}). Make an app-level token (xapp-…) with "
-            "connections:write on your app's Basic Information page."
-        ) from error
-    except ChatUnavailable as error:
-        raise SetupError(f"Cannot open a Socket Mode connection ({error}).") from error
-    handler = AsyncSocketModeHandler(app, app_token, ping_interval=PING_SECONDS)
-    handler.client.wss_uri = opened["url"]
-    try:
-        await handler.client.connect()  # type: ignore[no-untyped-call]
-        yield handler.client.is_connected
-    finally:
-        await handler.client.close()  # type: ignore[no-untyped-call]

@@ -36,6 +36,15 @@ def delete(slack: Workspace, arguments: Json) -> Json:
     return {"channel": message.conversation, "ts": message.ts}
 
 
+def delete_file(slack: Workspace, arguments: Json) -> Json:
+    if not (file := slack.files.pop(required(arguments, "file"), None)):
+        raise Refusal("file_not_found")
+    for conversation in slack.conversations.values():
+        for message in conversation.messages:
+            message.files = [each for each in message.files if each is not file]
+    return {}
+
+
 def publish_view(slack: Workspace, arguments: Json) -> Json:
     user = access.known_user(slack, required(arguments, "user_id"))
     view = required(arguments, "view")
@@ -52,6 +61,7 @@ def post(
     slack: Workspace, conversation: Conversation, arguments: Json, *, only_for: str | None = None
 ) -> Message:
     text, blocks = limits.content(arguments)
+    slack.screen(blocks)
     thread = arguments.get("thread_ts")
     may_unfurl = any(limits.flag(arguments.get(f, True)) for f in ("unfurl_links", "unfurl_media"))
     message = slack.add_message(
@@ -73,7 +83,9 @@ def rewrite(slack: Workspace, message: Message, arguments: Json) -> None:
     if message.streaming:
         raise Refusal("streaming_state_conflict")
     previous = message.to_json()
-    message.raw_text, message.blocks = limits.content(arguments)
+    text, blocks = limits.content(arguments)
+    slack.screen(blocks)
+    message.raw_text, message.blocks = text, blocks
     message.tasks = {}
     message.metadata = limits.metadata(arguments) or message.metadata
     message.extra["edited"] = {"user": slack.bot_id, "ts": slack.new_ts()}

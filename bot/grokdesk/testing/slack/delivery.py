@@ -101,6 +101,12 @@ class Courier(Workspace):
             else:
                 await socket.connection.close()
 
+    async def refresh_sockets(self) -> None:
+        """Ask for new connections, as Slack does every few hours."""
+        for socket in list(self._sockets):
+            self._forget(socket)
+            await socket.connection.send_json({"type": "disconnect", "reason": "refresh_requested"})
+
     async def _deliver_until_acknowledged(self, kind: Kind, payload: Json) -> Json:
         retries = itertools.count()
         while (ack := await self.deliver(kind, payload, retry=next(retries))) is None:

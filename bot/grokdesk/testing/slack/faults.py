@@ -1,6 +1,6 @@
 """Failures, lost replies and delays, on demand.
 
-Besides the Web API's methods, "upload" and "response_url" name those two kinds of URL.
+Besides the Web API's methods, "upload", "download", "response_url" and "socket" name kinds of URL.
 """
 
 import asyncio

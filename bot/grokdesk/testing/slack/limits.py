@@ -95,6 +95,8 @@ def _check_node(node: Json) -> None:
     for name, most in FIELD_LENGTHS.items():
         if name in node:
             _expect(0 < len(node[name]) <= most, f"{name} takes 1 to {most} characters")
+    if "type" in node and "confirm" in node:
+        _check_confirm(node["confirm"])
     match node.get("type"):
         case "markdown" | "text":
             _expect(node["text"] != "", "text must not be empty")
@@ -117,6 +119,12 @@ def _check_node(node: Json) -> None:
             _expect(node.get("initial_option", options[0]) in options, "unknown initial_option")
             for option in options:
                 _check_label(option["text"], 75)
+
+
+def _check_confirm(dialog: Json) -> None:
+    for name, most in {"title": 100, "confirm": 30, "deny": 30}.items():
+        _check_label(dialog[name], most)
+    _expect(len(dialog["text"]["text"]) <= 300, "a confirmation takes 300 characters")
 
 
 def _check_label(label: Json, most: int) -> None:

@@ -22,12 +22,14 @@ class Method(NamedTuple):
 
 
 def _open_connection(slack: Workspace, arguments: Json) -> Json:
-    return {"url": f"{slack.url.replace('http', 'ws', 1)}/socket/{slack.ticket}"}
+    slack.socket_keys.add(key := slack.new_id("K"))
+    return {"url": f"{slack.url.replace('http', 'ws', 1)}/socket/{slack.ticket}/{key}"}
 
 
 METHODS = {
     "agents.sessions.setStatus": Method(streams.set_status, "assistant:write", takes_json=True),
     "apps.connections.open": Method(_open_connection, takes_app_token=True),
+    "auth.teams.list": Method(reading.list_teams),
     "auth.test": Method(reading.auth_test),
     "chat.appendStream": Method(streams.append, "chat:write", takes_json=True),
     "chat.delete": Method(chat.delete, "chat:write", takes_json=True),
@@ -43,6 +45,7 @@ METHODS = {
     "conversations.open": Method(reading.open_conversation, "im:write", takes_json=True),
     "conversations.replies": Method(reading.replies),
     "files.completeUploadExternal": Method(files.complete_upload, "files:write", takes_json=True),
+    "files.delete": Method(chat.delete_file, "files:write", takes_json=True),
     "files.getUploadURLExternal": Method(files.get_upload_url, "files:write"),
     "files.info": Method(files.info, "files:read"),
     "usergroups.list": Method(reading.list_groups, "usergroups:read"),
@@ -76,4 +79,6 @@ def call(slack: Workspace, name: str, token: str, arguments: Json) -> Json:
         raise Refusal("not_allowed_token_type")
     if method.scope:
         access.need(slack, method.scope)
+    if arguments.get("thread_ts") == "":
+        raise Refusal("invalid_thread_ts")
     return {"ok": True} | method.run(slack, arguments)

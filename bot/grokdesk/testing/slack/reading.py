@@ -23,26 +23,50 @@ def auth_test(slack: Workspace, arguments: Json) -> Json:
         "user": slack.bot.name,
         "user_id": slack.bot.id,
         "bot_id": slack.bot_id,
-        "is_enterprise_install": False,
-    }
+        "is_enterprise_install": slack.org_teams is not None,
+    } | _organisation(slack)
+
+
+def _organisation(slack: Workspace) -> Json:
+    fields = {"enterprise_id": slack.enterprise_id} if slack.enterprise_id else {}
+    return fields | ({"team_id": slack.enterprise_id} if slack.org_teams is not None else {})
+
+
+def list_teams(slack: Workspace, arguments: Json) -> Json:
+    teams = [slack.team_id] if slack.org_teams is None else slack.org_teams
+    return _page(slack, arguments, "teams", teams, lambda team: {"id": team, "name": team})
+
+
+def _team(slack: Workspace, arguments: Json) -> str:
+    """The workspace to list, which an organisation's token has to name."""
+    if slack.org_teams is None:
+        return slack.team_id
+    if "team_id" not in arguments:
+        raise Refusal("missing_argument", "team_id is required for an organisation's token")
+    if arguments["team_id"] not in slack.org_teams:
+        raise Refusal("team_access_not_granted")
+    return str(arguments["team_id"])
 
 
 def user_info(slack: Workspace, arguments: Json) -> Json:
-    return {"user": _user(access.known_user(slack, arguments.get("user")))}
+    return {"user": _user(slack, access.known_user(slack, arguments.get("user")))}
 
 
 def list_users(slack: Workspace, arguments: Json) -> Json:
-    users = [user for user in slack.users.values() if not user.external]
-    return _page(slack, arguments, "members", users, _user)
+    team = _team(slack, arguments)
+    users = [user for user in slack.users.values() if team in (user.team, *user.teams)]
+    return _page(slack, arguments, "members", users, lambda each: _user(slack, each))
 
 
 def list_groups(slack: Workspace, arguments: Json) -> Json:
+    is_home = _team(slack, arguments) == slack.team_id
     with_users = flag(arguments.get("include_users"))
     return {
         "usergroups": [
             {"id": group.id, "handle": group.handle, "name": group.handle}
             | ({"users": sorted(group.members)} if with_users else {})
             for group in slack.groups.values()
+            if is_home
         ]
     }
 
@@ -118,10 +142,12 @@ def _listed(slack: Workspace, arguments: Json) -> list[Conversation]:
     kinds = [KINDS[name] for name in types]
     for kind in kinds:
         access.need(slack, f"{access.SCOPE_FAMILIES[kind]}:read")
+    team = _team(slack, arguments)
     only_open = flag(arguments.get("exclude_archived"))
     return [
         each
         for each in slack.conversations.values()
+        if (each.team or slack.team_id) == team
         if each.kind in kinds and access.can_see(slack, each) and not (only_open and each.archived)
     ]
 
@@ -144,8 +170,15 @@ def _describer(conversation: Conversation, arguments: Json) -> Callable[[Message
     return describe
 
 
-def _user(user: User) -> Json:
-    return {
+def _user(slack: Workspace, user: User) -> Json:
+    org = {
+        "id": user.id,
+        "enterprise_id": slack.enterprise_id,
+        "teams": [user.team, *user.teams],
+        "is_admin": user.org_admin,
+        "is_owner": False,
+    }
+    return ({"enterprise_user": org} if slack.enterprise_id and not user.external else {}) | {
         "id": user.id,
         "team_id": user.team,
         "name": user.name,

@@ -38,7 +38,7 @@ class SlackStandIn(People, Faults, Quotas):
         self.latency = 0.0  # seconds before each reply of the Web API
         app = web.Application(middlewares=[_no_web_pages], client_max_size=MAX_REQUEST_BYTES)
         app.router.add_route("*", "/api/{method}", self._serve_api)
-        app.router.add_get(f"/socket/{self.ticket}", self._serve_socket)
+        app.router.add_get(f"/socket/{self.ticket}/{{key}}", self._serve_handshake)
         app.router.add_post(f"/upload/{self.ticket}/{{file}}", self._serve_upload)
         app.router.add_get("/files-pri/{team}-{file}/{name:.*}", self._serve_download)
         app.router.add_post(f"/respond/{self.ticket}/{{key}}", self._serve_response_url)
@@ -80,6 +80,15 @@ class SlackStandIn(People, Faults, Quotas):
         )
         response.headers["x-oauth-scopes"] = ",".join(sorted(access.granted(self)))
         return response
+
+    async def _serve_handshake(self, request: web.Request) -> web.StreamResponse:
+        """A socket's URL can be tried once, whether or not that works."""
+        if (key := request.match_info["key"]) not in self.socket_keys:
+            raise web.HTTPUnauthorized
+        self.socket_keys.remove(key)
+        if fault := self._next_fault("socket"):
+            return fault.response()
+        return await self._serve_socket(request)
 
     async def _serve_upload(self, request: web.Request) -> web.Response:
         content = await request.read()

@@ -18,7 +18,7 @@ def start(slack: Workspace, arguments: Json) -> Json:
     if not conversation.partner:
         _check_recipient(slack, arguments)
     stream = Stream()
-    chunks = _admit(stream, arguments)
+    chunks = _admit(slack, stream, arguments)
     message = slack.add_message(slack.bot, conversation, thread=thread, stream=stream)
     slack.open_streams[message.ts] = message
     _show(message, chunks)
@@ -30,7 +30,7 @@ def append(slack: Workspace, arguments: Json) -> Json:
     message, stream = _open_stream(slack, arguments)
     if not (arguments.get("chunks") or arguments.get("markdown_text")):
         raise Refusal("no_text")
-    _show(message, _admit(stream, arguments))
+    _show(message, _admit(slack, stream, arguments))
     return {"channel": message.conversation, "ts": message.ts}
 
 
@@ -39,8 +39,9 @@ def stop(slack: Workspace, arguments: Json) -> Json:
     status = _session_status(arguments.get("session_status") or "active")
     footer = arguments.get("blocks") or []
     limits.check_blocks(footer)
+    slack.screen(footer)
     previous = message.to_json()
-    _show(message, _admit(stream, arguments))
+    _show(message, _admit(slack, stream, arguments))
     message.blocks += footer
     message.metadata = limits.metadata(arguments)
     slack.statuses[message.conversation, message.thread or message.ts] = status
@@ -83,7 +84,7 @@ def _open_stream(slack: Workspace, arguments: Json) -> tuple[Message, Stream]:
     return message, message.stream
 
 
-def _admit(stream: Stream, arguments: Json) -> list[Json]:
+def _admit(slack: Workspace, stream: Stream, arguments: Json) -> list[Json]:
     """Check a call's new content and count it against the stream: all of it, or none."""
     chunks: list[Json] = arguments.get("chunks") or []
     text = arguments.get("markdown_text")
@@ -98,6 +99,7 @@ def _admit(stream: Stream, arguments: Json) -> list[Json]:
     size = stream.size + sum(len(_counted_text(chunk).encode()) for chunk in chunks)
     if size > limits.STREAM_BYTES:
         raise Refusal("msg_too_long")
+    slack.screen(c | {"type": "markdown"} for c in chunks if c["type"] == "markdown_text")
     stream.mode, stream.size = mode, size
     return chunks
 

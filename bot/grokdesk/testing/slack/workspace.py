@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from secrets import token_hex
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from .limits import Refusal
 from .message import File, Message, Surface
 from .render import Json
 
@@ -17,6 +18,7 @@ T = TypeVar("T")
 
 APP_ID = "AGROKDESK"
 OTHER_TEAM_ID = "TOUTSIDE"
+BROKEN_STREAM = "Something went wrong."
 
 
 @dataclass(eq=False)
@@ -30,6 +32,8 @@ class User:
     tz: str = "UTC"
     is_bot: bool = False
     deleted: bool = False
+    teams: tuple[str, ...] = ()  # on Enterprise Grid, their workspaces besides `team`
+    org_admin: bool = False
 
 
 @dataclass(eq=False)
@@ -41,6 +45,7 @@ class Conversation:
     shared: bool = False
     archived: bool = False
     partner: str | None = None  # in a direct message, the person's id
+    team: str | None = None  # its workspace, if that is not the bot's
     by_ts: dict[str, Message] = field(default_factory=dict, repr=False)
     replies: dict[str, list[Message]] = field(default_factory=dict, repr=False)
 
@@ -86,11 +91,14 @@ class Workspace(ABC):
         self.app_token = f"xapp-{token_hex(16)}"
         self.ticket = token_hex(16)  # in each address that takes no token
         self.team_id = team_id
+        self.enterprise_id: str | None = None  # set it to be on Enterprise Grid
+        self.org_teams: list[str] | None = None  # the workspaces of an organisation-wide install
         self.bot_id = bot_id
         self.bot = User(bot_user_id, "grok", team_id, is_bot=True)
         self.scopes: set[str] | None = None  # None grants them all
         self.page_size = 200
         self.newest_replies_first = False  # reports differ on which page of a thread comes first
+        self.refuses_block: Callable[[Json], bool] = lambda block: False  # beyond the known limits
         self.users = {self.bot.id: self.bot}
         self.conversations: dict[str, Conversation] = {}
         self.groups: dict[str, Group] = {}
@@ -102,6 +110,7 @@ class Workspace(ABC):
         self.open_streams: dict[str, Message] = {}
         self.uploads: dict[str, File] = {}  # begun, and not yet completed
         self.files: dict[str, File] = {}
+        self.socket_keys: set[str] = set()  # of the socket URLs that have not been tried
         self.calls: list[Call] = []
         self._dms: dict[str, Conversation] = {}
         self._serial = itertools.count(1)
@@ -111,6 +120,10 @@ class Workspace(ABC):
     @abstractmethod
     def echo(self, conversation: Conversation, event: Json) -> None:
         """Tell the bot of something that it did itself, without waiting."""
+
+    def screen(self, blocks: Iterable[Json]) -> None:
+        if any(map(self.refuses_block, blocks)):
+            raise Refusal("invalid_blocks")
 
     def new_id(self, prefix: str) -> str:
         return f"{prefix}{next(self._serial):010d}"
@@ -210,8 +223,9 @@ class Workspace(ABC):
         self.changed()
 
     def expire_streams(self) -> None:
-        """Close every open stream, as Slack does about five minutes after it starts."""
+        """Break every open stream, as Slack does about five minutes after it starts."""
         for message in list(self.open_streams.values()):
+            message.blocks = [{"type": "markdown", "text": BROKEN_STREAM}]
             self.close_stream(message)
 
     def status(self, conversation: Conversation, thread: str) -> str:
