@@ -168,9 +168,12 @@ async def test_the_tokens_of_research_are_not_taken_for_the_threads_size(office,
 
 
 @pytest.mark.needs("server_tools")
-async def test_a_request_cancelled_for_its_cost_keeps_what_it_found(model, dana):
-    model.will(Search("lens"), Say("Lens won."), Spend(50), Gate())
+async def test_a_request_cancelled_for_its_cost_keeps_what_it_found(office, model, dana):
+    office.configure(limits={"usd_per_turn": 1})
+    model.will(Search("lens"), Say("Lens won."), Spend(1.01), Gate())
     model.will_say("Yes.")
     thread = await dana.says("@Grok who won?")
     assert thread.answers == ["Lens won."]
-    assert "limit" in thread.last.text
+    assert "limit for one question" in thread.last.text
+    await dana.says("@Grok sure?", to=thread)
+    assert (model.requests[-1].previous_response_id, "Lens won." in told(model)) == ("", True)

@@ -91,5 +91,5 @@ async def test_chat_completions_says_at_start_what_it_lacks(office, model, dana,
 
     monkeypatch.setattr(router, "find_spec", lambda _: None)
     assert "openai extra" in (await dana.says("@Grok hello")).last.text
-    with pytest.raises(SetupError, match=r"\.\[openai\]"):
+    with pytest.raises(SetupError, match="needs the openai extra"):
         await office.restart()

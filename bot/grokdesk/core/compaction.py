@@ -6,9 +6,10 @@ from dataclasses import replace
 from grokdesk.config import ModelSettings
 from grokdesk.core.desk import Desk
 from grokdesk.core.model_requests import ask_model
+from grokdesk.core.money.budget import turn_limit_notice
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
 from grokdesk.core.prompts import bare_prompt
-from grokdesk.core.turn import Turn
+from grokdesk.core.turn import CannotGoOn, Turn
 from grokdesk.errors import ContextFull, ModelError
 from grokdesk.ports import Unseen
 from grokdesk.records import Item, Prompt, Usage
@@ -148,7 +149,9 @@ class Compaction:
         completion = await turn.halt.race(
             ask_model(desk, request, scene, prompt, Unseen(), Usage(), erasures=history.erasures)
         )
-        return "" if completion.cut_short or completion.over_limit else completion.item.text
+        if completion.over_limit:
+            raise CannotGoOn(await turn_limit_notice(desk, request, scene))
+        return "" if completion.cut_short else completion.item.text
 
 
 def _tokens(items: Sequence[Item]) -> int:

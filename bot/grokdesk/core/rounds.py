@@ -7,6 +7,7 @@ import stamina
 from grokdesk.core.compaction import Compaction
 from grokdesk.core.desk import Desk, scene_of
 from grokdesk.core.model_requests import ask_model
+from grokdesk.core.money.budget import PromptOutdated, turn_limit_notice
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
 from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Scene
 from grokdesk.core.prompts import fingerprint, prompt_for
@@ -24,10 +25,6 @@ MAX_WAIT_SECONDS = 16
 MAX_BILLED_ATTEMPTS = 3
 ARRIVAL_SECONDS = 5  # how long a round waits for an MCP server that is still connecting
 CUT_SHORT = "Grok reached a length or time limit here. Ask me to continue."
-OVER_LIMIT = (
-    "I stopped here, because this question reached its spending limit. "
-    "Ask me to continue, or ask something narrower."
-)
 CALL_CUT_OFF = (
     "This did not run: you reached your length limit in the middle of its arguments. "
     "Call it with much shorter arguments, or say that it is too long."
@@ -113,6 +110,8 @@ class Rounds:
                     round_.was_blank = True
                     return False
                 await self._save(request, prompt, unsent, completion, usage)
+        except PromptOutdated:
+            return False
         except ModelBusy:
             round_.billed += usage.started
             raise
@@ -125,7 +124,7 @@ class Rounds:
             if turn.round_has_text or not await self._refused.leave_out(turn, prompt, error):
                 raise
             return False
-        await self._conclude(turn, completion)
+        await self._conclude(turn, scene, completion)
         return True
 
     async def _save(
@@ -140,10 +139,10 @@ class Rounds:
         )
         await self._transcript.save(request, sent, answer, usage)
 
-    async def _conclude(self, turn: Turn, completion: Completion) -> None:
+    async def _conclude(self, turn: Turn, scene: Scene, completion: Completion) -> None:
         """Say so if the answer that was saved is less than whole."""
         if completion.over_limit:
-            raise CannotGoOn(Notice(OVER_LIMIT))
+            raise CannotGoOn(await turn_limit_notice(self._desk, turn.request, scene))
         if cut_off := _cut_off(completion):
             await self._fail_calls(turn.request, cut_off)
         elif not completion.item.calls:
