@@ -16,12 +16,19 @@ SCRIPTED = (
     "Set XAI_API_KEY to use real Grok."
 )
 REAL = "XAI_API_KEY is set, so the model is real Grok, at {}. Its requests are billed to that key."
+OWN_SERVER = "The model is the server at XAI_BASE_URL."
+
+
+def about_the_model(environment: Environment) -> str:
+    if not environment.xai_api_key:
+        return SCRIPTED
+    return REAL.format(environment.xai_api_host) if environment.key_is_xais else OWN_SERVER
 
 
 async def show(environment: Environment, *, interactive: bool) -> None:
     console = Console()
     console.width = min(console.width, WIDEST)
-    model = REAL.format(environment.xai_api_host) if environment.xai_api_key else SCRIPTED
+    model = about_the_model(environment)
     async with stage(environment) as office:
         visitor = Visitor(office, Screen(console, office.slack))
         visitor.screen.narrate(f"{INTRODUCTION}\n{model}")

@@ -9,13 +9,13 @@ import click
 from grokdesk.config import Environment
 from grokdesk.demo.playground.server import serving
 from grokdesk.demo.playground.studio import open_studio
-from grokdesk.demo.terminal import REAL, SCRIPTED
+from grokdesk.demo.terminal import about_the_model
 
 
 async def launch(environment: Environment, port: int, *, browser: bool) -> None:
     async with open_studio(environment) as studio, serving(studio, port) as server:
         click.echo(f"Grokdesk playground: {server.url}\n")
-        click.echo(SCRIPTED if studio.scripted else REAL.format(environment.xai_api_host))
+        click.echo(about_the_model(environment))
         click.echo(f"Slack is a stand-in, but your own actions really run: {studio.folder}")
         click.echo("Press Ctrl-C to stop.")
         if browser:

@@ -33,7 +33,7 @@ function top({ scripted, model, people }) {
       {},
       scripted
         ? "Scripted model: results are invented. Set XAI_API_KEY for real Grok."
-        : `Real Grok (${model}), billed to your key`,
+        : `Real model (${model}), billed to your key`,
     ),
     h(
       "div.people",
