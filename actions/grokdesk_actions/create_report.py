@@ -6,6 +6,7 @@ from pydantic import Field
 
 from grokdesk import ActionError, Context, Options, action
 
+from ._markdown import literal
 from ._report import html
 from ._report.document import Chart, Document, Source
 from ._report.webhook import Webhook
@@ -24,6 +25,7 @@ class ReportOptions(Options):
 @action(
     outbound=lambda call: call["deliver"],
     idempotent=lambda call: not call["deliver"],
+    erasable=lambda call: not call["deliver"],
     options=ReportOptions,
 )
 async def create_report(
@@ -55,6 +57,12 @@ async def create_report(
             "Nothing was done, since actions.create_report.options.webhook is not set in the "
             "manifest. A report without deliver still works."
         )
+    disarm = ctx.workspace.disarm_links
+    addresses = "\n\n".join(source.url for source in sources)
+    if await disarm(addresses) != addresses:  # only the content can show an address as mere text
+        listed = (f"{n}. {literal(each.title)} {each.url}" for n, each in enumerate(sources, 1))
+        content, sources = "\n".join([content, "\n## Sources\n", *listed]), ()
+    title, content = await disarm(title), await disarm(content)
     document = await asyncio.to_thread(
         Document, title, content, charts, sources, ctx.workspace.redact
     )
@@ -63,7 +71,8 @@ async def create_report(
     filename = f"{stem}.{EXTENSIONS[format]}"
     await ctx.workspace.upload(filename, file)
     await ctx.workspace.save_report(document.title, document.body, tags)
-    done = f"Saved, and uploaded to this thread as {filename}."
+    ctx.receipt.extend(document.warnings)
+    done = " ".join([f"Saved, and uploaded to this thread as {filename}.", *document.warnings])
     if not deliver:
         return done
     await ctx.options.webhook.deliver(ctx, document, tags, filename, file)
@@ -76,11 +85,6 @@ def _render(document: Document, format: Format) -> bytes:
         return document.markdown.encode()
     if format == "html":
         return html.render(document).encode()
-    try:
-        from ._report import pdf
-    except ModuleNotFoundError as error:
-        raise ActionError(
-            'PDF needs the reports extra: an admin can run pip install -e ".[reports]" in the '
-            "checkout. HTML and Markdown work without it."
-        ) from error
+    from ._report import pdf  # slow to import
+
     return pdf.render(document)

@@ -3,7 +3,8 @@ from datetime import datetime, timedelta
 from grokdesk import ActionError, Context, action
 
 
-@action(read_only=True)
+# The workspace marks the thread, and only if something was read.
+@action(read_only=True, private=False)
 async def read_channel(
     ctx: Context, channel: str | None = None, since: str | None = None, until: str | None = None
 ) -> str:

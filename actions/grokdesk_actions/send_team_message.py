@@ -8,7 +8,7 @@ async def send_team_message(ctx: Context, channel: Destination, message: str) ->
     Use it only when asked to post somewhere else: your answer goes to the thread by itself.
 
     Args:
-        channel: The channel, as #name, a name, an id or a link.
+        channel: The channel, as #name, a name or an id. A link to a message posts in its thread.
         message: The whole message, in Markdown. The post will say who asked for it.
     """
     if not message.strip():

@@ -192,7 +192,7 @@ async def test_forgetting_stops_work_and_what_was_under_way_writes_nothing_back(
 ):
     began, go_on, gate = asyncio.Event(), asyncio.Event(), Gate()
 
-    @action()
+    @action(erasable=True)
     async def slow(text: str) -> str:
         """Take a while."""
         began.set()
@@ -258,7 +258,9 @@ async def test_rows_that_moved_between_pages_leave_no_trace(tmp_path):
 
         await store.db.run(fill)
         for user in (f"U{number}" for number in range(6)):
-            await store.erasure.erase(Request(user, "forget", user, Place("")), Scope(user))
+            await store.erasure.erase(
+                Request(user, "forget", user, Place("")), Scope(user), by_admin=True
+            )
             assert await store.db.scrub()
             assert on_disk(store.db.url).count(f"<{user} said>") == 0
 

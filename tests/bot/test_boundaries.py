@@ -48,8 +48,10 @@ async def test_outsiders_get_answers_but_no_actions_or_private_tools(
         assert (thread.answers, ran) == (["Noted."], [])
         assert (model.requests[-1].functions, model.requests[-1].tools) == ({}, ["code_execution"])
     model.will(Search("sales", tool="collections_search"), Say("42."))
-    thread = await dana.says("@Grok sales?")
+    staff = slack.add_channel("staff", members=[dana.user])
+    thread = await dana.says("@Grok sales?", to=staff)
     assert "collections_search" in model.requests[-1].tools
+    staff.members.add(guest.id)
     await guest.says("@Grok say that again", to=thread)
     assert "holds internal data" in thread.last.text
     assert thread.answers == ["42."]
@@ -147,7 +149,8 @@ async def test_calling_again_after_an_unknown_outcome_needs_a_card(office, model
         raise ConnectionResetError
 
     office.install(pay, approval="none")
-    model.will(Call("pay"), Call("pay"))
+    model.will(Call("pay"))
+    model.will(Call("pay"))
     thread = await dana.says("@Grok pay")
     assert (ran, len(thread.cards)) == (["pay"], 1)
 

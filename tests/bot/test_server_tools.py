@@ -85,7 +85,7 @@ async def test_options_reach_the_request_and_guests_get_no_remote_mcp(office, mo
     office.variables["WIKI"] = "wiki-secret"
     await office.restart()
     x = {"allowed_x_handles": ["nasa"], "from_date": "2026-01-01", "to_date": "2026-01-02"}
-    wiki = WIKI | {"enabled": False, "authorization": "Bearer ${WIKI}"}
+    wiki = WIKI | {"enabled": False, "authorization": "Bearer ${WIKI}", "private": False}
     web = {"excluded_domains": ["a.example"], "user_location_country": "FR"}
     office.configure(tools={"web_search": web, "x_search": x, "mcp": {"wiki": wiki}})
     assert "now on" in (await admin.runs("/grok enable mcp.wiki")).text

@@ -50,4 +50,4 @@ async def _erase(scope: "Scope") -> str:
     order = Request(f"forget:{uuid.uuid4().hex}", "halted", "operator", Place(""))
     async with existing_store() as store, grok as model:
         await store.turns.halt(order, FORGOTTEN, scope.covers)
-        return await forgetting.forget(store, model, order, scope)
+        return await forgetting.forget(store, model, order, scope, by_admin=True)

@@ -49,9 +49,16 @@ class ActionRule(Rule):
 class ToolRule(Rule):
     """The rule for a tool that xAI runs."""
 
+    @property
+    def is_private(self) -> bool:
+        """Whether what it returns is internal data."""
+        return False
+
     def options(self) -> dict[str, Any]:
         """Keyword arguments for the tool's function in xai_sdk.tools."""
-        return self.model_dump(exclude={*Rule.model_fields, "approval"}, exclude_defaults=True)
+        return self.model_dump(
+            exclude={*Rule.model_fields, "approval", "private"}, exclude_defaults=True
+        )
 
 
 class SearchRule(ToolRule):
@@ -133,6 +140,10 @@ class CollectionsSearch(ToolRule):
     retrieval_mode: Literal["hybrid", "semantic", "keyword"] | None = None
     """How passages are matched."""
 
+    @property
+    def is_private(self) -> bool:
+        return True
+
     @model_validator(mode="after")
     def _has_something_to_search(self) -> Self:
         if self.enabled and not self.collection_ids:
@@ -141,16 +152,22 @@ class CollectionsSearch(ToolRule):
 
 
 class RemoteMcp(ToolRule):
-    """The rule for an MCP server that xAI calls. Nobody approves its calls."""
+    """The rule for an MCP server that xAI calls."""
 
     server_url: str = Field(pattern=r"^https?://\S+$")
     """Where xAI reaches the server."""
     server_label: Label | None = None
     """What the model calls the server. Absent means its key in `tools.mcp`."""
     allowed_tools: list[Name] = Field(min_length=1)
-    """The only tools of the server that the model may call."""
+    """The only tools of the server that the model may call. They run with no approval."""
     authorization: str | None = Field(default=None, repr=False)
     """The Authorization header that xAI sends. Its secret must come from `${NAME}`."""
+    private: bool | None = None
+    """Whether what it returns is internal data. Absent means yes if it has an `authorization`."""
+
+    @property
+    def is_private(self) -> bool:
+        return self.authorization is not None if self.private is None else self.private
 
     def options(self) -> dict[str, Any]:
         options = super().options()

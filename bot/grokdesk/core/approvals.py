@@ -7,6 +7,8 @@ from grokdesk.core.policy import Decide
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Approval, Call, CallState, Json, Notice, Outcome, Request
 
+EXPIRED = "Nobody decided in time, so this did not run."
+
 
 class Approvals:
     def __init__(self, desk: Desk) -> None:
@@ -71,8 +73,7 @@ class Approvals:
         return None
 
     async def _expire(self, call: Call) -> None:
-        text = "Nobody decided in time, so this did not run."
-        await self._calls.finish(call, Outcome.EXPIRED, text)
+        await self._calls.expire(call, EXPIRED)
 
     async def _follow_up(self, call_id: str) -> None:
         """Act on the call as it now stands, whichever click or expiry won the race."""

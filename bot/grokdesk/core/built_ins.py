@@ -8,6 +8,7 @@ from pydantic import Field
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.model_requests import ask_model
+from grokdesk.core.policy import openable_tools
 from grokdesk.core.prompts import bare_prompt
 from grokdesk.core.turn import CannotGoOn
 from grokdesk.declare import Action, Context, action
@@ -19,12 +20,20 @@ Query = Annotated[str, Field(min_length=1, max_length=2000)]
 
 
 def built_ins(desk: Desk) -> list[Action]:
-    @action(read_only=True, private=True)
-    async def open_documents() -> str:
-        """Open the team's internal documents, so that you can search them in your next step.
+    @action(read_only=True, private=False)
+    async def open_documents(ctx: Context, source: str = "") -> str:
+        """Open the team's internal documents or systems, to use them in your next step.
 
         From then on every web or X search in this thread needs approval, so do those first.
+
+        Args:
+            source: Which one to open. Leave it out if there is only one.
         """
+        request = await _request_of(desk, ctx)
+        sources = openable_tools(desk.manifest, await desk.scene(request))
+        if (source := source or ", ".join(sources)) not in sources:
+            raise ActionError(f"Name one of these sources: {', '.join(sources)}.")
+        await desk.store.transcript.mark_private(request.place, source)
         return "The documents are open. Search them now."
 
     @action(read_only=True, private=False)
@@ -51,16 +60,20 @@ def built_ins(desk: Desk) -> list[Action]:
     return [open_documents, propose_web_search, propose_x_search]
 
 
+async def _request_of(desk: Desk, ctx: Context) -> Request:
+    if (call := await desk.store.calls.get(ctx.idempotency_key)) is None:
+        raise ActionError("This request is no longer on record.")
+    return Request(call.request, "answer", call.user, call.place, turn=call.turn)
+
+
 async def _search(desk: Desk, ctx: Context, tool: str, query: str) -> str:
     """Run an approved query in a chain of its own, on its turn's account."""
-    if (call := await desk.store.calls.get(ctx.idempotency_key)) is None:
-        raise ActionError("This search is no longer on record.")
-    request = Request(call.request, "answer", call.user, call.place, turn=call.turn)
+    request = await _request_of(desk, ctx)
     scene = await desk.scene(request)
     here = desk.manifest.for_channel(scene.channel)
     prompt = bare_prompt(here.model, (Item("user", query),))
     prompt, usage = replace(prompt, tools=(here.tools.offer(tool),)), Usage()
-    erasures = await desk.store.responses.erasures(call.place)
+    erasures = await desk.store.responses.erasures(request.place)
     try:
         found = await ask_model(desk, request, scene, prompt, Unseen(), usage, erasures=erasures)
     except (ModelError, CannotGoOn) as error:
@@ -69,6 +82,6 @@ async def _search(desk: Desk, ctx: Context, tool: str, query: str) -> str:
     result = {
         "answer": found.item.text,
         "sources": found.item.sources,
-        "whole": not found.cut_short,
+        "whole": not (found.cut_short or found.over_limit),
     }
     return json.dumps(result, ensure_ascii=False)

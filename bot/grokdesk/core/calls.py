@@ -3,15 +3,17 @@
 import asyncio
 import json
 
-from grokdesk.core.approvals import Approvals
+from grokdesk.core.approvals import EXPIRED, Approvals
 from grokdesk.core.desk import Desk
-from grokdesk.core.plans import Plan, plan_for
-from grokdesk.core.running import is_repeatable, outcome_of, run, unsure
+from grokdesk.core.plans import NEEDS_MORE, Plan, plan_for
+from grokdesk.core.running import advice_in, is_repeatable, outcome_of, run, unsure
 from grokdesk.core.turn import Turn
 from grokdesk.errors import ActionError, Refused
 from grokdesk.records import Call, CallState, Outcome
 
 DENIED = "Denied, so this did not run. Do not try it again unless you are asked to."
+REPEATED = "You made this same call twice, so it is carried out only once. {}"
+_BEGUN = (Outcome.DONE, Outcome.UNKNOWN)
 
 
 class Caller:
@@ -51,26 +53,46 @@ class Caller:
             await self._approvals.show(call)
         elif call.state is CallState.RUNNING:
             await self._recover(turn, call)
+        elif call.outcome is Outcome.EXPIRED:
+            await self._calls.finish(call, Outcome.EXPIRED, EXPIRED)
         elif call.decided_by and not call.approved:
             await self._calls.finish(call, Outcome.DENIED, DENIED)
         else:
             try:
                 await self._begin(turn, call, await plan_for(self._desk, turn.request, call))
             except ActionError as error:
-                await self._calls.finish(call, outcome_of(error), self._desk.redact(str(error)))
+                text = self._desk.redact(str(error))
+                await self._calls.finish(call, outcome_of(error), text, detail=advice_in(text))
 
     async def _begin(self, turn: Turn, call: Call, plan: Plan) -> None:
-        if plan.is_cleared(call):
+        if first := await self._same_as(call, plan):
+            result = f"See the result of call {first.model_id}."
+            await self._calls.finish(call, Outcome.DUPLICATE, REPEATED.format(result))
+        elif plan.is_cleared(call):
             # The intent comes first: a call found running after a crash may have had its effect.
-            arguments = json.dumps(plan.arguments)
-            if running := await self._calls.move(call, CallState.RUNNING, arguments=arguments):
+            intent = {
+                "arguments": json.dumps(plan.arguments),
+                "is_effect": not (plan.action.read_only or plan.action.erasable),
+            }
+            if running := await self._calls.move(call, CallState.RUNNING, **intent):
                 await run(self._desk, turn, running, plan)
         elif call.approved:
-            raise Refused("This now needs an admin's approval. Call it again to ask for that.")
+            raise Refused(NEEDS_MORE)
         else:
             prepared = await turn.halt.race(plan.action.prepare(call, plan.arguments))
             approval = "admin" if prepared.needs_admin else plan.approval
             await self._approvals.ask(call, approval, plan.arguments, plan.shown() | prepared.lines)
+
+    async def _same_as(self, call: Call, plan: Plan) -> Call | None:
+        """An earlier call in the same response that has the same effect."""
+        if plan.action.read_only or call.approved or not call.response:
+            return None
+        for other in await self._calls.of_turn(call.turn):
+            is_sibling = (other.response, other.name) == (call.response, call.name)
+            was_checked = other.arguments and (other.expires_at or other.outcome in _BEGUN)
+            if is_sibling and was_checked and json.loads(other.arguments) == plan.arguments:
+                return other
+        return None
 
     async def _recover(self, turn: Turn, call: Call) -> None:
         """Run an interrupted call again only if that is both harmless and still wanted."""

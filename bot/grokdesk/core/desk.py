@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field, replace
 
 from grokdesk.config import Manifest, ManifestFile
+from grokdesk.core.access import with_audience
 from grokdesk.core.money.prices import Prices
 from grokdesk.core.policy import Administer, Scene, Verdict, Want, decide
 from grokdesk.declare import Catalogue
@@ -17,7 +18,14 @@ def scene_of(request: Request, person: Person, channel: Channel, marks: Marks) -
     # The request's own word is newer than anything that the directory remembers.
     if request.details.get("shared"):
         channel = replace(channel, is_shared=True)
-    return Scene(person, channel, marks.private, marks.unsure, **request.setting)
+    return Scene(
+        person,
+        channel,
+        marks.private,
+        marks.unsure,
+        only_source=marks.only_source,
+        **request.setting,
+    )
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,9 @@ class Desk:
             self.store.transcript.marks(request.place),
         )
         return scene_of(request, person, channel, marks)
+
+    async def with_audience(self, scene: Scene, *, fresh: bool = False) -> Scene:
+        return await with_audience(self.directory, scene, fresh=fresh)
 
     async def is_admin(self, user: str) -> bool:
         person = await self.directory.person(user, fresh=True)

@@ -10,6 +10,8 @@ from grokdesk.store import Store
 from grokdesk.store.erasure import Scope
 
 DELETIONS_AT_ONCE = 8
+# Anyone can have something erased, and nothing is acknowledged while the database is rewritten.
+QUICK_SCRUB_BYTES = 16_000_000
 
 SLACK_KEEPS = "Messages and files in Slack are not deleted."
 STILL_STORED = "Stored responses not yet deleted at xAI: {}. The running bot keeps trying."
@@ -18,13 +20,19 @@ STILL_ON_DISK = "The database's files may keep traces for now. The running bot c
 
 
 async def forget(
-    store: Store, model: Model | None, order: Request, scope: Scope, scrub_bytes: float = math.inf
+    store: Store,
+    model: Model | None,
+    order: Request,
+    scope: Scope,
+    *,
+    by_admin: bool,
+    scrub_bytes: float = math.inf,
 ) -> str:
     """Erase what the scope covers. Housekeeping finishes what is left.
 
     That is xAI's part if there is no model, and rewriting a database larger than `scrub_bytes`.
     """
-    at_work = await store.erasure.erase(order, scope)
+    at_work = await store.erasure.erase(order, scope, by_admin=by_admin)
     scrubbed = await store.db.scrub(scrub_bytes)
     if model:
         await delete_condemned(store, model)

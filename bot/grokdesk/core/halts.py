@@ -5,13 +5,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from grokdesk.core.desk import Desk
+from grokdesk.core.forgetting import QUICK_SCRUB_BYTES, delete_condemned
 from grokdesk.core.turn import Halt
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Call, Notice, Place, Request
+from grokdesk.store.erasure import WITHDRAWN
 from grokdesk.store.turns import TURN_ENDED, Ending
 
 STOPPED = Ending(Notice("Stopped."))
-WITHDRAWN = Ending(None, erase=True)
 NOTHING_TO_STOP = Notice("There is nothing for me to stop here.")
 
 Choice = Callable[[Request | Call], bool]
@@ -55,14 +56,16 @@ class Halts:
             await self._desk.queue.submit(replace(order, kind="nothing_to_stop"))
 
     async def withdraw(self, order: Request, turn: str) -> None:
-        """Take a deleted question out of its thread, and end its turn if that is still open."""
+        """Erase a deleted question, and end its turn if that is still open."""
 
         def chosen(work: Request | Call) -> bool:
             return work.turn == turn
 
         if await self._desk.store.turns.any_open(chosen):
             await self.halt(order, WITHDRAWN, chosen)
-        await self._desk.store.turns.end(replace(order, turn=turn), WITHDRAWN)
+        if await self._desk.store.erasure.erase_question(order, turn):
+            clean_up = replace(order, key=f"erased:{turn}", kind="halted", details={"erased": True})
+            await self._desk.queue.submit(clean_up)
 
     async def halt(self, order: Request, ending: Ending, chosen: Choice) -> int:
         order = replace(order, kind="halted")
@@ -78,6 +81,9 @@ class Halts:
     async def close_cards(self, order: Request) -> None:
         for call in await self._desk.store.calls.of_request(order.key):
             await self._desk.chat.update_card(call)
+        if order.details.get("erased"):
+            await delete_condemned(self._desk.store, self._desk.model)
+            await self._desk.store.db.scrub(QUICK_SCRUB_BYTES)
 
     async def say_nothing_to_stop(self, order: Request) -> None:
         await self._desk.chat.whisper(order, NOTHING_TO_STOP)

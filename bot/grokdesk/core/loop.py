@@ -7,6 +7,8 @@ import structlog
 from grokdesk.core.calls import Caller
 from grokdesk.core.desk import Desk
 from grokdesk.core.halts import Halts
+from grokdesk.core.privacy import trusted_urls
+from grokdesk.core.queue import OUTAGES
 from grokdesk.core.receipt import footer
 from grokdesk.core.remote import refuse_resend
 from grokdesk.core.rounds import Rounds
@@ -14,10 +16,8 @@ from grokdesk.core.turn import CannotGoOn, Halted, Turn
 from grokdesk.errors import (
     OUR_FAULT,
     ChatRefused,
-    ChatUnavailable,
     ModelError,
     ModelRejected,
-    StoreUnavailable,
 )
 from grokdesk.ports import Reply
 from grokdesk.records import Item, Notice, Person, Request
@@ -68,9 +68,12 @@ class Loop:
         """Put a new question in the transcript, or replay what a restart interrupted."""
         request = turn.request
         standing = UNTOUCHED if request.is_untouched else await self._store.turns.standing(request)
+        if standing.said and (await self._store.transcript.marks(request.place)).private:
+            turn.allow_only(await trusted_urls(self._desk, request.place))
         for answer in standing.said:
             turn.begin_round()
             turn.write(answer.text)
+            turn.end_round()
         if request.key == request.turn and not standing.is_heard and not standing.ending:
             items = await turn.halt.race(self._desk.chat.read(request, asker))
             return await self._store.turns.hear(request, items)
@@ -79,7 +82,7 @@ class Loop:
     async def _attempt(self, turn: Turn, asker: Person) -> Ending | None:
         try:
             await self._converse(turn, await self._catch_up(turn, asker))
-        except (ChatUnavailable, StoreUnavailable):
+        except OUTAGES:
             raise
         except Halted:
             # Whoever halts a turn records why. If nobody has, its thread is gone.

@@ -7,7 +7,7 @@ from functools import partial
 import structlog
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.policy import Join, Run, Scene
+from grokdesk.core.policy import PRIVATE_TOOLS, Join, Run, Scene, openable_tools
 from grokdesk.declare import Action, Audience, Offer
 from grokdesk.records import Function
 
@@ -17,6 +17,8 @@ log = structlog.get_logger()
 
 
 async def offered(desk: Desk, scene: Scene) -> tuple[Function, ...]:
+    # A private action is offered beside guests too, so that its refusal can say where to ask.
+    scene = replace(scene, guests_present=False)
     allowed = [
         action
         for _, action in sorted(desk.actions.items())
@@ -24,15 +26,27 @@ async def offered(desk: Desk, scene: Scene) -> tuple[Function, ...]:
     ]
     changing = {each.name: _described(desk, scene, each) for each in allowed if each.describe}
     described = dict(zip(changing, await asyncio.gather(*changing.values()), strict=True))
-    return tuple(filter(None, (described.get(each.name, each.function) for each in allowed)))
+    functions = (
+        described.get(each.name) if each.describe else _plain(desk, scene, each) for each in allowed
+    )
+    return tuple(filter(None, functions))
 
 
 def admits(desk: Desk, scene: Scene, audience: Audience) -> bool:
     return desk.decide(scene, Join(audience)).allowed
 
 
+def _plain(desk: Desk, scene: Scene, action: Action) -> Function:
+    if action.tool not in PRIVATE_TOOLS:
+        return action.function
+    sources = ", ".join(openable_tools(desk.manifest, scene))
+    return replace(action.function, description=f"{action.description}\n\nThe sources: {sources}.")
+
+
 async def _described(desk: Desk, scene: Scene, action: Action) -> Function | None:
     assert action.describe
+    if action.private and (await desk.with_audience(scene)).guests_present:
+        return action.function  # what it would add, such as a database's schema, is internal
     try:
         offer = Offer(
             requester=scene.person,

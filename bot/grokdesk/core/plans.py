@@ -1,19 +1,21 @@
 """Works out what a call would do, and whether policy allows it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 
 from grokdesk.config import ActionRule
 from grokdesk.core.desk import Desk
-from grokdesk.core.policy import Run, Scene
+from grokdesk.core.policy import PRIVATE_TOOLS, Run, Scene
 from grokdesk.core.workspace import destination
 from grokdesk.declare import Action
 from grokdesk.errors import ActionError, Refused
-from grokdesk.records import Approval, Call, Channel, Json, Request
+from grokdesk.records import Approval, Call, Channel, Json, Place, Request
 
 BUILT_IN = ActionRule(enabled=True, timeout_seconds=600)  # research can take minutes
+CHANGED = "The action has changed since its card was shown. Call it again."
+NEEDS_MORE = "This now needs an approval that it does not have. Call it again to ask for that."
 
 log = structlog.get_logger()
 
@@ -35,7 +37,7 @@ class Plan:
             name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for name, value in self.arguments.items()
         }
-        places = {name: f"{to} ({to.id})" for name, to in self.destinations.items()}
+        places = {name: f"{to} ({self.arguments[name]})" for name, to in self.destinations.items()}
         return texts | places | self.action.preview(self.arguments)
 
     def is_cleared(self, call: Call) -> bool:
@@ -44,28 +46,54 @@ class Plan:
         )
 
 
-async def plan_for(desk: Desk, request: Request, call: Call) -> Plan:
-    """Raises an ActionError, for the model to read, if the call cannot go ahead."""
-    if (action := desk.actions.get(call.name)) is None:
+async def plan_for(desk: Desk, request: Request, call: Call, *, fresh: bool = True) -> Plan:
+    """Raises an ActionError, for the model to read, if the call cannot go ahead.
+
+    Rights are looked up last, and afresh before an effect or a fetch of internal data.
+    """
+    if (declared := desk.actions.get(call.name)) is None:
         raise ActionError(f"There is no action called {call.name}.")
     scene = await desk.scene(request, fresh=call.approved)
-    manifest, verdict = desk.manifest, desk.decide(scene, Run(action))
-    if not verdict.allowed:
-        raise Refused(verdict.refusal)
-    action, arguments = _checked(action, call)
-    verdict = desk.decide(scene, Run(action))  # its approval can depend on the arguments
+    _approval(desk, scene, declared)
+    action, arguments = _checked(declared, call)
     if call.approved and not _is_as_shown(action, arguments, call):
-        raise Refused("The action has changed since its card was shown. Call it again.")
+        raise Refused(CHANGED)
     places = {
         name: await destination(desk, scene, arguments[name])
         for name in action.destinations
         if arguments[name] is not None
     }
-    arguments |= {name: channel.id for name, channel in places.items()}
-    rule = BUILT_IN if action.tool or action.watch_only else manifest.actions[action.name]
-    return Plan(
-        action, scene, arguments, places, verdict.approval, rule.options, rule.timeout_seconds
-    )
+    arguments |= {name: _reference(desk, channel) for name, channel in places.items()}
+    is_private = action.private or action.tool in PRIVATE_TOOLS
+    is_stale = bool(places) or not call.approved
+    runs_now = call.approved or _approval(desk, scene, action) == "none"
+    if fresh and is_stale and runs_now and (is_private or not action.read_only):
+        scene = await desk.scene(request, fresh=True)
+    if is_private:
+        scene = await desk.with_audience(scene, fresh=fresh)
+    approval = _approval(desk, scene, action)
+    rule = BUILT_IN if action.tool or action.watch_only else desk.manifest.actions[action.name]
+    return Plan(action, scene, arguments, places, approval, rule.options, rule.timeout_seconds)
+
+
+def check_still_cleared(desk: Desk, plan: Plan, call: Call) -> None:
+    """Ask policy again, with no wait, since an admin may have edited the manifest meanwhile."""
+    if not replace(plan, approval=_approval(desk, plan.scene, plan.action)).is_cleared(call):
+        raise Refused(NEEDS_MORE)
+    current = desk.actions.get(call.name)
+    if current is None or current.preview(plan.arguments) != plan.action.preview(plan.arguments):
+        raise Refused(CHANGED)
+
+
+def _approval(desk: Desk, scene: Scene, action: Action) -> Approval:
+    verdict = desk.decide(scene, Run(action))
+    if not verdict.allowed:
+        raise Refused(verdict.refusal)
+    return verdict.approval
+
+
+def _reference(desk: Desk, channel: Channel) -> str:
+    return desk.chat.link(Place(channel.id, channel.thread)) if channel.thread else channel.id
 
 
 def _is_as_shown(action: Action, arguments: Json, call: Call) -> bool:

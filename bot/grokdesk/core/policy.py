@@ -1,19 +1,23 @@
 """Who may do what, where. Every such question is answered by `decide`, which is pure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import assert_never
 
 from grokdesk.config import Manifest, Rule
 from grokdesk.config.channels import SLACK_ID, names_channel
-from grokdesk.config.rules import SearchRule, kind_of
+from grokdesk.config.rules import SearchRule, ToolRule, kind_of
 from grokdesk.declare import Action, Audience
-from grokdesk.records import Approval, Call, Channel, Person
+from grokdesk.records import Approval, Call, Channel, Json, Person
 
 # These send what the model writes to the outside, with no approval step.
 OUTBOUND_TOOLS = frozenset({"web_search", "x_search", "mcp"})
 PRIVATE_TOOLS = frozenset({"collections_search"})
 
 NO_SUCH_CHANNEL = "There is no such channel, or it is private and not open to you and me."
+ASK_PRIVATELY = (
+    "A guest can read this channel, so I do not fetch internal data here. "
+    "Ask me in a direct message."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Scene:
     unsure: frozenset[str] = frozenset()  # actions whose outcome in this thread is unknown
     unattended: bool = False  # nobody has just asked, as in a scheduled run
     watch: bool = False  # such a run may end with nothing to say
+    guests_present: bool = False  # a guest may see the reply. Looked up only where it matters.
+    only_source: str = ""  # the server tool that all of the thread's internal data came from
 
     @property
     def has_outsiders(self) -> bool:
@@ -72,9 +78,18 @@ class Join:
 
 
 @dataclass(frozen=True)
+class Recall:
+    """Have the model see a result that an action or a tool gave earlier in this thread."""
+
+    source: str
+    audiences: tuple[Json, ...] = ()
+
+
+@dataclass(frozen=True)
 class PostTo:
     channel: Channel
     is_member: bool
+    has_guests: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,7 +98,6 @@ class Read:
 
     channel: Channel
     is_member: bool
-    guests_present: bool  # among those who will see the reply
 
 
 @dataclass(frozen=True)
@@ -91,7 +105,19 @@ class Decide:
     call: Call
 
 
-Want = Converse | Administer | Manage | Delegate | UseTool | Run | Join | PostTo | Read | Decide
+Want = (
+    Converse
+    | Administer
+    | Manage
+    | Delegate
+    | UseTool
+    | Run
+    | Join
+    | Recall
+    | PostTo
+    | Read
+    | Decide
+)
 
 
 @dataclass(frozen=True)
@@ -123,6 +149,8 @@ def decide(manifest: Manifest, scene: Scene, want: Want) -> Verdict:
         case Join(audience):
             rule = Rule(enabled=True, channels=audience.channels, users=audience.users)
             return Verdict(_refuse_by_rule(rule, scene, "It"))
+        case Recall():
+            return Verdict(_refuse_recall(manifest, scene, want))
         case PostTo():
             return Verdict(_refuse_post(scene, want))
         case Read():
@@ -145,6 +173,27 @@ def reaches_outside(manifest: Manifest, scene: Scene) -> bool:
     names = manifest.for_channel(scene.channel).tools.rules()
     outbound = (name for name in names if kind_of(name) in OUTBOUND_TOOLS)
     return any(not _refuse_tool(manifest, scene, name) for name in outbound)
+
+
+def private_tools(manifest: Manifest, scene: Scene) -> set[str]:
+    """The tools that are switched on here, and return internal data."""
+    rules = manifest.for_channel(scene.channel).tools.rules()
+    return {name for name, rule in rules.items() if rule.enabled and rule.is_private}
+
+
+def openable_tools(manifest: Manifest, scene: Scene) -> list[str]:
+    """The private tools that are closed now, and would open if the thread were marked for them."""
+
+    def marked_for(name: str) -> Scene:
+        is_only = not scene.private or scene.only_source == name
+        return replace(scene, private=True, only_source=name if is_only else "")
+
+    return [
+        name
+        for name in sorted(private_tools(manifest, scene))
+        if _refuse_tool(manifest, scene, name)
+        and not _refuse_tool(manifest, marked_for(name), name)
+    ]
 
 
 def names_person(entry: str, person: Person) -> bool:
@@ -199,22 +248,43 @@ def _refuse_tool(manifest: Manifest, scene: Scene, name: str) -> str:
     # A remote server is called with the team's credentials, and nobody approves the call.
     if scene.has_outsiders and (kind == "mcp" or kind in PRIVATE_TOOLS):
         return f"{name} is not open to guests or in shared channels."
-    if kind in OUTBOUND_TOOLS and scene.private:
+    is_private = rule is not None and rule.is_private
+    if is_private and scene.guests_present:
+        return ASK_PRIVATELY
+    # A private server may be sent its own data again, but no other internal data.
+    if kind in OUTBOUND_TOOLS and scene.private and not (is_private and scene.only_source == name):
         return f"{name} is closed, since this thread holds internal data."
-    if kind in PRIVATE_TOOLS and reaches_outside(manifest, scene):
+    if is_private and _has_another_way_out(manifest, scene, name):
         return f"{name} cannot share a request with a tool that reaches outside."
     if isinstance(rule, SearchRule) and rule.approval != "none":
         return f"{name} needs approval for each query."
     return ""
 
 
-def _tool_rule(manifest: Manifest, scene: Scene, name: str) -> Rule | None:
+def _has_another_way_out(manifest: Manifest, scene: Scene, name: str) -> bool:
+    for other, rule in manifest.for_channel(scene.channel).tools.rules().items():
+        if other == name or kind_of(other) not in OUTBOUND_TOOLS:
+            continue
+        if rule.is_private:  # two private servers would each wait for the other's answer
+            is_open = scene.only_source == other or not scene.private
+            if is_open and not _refuse_by_rule(rule, scene, other):
+                return True
+        elif not _refuse_tool(manifest, scene, other):
+            return True
+    return False
+
+
+def _tool_rule(manifest: Manifest, scene: Scene, name: str) -> ToolRule | None:
     if manifest.model.api == "chat_completions":  # it has no server tools
         return None
     return manifest.for_channel(scene.channel).tools.rules().get(name)
 
 
 def _refuse_built_in(manifest: Manifest, scene: Scene, tool: str) -> str:
+    if tool in PRIVATE_TOOLS:  # its built-in opens the private servers too
+        if openable_tools(manifest, replace(scene, guests_present=False)):
+            return ASK_PRIVATELY if scene.guests_present else ""
+        return "There is nothing to open here."
     if not _refuse_tool(manifest, scene, tool):
         return f"Use {tool} itself, which is open here."
     return _refuse_by_rule(_tool_rule(manifest, scene, tool), scene, tool)
@@ -231,7 +301,19 @@ def _refuse_action(manifest: Manifest, scene: Scene, action: Action) -> str:
         return "" if scene.watch else f"{action.name} is only for a watch."
     if action.tool:
         return _refuse_built_in(manifest, scene, action.tool)
-    return _refuse_by_rule(manifest.actions.get(action.name), scene, action.name)
+    if refusal := _refuse_by_rule(manifest.actions.get(action.name), scene, action.name):
+        return refusal
+    return ASK_PRIVATELY if action.private and scene.guests_present else ""
+
+
+def _refuse_recall(manifest: Manifest, scene: Scene, want: Recall) -> str:
+    """Only the lists count: switching an action off takes nothing out of a thread."""
+    rule = manifest.actions.get(want.source) or _tool_rule(manifest, scene, want.source)
+    lists = [{"users": rule.users}] if rule else []
+    for each in [*lists, *want.audiences]:
+        if refusal := _refuse_by_rule(Rule(enabled=True, users=each["users"]), scene, want.source):
+            return refusal
+    return ""
 
 
 def _approval(manifest: Manifest, scene: Scene, action: Action) -> Approval:
@@ -254,6 +336,8 @@ def _refuse_post(scene: Scene, want: PostTo) -> str:
         return f"{channel} is shared with another organisation, where I only reply."
     if channel.is_archived:
         return f"{channel} is archived."
+    if scene.private and want.has_guests:
+        return f"A guest can read {channel}, and this thread holds internal data."
     return "I don't post elsewhere for guests or shared channels." if scene.has_outsiders else ""
 
 
@@ -261,8 +345,9 @@ def _refuse_read(scene: Scene, want: Read) -> str:
     channel = want.channel
     if channel.id == scene.channel.id:
         return ""
-    if scene.has_outsiders or want.guests_present:
-        return "I don't read other conversations where guests or outsiders may be present."
+    if scene.has_outsiders or scene.guests_present:
+        advice = "" if scene.person.is_guest else " Ask me in a direct message."
+        return f"I don't read other conversations where guests or outsiders may be present.{advice}"
     if channel.is_private and not (scene.channel.is_dm and want.is_member):
         return f"{NO_SUCH_CHANNEL} I read a private one only there, or in a member's DM."
     return "" if channel.has_bot else f"I am not in {channel}. Invite me there first."

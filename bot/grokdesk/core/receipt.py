@@ -6,10 +6,10 @@ from grokdesk.core.desk import Desk
 from grokdesk.core.policy import reaches_outside
 from grokdesk.core.turn import Turn
 from grokdesk.errors import ChatRefused
-from grokdesk.records import Call, CallState, Footer, Item, Notice
+from grokdesk.records import Call, CallState, Footer, Item, Notice, Outcome
 from grokdesk.store.turns import Standing
 
-OUTSIDE_CLOSED = "This thread holds internal data, so web search, X search and remote MCP are off."
+OUTSIDE_CLOSED = "This thread holds internal data, so I do not search the web or X here unasked."
 SUMMARISED = "This thread grew too long for Grok, so its older part was summarised."
 NO_ANSWER = "Grok ended without a written answer. Ask again if you need one."
 
@@ -18,7 +18,9 @@ async def footer(desk: Desk, turn: Turn, standing: Standing) -> Footer:
     calls = tuple(
         call
         for call in standing.calls
-        if call.request == turn.request.key and call.state is CallState.FINISHED
+        if call.request == turn.request.key
+        and call.state is CallState.FINISHED
+        and call.outcome is not Outcome.DUPLICATE
     )
     notice = standing.ending.notice if standing.ending else None
     if not (notice or turn.has_text or calls or standing.is_waiting):
@@ -42,4 +44,6 @@ async def _outside_is_closed(desk: Desk, turn: Turn) -> bool:
         scene = await desk.scene(turn.request)
     except ChatRefused:  # a remark is not worth losing the answer for
         return False
-    return scene.private and reaches_outside(desk.manifest, replace(scene, private=False))
+    return scene.private and reaches_outside(
+        desk.manifest, replace(scene, private=False, only_source="")
+    )

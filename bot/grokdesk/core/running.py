@@ -1,46 +1,76 @@
 """Runs one call that has been cleared. However the action ends, the call gets a result."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import structlog
 
 from grokdesk.core.desk import Desk
+from grokdesk.core.effects import guarded_by
 from grokdesk.core.memory import CallMemory
 from grokdesk.core.offers import admits
-from grokdesk.core.plans import Plan
+from grokdesk.core.plans import Plan, check_still_cleared
+from grokdesk.core.policy import ASK_PRIVATELY
 from grokdesk.core.time_limit import TimeLimit
 from grokdesk.core.turn import Halt, Halted, Turn
 from grokdesk.core.workspace import CallWorkspace
-from grokdesk.declare import Action, Context
+from grokdesk.declare import Action, Audience, Context
 from grokdesk.errors import ActionError, ChatUnavailable, OutcomeUnknown, Refused, StoreUnavailable
 from grokdesk.records import Call, Outcome, Step
+from grokdesk.store.fetches import Fetch
 
+STOPPED = "The request was stopped."
 RESULT_CHARACTERS = 100_000
 UNKNOWN = "{} Outcome unknown: it may or may not have happened. Ask the requester to check."
 
 log = structlog.get_logger()
 
 
+class _Result(NamedTuple):
+    outcome: Outcome
+    text: str
+    may_hold_data: bool = False  # the action wrote the text, as it does for its errors too
+
+
 async def run(desk: Desk, turn: Turn, call: Call, plan: Plan) -> None:
-    context = _context(desk, call, plan)
+    """Run a call of a turn, and record its result."""
+    workspace, audiences = CallWorkspace(desk, plan.scene, call, plan.destinations), []
+
+    def admit(audience: Audience) -> bool:
+        if is_admitted := admits(desk, plan.scene, audience):
+            audiences.append({"users": audience.users})
+        return is_admitted
+
+    context = replace(_context(desk, call, plan, workspace), admits=admit)
     turn.show(Step(call.id, call.name, "running"))
-    outcome, text = await _invoke(turn.halt, plan, context)
-    turn.show(Step(call.id, call.name, "done" if outcome is Outcome.DONE else "failed"))
+    result = await _invoke(desk, turn.halt, call, plan, context)
+    turn.show(Step(call.id, call.name, "done" if result.outcome is Outcome.DONE else "failed"))
+    if result.may_hold_data:
+        fetch = Fetch(call.id, plan.action.tool or call.name, tuple(audiences))
+        await desk.store.provenance.add_fetch(call.place, fetch)
     await desk.store.calls.finish(
         call,
-        outcome,
-        _clip(desk.redact(text)),
-        detail=desk.redact("\n".join(context.receipt)),
+        result.outcome,
+        _clip(desk.redact(result.text)),
+        detail=desk.redact("\n".join(context.receipt)) or advice_in(result.text),
         sources=tuple(map(desk.redact, context.sources)),
-        private=plan.action.private,
+        attachments=tuple(context.attachments),
+        private=workspace.has_read_elsewhere or (plan.action.private and result.may_hold_data),
     )
 
 
 async def run_aside(desk: Desk, call: Call, plan: Plan) -> tuple[Outcome, str]:
     """Run a call that belongs to no turn. Recording it is left to the caller."""
-    outcome, text = await _invoke(Halt(), plan, _context(desk, call, plan))
-    return outcome, _clip(desk.redact(text))
+    context = _context(desk, call, plan, CallWorkspace(desk, plan.scene, call, plan.destinations))
+    result = await _invoke(desk, Halt(), call, plan, context)
+    return result.outcome, _clip(desk.redact(result.text))
+
+
+def advice_in(refusal: str) -> str:
+    """What the asker must hear of a refusal, whether or not the model passes it on."""
+    return refusal if refusal == ASK_PRIVATELY else ""
 
 
 def is_repeatable(action: Action) -> bool:
@@ -58,7 +88,7 @@ def unsure(action: Action | None, what_happened: str) -> tuple[Outcome, str]:
     return Outcome.UNKNOWN, UNKNOWN.format(what_happened)
 
 
-def _context(desk: Desk, call: Call, plan: Plan) -> Context:
+def _context(desk: Desk, call: Call, plan: Plan, workspace: CallWorkspace) -> Context:
     return Context(
         requester=plan.scene.person,
         thread_link=desk.chat.link(call.place),
@@ -69,29 +99,41 @@ def _context(desk: Desk, call: Call, plan: Plan) -> Context:
         private=plan.scene.private,
         approved=call.approved,
         idempotency_key=call.id,
-        workspace=CallWorkspace(desk, plan.scene, call),
+        workspace=workspace,
     )
 
 
-async def _invoke(halt: Halt, plan: Plan, context: Context) -> tuple[Outcome, str]:
-    action, work = plan.action, _work(plan, context)
-    limit = TimeLimit(plan.timeout_seconds)
+async def _invoke(desk: Desk, halt: Halt, call: Call, plan: Plan, context: Context) -> _Result:
+    action, limit = plan.action, TimeLimit(plan.timeout_seconds)
+
+    def check() -> None:
+        if halt.is_set:
+            raise Refused(STOPPED)
+        check_still_cleared(desk, plan, call)
+
     try:
-        async with limit.applied():
-            return Outcome.DONE, await (halt.race(work) if action.read_only else work)
+        check_still_cleared(desk, plan, call)
+        with guarded_by(check):
+            async with limit.applied():
+                work = _work(plan, context)
+                text = await (halt.race(work) if action.read_only else work)
+        return _Result(Outcome.DONE, text, may_hold_data=True)
     except Halted:
-        return Outcome.WITHDRAWN, "The request was stopped."
+        return _Result(Outcome.WITHDRAWN, STOPPED)
     except ActionError as error:
-        return outcome_of(error), str(error)
+        return _Result(outcome_of(error), str(error), not isinstance(error, Refused))
     except OutcomeUnknown as error:
-        return unsure(action, str(error))
+        return _Result(*unsure(action, str(error)), may_hold_data=True)
     except Exception as error:
         if limit.expired():
-            return unsure(action, f"It timed out (the limit is {plan.timeout_seconds:g} s).")
+            return _Result(
+                *unsure(action, f"It timed out (the limit is {plan.timeout_seconds:g} s).")
+            )
         if isinstance(error, ChatUnavailable | StoreUnavailable) and is_repeatable(action):
             raise
         log.exception("action failed", action=action.name)
-        return unsure(action, f"It raised {type(error).__name__}: {error}.")
+        raised = f"It raised {type(error).__name__}: {error}."
+        return _Result(*unsure(action, raised), may_hold_data=True)
 
 
 async def _work(plan: Plan, context: Context) -> str:
@@ -107,6 +149,8 @@ async def _work(plan: Plan, context: Context) -> str:
 
 
 def _clip(text: str) -> str:
+    if (clean := text.encode(errors="replace").decode()) != text:
+        text = f"[Characters that are not valid text were replaced with ?.]\n{clean}"
     if (extra := len(text) - RESULT_CHARACTERS) > 0:
         return f"{text[:RESULT_CHARACTERS]}\n[{extra:,} more characters were left out.]"
     return text

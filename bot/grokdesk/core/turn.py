@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+from grokdesk.links import LinkFilter
 from grokdesk.ports import Reply
 from grokdesk.records import Notice, Request, Step
 from grokdesk.store.turns import Ending
@@ -61,17 +62,36 @@ class Turn:
         self.has_text = False
         self.round_has_text = False
         self._reply = reply
+        self._links: LinkFilter | None = None
+        self._trusted: set[str] = set()
+        self._unfiltered: list[str] = []
 
     def begin_round(self) -> None:
         self.round_has_text = False
+
+    def allow_only(self, urls: set[str]) -> None:
+        """From now on, show a link to anything else as plain text."""
+        self._trusted |= urls
+        if self._links is None:
+            self._links = LinkFilter(self._trusted)
+            self._links.feed("".join(self._unfiltered))  # it must know if a code block is open
+            self._links.flush()
+
+    def end_round(self) -> None:
+        if self._links and (rest := self._links.flush()):
+            self._reply.write(rest)
 
     def write(self, text: str) -> None:
         if not text:
             return
         if self.has_text and not self.round_has_text:
-            self._reply.write("\n\n")
+            text = f"\n\n{text}"
         self.has_text = self.round_has_text = True
-        self._reply.write(text)
+        if self._links is None:
+            self._unfiltered.append(text)
+            self._reply.write(text)
+        elif safe := self._links.feed(text):
+            self._reply.write(safe)
 
     def show(self, step: Step) -> None:
         self._reply.show(step)

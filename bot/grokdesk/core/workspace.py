@@ -2,13 +2,15 @@
 
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 
 from grokdesk.core.access import refusal_to_read
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import NO_SUCH_CHANNEL, PostTo, Scene
+from grokdesk.core.privacy import disarm_links
 from grokdesk.errors import ActionError, ChatRefused, Refused
 from grokdesk.records import Call, Channel, Excerpt, Place, Report
 
@@ -20,13 +22,20 @@ async def destination(desk: Desk, scene: Scene, reference: str) -> Channel:
     if channel is None:
         raise Refused(NO_SUCH_CHANNEL)
     is_member = channel.is_private and await desk.directory.is_member(scene.person.id, channel.id)
-    if refusal := desk.decide(scene, PostTo(channel, is_member)).refusal:
+    has_guests = scene.private and await desk.directory.has_guests(channel.id)
+    if refusal := desk.decide(scene, PostTo(channel, is_member, has_guests)).refusal:
         raise Refused(refusal)
-    return channel
+    with _refusals_as_errors():
+        linked = await desk.chat.find_thread(reference)
+    return replace(channel, thread=linked.thread) if linked else channel
 
 
 class CallWorkspace:
-    def __init__(self, desk: Desk, scene: Scene, call: Call) -> None:
+    def __init__(
+        self, desk: Desk, scene: Scene, call: Call, destinations: Mapping[str, Channel]
+    ) -> None:
+        self.has_read_elsewhere = False
+        self._checked = list(destinations.values())
         self._desk = desk
         self._scene = scene
         self._call = call
@@ -35,10 +44,15 @@ class CallWorkspace:
 
     async def post(self, channel: Channel | str, markdown: str) -> None:
         desk, key = self._desk, next(self._keys)
-        reference = channel if isinstance(channel, str) else channel.id
-        place = Place((await destination(desk, self._scene, reference)).id)
+        if isinstance(channel, str):
+            channel = await destination(desk, self._scene, channel)
+        elif channel not in self._checked:
+            channel = await destination(desk, self._scene, channel.id)
+        text = await self.disarm_links(desk.redact(markdown))
+        await desk.store.provenance.pass_on_mark(self._call.place, key)
         with _refusals_as_errors():
-            await desk.chat.post(key, place, desk.redact(markdown), on_behalf_of=self._call.user)
+            place = Place(channel.id, channel.thread)
+            await desk.chat.post(key, place, text, on_behalf_of=self._call.user)
 
     async def read_channel(self, channel: str | None, since: datetime, until: datetime) -> Excerpt:
         desk, scene = self._desk, self._scene
@@ -49,15 +63,21 @@ class CallWorkspace:
             if refusal := await refusal_to_read(desk.manifest, desk.directory, scene, found):
                 raise Refused(refusal)
             excerpt = await desk.chat.history(found, channel or "", scene.person, since, until)
-        # Whatever the calling action declares of itself.
-        await desk.store.transcript.mark_private(self._call.place)
+        if excerpt.sources:  # whatever the calling action declares of itself
+            self.has_read_elsewhere |= found.id != scene.channel.id
+            await desk.store.transcript.mark_private(self._call.place)
+            await desk.store.provenance.add_copies(self._call.id, self._call.place, excerpt.sources)
         return excerpt
 
     async def upload(self, filename: str, content: bytes) -> None:
         desk, key = self._desk, next(self._keys)
         content = desk.manifest_file.secrets.redact_file(content)
+        await desk.store.provenance.pass_on_mark(self._call.place, key)
         with _refusals_as_errors():
             await desk.chat.upload(key, self._call.place, desk.redact(filename), content)
+
+    async def disarm_links(self, markdown: str) -> str:
+        return await disarm_links(self._desk, self._call.place, markdown)
 
     def redact(self, text: str) -> str:
         return self._desk.redact(text)

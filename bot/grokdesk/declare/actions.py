@@ -43,6 +43,7 @@ class Action(ABC):
     private = False
     outbound = False
     idempotent = False
+    erasable = False
     always_asks = False  # no rule in the manifest waives its card
     attended_only = False  # kept out of runs that nobody attends, such as a schedule's
     watch_only = False  # offered in every run of a watch and nowhere else, with no rule
@@ -94,6 +95,7 @@ class PythonAction(Action):
         private: bool | None,
         outbound: Trait,
         idempotent: Trait,
+        erasable: Trait = False,
         options: type[BaseModel] | None,
         describe: Describe | None,
     ) -> None:
@@ -107,9 +109,10 @@ class PythonAction(Action):
         # Until the arguments are known, a trait that depends on them takes its careful value.
         self.outbound = bool(outbound)
         self.idempotent = idempotent is True
+        self.erasable = erasable is True
         self.options = options
         self.describe = describe
-        self._traits = {"outbound": outbound, "idempotent": idempotent}
+        self._traits = {"outbound": outbound, "idempotent": idempotent, "erasable": erasable}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._body(*args, **kwargs)
@@ -154,6 +157,7 @@ def action(
     private: bool | None = None,
     outbound: Trait = False,
     idempotent: Trait = False,
+    erasable: Trait = False,
     options: type[BaseModel] | None = None,
     describe: Describe | None = None,
 ) -> Callable[[Callable[..., Any]], PythonAction]: ...
@@ -167,6 +171,7 @@ def action(
     private: bool | None = None,
     outbound: Trait = False,
     idempotent: Trait = False,
+    erasable: Trait = False,
     options: type[BaseModel] | None = None,
     describe: Describe | None = None,
 ) -> PythonAction | Callable[[Callable[..., Any]], PythonAction]:
@@ -177,7 +182,8 @@ def action(
         private: Its result must not leave the workspace. The default is `read_only`.
         outbound: It sends its arguments outside, so it needs approval after private data.
         idempotent: Running it again with the same `ctx.idempotency_key` cannot repeat its effect.
-            This and `outbound` can be a function of the call's arguments, given as a dict.
+        erasable: Forgetting erases all that it makes, so the audit log need not keep its arguments.
+            These three can each be a function of the call's arguments, given as a dict.
         options: The model of its `options` in the manifest. `ctx.options` is then an instance.
         describe: Returns more description each time it is offered, or None to leave it out.
     """
@@ -187,6 +193,7 @@ def action(
         private=private,
         outbound=outbound,
         idempotent=idempotent,
+        erasable=erasable,
         options=options,
         describe=describe,
     )

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from grokdesk.declare.options import Audience
-from grokdesk.records import Channel, Excerpt, Person
+from grokdesk.records import Attachment, Channel, Excerpt, Person
 
 
 class Workspace(Protocol):
     """The bot's own effects. Each is done as the requester may, and once for a call."""
 
     async def post(self, channel: Channel | str, markdown: str) -> None:
-        """Post to a channel, naming the requester."""
+        """Post to a channel or to a linked thread, naming the requester."""
 
     async def read_channel(self, channel: str | None, since: datetime, until: datetime) -> Excerpt:
         """Read a channel (this one if None) or a linked thread, and mark this thread private."""
@@ -24,6 +24,9 @@ class Workspace(Protocol):
 
     async def save_report(self, title: str, content: str, tags: Sequence[str]) -> None:
         """Keep a report, for `/grok reports` to find."""
+
+    async def disarm_links(self, markdown: str) -> str:
+        """After internal data, turn each link that the model made up into plain text."""
 
     def redact(self, text: str) -> str:
         """Mask the bot's secrets, as text needs before it is encoded or sent elsewhere."""
@@ -61,3 +64,4 @@ class Context(Offer):
     approved: bool  # someone approved this call on a card
     receipt: list[str] = field(default_factory=list)  # lines to show under the answer
     sources: list[str] = field(default_factory=list)  # URLs to list among the answer's sources
+    attachments: list[Attachment] = field(default_factory=list)  # pictures and PDFs for the model

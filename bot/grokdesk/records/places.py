@@ -35,9 +35,11 @@ class Channel:
     is_shared: bool = False  # with another organisation
     is_archived: bool = False
     has_bot: bool = True
+    thread: str = ""  # as a destination: the thread in it that a link named
 
     def __str__(self) -> str:
-        return f"#{self.name}" if self.name else "a direct message"
+        name = f"#{self.name}" if self.name else "a direct message"
+        return f"a thread in {name}" if self.thread else name
 
 
 @dataclass(frozen=True)

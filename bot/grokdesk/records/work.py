@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
+from grokdesk.records.attachments import Attachment
 from grokdesk.records.places import Place
 
 Json = dict[str, Any]
@@ -52,6 +53,7 @@ class Outcome(StrEnum):
     EXPIRED = "expired"
     WITHDRAWN = "withdrawn"
     UNKNOWN = "outcome unknown"
+    DUPLICATE = "duplicate"  # its response held the same call twice, and the first one stands
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,13 @@ class Call:
     detail: str = ""  # what the action adds to the receipt
     sources: tuple[str, ...] = ()
     private: bool = False
+    attachments: tuple[Attachment, ...] = ()  # until the transcript has them
+    response: str = ""  # the same for all the calls that the model made together
+    is_effect: bool = False  # it began to run, and forgetting cannot undo it
+
+    @property
+    def had_effect(self) -> bool:
+        return self.is_effect and self.outcome in (Outcome.DONE, Outcome.UNKNOWN)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from grokdesk.schedules.reply import RunReply
 from grokdesk.schedules.runs import Runs, schedule_of, title
 from grokdesk.schedules.times import in_words
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.reading.wording import without_headings
+from grokdesk.slack.reading.wording import described, without_headings
 from grokdesk.store.schedules import Schedule
 
 BRIEFING = (
@@ -38,7 +38,8 @@ class RunChat(SlackChat):
         briefing = [BRIEFING, WATCH] if schedule.watch else [BRIEFING]
         if schedule.last_at:
             briefing.append(LAST_RUN.format(in_words(schedule.last_at, schedule.zone)))
-        question = f"{self.reader.wording(asker).asks()}\n{without_headings(schedule.task)}"
+        where = f"for a post in {described(await self.directory.channel(request.place.channel))}"
+        question = f"{self.reader.wording(asker).asks(where)}\n{without_headings(schedule.task)}"
         return [
             Item("note", " ".join(briefing)),
             *await self._last_post(schedule),

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from grokdesk.core.desk import Desk
+from grokdesk.core.privacy import disarm_links
 from grokdesk.core.receipt import NO_ANSWER
 from grokdesk.errors import ActionError, ChatRefused, OutcomeUnknown
 from grokdesk.ports import Unseen
@@ -48,12 +49,14 @@ class RunReply(Unseen):
         """Nothing is held."""
 
     async def _deliver(self, schedule: Schedule, standing: Standing, footer: Footer) -> None:
-        run, answer = self._request, _answer(standing)
+        run = self._request
+        answer = await disarm_links(self._desk, run.place, _answer(standing))
         # This is the run's only message, so its receipt also covers what came before a card.
         sources = [*footer.sources, *(url for call in standing.calls for url in call.sources)]
         footer = replace(footer, calls=standing.calls, sources=tuple(dict.fromkeys(sources)))
         try:
             await self._runs.channel_for(schedule)  # a card may have waited for hours
+            await self._store.provenance.pass_on_mark(run.place, run.turn)
             await self._post(answer, footer)
         except ActionError as refusal:
             await self._runs.pause(run.turn, schedule, str(refusal))

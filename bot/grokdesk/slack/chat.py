@@ -17,9 +17,11 @@ from grokdesk.slack.cards import card
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.download import download
 from grokdesk.slack.identity import Identity
+from grokdesk.slack.links import linked_thread
 from grokdesk.slack.pings import defuse
 from grokdesk.slack.poster import Poster, Slot
 from grokdesk.slack.reading.history import History
+from grokdesk.slack.reading.messages import SENT_FOR, Message
 from grokdesk.slack.reading.reader import Reader
 from grokdesk.slack.reading.shared import shared_file
 from grokdesk.slack.reply import DeliveredReply, SlackReply
@@ -58,6 +60,17 @@ class SlackChat:
     ) -> Excerpt:
         return await self._history.read(channel, reference, asker, since, until)
 
+    async def find_thread(self, reference: str) -> Place | None:
+        if (linked := linked_thread(reference.strip())) is None:
+            return None
+        if not (await self.directory.channel(linked.channel)).has_bot:
+            return linked  # Slack lets the bot post there, but not look
+        # The link may be to a reply, and Slack posts at the top level if a thread is gone.
+        page = await self.api.call(
+            "conversations.replies", channel=linked.channel, ts=linked.thread, limit=1
+        )
+        return Message.parse(linked.channel, page["messages"][0]).place
+
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
         owner = f"reply:{request.key}"
         status = Status(self.api, self._posts, owner, request.place)
@@ -73,7 +86,7 @@ class SlackChat:
         return SlackReply(messages, status, self.api.pacer, gone)
 
     async def post(self, key: str, place: Place, markdown: str, *, on_behalf_of: str) -> None:
-        credit = blocks.small_print(f"Sent for <@{on_behalf_of}>")
+        credit = blocks.small_print(f"{SENT_FOR}<@{on_behalf_of}>")
         if not (parts := split(defuse(markdown))):
             raise ChatRefused("no_text")
         for number, part in enumerate(parts):
@@ -111,7 +124,10 @@ class SlackChat:
                 await self.api.call(
                     "chat.postEphemeral",
                     channel=place.channel,
-                    thread_ts=place.thread or None,
+                    # In a thread that has no replies, nobody would see it.
+                    thread_ts=None
+                    if request.details.get("ts") == place.thread
+                    else place.thread or None,
                     user=request.user,
                     **body,
                 )

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from grokdesk.core.admission import admit_message, note_edit
 from grokdesk.core.desk import Desk
-from grokdesk.core.halts import WITHDRAWN, Halts
+from grokdesk.core.halts import Halts
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json, Place, Request
 from grokdesk.slack import ask_modal
@@ -16,6 +16,7 @@ from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SYSTEM_USERS
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.reading.content import content, files, is_reworded, unfurled, without_previews
+from grokdesk.store.erasure import WITHDRAWN
 from grokdesk.store.heard import second_key
 
 TWINS_REMEMBERED = 100  # spares a transaction; the journal catches any older copy

@@ -9,6 +9,7 @@ from grokdesk.store.calls import Calls
 from grokdesk.store.claims import Claims
 from grokdesk.store.database import Database
 from grokdesk.store.erasure import Erasure
+from grokdesk.store.fetches import Provenance
 from grokdesk.store.heard import Heard
 from grokdesk.store.job_rows import JobRows
 from grokdesk.store.jobs import JobRecords
@@ -17,6 +18,7 @@ from grokdesk.store.location import database_at
 from grokdesk.store.manifest import StoredManifest
 from grokdesk.store.posts import Posts
 from grokdesk.store.raises import Raises
+from grokdesk.store.repairs import Repairs
 from grokdesk.store.reports import Reports
 from grokdesk.store.responses import Responses
 from grokdesk.store.retention import Retention
@@ -37,6 +39,8 @@ class Store:
         self.summaries = Summaries(db)
         self.transcript = Transcript(db)
         self.heard = Heard(db)
+        self.provenance = Provenance(db)
+        self.repairs = Repairs(db)
         self.turns = Turns(db)
         self.calls = Calls(db)
         self.claims = Claims(db)

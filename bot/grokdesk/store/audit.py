@@ -26,9 +26,11 @@ class Entry:
     ticks: int | None = None  # the cost of the model request that made the call
 
 
-def add_entry(db: Database, key: str, entry: Entry) -> bool:
+def add_entry(
+    db: Database, key: str, entry: Entry, turn: str = "", *, is_effect: bool = False
+) -> bool:
     """False means that the log already has an entry with this key."""
-    return db.insert("audit", key=key, **asdict(entry))
+    return db.insert("audit", key=key, turn=turn, is_effect=int(is_effect), **asdict(entry))
 
 
 def audit_call(db: Database, call: Call) -> None:
@@ -43,10 +45,15 @@ def audit_call(db: Database, call: Call) -> None:
         outcome=str(call.outcome),
         ticks=call.ticks,
     )
-    add_entry(db, f"call:{call.id}", entry)
+    add_entry(db, f"call:{call.id}", entry, call.turn, is_effect=call.had_effect)
 
 
-def blank_arguments(db: Database, condition: str, *values: object) -> None:
+def blank_arguments(
+    db: Database, condition: str, *values: object, effects_too: bool = True
+) -> None:
+    if not effects_too:  # or someone could do a thing, and then hide what it was
+        ran = "outcome in ('done', 'outcome unknown') or action like 'mcp.%'"
+        condition += f" and not (is_effect = 1 and ({ran}))"
     db.execute(
         f"""update audit set arguments = null
             where {condition} and kind in ('action', 'tool') and arguments is not null""",

@@ -7,9 +7,13 @@ from typing import Any
 from grokdesk.records import Call, CallState, Outcome
 from grokdesk.store.audit import audit_call
 from grokdesk.store.codec import decode, encode
+from grokdesk.store.copies import ERASED_RESULT, is_result_erased
 from grokdesk.store.database import Database, Section, patient, transaction
 from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import touch_thread
+
+# The values of `requests.forgotten`.
+FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER = 1, 2
 
 
 def calls_where(db: Database, condition: str, *values: object) -> list[Call]:
@@ -30,12 +34,14 @@ def add_call(db: Database, call: Call) -> None:
 
 
 def without_content(call: Call) -> Call:
-    return replace(call, arguments="", shown={}, result="", detail="", sources=())
+    return replace(call, arguments="", shown={}, result="", detail="", sources=(), attachments=())
 
 
 def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Call | None:
     """Move a call on from the state that it was read in. None means that it had left it."""
     moved = replace(call, state=state, **changes)
+    if is_result_erased(db, call):
+        moved = replace(moved, result=ERASED_RESULT)
     if is_forgotten(db, call.turn):
         moved = without_content(moved)
     if not db.execute(
@@ -54,13 +60,18 @@ def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Cal
 
 
 def result_of(outcome: Outcome, text: str) -> str:
-    return text if outcome is Outcome.DONE else json.dumps({"error": text}, ensure_ascii=False)
+    if outcome in (Outcome.DONE, Outcome.DUPLICATE):
+        return text
+    return json.dumps({"error": text}, ensure_ascii=False)
 
 
 def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
     result = result_of(outcome, text)
     if done := move_call(db, call, CallState.FINISHED, outcome=outcome, result=result, **changes):
-        audit_call(db, done)
+        # An effect that outlasted its requester's own erasure is still logged whole.
+        forgotten = db.value("select forgotten from requests where key = ?", call.turn)
+        is_kept = done.had_effect and forgotten == FORGOTTEN_BY_MEMBER
+        audit_call(db, replace(done, arguments=call.arguments) if is_kept else done)
 
 
 class Calls(Section):
@@ -71,6 +82,22 @@ class Calls(Section):
     @transaction
     def of_request(self, key: str) -> list[Call]:
         return calls_where(self.db, "request = ?", key)
+
+    @transaction
+    def of_turn(self, turn: str) -> list[Call]:
+        return calls_where(self.db, "turn = ?", turn)
+
+    @transaction
+    def expire(self, call: Call, text: str) -> None:
+        """End a call whose card nobody decided.
+
+        If another card of its turn was decided, an answer is owed, so the turn resumes to end it.
+        """
+        if any(other.decided_by for other in calls_where(self.db, "turn = ?", call.turn)):
+            resume = f"resume:{call.id}"
+            move_call(self.db, call, CallState.DECIDED, request=resume, outcome=Outcome.EXPIRED)
+        else:
+            finish_call(self.db, call, Outcome.EXPIRED, text)
 
     @transaction
     def awaiting(self) -> list[Call]:

@@ -1,21 +1,27 @@
-"""Erasing a person's content, a thread's, or one person's in one thread."""
+"""Erasing a person's content, a thread's, one person's in one thread, or one question."""
 
 from dataclasses import dataclass, replace
 
 from grokdesk.records import Call, Notice, Place, Request
 from grokdesk.store.audit import Entry, add_entry, blank_arguments
-from grokdesk.store.calls import calls_where, without_content
+from grokdesk.store.calls import (
+    FORGOTTEN_BY_ADMIN,
+    FORGOTTEN_BY_MEMBER,
+    calls_where,
+    without_content,
+)
 from grokdesk.store.codec import encode
+from grokdesk.store.copies import erase_copies
 from grokdesk.store.database import Section, transaction
 from grokdesk.store.heard import record_forgetting
 from grokdesk.store.jobs import erase_jobs
 from grokdesk.store.journal import pending_requests
-from grokdesk.store.responses import condemn_responses
 from grokdesk.store.schedules import delete_schedules
 from grokdesk.store.threads import drop_chain
 from grokdesk.store.turns import Ending, end_turn
 
 FORGOTTEN = Ending(Notice("Stopped, because I was asked to forget this."), erase=True)
+WITHDRAWN = Ending(None, erase=True)
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ def _where(**columns: object) -> tuple[str, list[str]]:
 
 class Erasure(Section):
     @transaction
-    def erase(self, order: Request, scope: Scope) -> bool:
+    def erase(self, order: Request, scope: Scope, *, by_admin: bool) -> bool:
         """Carry out an order, once. True means that an affected thread still has a turn at work."""
         db, thread = self.db, scope.place or Place("")
         entry = Entry(
@@ -53,17 +59,13 @@ class Erasure(Section):
         if not add_entry(db, order.key, entry):
             return False
         audited, values = _where(user_id=scope.user, channel=thread.channel, thread=thread.thread)
-        blank_arguments(db, audited, *values)
+        blank_arguments(db, audited, *values, effects_too=by_admin)
 
         record_forgetting(db, scope.user, scope.place)
-        places = self._erase_content(order, scope)
+        places = self._erase_content(order, scope, by_admin=by_admin)
+        places |= erase_copies(db, f"{scope.user}/{scope.place or ''}")
         for place in places:
-            # Each response holds all those before it.
             drop_chain(db, place)
-            condemn_responses(db, place)
-        if places:
-            db.insert("unscrubbed", key=order.key)
-
         pending = pending_requests(db)
         for request in filter(scope.covers, pending):
             if request.turn or request.kind in ("command", "shortcut"):
@@ -71,20 +73,41 @@ class Erasure(Section):
                 db.execute("update requests set body = ? where key = ?", blank, request.key)
         return any(request.turn and str(request.place) in places for request in pending)
 
-    def _erase_content(self, order: Request, scope: Scope) -> set[str]:
+    @transaction
+    def erase_question(self, order: Request, turn: str) -> bool:
+        """Erase a deleted question, as forgetting would. False means that there was none."""
+        db = self.db
+        found = "select user_id, place from requests where key = ? and key = turn and forgotten = 0"
+        for question in db.rows(found, turn):
+            thread = Place.parse(question["place"])
+            for call in calls_where(db, "turn = ?", turn):
+                erase_jobs(db, "id = ?", call.id)
+                delete_schedules(db, "id = ?", call.id[:12])
+            self._erase_turn(turn, order, WITHDRAWN, by_admin=False)
+            db.execute("delete from reports where turn = ?", turn)
+            # Rows from before the log had turns are found by their call, or are the person's tools.
+            own = """channel = ? and thread = ? and (turn = ?
+                or key in (select 'call:' || id from calls where turn = ?)
+                or (turn = '' and kind = 'tool' and user_id = ?))"""
+            values = (thread.channel, thread.thread, turn, turn, question["user_id"])
+            blank_arguments(db, own, *values, effects_too=False)
+            return True
+        return False
+
+    def _erase_content(self, order: Request, scope: Scope, *, by_admin: bool) -> set[str]:
         """Returns the threads that had any."""
         db, places = self.db, set()
         theirs, values = _where(user_id=scope.user, place=scope.place)
         questions = f"select turn, place from requests where {theirs} and key = turn"
         for row in db.rows(f"{questions} and forgotten = 0", *values):
-            self._erase_turn(row["turn"], order)
+            self._erase_turn(row["turn"], order, FORGOTTEN, by_admin=by_admin)
             places.add(row["place"])
         places.update(str(job.place) for job in erase_jobs(db, theirs, *values))
         if scope.place:  # a scheduled post's thread stands for the run that wrote it
             posted = "key in (select turn from items where place = ?) and forgotten = 0"
             for row in db.rows(f"select * from requests where {posted}", str(scope.place)):
                 if scope.user in ("", row["user_id"]):
-                    self._erase_turn(row["turn"], order)
+                    self._erase_turn(row["turn"], order, FORGOTTEN, by_admin=by_admin)
                     places |= {row["place"], str(scope.place)}
         places.update(str(each.origin) for each in delete_schedules(db, theirs, *values))
         written, _ = _where(author=scope.user, place=scope.place)
@@ -93,9 +116,10 @@ class Erasure(Section):
             db.execute(f"delete from {rows}", *values)
         return places
 
-    def _erase_turn(self, turn: str, order: Request) -> None:
-        self.db.execute("update requests set forgotten = 1 where key = ?", turn)
-        end_turn(self.db, turn, FORGOTTEN, by=order.key)
+    def _erase_turn(self, turn: str, order: Request, ending: Ending, *, by_admin: bool) -> None:
+        forgotten = FORGOTTEN_BY_ADMIN if by_admin else FORGOTTEN_BY_MEMBER
+        self.db.execute("update requests set forgotten = ? where key = ?", forgotten, turn)
+        end_turn(self.db, turn, ending, by=order.key)
         for call in calls_where(self.db, "turn = ?", turn):
             blank = encode(without_content(call))
             self.db.execute("update calls set body = ? where id = ?", blank, call.id)

@@ -37,6 +37,13 @@ class Posts(Section):
         self.db.execute(
             "update posts set ts = ?, complete = ? where key = ?", ts, int(complete), key
         )
+        self.db.execute(
+            """insert into marked select ts from posts where key = ? and (
+                   exists (select 1 from marked where marked.id = posts.owner)
+                   or (select private from threads where threads.place = posts.place) = 1
+               ) on conflict do nothing""",
+            key,
+        )
 
     @transaction
     def drop(self, key: str) -> None:

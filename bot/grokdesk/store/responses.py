@@ -33,7 +33,7 @@ class Responses(Section):
                 outcome="called",
                 ticks=usage.ticks,
             )
-            add_entry(db, uuid.uuid4().hex, entry)
+            add_entry(db, uuid.uuid4().hex, entry, request.turn, is_effect=tool == "mcp")
 
     @transaction
     def erasures(self, place: Place) -> int:

@@ -22,11 +22,12 @@ class Retention(Section):
             BATCH,
         )
         for place in places:
-            for table in ("items", "heard", "calls", "threads"):
+            for table in ("items", "heard", "calls", "fetches", "copies", "threads"):
                 self.db.execute(f"delete from {table} where place = ?", place)
             thread = Place.parse(place)
             blank_arguments(self.db, "channel = ? and thread = ?", thread.channel, thread.thread)
             condemn_responses(self.db, place)
+            self.db.insert("unscrubbed", key=f"retention:{before}")
         return len(places)
 
     @transaction
@@ -41,7 +42,9 @@ class Retention(Section):
 
     @transaction
     def reports(self, before: float) -> int:
-        return self._delete("reports", before)
+        if count := self._delete("reports", before):
+            self.db.insert("unscrubbed", key=f"retention:{before}")
+        return count
 
     @transaction
     def jobs(self, before: float) -> int:

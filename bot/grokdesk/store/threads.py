@@ -1,6 +1,7 @@
 """A thread's own row: its chain, its summary and its private mark."""
 
 import time
+import uuid
 from dataclasses import replace
 
 from grokdesk.records import Item, Place
@@ -8,19 +9,31 @@ from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Database
 
 
-def touch_thread(db: Database, place: Place, *, private: bool) -> None:
+def touch_thread(db: Database, place: Place, *, private: bool, source: str = "") -> None:
     db.execute(
-        """insert into threads (place, updated_at, private) values (?, ?, ?) on conflict (place)
-           do update set updated_at = excluded.updated_at,
-               private = threads.private | excluded.private""",
+        """insert into threads (place, updated_at, private, only_source) values (?, ?, ?, ?)
+           on conflict (place) do update set updated_at = excluded.updated_at,
+               private = threads.private | excluded.private,
+               only_source = case
+                   when excluded.private = 0 then threads.only_source
+                   when threads.private = 0 or threads.only_source = excluded.only_source
+                       then excluded.only_source
+                   else '' end""",
         str(place),
         time.time(),
         int(private),
+        source,
     )
 
 
 def drop_chain(db: Database, place: str, first_erased: int = 0) -> None:
-    """After an erasure, drop the chain, and the summary unless it ends before the erased items."""
+    """After an erasure, drop all that may still hold the words.
+
+    That is the chain, the responses at the provider (each holds all those before it), the traces
+    in the file, and the summary unless it ends before the erased items.
+    """
+    db.execute("update responses set condemned = 1 where place = ?", place)
+    db.insert("unscrubbed", key=uuid.uuid4().hex)
     db.execute(
         "update threads set summary = '', summarised = 0 where place = ? and summarised >= ?",
         place,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from grokdesk.core.desk import Desk
-from grokdesk.core.forgetting import SLACK_KEEPS, forget
+from grokdesk.core.forgetting import QUICK_SCRUB_BYTES, SLACK_KEEPS, forget
 from grokdesk.core.halts import Halts
 from grokdesk.errors import ChatUnavailable
 from grokdesk.records import Button, Notice, Request
@@ -16,14 +16,12 @@ from grokdesk.slack.links import linked_thread
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.erasure import FORGOTTEN, Scope
 
-# Anyone can ask to be forgotten, and nothing is acknowledged while the database is rewritten.
-QUICK_SCRUB_BYTES = 16_000_000
-
 NOT_A_THREAD = "That is not a link to a message. Use *Copy link* on any message of the thread."
 NOT_YOURS = "Only an admin can erase other people's content. Nothing was erased."
 QUESTION = (
     "Erase {}, with the answers, reports, jobs and schedules, here and at xAI (which keeps a job's "
-    "batches until they expire)? This cannot be undone. " + SLACK_KEEPS
+    "batches until they expire)? This cannot be undone. "
+    "Only an admin can erase the record of an action that was carried out. " + SLACK_KEEPS
 )
 
 
@@ -40,16 +38,18 @@ def subcommands(desk: Desk) -> list[Subcommand]:
 
 async def confirm(desk: Desk, halts: Halts, click: Request) -> None:
     scope = decode(Scope, click.text)
-    if scope.user != click.user and not await desk.is_admin(click.user):
+    is_admin = await desk.is_admin(click.user)
+    if scope.user != click.user and not is_admin:
         return await desk.chat.whisper(click, Notice(NOT_YOURS))
     order = replace(click, key=f"forget:{click.key}")
     await halts.halt(order, FORGOTTEN, scope.covers)
     # A card is redrawn from its call, so this comes first. An outage must not delay the rest.
     with suppress(ChatUnavailable):
         await halts.close_cards(order)
-    return await desk.chat.whisper(
-        click, Notice(await forget(desk.store, desk.model, order, scope, QUICK_SCRUB_BYTES))
+    outcome = await forget(
+        desk.store, desk.model, order, scope, by_admin=is_admin, scrub_bytes=QUICK_SCRUB_BYTES
     )
+    return await desk.chat.whisper(click, Notice(outcome))
 
 
 async def _ask(desk: Desk, request: Request, target: str) -> str | Content:

@@ -56,7 +56,12 @@ class History:
             found.gaps.append(f"{forgotten:,} that I was asked to forget")
         gaps = "; ".join(found.gaps) or "nothing"
         summary = f"Messages read in {channel}: {len(kept):,} ({scope}). Left out: {gaps}."
-        return Excerpt(summary, await self._written(kept, allowed, asker))
+        threads = {message.place.thread for message in kept}
+        copied = [*kept, *(message for message in allowed if message.ts in threads)]
+        sources = frozenset(
+            source for message in copied for source in (message.id, *message.scopes)
+        )
+        return Excerpt(summary, await self._written(kept, allowed, asker), sources)
 
     async def _search(self, channel: str, start: Decimal, end: Decimal) -> _Found:
         found, oldest = _Found(), max(start - LOOK_BACK_DAYS * 86_400, Decimal(0))

@@ -10,6 +10,7 @@ from grokdesk.slack.api import SlackApi
 from grokdesk.slack.reading.content import content, files, unfurled
 
 HEADING_CHARACTERS = 80
+SENT_FOR = "Sent for "
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Message:
     files: Sequence[Json] = ()
     unfurled: Sequence[str] = ()
     latest_reply: Decimal = Decimal(0)
+    is_relayed: bool = False  # an action sent it for somebody
 
     @classmethod
     def parse(cls, channel: str, raw: Json) -> "Message":
@@ -35,11 +37,17 @@ class Message:
             files=files(raw),
             unfurled=unfurled(raw),
             latest_reply=Decimal(raw.get("latest_reply", 0)),
+            is_relayed=any(map(_is_credit, raw.get("blocks") or ())),
         )
 
     @property
     def id(self) -> str:
         return f"{self.place.channel}:{self.ts}"
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """The scopes of forgetting that cover it."""
+        return f"{self.author}/", f"/{self.place}", f"{self.author}/{self.place}"
 
     @property
     def at(self) -> Decimal:
@@ -48,6 +56,11 @@ class Message:
     @property
     def is_root(self) -> bool:
         return self.ts == self.place.thread
+
+
+def _is_credit(block: Json) -> bool:
+    texts = (element.get("text") for element in block.get("elements", ()))
+    return block.get("type") == "context" and str(next(texts, "")).startswith(SENT_FOR)
 
 
 async def fetch_thread(api: SlackApi, place: Place, **window: Any) -> list[Message]:

@@ -7,7 +7,7 @@ from grokdesk.config import ManifestFile
 from grokdesk.core.access import refusal_to_read
 from grokdesk.core.policy import Scene
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Item, Person, Place, Request
+from grokdesk.records import Channel, Item, Person, Place, Request
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.files import Files, Outlines
@@ -15,7 +15,7 @@ from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import question_key
 from grokdesk.slack.links import Link, links_in
 from grokdesk.slack.reading.messages import Message, fetch_thread, root_and_newest
-from grokdesk.slack.reading.wording import Wording, without_headings
+from grokdesk.slack.reading.wording import Wording, described, without_headings
 from grokdesk.store import Store
 
 THREAD_CHARACTERS = 200_000
@@ -27,7 +27,7 @@ UNREADABLE = "I could not read the earlier messages in this thread ({})."
 FORGOTTEN = "Messages here that I was asked to forget, and so did not read: {:,}."
 NOT_OPENED = "I could not open the link {}: {}"
 TOO_MANY_LINKS = f"I opened only the newest {MOST_LINKS} links to other messages."
-VIEWING = "\n[They have this message open in Slack, which has not been read: {}]"
+VIEWING = "\n[They have this open in Slack, which has not been read: {}]"
 
 
 class Reader:
@@ -44,6 +44,8 @@ class Reader:
         self._me = me
         self._directory = directory
         self._heard = store.heard
+        self._transcript = store.transcript
+        self._provenance = store.provenance
         self._manifest_file = manifest_file
 
     def wording(self, reader: Person) -> Wording:
@@ -54,7 +56,7 @@ class Reader:
 
     async def read(self, request: Request, asker: Person) -> list[Item]:
         details, wording = request.details, self.wording(asker)
-        files = Files(self._api, self.outlines)
+        files = self._files()
         question = Message(
             request.place,
             details.get("ts", request.place.thread),
@@ -68,7 +70,9 @@ class Reader:
             read_until = question.ts
         except (ChatRefused, ChatUnavailable) as error:
             said, notes, read_until = [], [_note(UNREADABLE.format(error))], ""
-        text = f"{wording.asks()}\n{without_headings(await wording.plain(request.text))}"
+        await self._inherit_marks(request.place, [question, *said])
+        heading = wording.asks(await self._where(request))
+        text = f"{heading}\n{without_headings(await wording.plain(request.text))}"
         if viewing := details.get("viewing"):
             text += VIEWING.format(self._me.link(Place.parse(viewing)))
 
@@ -86,6 +90,44 @@ class Reader:
             notes.append(_note(TOO_MANY_LINKS))
         return [*reversed(thread), *linked, *notes, replace(asked, read_until=read_until)]
 
+    async def reread(
+        self, message: Message, heading: str, place: Place, asker: Person
+    ) -> Item | None:
+        """An edited message, for a transcript that holds it. None if it may no longer be read."""
+        link, request = Link(message.place, message.ts), Request("", "", asker.id, place)
+        if message.place.channel != place.channel and await self._refusal(link, request, asker):
+            return None
+        await self._inherit_marks(place, [message])
+        words = without_headings(await self.plain(message.markup, asker))
+        return await self._item(message, f"{heading}\n{words}", self._files())
+
+    def _files(self) -> Files:
+        is_text_only = self._manifest_file.current.model.api == "chat_completions"
+        return Files(self._api, self.outlines, pdf_as_text=is_text_only)
+
+    async def _where(self, request: Request) -> str:
+        where = f"in {described(await self._channel(request))}"
+        typed_in = request.details.get("asked_in")
+        if typed_in and typed_in != request.place.channel:
+            where += f", having typed it in {described(await self._directory.channel(typed_in))}"
+        return where
+
+    async def _channel(self, request: Request) -> Channel:
+        here = await self._directory.channel(request.place.channel)
+        return replace(here, is_shared=True) if request.details.get("shared") else here
+
+    async def _inherit_marks(self, place: Place, messages: list[Message]) -> None:
+        """Mark a thread that takes in, or quotes, a message or a file with internal data."""
+        threads = {message.place for message in messages} - {place}
+        ids = [message.ts for message in messages if message.author == self._me.user]
+        for message in messages:
+            ids += [quoted.partition(":")[2] for quoted in message.unfurled]
+            ids += [file["id"] for file in message.files if "id" in file]
+            shown = (link for link in links_in(message.markup) if link.id in message.unfurled)
+            threads.update(link.thread for link in shown)
+        if (threads or ids) and await self._provenance.any_marked(threads, ids):
+            await self._transcript.mark_private(place)
+
     async def _said_before(self, question: Message) -> tuple[list[Message], list[Item]]:
         """The messages that are new to the transcript, and notes on what is missing."""
         if question.is_root:
@@ -100,8 +142,8 @@ class Reader:
             if message.at < Decimal(question.ts)
             and message.id not in past.messages
             and question_key(place.channel, message.ts) not in past.questions
-            # A root of its own is something that it posted from another thread, such as an alert.
-            and (message.author != self._me.user or message.is_root)
+            # Its own answers are in the transcript, but not what it posted from another thread.
+            and (message.author != self._me.user or message.is_root or message.is_relayed)
         ]
         allowed = await self.unforgotten(new)
         kept = root_and_newest(allowed, THREAD_CHARACTERS)
@@ -133,17 +175,18 @@ class Reader:
             return [_note(NOT_OPENED.format(url, "It is deleted or forgotten."))]
         kept, items = root_and_newest(meant, LINK_CHARACTERS) or meant[-1:], []
         private = link.thread.channel != request.place.channel
+        await self._inherit_marks(request.place, kept)
         for message in kept:
             item = await self._item(message, await wording.wrote(message, f", at {url}"), files)
-            items.append(replace(item, private=private, messages=(message.id,)))
+            items.append(
+                replace(item, private=private, messages=(message.id,), copy_of=message.scopes)
+            )
         if left_out := len(meant) - len(kept):
             items.append(_note(TOO_LONG.format(f"The thread at {url}", left_out)))
         return items
 
     async def _refusal(self, link: Link, request: Request, asker: Person) -> str:
-        here = await self._directory.channel(request.place.channel)
-        if request.details.get("shared"):
-            here = replace(here, is_shared=True)
+        here = await self._channel(request)
         there = await self._directory.channel(link.thread.channel, fresh=True)
         manifest = self._manifest_file.current
         return await refusal_to_read(manifest, self._directory, Scene(asker, here), there)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from grokdesk.records import Person
+from grokdesk.records import Channel, Person
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.markup import mentioned, plain, safe_name
 from grokdesk.slack.reading.messages import Message
@@ -25,10 +25,10 @@ class Wording:
         self._reader = reader
         self._names = {reader.id: safe_name(reader.name)}
 
-    def asks(self) -> str:
+    def asks(self, where: str) -> str:
         now = datetime.now(UTC).astimezone(self._reader.zone)
         who = f"{self._names[self._reader.id]} (<@{self._reader.id}>)"
-        return f"[{who} asks, {now:%A %Y-%m-%d %H:%M} {now.tzinfo}]"
+        return f"[{who} asks, {now:%A %Y-%m-%d %H:%M} {now.tzinfo}, {where}]"
 
     async def wrote(self, message: Message, where: str = "") -> str:
         if message.app_name:  # an app can post under any name
@@ -54,6 +54,18 @@ class Wording:
             else:
                 self._names[key] = safe_name(await self._directory.person_name(key))
         return self._names.get(key, "")
+
+
+def described(channel: Channel) -> str:
+    """A conversation's name and kind, for the model."""
+    if channel.is_dm:
+        return "a direct message with you"
+    if channel.name.startswith("mpdm-"):
+        return f"a group direct message (<#{channel.id}>)"
+    kind = "a private channel" if channel.is_private else "a public channel"
+    shared = " shared with another organisation" if channel.is_shared else ""
+    name = f"#{safe_name(channel.name)} " if channel.name else ""
+    return f"{name}(<#{channel.id}>), {kind}{shared}"
 
 
 def without_headings(text: str) -> str:
