@@ -29,6 +29,7 @@ def get_upload_url(slack: Workspace, arguments: Json) -> Json:
     if int(required(arguments, "length")) <= 0:
         raise Refusal("invalid_arguments", "length must be greater than 0")
     file = File(slack.new_id("F"), name, title=name)
+    file.url = f"{slack.url}/files-pri/{slack.team_id}-{file.id}/download/file"
     slack.uploads[file.id] = file
     return {"file_id": file.id, "upload_url": f"{slack.url}/upload/{slack.ticket}/{file.id}"}
 
@@ -50,6 +51,12 @@ def info(slack: Workspace, arguments: Json) -> Json:
     if required(arguments, "file") not in slack.files:
         raise Refusal("file_not_found")
     return {"file": slack.files[arguments["file"]].to_json()}
+
+
+def delete(slack: Workspace, arguments: Json) -> Json:
+    if slack.files.pop(required(arguments, "file"), None) is None:
+        raise Refusal("file_not_found")
+    return {}
 
 
 def download(slack: Workspace, file_id: str, *, has_token: bool) -> web.Response:
