@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo screenshot run test test-slow test-postgres test-live bench bench-faults bench-replicas bench-batch format schema constraints
+.PHONY: help demo screenshot run test test-slow test-postgres test-wheel test-live bench bench-faults bench-replicas bench-batch format schema constraints
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -36,8 +36,11 @@ test-postgres: .venv/.installed-dev ## Run the behaviour tests on a throw-away P
 	GRPC_VERBOSITY=ERROR GROKDESK_TEST_DATABASE=postgres \
 	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m 'postgres and not live'
 
+test-wheel: | $(BIN)/pip ## Build the wheel, install it outside the checkout, and play the demo there
+	sh tests/wheel.sh $(abspath $(BIN))/python
+
 test-live: .venv/.installed-dev ## Run the tests that need real keys
-	$(BIN)/pytest -m live
+	$(BIN)/pytest -v -rsx -m live
 
 bench: .venv/.installed ## Measure speed and memory against their targets, between stand-ins
 	$(BIN)/python -m bench.speed

@@ -56,3 +56,34 @@ def test_a_part_of_the_wrong_type_is_named():
 def test_the_link_carries_the_whole_manifest():
     app = app_manifest(Manifest(slack={"display_information": {"name": "R&D #1 + é"}}))
     assert json.loads(parse_qs(urlsplit(create_link(app)).query)["manifest_json"][0]) == app
+
+
+def test_the_app_is_told_what_is_open_beside_a_direct_message():
+    events = app_manifest(Manifest())["settings"]["event_subscriptions"]["bot_events"]
+    assert "app_context_changed" in events
+
+
+@pytest.mark.parametrize("off", [None, False])
+def test_agent_view_can_be_left_out_with_all_that_needs_it(off):
+    app = json.dumps(app_manifest(Manifest(slack={"features": {"agent_view": off}})))
+    for name in "agent_view", "assistant:write", "agent_session_stopped", "app_context_changed":
+        assert name not in app
+    assert "app_mention" in app
+
+
+def test_token_rotation_is_refused():
+    with pytest.raises(SetupError, match="token_rotation_enabled"):
+        app_manifest(Manifest(slack={"settings": {"token_rotation_enabled": True}}))
+
+
+@pytest.mark.parametrize("url", ["http://bot.example.com/slack/events", "bot.example", "https://"])
+def test_a_request_url_must_be_https_wherever_it_is_given(url):
+    with pytest.raises(SetupError, match="must be https"):
+        app_manifest(Manifest(), url)
+    for section in (
+        {"settings": {"interactivity": {"request_url": url}}},
+        {"settings": {"event_subscriptions": {"request_url": url}}},
+        {"features": {"slash_commands": [{"command": "/grok", "url": url}]}},
+    ):
+        with pytest.raises(SetupError, match="must be https"):
+            app_manifest(Manifest(slack=section))

@@ -1,91 +1,98 @@
-"""Against real Slack. Each test leaves a thread in GROKDESK_LIVE_CHANNEL.
+"""What the code assumes of Slack's Web API, and its documents do not promise."""
 
-That variable is the id of a channel that has the bot and at least one person in it.
-"""
+import asyncio
 
-import aiohttp
 import pytest
-import stamina
+from yarl import URL
 
-from grokdesk.records import Person, Place
+from grokdesk.errors import ChatRefused
+from grokdesk.records import Place
+from grokdesk.setup.live.slack import OWNER
 from grokdesk.slack import blocks
-from grokdesk.slack.api import SlackApi
-from grokdesk.slack.identity import identify
-from grokdesk.slack.poster import Poster, Slot
+from grokdesk.slack.app_manifest import app_manifest
+from grokdesk.slack.download import may_have_token
+from grokdesk.slack.poster import Slot
+from grokdesk.slack.probe import installation
+from grokdesk.slack.splitting import MESSAGE_BYTES
 from grokdesk.slack.status import Status
 from grokdesk.slack.stream import Stream
-from grokdesk.store import open_store
 
-pytestmark = pytest.mark.live
-
-
-@pytest.fixture
-async def api(needed, environment):
-    async with aiohttp.ClientSession() as session:
-        yield SlackApi(needed("SLACK_BOT_TOKEN"), environment.slack_api_url, session)
+UNFURL_SECONDS = 10
+ROLLOVER_SECONDS = 240
 
 
 @pytest.fixture
-async def posts(tmp_path):
-    async with open_store(str(tmp_path / "live.db")) as store:
-        yield store.posts
+async def stream(chat):
+    status = Status(chat.api, chat.posts, OWNER, chat.place)
+    return Stream(chat.api, chat.posts, status, await chat.person())
 
 
 @pytest.fixture
-async def poster(api, posts):
-    return Poster(api, await identify(api), posts)
+def wait(stand_ins):
+    """Real Slack needs the time to pass, and gives no sign when it has."""
+    return lambda seconds: asyncio.sleep(0 if stand_ins else seconds)
 
 
-@pytest.fixture
-async def slot(needed, poster, request):
-    """A place for one message, in a new thread."""
-    channel, title = needed("GROKDESK_LIVE_CHANNEL"), f"Grokdesk: {request.node.name}"
-    root = blocks.Content(title, blocks.sections(title))
-    return Slot("reply", Place(channel, await poster.post(Slot("root", Place(channel)), root)))
+async def test_the_granted_scopes_come_in_a_header(needed, environment, file):
+    found = await installation(needed("SLACK_BOT_TOKEN"), environment.slack_api_url)
+    assert found.scopes >= set(app_manifest(file.current)["oauth_config"]["scopes"]["bot"])
 
 
-async def replies(api, place):
-    # An upload reaches its thread a moment after Slack accepts it.
-    async for attempt in stamina.retry_context(AssertionError, attempts=8):
-        with attempt:
-            page = await api.call("conversations.replies", channel=place.channel, ts=place.thread)
-            assert page["messages"][1:]
-    return page["messages"][1:]
+async def test_a_channel_is_found_by_its_name_and_lists_its_members(chat):
+    channel = await chat.directory.channel(chat.place.channel)
+    assert (await chat.directory.find_channel(f"#{channel.name}")).id == channel.id
+    assert {chat.me.user, (await chat.person()).id} <= await chat.directory.members(channel.id)
 
 
-async def someone_in(api, channel):
-    async for member in api.pages("conversations.members", "members", channel=channel):
-        user = (await api.call("users.info", user=member))["user"]
-        if not user["is_bot"]:
-            return Person(member, user["name"], team=user["team_id"])
-    pytest.fail("Streaming needs a person in GROKDESK_LIVE_CHANNEL.")
+async def test_the_bot_can_post_in_a_public_channel_that_it_has_not_joined(needed, chat):
+    channel = await chat.directory.find_channel(needed("GROKDESK_LIVE_UNJOINED"))
+    assert not channel.has_bot
+    content = blocks.Content("A test", blocks.sections("A test"))
+    ts = await chat.poster.post(Slot("outside", Place(channel.id)), content)
+    assert (await chat.api.call("chat.delete", channel=channel.id, ts=ts))["ts"] == ts
 
 
-async def test_the_token_is_a_bots(api):
-    assert (await identify(api)).bot.startswith("B")
-
-
-async def test_a_reply_is_streamed(api, posts, slot):
-    recipient = await someone_in(api, slot.place.channel)
-    stream = Stream(api, posts, Status(api, posts, slot.owner, slot.place), recipient)
-    await stream.show(slot, "One,", {"web_search": "in_progress"})
-    await stream.show(slot, "One, two,", {"web_search": "complete"})
-    await stream.stop(slot, "One, two, three.", {}, blocks.small_print("A footer"))
-    (reply,) = await replies(api, slot.place)
-    assert "One, two, three." in str(reply)
-
-
-async def test_an_unconfirmed_post_is_found_by_its_metadata(api, posts, poster, slot):
-    content = blocks.Content("Once", [blocks.markdown("**Once**")])
-    ts = await poster.post(slot, content)
+async def test_an_unconfirmed_post_is_found_by_its_metadata(chat):
+    slot, content = chat.slot("once"), blocks.Content("Once", [blocks.markdown("**Once**")])
+    ts = await chat.poster.post(slot, content)
     # What a crash just after sending leaves behind: the intent, and no result.
-    await posts.drop(slot.key)
-    await posts.begin(slot.key, slot.owner, slot.place)
-    assert await poster.post(slot, content) == ts
-    assert len(await replies(api, slot.place)) == 1
+    await chat.posts.drop(slot.key)
+    await chat.posts.begin(slot.key, slot.owner, slot.place)
+    assert await chat.poster.post(slot, content) == ts
+    assert len(await chat.messages()) == 2
 
 
-async def test_a_file_is_uploaded_to_the_thread(api, poster, slot):
-    await poster.upload(slot, "report.md", b"# Report\n")
-    (reply,) = await replies(api, slot.place)
-    assert [file["name"] for file in reply["files"]] == ["report.md"]
+async def test_updating_a_card_does_not_unfurl_an_address_in_it(chat, wait):
+    address = blocks.literal("https://www.python.org/")
+    await chat.poster.post(chat.slot("card"), blocks.Content("Waiting", address))
+    await chat.poster.update(OWNER, "card", blocks.Content("Decided", address))
+    await wait(UNFURL_SECONDS)
+    _, card = await chat.messages()
+    assert card["text"] == "Decided"
+    assert not card.get("attachments")
+
+
+async def test_an_uploaded_file_is_on_the_one_host_that_gets_the_token(chat, environment):
+    await chat.upload()
+    (file,) = (await chat.messages())[-1]["files"]
+    assert not file.get("is_external")
+    assert may_have_token(URL(file["url_private_download"]), environment.slack_api_url)
+
+
+async def test_a_stream_holds_a_full_message_and_lasts_until_it_is_rolled_over(chat, stream, wait):
+    slot, text = chat.slot("long"), "word " * (MESSAGE_BYTES // 5 - 1) + "end"
+    await stream.show(slot, text[:100], {})
+    await wait(ROLLOVER_SECONDS)
+    await stream.stop(slot, text, {}, blocks.small_print("A footer"))
+    assert "word end" in str((await chat.messages())[-1])
+
+
+async def test_a_stopped_stream_is_told_from_other_refusals(chat, stream):
+    slot = chat.slot("short")
+    await stream.show(slot, "One,", {})
+    await stream.stop(slot, "One, two.", {}, [])
+    chunks = [{"type": "markdown_text", "text": "Three."}]
+    with pytest.raises(ChatRefused, match="message_not_in_streaming_state"):
+        await chat.api.call(
+            "chat.appendStream", channel=slot.place.channel, ts=stream.ts, chunks=chunks
+        )

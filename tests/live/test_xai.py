@@ -1,80 +1,94 @@
-"""Against real xAI. These requests are billed to XAI_API_KEY."""
+"""What the code assumes of xAI, and its documents do not promise. These requests are billed."""
 
-import json
-from dataclasses import dataclass, field
+import asyncio
 
 import pytest
 
-from grokdesk.config import shipped_manifest
-from grokdesk.errors import ChainLost
+from grokdesk.declare import load_actions
+from grokdesk.errors import ChainLost, ModelError
 from grokdesk.grok import Grok
-from grokdesk.records import Function, Item, Prompt, ServerTool, Usage
-
-pytestmark = [pytest.mark.live, pytest.mark.timeout(300)]
-
-MODEL = json.loads(shipped_manifest())["model"]["name"]
-LOCKER = Function(
-    "locker_code",
-    "Get the code of a person's locker.",
-    {"type": "object", "properties": {"person": {"type": "string"}}, "required": ["person"]},
-)
+from grokdesk.grok.probe import list_models
+from grokdesk.records import Item, ServerTool
+from grokdesk.setup.live.model import FOLLOW_UP, QUESTION, SEARCH, Heard
 
 
-@dataclass
-class Session:
-    grok: Grok
-    written: list = field(default_factory=list)
-    steps: list = field(default_factory=list)
-    stored: list = field(default_factory=list)
-
-    async def ask(self, item, **settings):
-        prompt = Prompt(MODEL, "Be brief.", (item,), **settings)
-        answer = (await self.grok.ask(prompt, self, Usage())).item
-        self.stored.append(answer.response_id)
-        return answer
-
-    def write(self, text):
-        self.written.append(text)
-
-    def show(self, step):
-        self.steps.append(step)
+@pytest.fixture(autouse=True)
+def host(environment, file, needed):
+    needed("XAI_API_KEY")
+    if not environment.key_is_xais or file.current.model.api != "responses":
+        pytest.skip("these are about xAI's gRPC API")
+    return environment.xai_api_host, environment.xai_api_insecure
 
 
-@pytest.fixture
-async def session(needed, environment):
-    key = needed("XAI_API_KEY")
-    async with Grok(key, environment.xai_api_host, environment.xai_api_insecure) as grok:
-        session = Session(grok)
-        yield session
-        for response_id in session.stored:
-            await grok.forget(response_id)
+async def test_the_host_answers_and_lists_the_manifests_models(needed, host, file):
+    models = await list_models(needed("XAI_API_KEY"), *host)
+    assert {file.current.model.name, file.current.batch.model} <= set(models)
 
 
-async def test_a_search_streams_and_has_sources(session):
-    question = Item("user", "Search the web: what is the newest Python release?")
-    answer = await session.ask(question, tools=(ServerTool("web_search"),))
-    assert len(session.written) > 1
-    assert "web_search" in [step.name for step in session.steps]
-    assert answer.sources
+async def test_the_listed_prices_are_in_the_unit_that_requests_are_billed_in(
+    grok, needed, host, file, stand_ins
+):
+    listed = (await list_models(needed("XAI_API_KEY"), *host))[file.current.model.name]
+    if stand_ins:  # it charges what it is told to, whatever the tokens
+        stand_ins[1].will_say("Good luck, Marmot.", usd=0.00003)
+    await grok.ask(QUESTION)
+    (usage,) = grok.usages
+    counted = (usage.input_tokens - usage.cached_tokens) * listed.input
+    counted += usage.cached_tokens * listed.cached + usage.output_tokens * listed.output
+    assert listed.context_tokens
+    assert 0.5 < counted / usage.ticks < 2
 
 
-async def test_a_client_call_takes_its_result(session):
-    asked = await session.ask(Item("user", "Get Dana's locker code."), functions=(LOCKER,))
-    (call,) = asked.calls
-    assert (call.name, json.loads(call.arguments)["person"].lower()) == ("locker_code", "dana")
-    result = Item("tool", "731", answers=call.id)
-    answer = await session.ask(result, functions=(LOCKER,), previous_response_id=asked.response_id)
-    assert "731" in answer.text
+async def test_a_wrong_key_is_told_from_other_refusals(host):
+    with pytest.raises(ModelError, match="does not accept it"):
+        await list_models("xai-not-a-key", *host)
 
 
-async def test_a_follow_up_continues_the_chain(session):
-    first = await session.ask(Item("user", "Our project is called Marmot. Say OK."))
-    follow_up = Item("user", "What is our project called?")
-    assert "Marmot" in (await session.ask(follow_up, previous_response_id=first.response_id)).text
+async def test_a_search_reports_its_cost(grok):
+    await grok.ask(SEARCH, tools=(ServerTool("web_search"),), max_turns=1)
+    (usage,) = grok.usages
+    assert usage.server_calls
+    assert usage.ticks
+    assert usage.input_tokens
 
 
-async def test_a_deleted_response_cannot_be_continued(session):
-    first = await session.ask(Item("user", "Say OK."))
-    await session.grok.forget(first.response_id)
+async def test_an_unstored_answer_can_be_continued_as_zero_data_retention_needs(grok):
+    first = await grok.ask(QUESTION, store=False)
+    assert first.blob
+    assert "Marmot" in (await grok.ask(QUESTION, first, FOLLOW_UP, store=False)).text
+
+
+async def test_a_deleted_response_is_told_from_other_refusals(grok):
+    first = await grok.ask(QUESTION, store=True)
+    await grok.clean_up()
     with pytest.raises(ChainLost):
-        await session.ask(Item("user", "Again."), previous_response_id=first.response_id)
+        await grok.ask(FOLLOW_UP, previous_response_id=first.response_id, store=True)
+
+
+async def test_no_shipped_action_has_a_reserved_name_or_a_refused_schema(grok, tmp_path):
+    actions = load_actions(tmp_path).actions.values()
+    functions = tuple(action.function for action in actions)
+    tools = tuple(map(ServerTool, ("web_search", "x_search", "code_execution")))
+    answer = await grok.ask(Item("user", "Say OK, with no tool."), functions=functions, tools=tools)
+    assert functions
+    assert answer.text
+
+
+async def test_a_cache_key_and_an_askers_hash_are_accepted(grok):
+    assert (await grok.ask(QUESTION, conversation="live-test", safety_identifier="0" * 32)).text
+
+
+async def test_a_cancelled_request_leaves_nothing_stored(grok, needed, host):
+    class Impatient(Heard):
+        def write(self, text):
+            asking.cancel()
+
+    asking = asyncio.create_task(grok.ask(QUESTION, heard=Impatient(), store=True))
+    with pytest.raises(asyncio.CancelledError):
+        await asking
+    (usage,) = grok.usages
+    assert usage.started  # so it is booked at its estimate: no API says what it was billed
+    async with Grok(needed("XAI_API_KEY"), *host) as client:
+        await client.forget(usage.response_id)
+    with pytest.raises(ChainLost):
+        await grok.ask(FOLLOW_UP, previous_response_id=usage.response_id, store=True)

@@ -5,7 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from grokdesk.config import Environment
 from grokdesk.declare import load_actions
+from grokdesk.errors import SetupError
 from grokdesk.setup.local import BUILT_IN
 from grokdesk.testing import Office
 
@@ -113,3 +115,34 @@ async def test_the_doctor_knows_each_action_that_the_bot_supplies_to_the_manifes
     actions = office.bot.desk.actions
     switched = {name for name, each in actions.items() if not (each.tool or each.watch_only)}
     assert switched - set(from_files) == set(BUILT_IN)
+
+
+async def test_a_rotating_token_is_refused(grokdesk):
+    token = "xoxe.xoxb-1-abc"
+    assert (
+        "12 hours" in failures(await grokdesk("doctor", SLACK_BOT_TOKEN=token))["SLACK_BOT_TOKEN"]
+    )
+    with pytest.raises(SetupError, match="rotating"):
+        Environment.of(
+            {"SLACK_BOT_TOKEN": token, "SLACK_APP_TOKEN": "a", "XAI_API_KEY": "k"}
+        ).require_to_run()
+
+
+async def test_the_models_api_says_which_names_are_retired(grokdesk, model, tmp_path):
+    model.account.aliases_by_model = {"grok-3": ["grok-3-latest"], "grok-9": ["grok-4.3"]}
+    (tmp_path / "manifest.json").write_text(json.dumps({"model": {"name": "grok-3-latest"}}))
+
+    result = await grokdesk("doctor")
+
+    assert "ok    model.name" in result.output
+    assert "batch.model: grok-4.3 is retired or renamed: grok-9 answers" in result.output
+
+
+async def test_a_bot_without_agent_view_passes_and_answers(grokdesk, slack, office):
+    office.configure(slack={"features": {"agent_view": False}})
+    office.model.will_say("Hello.")
+
+    assert (await office.user("dana").says("@Grok hello")).answers == ["Hello."]
+    slack.scopes = office.slack.scopes
+    assert "assistant:write" not in slack.scopes
+    assert (await grokdesk("doctor")).exit_code == 0

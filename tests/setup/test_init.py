@@ -111,3 +111,20 @@ def test_the_example_passes_under_plain_pytest(tmp_path):
     run = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
     assert "1 passed" in run.stdout, run.stdout
     assert "Warning" not in run.stdout + run.stderr
+
+
+async def test_the_apps_json_is_saved_in_case_the_link_opens_an_empty_form(grokdesk, tmp_path):
+    result = await grokdesk("init", **NO_TOKENS)
+
+    saved = (tmp_path / "slack-app.json").read_text()
+    assert saved == (await grokdesk("slack-manifest")).stdout
+    assert "From a manifest, and paste slack-app.json" in result.output
+    again = await grokdesk("init", "--request-url", "https://bot.example.com/", **NO_TOKENS)
+    assert "slack-app.json differs" in again.output
+    assert (tmp_path / "slack-app.json").read_text() == saved
+
+
+async def test_a_plain_http_request_url_is_refused_before_anything_is_made(grokdesk, tmp_path):
+    result = await grokdesk("init", "--request-url", "http://bot.example.com/slack/events")
+    assert "must be https" in result.output
+    assert contents(tmp_path) == {}

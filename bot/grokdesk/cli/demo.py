@@ -40,6 +40,9 @@ def demo(port: int | None, no_browser: bool, terminal: bool) -> None:
         if wants_page or (interactive and not terminal):
             asyncio.run(launch(environment, port or 0, browser=interactive and not no_browser))
         else:
+            if not environment.key_is_xais:  # the stories need xAI's own tools
+                click.echo("XAI_API_KEY is for the server at XAI_BASE_URL, so it is not used here.")
+                environment = environment.model_copy(update={"xai_api_key": None})
             asyncio.run(show(environment, interactive=interactive))
 
 

@@ -45,7 +45,7 @@ async def _erase(scope: "Scope") -> str:
     from grokdesk.store.erasure import FORGOTTEN
 
     env = Environment.load()
-    key = env.xai_api_key.get_secret_value() if env.xai_api_key else ""
+    key = env.xai_api_key.get_secret_value() if env.xai_api_key and env.key_is_xais else ""
     grok = Grok(key, env.xai_api_host, env.xai_api_insecure) if key else nullcontext()
     order = Request(f"forget:{uuid.uuid4().hex}", "halted", "operator", Place(""))
     async with existing_store() as store, grok as model:

@@ -31,7 +31,10 @@ def init(folder: Path, interactive: bool, request_url: str | None) -> None:
     quieten_grpc()
     from grokdesk.cli.interview import Interview
     from grokdesk.setup.folder import furnish
+    from grokdesk.slack.app_manifest import check_request_url
 
+    if request_url is not None:
+        check_request_url(request_url)
     try:
         click.echo(f"In {folder.absolute()}:")
         for name, is_new in furnish(folder):
@@ -57,8 +60,8 @@ def _say_what_is_next(folder: Path, missing: list[str]) -> None:
         click.echo(f"  Add {', '.join(missing)} to .env, or run this again.")
     if folder.resolve() != Path.cwd():
         click.echo(f"  cd {shlex.quote(str(folder))}")
-    click.echo("  grokdesk doctor   # check everything")
-    click.echo("  grokdesk run      # then invite @Grok to a channel, and mention it")
-    click.echo("  pytest            # test your actions")
+    click.echo("  grokdesk doctor --live  # check everything, in a channel that has @Grok")
+    click.echo("  grokdesk run            # then mention @Grok there")
+    click.echo("  pytest                  # test your actions")
     if not find_spec("pytest_asyncio"):
         click.echo(needs_extra("pytest", "testing"))

@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 
 from grokdesk.cli.doctor import show
-from grokdesk.config import Environment, ManifestFile, shipped_manifest
-from grokdesk.config.environment import DOTENV, WHERE_TO_GET, read_dotenv
+from grokdesk.config import Environment, Manifest, ManifestFile, shipped_manifest
+from grokdesk.config.environment import DOTENV, read_dotenv
 from grokdesk.setup.credentials import Checked, check_credential, owner_of
 from grokdesk.setup.findings import Finding
-from grokdesk.setup.folder import save_variable
-from grokdesk.slack.app_manifest import app_manifest, create_link
+from grokdesk.setup.folder import SLACK_APP, save_slack_app, save_variable
+from grokdesk.slack.app_manifest import PASTE_INSTEAD, app_manifest, create_link
 
 # Saved with the tokens, so that the bot sends them where they were checked.
 ADDRESSES = ("SLACK_API_URL", "XAI_API_HOST", "XAI_API_INSECURE", "XAI_BASE_URL")
@@ -41,7 +41,7 @@ class Interview:
     def conduct(self, interactive: bool) -> None:
         variables = self._environment.variables
         if "SLACK_BOT_TOKEN" not in variables:
-            click.echo(f"\nCreate the Slack app with this link, and install it:\n{self._link()}")
+            self._offer_app()
         click.echo()
         self._save_settings()
         for name in self._names:
@@ -52,11 +52,22 @@ class Interview:
         if interactive:
             for name in self.missing:
                 self._ask(name)
+        if self._environment.has_own_server and "XAI_API_HOST" not in variables:
+            click.echo('For XAI_BASE_URL, the manifest needs "chat_completions" as model.api.')
 
-    def _link(self) -> str:
+    def _manifest(self) -> Manifest:
         path = self._folder / self._environment.grokdesk_manifest
-        file = ManifestFile(path, self._environment.variables, default=shipped_manifest())
-        return create_link(app_manifest(file.current, self._request_url))
+        return ManifestFile(path, self._environment.variables, default=shipped_manifest()).current
+
+    def _offer_app(self) -> None:
+        app = app_manifest(self._manifest(), self._request_url)
+        click.echo(f"\nCreate the Slack app with this link, and install it:\n{create_link(app)}")
+        path = self._folder / SLACK_APP
+        is_current = save_slack_app(self._folder, app)
+        source = (
+            str(path) if is_current else f"what `grokdesk slack-manifest` prints ({path} differs)"
+        )
+        click.echo(f"\n{PASTE_INSTEAD} {source}.")
 
     def _save_settings(self) -> None:
         settings = {name: self._environment.variables.get(name) for name in ADDRESSES}
@@ -76,7 +87,7 @@ class Interview:
 
     def _ask(self, name: str) -> None:
         if name in self.missing:
-            click.echo(f"\nFor {name}, {WHERE_TO_GET[name]}.")
+            click.echo(f"\nFor {name}, {self._environment.where_to_get(name)}.")
         while name in self.missing:
             question = f"Paste {name} (hidden; Enter skips)"
             pasted = click.prompt(question, default="", show_default=False, hide_input=True)
@@ -90,7 +101,8 @@ class Interview:
                 self._take(name, value)
 
     def _take(self, name: str, value: str) -> bool:
-        finding, _, unreachable = self._check(name, value)
+        checked = self._check(name, value)
+        finding, unreachable = checked.finding, checked.unreachable
         if finding.failed and not unreachable:
             show(finding)
             return False
@@ -99,7 +111,7 @@ class Interview:
         if unreachable:
             show(Finding("warn", name, f"Saved unchecked. {finding.text}"))
         else:
-            show(Finding("ok", name, f"{finding.text}; saved in .env"))
+            show(finding._replace(text=f"{finding.text.rstrip('.')}; saved in .env"))
         return True
 
     def _check(self, name: str, value: str) -> Checked:

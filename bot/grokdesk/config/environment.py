@@ -16,6 +16,11 @@ from grokdesk.errors import SetupError
 DOTENV = Path(".env")
 VARIABLE_NAME = re.compile(r"[\w.-]+", re.ASCII)
 ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r"})
+XAI_DOMAINS = (".x.ai", ".grok.com")
+ROTATING = (
+    "It is a rotating token (xoxe), which expires in 12 hours, and the bot does not renew it. "
+    "Create the app again without token rotation."
+)
 
 WHERE_TO_GET = {
     "SLACK_BOT_TOKEN": (
@@ -90,7 +95,7 @@ class Environment(BaseModel):
     @property
     def has_own_server(self) -> bool:
         """Whether XAI_BASE_URL names a server that is not xAI's."""
-        return not (urlsplit(self.xai_base_url).hostname or "").endswith(".x.ai")
+        return not (urlsplit(self.xai_base_url).hostname or "").endswith(XAI_DOMAINS)
 
     @property
     def key_is_xais(self) -> bool:
@@ -101,15 +106,22 @@ class Environment(BaseModel):
         key = self.xai_api_key.get_secret_value() if self.xai_api_key else ""
         return "XAI_API_HOST" in self.variables and key.startswith("xai-")
 
+    def where_to_get(self, name: str) -> str:
+        if name == "XAI_API_KEY" and self.has_own_server and "XAI_API_HOST" not in self.variables:
+            return "use the key of the server at XAI_BASE_URL, or any word if it needs none"
+        return WHERE_TO_GET[name]
+
     def require_to_run(self) -> None:
         """Name every variable that the bot still needs, and where to get it."""
         needed = ["SLACK_BOT_TOKEN", "PORT" if self.over_http else "SLACK_APP_TOKEN", "XAI_API_KEY"]
         missing = [name for name in needed if getattr(self, name.lower()) is None]
         if missing:
-            lines = "".join(f"\n  {name}: {WHERE_TO_GET[name]}" for name in missing)
+            lines = "".join(f"\n  {name}: {self.where_to_get(name)}" for name in missing)
             raise SetupError(
                 f"Run `grokdesk init`, or set these in the environment or .env:{lines}"
             )
+        if self.slack_bot_token and self.slack_bot_token.get_secret_value().startswith("xoxe"):
+            raise SetupError(f"SLACK_BOT_TOKEN: {ROTATING}")
 
 
 def read_dotenv(path: Path) -> dict[str, str]:
@@ -144,6 +156,10 @@ def _filled(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _is_private_route(url: str) -> bool:
+    try:
+        urlsplit(url)
+    except ValueError:
+        return False
     scheme, _, rest = url.lower().partition("://")
     host = rest.partition("/")[0]
     return bool(host) and (scheme == "https" or (scheme == "http" and _is_loopback(host)))

@@ -53,7 +53,9 @@ def _on_this_machine(environment: Environment, manifest: Manifest | None) -> Ite
 async def _with_the_services(environment: Environment, manifest: Manifest | None) -> list[Finding]:
     async def check(name: str) -> Checked:
         value = environment.variables.get(name, "").strip()
-        return await check_credential(name, value, environment)
+        return await check_credential(
+            name, value, environment, manifest.model.api if manifest else ""
+        )
 
     way_in = "SLACK_SIGNING_SECRET" if environment.over_http else "SLACK_APP_TOKEN"
     bot, app, key = await asyncio.gather(*map(check, ["SLACK_BOT_TOKEN", way_in, "XAI_API_KEY"]))
@@ -61,9 +63,13 @@ async def _with_the_services(environment: Environment, manifest: Manifest | None
         unchecked = skipped("scopes, models", "a valid manifest")
         return [bot.finding, app.finding, key.finding, unchecked]
     scopes = skipped("scopes", "Slack's list for a working SLACK_BOT_TOKEN")
-    if bot.grants is not None:
-        scopes = check_scopes(app_manifest(manifest)["oauth_config"]["scopes"]["bot"], bot.grants)
-    models = [skipped("models", "a working XAI_API_KEY")]
-    if key.grants is not None:
-        models = list(check_models(manifest, key.grants))
+    if bot.scopes is not None:
+        scopes = check_scopes(app_manifest(manifest)["oauth_config"]["scopes"]["bot"], bot.scopes)
+    models = [skipped("models", "the list for a working XAI_API_KEY")]
+    if key.models is not None:
+        models = list(check_models(manifest, key.models, at_xai=environment.key_is_xais))
+    can_answer = environment.key_is_xais or manifest.model.api == "chat_completions"
+    if not (can_answer or key.finding.failed):
+        fix = "Set model.api to chat_completions, or unset XAI_BASE_URL."
+        models.append(Finding("FAIL", "model.api", f"The key is for XAI_BASE_URL, not xAI. {fix}"))
     return [bot.finding, scopes, app.finding, key.finding, *models]

@@ -5,19 +5,24 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from pydantic import SecretStr
+
 from grokdesk.config import Environment, Manifest
-from grokdesk.config.environment import WHERE_TO_GET
+from grokdesk.config.environment import ROTATING
 from grokdesk.errors import ChatRefused, ChatUnavailable, ModelBusy, ModelError
-from grokdesk.grok.probe import RETIRED_PREFIXES, usable_models
+from grokdesk.grok.own_server import served_models
+from grokdesk.grok.probe import list_models
 from grokdesk.setup.findings import Finding
 from grokdesk.slack.probe import installation, try_socket_mode
 
 PREFIXES = {"SLACK_BOT_TOKEN": "xoxb-", "SLACK_APP_TOKEN": "xapp-", "XAI_API_KEY": "xai-"}
+VERSION = re.compile(r"\d+(\.\d+)?")
 
 
 class Checked(NamedTuple):
     finding: Finding
-    grants: set[str] | None = None  # a bot token's scopes, or a key's models
+    scopes: set[str] | None = None  # a bot token's
+    models: dict[str, str] | None = None  # each name that a key may use, and the model behind it
     unreachable: bool = False  # so the value itself may be right
 
 
@@ -26,12 +31,18 @@ def owner_of(value: str) -> str | None:
     return next((name for name, prefix in PREFIXES.items() if value.startswith(prefix)), None)
 
 
-async def check_credential(name: str, value: str, environment: Environment) -> Checked:
-    """A value that belongs elsewhere is sent nowhere."""
-    where = f"To fix this, {WHERE_TO_GET[name]}."
+async def check_credential(
+    name: str, value: str, environment: Environment, api: str = ""
+) -> Checked:
+    """A value that belongs elsewhere is sent nowhere. `api` is the manifest's, if known."""
+    where = f"To fix this, {environment.where_to_get(name)}."
+    if value.startswith(("xoxe.", "xoxe-")):
+        return Checked(Finding("FAIL", name, ROTATING))
     if fault := _fault_in(name, value):
         return Checked(Finding("FAIL", name, f"{fault} {where}"))
     try:
+        if name == "XAI_API_KEY":
+            return await _ask_about_key(value, environment, api)
         return await _ask_about(name, value, environment)
     except ChatRefused as error:
         return Checked(Finding("FAIL", name, f"Slack refuses it ({error}). {where}"))
@@ -49,7 +60,7 @@ def _fault_in(name: str, value: str) -> str | None:
         return f"This value is swapped: one that starts with {PREFIXES[owner]} goes in {owner}."
     if value.startswith("xoxp-"):
         return "This is a user token (xoxp-), which acts as a person."
-    if name in PREFIXES and not re.fullmatch(r"[\w.=+/-]+", value, re.ASCII):
+    if name in PREFIXES and not re.fullmatch(r"[!#-&(-_a-~]+", value):  # ASCII, less quotes
         return "It has a space, a quote or another stray character in it."
     if name in PREFIXES and name.startswith("SLACK_") and not owner:
         return f"It should start with {PREFIXES[name]}."
@@ -64,11 +75,23 @@ async def _ask_about(name: str, value: str, environment: Environment) -> Checked
         case "SLACK_APP_TOKEN":
             await try_socket_mode(value, environment.slack_api_url)
             return Checked(Finding("ok", name, "Slack offers a Socket Mode connection"))
-        case "XAI_API_KEY":
-            host, insecure = environment.xai_api_host, environment.xai_api_insecure
-            models = await usable_models(value, host, insecure)
-            return Checked(Finding("ok", name, "xAI accepts it"), models)
     return Checked(Finding("ok", name, "set; only a request from Slack can prove it"))
+
+
+async def _ask_about_key(key: str, environment: Environment, api: str) -> Checked:
+    name = "XAI_API_KEY"
+    environment = environment.model_copy(update={"xai_api_key": SecretStr(key)})
+    if environment.key_is_xais and not (environment.has_own_server and api == "chat_completions"):
+        models = await list_models(key, environment.xai_api_host, environment.xai_api_insecure)
+        return Checked(
+            Finding("ok", name, "xAI accepts it"),
+            models={alias: model.name for alias, model in models.items()},
+        )
+    if (served := await served_models(key, environment.xai_base_url)) is None:
+        text = "The server at XAI_BASE_URL lists no models. Try `grokdesk doctor --live`."
+        return Checked(Finding("warn", name, text))
+    finding = Finding("ok", name, "the server at XAI_BASE_URL accepts it")
+    return Checked(finding, models={model: model for model in served})
 
 
 def check_scopes(needed: list[str], granted: set[str]) -> Finding:
@@ -78,17 +101,27 @@ def check_scopes(needed: list[str], granted: set[str]) -> Finding:
     return Finding("ok", "scopes", f"all {len(needed)} are granted")
 
 
-def check_models(manifest: Manifest, offered: set[str]) -> Iterator[Finding]:
-    names = {"model.name": manifest.model.name, "batch.model": manifest.batch.model}
+def check_models(manifest: Manifest, offered: dict[str, str], *, at_xai: bool) -> Iterator[Finding]:
+    names = {"model.name": manifest.model.name}
+    if at_xai:  # no other server runs batches
+        names["batch.model"] = manifest.batch.model
     for channel, own in manifest.channels.items():
         if own.model:
             names[f"channels.{channel}.model"] = own.model
     for key, name in names.items():
-        near = get_close_matches(name.lower(), offered) or sorted(offered)
-        fix = f"Try {' or '.join(near)}." if near else "Allow it at https://console.x.ai."
-        if name.startswith(RETIRED_PREFIXES):
-            yield Finding("FAIL", key, f"{name} is retired, so another model would answer. {fix}")
+        near = get_close_matches(name.lower(), offered) or sorted(offered)[:5]
+        fix = f"Try {' or '.join(near)}." if near else "Allow the key a model."
+        if name in offered and _version(name) not in (None, _version(offered[name])):
+            text = f"{name} is retired or renamed: {offered[name]} answers instead. Name that one."
+            yield Finding("warn", key, text)
         elif name in offered:
             yield Finding("ok", key, f"{name} is available")
-        else:
-            yield Finding("FAIL", key, f"xAI does not offer {name} to this key. {fix}")
+        elif at_xai:
+            text = f"xAI does not list {name}: it is misspelt, retired or closed to this key."
+            yield Finding("FAIL", key, f"{text} {fix}")
+        else:  # some servers answer to any name
+            yield Finding("warn", key, f"The server at XAI_BASE_URL does not list {name}. {fix}")
+
+
+def _version(model: str) -> str | None:
+    return found[0] if (found := VERSION.search(model)) else None

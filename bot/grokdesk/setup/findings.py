@@ -2,11 +2,13 @@
 
 from typing import Literal, NamedTuple
 
+Status = Literal["ok", "skip", "warn", "FAIL"]
+
 
 class Finding(NamedTuple):
     """The text of a warning or a failure names the fix."""
 
-    status: Literal["ok", "skip", "warn", "FAIL"]
+    status: Status
     subject: str
     text: str
 

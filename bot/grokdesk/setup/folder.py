@@ -11,6 +11,7 @@ from grokdesk.config.environment import DOTENV, dotenv_line
 from grokdesk.records import Json
 
 PRIVATE = 0o600
+SLACK_APP = "slack-app.json"
 DOTENV_HEADER = "# NAME=value, one to a line. Keep this file out of version control.\n"
 GITIGNORE = ".env\n*.db\n*.db-shm\n*.db-wal\n*.db.lock\n__pycache__/\n.pytest_cache/\n.venv/\n"
 PYTEST_INI = "[pytest]\nasyncio_mode = auto\nasyncio_default_fixture_loop_scope = function\n"
@@ -77,6 +78,12 @@ def save_variable(folder: Path, name: str, value: str) -> None:
     path.chmod(PRIVATE)
     with path.open("a", encoding="utf-8") as file:
         file.write(gap + dotenv_line(name, value))
+
+
+def save_slack_app(folder: Path, app: Json) -> bool:
+    """Save the Slack app's manifest. False means that a file which differs was kept."""
+    path, text = folder / SLACK_APP, _json(app)
+    return _create(path, text, 0o666) or path.read_bytes() == text.encode()
 
 
 def _create(path: Path, text: str, mode: int) -> bool:

@@ -1,6 +1,7 @@
 """The manifest that creates the Slack app, with only the scopes that the bot needs."""
 
 import json
+import re
 from typing import Any
 from urllib.parse import quote
 
@@ -12,7 +13,6 @@ from grokdesk.slack import ask_modal
 CONVERSATION_KINDS = ("channels", "groups", "im", "mpim")
 SCOPES = (
     "app_mentions:read",
-    "assistant:write",
     "chat:write",
     "commands",
     "files:read",
@@ -24,25 +24,53 @@ ACTION_SCOPES = ("chat:write.public", "files:write")
 EVENTS = (
     "app_mention",
     "app_home_opened",
-    "app_context_changed",  # without it, a direct message does not say what is open beside it
-    "agent_session_stopped",
     *(f"message.{kind}" for kind in CONVERSATION_KINDS),
+)
+# Without the first, a direct message does not say what is open beside it.
+AGENT_EVENTS = ("app_context_changed", "agent_session_stopped")
+PASTE_INSTEAD = (
+    "If the form is empty, open https://api.slack.com/apps, choose Create New App > "
+    "From a manifest, and paste"
 )
 
 
 def app_manifest(manifest: Manifest, request_url: str | None = None) -> Json:
     """The admin's `slack` section over what the bot needs. Socket Mode unless there is a URL."""
-    if request_url is not None and not request_url.startswith(("https://", "http://")):
-        raise SetupError("The request URL must look like https://bot.example.com/slack/events.")
+    if request_url is not None:
+        check_request_url(request_url)
     app: Json = _merge(_needed(manifest), manifest.slack, "slack")
-    settings = app["settings"]
+    if not has_agent_view(manifest):
+        del app["features"]["agent_view"]
+    settings, commands = app["settings"], app["features"]["slash_commands"]
+    if settings.get("token_rotation_enabled"):
+        raise SetupError(
+            "Remove slack.settings.token_rotation_enabled from the manifest: the bot does not "
+            "renew its token, so it would stop after 12 hours, and Slack cannot undo the setting."
+        )
     settings["socket_mode_enabled"] = request_url is None
     if request_url:
         settings["event_subscriptions"]["request_url"] = request_url
         settings["interactivity"]["request_url"] = request_url
-        for command in app["features"]["slash_commands"]:
+        for command in commands:
             command["url"] = request_url
+    for part in settings["event_subscriptions"], settings["interactivity"], *commands:
+        if url := part.get("request_url") or part.get("url"):
+            check_request_url(str(url))
     return app
+
+
+def has_agent_view(manifest: Manifest) -> bool:
+    """True unless the manifest sets `slack.features.agent_view` to null or false."""
+    features = manifest.slack.get("features")
+    return not isinstance(features, dict) or features.get("agent_view", {}) not in (None, False)
+
+
+def check_request_url(url: str) -> None:
+    if not re.fullmatch(r"https://[^\s/?#]+\S*", url):
+        raise SetupError(
+            "Slack sends people's messages to the request URL, so it must be https, like "
+            "https://bot.example.com/slack/events."
+        )
 
 
 def create_link(app_manifest: Json) -> str:
@@ -52,7 +80,13 @@ def create_link(app_manifest: Json) -> str:
 
 
 def _needed(manifest: Manifest) -> Json:
-    scopes = list(SCOPES)
+    scopes, events, agent = list(SCOPES), list(EVENTS), {}
+    if has_agent_view(manifest):
+        scopes.append("assistant:write")
+        events += AGENT_EVENTS
+        agent = {
+            "agent_view": {"agent_description": "Researches questions and acts for your team."}
+        }
     # Listed, not just enabled: an admin can switch one on live, but a scope needs a reinstall.
     if manifest.actions:
         scopes += ACTION_SCOPES
@@ -73,7 +107,7 @@ def _needed(manifest: Manifest) -> Json:
     return {
         "display_information": {"name": "Grok"},
         "features": {
-            "agent_view": {"agent_description": "Researches questions and acts for your team."},
+            **agent,
             "app_home": {
                 "home_tab_enabled": True,
                 "messages_tab_enabled": True,
@@ -85,7 +119,7 @@ def _needed(manifest: Manifest) -> Json:
         },
         "oauth_config": {"scopes": {"bot": sorted(scopes)}},
         "settings": {
-            "event_subscriptions": {"bot_events": list(EVENTS)},
+            "event_subscriptions": {"bot_events": events},
             "interactivity": {"is_enabled": True},
         },
     }

@@ -163,6 +163,7 @@ class Office:
         # Only what the app would ask for, so that a call that needs more fails here too.
         app = app_manifest(self.manifest_file.current)
         self.slack.scopes = set(app["oauth_config"]["scopes"]["bot"])
+        self.slack.subscriptions = set(app["settings"]["event_subscriptions"]["bot_events"])
 
 
 def _disconnected(manifest: Json) -> Json:

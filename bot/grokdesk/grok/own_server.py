@@ -1,0 +1,30 @@
+"""Asks the server at XAI_BASE_URL about a key, with a call that generates nothing."""
+
+import aiohttp
+
+from grokdesk.errors import ModelBusy, ModelError
+
+PATIENCE_SECONDS = 5
+
+
+async def served_models(api_key: str, base_url: str) -> set[str] | None:
+    """The names of its models, or None if it does not list them. A ModelError names the fix."""
+    session = aiohttp.ClientSession(
+        headers={"Authorization": f"Bearer {api_key}"},
+        timeout=aiohttp.ClientTimeout(PATIENCE_SECONDS),
+        trust_env=base_url.lower().startswith("https:"),  # no proxy sees a bare key
+    )
+    try:
+        async with (
+            session,
+            session.get(f"{base_url.rstrip('/')}/models", allow_redirects=False) as reply,
+        ):
+            if reply.status in (401, 403):
+                raise ModelError("The server at XAI_BASE_URL refuses it. Use that server's key.")
+            if reply.status >= 500:
+                raise ModelBusy(f"The server at XAI_BASE_URL answers {reply.status}. See its log.")
+            return {str(model["id"]) for model in (await reply.json())["data"]}
+    except (aiohttp.ContentTypeError, KeyError, TypeError, ValueError):
+        return None
+    except (aiohttp.ClientError, TimeoutError):
+        raise ModelBusy("Cannot reach XAI_BASE_URL. Check it, and that its server runs.") from None
