@@ -13,7 +13,6 @@ from grokdesk.core.turn import CannotGoOn, Turn
 from grokdesk.errors import ContextFull, ModelError
 from grokdesk.ports import Unseen
 from grokdesk.records import Item, Prompt, Usage
-from grokdesk.store.repairs import Repairs
 from grokdesk.store.summaries import History, Passage
 
 KEPT_WHOLE = 1 / 4  # of the window, for the newest turns
@@ -47,7 +46,7 @@ class Compaction:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         self._summaries = desk.store.summaries
-        self._repairs = Repairs(desk.store.db)
+        self._repairs = desk.store.repairs
 
     def _window(self, model: str) -> int:
         return self._desk.prices.context_tokens(self._desk.manifest, model)

@@ -12,7 +12,6 @@ from grokdesk.core.turn import Turn
 from grokdesk.errors import AttachmentRefused, ContextFull, FunctionRefused, ModelRejected
 from grokdesk.ports import Unseen
 from grokdesk.records import Attachment, Function, Item, Prompt, Usage
-from grokdesk.store.repairs import Repairs
 
 Part = TypeVar("Part", Attachment, Function)
 
@@ -29,7 +28,7 @@ log = structlog.get_logger()
 class RefusedParts:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
-        self._repairs = Repairs(desk.store.db)
+        self._repairs = desk.store.repairs
         self._functions: set[tuple[str, str, str]] = set()  # until a restart, or a new schema
 
     async def without_known(self, turn: Turn, prompt: Prompt) -> Prompt:

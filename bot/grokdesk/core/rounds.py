@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import stamina
 
 from grokdesk.core.compaction import Compaction
-from grokdesk.core.desk import Desk, scene_of
+from grokdesk.core.desk import Desk
 from grokdesk.core.model_requests import ask_model
 from grokdesk.core.money.budget import PromptOutdated, turn_limit_notice
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
-from grokdesk.core.policy import PRIVATE_TOOLS, Converse, Scene
+from grokdesk.core.policy import Scene
+from grokdesk.core.privacy import guarding, sendable
 from grokdesk.core.prompts import fingerprint, prompt_for
 from grokdesk.core.receipt import NO_ANSWER
 from grokdesk.core.refused_parts import RefusedParts
@@ -92,11 +93,7 @@ class Rounds:
         settings = desk.manifest.for_channel(channel).model
         if request.place in self._unstorable:
             settings = settings.model_copy(update={"store": False})
-        unsent = await self._transcript.unsent(request.place, fingerprint(settings))
-        scene = scene_of(request, await desk.directory.person(request.user), channel, unsent.marks)
-        if refusal := desk.decide(scene, Converse()).refusal:
-            raise CannotGoOn(Notice(refusal), erase=True)
-
+        scene, unsent = await sendable(desk, request, channel, fingerprint(settings))
         prompt = await prompt_for(desk, scene, settings, unsent)
         prompt = await self._refused.without_known(turn, prompt)
         if round_.was_blank:
@@ -105,7 +102,8 @@ class Rounds:
         usage = Usage()
         try:
             async with at_most_once(desk, request, prompt, usage):
-                completion = await self._send(turn, scene, prompt, unsent, usage)
+                async with guarding(desk, turn, scene, prompt, usage):
+                    completion = await self._send(turn, scene, prompt, unsent, usage)
                 if _is_worth_asking_again(completion) and not round_.was_blank:
                     round_.was_blank = True
                     return False
@@ -130,8 +128,7 @@ class Rounds:
     async def _save(
         self, request: Request, prompt: Prompt, sent: Unsent, completion: Completion, usage: Usage
     ) -> None:
-        private = not PRIVATE_TOOLS.isdisjoint(completion.item.tools_used)
-        answer = replace(completion.item, private=private)
+        answer = completion.item
         if _cut_off(completion):
             answer = replace(answer, response_id="")  # the stored chain holds the broken call
         usage.context_tokens = usage.context_tokens or (
