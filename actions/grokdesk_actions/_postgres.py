@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from psycopg import AsyncConnection
 
 BATCH = 100
-MISSING = 'PostgreSQL needs an extra. In the checkout, run: pip install -e ".[postgres]"'
+MISSING = "PostgreSQL needs the postgres extra. For the command, an admin can run grokdesk doctor."
 SETTINGS = """select set_config('statement_timeout', %s, true), set_config('jit', 'off', true),
     set_config('datestyle', 'ISO', true), set_config('extra_float_digits', '3', true)"""
 COLUMNS = """

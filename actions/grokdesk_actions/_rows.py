@@ -19,6 +19,7 @@ class Rows:
     columns: list[str] = field(default_factory=list)
     rows: list[list[Cell]] = field(default_factory=list)
     cut_at: str = ""  # the limit that left rows out
+    warnings: list[str] = field(default_factory=list)
     _bytes: int = 0
 
     def take(self, rows: Iterable[Sequence[Cell | bytes]]) -> None:

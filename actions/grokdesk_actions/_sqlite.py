@@ -1,6 +1,7 @@
 """Reads a SQLite file. SQLite itself is what refuses anything else."""
 
 import asyncio
+import re
 import sqlite3
 import threading
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import TypeVar
 from grokdesk import ActionError
 
 from ._rows import LARGEST_VALUE, Rows
+from ._sqlite_checks import quoted, refuse_unknown_names, text_in_sums
 
 T = TypeVar("T")
 
@@ -58,15 +60,16 @@ class Sqlite:
             where type in ('table', 'view') and name not glob 'sqlite_*' order by name"""
         ).fetchall()
         return [
-            (table, name, kind)
+            (_as_written(table), name, kind)
             for (table,) in tables
             if self._lists(table)
-            for name, kind in db.execute("select name, type from pragma_table_xinfo(?)", [table])
+            for name, kind in _columns_of(db, table)
         ]
 
     def _read(self, db: sqlite3.Connection, query: str, into: Rows) -> None:
         objects = db.execute("select tbl_name, rootpage from sqlite_master").fetchall()
-        self._restrict(db, {table.lower() for table, _ in objects})
+        read = self._restrict(db, {table.lower() for table, _ in objects})
+        refuse_unknown_names(db, query)
         if self.tables is not None:
             # The authorizer is not asked about the columns of a NATURAL or USING join.
             pages = {page for table, page in objects if self._lists(table)}
@@ -76,8 +79,11 @@ class Sqlite:
         cursor = db.execute(query)
         into.columns = [column[0] for column in cursor.description or ()]
         into.take(cursor)
+        into.warnings += text_in_sums(db, query, read)
 
-    def _restrict(self, db: sqlite3.Connection, stored: set[str]) -> None:
+    def _restrict(self, db: sqlite3.Connection, stored: set[str]) -> set[tuple[str, str]]:
+        """Allow only reading. Returns a set that gathers each table and column that is read."""
+        read: set[tuple[str, str]] = set()
         modules = {name for (name,) in db.execute("pragma module_list")}
         for table in JSON_TABLES:
             db.execute(f"select * from {table}('[]')")  # a first use looks like a schema change
@@ -92,6 +98,8 @@ class Sqlite:
         def authorize(step: int, first: str | None, second: str | None, *_: str | None) -> int:
             if step == sqlite3.SQLITE_READ:
                 allowed = may_read((first or "").lower(), second or "")
+                if first and second and first.lower() in stored:
+                    read.add((first, second))
             elif step == sqlite3.SQLITE_FUNCTION:
                 allowed = second not in UNSAFE_FUNCTIONS
             else:
@@ -102,3 +110,16 @@ class Sqlite:
         db.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, MOST_COLUMNS)
         db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         db.set_authorizer(authorize)
+        return read
+
+
+def _columns_of(db: sqlite3.Connection, table: str) -> list[tuple[str, str]]:
+    try:
+        found = db.execute("select name, type from pragma_table_xinfo(?)", [table]).fetchall()
+    except sqlite3.OperationalError as error:  # a stale view, or a module that is not installed
+        return [("", f"unreadable: {error}")]
+    return [(_as_written(name), kind) for name, kind in found]
+
+
+def _as_written(name: str) -> str:
+    return name if re.fullmatch(r"[^\W\d]\w*", name) else quoted(name)

@@ -29,6 +29,7 @@ async def query_internal_db(ctx: Context, query: str, database: str | None = Non
     """Run one read-only SQL query on the team's own data.
 
     Count and add up in SQL: a large result goes to the thread as a CSV file, and you see a sample.
+    Dividing one integer by another drops the fraction, so multiply by 1.0 first.
 
     Args:
         query: One SELECT statement, in the database's dialect.
@@ -40,13 +41,16 @@ async def query_internal_db(ctx: Context, query: str, database: str | None = Non
     name, source = _choose(open_to(ctx), database)
     result = await _read(ctx, source, query)
     ctx.receipt.append(f"-- {result.count}" + (f" ({name})" if ctx.options.databases else ""))
+    ctx.receipt.extend(f"-- {warning}" for warning in result.warnings)
 
     sample = _sample(result.rows)
-    note = f"{result.count}."
+    note = " ".join([f"{result.count}.", *result.warnings])
     if len(sample) < len(result.rows):
-        await ctx.workspace.upload("result.csv", await asyncio.to_thread(result.as_csv))
+        # The file can be passed on without its receipt.
+        filename = "result-incomplete.csv" if result.cut_at else "result.csv"
+        await ctx.workspace.upload(filename, await asyncio.to_thread(result.as_csv))
         note += (
-            f" They are in this thread as result.csv. This is only a sample, the first "
+            f" They are in this thread as {filename}. This is only a sample, the first "
             f"{len(sample)}: draw no totals from it."
         )
     return json.dumps({"note": note, "columns": result.columns, "rows": sample}, ensure_ascii=False)

@@ -100,3 +100,11 @@ async def test_a_stop_and_the_time_limit_each_cancel_the_query(analyst, db, role
     (result,) = await analyst.run(query)
     assert "cancelled at the 1 s limit" in result["error"]
     await until_sleeping(0)
+
+
+async def test_an_unknown_name_is_an_error_and_a_small_number_stays_one_in_the_file(analyst):
+    unknown, _ = await analyst.run(
+        'select sum("Order Amount") from t', "select -1e-7::float8 from generate_series(1, 60)"
+    )
+    assert 'column "Order Amount" does not exist' in unknown["error"]
+    assert analyst.thread.files[0].content.splitlines()[1] == b"-1e-07"

@@ -5,6 +5,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grokdesk import ActionError
+from grokdesk_actions._sqlite_checks import quoted, refuse_unknown_names
 
 ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n) select {} from n"
 
@@ -76,6 +81,7 @@ async def test_a_large_result_is_a_file_with_no_formula_and_limits_hold(analyst)
     table = list(csv.reader(file.content.decode("utf-8-sig").splitlines()))
     assert (table[:2], len(table), len(result["rows"])) == ([["a", "a"], ["-1", "'=1+1"]], 301, 50)
     assert "limit of 300 rows" in result["note"]
+    assert file.name == "result-incomplete.csv"
     assert "only a sample" in result["note"]
 
     wide, slow = await analyst.run(ENDLESS.format("zeroblob(999)"), ENDLESS.format("count(*)"))
@@ -113,3 +119,67 @@ async def test_a_database_that_never_answers_does_not_hold_up_a_turn(analyst, of
     assert "cannot be listed just now" in analyst.description
     for each in (server, *connections):
         each.close()
+
+
+@pytest.fixture
+def orders(file):
+    with closing(sqlite3.connect(file)) as db:
+        db.executescript("""
+            create table orders ("Order Total" real, "a""b`" text, typed text, status text);
+            insert into orders values (2.5, 'x', '1,200', 'paid'), (4, 'y', '3', 'open');
+            create view paid as select * from orders where status = "paid";
+            create view stale as select * from gone;
+        """)
+
+
+async def test_an_unknown_name_in_double_quotes_is_an_error_and_not_text(analyst, orders):
+    for result in await analyst.run(
+        'select sum("Order Amount") from orders',
+        'select count(*) from orders where "Order Amount" > 0',
+        'select 1 /* " */, \'"\' from orders -- it\'s\n order by "Order Amount"',
+        'with x as (select "Order Amount" as a from orders) select a from x',
+    ):
+        assert "no such column: Order Amount" in result["error"]
+    right, odd, view = await analyst.run(
+        'select sum("Order Total") from orders',
+        """select "a""b`"`x`, '"no"' as "it's" from "orders" order by "it's" limit 1""",
+        'select "status" from paid',
+    )
+    assert (right["columns"], right["rows"]) == (['sum("Order Total")'], [[6.5]])
+    assert (odd["rows"], view["rows"]) == ([["x", '"no"']], [["paid"]])
+
+
+async def test_a_stale_view_hides_no_other_table(analyst, orders):
+    await analyst.run("select 1")
+    assert 'orders("Order Total" REAL,' in analyst.description
+    assert "stale(unreadable: no such table" in analyst.description
+
+
+async def test_a_sum_of_text_that_is_no_number_comes_with_a_warning(analyst, orders):
+    for result in await analyst.run(
+        "select sum(typed) from orders",
+        'select avg(cast(o."typed" as real) * 2) from orders o',
+        "select total(case when status = 'paid' then typed end) from paid",
+    ):
+        assert (
+            "orders.typed holds text that is not a plain number, such as '1,200'" in result["note"]
+        )
+    assert "not a plain number" in json.dumps([reply.blocks for reply in analyst.thread.replies])
+    for result in await analyst.run(
+        "select sum(replace(typed, ',', '')), max(typed) from orders",
+        "select sum(status = 'paid'), sum(length(status)) from orders",
+        "select sum(case status when 'paid' then 1 end) from orders",
+        "select sum(price) from t",
+    ):
+        assert result["note"] == "1 row."
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.text("\"'`[]-/*\n a", min_size=1), st.text("\"'`[]-/*\n a"))
+def test_any_name_is_known_and_no_string_is_taken_for_one(name, text):
+    literal = "'{}'".format(text.replace("'", "''"))
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute(f"create table t ({quoted(name)})")
+        refuse_unknown_names(db, f"select {literal}, {quoted(name)} from t")
+        with pytest.raises(ActionError, match="no such column"):
+            refuse_unknown_names(db, f"select {literal}, {quoted(name + 'b')} from t")
