@@ -1,9 +1,10 @@
 import asyncio
 import json
+import re
 import subprocess
 import sys
 import threading
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 from enum import Enum
 from typing import Annotated, Literal
@@ -11,7 +12,7 @@ from typing import Annotated, Literal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, NaiveDatetime
 
 from grokdesk import ActionError, Context, Destination, action
 from grokdesk.errors import SetupError
@@ -201,3 +202,16 @@ def test_a_bad_definition_gets_one_error_with_all_its_faults():
 def test_importing_the_package_leaves_pydantic_for_later():
     script = "import sys, grokdesk; print('pydantic' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_local_time_is_not_given_a_format_that_demands_an_offset():
+    @action
+    def book(day: NaiveDatetime, at: time) -> str:
+        """Book a table."""
+        return f"{day} {at}"
+
+    given = {"day": "2027-01-04T09:00:00", "at": "19:30:00"}
+    assert book.check(json.dumps(given)) == given
+    for name, schema in book.function.parameters["properties"].items():
+        assert "format" not in schema
+        assert re.fullmatch(schema["pattern"], given[name])

@@ -1,15 +1,31 @@
 """Pydantic's JSON Schema, written out flat, as xAI needs it."""
 
 from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import DatetimeSchema, TimeSchema
 
 from grokdesk.records import Json
 
 DROPPED = ("title", "$defs", "discriminator")
 
 
+class _LocalTimes(GenerateJsonSchema):
+    """xAI enforces the formats `date-time` and `time`, and both demand an offset."""
+
+    def datetime_schema(self, schema: DatetimeSchema) -> Json:
+        if schema.get("tz_constraint") != "naive":
+            return super().datetime_schema(schema)
+        return {"type": "string", "pattern": r"^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d)?$"}
+
+    def time_schema(self, schema: TimeSchema) -> Json:
+        if schema.get("tz_constraint") == "aware":
+            return super().time_schema(schema)
+        return {"type": "string", "pattern": r"^\d\d:\d\d(:\d\d)?$"}
+
+
 def schema_of(model: type[BaseModel]) -> Json:
     """A schema with no references or titles. Raises TypeError for a circular model."""
-    schema = model.model_json_schema()
+    schema = model.model_json_schema(schema_generator=_LocalTimes)
     return _simplify(schema, schema.get("$defs", {}), inside=())
 
 
