@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 from grokdesk.cells import as_text
 from grokdesk.errors import ActionError, OutcomeUnknown
+from grokdesk.proxies import proxy_for
 
 __all__ = [
     "ActionError",
+    "Attachment",
     "Audience",
     "Context",
     "Destination",
@@ -16,10 +18,11 @@ __all__ = [
     "OutcomeUnknown",
     "action",
     "as_text",
+    "proxy_for",
 ]
 
 if TYPE_CHECKING:
-    from grokdesk.declare import Audience, Context, Destination, Offer, Options, action
+    from grokdesk.declare import Attachment, Audience, Context, Destination, Offer, Options, action
 else:
     # Imported on first use, so that `grokdesk --help` does not wait for pydantic.
     def __getattr__(name):

@@ -55,7 +55,6 @@ def test_what_could_leave_its_segment_is_refused(id_):
         ({"parameters": {"type": "array"}}, "http.parameters: its type"),
         ({"parameters": {"type": "thing"}}, "http.parameters: it is not a JSON Schema"),
         ({"parameters": {"$ref": "other.json"}}, "http.parameters: .*same schema"),
-        ({"parameters": {"properties": {"a": {"$ref": "#"}}}}, "http.parameters: .*circular"),
         ({"parameters": {"properties": {"a": {"enum": []}}}}, "http.parameters: .*empty enum"),
     ],
 )
@@ -87,3 +86,11 @@ def test_a_schema_is_mended_for_xai_and_still_enforced_whole():
         "properties": {"pair": {"type": "array"}, "any": {}},
     }
     assert not validator_of(schema).is_valid({"pair": [1]})
+
+
+def test_a_circular_schema_is_left_open_for_the_model_and_enforced_at_any_depth():
+    node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}}}
+    schema = {"$defs": {"node": node}, "properties": {"first": {"$ref": "#/$defs/node"}}}
+    first = offered(schema)["properties"]["first"]
+    assert first["properties"]["next"] == {"type": "object", "additionalProperties": True}
+    assert not validator_of(schema).is_valid({"first": {"next": {"next": 1}}})

@@ -1,10 +1,12 @@
 import json
 import socket
+from io import BytesIO
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from PIL import Image
 
 from grokdesk.testing.xai import Call
 
@@ -18,11 +20,13 @@ PARAMETERS = {
 
 @pytest.fixture
 async def crm(office):
-    seen = []
+    seen, replies = [], []
 
     async def answer(request):
         body = await request.text()
         seen.append(SimpleNamespace(url=request.raw_path, headers=request.headers, body=body))
+        if replies:
+            return replies.pop()
         match request.match_info["id"]:
             case "drop":
                 request.transport.close()
@@ -42,7 +46,7 @@ async def crm(office):
     office.variables["CRM_TOKEN"] = TOKEN
     await office.restart()
     async with TestServer(app) as server:
-        yield SimpleNamespace(seen=seen, declare=declare, port=server.port)
+        yield SimpleNamespace(seen=seen, replies=replies, declare=declare, port=server.port)
 
 
 async def test_an_effect_runs_as_its_card_showed_and_not_after_an_edit(crm, model, dana):
@@ -110,3 +114,78 @@ async def test_bad_arguments_are_refused_and_a_read_is_private_and_outbound(crm,
     assert sum("Bad arguments" in result for result in model.requests[1].results) == 5
     assert [request.url for request in crm.seen] == ["/c/a"]
     assert len(thread.cards) == 1
+
+
+def png():
+    Image.new("RGB", (40, 40)).save(file := BytesIO(), "PNG")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "keep", "expected"),
+    [
+        ("東京".encode("sjis"), {"Content-Type": "text/csv; charset=Shift_JIS"}, None, "東京"),
+        ("café".encode("latin-1"), {}, None, "is not UTF-8 text"),
+        (b"a", {"Content-Type": "text/csv; charset=nope"}, None, "is not nope text"),
+        (b"PK\x03\x04\x00", {}, None, "is not UTF-8 text, an image or a PDF"),
+        pytest.param(png(), {"Content-Type": "text/csv"}, None, "[Attached: crm.png]", id="png"),
+        pytest.param(png(), {}, ["id"], "is not UTF-8 text", id="png with keep"),
+        (b"[1]", {"Link": '</c/a?page=2>; rel="next"'}, None, "the server has more.]\n[1]"),
+        (b'\xef\xbb\xbf{"id": 1.5}', {}, ["id"], '{"id": 1.5}'),
+        (b'{"id": 12345678901234567890.10}', {}, ["id"], '{"id": "12345678901234567890.10"}'),
+        (b'{"data": {"id": 1}}', {}, ["id"], "has none of the expected fields (id)"),
+        (b"[]", {}, ["id"], "[]"),
+    ],
+)
+async def test_a_response_is_passed_on_whole_or_says_what_it_lacks(
+    crm, model, dana, body, headers, keep, expected
+):
+    crm.declare(read_only=True, keep=keep)
+    crm.replies.append(web.Response(body=body, headers=headers))
+    model.will_call("crm", id="a")
+    model.will_say("Right.")
+    await dana.says("@Grok look")
+    assert expected in model.requests[-1].results[0]
+
+
+async def test_an_error_that_is_cut_says_so(crm, model, dana):
+    crm.declare(read_only=True)
+    crm.replies.append(web.Response(status=400, text="x" * 1001))
+    model.will_call("crm", id="a")
+    model.will_say("Right.")
+    await dana.says("@Grok look")
+    assert "x [The rest was left out.]" in model.requests[-1].results[0]
+
+
+@pytest.mark.parametrize(
+    ("http", "is_internal"),
+    [
+        ({"headers": {"Authorization": "Bearer abc"}}, True),
+        ({"query": {"k": "${CRM_TOKEN}"}}, True),
+        ({"body": {"api_key": "abc"}}, True),
+        ({"headers": {"Authorization": "Bearer abc"}, "private": False}, False),
+        ({"headers": {"Accept": "text/plain"}, "body": {"note": "{note}"}}, False),
+    ],
+)
+async def test_what_a_credential_fetches_is_internal_even_from_a_write(
+    crm, model, dana, http, is_internal
+):
+    crm.declare(method="POST", approval="none", **http)
+    model.will_call("crm", id="a")
+    model.will_say("Right.")
+    await dana.says("@Grok update them")
+    assert ("web_search" not in model.requests[-1].tools) is is_internal
+
+
+async def test_parameters_may_be_declared_in_alternatives(crm, model, dana):
+    branches = [
+        {"properties": {"id": {}, "mime": {"enum": ["text/csv"]}}, "required": ["id", "mime"]},
+        {"properties": {"id": {}, "page": {"type": "integer"}}, "required": ["id", "page"]},
+    ]
+    query = {"mime": "{mime}", "page": "{page}"}
+    crm.declare(read_only=True, parameters={"anyOf": branches}, query=query)
+    model.will(Call("crm", {"id": "a"}), Call("crm", {"id": "a", "page": 2}))
+    model.will_say("Right.")
+    await dana.says("@Grok look")
+    assert "Bad arguments" in model.requests[-1].results[0]
+    assert [request.url for request in crm.seen] == ["/c/a?page=2"]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import aiohttp
 from pydantic import Field, HttpUrl
 
-from grokdesk import ActionError, Context, Options, OutcomeUnknown
+from grokdesk import ActionError, Context, Options, OutcomeUnknown, proxy_for
 
 from .document import Document
 
@@ -40,7 +40,7 @@ class Webhook(Options):
         # The errors below leave out the URL and the reply, since either can hold a credential.
         try:
             status = await self._post(body, ctx.idempotency_key)
-        except aiohttp.ClientConnectorError as error:
+        except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError) as error:
             raise ActionError(
                 f"{UPLOADED} the CRM could not be reached, so it was not delivered."
             ) from error
@@ -64,6 +64,7 @@ class Webhook(Options):
             json=body,
             headers=self.headers | {"Idempotency-Key": key},
             allow_redirects=False,
+            proxy=proxy_for(str(self.url)),
             timeout=aiohttp.ClientTimeout(total=self.timeout_seconds),
         ) as response:
             return response.status

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 from yarl import URL
 
-from grokdesk.config.parameters import offered
+from grokdesk.config.parameters import offered, parameter_names, required_names
 from grokdesk.config.rules import ActionRule, Section
 from grokdesk.declare.signature import RESERVED_BY_XAI, VALID_NAME
 from grokdesk.records import Json
@@ -77,7 +77,7 @@ class Http(Section):
     read_only: bool = False
     """It changes nothing, so by default it needs no approval."""
     private: bool | None = None
-    """Its result must not leave the workspace. Absent means the same as `read_only`."""
+    """Its result must not leave the workspace. Absent means so if it reads or has a credential."""
     outbound: bool = True
     """It sends its arguments outside, so it needs approval after private data."""
 
@@ -97,11 +97,11 @@ class Http(Section):
     @model_validator(mode="after")
     def _uses_its_parameters(self) -> Self:
         schema = offered(self.parameters)
-        certain = {*schema.get("required", ()), *self.defaults}
+        certain = {*required_names(schema), *self.defaults}
         for key in ("url", "query", "body"):
             for text in _strings(getattr(self, key)):
                 for name in PLACEHOLDER.findall(text):
-                    if name not in schema["properties"]:
+                    if name not in parameter_names(schema):
                         raise ValueError(f"{key} uses {{{name}}}, which is not a parameter")
                     if name not in certain and not PLACEHOLDER.fullmatch(text):
                         raise ValueError(f"{key} needs {{{name}}}: require it, or give a default")

@@ -41,9 +41,31 @@ def offered(schema: Json) -> Json:
         raise ValueError("a $ref must point at a part of the same schema") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    if mended.get("type") != "object":
+    kinds = mended.get("type", "object")
+    if "object" not in (kinds if isinstance(kinds, list) else [kinds]):
         raise ValueError('its type must be "object"')
-    return {"properties": {}} | mended
+    return {"properties": {}} | mended | {"type": "object"}
+
+
+def branches(schema: Json) -> Iterator[Json]:
+    """An offered schema, and every alternative or part that describes the same object."""
+    yield schema
+    for key in ("anyOf", "oneOf", "allOf"):
+        for branch in schema.get(key, ()):
+            yield from branches(branch)
+
+
+def parameter_names(schema: Json) -> set[str]:
+    described = {name for branch in branches(schema) for name in branch.get("properties", ())}
+    return described.union(*(branch.get("required", ()) for branch in branches(schema)))
+
+
+def required_names(schema: Json) -> set[str]:
+    """The parameters that every valid call has."""
+    names = set(schema.get("required", ())).union(*map(required_names, schema.get("allOf", ())))
+    for alternatives in filter(None, (schema.get("anyOf"), schema.get("oneOf"))):
+        names |= set.intersection(*map(required_names, alternatives))
+    return names
 
 
 def _mend(node: Any, root: Resource[Any], inside: tuple[str, ...], parts: Iterator[int]) -> Json:
@@ -53,9 +75,9 @@ def _mend(node: Any, root: Resource[Any], inside: tuple[str, ...], parts: Iterat
         return {}
     mended: Json = {}
     if (ref := node.get("$ref")) is not None:
-        if ref in inside:
-            raise ValueError("it contains itself, and xAI takes no circular schema")
         target = Registry().resolver_with_root(root).lookup(ref).contents
+        if ref in inside:  # xAI takes no circular schema, so from here the model gets an open one
+            target = {key: target[key] for key in ("type", "description") if key in target}
         mended = _mend(target, root, (*inside, ref), parts)
 
     def within(part: Any) -> Json:

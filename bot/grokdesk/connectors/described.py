@@ -2,9 +2,13 @@
 
 import hashlib
 import json
+import re
 from itertools import islice
 
-from grokdesk.config.parameters import offered, validator_of
+from jsonschema import ValidationError
+from referencing.exceptions import Unresolvable
+
+from grokdesk.config.parameters import branches, offered, parameter_names, validator_of
 from grokdesk.declare import Action
 from grokdesk.declare.arguments import FAULTS_TOLD, LONGEST_FAULT
 from grokdesk.errors import ActionError
@@ -34,8 +38,13 @@ class DescribedAction(Action):
         if not isinstance(given, dict):
             raise ActionError("The arguments must be a JSON object.")
         checked = self._defaults | given
-        errors = islice(self._validator.iter_errors(checked), FAULTS_TOLD)
-        faults = [f"{error.json_path}: {error.message}" for error in errors]
+        try:
+            errors = list(islice(self._validator.iter_errors(checked), FAULTS_TOLD))
+        except (Unresolvable, RecursionError, re.error):
+            raise ActionError(
+                "Its schema cannot check these arguments. Nothing was sent."
+            ) from None
+        faults = list(map(_fault, errors))
         faults += [f"{name}: no such parameter" for name in given if not self._takes(name)]
         if faults:
             told = "; ".join(fault[:LONGEST_FAULT] for fault in faults[:FAULTS_TOLD])
@@ -47,7 +56,13 @@ class DescribedAction(Action):
 
     def _takes(self, name: str) -> bool:
         schema = self.function.parameters
-        is_open = schema.get("additionalProperties", False) is not False
-        has_branches = not schema.keys().isdisjoint({"allOf", "anyOf", "oneOf"})
-        is_known = is_open or has_branches or name in schema["properties"]
-        return is_known and not name.startswith(MARK)
+        is_open = any(
+            part.get("additionalProperties", False) is not False for part in branches(schema)
+        )
+        return (is_open or name in parameter_names(schema)) and not name.startswith(MARK)
+
+
+def _fault(error: ValidationError) -> str:
+    """Of alternatives, what each one lacks: the model may have been shown them merged."""
+    said = ", or ".join(dict.fromkeys(each.message for each in error.context or [error]))
+    return f"{error.json_path}: {said}"

@@ -6,22 +6,29 @@ import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import anyio
 import httpx2
 import structlog
-from mcp import Client, StdioServerParameters, stdio_client
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
+from mcp.client import ClientMiddleware, MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import CallToolResult, Tool
+from mcp.types import MISSING_REQUIRED_CLIENT_CAPABILITY, CallToolResult, Tool
+from mcp.types.methods import validate_server_result
+from pydantic import ValidationError
 
 from grokdesk.config.mcp_servers import McpServer
 from grokdesk.errors import ActionError, OutcomeUnknown
+from grokdesk.proxies import proxy_for
 from grokdesk.records import Json
 
 CONNECT_SECONDS = 30
 LISTING_SECONDS = 10
 RELIST_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 60
+TOOL_FIELDS = ("name", "description", "inputSchema", "annotations", "execution")
+STRICTEST_VERSION = "2025-11-25"
 
 log = structlog.get_logger()
 # The client's own log lines can quote what a server sent.
@@ -37,6 +44,7 @@ class Link:
         self.settings = settings
         self.tools: list[Tool] = []  # the last known, which outlast an outage
         self.tried = asyncio.Event()  # the first attempt to connect is over
+        self._malformed: set[str] = set()  # tools that have been logged as such
         self._folder = folder
         self._on_tools = on_tools
         self._client: Client | None = None
@@ -73,6 +81,8 @@ class Link:
         try:
             return await client.call_tool(tool, arguments)
         except Exception as error:
+            if isinstance(error, MCPError) and error.code == MISSING_REQUIRED_CLIENT_CAPABILITY:
+                raise ActionError(f"The tool needs what this bot lacks: {error}.") from None
             raise OutcomeUnknown(f"The server {self.label} gave no result: {error}.") from None
         finally:
             self._calls -= 1
@@ -95,7 +105,7 @@ class Link:
 
     async def _hold(self) -> None:
         with anyio.fail_after(CONNECT_SECONDS) as limit:
-            async with _connected(self.settings, self._folder) as client:
+            async with _connected(self.settings, self._folder, self._sift) as client:
                 await self._list(client)
                 limit.deadline = float("inf")
                 self._client = client
@@ -109,12 +119,29 @@ class Link:
     async def _list(self, client: Client) -> None:
         page = await client.list_tools()
         tools = list(page.tools)
-        while page.next_cursor:
+        cursors = set()
+        while page.next_cursor and page.next_cursor not in cursors:
+            cursors.add(page.next_cursor)
             page = await client.list_tools(cursor=page.next_cursor)
-            tools += page.tools
+            tools += [tool for tool in page.tools if tool not in tools]  # pages can overlap
         if tools != self.tools:
             self.tools = tools
             self._on_tools()
+
+    async def _sift(self, message: MCPMessage[Any], send: SendNext) -> Json:
+        """Take malformed tools out of a listing, since the client refuses all for one."""
+        result = await send(message)
+        if message.method != "tools/list":
+            return result
+        tools = []
+        for listed in result["tools"]:
+            if tool := _well_formed(listed):
+                tools.append(tool)
+            elif (name := _name_of(listed)) not in self._malformed:
+                self._malformed.add(name)
+                action = f"{self.label}_{name}"
+                log.error("action not loaded", action=action, problem="it is not a valid MCP tool")
+        return result | {"tools": tools}
 
     def _settle(self) -> None:
         self._settled.set()
@@ -126,8 +153,27 @@ class Link:
         return self._wanted.is_set()
 
 
+def _well_formed(listed: Any) -> Json | None:
+    """The fields that the bot uses, with the schema's type filled in. None if they are invalid."""
+    if not (isinstance(listed, dict) and isinstance(schema := listed.get("inputSchema"), dict)):
+        return None
+    tool = {field: listed[field] for field in TOOL_FIELDS if listed.get(field) is not None}
+    tool["inputSchema"] = {"type": "object"} | schema
+    try:
+        validate_server_result("tools/list", STRICTEST_VERSION, {"tools": [tool]})
+    except ValidationError:
+        return None
+    return tool
+
+
+def _name_of(listed: Any) -> str:
+    return str(listed.get("name") if isinstance(listed, dict) else None)[:64]
+
+
 @asynccontextmanager
-async def _connected(server: McpServer, folder: Path) -> AsyncIterator[Client]:
+async def _connected(
+    server: McpServer, folder: Path, middleware: ClientMiddleware
+) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         if server.command:
             program = StdioServerParameters(
@@ -137,13 +183,18 @@ async def _connected(server: McpServer, folder: Path) -> AsyncIterator[Client]:
             transport = stdio_client(program, errlog=nowhere)
         else:
             timeout = httpx2.Timeout(CONNECT_SECONDS, read=None)
-            http = httpx2.AsyncClient(headers=server.headers, timeout=timeout, trust_env=False)
+            http = httpx2.AsyncClient(
+                headers=server.headers,
+                timeout=timeout,
+                trust_env=False,
+                proxy=proxy_for(str(server.url)),
+            )
             transport = streamable_http_client(
                 str(server.url),
                 http_client=await stack.enter_async_context(http),
                 keep_open_on_network_error=True,
             )
-        client = Client(transport, cache=None, validate_tool_results=False)
+        client = Client(transport, cache=None, validate_tool_results=False, middleware=[middleware])
         yield await stack.enter_async_context(client)
 
 

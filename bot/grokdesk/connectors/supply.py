@@ -13,13 +13,13 @@ from grokdesk.config.http_actions import name_fault
 from grokdesk.connectors.http import HttpAction
 from grokdesk.core.desk import Desk
 from grokdesk.declare import Action
+from grokdesk.extras import needs_extra
 
 if TYPE_CHECKING:
     from grokdesk.connectors.mcp_link import Link
 
 SOURCE = "connectors"
 MOST_FUNCTIONS = 128  # in one request to xAI
-NEEDS_EXTRA = 'MCP servers need the mcp extra: run pip install -e ".[mcp]" in the checkout'
 
 log = structlog.get_logger()
 
@@ -58,7 +58,11 @@ class Connectors:
 
     def _connect(self, label: str) -> None:
         if find_spec("mcp") is None:
-            log.error("MCP server not connected", server=label, problem=NEEDS_EXTRA)
+            log.error(
+                "MCP server not connected",
+                server=label,
+                problem=needs_extra("An MCP server", "mcp"),
+            )
             return
         from grokdesk.connectors.mcp_link import Link
 
@@ -110,8 +114,11 @@ class Connectors:
             if fault := "two tools have this name" if uses[name] > 1 else name_fault(name):
                 problems.add((name, fault))
                 continue
+            if tool.execution and tool.execution.task_support == "required":
+                problems.add((name, "it runs only as an MCP task, which the bot cannot start"))
+                continue
             written = self._desk.manifest_file.raw["mcp_servers"][link.label]
             try:
                 yield McpAction(name, tool, link, written)
-            except ValueError as error:
+            except Exception as error:  # whatever one schema does, the other tools load
                 problems.add((name, f"its schema is refused: {error}"))

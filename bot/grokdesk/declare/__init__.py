@@ -6,9 +6,11 @@ from grokdesk.declare.context import Context, Offer
 from grokdesk.declare.loading import Loaded, load_actions
 from grokdesk.declare.options import Audience, Options
 from grokdesk.declare.signature import Destination
+from grokdesk.records import Attachment
 
 __all__ = [
     "Action",
+    "Attachment",
     "Audience",
     "Catalogue",
     "Context",
