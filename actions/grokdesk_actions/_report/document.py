@@ -160,9 +160,8 @@ def _as_table(chart: Chart) -> str:
         ["", *(literal(series.name) for series in chart.series)],
         ["---", *["---:"] * len(chart.series)],
     ]
-    for label, *values in zip_longest(chart.labels, *(series.values for series in chart.series)):
-        cells = ("" if each is None else number(each) for each in values)
-        rows.append([literal(label or ""), *cells])
+    columns = [["" if v is None else number(v) for v in series.values] for series in chart.series]
+    rows += map(list, zip_longest(map(literal, chart.labels), *columns, fillvalue=""))
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     note = f"Not drawn as a chart: {chart.fault}.\n\n" if chart.fault else ""
     return f"**{literal(chart.title)}**\n\n{note}{table}"
