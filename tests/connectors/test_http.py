@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from openpyxl import Workbook
 from PIL import Image
 
 from grokdesk.testing.xai import Call
@@ -116,6 +117,13 @@ async def test_bad_arguments_are_refused_and_a_read_is_private_and_outbound(crm,
     assert len(thread.cards) == 1
 
 
+def workbook():
+    book = Workbook()
+    book.active.append(["North", 1200])
+    book.save(file := BytesIO())
+    return file.getvalue()
+
+
 def png():
     Image.new("RGB", (40, 40)).save(file := BytesIO(), "PNG")
     return file.getvalue()
@@ -127,7 +135,9 @@ def png():
         ("東京".encode("sjis"), {"Content-Type": "text/csv; charset=Shift_JIS"}, None, "東京"),
         ("café".encode("latin-1"), {}, None, "is not UTF-8 text"),
         (b"a", {"Content-Type": "text/csv; charset=nope"}, None, "is not nope text"),
-        (b"PK\x03\x04\x00", {}, None, "is not UTF-8 text, an image or a PDF"),
+        (b"\x00\x01", {}, None, "is not UTF-8 text, an image or a document"),
+        (b"PK\x03\x04\x00", {}, None, "is unreadable: it is damaged"),
+        pytest.param(workbook(), {}, None, "North,1200", id="xlsx"),
         pytest.param(png(), {"Content-Type": "text/csv"}, None, "[Attached: crm.png]", id="png"),
         pytest.param(png(), {}, ["id"], "is not UTF-8 text", id="png with keep"),
         (b"[1]", {"Link": '</c/a?page=2>; rel="next"'}, None, "the server has more.]\n[1]"),

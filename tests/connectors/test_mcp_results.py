@@ -1,7 +1,7 @@
 """Against a server that writes its own JSON, as those not built on the Python SDK do."""
 
 import json
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from io import BytesIO
 from types import SimpleNamespace
 
@@ -101,7 +101,7 @@ async def test_every_other_block_is_read_or_named_as_left_out(lab):
     blocks = [
         {"type": "resource", "resource": {"uri": "x://notes", "text": "A note."}},
         blob("text/csv; charset=latin-1", "BMW,café".encode("latin-1")),
-        blob("application/octet-stream", b"%PDF-1.4"),
+        blob("application/octet-stream", b64decode(picture("PDF"))),
         {"type": "resource_link", "name": "Q3", "uri": "x://q3", "description": "Sales"},
         {"type": "audio", "mimeType": "audio/wav", "data": "AAAA"},
         blob("application/zip", b"PK\x03\x04\x00"),
@@ -112,7 +112,7 @@ async def test_every_other_block_is_read_or_named_as_left_out(lab):
     for part in "x://notes]\nA note.", "BMW,café", "Attached: lab_get-3.pdf", "x://q3", "Sales":
         assert part in result
     receipt = json.dumps([reply.blocks for reply in lab.thread.replies])
-    for reason in "is audio", "zip) is not UTF-8 text", "damaged image", "not valid base64":
+    for reason in "is audio", "zip) is unreadable", "damaged image", "not valid base64":
         assert reason in result
         assert reason in receipt
 

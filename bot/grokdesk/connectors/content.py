@@ -5,11 +5,15 @@ from base64 import b64encode
 from io import BytesIO
 
 from grokdesk.declare import Context
+from grokdesk.documents import read_document
+from grokdesk.errors import FileUnreadable
 from grokdesk.records import Attachment
 
 MAX_ATTACHED_BYTES = 10_000_000  # for one call
 MAX_ATTACHMENTS = 20
 MAX_PIXELS = 50_000_000
+MAX_DOCUMENT_CHARACTERS = 100_000
+DOCUMENT_SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # PDF, new and old Office
 IMAGE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF")
 
 
@@ -19,8 +23,8 @@ class Unreadable(Exception):
 
 async def read(ctx: Context, name: str, content: bytes, charset: str | None = None) -> str:
     """The content's text, or a line to say that it is attached. Its bytes decide, not its label."""
-    if content.startswith(b"%PDF-"):
-        return _attach(ctx, name, "application/pdf", content)
+    if content.startswith(DOCUMENT_SIGNATURES):
+        return await _document(ctx, name, content)
     if image := await asyncio.to_thread(_as_image, content):
         media_type, content, frames = image
         more = f" [Only the first of its {frames} frames is shown.]" if frames > 1 else ""
@@ -34,8 +38,20 @@ def as_text(content: bytes, charset: str | None) -> str:
     except (UnicodeError, LookupError):
         text = None
     if text is None or "\0" in text:
-        raise Unreadable(f"is not {charset or 'UTF-8'} text, an image or a PDF")
+        raise Unreadable(f"is not {charset or 'UTF-8'} text, an image or a document")
     return text.removeprefix("\ufeff")
+
+
+async def _document(ctx: Context, name: str, content: bytes) -> str:
+    try:
+        document = await asyncio.to_thread(read_document, content, MAX_DOCUMENT_CHARACTERS)
+    except FileUnreadable as reason:
+        from grokdesk.documents.pdf import NO_TEXT
+
+        if str(reason) == NO_TEXT:  # a scan, which xAI can read
+            return _attach(ctx, name, "application/pdf", content)
+        raise Unreadable(f"is unreadable: {reason}") from None
+    return "\n".join([*(f"[{note}]" for note in document.notes), document.text])
 
 
 def _as_image(content: bytes) -> tuple[str, bytes, int] | None:

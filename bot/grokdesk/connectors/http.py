@@ -91,7 +91,7 @@ class HttpAction(DescribedAction):
             text = await content.read(ctx, self.name, body, response.charset)
         else:
             text = content.as_text(body, response.charset)
-        if len(body) > RESPONSE_BYTES and not ctx.attachments:
+        if len(text.encode(errors="replace")) > RESPONSE_BYTES:
             raise too_much
         if not text.strip():
             return f"HTTP {response.status}, with no content."
