@@ -5,7 +5,7 @@ from xai_sdk.proto import chat_pb2
 
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.records import TICKS_PER_USD, ServerTool
-from grokdesk.testing.xai import Call, Gate, Pause, Replay, Say, Search
+from grokdesk.testing.xai import Call, Gate, Pause, Replay, Say, Search, Spend
 
 WEB = (ServerTool("web_search"),)
 
@@ -145,3 +145,10 @@ async def test_the_chains_size_is_that_of_the_last_step(xai, ask):
     xai.will(Replay([chunk]))
     await ask()
     assert (ask.usage.input_tokens, ask.usage.context_tokens) == (900_000, 107)
+
+
+async def test_a_response_that_has_made_its_client_call_is_not_cancelled(xai, ask):
+    ask.is_over_limit = lambda: (ask.usage.ticks or 0) > 0.9e10
+    xai.will(Call("post"), Spend(1), finish=None)
+    completion = await ask()
+    assert (completion.over_limit, len(completion.item.calls)) == (False, 1)

@@ -1,5 +1,6 @@
 """Remote MCP tools can have effects, so a request that offered them is sent at most once."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -36,6 +37,10 @@ async def at_most_once(
             notice = Notice(f"{UNKNOWN}\n{error}")
             raise CannotGoOn(notice, erase=isinstance(error, ModelRejected)) from error
         await desk.store.turns.mark_remote(request, is_open=False)
+        raise
+    except (asyncio.CancelledError, CannotGoOn):
+        if not usage.started:  # it was still waiting for money
+            await asyncio.shield(desk.store.turns.mark_remote(request, is_open=False))
         raise
     await desk.store.turns.mark_remote(request, is_open=False)
 

@@ -71,7 +71,7 @@ class Grok:
                     if not prompt.store:
                         usage.response_id = ""  # there is nothing to continue or delete
                         unstored.process_chunk(chunk)
-                    if usage.is_over_limit() and not answer.has_ended:
+                    if usage.is_over_limit() and not answer.is_ending:
                         return answer.abandon()
         except TimeoutError:
             raise went_silent(prompt.silence_seconds, heard=heard) from None

@@ -62,6 +62,11 @@ class Answer:
         midway = self._finish == sample_pb2.REASON_TOOL_CALLS and not self._calls
         return bool(self._finish) and not midway
 
+    @property
+    def is_ending(self) -> bool:
+        """Whether it is too late to save anything by cancelling. A client call ends a request."""
+        return self.has_ended or bool(self._calls)
+
     def finish(self) -> Completion:
         """The answer of a stream that ended without an error."""
         # After server tools, a response that ends in client calls may give no finish reason.
