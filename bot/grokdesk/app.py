@@ -86,7 +86,7 @@ async def running(
         chat = SlackChat(api, me, directory, store, manifest_file)
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
-        prices = await enter(current_prices(model.list_models))
+        prices = await enter(current_prices(model.list_models, supervisor))
         asked, shown = WatchedModel(wrap_model(model), metrics, tracer), watched_chat(chat)
         queue = _queue(store, clock, supervisor)
         actions = _actions(manifest_file)

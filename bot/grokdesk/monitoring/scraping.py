@@ -37,7 +37,7 @@ class Levels:
         self._up = gauge("up", "1 if the part passes its health check", ["part"])
         self._depth = gauge("queue_depth", "Requests that are due and unfinished")
         self._age = gauge("queue_age_seconds", "How long the oldest of them has been due")
-        self._spend = gauge("spend_usd", "The workspace's spend and reservations", ["period"])
+        self._spend = gauge("spend_usd", "The workspace's spend", ["period"])
         self._allowed = gauge("spend_limit_usd", "The workspace's limit", ["period"])
         self._quota = gauge("slack_quota_left", "Calls that could be made now", ["method"])
 

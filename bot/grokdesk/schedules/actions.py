@@ -13,12 +13,14 @@ from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError
 from grokdesk.records import Call, Json
 from grokdesk.schedules.times import check_cron, in_words, moment, runs_after
+from grokdesk.slack.links import linked_thread
 from grokdesk.store.schedules import Schedule, TooMany
 
 MOST_EACH = 20
 ZONE = "time zone"  # the card's line
 
 TOO_MANY = f"One person can have {MOST_EACH} schedules. Delete one with /grok schedules first."
+NO_THREADS = "A schedule posts in a channel or a direct message, not in a thread. Name one."
 LATE = "Its time passed while the card waited, so it runs now. Tell the requester."
 WATCH = "Yes: it posts only when there is something to report."
 
@@ -47,6 +49,7 @@ class CreateSchedule(PythonAction):
             private=False,
             outbound=False,
             idempotent=True,
+            erasable=True,
             options=None,
             describe=None,
         )
@@ -55,6 +58,8 @@ class CreateSchedule(PythonAction):
         checked = super().check(arguments)
         if bool(checked["cron"]) == bool(checked["at"]):
             raise ActionError("Give either cron, to repeat, or at, to run once.")
+        if linked_thread(checked["channel"] or ""):
+            raise ActionError(NO_THREADS)
         if checked["cron"]:
             try:
                 check_cron(checked["cron"])
