@@ -67,6 +67,7 @@ async def test_a_question_and_its_answer_are_private(office, model, dana):
     notice = await dana.runs("/grok how do I report my manager?")
     thread = opened_thread(dana.dm)
     assert (dana.home.messages, thread.answers) == ([], ["Go to HR."])
+    assert "#general" in model.requests[0].messages[-1].text
     assert f"/archives/{dana.dm.id}/p{thread.ts.replace('.', '')}" in str(notice.blocks)
 
 

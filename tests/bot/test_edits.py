@@ -186,3 +186,18 @@ async def test_previews_echoes_and_unread_edits_cost_nothing(office, slack, mode
     await office.settled()
     assert slack.calls[calls:] == []
     assert b"edit:" not in everything_in(office.database)
+
+
+@pytest.mark.parametrize("change", ["edit", "delete"])
+async def test_old_words_leave_a_channel_that_was_read_whole(slack, model, dana, lee, change):
+    message = (await lee.says("We launch on Tuesday")).last
+    model.will_call("read_channel", channel="#general")
+    await dana.runs("/grok summarise this channel")
+    assert "launch on Tuesday" in known(model)
+
+    await (
+        slack.edit(message, "We launch on Friday") if change == "edit" else slack.delete(message)
+    )
+    await dana.says("when?", Thread(dana.dm, dana.dm.messages[0].ts))
+    assert "launch on Tuesday" not in known(model)
+    assert "Read it again" in known(model)

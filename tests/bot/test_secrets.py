@@ -92,7 +92,9 @@ async def test_a_remote_servers_authorization_goes_only_in_its_own_field(
     await office.restart()
     logs.configure(office.bot.desk.redact)
     wiki = {"enabled": True, "server_url": "http://127.0.0.1/mcp", "allowed_tools": ["edit"]}
-    settings = {"tools": {"mcp": {"wiki": wiki | {"authorization": "Bearer ${WIKI}"}}}}
+    settings = {
+        "tools": {"mcp": {"wiki": wiki | {"private": False, "authorization": "Bearer ${WIKI}"}}}
+    }
     office.configure(**({"channels": {"general": settings}} if in_channel else settings))
     model.will_say("Edited.")
     model.will(Fail(grpc.StatusCode.INVALID_ARGUMENT, "wiki refused Bearer marmalade-jar"))

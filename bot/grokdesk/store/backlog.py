@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from grokdesk.records import Place, Request
 from grokdesk.store.codec import decode, encode
+from grokdesk.store.copies import erase_copies
 from grokdesk.store.database import Section, transaction
 from grokdesk.store.heard import rewind_forgettings, second_key
 from grokdesk.store.journal import add_request
@@ -57,6 +58,7 @@ class Backlog(Section):
             kind = old.kind if old.kind == "answer" else edited.kind
             new = replace(old, kind=kind, text=edited.text, details=old.details | edited.details)
             db.execute("update requests set body = ? where key = ?", encode(new), old.key)
+        erase_copies(db, message)
         # A turn at work in the message's own thread may be reading it just now.
         places = db.column(
             """select place from heard where message = ?

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from grokdesk.records import Item, Place, Request
 from grokdesk.store.codec import decode, encode
+from grokdesk.store.copies import erase_copies
 from grokdesk.store.database import Database, Section, transaction
 from grokdesk.store.threads import drop_chain
 
@@ -83,6 +84,7 @@ class Heard(Section):
         for place in self.db.column(f"select distinct place from {copies}", message):
             drop_chain(self.db, place)
         self.db.execute(f"delete from {copies}", message)
+        erase_copies(self.db, message)
 
     @transaction
     def copies(self, place: Place, message: str, question: str) -> list[Copy]:
