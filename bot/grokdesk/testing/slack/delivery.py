@@ -106,6 +106,7 @@ class Courier(Workspace):
         for socket in list(self._sockets):
             self._forget(socket)
             await socket.connection.send_json({"type": "disconnect", "reason": "refresh_requested"})
+            await socket.connection.close()
 
     async def _deliver_until_acknowledged(self, kind: Kind, payload: Json) -> Json:
         retries = itertools.count()
