@@ -72,6 +72,10 @@ async def test_askers_share_one_look_for_guests(office, slack, people):
     assert (calls(slack, "conversations.members"), calls(slack, "users.info")) == (1, 1)
 
 
+async def test_an_empty_channel_has_no_guests(office, team):
+    assert not await office.bot.desk.directory.has_guests(team.id)
+
+
 @pytest.mark.parametrize("error", ["missing_scope", 503])
 @pytest.mark.parametrize("method", ["conversations.members", "users.list"])
 async def test_guests_are_presumed_when_slack_does_not_say(office, slack, method, error):

@@ -316,3 +316,31 @@ async def test_pings_are_answered_unless_switched_off(slack, client, answering):
         await delivering  # The ping came before the ack, so it has been read.
         await slack.drop_sockets()
         assert ((await socket.receive()).type is aiohttp.WSMsgType.PONG) == answering
+
+
+async def test_an_empty_thread_is_refused(client, team):
+    post = client.chat_postMessage(channel=team.id, text="Hi", thread_ts="")
+    assert await refusal(post) == "invalid_thread_ts"
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"title": plain("x" * 101)}, {"text": plain("x" * 301)}, {"deny": None}]
+)
+async def test_a_confirmation_is_checked(client, team, flaw):
+    def post(dialog):
+        row = buttons("Delete")
+        row["elements"][0]["confirm"] = dialog
+        return client.chat_postMessage(channel=team.id, text="Hi", blocks=[row])
+
+    dialog = {name: plain("Sure?") for name in ("title", "text", "confirm", "deny")}
+    await post(dialog)
+    assert await refusal(post(dialog | flaw)) == "invalid_blocks"
+    assert ["Sure?" in message.text for message in team.messages] == [False]
+
+
+async def test_an_organisations_token_must_name_a_team(slack, client):
+    slack.enterprise_id, slack.org_teams = "EORG", [slack.team_id]
+    for listing in (client.users_list, client.conversations_list, client.usergroups_list):
+        assert await refusal(listing()) == "missing_argument"
+        assert await refusal(listing(team_id="TOTHER")) == "team_access_not_granted"
+        assert (await listing(team_id=slack.team_id))["ok"]

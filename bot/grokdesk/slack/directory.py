@@ -32,7 +32,7 @@ class SlackDirectory:
         self._groups = Recent(self._list_groups)
         self._channels = Recent(self._look_up_channel)
         self._channel_ids = Recent(self._list_channels)
-        self._members = Recent(self.members)
+        self._members = Recent(self._list_members)
         self._dms = Recent(self._open_dm)
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
@@ -76,8 +76,7 @@ class SlackDirectory:
 
     async def members(self, channel: str) -> set[str]:
         try:
-            pages = self._api.pages("conversations.members", "members", channel=channel)
-            return {member async for member in pages}
+            return await self._list_members(channel)
         except ChatRefused:
             return set()
 
@@ -88,7 +87,7 @@ class SlackDirectory:
         """True also when it cannot be known. `fresh` asks Slack again who is in the channel."""
         try:
             members = await self._members.get(channel, fresh=fresh)
-            return not members or await self._any_guest(members - {self._me.user})
+            return await self._any_guest(members - {self._me.user})
         except (ChatRefused, ChatUnavailable):
             return True
 
@@ -128,6 +127,10 @@ class SlackDirectory:
             return self._person((await self._api.call("users.info", user=user))["user"])
         except ChatRefused:
             return Person(user, user, is_guest=True)
+
+    async def _list_members(self, channel: str) -> set[str]:
+        pages = self._api.pages("conversations.members", "members", channel=channel)
+        return {member async for member in pages}
 
     async def _list_people(self) -> list[Person]:
         users = await self._list("users.list", "members")

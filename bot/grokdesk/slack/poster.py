@@ -69,7 +69,7 @@ class Poster:
     async def whisper(self, place: Place, user: str, content: Content) -> None:
         """Show something to one person. Slack shows it in a thread only if that has replies."""
         thread = place.thread if await self._has_replies(place) else None
-        where = {"channel": place.channel, "thread_ts": thread, "user": user}
+        where: Json = {"channel": place.channel, "thread_ts": thread, "user": user}
         await send_or_simplify(
             lambda body: self._api.call("chat.postEphemeral", **where, **body), content
         )

@@ -36,15 +36,6 @@ def delete(slack: Workspace, arguments: Json) -> Json:
     return {"channel": message.conversation, "ts": message.ts}
 
 
-def delete_file(slack: Workspace, arguments: Json) -> Json:
-    if not (file := slack.files.pop(required(arguments, "file"), None)):
-        raise Refusal("file_not_found")
-    for conversation in slack.conversations.values():
-        for message in conversation.messages:
-            message.files = [each for each in message.files if each is not file]
-    return {}
-
-
 def publish_view(slack: Workspace, arguments: Json) -> Json:
     user = access.known_user(slack, required(arguments, "user_id"))
     view = required(arguments, "view")

@@ -45,7 +45,7 @@ METHODS = {
     "conversations.open": Method(reading.open_conversation, "im:write", takes_json=True),
     "conversations.replies": Method(reading.replies),
     "files.completeUploadExternal": Method(files.complete_upload, "files:write", takes_json=True),
-    "files.delete": Method(chat.delete_file, "files:write", takes_json=True),
+    "files.delete": Method(files.delete, "files:write", takes_json=True),
     "files.getUploadURLExternal": Method(files.get_upload_url, "files:write"),
     "files.info": Method(files.info, "files:read"),
     "usergroups.list": Method(reading.list_groups, "usergroups:read"),
