@@ -68,6 +68,7 @@ async def test_after_private_data_it_takes_a_listed_metric_or_a_card(
         return "Lee earns 90"
 
     office.install(payroll)
+    team.members.add(dana.id)  # of an empty channel, the bot cannot tell who reads it
     configure(metrics={"costs": {}})
     office.model.will_call("payroll")
     office.model.will_say("Read.")

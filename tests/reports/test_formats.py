@@ -206,3 +206,12 @@ def test_any_numbers_are_charted_inside_their_panels(kind, values, repeats):
         for line in (shape for shape in panel.shapes if isinstance(shape, charts.Stroke)):
             assert all(0 <= x <= charts.WIDTH for x in (line.x1, line.x2))
             assert all(0 <= y <= panel.height for y in (line.y1, line.y2))
+
+
+async def test_the_model_hears_of_a_chart_that_was_not_drawn(ask):
+    charts = [CHART | {"labels": ["a"]}, CHART]
+    thread, result = await ask(
+        "create_report", title="Q", content="Up.", format="pdf", charts=charts
+    )
+    assert result.count("is shown as a table") == 1
+    assert "Юг" in text_of(thread.files[0].content)
