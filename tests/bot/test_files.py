@@ -199,3 +199,10 @@ def test_slacks_file_host_is_matched_exactly():
     assert not allowed("https://files.slack.com:8443/")
     assert not allowed("https://files.slack.com.example/")
     assert not allowed("https://files.slack.com@other.example/")
+
+
+async def test_a_pdf_is_read_over_chat_completions(office, model, dana):
+    office.configure(model={"api": "chat_completions"})
+    model.will_say("Seen.")
+    await dana.says("@Grok look", files={"a.pdf": pdf("Revenue rose.")})
+    assert "Revenue rose." in model.requests[0].text

@@ -335,3 +335,35 @@ async def test_a_doubt_stops_a_job_until_the_rows_and_encoding_are_named(dana, g
     assert thread.files[0].content.decode("cp1252") == (
         "id;name;size;error\n1;Zoë;1;\n2;Ana;2;\nTotal;two\n"
     )
+
+
+@pytest.mark.parametrize("joins", ["before", "during the sample", "during the job"])
+async def test_a_guest_sees_nothing_that_rows_fetch(office, dana, grok, propose, joins):
+    guest, fetched = office.slack.add_user("gus", guest=True), []
+
+    @action(read_only=True)
+    def seats(firm: int) -> str:
+        """Count a customer's seats."""
+        fetched.append(firm)
+        if (joins, firm) in [("during the sample", 3), ("during the job", 4)]:
+            dana.home.members.add(guest.id)
+        return "98765"
+
+    def row(seen):
+        if (last := seen.history[-1]).role == "tool":
+            return [Call(RECORD, {"size": int(last.text)})]
+        return [Call("seats", {"firm": number_of(seen)})]
+
+    grok.row = row
+    office.install(seats)
+    if joins == "before":
+        dana.home.members.add(guest.id)
+    thread = await propose(4, actions=["seats"])
+    if joins == "during the job":
+        await dana.clicks("Approve", on=thread.cards[0])
+        assert "a guest can read this channel" in said(thread.replies)
+    else:
+        assert "direct message" in grok.chat[-1].results[-1]
+        assert "98765" not in said(thread.replies)
+    assert bool(fetched) == (joins != "before")
+    assert not thread.files

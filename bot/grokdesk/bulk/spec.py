@@ -68,6 +68,7 @@ class Owner:
     channel: Channel
     thread: str = ""
     private: bool = False  # the thread holds internal data
+    guests_present: bool = False
 
     @property
     def place(self) -> Place:
@@ -75,7 +76,7 @@ class Owner:
 
     @property
     def scene(self) -> Scene:
-        return Scene(self.person, self.channel, self.private)
+        return Scene(self.person, self.channel, self.private, guests_present=self.guests_present)
 
 
 OPERATOR = Owner(Person("operator", "the operator", is_admin=True), Channel(""))

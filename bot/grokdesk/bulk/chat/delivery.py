@@ -10,10 +10,12 @@ import structlog
 from grokdesk.bulk import Job, JobError, Jobs
 from grokdesk.bulk.answers import NOT_FOUND
 from grokdesk.bulk.chat import wording
+from grokdesk.bulk.chat.privacy import refusal_to_show
+from grokdesk.bulk.plan import plan_of
 from grokdesk.bulk.spec import BatchUnreadable
 from grokdesk.core.background import in_background
 from grokdesk.core.desk import Desk
-from grokdesk.core.policy import Converse, Manage
+from grokdesk.core.policy import Manage
 from grokdesk.errors import OUR_FAULT, ChatRefused, ChatUnavailable, StoreUnavailable, TableError
 from grokdesk.records import Call, Item, Notice, Request
 
@@ -119,14 +121,16 @@ class Delivery:
         """Returns why there is no file, if there is none."""
         desk, name = self._desk, wording.result_name(job)
         try:
-            # The channel may have been shared with outsiders while the job ran.
-            if refusal := desk.decide(await desk.scene(request, fresh=True), Converse()).refusal:
-                return wording.undelivered(job, refusal)
             with TemporaryDirectory() as folder:
                 file = Path(folder, "table")
                 await self._jobs.write_result(job.id, file)
                 content = await asyncio.to_thread(file.read_bytes)
-            await self._chat.upload(f"{request.key}:file", job.place, name, content)
+            # A guest or another organisation may have joined while the job ran.
+            plan, key = plan_of(job), f"{request.key}:file"
+            await desk.store.provenance.pass_on_mark(job.place, key)
+            if refusal := await refusal_to_show(desk, plan.owner, plan.spec):
+                return wording.undelivered(job, refusal)
+            await self._chat.upload(key, job.place, name, content)
         except ChatRefused as refused:
             return wording.undelivered(job, f"Slack said {refused.code}.")
         except (JobError, TableError) as error:

@@ -14,15 +14,17 @@ from pydantic import BaseModel, Field
 from grokdesk.bulk import Column, JobError, Jobs, Owner, Spec
 from grokdesk.bulk.chat import wording
 from grokdesk.bulk.chat.delivery import job_request
+from grokdesk.bulk.chat.privacy import fetches_internal_data, refusal_to_show
+from grokdesk.bulk.plan import plan_of
 from grokdesk.bulk.spec import ColumnType
 from grokdesk.bulk.tables.source import MOST_BYTES, Area
 from grokdesk.core.desk import Desk
-from grokdesk.core.policy import PRIVATE_TOOLS, Delegate
+from grokdesk.core.policy import Delegate
 from grokdesk.declare import Action, Context
 from grokdesk.declare.actions import Prepared
 from grokdesk.declare.arguments import as_json, parse
 from grokdesk.declare.schema import schema_of
-from grokdesk.errors import ActionError, FileUnreadable, ModelError, TableError
+from grokdesk.errors import ActionError, FileUnreadable, ModelError, Refused, TableError
 from grokdesk.records import Call, Channel, Function, Json, Outcome, Request
 
 NAME = "enrich_table"
@@ -76,6 +78,7 @@ class EnrichTable(Action):
     always_asks = True
     attended_only = True
     idempotent = True
+    erasable = True
 
     def __init__(self, desk: Desk, jobs: Jobs) -> None:
         self._desk = desk
@@ -91,9 +94,13 @@ class EnrichTable(Action):
             spec = _spec(arguments)
             if (job := await desk.store.jobs.get(call.id)) is None or job.state == "loading":
                 await self._draft(call, arguments, spec)
-            if self._is_private(spec):
-                await desk.store.transcript.mark_private(call.place)
             preview = await self._jobs.sample(call.id)
+            owner = plan_of(preview.job).owner
+            if fetches_internal_data(desk, owner, spec):
+                await desk.store.transcript.mark_private(call.place)
+                if refusal := await refusal_to_show(desk, owner, spec):
+                    await self._jobs.cancel(call.id)
+                    raise Refused(refusal)
         await self._withdraw_earlier(call, name)
         lines = wording.card(preview, desk.manifest.limits.usd_per_job)
         return Prepared(
@@ -115,6 +122,9 @@ class EnrichTable(Action):
         area = Area(**{key: arguments[key] for key in named if arguments.get(key)})
         scene = await desk.scene(Request(call.request, "answer", call.user, call.place))
         owner = Owner(scene.person, scene.channel, call.place.thread, scene.private)
+        if fetches_internal_data(desk, owner, spec):
+            scene = await desk.with_audience(scene, fresh=True)
+            owner = replace(owner, guests_present=scene.guests_present)
         content = await desk.chat.download(call.place, name, MOST_BYTES)
         with TemporaryDirectory() as folder:
             file = Path(folder, "table")
@@ -122,10 +132,6 @@ class EnrichTable(Action):
             await self._jobs.draft(
                 call.id, owner, file, spec, name=name, encoding=encoding, area=area
             )
-
-    def _is_private(self, spec: Spec) -> bool:
-        actions = filter(None, map(self._desk.actions.get, spec.actions))
-        return any(each.private for each in actions) or not PRIVATE_TOOLS.isdisjoint(spec.tools)
 
     async def _withdraw_earlier(self, call: Call, name: str) -> None:
         store = self._desk.store
@@ -143,9 +149,12 @@ class EnrichTable(Action):
 async def current_owner(desk: Desk, owner: Owner) -> Owner:
     """The owner and the channel as they are now. Raises JobError if the job may not go on."""
     scene = await desk.scene(Request("", "job", owner.person.id, owner.place), fresh=True)
+    scene = await desk.with_audience(scene)
     if refusal := desk.decide(scene, Delegate(NAME)).refusal:
         raise JobError(refusal)
-    return replace(owner, person=scene.person, channel=scene.channel)
+    return replace(
+        owner, person=scene.person, channel=scene.channel, guests_present=scene.guests_present
+    )
 
 
 def _spec(arguments: Json) -> Spec:

@@ -27,7 +27,9 @@ class LentActions:
         made = Call(key, owner.place, "", key, user, call.name, call.arguments, call.id)
         await desk.actions.arrival([call.name])
         try:
-            plan = await plan_for(desk, Request(key, "job", user, owner.place), made)
+            # Each slice looks the owner up afresh, and a look-up a row would use up Slack's quota.
+            request = Request(key, "job", user, owner.place)
+            plan = await plan_for(desk, request, made, fresh=False)
             # What the thread has learnt since the job was drafted is not known to its rows.
             scene = replace(plan.scene, private=owner.private)
             if desk.decide(scene, Run(plan.action)).approval != "none":
