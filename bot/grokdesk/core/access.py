@@ -21,4 +21,4 @@ async def with_audience(directory: Directory, scene: Scene, *, fresh: bool = Fal
     """The scene, with whether a guest can read its channel."""
     if scene.channel.is_dm or scene.has_outsiders:
         return scene
-    return replace(scene, guests_present=await directory.has_guests(scene.channel.id))
+    return replace(scene, guests_present=await directory.has_guests(scene.channel.id, fresh=fresh))

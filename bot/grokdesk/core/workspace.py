@@ -22,7 +22,7 @@ async def destination(desk: Desk, scene: Scene, reference: str) -> Channel:
     if channel is None:
         raise Refused(NO_SUCH_CHANNEL)
     is_member = channel.is_private and await desk.directory.is_member(scene.person.id, channel.id)
-    has_guests = scene.private and await desk.directory.has_guests(channel.id)
+    has_guests = scene.private and await desk.directory.has_guests(channel.id, fresh=True)
     if refusal := desk.decide(scene, PostTo(channel, is_member, has_guests)).refusal:
         raise Refused(refusal)
     with _refusals_as_errors():

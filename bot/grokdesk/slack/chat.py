@@ -121,17 +121,7 @@ class SlackChat:
                 return await self.api.post_to_url(request.reply_url, json=body_for_url)
         if place.channel:
             with suppress(ChatRefused):
-                await self.api.call(
-                    "chat.postEphemeral",
-                    channel=place.channel,
-                    # In a thread that has no replies, nobody would see it.
-                    thread_ts=None
-                    if request.details.get("ts") == place.thread
-                    else place.thread or None,
-                    user=request.user,
-                    **body,
-                )
-                return None
+                return await self.poster.whisper(place, request.user, content)
         return await self._send_dm(f"whisper:{request.key}", request.user, content)
 
     async def post_card(self, call: Call) -> None:
