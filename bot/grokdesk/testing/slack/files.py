@@ -53,6 +53,12 @@ def info(slack: Workspace, arguments: Json) -> Json:
     return {"file": slack.files[arguments["file"]].to_json()}
 
 
+def delete(slack: Workspace, arguments: Json) -> Json:
+    if slack.files.pop(required(arguments, "file"), None) is None:
+        raise Refusal("file_not_found")
+    return {}
+
+
 def download(slack: Workspace, file_id: str, *, has_token: bool) -> web.Response:
     if not has_token or "files:read" not in access.granted(slack):
         return web.Response(text="<!DOCTYPE html><title>Sign in</title>", content_type="text/html")
