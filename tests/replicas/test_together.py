@@ -50,18 +50,18 @@ async def test_a_click_on_each_replica_makes_one_post(office, model, dana, team,
 
 
 async def test_what_one_replica_has_reserved_counts_on_the_other(office, slack, model, dana, pair):
-    model.will(gate := Gate(), Say("Done."))
+    model.will(gate := Gate(), Say("Done."), usd=0.5)
     first = await dana.says("@Grok hello", wait=False)
     await gate.reached()
-    (reserved,) = query(office.database, "select ticks from spend")
-    office.configure(limits={"usd_per_day": 1.5 * reserved / 1e10})
+    office.configure(limits={"usd_per_day": 0.5})
     await pair[1].bot.desk.manifest_file.keeper.sync()
 
     pair[1].receives()
     second = await dana.says("@Grok hello", wait=False)
-    await slack.until(lambda: "Ask an admin for more" in second.last.buttons)
+    await slack.until(lambda: slack.status(office.general, second.ts) != "active")  # it waits
     gate.release()
     await office.settled()
+    assert "Ask an admin for more" in second.last.buttons
     assert (first.answers, len(model.requests)) == (["Done."], 1)
 
 
