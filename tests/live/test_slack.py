@@ -1,6 +1,7 @@
 """What the code assumes of Slack's Web API, and its documents do not promise."""
 
 import asyncio
+import json
 
 import pytest
 from yarl import URL
@@ -70,6 +71,23 @@ async def test_updating_a_card_does_not_unfurl_an_address_in_it(chat, wait):
     _, card = await chat.messages()
     assert card["text"] == "Decided"
     assert not card.get("attachments")
+
+
+async def test_an_address_in_code_or_in_unparsed_text_is_no_link(chat, stream):
+    address, place = "https://www.python.org/", chat.place
+    await chat.poster.post_markdown(chat.slot("block"), f"See `{address}`.")
+    await stream.show(chat.slot("stream"), "See ", {})
+    await stream.stop(chat.slot("stream"), f"See `{address}`.", {}, [])
+    where = {"channel": place.channel, "thread_ts": place.thread}
+    await chat.api.send("chat.postMessage", **where, text=address, parse="none", unfurl_links=False)
+
+    _, *replies = await chat.messages()
+
+    assert len(replies) == 3
+    for shown in (json.dumps(reply.get("blocks") or reply["text"]) for reply in replies):
+        assert address in shown
+        assert f"<{address}" not in shown
+        assert '"type": "link"' not in shown
 
 
 async def test_an_uploaded_file_is_on_the_one_host_that_gets_the_token(chat, environment):

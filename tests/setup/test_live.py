@@ -108,6 +108,11 @@ async def test_a_refused_card_fails_alone(live, slack):
     assert list(await live()) == ["card"]
 
 
+async def test_a_card_that_is_taken_only_in_a_plainer_form_says_so(live, slack):
+    slack.fail("chat.postMessage", "invalid_blocks", skip=1, times=2)
+    assert "plainer form" in (await live())["card"]
+
+
 async def test_a_stream_whose_start_was_not_confirmed_is_deleted_too(live, slack):
     slack.lose_reply("chat.startStream")
     assert list(await live()) == ["streamed answer"]

@@ -3,6 +3,7 @@
 import aiohttp
 
 from grokdesk.errors import ModelBusy, ModelError
+from grokdesk.proxies import proxy_for
 
 PATIENCE_SECONDS = 5
 
@@ -12,7 +13,7 @@ async def served_models(api_key: str, base_url: str) -> set[str] | None:
     session = aiohttp.ClientSession(
         headers={"Authorization": f"Bearer {api_key}"},
         timeout=aiohttp.ClientTimeout(PATIENCE_SECONDS),
-        trust_env=base_url.lower().startswith("https:"),  # no proxy sees a bare key
+        proxy=proxy_for(base_url),
     )
     try:
         async with (

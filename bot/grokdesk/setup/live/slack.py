@@ -103,7 +103,16 @@ class SlackSteps:
         call = Call(OWNER, place, OWNER, OWNER, person.id, "test_the_set_up", "{}", OWNER)
         call = replace(call, state=CallState.AWAITING, approval="requester", expires_at=time.time())
         call = replace(call, shown={"note": "Only a test. The buttons do nothing."})
-        ts = await self.poster.post(self.slot("card"), card(call, "")[-1])
+        slot, content = self.slot("card"), card(call, "")[-1]
+        where: Json = {"channel": place.channel, "thread_ts": place.thread}
+        try:  # not through the poster, which would hide a refusal behind a plainer card
+            ts = (await self.api.send("chat.postMessage", **where, **content.arguments()))["ts"]
+        except ChatRefused as refusal:
+            await self.poster.post(slot, content)
+            text = f"Slack refuses its layout ({refusal.code}). A plainer form is posted instead."
+            raise Shortfall("warn", text) from None
+        await self.posts.begin(slot.key, OWNER, place)
+        await self.posts.record(slot.key, ts)
         expired = card(replace(call, state=CallState.FINISHED), "")[-1]
         await self.api.call("chat.update", channel=place.channel, ts=ts, **expired.arguments())
         return "an approval card was posted, and then updated"
