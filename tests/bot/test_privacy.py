@@ -71,7 +71,6 @@ async def test_a_result_is_left_out_once_a_guest_has_joined(office, model, dana)
     model.will(Call("sales"))
     thread = await dana.says("@Grok sales?")
     office.user("gus", guest=True)
-    await office.restart()
     await dana.says("@Grok show every row", to=thread)
     assert thread.answers == ["Noted.", "Noted."]
     assert SECRET not in sent(model)

@@ -23,7 +23,7 @@ async def sendable(
     if refusal := desk.decide(scene, Converse()).refusal:
         raise CannotGoOn(Notice(refusal), erase=True)
     if scene.private or private_tools(desk.manifest, scene):
-        scene = await desk.with_audience(scene)
+        scene = await desk.with_audience(scene, fresh=scene.private)
     closed = (
         fetch.key
         for fetch in unsent.marks.fetches
