@@ -5,7 +5,7 @@ import random
 import pytest
 from structlog.testing import capture_logs
 
-from grokdesk.records import Button, Notice, Place
+from grokdesk.records import Button, Notice, Place, Request
 from grokdesk.slack import reply, stream
 from grokdesk.slack.splitting import around_tables
 from grokdesk.testing.xai import Gate, Say, Search
@@ -153,6 +153,15 @@ async def test_a_long_search_moves_to_a_new_stream(office, slack, model, dana, m
     gate.release()
     await office.settled()
     assert [message.markdown for message in thread.replies] == ["Found."]
+
+
+async def test_a_whisper_goes_where_slack_shows_it(office, slack, dana):
+    root = slack.add_message(slack.users[dana.id], office.general, "A question")
+    place, whisper = Place(office.general.id, root.ts), office.bot.desk.chat.whisper
+    await whisper(Request("first", "message", dana.id, place), Notice("Hello."))
+    slack.add_message(slack.users[dana.id], office.general, "A reply", thread=root.ts)
+    await whisper(Request("second", "message", dana.id, place), Notice("Hello."))
+    assert [each.thread for each in slack.whispers[dana.id]] == [None, root.ts]
 
 
 async def test_no_empty_value_is_sent(office, slack, dana):

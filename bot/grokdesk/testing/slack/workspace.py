@@ -199,7 +199,9 @@ class Workspace(ABC):
         if conversation.shared:
             message.extra |= {"user_team": user.team, "source_team": user.team}
         if message.seen_only_by:
-            self.whispers[message.seen_only_by].append(message)
+            # In a thread without replies, Slack takes it and shows it to nobody.
+            if not message.thread or conversation.replies.get(message.thread):
+                self.whispers[message.seen_only_by].append(message)
         else:
             conversation.by_ts[message.ts] = message
             if message.thread:
