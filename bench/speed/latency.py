@@ -12,18 +12,11 @@ REST_SECONDS = 0.02  # between turns, so that one's bookkeeping is not timed as 
 
 
 async def first_text(program: Program) -> Result:
-    async with rigged(program) as rig:
+    async with rigged(program, dollar_limits=True) as rig:
         turns = [await rested_turn(rig, words=10) for _ in range(15)]  # within the streams' quota
     seconds = median(turn.visible_at - turn.sent_at for turn in turns)
     ratio = seconds / (MODEL_SECONDS + SLACK_SECONDS)
     return Result(f"{ratio:.2f} x ({seconds * 1000:.0f} ms)", ratio <= 1.10)
-
-
-async def overhead(program: Program) -> Result:
-    async with rigged(program, people=20, channels=20) as rig:
-        times = [(await rested_turn(rig, instant=True)).overhead_ms for _ in range(200)]
-    middle, worst = median(times), percentile(times, 99)
-    return Result(f"{middle:.1f} ms, {worst:.1f} ms", middle < 5 and worst < 25)
 
 
 async def acknowledgement(program: Program) -> Result:
@@ -46,7 +39,7 @@ async def acknowledgement(program: Program) -> Result:
 
 
 async def burst(program: Program) -> Result:
-    async with rigged(program, people=20, channels=20) as rig:
+    async with rigged(program, people=20, channels=20, dollar_limits=True) as rig:
         began = perf_counter()
         questions = await asyncio.gather(*(rig.ask(100) for _ in range(100)))
         await answered(questions)

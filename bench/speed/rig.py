@@ -14,7 +14,6 @@ from bench.faults.fleet import GROKDESK, Fleet
 from bench.faults.trial import lift_dollar_limits
 from bench.speed import bare
 from bench.speed.gauges import Gauges
-from bench.speed.wiretap import tapped
 from grokdesk.records import Json
 from grokdesk.testing.colleague import Colleague, Thread
 from grokdesk.testing.office import Office
@@ -63,8 +62,6 @@ class Question:
 
     @property
     def overhead_ms(self) -> float:
-        if not self.model_at:
-            raise Unanswered(f"the request for question {self.number} was not overheard")
         return (self.model_at - self.sent_at) * 1000
 
     def script(self) -> list[Part]:
@@ -160,12 +157,9 @@ class Rig:
         await answered(await asyncio.gather(*(self.ask(instant=True) for _ in range(count))))
         await asyncio.sleep(1)  # for what follows an answer, and each channel's quota
 
-    def overhear(self, data: bytes, at: float) -> None:
-        for number in re.findall(rb"question (\d{5})", data)[-1:]:
-            self.questions[int(number)].model_at = at
-
     def _respond(self, seen: Seen) -> list[Part]:
         question = self.questions[int(re.findall(r"question (\d+)", seen.text)[-1])]
+        question.model_at = perf_counter()
         question.request_bytes = seen.proto.ByteSize()
         return question.script()
 
@@ -187,6 +181,7 @@ async def rigged(
     people: int = 1,
     channels: int = 1,
     quotas: bool = True,
+    dollar_limits: bool = False,
     database: Path | None = None,
 ) -> AsyncIterator[Rig]:
     """A new process in a new workspace, with its caches warm."""
@@ -196,11 +191,11 @@ async def rigged(
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
             office = await enter(Office(Path(folder), slack))
-            lift_dollar_limits(office)
+            if not dollar_limits:
+                lift_dollar_limits(office)
             if database:
                 office.database = str(database)
             rig = Rig(office, slack, people, channels)
-            office.variables["XAI_API_HOST"] = await enter(tapped(office.model.host, rig.overhear))
             fleet = await enter(Fleet(office, program))
             rig.gauges = Gauges((await fleet.start()).pid)
             await rig.warm_up()

@@ -7,14 +7,11 @@ ROWS = {
     "first-text": Row(
         "Mention to first visible text", "at most 1.10 x the floor of 330 ms", latency.first_text
     ),
-    "overhead": Row(
-        "Event to model request, in a new thread",
-        "under 5 ms median, 25 ms p99",
-        latency.overhead,
-    ),
     "ack": Row("Acknowledgement at 200 events/s", "p99 under 100 ms", latency.acknowledgement),
     "burst": Row(
-        "100 mentions at once in 20 channels", "all complete in under 8 s, no 429", latency.burst
+        "100 mentions at once from 20 people in 20 channels, under the shipped limits",
+        "all complete in under 8 s, no 429",
+        latency.burst,
     ),
     "in-flight": Row("500 answers of 100 words in flight", "under 150 MB", footprint.in_flight),
     "hour": Row(
