@@ -143,6 +143,15 @@ async def test_a_dead_process_keeps_only_its_estimate(office, model, dana, age):
     assert (reading.used, reading.in_flight) == (to_ticks(0.12), 0)
 
 
+async def test_a_resumed_request_does_not_wait_for_its_own_old_hold(grokdesk_database):
+    request, meter = Request("q", "answer", "U0", Place("C0")), Meter("day", "d", "day", "", 100)
+    for life in "first", "second":
+        async with open_store(grokdesk_database) as store:
+            held = Reservation(life, "d", request, "m", 10, [meter], 100)
+            (reading,) = await store.spend.reserve(held)
+    assert (reading.used, reading.in_flight) == (10, 0)
+
+
 async def test_a_long_request_keeps_its_hold(office, lee, busy, monkeypatch):
     monkeypatch.setattr("grokdesk.store.spend_line.RENEW_SECONDS", 0)
     query(office.database, f"update holds set renewed_at = {time.time() - 600}")

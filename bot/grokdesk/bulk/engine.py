@@ -9,7 +9,7 @@ from grokdesk.config import Manifest
 from grokdesk.config.rules import kind_of
 from grokdesk.core.money.estimates import Estimator
 from grokdesk.core.money.prices import Prices
-from grokdesk.core.policy import OUTBOUND_TOOLS, PRIVATE_TOOLS, Run, UseTool, decide
+from grokdesk.core.policy import OUTBOUND_TOOLS, Run, UseTool, decide, private_tools
 from grokdesk.declare import Action
 from grokdesk.ports import Batches, Model
 from grokdesk.records import Function, Request
@@ -49,9 +49,12 @@ class Engine:
             if refusal := decide(manifest, owner.scene, UseTool(name)).refusal:
                 raise JobError(refusal)
         actions = [self.action(owner, name) for name in dict.fromkeys(spec.actions)]
-        kinds = set(map(kind_of, spec.tools))
-        private = owner.private or kinds & PRIVATE_TOOLS or any(a.private for a in actions)
-        if private and (kinds & OUTBOUND_TOOLS or any(a.outbound for a in actions)):
+        sources = private_tools(manifest, owner.scene).intersection(spec.tools)
+        ways_out = {name for name in spec.tools if kind_of(name) in OUTBOUND_TOOLS}
+        holds_other_data = owner.private or any(a.private for a in actions)
+        if len(sources) == 1 and not holds_other_data:
+            ways_out -= sources  # a private server may be sent its own data
+        if (sources or holds_other_data) and (ways_out or any(a.outbound for a in actions)):
             raise JobError("One job cannot both hold internal data and reach outside.")
         return tuple(action.function for action in actions)
 

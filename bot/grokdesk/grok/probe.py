@@ -9,8 +9,6 @@ from grokdesk.grok.failures import Rule, explain
 from grokdesk.records.prices import ModelInfo
 
 PATIENCE_SECONDS = 5
-# xAI answers to these with another model, and does not say so.
-RETIRED_PREFIXES = ("grok-3", "grok-4-fast")
 
 _CONSOLE = "at https://console.x.ai"
 _BAD_KEY = f"xAI does not accept it. Create a key {_CONSOLE}."
@@ -31,10 +29,6 @@ _RULES = (
         "Cannot reach xAI. Check the network and XAI_API_HOST.",
     ),
 )
-
-
-async def usable_models(api_key: str, host: str, insecure: bool) -> set[str]:
-    return set(await list_models(api_key, host, insecure))
 
 
 async def list_models(api_key: str, host: str, insecure: bool) -> dict[str, ModelInfo]:
