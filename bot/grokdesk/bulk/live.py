@@ -18,8 +18,6 @@ TOO_DEAR = "It was stopped at the limit for one question (limits.usd_per_turn)."
 async def run_live(engine: Engine, plan: Plan, part: Slice) -> None:
     """Raises a ModelError that any row would meet, once the slice is settled."""
     rows = await engine.store.job_rows.page(part.job, 0, part.size, "sent")
-    if any(row.tries for row in rows):
-        await asyncio.sleep(engine.manifest().batch.pause_seconds)
     asked = (_ask(engine, plan, part, row) for row in rows)
     outcomes = await asyncio.gather(*asked, return_exceptions=True)
     for outcome in outcomes:
@@ -30,6 +28,10 @@ async def run_live(engine: Engine, plan: Plan, part: Slice) -> None:
     await money.settle(engine, part, 0 if job and job.plan else part.held.ticks)
     if refusal := next(filter(None, outcomes), None):
         raise refusal
+    # The pause comes here, so that policy is asked after it and no money is held through it.
+    after = await engine.store.job_rows.numbered(part.job, [row.number for row in rows])
+    if any(row.state == "waiting" and row.tries for row in after):
+        await asyncio.sleep(engine.manifest().batch.pause_seconds)
 
 
 async def abandon(engine: Engine, part: Slice) -> None:
