@@ -24,6 +24,7 @@ async def impatient(office, monkeypatch):
 
 async def test_each_handshake_has_a_fresh_url(impatient, slack, model, dana):
     await slack.until(lambda: slack.connected)
+    slack.redeliver = True  # the SDK may reconnect twice: for the request, and for the close
     slack.fail("socket", 503, times=2)
     await slack.refresh_sockets()
     await slack.until(lambda: slack.connected)
