@@ -110,9 +110,7 @@ async def test_no_call_is_repeated_before_retry_after(slack, model, dana, delive
 
 @pytest.mark.parametrize("rest", ["two.", ""], ids=["mid-answer", "just before the end"])
 @pytest.mark.needs("server_tools")
-async def test_an_expired_stream_is_replaced(
-    slack, model, dana, delivered, rest
-):
+async def test_an_expired_stream_is_replaced(slack, model, dana, delivered, rest):
     model.will(Say("One "), gate := Gate(), Say([rest], sources=["https://example.com/a"]))
     thread = await dana.says("@Grok count", wait=False)
     await slack.until(lambda: thread.answers)
