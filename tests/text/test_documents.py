@@ -133,6 +133,12 @@ def test_a_pdf_names_its_pages_with_no_text_and_opens_if_only_restricted():
     assert read_document(pdf("One", "Two"), 2).notes == ("Left out: pages from 2 on.",)
 
 
+def test_a_blank_line_or_a_comment_at_the_start_hides_no_format():
+    assert read_document(b"\r\n" + pdf("One"), 99).text == "## Page 1\nOne"
+    page = b"<!-- saved from url=(0014)about:internet -->\n<!DOCTYPE html><p>One</p>"
+    assert read_document(page, 99).text.strip() == "One"
+
+
 @pytest.mark.parametrize("text", ["BMW,Munich", "MZ;1", "ID3 tags", "\x1b[31mred\0", "%PDF is it"])
 def test_text_that_starts_like_another_format_is_text(text):
     assert read_document(text.encode(), 99).text == text

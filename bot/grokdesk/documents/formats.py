@@ -18,7 +18,7 @@ NO_SOUND = "it is sound or video, which I cannot play. Send a transcript"
 ARCHIVE = "it is an archive. Unpack it, and send the files themselves"
 UNKNOWN = "it is not a kind of file that I read. Send it as PDF, docx, pptx, xlsx or text"
 
-_SIGNATURES: dict[bytes, Format] = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"%PDF-": "pdf"}
+_SIGNATURES: dict[bytes, Format] = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
 _OLE = b"\xd0\xcf\x11\xe0"
 _OLE_STREAMS = {
     "EncryptedPackage": PASSWORD,
@@ -34,7 +34,9 @@ _OTHER_ZIPS = {
     "META-INF/container.xml": "it is an e-book. Send it as PDF or text",
 }
 _ARCHIVES = {"7z", "bz2", "gz", "rar", "tar", "xz", "zst"}
-_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype\s+)?html\b", re.I)
+_LEAD = rb"(?:\xef\xbb\xbf)?\s*"
+_PDF = re.compile(_LEAD + rb"%PDF-")
+_PAGE = re.compile(_LEAD + rb"(?:<(?:\?xml|!--)[^>]*>\s*)*<(?:!doctype\s+)?html\b", re.I)
 _CONTROLS = re.compile(rb"[\x00-\x07\x0e-\x19\x1c-\x1f]")
 
 
@@ -44,6 +46,8 @@ def format_of(file: BinaryIO) -> Format:
     for signature, known in _SIGNATURES.items():
         if head.startswith(signature):
             return known
+    if _PDF.match(head):
+        return "pdf"
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _zipped_format(file)
     if head.startswith(_OLE):
