@@ -378,3 +378,19 @@ async def test_a_death_at_any_one_step_pays_for_no_row_twice(tmp_path):
             moment += 1
     assert moment > 100
     assert not xai.problems
+
+
+async def test_a_job_with_a_private_server_takes_no_outbound_action(shop):
+    @action(read_only=True, private=False, outbound=True)
+    def weather() -> str:
+        """Ask an outside service."""
+
+    shop.actions = {"weather": weather}
+    on = {"enabled": True}
+    wiki = on | {"server_url": "https://wiki.example", "allowed_tools": ["find"], "private": True}
+    shop.configure(actions={"weather": on}, tools={"mcp": {"wiki": wiki}})
+    alone = replace(SPEC, tools=("mcp.wiki",))
+    with pytest.raises(JobError, match="internal data and reach outside"):
+        await shop.start(2, replace(alone, actions=("weather",)))
+    assert shop.xai.requests == []
+    assert (await shop.finish(2, alone)).state == "done"
