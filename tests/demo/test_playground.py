@@ -107,7 +107,7 @@ async def test_with_a_key_that_model_answers_and_is_traced_despite_a_broken_mani
         async with open_studio(own(tmp_path, **xai.environment)) as studio, serving(studio) as it:
             await do(it, "say", text="hi", files={"a.txt": b64encode(b"from a file").decode()})
             page = view(studio, "admin")
-            assert "real Grok" in await do(it, "call", name="create_report", arguments="{}")
+            assert "not scripted" in await do(it, "call", name="create_report", arguments="{}")
     (traced,), (request,) = page["rounds"], xai.requests
     assert (traced["response_id"], traced["cost"]) == (request.id, "$0.001")
     assert "from a file" in request.text
@@ -159,6 +159,7 @@ def test_a_cards_deadline_is_drawn_as_a_date():
 
 
 SAFE_TAGS = "a blockquote br code date em h4 hr li mention ol p pre s span strong ul"
+SAFE_TAGS += " table tbody td th thead tr"
 PIECES = [
     *"*_`<>|[]()!#-\n ",
     "](javascript:x)",

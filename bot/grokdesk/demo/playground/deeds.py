@@ -75,7 +75,7 @@ class CallAction(InConversation):
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
         if not studio.scripted:
-            raise ValueError("The model is real Grok, so ask it in words.")
+            raise ValueError("The model is not scripted, so ask it in words.")
         if self.name not in studio.office.bot.desk.actions:
             raise ValueError(f"No action called {self.name} is loaded.")
         try:
