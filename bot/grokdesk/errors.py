@@ -61,6 +61,12 @@ class FunctionRefused(ModelRejected):
     identifiers: frozenset[str] = frozenset()  # what in the provider's error may be its name
 
 
+class ToolRefused(FunctionRefused):
+    """The provider could not use one of the tools that it runs itself."""
+
+    kind = ""  # such as "mcp"
+
+
 class ContextFull(ModelRejected):
     """The thread no longer fits in the model's window."""
 

@@ -177,3 +177,54 @@ async def test_a_request_cancelled_for_its_cost_keeps_what_it_found(office, mode
     assert "limit for one question" in thread.last.text
     await dana.says("@Grok sure?", to=thread)
     assert (model.requests[-1].previous_response_id, "Lens won." in told(model)) == ("", True)
+
+
+@pytest.mark.needs("server_tools")
+async def test_research_cancelled_before_any_text_keeps_its_searches_and_pages(office, model, dana):
+    office.configure(limits={"usd_per_turn": 1})
+    page = "https://example.com/results"
+    gone = Search("", url="https://example.com/gone", failed=True)
+    model.will(Search("lens score"), Search("", url=page), gone, Spend(1.01), Gate())
+    model.will_say("Yes.")
+    thread = await dana.says("@Grok who won?")
+    assert "before Grok had written up" in thread.last.text
+    assert (page in thread.last.text, gone.url in thread.last.text) == (True, False)
+    await dana.says("@Grok go on", to=thread)
+    assert all(words in told(model) for words in ("stopped for its cost", "lens score", page))
+
+
+@pytest.mark.needs("server_tools")
+@pytest.mark.parametrize(
+    ("name", "code", "details"),
+    [
+        ("collections_search", StatusCode.NOT_FOUND, "Collection c1 does not exist"),
+        ("wiki", StatusCode.INVALID_ARGUMENT, "Failed to connect to MCP server 'wiki'"),
+        ("wiki", StatusCode.INTERNAL, "Error listing tools from MCP server 'wiki'"),
+        ("x_search", StatusCode.INVALID_ARGUMENT, "Too many allowed_x_handles"),
+    ],
+)
+async def test_a_server_tool_that_xai_refuses_is_left_out_and_named(
+    office, model, dana, name, code, details
+):
+    server = {"enabled": True, "allowed_tools": ["search"], "private": False}
+    servers = {each: server | {"server_url": f"https://{each}.example"} for each in ("wiki", "faq")}
+    tools = {"mcp": servers}
+    if name == "collections_search":
+        tools = {name: {"enabled": True, "collection_ids": ["c1"]}}
+        model.will(Call("open_documents"))
+    office.configure(tools=tools)
+
+    def offered(seen):
+        tools = (tool for tool in seen.proto.tools if not tool.HasField("function"))
+        return {tool.mcp.server_label or tool.WhichOneof("tool") for tool in tools}
+
+    model.responder = lambda seen: [Fail(code, details) if name in offered(seen) else Say("Hi.")]
+    thread = await dana.says("@Grok hello")
+    assert thread.answers == ["Hi."]
+    assert f"could not use the tool {name}" in thread.last.text
+    assert f"The tool {name} is unavailable" in told(model)
+    assert offered(model.requests[-1]) == offered(model.requests[-2]) - {name}
+
+    model.responder = lambda _: [Say("It is back.")]
+    await dana.says("@Grok again", to=thread)
+    assert name in offered(model.requests[-1])

@@ -1,17 +1,24 @@
-"""Finds the attachment or function for which the model refused a request, and leaves it out."""
+"""Finds the attachment, function or tool that got a request refused, and leaves it out."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import structlog
 
 from grokdesk.core.desk import Desk
 from grokdesk.core.model_requests import ask_model
 from grokdesk.core.turn import Turn
-from grokdesk.errors import AttachmentRefused, ContextFull, FunctionRefused, ModelRejected
+from grokdesk.errors import (
+    AttachmentRefused,
+    ContextFull,
+    FunctionRefused,
+    ModelRejected,
+    ToolRefused,
+)
 from grokdesk.ports import Unseen
-from grokdesk.records import Attachment, Function, Item, Prompt, Usage
+from grokdesk.records import Attachment, Function, Item, Prompt, ServerTool, Usage
 
 Part = TypeVar("Part", Attachment, Function)
 
@@ -21,6 +28,8 @@ FILE_NOTE = "[You cannot see the file {!r}: the model's service refused it.]"
 FILE_REMARK = "Grok could not take the file {}, so I answered without it."
 ACTION_NOTE = "The action {} is unavailable: the model's service refused its definition."
 ACTION_REMARK = "Grok could not take the action {}, so I went on without it. An admin can fix it."
+TOOL_NOTE = "The tool {} is unavailable for this request: the model's service could not use it."
+TOOL_REMARK = "Grok could not use the tool {}, so I went on without it. An admin can check it."
 
 log = structlog.get_logger()
 
@@ -30,6 +39,8 @@ class RefusedParts:
         self._desk = desk
         self._repairs = desk.store.repairs
         self._functions: set[tuple[str, str, str]] = set()  # until a restart, or a new schema
+        # For one turn only, since a remote server may come back.
+        self._tools: WeakKeyDictionary[Turn, list[ServerTool]] = WeakKeyDictionary()
 
     async def without_known(self, turn: Turn, prompt: Prompt) -> Prompt:
         """Leave out the functions that were refused before, and say so once in each thread."""
@@ -38,15 +49,35 @@ class RefusedParts:
             note = _note(ACTION_NOTE.format(function.name), ACTION_REMARK.format(function.name))
             if await self._repairs.note_once(turn.request, note):
                 prompt = replace(prompt, items=(*prompt.items, note))
-        return replace(prompt, functions=tuple(f for f in prompt.functions if f not in known))
+        return replace(
+            prompt,
+            functions=tuple(f for f in prompt.functions if f not in known),
+            tools=tuple(tool for tool in prompt.tools if tool not in self._tools.get(turn, ())),
+        )
 
     async def leave_out(self, turn: Turn, prompt: Prompt, error: ModelRejected) -> bool:
         """Whether a part was to blame, so that the request is worth making again."""
         if isinstance(error, ContextFull):
             return False
+        if isinstance(error, ToolRefused) and await self._drop_tools(turn, prompt, error):
+            return True
         if isinstance(error, FunctionRefused) and await self._drop_functions(turn, prompt, error):
             return True
         return await self._drop_attachments(turn, prompt, error)
+
+    async def _drop_tools(self, turn: Turn, prompt: Prompt, error: ToolRefused) -> bool:
+        """They go by the error's words, since a probe would offer a remote tool that can act."""
+        if any(each.name in error.identifiers for each in prompt.functions):
+            return False
+        suspects = [tool for tool in prompt.tools if tool.name == error.kind]
+        named = [tool for tool in suspects if tool.options.get("server_label") in error.identifiers]
+        for tool in named or suspects:
+            name = tool.options.get("server_label", tool.name)
+            log.warning("the model refused a tool, so it is left out", tool=name)
+            self._tools.setdefault(turn, []).append(tool)
+            note = _note(TOOL_NOTE.format(name), TOOL_REMARK.format(name))
+            await self._desk.store.transcript.add(turn.request, f"refused-tool:{name}", [note])
+        return bool(suspects)
 
     async def _drop_functions(self, turn: Turn, prompt: Prompt, error: FunctionRefused) -> bool:
         async def is_refused(some: Sequence[Function]) -> bool:

@@ -32,6 +32,11 @@ CALL_CUT_OFF = (
 )
 CALL_CUT_OFF_DETAIL = "Grok reached its length limit while preparing this, so it did not run."
 CUT_OFF_AGAIN = "Grok reached its length limit again. Ask for something shorter, or in parts."
+RESEARCH_LOST = (
+    "Your research was stopped for its cost, and you no longer have its results. Do not guess "
+    "them. These were your searches of the web and X, and the pages that you opened:"
+)
+RESEARCH_LOST_REMARK = "The research was stopped before Grok had written up what it found."
 WAS_BLANK = Item("note", "Your last reply was empty. Write your answer now.")
 
 
@@ -122,6 +127,8 @@ class Rounds:
             if turn.round_has_text or not await self._refused.leave_out(turn, prompt, error):
                 raise
             return False
+        if completion.over_limit and usage.server_calls:
+            await self._transcript.add(request, "research", [_research_note(completion, usage)])
         await self._conclude(turn, scene, completion)
         return True
 
@@ -183,6 +190,14 @@ def _is_worth_asking_again(completion: Completion) -> bool:
     """It is blank for no known reason, and no remote tool can have acted."""
     item, has_reason = completion.item, completion.cut_short or completion.over_limit
     return not (item.text or item.calls or has_reason or "mcp" in item.tools_used)
+
+
+def _research_note(completion: Completion, usage: Usage) -> Item:
+    # Calls to the other tools can hold internal data, which a note would carry to any asker.
+    public = [call for tool, call in usage.server_calls if tool in ("web_search", "x_search")]
+    lines = [f"{call.name} {call.arguments}" for call in public] or ["(none)"]
+    remarks = () if completion.item.text else (RESEARCH_LOST_REMARK,)
+    return Item("note", "\n".join([RESEARCH_LOST, *lines]), remarks=remarks)
 
 
 def _cut_off(completion: Completion) -> set[str]:

@@ -19,6 +19,7 @@ from grokdesk.errors import (
     NoResponse,
     RateLimited,
     TooLargeToStore,
+    ToolRefused,
     Unreachable,
 )
 
@@ -42,6 +43,15 @@ BAD_FILE = "Grok could not take an image or a file in this request. Ask again wi
 BAD_ACTION = (
     "xAI refused the definition of one of my actions. Ask an admin to fix it; my log says why."
 )
+BAD_TOOL = "xAI could not use one of my tools. Ask an admin to check it; my log says why."
+
+# How an error may speak of each server tool that has settings.
+TOOL_WORDS = {
+    "mcp": r"\bmcp\b|server_(url|label)",
+    "collections_search": r"\bcollection(s|_ids?|s_search)?\b|vector.store",
+    "x_search": r"\bx.search|x.handles?\b",
+    "web_search": r"\bweb.search|(allowed|excluded).domains",
+}
 
 # As xAI, llama.cpp, OpenAI, vLLM, LM Studio, TGI and the common gateways put it.
 OVERFLOW = (
@@ -80,6 +90,19 @@ RULES = (
         "duplicate tool names|is reserved",
         FunctionRefused,
         "xAI refused the name of one of my actions. Ask an admin to rename it; my log says which.",
+    ),
+    Rule(
+        "INVALID_ARGUMENT NOT_FOUND FAILED_PRECONDITION PERMISSION_DENIED",
+        "|".join(TOOL_WORDS.values()),
+        ToolRefused,
+        BAD_TOOL,
+    ),
+    # Only failures that come before a remote tool can have acted.
+    Rule(
+        "UNAVAILABLE INTERNAL UNKNOWN",
+        r"(connect\w* to|initiali[sz]\w*|list\w* tools|tool list).{0,30}\bmcp\b",
+        ToolRefused,
+        BAD_TOOL,
     ),
     Rule("INVALID_ARGUMENT", "schema", FunctionRefused, BAD_ACTION),
     Rule(
@@ -212,5 +235,8 @@ def explain(code: str, details: str, first: tuple[Rule, ...] = ()) -> ModelError
             error = rule.error(rule.advice)
             if isinstance(error, FunctionRefused):
                 error.identifiers = frozenset(IDENTIFIER.findall(details))
+            if isinstance(error, ToolRefused):
+                kinds = (k for k, words in TOOL_WORDS.items() if re.search(words, details, re.I))
+                error.kind = next(kinds)
             return error
     return ModelError("The request to xAI failed. Try again, or ask an admin to check my log.")

@@ -1,5 +1,6 @@
 """An answer, put together from the chunks of its stream."""
 
+import json
 from dataclasses import replace
 from typing import Literal
 
@@ -38,6 +39,7 @@ class Answer:
         self._last_step_tokens = 0
         self._calls: list[ToolCall] = []
         self._sources: list[str] = []
+        self._opened: list[str] = []
         self._tool_of: dict[str, str] = {}  # by call id
         self._titles: dict[str, str] = {}  # the same, with the server and tool of an MCP call
         self._running: dict[str, int] = {}  # call id -> the output that made the call
@@ -82,6 +84,8 @@ class Answer:
 
     def abandon(self) -> Completion:
         """What there is of an answer that is cancelled for its cost. It cannot be continued."""
+        # Citations come only in the last chunk, so the pages that it opened stand in for them.
+        self._sources += self._opened
         return Completion(self._close("failed"), over_limit=True)
 
     def salvage(self) -> Completion | None:
@@ -153,6 +157,8 @@ class Answer:
         if call_id in self._running and call.status != chat_pb2.TOOL_CALL_STATUS_IN_PROGRESS:
             completed = call.status == chat_pb2.TOOL_CALL_STATUS_COMPLETED
             self._end(call_id, "done" if completed else "failed")
+            if completed and self._tool_of[call_id] == "web_search":
+                self._opened += _page_of(_as_written(call))
 
     def _end(self, call_id: str, state: Literal["done", "failed"]) -> None:
         del self._running[call_id]
@@ -175,6 +181,12 @@ def as_chunks(
     chunks[-1].usage.CopyFrom(response.usage)
     chunks[-1].citations.extend(response.citations)
     return chunks
+
+
+def _page_of(call: ToolCall) -> list[str]:
+    arguments = json.loads(call.arguments) if call.is_whole else None
+    url = arguments.get("url") if isinstance(arguments, dict) else None
+    return [url] if isinstance(url, str) and url.startswith(("https://", "http://")) else []
 
 
 def _as_written(call: chat_pb2.ToolCall) -> ToolCall:

@@ -54,7 +54,9 @@ class Performance:
             type=f"TOOL_CALL_TYPE_{search.tool.upper()}_TOOL",
             function=chat_pb2.FunctionCall(
                 name=search.function or FUNCTION_NAMES.get(search.tool, search.tool),
-                arguments=json.dumps({"query": search.query}),
+                arguments=json.dumps(
+                    {"url": search.url} if search.url else {"query": search.query}
+                ),
             ),
         )
         yield self._assistant(tool_calls=[call])

@@ -96,6 +96,7 @@ class Search:
     tool: str = "web_search"
     _: KW_ONLY
     function: str = ""  # for MCP, "label.tool"
+    url: str = ""  # the page that it opens, in place of a search
     output: str = ""
     failed: bool = False
     usd: float = 0  # its fee, which only the last chunk reports
