@@ -125,7 +125,7 @@ async def test_private_data_closes_outbound_tools_for_good(office, slack, model,
     await office.restart()
     await lee.says("@Grok search for that", to=thread)
     assert all(request.tools == ["code_execution"] for request in model.requests[3:])
-    assert OUTSIDE_CLOSED in thread.last.text
+    assert OUTSIDE_CLOSED not in thread.last.text  # a thread is told once
     await dana.says("@Grok something else")
     assert "web_search" in model.requests[-1].tools
 

@@ -10,6 +10,7 @@ from grokdesk.records import Call, CallState, Footer, Item, Notice, Outcome
 from grokdesk.store.turns import Standing
 
 OUTSIDE_CLOSED = "This thread holds internal data, so I do not search the web or X here unasked."
+NOTICE_SECONDS = 365 * 86400  # how long a thread is not told the same again
 SUMMARISED = "This thread grew too long for Grok, so its older part was summarised."
 NO_ANSWER = "Grok ended without a written answer. Ask again if you need one."
 
@@ -34,8 +35,16 @@ async def footer(desk: Desk, turn: Turn, standing: Standing) -> Footer:
         notice=notice,
         tools_used=tuple(dict.fromkeys(tool for answer in research for tool in answer.tools_used)),
         calls=calls,
-        remarks=remarks + ((OUTSIDE_CLOSED,) if await _outside_is_closed(desk, turn) else ()),
+        remarks=remarks + ((OUTSIDE_CLOSED,) if await _must_say_closed(desk, turn) else ()),
         sources=tuple(dict.fromkeys(source for each in citing for source in each.sources)),
+    )
+
+
+async def _must_say_closed(desk: Desk, turn: Turn) -> bool:
+    """Only one request in a thread says so, and it still does if it is resumed after a crash."""
+    request = turn.request
+    return await _outside_is_closed(desk, turn) and await desk.store.claims.take(
+        f"outside closed in {request.place}", request.key, NOTICE_SECONDS
     )
 
 
