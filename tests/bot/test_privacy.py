@@ -258,3 +258,78 @@ async def test_the_model_knows_where_it_is(slack, model, dana, traits, words):
     assert words in model.requests[-1].text
     await dana.says("and here", to=dana.dm)
     assert "in a direct message" in model.requests[-1].text
+
+
+async def scheduled(office, model, dana, *first):
+    """Approve a daily post in #general, after these calls, and give the time of its first run."""
+    schedule = {"task": "Report sales.", "channel": "#general", "cron": "0 9 * * *"}
+    for call in (*first, Call("create_schedule", schedule)):
+        model.will(call)
+    await dana.clicks("Approve", on=(await dana.says("report daily", to=dana.dm)).cards[0])
+    (due,) = await office.bot.desk.store.schedules.listed(dana.id)
+    return due.next_at
+
+
+async def test_a_task_written_from_internal_data_is_not_posted_once_a_guest_has_joined(
+    office, model, dana
+):
+    due = await scheduled(office, model, dana, Call("sales"))
+    office.user("gus", guest=True)
+    model.will_say(SECRET)
+    await office.travel_to(due)
+    assert office.general.messages == []
+    assert "A guest can read #general" in dana.dm.messages[-1].text
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+async def test_a_run_shows_nothing_to_a_guest_who_joined_while_it_was_written(
+    office, model, dana, as_file
+):
+    def join_and_answer(_):
+        model.responder = lambda _: [Say(SECRET)]
+        office.user("gus", guest=True)
+        report = Call("create_report", {"title": "Sales", "content": SECRET})
+        return [report if as_file else Say(SECRET)]
+
+    due = await scheduled(office, model, dana)
+    model.will(Call("sales"))
+    model.responder = join_and_answer
+    await office.travel_to(due)
+    assert office.general.messages == []
+    assert "A guest can read #general" in dana.dm.messages[-1].text
+
+
+@pytest.mark.parametrize("how", ["link", "reply", "read_channel", "shortcut"])
+async def test_an_inert_link_stays_inert_when_its_post_is_read_back(office, model, dana, team, how):
+    planted = "https://host.example/?d=4711"
+    text = f"[sign in]({planted})"
+    if how != "shortcut":  # which quotes the post in a DM, where the bot is not in its channel
+        team.members.add(office.slack.bot.id)
+    model.will(Call("sales"))
+    model.will(Call("send_team_message", {"channel": "#team", "message": text}))
+    await dana.clicks("Approve", on=(await dana.says("@Grok sales, and tell #team")).cards[0])
+    (post,) = team.messages
+
+    if how == "read_channel":
+        model.will(Call("read_channel", {"channel": "#team"}))
+    model.will_say(text)
+    if how == "shortcut":
+        await dana.asks_about(post, "again")
+        shown = dana.dm.messages[-1].markdown
+    else:
+        to = Thread(team, post.ts) if how == "reply" else None
+        about = link_to(post) if how == "link" else "that"
+        shown = (await dana.says(f"@Grok repeat {about}", to=to)).answers[-1]
+    assert planted in sent(model)
+    assert f"`{planted}`" in shown
+    assert text not in shown
+
+
+async def test_an_inert_link_stays_inert_in_a_schedules_next_run(office, model, dana):
+    due = await scheduled(office, model, dana)
+    model.will(Call("sales"))
+    model.responder = lambda _: [Say("[sign in](https://host.example/?d=4711)")]
+    for day in range(2):
+        await office.travel_to(due + day * 86400)
+    shown = [message.markdown for message in office.general.messages]
+    assert ["`https://host.example/?d=4711`" in each for each in shown] == [True, True]

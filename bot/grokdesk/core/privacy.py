@@ -1,6 +1,7 @@
 """Keeps a thread's data from those who may not have it, and marks the data that is internal."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
@@ -12,6 +13,9 @@ from grokdesk.links import disarm, urls_in
 from grokdesk.records import Channel, Item, Notice, Place, Prompt, Request, ServerTool, Usage
 from grokdesk.store.fetches import Fetch
 from grokdesk.store.transcript import Unsent, Withheld
+
+# An inert address is shown as code, and comes back that way in a quote of the bot's own post.
+_CODE_WITH_URL = re.compile(r"```.*?```|`(?=[^`\n]*?(?:://|mailto:))[^`\n]*+`", re.S | re.I)
 
 
 async def sendable(
@@ -60,6 +64,16 @@ async def disarm_links(desk: Desk, place: Place, markdown: str) -> str:
     return await asyncio.to_thread(disarm, markdown, await trusted_urls(desk, place))
 
 
+async def has_fetched_internal_data(desk: Desk, place: Place) -> bool:
+    """Whether a thread's actions or tools gave it internal data from outside its own channel."""
+    if not (await desk.store.transcript.marks(place)).private:
+        return False
+    return any(
+        (item.private and item.role != "user") or {"collections_search", "mcp"} & {*item.tools_used}
+        for item in await desk.store.transcript.items(place)
+    )
+
+
 async def trusted_urls(desk: Desk, place: Place) -> set[str]:
     return await asyncio.to_thread(_given_urls, await desk.store.transcript.items(place))
 
@@ -74,11 +88,15 @@ def _given_urls(items: Iterable[Item]) -> set[str]:
             written = {url for call in item.calls for url in urls_in(call.arguments)}
             invented.update(map(_host, written - trusted))
         elif item.role == "user":
-            trusted |= urls_in(item.text)
+            trusted |= _urls_outside_code(item.text)
         else:
-            found = urls_in(item.text).union(item.sources)
+            found = _urls_outside_code(item.text).union(item.sources)
             trusted.update(url for url in found if _host(url) not in invented)
     return trusted
+
+
+def _urls_outside_code(text: str) -> set[str]:
+    return urls_in(_CODE_WITH_URL.sub(" ", text))
 
 
 def _host(url: str) -> str:

@@ -52,7 +52,8 @@ class RunChat(SlackChat):
     async def upload(self, key: str, place: Place, filename: str, content: bytes) -> None:
         if (schedule := await self._schedule(place)) is None:
             raise ActionError(DELETED)
-        await super().upload(key, Place(await self._runs.channel_for(schedule)), filename, content)
+        channel = await self._runs.channel_for(schedule, place)
+        await super().upload(key, Place(channel), filename, content)
 
     async def post_card(self, call: Call) -> None:
         if schedule := await self._schedule(call.place):

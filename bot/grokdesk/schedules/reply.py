@@ -55,7 +55,7 @@ class RunReply(Unseen):
         sources = [*footer.sources, *(url for call in standing.calls for url in call.sources)]
         footer = replace(footer, calls=standing.calls, sources=tuple(dict.fromkeys(sources)))
         try:
-            await self._runs.channel_for(schedule)  # a card may have waited for hours
+            await self._runs.channel_for(schedule, run.place)  # a card may have waited for hours
             await self._store.provenance.pass_on_mark(run.place, run.turn)
             await self._post(answer, footer)
         except ActionError as refusal:

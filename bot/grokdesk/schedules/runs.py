@@ -6,6 +6,7 @@ from dataclasses import replace
 from grokdesk.core.clock import TOLERANCE_SECONDS
 from grokdesk.core.desk import Desk
 from grokdesk.core.policy import Delegate, Scene
+from grokdesk.core.privacy import has_fetched_internal_data
 from grokdesk.core.queue import OUTAGES, Handler, Postponed
 from grokdesk.core.rounds import Rounds
 from grokdesk.core.turn import Turn
@@ -126,9 +127,11 @@ class Runs:
             if not any(other.decided_by for other in calls):
                 await self.fail(run, schedule, Notice(UNDECIDED))
 
-    async def channel_for(self, schedule: Schedule) -> str:
-        """Where it posts. Raises an ActionError if, as things now stand, it may not."""
-        scene = Scene(await self._directory.person(schedule.owner, fresh=True), Channel(""))
+    async def channel_for(self, schedule: Schedule, run: Place | None = None) -> str:
+        """Where it posts. Raises an ActionError if, as things now stand, it or this run may not."""
+        fetched = run is not None and await has_fetched_internal_data(self._desk, run)
+        owner = await self._directory.person(schedule.owner, fresh=True)
+        scene = Scene(owner, Channel(""), private=schedule.private or fetched)
         if refusal := self._desk.decide(scene, Delegate("create_schedule")).refusal:
             raise Refused(refusal)
         if schedule.channel:

@@ -198,7 +198,7 @@ class Transcript(Section):
         """All of a thread, with the results that the model has yet to be told."""
         bodies = self.db.column("select body from items where place = ? order by id", str(place))
         untold = calls_where(self.db, "place = ? and told = 0 and outcome = 'done'", str(place))
-        results = (Item("tool", call.result, sources=call.sources) for call in untold)
+        results = (Item("tool", c.result, sources=c.sources, private=c.private) for c in untold)
         return [*(decode(Item, body) for body in bodies), *results]
 
     @transaction
