@@ -333,3 +333,30 @@ async def test_an_inert_link_stays_inert_in_a_schedules_next_run(office, model, 
         await office.travel_to(due + day * 86400)
     shown = [message.markdown for message in office.general.messages]
     assert ["`https://host.example/?d=4711`" in each for each in shown] == [True, True]
+
+
+@pytest.mark.parametrize("kind", ["markdown", "html"])
+async def test_an_inert_link_stays_inert_when_its_report_is_read_back(
+    office, slack, model, dana, kind
+):
+    text = "[sign in](https://host.example/?d=4711)"
+    model.will(Call("sales"))
+    model.will(Call("create_report", {"title": "Sales", "content": text, "format": kind}))
+    (report,) = (await dana.says("@Grok sales?")).files
+    model.will_say(text)
+    await slack.say(dana.user, dana.dm, "repeat this", files=[report.to_json()])
+    await office.settled()
+    assert "`https://host.example/?d=4711`" in dana.dm.messages[-1].markdown
+
+
+async def test_a_report_is_not_uploaded_for_a_guest_who_joined_while_its_card_waited(
+    office, model, dana
+):
+    office.configure(actions={"create_report": {"approval": "requester"}})
+    model.will(Call("sales"))
+    model.will(Call("create_report", {"title": "Sales", "content": SECRET}))
+    thread = await dana.says("@Grok sales?")
+    office.user("gus", guest=True)
+    await dana.clicks("Approve", on=thread.cards[0])
+    assert thread.files == []
+    assert "so I put no file here" in sent(model)

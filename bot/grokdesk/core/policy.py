@@ -14,6 +14,10 @@ OUTBOUND_TOOLS = frozenset({"web_search", "x_search", "mcp"})
 PRIVATE_TOOLS = frozenset({"collections_search"})
 
 NO_SUCH_CHANNEL = "There is no such channel, or it is private and not open to you and me."
+GUEST_HAS_JOINED = (
+    "A guest can read this channel, and this thread holds internal data, so I put no file here. "
+    "Ask me in a direct message."
+)
 ASK_PRIVATELY = (
     "A guest can read this channel, so I do not fetch internal data here. "
     "Ask me in a direct message."

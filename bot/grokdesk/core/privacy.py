@@ -15,7 +15,9 @@ from grokdesk.store.fetches import Fetch
 from grokdesk.store.transcript import Unsent, Withheld
 
 # An inert address is shown as code, and comes back that way in a quote of the bot's own post.
-_CODE_WITH_URL = re.compile(r"```.*?```|`(?=[^`\n]*?(?:://|mailto:))[^`\n]*+`", re.S | re.I)
+_CODE_WITH_URL = re.compile(
+    r"```.*?```|`(?=[^`\n]*?(?:://|mailto:))[^`\n]*+`|<code\b[^<>]*+>[^<]*+", re.S | re.I
+)
 
 
 async def sendable(
@@ -65,11 +67,12 @@ async def disarm_links(desk: Desk, place: Place, markdown: str) -> str:
 
 
 async def has_fetched_internal_data(desk: Desk, place: Place) -> bool:
-    """Whether a thread's actions or tools gave it internal data from outside its own channel."""
+    """Whether a thread has taken in internal data from outside its own channel."""
     if not (await desk.store.transcript.marks(place)).private:
         return False
     return any(
-        (item.private and item.role != "user") or {"collections_search", "mcp"} & {*item.tools_used}
+        (item.private and (item.role != "user" or item.copy_of))
+        or {"collections_search", "mcp"}.intersection(item.tools_used)
         for item in await desk.store.transcript.items(place)
     )
 

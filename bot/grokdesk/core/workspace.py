@@ -9,8 +9,8 @@ from datetime import datetime
 
 from grokdesk.core.access import refusal_to_read
 from grokdesk.core.desk import Desk
-from grokdesk.core.policy import NO_SUCH_CHANNEL, PostTo, Scene
-from grokdesk.core.privacy import disarm_links
+from grokdesk.core.policy import GUEST_HAS_JOINED, NO_SUCH_CHANNEL, PostTo, Scene
+from grokdesk.core.privacy import disarm_links, has_fetched_internal_data
 from grokdesk.errors import ActionError, ChatRefused, Refused
 from grokdesk.records import Call, Channel, Excerpt, Place, Report
 
@@ -72,6 +72,10 @@ class CallWorkspace:
     async def upload(self, filename: str, content: bytes) -> None:
         desk, key = self._desk, next(self._keys)
         content = desk.manifest_file.secrets.redact_file(content)
+        # A guest may have joined since the data was fetched, as while a card waited.
+        is_internal = await has_fetched_internal_data(desk, self._call.place)
+        if is_internal and (await desk.with_audience(self._scene, fresh=True)).guests_present:
+            raise Refused(GUEST_HAS_JOINED)
         await desk.store.provenance.pass_on_mark(self._call.place, key)
         with _refusals_as_errors():
             await desk.chat.upload(key, self._call.place, desk.redact(filename), content)
