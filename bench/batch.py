@@ -20,7 +20,7 @@ from grokdesk.bulk.answers import RECORD
 from grokdesk.bulk.tables import Table
 from grokdesk.testing.xai import Call, Seen, XaiStandIn
 
-MOST_MEGABYTES = 200
+MAX_MEGABYTES = 200
 MANIFEST = {"limits": {"usd_per_job": 1000, "usd_per_month": 1000}}
 # A child's peak starts from its parent's size, so a small parent comes between it and us.
 MEASURE = """
@@ -93,8 +93,8 @@ def main(counts: tuple[int, ...], kinds: tuple[str, ...]) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 seconds, cpu, peak = asyncio.run(measure(Path(folder), kind, count))
             click.echo(f"{kind:6} {count:8,} {seconds:8.1f} {cpu:8.1f} {peak:8.0f}")
-            if peak > MOST_MEGABYTES:
-                raise click.ClickException(f"That is over {MOST_MEGABYTES} MB.")
+            if peak > MAX_MEGABYTES:
+                raise click.ClickException(f"That is over {MAX_MEGABYTES} MB.")
 
 
 main()

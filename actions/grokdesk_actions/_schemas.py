@@ -14,7 +14,7 @@ KEEP_SECONDS = 300
 RETRY_SECONDS = 20
 WAIT_SECONDS = 1
 READ_SECONDS = 15
-MOST_CHARACTERS = 20_000
+MAX_CHARACTERS = 20_000
 
 
 @dataclass
@@ -51,6 +51,6 @@ async def _read(database: Sqlite | Postgres, schema: _Schema) -> None:
         f"{table}({', '.join(f'{name} {kind}'.strip() for _, name, kind in group)})"
         for table, group in groupby(columns, key=lambda column: column[0])
     )
-    if len(text) > MOST_CHARACTERS:
-        text = text[:MOST_CHARACTERS].rpartition("\n")[0] + "\nMore tables were left out."
+    if len(text) > MAX_CHARACTERS:
+        text = text[:MAX_CHARACTERS].rpartition("\n")[0] + "\nMore tables were left out."
     schema.text, schema.expires_at = text, time.monotonic() + KEEP_SECONDS

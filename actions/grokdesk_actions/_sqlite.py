@@ -17,7 +17,7 @@ from ._sqlite_checks import quoted, refuse_unknown_names, text_in_sums
 
 T = TypeVar("T")
 
-MOST_COLUMNS = 250
+MAX_COLUMNS = 250
 STEPS_BETWEEN_CHECKS = 200
 JSON_TABLES = ("json_each", "json_tree")
 UNSAFE_FUNCTIONS = ("load_extension", "fts3_tokenizer")
@@ -107,7 +107,7 @@ class Sqlite:
             return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
         db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LARGEST_VALUE)
-        db.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, MOST_COLUMNS)
+        db.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, MAX_COLUMNS)
         db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         db.set_authorizer(authorize)
         return read

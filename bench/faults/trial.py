@@ -23,7 +23,7 @@ from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.testing.office import Office
 
 PEOPLE = 50
-MOST_BUSY_THREADS = 20
+MAX_BUSY_THREADS = 20
 SETTLE_SECONDS = 45
 
 
@@ -109,7 +109,7 @@ def lift_dollar_limits(office: Office) -> None:
 async def _catch_up(office: Office) -> None:
     """Hold the next wave back, or on a slow machine kills outrun the bot and nothing finishes."""
     for _ in range(SETTLE_SECONDS * 20):
-        if list(office.slack.statuses.values()).count("processing") <= MOST_BUSY_THREADS:
+        if list(office.slack.statuses.values()).count("processing") <= MAX_BUSY_THREADS:
             return
         await asyncio.sleep(0.05)
 

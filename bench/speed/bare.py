@@ -42,12 +42,12 @@ async def answer(slack: AsyncWebClient, xai: AsyncClient, event: dict[str, str])
             unsent, sent_at = "", time.monotonic()
         except SlackApiError:  # rate limited, so the rest goes at the end
             sent_at = float("inf")
-    patient = copy(slack)
-    patient.retry_handlers = [AsyncRateLimitErrorRetryHandler(max_retry_count=30)]
+    retry_on_outage = copy(slack)
+    retry_on_outage.retry_handlers = [AsyncRateLimitErrorRetryHandler(max_retry_count=30)]
     if ts:
-        await patient.chat_stopStream(channel=channel, ts=ts, markdown_text=unsent or None)
+        await retry_on_outage.chat_stopStream(channel=channel, ts=ts, markdown_text=unsent or None)
     else:
-        await patient.chat_postMessage(channel=channel, thread_ts=thread, text=unsent)
+        await retry_on_outage.chat_postMessage(channel=channel, thread_ts=thread, text=unsent)
 
 
 async def main() -> None:

@@ -12,14 +12,14 @@ from pydantic import SecretStr
 
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.core.background import Supervisor, in_background
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.failures import report_failure
-from grokdesk.core.halts import Halts
+from grokdesk.core.halts import TurnCanceller
 from grokdesk.core.housekeeping import shorten_cards
 from grokdesk.core.money.prices import current_prices
 from grokdesk.core.options import missing_actions
 from grokdesk.core.queue import BaseQueue, LocalQueue
-from grokdesk.declare import Catalogue, load_actions
+from grokdesk.declare import Catalog, load_actions
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
 from grokdesk.features import install
@@ -43,7 +43,7 @@ from grokdesk.slack.intake import Intake
 from grokdesk.slack.pacing import Pacer
 from grokdesk.slack.transport import bolt_app, listening, taking_deliveries
 from grokdesk.store import Store, open_store
-from grokdesk.store.lock import sole_bot
+from grokdesk.store.lock import exclusive_lock
 from grokdesk.store.windows import LocalWindows, SharedWindows
 
 DRAIN_SECONDS = 25.0
@@ -53,7 +53,7 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Bot:
-    desk: Desk
+    services: Services
     queue: BaseQueue
     port: int | None
     metrics_port: int | None
@@ -71,7 +71,7 @@ async def running(
     check_api(manifest_file.current, environment)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        stack.enter_context(sole_bot(environment.grokdesk_database))
+        stack.enter_context(exclusive_lock(environment.grokdesk_database))
         store = await enter(open_store(environment.grokdesk_database))
         supervisor = Supervisor()
         health, metrics = Health(store, supervisor), Metrics()
@@ -90,22 +90,29 @@ async def running(
         asked, shown = WatchedModel(wrap_model(model), metrics, tracer), watched_chat(chat)
         queue = _queue(store, clock, supervisor)
         actions = _actions(manifest_file)
-        desk = Desk(manifest_file, actions, store, asked, shown, directory, queue, prices=prices)
+        services = Services(
+            manifest_file, actions, store, asked, shown, directory, queue, prices=prices
+        )
 
-        halts = Halts(desk)
-        routes = install(desk, chat, halts, model.batches)
+        canceller = TurnCanceller(services)
+        routes = install(services, chat, canceller, model.batches)
         for prepare in routes.preparations:
             await prepare()
-        for name in missing_actions(desk.actions, desk.manifest):
+        for name in missing_actions(services.actions, services.manifest):
             log.warning("the manifest enables an action that does not exist", action=name)
-        queue.handlers |= Watcher(desk, metrics, tracer).around(routes.handlers | routes.buttons)
-        queue.lengthy = routes.lengthy
-        queue.on_failure.append(partial(report_failure, desk))
-        queue.clock.repairs += [partial(shorten_cards, desk), partial(rewind_schedules, desk)]
+        queue.handlers |= Watcher(services, metrics, tracer).around(
+            routes.handlers | routes.buttons
+        )
+        queue.long_running = routes.long_running
+        queue.on_failure.append(partial(report_failure, services))
+        queue.clock.repairs += [
+            partial(shorten_cards, services),
+            partial(rewind_schedules, services),
+        ]
 
-        app = bolt_app(api, me, Intake(desk, halts, me, set(routes.buttons)), environment)
+        app = bolt_app(api, me, Intake(services, canceller, me, set(routes.buttons)), environment)
         port = await enter(listening(app, health, environment))
-        levels = Levels(metrics, desk, health, routes.lengthy, pacer.left)
+        levels = Levels(metrics, services, health, routes.long_running, pacer.left)
         metrics_port = await enter(levels.served(environment))
         for chore in routes.chores:
             await enter(in_background(supervisor.run(chore)))
@@ -115,7 +122,7 @@ async def running(
 
         await enter(taking_deliveries(app, api, health, environment))
         log.info("ready", workspace=me.url, port=port, metrics_port=metrics_port)
-        yield Bot(desk, queue, port, metrics_port)
+        yield Bot(services, queue, port, metrics_port)
 
 
 def _queue(store: Store, clock: Callable[[], float], supervisor: Supervisor) -> BaseQueue:
@@ -133,11 +140,11 @@ def _slack_session(environment: Environment, metrics: Metrics) -> aiohttp.Client
     return open_session([metrics.slack_trace(environment.slack_api_url)] if is_scraped else [])
 
 
-def _actions(manifest_file: ManifestFile) -> Catalogue:
+def _actions(manifest_file: ManifestFile) -> Catalog:
     loaded = load_actions(manifest_file.path.parent / "actions")
     for problem in loaded.problems:
         log.error("action not loaded", problem=problem)
-    return Catalogue(loaded.actions)
+    return Catalog(loaded.actions)
 
 
 def _reveal(secret: SecretStr | None) -> str:

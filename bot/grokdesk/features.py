@@ -12,10 +12,10 @@ from grokdesk.core import housekeeping
 from grokdesk.core.admission import TurnSlots
 from grokdesk.core.approvals import Approvals
 from grokdesk.core.built_ins import built_ins
-from grokdesk.core.calls import Caller
-from grokdesk.core.desk import Desk
+from grokdesk.core.calls import CallExecutor
+from grokdesk.core.desk import Services
 from grokdesk.core.follow_ups import follow_up
-from grokdesk.core.halts import Halts
+from grokdesk.core.halts import TurnCanceller
 from grokdesk.core.loop import Loop
 from grokdesk.core.manifest_audit import audit_manifest
 from grokdesk.core.money.raises import Raises
@@ -47,7 +47,9 @@ from grokdesk.slack.shortcut import ask_about
 class Routes:
     handlers: dict[str, Handler] = field(default_factory=dict)  # by the kind of request
     buttons: dict[str, Handler] = field(default_factory=dict)  # the kinds that a click may send
-    lengthy: set[str] = field(default_factory=set)  # the kinds that a shutdown does not wait for
+    long_running: set[str] = field(
+        default_factory=set
+    )  # the kinds that a shutdown does not wait for
     subcommands: list[Subcommand] = field(default_factory=list)
     stoppers: list[stop.Stopper] = field(default_factory=list)
     panels: list[Panel] = field(default_factory=list)
@@ -55,117 +57,130 @@ class Routes:
     chores: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
 
 
-def install(desk: Desk, chat: SlackChat, halts: Halts, batches: Batches) -> Routes:
+def install(
+    services: Services, chat: SlackChat, canceller: TurnCanceller, batches: Batches
+) -> Routes:
     routes = Routes()
-    home = Home(desk, chat.api, routes.panels)
-    _turns(routes, desk, halts)
-    _other_ways_to_ask(routes, desk, chat)
-    _schedules(routes, desk, chat, halts, home)
-    _admission(routes, desk, chat, halts)
-    _manifest(routes, desk, home)
-    _stopping(routes, desk, chat, halts)
-    _money(routes, desk)
-    _records(routes, desk, halts)
-    _connectors(routes, desk)
-    _jobs(routes, desk, chat, batches)
+    home = Home(services, chat.api, routes.panels)
+    _turns(routes, services, canceller)
+    _other_ways_to_ask(routes, services, chat)
+    _schedules(routes, services, chat, canceller, home)
+    _admission(routes, services, chat, canceller)
+    _manifest(routes, services, home)
+    _stopping(routes, services, chat, canceller)
+    _money(routes, services)
+    _records(routes, services, canceller)
+    _connectors(routes, services)
+    _jobs(routes, services, chat, batches)
     routes.handlers["home"] = home.show
-    routes.handlers["command"] = Commands(desk, chat, routes.subcommands).handle
+    routes.handlers["command"] = Commands(services, chat, routes.subcommands).handle
     return routes
 
 
-def _turns(routes: Routes, desk: Desk, halts: Halts) -> None:
-    desk.actions.supply("built-ins", built_ins(desk))
-    approvals = Approvals(desk)
-    loop = Loop(desk, Rounds(desk), Caller(desk, approvals), halts)
+def _turns(routes: Routes, services: Services, canceller: TurnCanceller) -> None:
+    services.actions.supply("built-ins", built_ins(services))
+    approvals = Approvals(services)
+    loop = Loop(services, Rounds(services), CallExecutor(services, approvals), canceller)
     routes.handlers |= {"answer": loop.answer, "expire": approvals.expire}
     routes.buttons |= {"approve": approvals.click, "deny": approvals.click}
     routes.panels.append(pending_approvals)
 
 
-def _other_ways_to_ask(routes: Routes, desk: Desk, chat: SlackChat) -> None:
-    routes.handlers["follow_up"] = partial(follow_up, desk, routes.handlers["answer"])
-    routes.handlers["shortcut"] = partial(ask_about, desk, chat)
-    edits = Edits(desk, chat)
+def _other_ways_to_ask(routes: Routes, services: Services, chat: SlackChat) -> None:
+    routes.handlers["follow_up"] = partial(follow_up, services, routes.handlers["answer"])
+    routes.handlers["shortcut"] = partial(ask_about, services, chat)
+    edits = Edits(services, chat)
     answer, unaddressed = routes.handlers["answer"], routes.handlers["follow_up"]
     up_to_date = partial(edits.before_turn, {"answer": answer, "follow_up": unaddressed})
     routes.handlers |= {"edit": edits.correct, "answer": up_to_date, "follow_up": up_to_date}
 
 
-def _schedules(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts, home: Home) -> None:
-    desk.actions.supply("schedules", [CreateSchedule(desk), nothing_to_report])
-    runs = Runs(desk, chat.directory)
-    alone = replace(desk, chat=watched_chat(RunChat(desk, chat, runs)))
-    loop = Loop(alone, PatientRounds(alone), Caller(alone, Approvals(alone)), halts)
+def _schedules(
+    routes: Routes, services: Services, chat: SlackChat, canceller: TurnCanceller, home: Home
+) -> None:
+    services.actions.supply("schedules", [CreateSchedule(services), nothing_to_report])
+    runs = Runs(services, chat.directory)
+    alone = replace(services, chat=watched_chat(RunChat(services, chat, runs)))
+    loop = Loop(alone, PatientRounds(alone), CallExecutor(alone, Approvals(alone)), canceller)
     routes.handlers |= {"schedule_due": runs.fall_due, "unattended": loop.answer}
     routes.handlers["expire"] = partial(runs.after_expiry, routes.handlers["expire"])
-    controls = Controls(desk, runs, halts)
-    listing = Listing(desk, chat, home, controls)
+    controls = Controls(services, runs, canceller)
+    listing = Listing(services, chat, home, controls)
     routes.buttons |= dict.fromkeys(controls.kinds, listing.click)
     routes.subcommands.append(listing.subcommand)
     routes.panels.append(listing.panel)
 
 
-def _admission(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts) -> None:
-    slots, busy = TurnSlots(desk, halts), partial(say_busy, chat.api)
+def _admission(
+    routes: Routes, services: Services, chat: SlackChat, canceller: TurnCanceller
+) -> None:
+    slots, busy = TurnSlots(services, canceller), partial(say_busy, chat.api)
     for kind in ("answer", "follow_up", "unattended"):
         routes.handlers[kind] = slots.around(routes.handlers[kind])
-    routes.handlers |= {"busy_answer": busy, "busy_follow_up": partial(follow_up, desk, busy)}
+    routes.handlers |= {"busy_answer": busy, "busy_follow_up": partial(follow_up, services, busy)}
 
 
-def _manifest(routes: Routes, desk: Desk, home: Home) -> None:
-    desk.manifest_file.require(partial(option_faults, desk.actions))
-    if desk.store.db.is_shared:
-        desk.manifest_file.keeper = shared = SharedManifest(desk.manifest_file, desk.store)
+def _manifest(routes: Routes, services: Services, home: Home) -> None:
+    services.manifest_file.require(partial(option_faults, services.actions))
+    if services.store.db.is_shared:
+        services.manifest_file.keeper = shared = SharedManifest(
+            services.manifest_file, services.store
+        )
         routes.preparations.append(shared.sync)
         routes.chores.append(shared.watch)
     else:
-        routes.chores += [partial(audit_manifest, desk), desk.manifest_file.watch]
-    routes.subcommands += switches.subcommands(desk)
+        routes.chores += [partial(audit_manifest, services), services.manifest_file.watch]
+    routes.subcommands += switches.subcommands(services)
     routes.buttons |= {"switch": home.control(flip), "approval_mode": home.control(choose_approval)}
     routes.panels.append(abilities)
 
 
-def _connectors(routes: Routes, desk: Desk) -> None:
-    routes.chores.append(Connectors(desk).keep_up)
+def _connectors(routes: Routes, services: Services) -> None:
+    routes.chores.append(Connectors(services).keep_up)
 
 
-def _jobs(routes: Routes, desk: Desk, chat: SlackChat, batches: Batches) -> None:
+def _jobs(routes: Routes, services: Services, chat: SlackChat, batches: Batches) -> None:
     jobs = Jobs(
-        desk.store,
-        lambda: desk.manifest,
-        desk.model,
+        services.store,
+        lambda: services.manifest,
+        services.model,
         batches,
-        LentActions(desk),
-        desk.queue.wake,
-        redact=desk.redact,
-        prices=desk.prices,
-        look_up=partial(current_owner, desk),
+        LentActions(services),
+        services.queue.wake,
+        redact=services.redact,
+        prices=services.prices,
+        look_up=partial(current_owner, services),
     )
-    delivery = Delivery(desk, jobs)
-    desk.actions.supply("jobs", [EnrichTable(desk, jobs)])
-    chat.reader.outlines = TableOutlines(desk)
+    delivery = Delivery(services, jobs)
+    services.actions.supply("jobs", [EnrichTable(services, jobs)])
+    chat.reader.outlines = TableOutlines(services)
     routes.handlers |= {"job": delivery.see_through, "job_note": delivery.tell_model}
-    routes.lengthy.add("job")
+    routes.long_running.add("job")
     routes.buttons["cancel_job"] = delivery.cancel
     routes.stoppers.append(delivery.stop)
 
 
-def _stopping(routes: Routes, desk: Desk, chat: SlackChat, halts: Halts) -> None:
-    routes.handlers |= {"halted": halts.close_cards, "nothing_to_stop": halts.say_nothing_to_stop}
-    routes.handlers["clear_status"] = partial(stop.clear_status, desk, chat.api)
-    routes.chores.append(halts.follow_others)
-    routes.subcommands += stop.subcommands(halts, routes.stoppers)
+def _stopping(
+    routes: Routes, services: Services, chat: SlackChat, canceller: TurnCanceller
+) -> None:
+    routes.handlers |= {
+        "halted": canceller.close_cards,
+        "nothing_to_stop": canceller.say_nothing_to_stop,
+    }
+    routes.handlers["clear_status"] = partial(stop.clear_status, services, chat.api)
+    routes.chores.append(canceller.follow_others)
+    routes.subcommands += stop.subcommands(canceller, routes.stoppers)
 
 
-def _money(routes: Routes, desk: Desk) -> None:
-    raises = Raises(desk)
-    routes.handlers |= {**raises.handlers, "spend_warning": partial(warn_admins, desk)}
+def _money(routes: Routes, services: Services) -> None:
+    raises = Raises(services)
+    routes.handlers |= {**raises.handlers, "spend_warning": partial(warn_admins, services)}
     routes.buttons |= raises.buttons
-    routes.subcommands += usage.subcommands(desk)
+    routes.subcommands += usage.subcommands(services)
     routes.panels.append(spending)
 
 
-def _records(routes: Routes, desk: Desk, halts: Halts) -> None:
-    routes.subcommands += [*reports.subcommands(desk), *forget.subcommands(desk)]
-    routes.buttons["forget"] = partial(forget.confirm, desk, halts)
-    routes.chores += housekeeping.chores(desk)
+def _records(routes: Routes, services: Services, canceller: TurnCanceller) -> None:
+    routes.subcommands += [*reports.subcommands(services), *forget.subcommands(services)]
+    routes.buttons["forget"] = partial(forget.confirm, services, canceller)
+    routes.chores += housekeeping.chores(services)

@@ -15,10 +15,10 @@ from grokdesk.records import (
     Item,
     Notice,
     Person,
-    Place,
     Prompt,
     Request,
     Step,
+    ThreadRef,
     Usage,
 )
 
@@ -31,7 +31,7 @@ class Progress(Protocol):
     def show(self, step: Step) -> None: ...
 
 
-class Unseen:
+class NullProgress:
     """The progress of a request whose text nobody watches."""
 
     def write(self, text: str) -> None: ...
@@ -121,23 +121,25 @@ class Chat(Protocol):
     ) -> Excerpt:
         """What was said in a channel or, if the reference links to one, in a thread of it."""
 
-    async def find_thread(self, reference: str) -> Place | None:
+    async def find_thread(self, reference: str) -> ThreadRef | None:
         """The thread that a link points into, or None if it is no link to a message."""
 
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
         """Begin the answer. `gone` is called if there turns out to be nowhere to give it."""
 
-    async def post(self, key: str, place: Place, markdown: str, *, on_behalf_of: str) -> None: ...
+    async def post(
+        self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str
+    ) -> None: ...
 
-    async def upload(self, key: str, place: Place, filename: str, content: bytes) -> None: ...
+    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None: ...
 
-    async def download(self, place: Place, filename: str, limit: int) -> bytes:
+    async def download(self, place: ThreadRef, filename: str, limit: int) -> bytes:
         """A file that was shared in this thread. `FileUnreadable` says why there is none."""
 
     async def notify(self, key: str, user: str, notice: Notice) -> None:
         """Send a direct message."""
 
-    async def announce(self, key: str, place: Place, notice: Notice) -> None: ...
+    async def announce(self, key: str, place: ThreadRef, notice: Notice) -> None: ...
 
     async def revise(self, key: str, notice: Notice) -> None:
         """Rewrite every notice that was sent with this key."""
@@ -149,7 +151,7 @@ class Chat(Protocol):
 
     async def update_card(self, call: Call) -> None: ...
 
-    def link(self, place: Place) -> str: ...
+    def link(self, place: ThreadRef) -> str: ...
 
 
 class Queue(Protocol):

@@ -15,9 +15,9 @@ from grpc import StatusCode
 from grokdesk import action
 from grokdesk.cells import as_text
 from grokdesk.cli import main
-from grokdesk.core.forgetting import delete_condemned
+from grokdesk.core.forgetting import delete_pending_responses
 from grokdesk.core.housekeeping import apply_retention
-from grokdesk.records import Place, Request
+from grokdesk.records import Request, ThreadRef
 from grokdesk.store import open_store
 from grokdesk.store.erasure import Scope
 from grokdesk.testing.xai import Fail, Gate, Say, Search
@@ -40,11 +40,11 @@ def cli(office, monkeypatch):
 
 
 async def audited(office, **equal):
-    return [entry async for entry in office.bot.desk.store.audit.entries(equal)]
+    return [entry async for entry in office.bot.services.store.audit.entries(equal)]
 
 
 async def sql(office, statement, *values):
-    db = office.bot.desk.store.db
+    db = office.bot.services.store.db
     return await db.run(lambda: db.column(statement, *values))
 
 
@@ -159,7 +159,7 @@ async def test_a_member_cannot_make_the_bot_rewrite_a_large_database(
     assert await sql(office, "select count(*) from reports") == [0]
     assert await sql(office, "pragma schema_version") == [rewrites]
 
-    await apply_retention(office.bot.desk)
+    await apply_retention(office.bot.services)
     assert await sql(office, "pragma schema_version") == [rewrites + 1]
     assert SECRET not in on_disk(office.database)
 
@@ -171,7 +171,7 @@ async def test_a_reader_postpones_the_scrub_and_the_reply_says_so(office, model,
         reader.execute("begin")
         reader.execute("select count(*) from items").fetchall()
         assert "traces" in await forgets(dana, "me")
-    await apply_retention(office.bot.desk)
+    await apply_retention(office.bot.services)
     assert SECRET not in on_disk(office.database)
 
 
@@ -232,11 +232,11 @@ async def test_the_command_asks_first_and_leaves_to_the_bot_what_xai_has_not_tak
 
     assert "not yet deleted at xAI: 2" in (await cli("forget", "--user", dana.id, "--yes")).output
     assert SECRET not in on_disk(office.database)
-    desk, key, model.api_key = office.bot.desk, model.api_key, "rotated"
-    await delete_condemned(desk.store, desk.model)
+    services, key, model.api_key = office.bot.services, model.api_key, "rotated"
+    await delete_pending_responses(services.store, services.model)
     assert len(model.stored) == 2
     model.api_key, model.problems = key, []
-    await delete_condemned(desk.store, desk.model)
+    await delete_pending_responses(services.store, services.model)
     assert model.stored == set()
 
     thread = await reports(model, lee)
@@ -259,7 +259,7 @@ async def test_rows_that_moved_between_pages_leave_no_trace(tmp_path):
         await store.db.run(fill)
         for user in (f"U{number}" for number in range(6)):
             await store.erasure.erase(
-                Request(user, "forget", user, Place("")), Scope(user), by_admin=True
+                Request(user, "forget", user, ThreadRef("")), Scope(user), by_admin=True
             )
             assert await store.db.scrub()
             assert on_disk(store.db.url).count(f"<{user} said>") == 0
@@ -277,15 +277,15 @@ async def test_retention_takes_idle_threads_but_not_open_cards_reports_or_audit_
         await sql(office, f"update {table} set created_at = ?", long_ago)
     model.will_say("Hello.")
     recent = await dana.says("@Grok hi")
-    desk = office.bot.desk
+    services = office.bot.services
 
     office.configure(retention_days=None)
-    await apply_retention(desk)
+    await apply_retention(services)
     assert len(await sql(office, "select place from threads")) == 3
 
     office.configure(retention_days=90)
-    await apply_retention(desk)
-    await delete_condemned(desk.store, desk.model)
+    await apply_retention(services)
+    await delete_pending_responses(services.store, services.model)
     kept = {f"{office.general.id}:{thread.ts}" for thread in (waiting, recent)}
     for table in ("threads", "items", "requests", "posts", "responses"):
         assert set(await sql(office, f"select place from {table}")) == kept
@@ -294,7 +294,7 @@ async def test_retention_takes_idle_threads_but_not_open_cards_reports_or_audit_
     assert await sql(office, "select count(*) from reports") == [1]
 
     office.configure(report_retention_days=90)
-    await apply_retention(desk)
+    await apply_retention(services)
     assert await sql(office, "select count(*) from reports") == [0]
 
 

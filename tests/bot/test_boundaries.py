@@ -89,7 +89,7 @@ async def test_rights_lost_between_card_and_click_are_lost(office, slack, model,
     ]:
         person = office.user(f"writer{len(slack.users)}")
         group.members.add(person.id)
-        await office.bot.desk.directory.person(person.id, fresh=True)
+        await office.bot.services.directory.person(person.id, fresh=True)
         model.will(POST)
         (card,) = (await person.says("@Grok tell the team")).cards
         lose(person.user)

@@ -10,7 +10,7 @@ from grokdesk import action
 from grokdesk.core import housekeeping
 from grokdesk.core.money import days
 from grokdesk.core.money.warnings import warning
-from grokdesk.records import Place, Request, to_ticks
+from grokdesk.records import Request, ThreadRef, to_ticks
 from grokdesk.records.limits import Meter, Reading
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Call, Fail, Gate, Say
@@ -34,7 +34,7 @@ def calendar(monkeypatch):
 
 
 async def ledger(office):
-    db = office.bot.desk.store.db
+    db = office.bot.services.store.db
     sql = "select * from spend order by basis <> 'reported', ticks desc"
     return await db.run(lambda: db.rows(sql))
 
@@ -153,8 +153,10 @@ async def test_a_continuation_is_charged_to_the_requester_and_the_turn(office, m
     first, second = sorted(await ledger(office), key=lambda row: row["input_tokens"])
     assert (first["user_id"], second["user_id"]) == (dana.id, dana.id)
     assert first["turn"] == second["turn"]
-    store = office.bot.desk.store
-    (call,) = (await store.turns.standing(Request("", "", "", Place(""), turn=first["turn"]))).calls
+    store = office.bot.services.store
+    (call,) = (
+        await store.turns.state(Request("", "", "", ThreadRef(""), turn=first["turn"]))
+    ).calls
     assert call.ticks == first["ticks"] > 0
 
 

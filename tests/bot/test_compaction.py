@@ -3,7 +3,7 @@ import pytest
 
 from grokdesk import action
 from grokdesk.core.compaction import INSTRUCTIONS
-from grokdesk.records import Place
+from grokdesk.records import ThreadRef
 from grokdesk.testing.xai import Fail, Gate, Say
 
 WINDOW = 6000
@@ -60,7 +60,9 @@ async def test_a_long_thread_is_summarised_and_goes_on(office, model, dana):
     assert ("plum" in fresh.text, PADDING in fresh.text) == (True, False)
     assert thread.last.markdown == "Noted."
     assert "older part was summarised" in thread.last.text
-    marks = await office.bot.desk.store.transcript.marks(Place(thread.conversation.id, thread.ts))
+    marks = await office.bot.services.store.transcript.marks(
+        ThreadRef(thread.conversation.id, thread.ts)
+    )
     assert marks.private
 
     await dana.clicks("Approve", on=card)

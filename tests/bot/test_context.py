@@ -208,7 +208,7 @@ async def test_a_channel_is_read_in_the_askers_zone_with_replies_and_links(offic
     assert "Left out: nothing." in thread.last.text
     assert "web_search" not in office.model.requests[-1].tools
 
-    monkeypatch.setattr(history, "MOST_THREADS", 0)
+    monkeypatch.setattr(history, "MAX_THREADS", 0)
     assert "the replies in 1 of the threads" in (await read(office, ada, **day))[0]
     for number in range(4):
         said(office, ada, "x" * 30_000, support, ts=f"{time.time() - 9 + number:.6f}")

@@ -49,9 +49,9 @@ async def test_what_only_one_twin_has_is_read_and_answered_once(
     office, slack, model, dana, parts, when
 ):
     thread, bare, whole = twins(slack, dana, **parts(slack))
-    model.responder = lambda seen: [Say("Seen." if "the-content" in seen.text else "Unseen.")]
+    model.responder = lambda seen: [Say("Seen." if "the-content" in seen.text else "NullProgress.")]
     if when == "mid-answer":
-        model.will(Say("Unseen."), gate := Gate())
+        model.will(Say("NullProgress."), gate := Gate())
     await slack.deliver("events_api", whole if when == "first" else bare)
     if when == "mid-answer":
         await gate.reached()

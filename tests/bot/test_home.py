@@ -84,7 +84,7 @@ async def test_many_actions_do_not_push_spend_off_an_admins_tab(office, home, ad
             """Do nothing."""
 
         numbered.__name__ = f"action_{number}"
-        office.bot.desk.actions.supply(numbered.__name__, [action(numbered)])
+        office.bot.services.actions.supply(numbered.__name__, [action(numbered)])
 
     text = (await home(admin)).text
     assert "By channel" in text

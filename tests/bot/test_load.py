@@ -46,7 +46,7 @@ async def test_a_hundred_strangers_at_once_are_answered_with_no_refusal(
 async def test_without_quota_to_finish_them_no_stream_or_status_starts(
     office, slack, model, dana, real_quotas
 ):
-    pacer = office.bot.desk.chat.api.pacer
+    pacer = office.bot.services.chat.api.pacer
     assert await pacer.reserve("others", *[STOP] * 20, *[STATUS] * 50)
     assert (await dana.says("@Grok hello")).answers == ["Noted."]
     assert not {START, APPEND, STOP, STATUS} & {call.method for call in slack.calls}
@@ -81,7 +81,7 @@ async def test_a_status_that_a_crash_left_is_cleared(office, slack, model, dana,
 
 
 async def test_waiting_for_quota_does_not_time_an_action_out(office, model, dana):
-    pacer = office.bot.desk.chat.api.pacer
+    pacer = office.bot.services.chat.api.pacer
 
     @action(read_only=True)
     async def look() -> str:
@@ -116,13 +116,13 @@ async def test_a_turn_that_waits_for_a_slot_can_be_stopped(office, slack, model,
     await dana.says("@Grok one", wait=False)
     await gate.reached()
     stopped = await lee.says("@Grok two", wait=False)
-    patient = await lee.says("@Grok three", wait=False)
+    retry_on_outage = await lee.says("@Grok three", wait=False)
     await lee.says("@Grok stop", to=stopped, wait=False)
     await slack.until(lambda: "Stopped." in stopped.last.text)
     assert len(model.requests) == 1
     gate.release()
     await office.settled()
-    assert (patient.answers, len(model.requests)) == (["Noted."], 2)
+    assert (retry_on_outage.answers, len(model.requests)) == (["Noted."], 2)
 
 
 async def test_a_flood_of_commands_is_bounded_and_holds_nobody_up(office, slack, model, dana, lee):
@@ -157,12 +157,12 @@ async def test_a_command_whose_thread_is_open_is_not_turned_away_after_a_crash(
 ):
     office.configure(limits={"max_backlog_per_user": 1})
     model.will(gate := Gate())
-    finish = office.bot.desk.store.journal.finish
+    finish = office.bot.services.store.journal.finish
 
     async def crash_before_finishing(request):
         await (asyncio.Future() if request.reply_url else finish(request))
 
-    office.bot.desk.store.journal.finish = crash_before_finishing
+    office.bot.services.store.journal.finish = crash_before_finishing
     await slack.command(dana.user, office.general, "question")
     await gate.reached()
     await office.restart()

@@ -4,7 +4,7 @@ import grpc
 import pytest
 
 from grokdesk.config import Manifest
-from grokdesk.core.policy import Run, Scene
+from grokdesk.core.policy import PolicyContext, Run
 from grokdesk.records import Channel, Person
 from grokdesk.testing.xai import Call, Fail, Gate, Say, Search
 
@@ -182,9 +182,9 @@ async def test_a_proposed_search_needs_a_card_and_holds_only_its_query(office, m
 
 async def test_no_search_is_proposed_on_an_api_without_server_tools(office, dana):
     office.configure(model={"api": "chat_completions"}, tools={"x_search": {"approval": "admin"}})
-    scene = Scene(Person(dana.id, "Dana"), Channel(office.general.id), private=True)
-    desk = office.bot.desk
-    assert not desk.decide(scene, Run(desk.actions["propose_x_search"])).allowed
+    context = PolicyContext(Person(dana.id, "Dana"), Channel(office.general.id), private=True)
+    services = office.bot.services
+    assert not services.decide(context, Run(services.actions["propose_x_search"])).allowed
 
 
 @pytest.mark.needs("server_tools")

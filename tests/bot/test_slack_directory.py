@@ -12,7 +12,7 @@ async def grid(request, office, slack):
     slack.enterprise_id = "EORG"
     slack.org_teams = [slack.team_id, "TSALES"] if request.param == "organisation" else None
     await office.restart()
-    return office.bot.desk.directory
+    return office.bot.services.directory
 
 
 def calls(slack, method):
@@ -45,7 +45,7 @@ async def test_a_name_in_two_workspaces_means_the_channel_with_the_bot(office, s
     for name in ("general", "team", "deals"):
         slack.add_channel(name, has_bot=False).team = "TSALES"
     await office.restart()
-    find = office.bot.desk.directory.find_channel
+    find = office.bot.services.directory.find_channel
     assert (await find("#general")).id == office.general.id
     assert await find("#team") is None
     assert (await find("#deals")).name == "deals"
@@ -61,7 +61,7 @@ async def test_an_install_in_no_workspace_says_what_to_do(office, slack):
 async def test_askers_share_one_look_for_guests(office, slack, people):
     for number in range(people):
         office.user(f"member{number}")
-    has_guests, channel = office.bot.desk.directory.has_guests, office.general.id
+    has_guests, channel = office.bot.services.directory.has_guests, office.general.id
     assert not any(await asyncio.gather(*(has_guests(channel) for _ in range(10))))
     slack.calls.clear()
     assert not await has_guests(channel)
@@ -73,7 +73,7 @@ async def test_askers_share_one_look_for_guests(office, slack, people):
 
 
 async def test_an_empty_channel_has_no_guests(office, team):
-    assert not await office.bot.desk.directory.has_guests(team.id)
+    assert not await office.bot.services.directory.has_guests(team.id)
 
 
 @pytest.mark.parametrize("error", ["missing_scope", 503])
@@ -82,4 +82,4 @@ async def test_guests_are_presumed_when_slack_does_not_say(office, slack, method
     for number in range(30):
         office.user(f"member{number}")
     slack.fail(method, error, times=None)
-    assert await office.bot.desk.directory.has_guests(office.general.id)
+    assert await office.bot.services.directory.has_guests(office.general.id)

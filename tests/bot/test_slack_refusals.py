@@ -5,7 +5,7 @@ import random
 import pytest
 from structlog.testing import capture_logs
 
-from grokdesk.records import Button, Notice, Place, Request
+from grokdesk.records import Button, Notice, Request, ThreadRef
 from grokdesk.slack import reply, stream
 from grokdesk.slack.splitting import around_tables
 from grokdesk.testing.xai import Gate, Say, Search
@@ -51,7 +51,9 @@ async def test_every_word_of_an_answer_arrives_once(office, slack, model, dana, 
 async def test_a_post_keeps_its_cells_and_pings_nobody(office, slack, dana, refused, headings):
     slack.refuses_block = REFUSED[refused]
     text = "# Part\n\nText\n\n" * headings + f"<!channel>\n\n{TABLE}"
-    await office.bot.desk.chat.post("key", Place(office.general.id), text, on_behalf_of=dana.id)
+    await office.bot.services.chat.post(
+        "key", ThreadRef(office.general.id), text, on_behalf_of=dana.id
+    )
     messages = office.general.messages
     assert all(cell in shown(messages) for cell in CELLS)
     assert shown(messages).count("Part") == headings
@@ -80,7 +82,7 @@ async def test_a_card_that_can_have_no_buttons_fails_its_call(slack, model, dana
 
 
 async def test_a_notice_arrives_and_is_revised_without_blocks(office, slack):
-    chat, place = office.bot.desk.chat, Place(office.general.id)
+    chat, place = office.bot.services.chat, ThreadRef(office.general.id)
     slack.refuses_block = REFUSED["everything"]
     await chat.announce("key", place, Notice("Half done.", (Button("Stop", "stop", "1"),)))
     (message,) = office.general.messages
@@ -157,7 +159,7 @@ async def test_a_long_search_moves_to_a_new_stream(office, slack, model, dana, m
 
 async def test_a_whisper_goes_where_slack_shows_it(office, slack, dana):
     root = slack.add_message(slack.users[dana.id], office.general, "A question")
-    place, whisper = Place(office.general.id, root.ts), office.bot.desk.chat.whisper
+    place, whisper = ThreadRef(office.general.id, root.ts), office.bot.services.chat.whisper
     await whisper(Request("first", "message", dana.id, place), Notice("Hello."))
     slack.add_message(slack.users[dana.id], office.general, "A reply", thread=root.ts)
     await whisper(Request("second", "message", dana.id, place), Notice("Hello."))
@@ -165,7 +167,7 @@ async def test_a_whisper_goes_where_slack_shows_it(office, slack, dana):
 
 
 async def test_no_empty_value_is_sent(office, slack, dana):
-    chat, place = office.bot.desk.chat, Place(office.general.id)
+    chat, place = office.bot.services.chat, ThreadRef(office.general.id)
     await chat.upload("file", place, "notes.txt", b"Notes")
     await chat.announce("notice", place, Notice("Hello."))
     assert len(office.general.messages) == 2

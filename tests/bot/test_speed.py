@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from grokdesk.errors import ChatUnavailable
-from grokdesk.records import Place, Request
-from grokdesk.slack.recent import CACHE_SECONDS, RENEW_SECONDS, Recent
+from grokdesk.records import Request, ThreadRef
+from grokdesk.slack.recent import CACHE_SECONDS, RENEW_SECONDS, RefreshingCache
 from grokdesk.store import open_store
-from grokdesk.store.database import MOST_AHEAD, urgently
+from grokdesk.store.database import MAX_AHEAD, high_priority
 from grokdesk.testing.xai import Say
 
 
@@ -75,9 +75,11 @@ async def test_an_urgent_transaction_overtakes_a_crowd_of_others(tmp_path):
 
         crowd = asyncio.gather(*(db.run(count) for _ in range(20)))
         asyncio.get_running_loop().call_soon(asyncio.get_running_loop().call_soon, go.set)
-        with urgently():
-            await asyncio.create_task(store.journal.add(Request("key", "home", "U1", Place(""))))
-        assert (await crowd).count(0) == MOST_AHEAD
+        with high_priority():
+            await asyncio.create_task(
+                store.journal.add(Request("key", "home", "U1", ThreadRef("")))
+            )
+        assert (await crowd).count(0) == MAX_AHEAD
 
 
 class Source:
@@ -86,7 +88,7 @@ class Source:
     def __init__(self):
         self.now = 0
         self.asked = asyncio.Queue()
-        self.cache = Recent(self._look_up, lambda: self.now)
+        self.cache = RefreshingCache(self._look_up, lambda: self.now)
 
     async def _look_up(self):
         self.asked.put_nowait(answer := asyncio.Future())
@@ -137,7 +139,7 @@ async def test_a_look_up_that_waited_for_quota_is_not_stale_when_it_arrives():
 
 @pytest.mark.sqlite
 async def test_a_reservation_is_on_disk_before_its_request_is_sent(office, model, dana):
-    db, modes = office.bot.desk.store.db, []
+    db, modes = office.bot.services.store.db, []
     db.guards.append(lambda: modes.append(db.value("pragma synchronous")))
     await dana.says("@Grok one")
     assert len(model.requests) == 1

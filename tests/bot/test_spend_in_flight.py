@@ -7,7 +7,7 @@ import time
 import pytest
 
 from grokdesk.core.money import days
-from grokdesk.records import Place, Request, Usage, to_ticks
+from grokdesk.records import Request, ThreadRef, Usage, to_ticks
 from grokdesk.records.limits import Meter, Reservation
 from grokdesk.slack.commands.usage import spend_summary
 from grokdesk.store import holds, open_store
@@ -120,7 +120,7 @@ async def test_warnings_and_usage_leave_out_what_is_in_flight(office, slack, mod
     thread = await dana.says("@Grok quick", wait=False)
     await slack.until(lambda: thread.answers)
     await holding(office, sent=1)
-    summary = await spend_summary(office.bot.desk, dana.id)
+    summary = await spend_summary(office.bot.services, dana.id)
     gate.release()
     await office.settled()
     assert summary.count("you have spent $0.90") == 2
@@ -130,9 +130,9 @@ async def test_warnings_and_usage_leave_out_what_is_in_flight(office, slack, mod
 @pytest.mark.parametrize("age", [holds.LEASE_SECONDS - 1, -30 * 86_400])
 async def test_a_dead_process_keeps_only_its_estimate(office, model, dana, age):
     office.configure(limits={"usd_per_day": 1})
-    day, store = str(days.today()), office.bot.desk.store
+    day, store = str(days.today()), office.bot.services.store
     meter = Meter("day", day, "day", "", to_ticks(1))
-    request = Request("lost", "answer", "U0", Place("C0"))
+    request = Request("lost", "answer", "U0", ThreadRef("C0"))
     await store.spend.reserve(
         Reservation("lost", day, request, "grok-4.3", to_ticks(0.02), [meter], to_ticks(1))
     )
@@ -144,7 +144,10 @@ async def test_a_dead_process_keeps_only_its_estimate(office, model, dana, age):
 
 
 async def test_a_resumed_request_does_not_wait_for_its_own_old_hold(grokdesk_database):
-    request, meter = Request("q", "answer", "U0", Place("C0")), Meter("day", "d", "day", "", 100)
+    request, meter = (
+        Request("q", "answer", "U0", ThreadRef("C0")),
+        Meter("day", "d", "day", "", 100),
+    )
     for life in "first", "second":
         async with open_store(grokdesk_database) as store:
             held = Reservation(life, "d", request, "m", 10, [meter], 100)
@@ -181,7 +184,7 @@ async def test_any_mix_of_requests_passes_no_limit_by_more_than_one(grokdesk_dat
 
     async def ask(spend, number):
         mine, cost = chance.choice(own), chance.choice([1, most, chance.randrange(most)])
-        request = Request(str(number), "answer", mine.scope, Place("C0"))
+        request = Request(str(number), "answer", mine.scope, ThreadRef("C0"))
         held = Reservation(str(number), "d", request, "m", 10, [everyone, mine], most)
         with spend.line.leased(held.id):
             try:

@@ -82,7 +82,7 @@ async def test_a_stop_that_lands_in_the_middle_of_an_approval_wins(
     model.will(POST)
     thread = await dana.says("@Grok tell the team")
     (card,) = thread.cards
-    calls, gate = office.bot.desk.store.calls, Gate()
+    calls, gate = office.bot.services.store.calls, Gate()
     take = getattr(calls, step)
 
     async def take_then_wait(*arguments, **changes):

@@ -7,7 +7,7 @@ import pytest
 
 from grokdesk.core import background, housekeeping
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Place, Request
+from grokdesk.records import Request, ThreadRef
 from tests.stored import query
 
 
@@ -37,7 +37,7 @@ async def test_an_unknown_kind_waits_for_a_bot_that_knows_it_and_holds_up_nothin
 ):
     model.will_say("One.")
     thread = await dana.says("@Grok first")
-    place = Place(office.general.id, thread.ts)
+    place = ThreadRef(office.general.id, thread.ts)
     await office.bot.queue.submit(Request("new:1", "from_the_future", dana.id, place, turn="new:1"))
     model.will_say("Two.")
     await dana.says("@Grok second", to=thread)
@@ -51,7 +51,7 @@ async def test_an_unknown_kind_waits_for_a_bot_that_knows_it_and_holds_up_nothin
         handled.append(request.key)
 
     office.bot.queue.handlers["from_the_future"] = handle
-    office.bot.queue.wake((await office.bot.desk.store.journal.pending())[0])  # as a start does
+    office.bot.queue.wake((await office.bot.services.store.journal.pending())[0])  # as a start does
     await office.travel_to(office.now() + 60)
     assert (handled, pending(office)) == (["new:1"], [])
 

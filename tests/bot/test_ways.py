@@ -50,7 +50,7 @@ async def test_an_erasure_drops_encrypted_state_even_in_flight(office, model, da
     model.will(gate := Gate(), Say("Late."))
     await dana.says("@Grok and now?", to=thread, wait=False)
     await gate.reached()
-    db = office.bot.desk.store.db
+    db = office.bot.services.store.db
     await db.run(lambda: erase_turn(db, db.value("select turn from items order by id limit 1")))
     gate.release()
     await office.settled()
@@ -78,7 +78,7 @@ async def test_a_thread_goes_on_through_every_change_of_way(office, model, dana)
     office.configure(model={"api": "chat_completions"})
     assert len(model.stored) == 3
     for response_id in model.stored:
-        await office.bot.desk.model.forget(response_id)
+        await office.bot.services.model.forget(response_id)
     assert model.stored == set()
 
 

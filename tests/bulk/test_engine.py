@@ -13,7 +13,7 @@ from grokdesk import action
 from grokdesk.bulk import OPERATOR, Column, JobError, Jobs, Spec
 from grokdesk.config import Manifest
 from grokdesk.grok import Grok
-from grokdesk.records import Person, Place, Request, to_ticks
+from grokdesk.records import Person, Request, ThreadRef, to_ticks
 from grokdesk.store import open_store
 from grokdesk.store.erasure import Scope
 from grokdesk.testing.xai import Call, Fail, Say, Search, XaiStandIn
@@ -283,7 +283,7 @@ async def test_forget_and_retention_erase_a_job_and_its_cost_is_still_settled(sh
     running = await shop.hold_from(5, rows=8)
     assert not await shop.store.retention.jobs(time.time())
     await shop.store.erasure.erase(
-        Request("f", "forget", "U9", Place("")), Scope(ADMIN.id), by_admin=True
+        Request("f", "forget", "U9", ThreadRef("")), Scope(ADMIN.id), by_admin=True
     )
     job = await running
     assert (job.state, job.ticks, shop.xai.batches.pending) == ("cancelled", 5 * ROW_TICKS, 0)

@@ -160,8 +160,8 @@ def test_bad_input_names_its_cause(folder, name, content, message):
 
 
 def test_too_many_rows_and_too_much_inside_a_zip_are_refused(folder, monkeypatch):
-    monkeypatch.setattr(source, "MOST_ROWS", 2)
-    monkeypatch.setattr(workbook, "MOST_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(source, "MAX_ROWS", 2)
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
     assert opened(folder, "a.csv", "a\n1\n2\n").count == 2
     with pytest.raises(TableError, match="more than 2 rows"):
         opened(folder, "a.csv", "a\n1\n2\n3\n")

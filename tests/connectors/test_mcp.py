@@ -51,7 +51,7 @@ async def test_a_stdio_server_is_confined_survives_its_death_and_ends_with_the_b
         mcp_servers={"notes": notes | {"read_only": ["about"], "outbound": False}},
         actions={"notes_add_note": ON, "notes_about": ON},
     )
-    await office.bot.desk.actions.arrival(["notes_add_note"])
+    await office.bot.services.actions.wait_until_loaded(["notes_add_note"])
     model.will_call("notes_add_note", text="fatal")
     thread = await dana.says("@Grok note this")
     (card,) = thread.cards
@@ -104,7 +104,7 @@ async def test_an_http_server_is_switched_on_by_tool_and_outlives_an_outage(
             assert await note("two") == "Noted."
             office.configure(mcp_servers={"notes": {"enabled": False}})
 
-    assert "notes_add_note" not in office.bot.desk.actions
+    assert "notes_add_note" not in office.bot.services.actions
     assert (office.folder / "notes.txt").read_text() == "one\ntwo\n"
     assert tokens == {b"Bearer abc"}
 
@@ -137,7 +137,7 @@ async def test_unusable_tools_and_a_missing_program_spoil_nothing_else(office, m
 
     assert thread.answers == ["Hello."]
     assert model.requests[0].functions.keys() & names == {"web_add_note"}
-    assert office.bot.desk.actions["web_about"] is web_about
+    assert office.bot.services.actions["web_about"] is web_about
     assert {line["action"]: line["problem"] for line in logs if "problem" in line} == {
         "web_search": "xAI reserves this name",
         "web_a_b": "two tools have this name",

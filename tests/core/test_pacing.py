@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grokdesk.core.fairness import FairSlots, working_for
-from grokdesk.core.time_limit import TimeLimit, off_the_clock
+from grokdesk.core.fairness import FairSlots, current_user
+from grokdesk.core.time_limit import TimeLimit, time_limit_paused
 from grokdesk.slack.pacing import Pacer
 from grokdesk.slack.pacing_quotas import POST, START, STATUS, STOP
 from grokdesk.store import open_store
@@ -86,7 +86,7 @@ async def test_a_flood_of_posts_lets_a_colleague_in():
     pacer = Pacer(LocalWindows(clock), sleep=clock.sleep)
 
     async def post(person):
-        working_for.set(person)
+        current_user.set(person)
         await pacer.wait(POST, "C1")
         order.append(person)
 
@@ -110,7 +110,7 @@ async def test_a_slot_goes_to_whoever_holds_fewest():
 async def test_a_time_limit_runs_on_after_a_wait_for_quota():
     async def work():
         async with TimeLimit(0.001).applied():
-            with off_the_clock():
+            with time_limit_paused():
                 await asyncio.sleep(0)
             await asyncio.Event().wait()
 

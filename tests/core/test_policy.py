@@ -15,13 +15,13 @@ from grokdesk.core.policy import (
     Administer,
     Converse,
     Decide,
+    PolicyContext,
     PostTo,
     Run,
-    Scene,
     UseTool,
     decide,
 )
-from grokdesk.records import Call, Channel, Person, Place
+from grokdesk.records import Call, Channel, Person, ThreadRef
 
 ROOT = Path(__file__).parents[2]
 
@@ -53,7 +53,7 @@ manifests = st.builds(
 dana = Person("U1", "Dana", "dana", groups=frozenset({"ops"}))
 people = st.builds(replace, st.just(dana), is_admin=flag, is_guest=rarely, is_active=flag)
 channels = st.builds(Channel, st.just("C1"), st.just("general"), is_private=flag, is_shared=rarely)
-scenes = st.builds(Scene, people, channels, flag, st.frozensets(st.just("act")))
+contexts = st.builds(PolicyContext, people, channels, flag, st.frozensets(st.just("act")))
 actions = st.sampled_from(
     [action(read_only=r, outbound=o)(act) for r in (False, True) for o in (False, True)]
 )
@@ -61,38 +61,38 @@ seeded = settings(derandomize=True, deadline=None, max_examples=150)
 
 
 @seeded
-@given(manifests, scenes, channels, flag)
-def test_no_manifest_opens_a_boundary(manifest, scene, target, is_member):
+@given(manifests, contexts, channels, flag)
+def test_no_manifest_opens_a_boundary(manifest, context, target, is_member):
     def may(want):
-        return decide(manifest, scene, want).allowed
+        return decide(manifest, context, want).allowed
 
     outbound = any(may(UseTool(name)) for name in OUTBOUND_TOOLS)
     private = any(may(UseTool(name)) for name in PRIVATE_TOOLS)
-    assert not (outbound and (private or scene.private))
-    if scene.person.is_guest or scene.channel.is_shared:
+    assert not (outbound and (private or context.private))
+    if context.person.is_guest or context.channel.is_shared:
         assert not (private or may(PostTo(target, is_member)))
-        assert may(Converse()) != scene.private
+        assert may(Converse()) != context.private
     if target.is_shared or (target.is_private and not is_member):
         assert not may(PostTo(target, is_member))
-    if scene.person.is_guest or not scene.person.is_active:
+    if context.person.is_guest or not context.person.is_active:
         assert not may(Administer())
-    call = Call("id", Place("C1"), "", "", "U2", "act", "{}", "", approval="requester")
+    call = Call("id", ThreadRef("C1"), "", "", "U2", "act", "{}", "", approval="requester")
     assert not may(Decide(call))
     assert may(Decide(replace(call, approval="admin"))) == may(Administer())
 
 
 @seeded
-@given(manifests, scenes, actions)
-def test_a_threads_past_only_ever_tightens_an_actions_rule(manifest, scene, declared):
-    rule, verdict = manifest.actions["act"], decide(manifest, scene, Run(declared))
+@given(manifests, contexts, actions)
+def test_a_threads_past_only_ever_tightens_an_actions_rule(manifest, context, declared):
+    rule, verdict = manifest.actions["act"], decide(manifest, context, Run(declared))
     listed = all(
         names is None or set(names) - {"U2", "C2"} for names in (rule.users, rule.channels)
     )
-    inside = scene.person.is_active and not (scene.person.is_guest or scene.channel.is_shared)
+    inside = context.person.is_active and not (context.person.is_guest or context.channel.is_shared)
     assert verdict.allowed == (rule.enabled and listed and inside)
     if verdict.allowed:
         waived = rule.approval == "none" or (rule.approval is None and declared.read_only)
-        risky = scene.unsure or (scene.private and declared.outbound)
+        risky = context.unsure or (context.private and declared.outbound)
         assert (verdict.approval == "none") == (waived and not risky)
         assert (verdict.approval == "admin") == (rule.approval == "admin")
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from grokdesk.core import housekeeping
-from grokdesk.records import Place, Request
+from grokdesk.records import Request, ThreadRef
 from grokdesk.slack.pacing import Pacer
 from grokdesk.slack.pacing_quotas import POST, START, STOP
 from grokdesk.store import claims, open_store
@@ -61,7 +61,7 @@ async def test_a_replica_that_died_under_a_fast_clock_is_taken_over(postgres_url
     dead, alive = worker.Worker(postgres_url), worker.Worker(postgres_url)
     async with open_store(postgres_url) as store:
         await dead.join()
-        await store.journal.add(Request("held", "answer", "U1", Place("C1")))
+        await store.journal.add(Request("held", "answer", "U1", ThreadRef("C1")))
         hold = await dead.fetch()
         query(postgres_url, "update procrastinate_workers set last_heartbeat = now() + '30 days'")
         await alive.join()

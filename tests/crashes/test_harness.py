@@ -29,7 +29,7 @@ ERROR = "xAI is down or out of reach."
 
 
 @pytest.mark.parametrize(
-    ("fault", "scene"),
+    ("fault", "context"),
     [
         (None, {}),
         (None, {"answers": [WHOLE[:HALF], WHOLE[HALF:]]}),
@@ -49,19 +49,19 @@ ERROR = "xAI is down or out of reach."
         ("left_open", {"status": "processing"}),
     ],
 )
-def test_the_judge_finds_each_kind_of_fault_and_no_other(tmp_path, fault, scene):
+def test_the_judge_finds_each_kind_of_fault_and_no_other(tmp_path, fault, context):
     office = Office(tmp_path)
     slack, general = office.slack, office.general
     root = slack.add_message(slack.add_user("dana"), general, "errand 0").ts
-    errand = Errand(0, "entry", Thread(general, root), scene.get("approved_at", 0))
-    for text in scene.get("answers", [WHOLE]):
+    errand = Errand(0, "entry", Thread(general, root), context.get("approved_at", 0))
+    for text in context.get("answers", [WHOLE]):
         slack.add_message(slack.bot, general, thread=root, blocks=[markdown(text)])
-    slack.add_message(slack.bot, general, scene.get("notice", ""), thread=root)
-    for _ in range(scene.get("posts", 0)):
+    slack.add_message(slack.bot, general, context.get("notice", ""), thread=root)
+    for _ in range(context.get("posts", 0)):
         slack.add_message(slack.bot, general, blocks=[markdown(errand.effect)])
-    slack.statuses[general.id, root] = scene.get("status", "active")
+    slack.statuses[general.id, root] = context.get("status", "active")
     line = f"{errand.effect} {time.time()}\n"
-    (tmp_path / EFFECTS_FILE).write_text(line * scene.get("effects", 1))
+    (tmp_path / EFFECTS_FILE).write_text(line * context.get("effects", 1))
 
     assert judge(office, [[errand]]).faults == ({fault: [0]} if fault else {})
 

@@ -7,7 +7,7 @@ import pytest
 from yarl import URL
 
 from grokdesk.errors import ChatRefused
-from grokdesk.records import Place
+from grokdesk.records import ThreadRef
 from grokdesk.setup.live.slack import OWNER
 from grokdesk.slack import blocks
 from grokdesk.slack.app_manifest import app_manifest
@@ -49,7 +49,7 @@ async def test_the_bot_can_post_in_a_public_channel_that_it_has_not_joined(neede
     channel = await chat.directory.find_channel(needed("GROKDESK_LIVE_UNJOINED"))
     assert not channel.has_bot
     content = blocks.Content("A test", blocks.sections("A test"))
-    ts = await chat.poster.post(Slot("outside", Place(channel.id)), content)
+    ts = await chat.poster.post(Slot("outside", ThreadRef(channel.id)), content)
     assert (await chat.api.call("chat.delete", channel=channel.id, ts=ts))["ts"] == ts
 
 

@@ -9,7 +9,7 @@ from grokdesk.errors import ChainLost, ModelError
 from grokdesk.grok import Grok
 from grokdesk.grok.probe import list_models
 from grokdesk.records import Item, ServerTool
-from grokdesk.setup.live.model import FOLLOW_UP, QUESTION, SEARCH, Heard
+from grokdesk.setup.live.model import FOLLOW_UP, QUESTION, SEARCH, SeenMessages
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +79,7 @@ async def test_a_cache_key_and_an_askers_hash_are_accepted(grok):
 
 
 async def test_a_cancelled_request_leaves_nothing_stored(grok, needed, host):
-    class Impatient(Heard):
+    class Impatient(SeenMessages):
         def write(self, text):
             asking.cancel()
 

@@ -63,7 +63,7 @@ async def test_a_turn_is_taken_over_in_time_and_its_old_replica_adds_nothing(
 
 
 async def test_a_fenced_action_neither_ends_its_call_nor_finishes_the_job(office, model, dana):
-    store, passed = office.bot.desk.store, []
+    store, passed = office.bot.services.store, []
 
     @action(idempotent=True)
     async def ring_bell() -> str:
@@ -118,7 +118,7 @@ async def test_a_replica_that_cannot_reach_slack_leaves_its_work_to_another(
 ):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        pair[0].bot.desk.chat.api.client.base_url = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
+        pair[0].bot.services.chat.api.client.base_url = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
         model.will_say("Here.")
         thread = await dana.says("@Grok hello", wait=False)
         await slack.until(lambda: thread.answers == ["Here."], PROMISED_SECONDS)
@@ -134,7 +134,7 @@ async def test_a_replica_that_cannot_reach_the_store_loses_its_work(slack, model
     thread = await dana.says("@Grok hello", wait=False)
     await gate.reached()
     pair[1].bot.queue._aside_until = 0
-    (guards := pair[0].bot.desk.store.db.guards).append(refuse)
+    (guards := pair[0].bot.services.store.db.guards).append(refuse)
     await slack.until(lambda: thread.answers == ["Here."], PROMISED_SECONDS)
     guards.remove(refuse)
 

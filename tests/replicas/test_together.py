@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from grokdesk.records import Place, Request
+from grokdesk.records import Request, ThreadRef
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Gate, Say
 from tests.bulk.test_in_slack import Grok, firms, number_of, said
@@ -54,7 +54,7 @@ async def test_what_one_replica_has_reserved_counts_on_the_other(office, slack, 
     first = await dana.says("@Grok hello", wait=False)
     await gate.reached()
     office.configure(limits={"usd_per_day": 0.5})
-    await pair[1].bot.desk.manifest_file.keeper.sync()
+    await pair[1].bot.services.manifest_file.keeper.sync()
 
     pair[1].receives()
     second = await dana.says("@Grok hello", wait=False)
@@ -84,7 +84,7 @@ async def test_a_schedule_runs_once(office, model, dana, team, pair):
 
 async def test_a_job_moves_at_a_clean_stop_and_runs_each_row_once(office, slack, dana, pair):
     office.configure(batch={"live_rows": 3, "pause_seconds": 0.01, "poll_seconds": 0.02})
-    await pair[1].bot.desk.manifest_file.keeper.sync()
+    await pair[1].bot.services.manifest_file.keeper.sync()
     office.model.responder = grok = Grok()
     thread = await dana.says("@Grok please add the size", files=firms(6))
     office.model.batches.hold(lambda seen: number_of(seen) == 6)
@@ -133,7 +133,7 @@ async def test_a_command_taken_by_another_replica_is_answered_privately(office, 
 
 async def test_requests_with_no_job_get_one_and_a_later_one_blocks_nothing(office, dana):
     await office.stop()
-    place = Place(office.general.id, "1.1")
+    place = ThreadRef(office.general.id, "1.1")
     later = Request("later", "nothing_to_stop", dana.id, place, turn="t", due_at=office.now() + DAY)
     async with open_store(office.database) as store:
         await store.journal.add(later)

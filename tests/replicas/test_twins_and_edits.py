@@ -10,7 +10,7 @@ pytestmark = pytest.mark.postgres
 
 async def test_a_twin_and_an_edit_reach_the_other_replica(office, slack, model, dana, pair):
     thread, bare, whole = twins(slack, dana, **a_file(slack))
-    model.will(Say("Unseen."), gate := Gate())
+    model.will(Say("NullProgress."), gate := Gate())
     model.responder = lambda seen: [Say("Seen.")]
     pair[0].receives()
     await slack.deliver("events_api", bare)

@@ -1,7 +1,7 @@
 import time
 
 from grokdesk.core.housekeeping import apply_retention
-from grokdesk.records import Place
+from grokdesk.records import ThreadRef
 from grokdesk.schedules import actions
 from tests.stored import everything_in
 
@@ -34,7 +34,7 @@ async def test_owners_and_admins_run_pause_resume_and_delete(
 
     assert [message.markdown for message in brand.messages] == ["Now", "Tuesday"]
     assert "deleted your schedule" in dana.dm.messages[-1].text
-    log = [entry async for entry in office.bot.desk.store.audit.entries({"kind": "schedule"})]
+    log = [entry async for entry in office.bot.services.store.audit.entries({"kind": "schedule"})]
     assert [entry.action for entry in log] == [
         *("create", "run", "pause", "resume", "pause", "resume", "delete")
     ]
@@ -44,7 +44,7 @@ async def test_owners_and_admins_run_pause_resume_and_delete(
 async def test_the_number_for_each_person_holds_across_open_cards(
     model, dana, propose, schedule, monkeypatch
 ):
-    monkeypatch.setattr(actions, "MOST_EACH", 1)
+    monkeypatch.setattr(actions, "MAX_EACH", 1)
     waiting = await propose()
     await schedule()
     model.will_say("No room.")
@@ -62,7 +62,7 @@ async def test_forgetting_reaches_a_posts_run_and_then_the_schedule(
     await schedule(task="Count the zebras")
     model.will_say("Eleven giraffes")
     await at(9)
-    link = office.bot.desk.chat.link(Place(brand.id, brand.messages[0].ts))
+    link = office.bot.services.chat.link(ThreadRef(brand.id, brand.messages[0].ts))
     await dana.clicks("Erase", on=await dana.runs(f"forget {link}"))
     assert b"giraffes" not in stored() and b"zebras" in stored()
 
@@ -81,6 +81,6 @@ async def test_retention_removes_a_long_paused_schedule_and_keeps_a_live_one(
     later = time.time() + 91 * 86_400
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: later)
-        await apply_retention(office.bot.desk)
-    kept = await office.bot.desk.store.schedules.listed(dana.id)
+        await apply_retention(office.bot.services)
+    kept = await office.bot.services.store.schedules.listed(dana.id)
     assert [each.task for each in kept] == ["Live"]

@@ -6,7 +6,7 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk.core import queue
-from grokdesk.records import Place
+from grokdesk.records import ThreadRef
 from grokdesk.schedules import runs
 from grokdesk.testing.xai import Call, Fail, Say
 
@@ -163,7 +163,7 @@ async def test_the_model_may_give_a_time_with_no_offset(office, model, propose):
 
 async def test_a_thread_is_refused_as_a_destination(office, slack, model, dana, brand, at):
     root = await slack.say(dana.user, brand, "News")
-    link = office.bot.desk.chat.link(Place(brand.id, root.ts))
+    link = office.bot.services.chat.link(ThreadRef(brand.id, root.ts))
     model.will_call("create_schedule", task="Tell the news", channel=link, cron="0 9 * * *")
     model.will_say("I cannot.")
     assert (await dana.says("@Grok post there daily")).cards == []

@@ -349,7 +349,7 @@ async def test_an_organisations_token_must_name_a_team(slack, client):
 async def test_a_whisper_shows_only_in_a_thread_with_replies(slack, client, dana, team):
     root = slack.add_message(dana, team, "A question")
     where = {"channel": team.id, "user": dana.id, "thread_ts": root.ts}
-    await client.chat_postEphemeral(text="Unseen", **where)
+    await client.chat_postEphemeral(text="NullProgress", **where)
     slack.add_message(dana, team, "A reply", thread=root.ts)
     await client.chat_postEphemeral(text="Seen", **where)
     assert [each.text for each in slack.whispers[dana.id]] == ["Seen"]

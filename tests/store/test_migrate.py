@@ -58,7 +58,7 @@ async def test_a_thread_a_card_a_schedule_and_the_books_go_on(office, model, dan
     await dana.says("@Grok what was it about?", thread)
     assert "about okapis" in str(model.requests[-1].history)
     model.will_say("The news.")
-    (schedule,) = await office.bot.desk.store.schedules.listed(dana.id)
+    (schedule,) = await office.bot.services.store.schedules.listed(dana.id)
     await office.travel_to(schedule.next_at + 1)
     assert "The news." in office.general.messages[-1].markdown
 

@@ -115,7 +115,7 @@ async def play(office):
     slack.hold("users.info")
     await dana.clicks("Approve", on=cards[1], wait=False)
     await slack.command(dana.user, office.general, "schedules")
-    await office.bot.desk.store.vitals.probe()
+    await office.bot.services.store.vitals.probe()
 
 
 def submit_file(office, table):

@@ -46,10 +46,10 @@ class Engine:
         manifest = self.manifest()
         require_storage(manifest)
         for name in spec.tools:
-            if refusal := decide(manifest, owner.scene, UseTool(name)).refusal:
+            if refusal := decide(manifest, owner.context, UseTool(name)).refusal:
                 raise JobError(refusal)
         actions = [self.action(owner, name) for name in dict.fromkeys(spec.actions)]
-        sources = private_tools(manifest, owner.scene).intersection(spec.tools)
+        sources = private_tools(manifest, owner.context).intersection(spec.tools)
         ways_out = {name for name in spec.tools if kind_of(name) in OUTBOUND_TOOLS}
         holds_other_data = owner.private or any(a.private for a in actions)
         if len(sources) == 1 and not holds_other_data:
@@ -62,7 +62,7 @@ class Engine:
         action = self.actions.find(name) if self.actions and name != RECORD else None
         if action is None:
             raise JobError(f"There is no action {name} that rows can use here.")
-        verdict = decide(self.manifest(), owner.scene, Run(action))
+        verdict = decide(self.manifest(), owner.context, Run(action))
         if verdict.refusal:
             raise JobError(verdict.refusal)
         if not action.read_only or verdict.approval != "none":

@@ -13,7 +13,7 @@ from grokdesk.bulk.spec import JobError, Owner, RowActions, Spec
 from grokdesk.bulk.tables import Area
 from grokdesk.config import Manifest
 from grokdesk.core.money.prices import Prices
-from grokdesk.core.policy import Administer, Scene, decide
+from grokdesk.core.policy import Administer, PolicyContext, decide
 from grokdesk.ports import Batches, Model
 from grokdesk.records import Channel, Person, Request, to_ticks, usd
 from grokdesk.store import Store
@@ -167,7 +167,7 @@ class Jobs:
         manifest = self._engine.manifest()
         if job.state == "loading":
             raise JobError(f"The file of job {job.id} was not taken in. Start a new job.")
-        if not decide(manifest, Scene(person, Channel("")), Administer()).allowed:
+        if not decide(manifest, PolicyContext(person, Channel("")), Administer()).allowed:
             if person.id != job.user:
                 raise JobError("Only the person who asked, or an admin, can approve this job.")
             if (preview := await self.preview(job.id)).needs_admin:

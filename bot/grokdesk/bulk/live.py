@@ -7,7 +7,7 @@ from grokdesk.bulk.engine import Engine
 from grokdesk.bulk.plan import Plan
 from grokdesk.core.model_requests import identified
 from grokdesk.errors import ModelBusy, ModelError, ModelRejected
-from grokdesk.ports import Unseen
+from grokdesk.ports import NullProgress
 from grokdesk.records import Usage
 from grokdesk.store.job_rows import Row, Slice
 
@@ -51,7 +51,7 @@ async def _ask(engine: Engine, plan: Plan, part: Slice, row: Row) -> ModelError 
     try:
         template = identified(plan.template(manifest), plan.owner.person.id, part.job)
         prompt = plan.prompt_for(template, row)
-        completion = await engine.model.ask(prompt, Unseen(), usage)
+        completion = await engine.model.ask(prompt, NullProgress(), usage)
     except ModelBusy as error:
         row = rounds.retried(plan, row, str(error))
     except ModelRejected as error:

@@ -39,7 +39,7 @@ async def next_slice(
     meters = job_meters(manifest.limits, job.id, day)
     if sampling and job.user != OPERATOR.person.id:
         # Nobody approves a sample, so it is part of the asker's day.
-        shared = shared_meters(manifest.limits, plan.owner.scene, day)
+        shared = shared_meters(manifest.limits, plan.owner.context, day)
         meters += [meter for meter in shared if meter.span == "day"]
     readings = await _read(engine.store, meters, str(day))
     guess = max(1, await _guess(engine, job, plan))

@@ -10,9 +10,9 @@ from grokdesk.config.rules import kind_of
 from grokdesk.records import Item, ToolCall
 from grokdesk.store.job_rows import Row
 
-MOST_TRIES = 3
-MOST_CORRECTIONS = 2
-MOST_CALLS = 10  # to actions, in one response
+MAX_TRIES = 3
+MAX_CORRECTIONS = 2
+MAX_CALLS = 10  # to actions, in one response
 
 
 def request_id(job: str, row: Row) -> str:
@@ -34,7 +34,7 @@ def failed(row: Row, why: str) -> Row:
 
 def retried(plan: Plan, row: Row, why: str) -> Row:
     # A remote server may already have acted on the first request.
-    if row.tries + 1 >= MOST_TRIES or "mcp" in map(kind_of, plan.spec.tools):
+    if row.tries + 1 >= MAX_TRIES or "mcp" in map(kind_of, plan.spec.tools):
         return failed(row, why)
     return replace(again(row), tries=row.tries + 1)
 
@@ -50,7 +50,7 @@ async def answered(engine: Engine, job: str, plan: Plan, row: Row, item: Item) -
                 return Row(row.number, row.cells, "done", after.round, values=values)
             except answers.Unusable as error:
                 fault = str(error)
-    if fault and row.corrections >= MOST_CORRECTIONS:
+    if fault and row.corrections >= MAX_CORRECTIONS:
         return failed(row, fault)
     if rounds_of(after) >= plan.max_rounds:
         return failed(row, fault or f"It had no values after {plan.max_rounds} rounds.")
@@ -59,8 +59,8 @@ async def answered(engine: Engine, job: str, plan: Plan, row: Row, item: Item) -
     for position, call in enumerate(item.calls):
         if fault:
             text = f"Not done. {fault}"
-        elif position >= MOST_CALLS:
-            text = f"Not run: one response may make {MOST_CALLS} calls."
+        elif position >= MAX_CALLS:
+            text = f"Not run: one response may make {MAX_CALLS} calls."
         else:
             text = await _run(engine, job, plan, f"{request_id(job, row)}-{position}", call)
         replies.append(Item("tool", text, answers=call.id))

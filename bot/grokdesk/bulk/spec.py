@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol, Self, cast, get_args
 
-from grokdesk.core.policy import Scene
+from grokdesk.core.policy import PolicyContext
 from grokdesk.declare import Action
-from grokdesk.records import Channel, Person, Place, ToolCall
+from grokdesk.records import Channel, Person, ThreadRef, ToolCall
 
 ColumnType = Literal["text", "number", "integer", "boolean", "date", "url"]
 TYPES = get_args(ColumnType)
-MOST_COLUMNS = 50
+MAX_COLUMNS = 50
 
 
 class JobError(Exception):
@@ -50,8 +50,8 @@ class Spec:
     def __post_init__(self) -> None:
         if not self.task.strip():
             raise JobError("A job needs a task.")
-        if not 0 < len(self.columns) <= MOST_COLUMNS:
-            raise JobError(f"A job adds from 1 to {MOST_COLUMNS} columns.")
+        if not 0 < len(self.columns) <= MAX_COLUMNS:
+            raise JobError(f"A job adds from 1 to {MAX_COLUMNS} columns.")
         if len({column.name.casefold() for column in self.columns}) < len(self.columns):
             raise JobError("Two of the new columns have the same name.")
 
@@ -71,12 +71,14 @@ class Owner:
     guests_present: bool = False
 
     @property
-    def place(self) -> Place:
-        return Place(self.channel.id, self.thread)
+    def place(self) -> ThreadRef:
+        return ThreadRef(self.channel.id, self.thread)
 
     @property
-    def scene(self) -> Scene:
-        return Scene(self.person, self.channel, self.private, guests_present=self.guests_present)
+    def context(self) -> PolicyContext:
+        return PolicyContext(
+            self.person, self.channel, self.private, guests_present=self.guests_present
+        )
 
 
 OPERATOR = Owner(Person("operator", "the operator", is_admin=True), Channel(""))

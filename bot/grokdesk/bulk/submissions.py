@@ -26,7 +26,7 @@ from grokdesk.core.money.prices import Prices
 from grokdesk.core.money.warnings import warning
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.grok.batches import GrokBatches
-from grokdesk.ports import Model, Unseen
+from grokdesk.ports import Model, NullProgress
 from grokdesk.records import BatchResult, BatchStatus, Prompt, Request, Usage, to_ticks, usd
 from grokdesk.records.limits import Reading, Reservation
 from grokdesk.store import Store
@@ -187,7 +187,9 @@ class Submitter:
         )
         request, usage = MeteredRequest(self.store.spend, held, estimator), Usage()
         try:
-            await request.ask(self.model, identified(prompt, file.user, file.id), Unseen(), usage)
+            await request.ask(
+                self.model, identified(prompt, file.user, file.id), NullProgress(), usage
+            )
         except ModelError:
             return usage.ticks if usage.is_refused else None
         return usage.ticks

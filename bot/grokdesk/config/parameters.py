@@ -13,7 +13,7 @@ from referencing.jsonschema import DRAFT202012
 
 from grokdesk.records import Json
 
-MOST_PARTS = 2_000  # a few references to references can spell out to millions
+MAX_PARTS = 2_000  # a few references to references can spell out to millions
 # The model is told only of these. The validator enforces the whole of the original.
 PLAIN = {
     *("type", "description", "enum", "const", "default", "required", "format", "pattern"),
@@ -69,8 +69,8 @@ def required_names(schema: Json) -> set[str]:
 
 
 def _mend(node: Any, root: Resource[Any], inside: tuple[str, ...], parts: Iterator[int]) -> Json:
-    if next(parts) > MOST_PARTS:
-        raise ValueError(f"it has more than {MOST_PARTS:,} parts")
+    if next(parts) > MAX_PARTS:
+        raise ValueError(f"it has more than {MAX_PARTS:,} parts")
     if not isinstance(node, dict):
         return {}
     mended: Json = {}

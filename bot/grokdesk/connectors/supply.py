@@ -1,4 +1,4 @@
-"""Keeps the catalogue in step with the manifest, and with what each MCP server offers."""
+"""Keeps the catalog in step with the manifest, and with what each MCP server offers."""
 
 import asyncio
 import re
@@ -11,7 +11,7 @@ import structlog
 
 from grokdesk.config.http_actions import name_fault
 from grokdesk.connectors.http import HttpAction
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.declare import Action
 from grokdesk.extras import needs_extra
 
@@ -19,18 +19,18 @@ if TYPE_CHECKING:
     from grokdesk.connectors.mcp_link import Link
 
 SOURCE = "connectors"
-MOST_FUNCTIONS = 128  # in one request to xAI
+MAX_FUNCTIONS = 128  # in one request to xAI
 
 log = structlog.get_logger()
 
 
 class Connectors:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._links: dict[str, Link] = {}
         self._unstarted: asyncio.Queue[Link] = asyncio.Queue()
         self._problems: set[tuple[str, str]] = set()
-        desk.manifest_file.on_change.append(lambda *_: self._follow())
+        services.manifest_file.on_change.append(lambda *_: self._follow())
         self._follow()
 
     async def keep_up(self) -> None:
@@ -47,7 +47,7 @@ class Connectors:
             await asyncio.gather(*tasks)
 
     def _follow(self) -> None:
-        servers = self._desk.manifest.mcp_servers
+        servers = self._services.manifest.mcp_servers
         for label, link in list(self._links.items()):
             if servers.get(label) != link.settings:
                 self._links.pop(label).close()
@@ -66,40 +66,40 @@ class Connectors:
             return
         from grokdesk.connectors.mcp_link import Link
 
-        desk = self._desk
-        folder = desk.manifest_file.path.parent
+        services = self._services
+        folder = services.manifest_file.path.parent
         self._links[label] = link = Link(
-            label, desk.manifest.mcp_servers[label], folder, self._supply
+            label, services.manifest.mcp_servers[label], folder, self._supply
         )
-        desk.actions.expect(f"{label}_", link.tried)
+        services.actions.expect(f"{label}_", link.tried)
         self._unstarted.put_nowait(link)
 
     def _supply(self) -> None:
-        catalogue = self._desk.actions
-        enabled = {name for name, rule in self._desk.manifest.actions.items() if rule.enabled}
-        catalogue.supply(SOURCE, [])
-        room = MOST_FUNCTIONS - len(enabled.intersection(catalogue))
+        catalog = self._services.actions
+        enabled = {name for name, rule in self._services.manifest.actions.items() if rule.enabled}
+        catalog.supply(SOURCE, [])
+        room = MAX_FUNCTIONS - len(enabled.intersection(catalog))
         accepted: dict[str, Action] = {}
         problems: set[tuple[str, str]] = set()
         for action in (*self._requests(), *self._tools(problems)):
-            if action.name in catalogue or action.name in accepted:
+            if action.name in catalog or action.name in accepted:
                 problems.add((action.name, "another action has this name"))
             elif action.name in enabled and room <= 0:
-                problems.add((action.name, f"xAI takes at most {MOST_FUNCTIONS} enabled actions"))
+                problems.add((action.name, f"xAI takes at most {MAX_FUNCTIONS} enabled actions"))
             else:
                 accepted[action.name] = action
                 room -= action.name in enabled
-        catalogue.supply(SOURCE, accepted.values())
+        catalog.supply(SOURCE, accepted.values())
         for name, problem in sorted(problems - self._problems):
             log.error("action not loaded", action=name, problem=problem)
         self._problems = problems
 
     def _requests(self) -> Iterator[Action]:
-        desk = self._desk
-        for name, rule in desk.manifest.actions.items():
+        services = self._services
+        for name, rule in services.manifest.actions.items():
             if rule.http:
-                written = desk.manifest_file.raw["actions"][name]["http"]
-                yield HttpAction(name, rule.http, written, desk.redact)
+                written = services.manifest_file.raw["actions"][name]["http"]
+                yield HttpAction(name, rule.http, written, services.redact)
 
     def _tools(self, problems: set[tuple[str, str]]) -> Iterator[Action]:
         found = [
@@ -117,7 +117,7 @@ class Connectors:
             if tool.execution and tool.execution.task_support == "required":
                 problems.add((name, "it runs only as an MCP task, which the bot cannot start"))
                 continue
-            written = self._desk.manifest_file.raw["mcp_servers"][link.label]
+            written = self._services.manifest_file.raw["mcp_servers"][link.label]
             try:
                 yield McpAction(name, tool, link, written)
             except Exception as error:  # whatever one schema does, the other tools load

@@ -3,31 +3,31 @@
 import asyncio
 from dataclasses import replace
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.fairness import FairSlots
-from grokdesk.core.halts import Halts
+from grokdesk.core.halts import TurnCanceller
 from grokdesk.core.queue import Handler
-from grokdesk.core.turn import Halted
+from grokdesk.core.turn import TurnCancelled
 from grokdesk.records import Request
 
 
-async def admit(desk: Desk, question: Request) -> None:
+async def admit(services: Services, question: Request) -> None:
     """Submit a new question or, if too many are open, a request to say so."""
 
     async def submit() -> None:
-        limits = desk.manifest.limits
-        if request := await desk.store.backlog.add(
-            question, most=limits.max_backlog, most_each=limits.max_backlog_per_user
+        limits = services.manifest.limits
+        if request := await services.store.backlog.add(
+            question, most=limits.max_backlog, max_per_user=limits.max_backlog_per_user
         ):
             # One that follows another in its thread may be stopped long before its turn comes.
-            desk.queue.wake(replace(request, is_untouched=request.opens_thread))
+            services.queue.wake(replace(request, is_first_attempt=request.opens_thread))
 
     # Shielded, since a request that is written but not woken would wait for a restart.
     await asyncio.shield(submit())
 
 
 async def admit_message(
-    desk: Desk, question: Request, parts: frozenset[str], *, is_edit: bool
+    services: Services, question: Request, parts: frozenset[str], *, is_edit: bool
 ) -> bool:
     """`admit`, for a question that may come several times, and not always whole.
 
@@ -35,50 +35,50 @@ async def admit_message(
     """
 
     async def submit() -> bool:
-        limits = desk.manifest.limits
-        request = await desk.store.backlog.add_message(
+        limits = services.manifest.limits
+        request = await services.store.backlog.add_message(
             question,
             parts,
             is_edit=is_edit,
             most=limits.max_backlog,
-            most_each=limits.max_backlog_per_user,
+            max_per_user=limits.max_backlog_per_user,
         )
         if request is None:
             return False
         is_first = request.opens_thread and request.key == question.key and not is_edit
-        desk.queue.wake(replace(request, is_untouched=is_first))
+        services.queue.wake(replace(request, is_first_attempt=is_first))
         return "replaces" in request.details
 
     return await asyncio.shield(submit())
 
 
-async def note_edit(desk: Desk, edited: Request, when: str) -> None:
+async def note_edit(services: Services, edited: Request, when: str) -> None:
     """Have an edited message corrected wherever it waits to be answered, or has been read."""
 
     async def submit() -> None:
-        for request in await desk.store.backlog.add_edit(edited, when):
-            desk.queue.wake(request)
+        for request in await services.store.backlog.add_edit(edited, when):
+            services.queue.wake(request)
 
     await asyncio.shield(submit())
 
 
-async def has_room_for(desk: Desk, request: Request) -> bool:
-    limits = desk.manifest.limits
-    return await desk.store.backlog.has_room_for(
-        request, most=limits.max_backlog, most_each=limits.max_backlog_per_user
+async def has_room_for(services: Services, request: Request) -> bool:
+    limits = services.manifest.limits
+    return await services.store.backlog.has_room_for(
+        request, most=limits.max_backlog, max_per_user=limits.max_backlog_per_user
     )
 
 
 class TurnSlots:
-    def __init__(self, desk: Desk, halts: Halts) -> None:
-        self._turns = desk.store.turns
-        self._halts = halts
-        self._slots = FairSlots(lambda: desk.manifest.limits.max_concurrent_turns)
+    def __init__(self, services: Services, canceller: TurnCanceller) -> None:
+        self._turns = services.store.turns
+        self._canceller = canceller
+        self._slots = FairSlots(lambda: services.manifest.limits.max_concurrent_turns)
 
     def around(self, answer: Handler) -> Handler:
         async def answer_in_a_slot(request: Request) -> None:
             if not (has_slot := self._slots.try_acquire(request.user)):
-                request = replace(request, is_untouched=False)  # it may be stopped as it waits
+                request = replace(request, is_first_attempt=False)  # it may be stopped as it waits
                 has_slot = await self._wait(request)
             try:
                 await answer(request)
@@ -90,11 +90,11 @@ class TurnSlots:
 
     async def _wait(self, request: Request) -> bool:
         """False means that the turn has been stopped, and it needs no slot to say so."""
-        with self._halts.watch(request) as halt:
-            if (await self._turns.standing(request)).ending:
+        with self._canceller.watch(request) as halt:
+            if (await self._turns.state(request)).ending:
                 return False
             try:
-                await halt.race(self._slots.acquire(request.user))
-            except Halted:
+                await halt.run(self._slots.acquire(request.user))
+            except TurnCancelled:
                 return False
         return True

@@ -2,7 +2,7 @@
 
 import json
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.policy import Decide
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Approval, Call, CallState, Json, Notice, Outcome, Request
@@ -11,9 +11,9 @@ EXPIRED = "Nobody decided in time, so this did not run."
 
 
 class Approvals:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._calls = desk.store.calls
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._calls = services.store.calls
 
     async def ask(self, call: Call, approval: Approval, arguments: Json, shown: Json) -> None:
         """Fix what the call will do, and put it on a card."""
@@ -23,7 +23,8 @@ class Approvals:
             approval=approval,
             arguments=json.dumps(arguments),
             shown=shown,
-            expires_at=self._desk.queue.now() + self._desk.manifest.limits.approval_hours * 3600,
+            expires_at=self._services.queue.now()
+            + self._services.manifest.limits.approval_hours * 3600,
         ):
             await self.show(awaiting)
 
@@ -31,25 +32,25 @@ class Approvals:
         expiry = Request(
             f"expire:{call.id}", "expire", call.user, call.place, call.id, due_at=call.expires_at
         )
-        await self._desk.queue.submit(expiry)
+        await self._services.queue.submit(expiry)
         try:
-            await self._desk.chat.post_card(call)
+            await self._services.chat.post_card(call)
         except ChatRefused as refusal:
             text = f"Slack refused the approval card ({refusal.code}), so this did not run."
             await self._calls.finish(call, Outcome.FAILED, text)
         # It may have been withdrawn while its card was on the way.
         if (now := await self._calls.get(call.id)) and now.state is not CallState.AWAITING:
-            await self._desk.chat.update_card(now)
+            await self._services.chat.update_card(now)
 
     async def click(self, click: Request) -> None:
-        desk = self._desk
+        services = self._services
         call = await self._calls.get(click.text)
         if call is None:
-            return await desk.chat.whisper(click, Notice("This request is no longer open."))
+            return await services.chat.whisper(click, Notice("This request is no longer open."))
         if call.state is CallState.AWAITING:
-            scene = await desk.scene(click, fresh=True)
-            if refusal := desk.decide(scene, Decide(call)).refusal:
-                return await desk.chat.whisper(click, Notice(refusal))
+            context = await services.context(click, fresh=True)
+            if refusal := services.decide(context, Decide(call)).refusal:
+                return await services.chat.whisper(click, Notice(refusal))
             await self._record(call, click)
         return await self._follow_up(call.id)
 
@@ -61,7 +62,7 @@ class Approvals:
             await self._follow_up(call.id)
 
     async def _record(self, call: Call, click: Request) -> None:
-        if self._desk.queue.now() >= call.expires_at:
+        if self._services.queue.now() >= call.expires_at:
             return await self._expire(call)
         await self._calls.move(
             call,
@@ -83,5 +84,5 @@ class Approvals:
                 resume = Request(
                     call.request, kind, call.user, call.place, turn=call.turn, details=call.setting
                 )
-                await self._desk.queue.submit(resume)
-            await self._desk.chat.update_card(call)
+                await self._services.queue.submit(resume)
+            await self._services.chat.update_card(call)

@@ -10,7 +10,7 @@ import structlog
 
 from grokdesk.errors import ChatUnavailable, StoreUnavailable
 
-Chore = Callable[[], Awaitable[None]]
+BackgroundTask = Callable[[], Awaitable[None]]
 
 FIRST_RESTART_SECONDS = 1.0
 MAX_RESTART_SECONDS = 60.0
@@ -41,7 +41,7 @@ class Supervisor:
     def __init__(self) -> None:
         self.failing: set[str] = set()
 
-    async def run(self, chore: Chore) -> None:
+    async def run(self, chore: BackgroundTask) -> None:
         """Run a chore until it returns or is cancelled."""
         name, pause = _name(chore), FIRST_RESTART_SECONDS
 
@@ -69,5 +69,5 @@ class Supervisor:
             pause = min(pause * 2, MAX_RESTART_SECONDS)
 
 
-def _name(chore: Chore) -> str:
+def _name(chore: BackgroundTask) -> str:
     return _name(chore.func) if isinstance(chore, partial) else chore.__qualname__

@@ -6,20 +6,20 @@ from typing import Annotated
 
 from pydantic import Field
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.model_requests import ask_model
 from grokdesk.core.policy import openable_tools
 from grokdesk.core.prompts import bare_prompt
-from grokdesk.core.turn import CannotGoOn
+from grokdesk.core.turn import EndTurn
 from grokdesk.declare import Action, Context, action
 from grokdesk.errors import ActionError, ModelError
-from grokdesk.ports import Unseen
+from grokdesk.ports import NullProgress
 from grokdesk.records import Item, Request, Usage
 
 Query = Annotated[str, Field(min_length=1, max_length=2000)]
 
 
-def built_ins(desk: Desk) -> list[Action]:
+def built_ins(services: Services) -> list[Action]:
     @action(read_only=True, private=False)
     async def open_documents(ctx: Context, source: str = "") -> str:
         """Open the team's internal documents or systems, to use them in your next step.
@@ -29,11 +29,11 @@ def built_ins(desk: Desk) -> list[Action]:
         Args:
             source: Which one to open. Leave it out if there is only one.
         """
-        request = await _request_of(desk, ctx)
-        sources = openable_tools(desk.manifest, await desk.scene(request))
+        request = await _request_of(services, ctx)
+        sources = openable_tools(services.manifest, await services.context(request))
         if (source := source or ", ".join(sources)) not in sources:
             raise ActionError(f"Name one of these sources: {', '.join(sources)}.")
-        await desk.store.transcript.mark_private(request.place, source)
+        await services.store.transcript.mark_private(request.place, source)
         return "The documents are open. Search them now."
 
     @action(read_only=True, private=False)
@@ -43,7 +43,7 @@ def built_ins(desk: Desk) -> list[Action]:
         Args:
             query: A whole question. The search sees nothing else. Put no internal data in it.
         """
-        return await _search(desk, ctx, "web_search", query)
+        return await _search(services, ctx, "web_search", query)
 
     @action(read_only=True, private=False)
     async def propose_x_search(ctx: Context, query: Query) -> str:
@@ -52,7 +52,7 @@ def built_ins(desk: Desk) -> list[Action]:
         Args:
             query: A whole question. The search sees nothing else. Put no internal data in it.
         """
-        return await _search(desk, ctx, "x_search", query)
+        return await _search(services, ctx, "x_search", query)
 
     open_documents.tool = "collections_search"
     propose_web_search.tool = "web_search"
@@ -60,23 +60,25 @@ def built_ins(desk: Desk) -> list[Action]:
     return [open_documents, propose_web_search, propose_x_search]
 
 
-async def _request_of(desk: Desk, ctx: Context) -> Request:
-    if (call := await desk.store.calls.get(ctx.idempotency_key)) is None:
+async def _request_of(services: Services, ctx: Context) -> Request:
+    if (call := await services.store.calls.get(ctx.idempotency_key)) is None:
         raise ActionError("This request is no longer on record.")
     return Request(call.request, "answer", call.user, call.place, turn=call.turn)
 
 
-async def _search(desk: Desk, ctx: Context, tool: str, query: str) -> str:
+async def _search(services: Services, ctx: Context, tool: str, query: str) -> str:
     """Run an approved query in a chain of its own, on its turn's account."""
-    request = await _request_of(desk, ctx)
-    scene = await desk.scene(request)
-    here = desk.manifest.for_channel(scene.channel)
+    request = await _request_of(services, ctx)
+    context = await services.context(request)
+    here = services.manifest.for_channel(context.channel)
     prompt = bare_prompt(here.model, (Item("user", query),))
     prompt, usage = replace(prompt, tools=(here.tools.offer(tool),)), Usage()
-    erasures = await desk.store.responses.erasures(request.place)
+    erasures = await services.store.responses.erasures(request.place)
     try:
-        found = await ask_model(desk, request, scene, prompt, Unseen(), usage, erasures=erasures)
-    except (ModelError, CannotGoOn) as error:
+        found = await ask_model(
+            services, request, context, prompt, NullProgress(), usage, erasures=erasures
+        )
+    except (ModelError, EndTurn) as error:
         raise ActionError(str(error)) from error
     ctx.sources.extend(found.item.sources)
     result = {

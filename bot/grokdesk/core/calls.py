@@ -4,7 +4,7 @@ import asyncio
 import json
 
 from grokdesk.core.approvals import EXPIRED, Approvals
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.plans import NEEDS_MORE, Plan, plan_for
 from grokdesk.core.running import advice_in, is_repeatable, outcome_of, run, unsure
 from grokdesk.core.turn import Turn
@@ -16,16 +16,16 @@ REPEATED = "You made this same call twice, so it is carried out only once. {}"
 _BEGUN = (Outcome.DONE, Outcome.UNKNOWN)
 
 
-class Caller:
-    def __init__(self, desk: Desk, approvals: Approvals) -> None:
-        self._desk = desk
-        self._calls = desk.store.calls
+class CallExecutor:
+    def __init__(self, services: Services, approvals: Approvals) -> None:
+        self._services = services
+        self._calls = services.store.calls
         self._approvals = approvals
 
     async def settle(self, turn: Turn) -> None:
         calls = await self._calls.of_request(turn.request.key)
         unfinished = [call for call in calls if call.state is not CallState.FINISHED]
-        await self._desk.actions.arrival([call.name for call in unfinished])
+        await self._services.actions.wait_until_loaded([call.name for call in unfinished])
         reads = [call for call in unfinished if self._only_reads(call)]
         for result in await asyncio.gather(
             *(self._settle(turn, call) for call in reads), return_exceptions=True
@@ -42,10 +42,10 @@ class Caller:
             if call.state is CallState.RUNNING:
                 await self._give_up(call)
             elif call.outcome is Outcome.WITHDRAWN:
-                await self._desk.chat.update_card(call)
+                await self._services.chat.update_card(call)
 
     def _only_reads(self, call: Call) -> bool:
-        action = self._desk.actions.get(call.name)
+        action = self._services.actions.get(call.name)
         return action is not None and action.read_only
 
     async def _settle(self, turn: Turn, call: Call) -> None:
@@ -59,9 +59,9 @@ class Caller:
             await self._calls.finish(call, Outcome.DENIED, DENIED)
         else:
             try:
-                await self._begin(turn, call, await plan_for(self._desk, turn.request, call))
+                await self._begin(turn, call, await plan_for(self._services, turn.request, call))
             except ActionError as error:
-                text = self._desk.redact(str(error))
+                text = self._services.redact(str(error))
                 await self._calls.finish(call, outcome_of(error), text, detail=advice_in(text))
 
     async def _begin(self, turn: Turn, call: Call, plan: Plan) -> None:
@@ -75,11 +75,11 @@ class Caller:
                 "is_effect": not (plan.action.read_only or plan.action.erasable),
             }
             if running := await self._calls.move(call, CallState.RUNNING, **intent):
-                await run(self._desk, turn, running, plan)
+                await run(self._services, turn, running, plan)
         elif call.approved:
             raise Refused(NEEDS_MORE)
         else:
-            prepared = await turn.halt.race(plan.action.prepare(call, plan.arguments))
+            prepared = await turn.scope.run(plan.action.prepare(call, plan.arguments))
             approval = "admin" if prepared.needs_admin else plan.approval
             await self._approvals.ask(call, approval, plan.arguments, plan.shown() | prepared.lines)
 
@@ -97,15 +97,15 @@ class Caller:
     async def _recover(self, turn: Turn, call: Call) -> None:
         """Run an interrupted call again only if that is both harmless and still wanted."""
         try:
-            plan = await plan_for(self._desk, turn.request, call)
+            plan = await plan_for(self._services, turn.request, call)
         except ActionError:
             plan = None
-        ended = (await self._desk.store.turns.standing(turn.request)).ending
+        ended = (await self._services.store.turns.state(turn.request)).ending
         if plan and is_repeatable(plan.action) and plan.is_cleared(call) and not ended:
-            await run(self._desk, turn, call, plan)
+            await run(self._services, turn, call, plan)
         else:
             await self._give_up(call)
 
     async def _give_up(self, call: Call) -> None:
-        action = self._desk.actions.get(call.name)
+        action = self._services.actions.get(call.name)
         await self._calls.finish(call, *unsure(action, "It was interrupted."))

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 
-from grokdesk.core.background import Chore
+from grokdesk.core.background import BackgroundTask
 
 WATCH_SECONDS = 5
 TOLERANCE_SECONDS = 600  # a smaller correction is waited out, so that nothing happens twice
@@ -19,7 +19,7 @@ class Clock:
     """
 
     def __init__(self, read: Callable[[], float]) -> None:
-        self.repairs: list[Chore] = []
+        self.repairs: list[BackgroundTask] = []
         self._read = read
         self._highest_offset = math.inf  # it may have been set back while the bot was down
         self._lock = asyncio.Lock()

@@ -4,21 +4,21 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 
 from grokdesk.config import ModelSettings
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.model_requests import ask_model
 from grokdesk.core.money.budget import turn_limit_notice
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
 from grokdesk.core.prompts import bare_prompt
-from grokdesk.core.turn import CannotGoOn, Turn
+from grokdesk.core.turn import EndTurn, Turn
 from grokdesk.errors import ContextFull, ModelError
-from grokdesk.ports import Unseen
+from grokdesk.ports import NullProgress
 from grokdesk.records import Item, Prompt, Usage
 from grokdesk.store.summaries import History, Passage
 
 KEPT_WHOLE = 1 / 4  # of the window, for the newest turns
 READ_AT_ONCE = 1 / 2
 SUMMARY_SHARE = 1 / 8
-MOST_SUMMARY_TOKENS = 4000
+MAX_SUMMARY_TOKENS = 4000
 BREVITIES = (2, 6)  # tokens allowed for each word asked for: at first, and if that gave no summary
 SMALLEST_PIECE = 500  # characters
 RESULTS_SHARE = 3 / 4  # of the window, for a turn whose results must be cut
@@ -43,17 +43,17 @@ CUT_NOTE = Item(
 
 
 class Compaction:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._summaries = desk.store.summaries
-        self._repairs = desk.store.repairs
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._summaries = services.store.summaries
+        self._repairs = services.store.repairs
 
     def _window(self, model: str) -> int:
-        return self._desk.prices.context_tokens(self._desk.manifest, model)
+        return self._services.prices.context_tokens(self._services.manifest, model)
 
     async def _settings(self, turn: Turn) -> ModelSettings:
-        channel = await self._desk.directory.channel(turn.request.place.channel)
-        return self._desk.manifest.for_channel(channel).model
+        channel = await self._services.directory.channel(turn.request.place.channel)
+        return self._services.manifest.for_channel(channel).model
 
     def check(self, prompt: Prompt, chain_tokens: int) -> None:
         """Refuse a request that will not fit, as the provider would."""
@@ -79,7 +79,7 @@ class Compaction:
         size = current + sum(_tokens(passage.items) for passage in history.older)
         if history.is_chained and (size <= window * KEPT_WHOLE or not history.older):
             # The bulk is what only the chain holds, such as the pages that a search read.
-            return await self._desk.store.transcript.drop_chain(turn.request.place)
+            return await self._services.store.transcript.drop_chain(turn.request.place)
         if not history.older:
             return await self._cut_results(turn, history.current, window)
 
@@ -113,7 +113,7 @@ class Compaction:
                 shorter[item.text] = text
         if not (shorter and await self._repairs.shorten(turn.request, shorter)):
             raise ContextFull(TOO_LONG)
-        await self._desk.store.transcript.add(turn.request, "cut", [CUT_NOTE])
+        await self._services.store.transcript.add(turn.request, "cut", [CUT_NOTE])
 
     async def _summarise(self, turn: Turn, history: History, summary: str, text: str) -> str:
         """Fold a text into the summary, by halves if it does not fit."""
@@ -133,7 +133,7 @@ class Compaction:
 
     async def _prompt(self, turn: Turn, summary: str, text: str, brevity: int) -> Prompt:
         settings = await self._settings(turn)
-        tokens = min(MOST_SUMMARY_TOKENS, int(self._window(settings.name) * SUMMARY_SHARE))
+        tokens = min(MAX_SUMMARY_TOKENS, int(self._window(settings.name) * SUMMARY_SHARE))
         material = f"The notes so far:\n{summary or '(none)'}\n\nThe next part:\n{text}"
         return replace(
             bare_prompt(settings, (Item("user", material),)),
@@ -143,13 +143,21 @@ class Compaction:
 
     async def _ask(self, turn: Turn, history: History, prompt: Prompt) -> str:
         """The summary, or nothing if it is not whole: a part would pass for the whole thread."""
-        desk, request = self._desk, turn.request
-        scene = await desk.scene(request)
-        completion = await turn.halt.race(
-            ask_model(desk, request, scene, prompt, Unseen(), Usage(), erasures=history.erasures)
+        services, request = self._services, turn.request
+        context = await services.context(request)
+        completion = await turn.scope.run(
+            ask_model(
+                services,
+                request,
+                context,
+                prompt,
+                NullProgress(),
+                Usage(),
+                erasures=history.erasures,
+            )
         )
         if completion.over_limit:
-            raise CannotGoOn(await turn_limit_notice(desk, request, scene))
+            raise EndTurn(await turn_limit_notice(services, request, context))
         return "" if completion.cut_short else completion.item.text
 
 

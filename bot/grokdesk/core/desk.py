@@ -6,19 +6,21 @@ from dataclasses import dataclass, field, replace
 from grokdesk.config import Manifest, ManifestFile
 from grokdesk.core.access import with_audience
 from grokdesk.core.money.prices import Prices
-from grokdesk.core.policy import Administer, Scene, Verdict, Want, decide
-from grokdesk.declare import Catalogue
+from grokdesk.core.policy import Administer, Permission, PolicyContext, Verdict, decide
+from grokdesk.declare import Catalog
 from grokdesk.ports import Chat, Directory, Model, Queue
 from grokdesk.records import Channel, Person, Request
 from grokdesk.store import Store
-from grokdesk.store.transcript import Marks
+from grokdesk.store.transcript import ThreadFlags
 
 
-def scene_of(request: Request, person: Person, channel: Channel, marks: Marks) -> Scene:
+def policy_context(
+    request: Request, person: Person, channel: Channel, marks: ThreadFlags
+) -> PolicyContext:
     # The request's own word is newer than anything that the directory remembers.
     if request.details.get("shared"):
         channel = replace(channel, is_shared=True)
-    return Scene(
+    return PolicyContext(
         person,
         channel,
         marks.private,
@@ -29,9 +31,9 @@ def scene_of(request: Request, person: Person, channel: Channel, marks: Marks) -
 
 
 @dataclass(frozen=True)
-class Desk:
+class Services:
     manifest_file: ManifestFile
-    actions: Catalogue
+    actions: Catalog
     store: Store
     model: Model
     chat: Chat
@@ -46,20 +48,20 @@ class Desk:
     def redact(self, text: str) -> str:
         return self.manifest_file.secrets.redact(text)
 
-    def decide(self, scene: Scene, want: Want) -> Verdict:
-        return decide(self.manifest, scene, want)
+    def decide(self, context: PolicyContext, want: Permission) -> Verdict:
+        return decide(self.manifest, context, want)
 
-    async def scene(self, request: Request, *, fresh: bool = False) -> Scene:
+    async def context(self, request: Request, *, fresh: bool = False) -> PolicyContext:
         person, channel, marks = await asyncio.gather(
             self.directory.person(request.user, fresh=fresh),
             self.directory.channel(request.place.channel, fresh=fresh),
             self.store.transcript.marks(request.place),
         )
-        return scene_of(request, person, channel, marks)
+        return policy_context(request, person, channel, marks)
 
-    async def with_audience(self, scene: Scene, *, fresh: bool = False) -> Scene:
-        return await with_audience(self.directory, scene, fresh=fresh)
+    async def with_audience(self, context: PolicyContext, *, fresh: bool = False) -> PolicyContext:
+        return await with_audience(self.directory, context, fresh=fresh)
 
     async def is_admin(self, user: str) -> bool:
         person = await self.directory.person(user, fresh=True)
-        return self.decide(Scene(person, Channel("")), Administer()).allowed
+        return self.decide(PolicyContext(person, Channel("")), Administer()).allowed

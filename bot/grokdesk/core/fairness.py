@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 
 # Whose request the current task works on.
-working_for: ContextVar[str] = ContextVar("working_for", default="")
+current_user: ContextVar[str] = ContextVar("current_user", default="")
 
 
 class FairSlots:

@@ -35,8 +35,8 @@ async def forget(
     at_work = await store.erasure.erase(order, scope, by_admin=by_admin)
     scrubbed = await store.db.scrub(scrub_bytes)
     if model:
-        await delete_condemned(store, model)
-    left = await store.responses.count_condemned()
+        await delete_pending_responses(store, model)
+    left = await store.responses.count_pending_delete()
     sentences = [
         "Erased here." if left or at_work else "Erased here and at xAI.",
         STILL_STORED.format(left) if left else "",
@@ -47,7 +47,7 @@ async def forget(
     return " ".join(filter(None, sentences))
 
 
-async def delete_condemned(store: Store, model: Model) -> None:
+async def delete_pending_responses(store: Store, model: Model) -> None:
     """Delete what waits to be deleted at xAI. What fails stays on the list."""
 
     async def delete(response_id: str) -> bool:

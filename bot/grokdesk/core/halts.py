@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from grokdesk.core.desk import Desk
-from grokdesk.core.forgetting import QUICK_SCRUB_BYTES, delete_condemned
-from grokdesk.core.turn import Halt
+from grokdesk.core.desk import Services
+from grokdesk.core.forgetting import QUICK_SCRUB_BYTES, delete_pending_responses
+from grokdesk.core.turn import CancelScope
 from grokdesk.errors import StoreUnavailable
-from grokdesk.records import Call, Notice, Place, Request
+from grokdesk.records import Call, Notice, Request, ThreadRef
 from grokdesk.store.erasure import WITHDRAWN
 from grokdesk.store.turns import TURN_ENDED, Ending
 
@@ -18,14 +18,14 @@ NOTHING_TO_STOP = Notice("There is nothing for me to stop here.")
 Choice = Callable[[Request | Call], bool]
 
 
-class Halts:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._running: dict[Halt, Request] = {}
+class TurnCanceller:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._running: dict[CancelScope, Request] = {}
 
     @contextmanager
-    def watch(self, request: Request) -> Iterator[Halt]:
-        halt = Halt()
+    def watch(self, request: Request) -> Iterator[CancelScope]:
+        halt = CancelScope()
         self._running[halt] = request
         try:
             yield halt
@@ -34,9 +34,9 @@ class Halts:
 
     async def follow_others(self) -> None:
         """Interrupt the turns running here that another replica has ended."""
-        async for _ in self._desk.store.db.listen(TURN_ENDED):
+        async for _ in self._services.store.db.listen(TURN_ENDED):
             with suppress(StoreUnavailable):  # the turn will still see it, at its next step
-                ended = await self._desk.store.turns.ended_early()
+                ended = await self._services.store.turns.ended_early()
                 for halt, request in self._running.items():
                     if request.key in ended:
                         halt.set()
@@ -50,10 +50,12 @@ class Halts:
 
     async def stop_said(self, order: Request, *, addressed: bool) -> None:
         """Act on the word "stop". Said to nobody in particular, it may be talk between people."""
-        if await self._desk.store.turns.any_open(await self._meant_by(order, anyones=addressed)):
+        if await self._services.store.turns.any_open(
+            await self._meant_by(order, anyones=addressed)
+        ):
             await self.stop(order, anyones=addressed)
         elif addressed:
-            await self._desk.queue.submit(replace(order, kind="nothing_to_stop"))
+            await self._services.queue.submit(replace(order, kind="nothing_to_stop"))
 
     async def withdraw(self, order: Request, turn: str) -> None:
         """Erase a deleted question, and end its turn if that is still open."""
@@ -61,38 +63,38 @@ class Halts:
         def chosen(work: Request | Call) -> bool:
             return work.turn == turn
 
-        if await self._desk.store.turns.any_open(chosen):
+        if await self._services.store.turns.any_open(chosen):
             await self.halt(order, WITHDRAWN, chosen)
-        if await self._desk.store.erasure.erase_question(order, turn):
+        if await self._services.store.erasure.erase_question(order, turn):
             clean_up = replace(order, key=f"erased:{turn}", kind="halted", details={"erased": True})
-            await self._desk.queue.submit(clean_up)
+            await self._services.queue.submit(clean_up)
 
     async def halt(self, order: Request, ending: Ending, chosen: Choice) -> int:
         order = replace(order, kind="halted")
-        turns = await self._desk.store.turns.halt(order, ending, chosen)
+        turns = await self._services.store.turns.halt(order, ending, chosen)
         if turns is None:
             return 0
         for halt, request in self._running.items():
             if request.turn in turns:
                 halt.set()
-        self._desk.queue.wake(order)
+        self._services.queue.wake(order)
         return len(turns)
 
     async def close_cards(self, order: Request) -> None:
-        for call in await self._desk.store.calls.of_request(order.key):
-            await self._desk.chat.update_card(call)
+        for call in await self._services.store.calls.of_request(order.key):
+            await self._services.chat.update_card(call)
         if order.details.get("erased"):
-            await delete_condemned(self._desk.store, self._desk.model)
-            await self._desk.store.db.scrub(QUICK_SCRUB_BYTES)
+            await delete_pending_responses(self._services.store, self._services.model)
+            await self._services.store.db.scrub(QUICK_SCRUB_BYTES)
 
     async def say_nothing_to_stop(self, order: Request) -> None:
-        await self._desk.chat.whisper(order, NOTHING_TO_STOP)
+        await self._services.chat.whisper(order, NOTHING_TO_STOP)
 
     async def _meant_by(self, order: Request, *, anyones: bool) -> Choice:
-        running = await self._desk.store.turns.running_in(order.place)
+        running = await self._services.store.turns.running_in(order.place)
 
         def chosen(work: Request | Call) -> bool:
-            here = order.place in (work.place, Place(work.place.channel))
+            here = order.place in (work.place, ThreadRef(work.place.channel))
             return here and (work.user == order.user or (anyones and work.turn == running))
 
         return chosen

@@ -3,17 +3,17 @@
 import hashlib
 from dataclasses import replace
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.money.budget import ask_metered
-from grokdesk.core.policy import Scene
+from grokdesk.core.policy import PolicyContext
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Prompt, Request, Usage
 
 
 async def ask_model(
-    desk: Desk,
+    services: Services,
     request: Request,
-    scene: Scene,
+    context: PolicyContext,
     prompt: Prompt,
     progress: Progress,
     usage: Usage,
@@ -27,9 +27,9 @@ async def ask_model(
     """
     prompt = identified(prompt, request.user, str(request.place))
     try:
-        return await ask_metered(desk, request, scene, prompt, progress, usage, chain_tokens)
+        return await ask_metered(services, request, context, prompt, progress, usage, chain_tokens)
     finally:
-        await desk.store.responses.record(request, erasures, usage)
+        await services.store.responses.record(request, erasures, usage)
 
 
 def identified(prompt: Prompt, user: str, conversation: str) -> Prompt:

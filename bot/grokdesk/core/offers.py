@@ -6,8 +6,8 @@ from functools import partial
 
 import structlog
 
-from grokdesk.core.desk import Desk
-from grokdesk.core.policy import PRIVATE_TOOLS, Join, Run, Scene, openable_tools
+from grokdesk.core.desk import Services
+from grokdesk.core.policy import PRIVATE_TOOLS, Join, PolicyContext, Run, openable_tools
 from grokdesk.declare import Action, Audience, Offer
 from grokdesk.records import Function
 
@@ -16,43 +16,44 @@ DESCRIBE_SECONDS = 2
 log = structlog.get_logger()
 
 
-async def offered(desk: Desk, scene: Scene) -> tuple[Function, ...]:
+async def offered(services: Services, context: PolicyContext) -> tuple[Function, ...]:
     # A private action is offered beside guests too, so that its refusal can say where to ask.
-    scene = replace(scene, guests_present=False)
+    context = replace(context, guests_present=False)
     allowed = [
         action
-        for _, action in sorted(desk.actions.items())
-        if desk.decide(scene, Run(action)).allowed
+        for _, action in sorted(services.actions.items())
+        if services.decide(context, Run(action)).allowed
     ]
-    changing = {each.name: _described(desk, scene, each) for each in allowed if each.describe}
+    changing = {each.name: _described(services, context, each) for each in allowed if each.describe}
     described = dict(zip(changing, await asyncio.gather(*changing.values()), strict=True))
     functions = (
-        described.get(each.name) if each.describe else _plain(desk, scene, each) for each in allowed
+        described.get(each.name) if each.describe else _plain(services, context, each)
+        for each in allowed
     )
     return tuple(filter(None, functions))
 
 
-def admits(desk: Desk, scene: Scene, audience: Audience) -> bool:
-    return desk.decide(scene, Join(audience)).allowed
+def admits(services: Services, context: PolicyContext, audience: Audience) -> bool:
+    return services.decide(context, Join(audience)).allowed
 
 
-def _plain(desk: Desk, scene: Scene, action: Action) -> Function:
+def _plain(services: Services, context: PolicyContext, action: Action) -> Function:
     if action.tool not in PRIVATE_TOOLS:
         return action.function
-    sources = ", ".join(openable_tools(desk.manifest, scene))
+    sources = ", ".join(openable_tools(services.manifest, context))
     return replace(action.function, description=f"{action.description}\n\nThe sources: {sources}.")
 
 
-async def _described(desk: Desk, scene: Scene, action: Action) -> Function | None:
+async def _described(services: Services, context: PolicyContext, action: Action) -> Function | None:
     assert action.describe
-    if action.private and (await desk.with_audience(scene)).guests_present:
+    if action.private and (await services.with_audience(context)).guests_present:
         return action.function  # what it would add, such as a database's schema, is internal
     try:
         offer = Offer(
-            requester=scene.person,
-            options=action.parse_options(desk.manifest.actions[action.name].options),
-            folder=desk.manifest_file.path.parent,
-            admits=partial(admits, desk, scene),
+            requester=context.person,
+            options=action.parse_options(services.manifest.actions[action.name].options),
+            folder=services.manifest_file.path.parent,
+            admits=partial(admits, services, context),
         )
         async with asyncio.timeout(DESCRIBE_SECONDS):
             more = await action.describe(offer)
@@ -61,5 +62,5 @@ async def _described(desk: Desk, scene: Scene, action: Action) -> Function | Non
         return action.function
     if more is None:
         return None
-    description = f"{action.description}\n\n{desk.redact(more)}".strip()
+    description = f"{action.description}\n\n{services.redact(more)}".strip()
     return replace(action.function, description=description)

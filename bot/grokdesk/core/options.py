@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator
 from pydantic import ValidationError
 
 from grokdesk.config import Manifest
-from grokdesk.declare import Catalogue
+from grokdesk.declare import Catalog
 
 
-def option_faults(actions: Catalogue, manifest: Manifest) -> Iterator[str]:
+def option_faults(actions: Catalog, manifest: Manifest) -> Iterator[str]:
     for name, rule in manifest.actions.items():
         if not rule.enabled or name not in actions:
             continue

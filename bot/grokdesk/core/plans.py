@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import structlog
 
 from grokdesk.config import ActionRule
-from grokdesk.core.desk import Desk
-from grokdesk.core.policy import PRIVATE_TOOLS, Run, Scene
+from grokdesk.core.desk import Services
+from grokdesk.core.policy import PRIVATE_TOOLS, PolicyContext, Run
 from grokdesk.core.workspace import destination
 from grokdesk.declare import Action
 from grokdesk.errors import ActionError, Refused
-from grokdesk.records import Approval, Call, Channel, Json, Place, Request
+from grokdesk.records import Approval, Call, Channel, Json, Request, ThreadRef
 
 BUILT_IN = ActionRule(enabled=True, timeout_seconds=600)  # research can take minutes
 CHANGED = "The action has changed since its card was shown. Call it again."
@@ -25,7 +25,7 @@ class Plan:
     """A call that policy allows as things stand, with its arguments checked and resolved."""
 
     action: Action
-    scene: Scene
+    context: PolicyContext
     arguments: Json
     destinations: dict[str, Channel]
     approval: Approval
@@ -46,54 +46,56 @@ class Plan:
         )
 
 
-async def plan_for(desk: Desk, request: Request, call: Call, *, fresh: bool = True) -> Plan:
+async def plan_for(services: Services, request: Request, call: Call, *, fresh: bool = True) -> Plan:
     """Raises an ActionError, for the model to read, if the call cannot go ahead.
 
     Rights are looked up last, and afresh before an effect or a fetch of internal data.
     """
-    if (declared := desk.actions.get(call.name)) is None:
+    if (declared := services.actions.get(call.name)) is None:
         raise ActionError(f"There is no action called {call.name}.")
-    scene = await desk.scene(request, fresh=call.approved)
-    _approval(desk, scene, declared)
+    context = await services.context(request, fresh=call.approved)
+    _approval(services, context, declared)
     action, arguments = _checked(declared, call)
     if call.approved and not _is_as_shown(action, arguments, call):
         raise Refused(CHANGED)
     places = {
-        name: await destination(desk, scene, arguments[name])
+        name: await destination(services, context, arguments[name])
         for name in action.destinations
         if arguments[name] is not None
     }
-    arguments |= {name: _reference(desk, channel) for name, channel in places.items()}
+    arguments |= {name: _reference(services, channel) for name, channel in places.items()}
     is_private = action.private or action.tool in PRIVATE_TOOLS
     is_stale = bool(places) or not call.approved
-    runs_now = call.approved or _approval(desk, scene, action) == "none"
+    runs_now = call.approved or _approval(services, context, action) == "none"
     if fresh and is_stale and runs_now and (is_private or not action.read_only):
-        scene = await desk.scene(request, fresh=True)
+        context = await services.context(request, fresh=True)
     if is_private:
-        scene = await desk.with_audience(scene, fresh=fresh)
-    approval = _approval(desk, scene, action)
-    rule = BUILT_IN if action.tool or action.watch_only else desk.manifest.actions[action.name]
-    return Plan(action, scene, arguments, places, approval, rule.options, rule.timeout_seconds)
+        context = await services.with_audience(context, fresh=fresh)
+    approval = _approval(services, context, action)
+    rule = BUILT_IN if action.tool or action.watch_only else services.manifest.actions[action.name]
+    return Plan(action, context, arguments, places, approval, rule.options, rule.timeout_seconds)
 
 
-def check_still_cleared(desk: Desk, plan: Plan, call: Call) -> None:
+def check_still_cleared(services: Services, plan: Plan, call: Call) -> None:
     """Ask policy again, with no wait, since an admin may have edited the manifest meanwhile."""
-    if not replace(plan, approval=_approval(desk, plan.scene, plan.action)).is_cleared(call):
+    if not replace(plan, approval=_approval(services, plan.context, plan.action)).is_cleared(call):
         raise Refused(NEEDS_MORE)
-    current = desk.actions.get(call.name)
+    current = services.actions.get(call.name)
     if current is None or current.preview(plan.arguments) != plan.action.preview(plan.arguments):
         raise Refused(CHANGED)
 
 
-def _approval(desk: Desk, scene: Scene, action: Action) -> Approval:
-    verdict = desk.decide(scene, Run(action))
+def _approval(services: Services, context: PolicyContext, action: Action) -> Approval:
+    verdict = services.decide(context, Run(action))
     if not verdict.allowed:
         raise Refused(verdict.refusal)
     return verdict.approval
 
 
-def _reference(desk: Desk, channel: Channel) -> str:
-    return desk.chat.link(Place(channel.id, channel.thread)) if channel.thread else channel.id
+def _reference(services: Services, channel: Channel) -> str:
+    return (
+        services.chat.link(ThreadRef(channel.id, channel.thread)) if channel.thread else channel.id
+    )
 
 
 def _is_as_shown(action: Action, arguments: Json, call: Call) -> bool:

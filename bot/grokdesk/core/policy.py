@@ -25,7 +25,7 @@ ASK_PRIVATELY = (
 
 
 @dataclass(frozen=True)
-class Scene:
+class PolicyContext:
     person: Person
     channel: Channel
     private: bool = False  # the thread holds data that the bot fetched with its own access
@@ -109,7 +109,7 @@ class Decide:
     call: Call
 
 
-Want = (
+Permission = (
     Converse
     | Administer
     | Manage
@@ -134,33 +134,35 @@ class Verdict:
         return not self.refusal
 
 
-def decide(manifest: Manifest, scene: Scene, want: Want) -> Verdict:
+def decide(manifest: Manifest, context: PolicyContext, want: Permission) -> Verdict:
     match want:
         case Converse():
-            return Verdict(_refuse_conversation(scene))
+            return Verdict(_refuse_conversation(context))
         case Administer():
-            return Verdict("" if _is_admin(manifest, scene) else "Only an admin can do that.")
+            return Verdict("" if _is_admin(manifest, context) else "Only an admin can do that.")
         case Manage(owner):
-            may = scene.person.id == owner or _is_admin(manifest, scene)
+            may = context.person.id == owner or _is_admin(manifest, context)
             return Verdict("" if may else "Only its owner or an admin can do that.")
         case Delegate(name):
-            return Verdict(_refuse_delegation(manifest, scene, name))
+            return Verdict(_refuse_delegation(manifest, context, name))
         case UseTool(name):
-            return Verdict(_refuse_tool(manifest, scene, name))
+            return Verdict(_refuse_tool(manifest, context, name))
         case Run(action):
-            refusal = _refuse_action(manifest, scene, action)
-            return Verdict(refusal) if refusal else Verdict("", _approval(manifest, scene, action))
+            refusal = _refuse_action(manifest, context, action)
+            return (
+                Verdict(refusal) if refusal else Verdict("", _approval(manifest, context, action))
+            )
         case Join(audience):
             rule = Rule(enabled=True, channels=audience.channels, users=audience.users)
-            return Verdict(_refuse_by_rule(rule, scene, "It"))
+            return Verdict(_refuse_by_rule(rule, context, "It"))
         case Recall():
-            return Verdict(_refuse_recall(manifest, scene, want))
+            return Verdict(_refuse_recall(manifest, context, want))
         case PostTo():
-            return Verdict(_refuse_post(scene, want))
+            return Verdict(_refuse_post(context, want))
         case Read():
-            return Verdict(_refuse_read(scene, want))
+            return Verdict(_refuse_read(context, want))
         case Decide(call):
-            return Verdict(_refuse_decision(manifest, scene, call))
+            return Verdict(_refuse_decision(manifest, context, call))
         case _:
             assert_never(want)
 
@@ -172,30 +174,30 @@ def approval_mode(manifest: Manifest, action: Action) -> Approval:
     return "requester" if mode == "none" and action.always_asks else mode
 
 
-def reaches_outside(manifest: Manifest, scene: Scene) -> bool:
+def reaches_outside(manifest: Manifest, context: PolicyContext) -> bool:
     """Whether a request made here offers an outbound tool."""
-    names = manifest.for_channel(scene.channel).tools.rules()
+    names = manifest.for_channel(context.channel).tools.rules()
     outbound = (name for name in names if kind_of(name) in OUTBOUND_TOOLS)
-    return any(not _refuse_tool(manifest, scene, name) for name in outbound)
+    return any(not _refuse_tool(manifest, context, name) for name in outbound)
 
 
-def private_tools(manifest: Manifest, scene: Scene) -> set[str]:
+def private_tools(manifest: Manifest, context: PolicyContext) -> set[str]:
     """The tools that are switched on here, and return internal data."""
-    rules = manifest.for_channel(scene.channel).tools.rules()
+    rules = manifest.for_channel(context.channel).tools.rules()
     return {name for name, rule in rules.items() if rule.enabled and rule.is_private}
 
 
-def openable_tools(manifest: Manifest, scene: Scene) -> list[str]:
+def openable_tools(manifest: Manifest, context: PolicyContext) -> list[str]:
     """The private tools that are closed now, and would open if the thread were marked for them."""
 
-    def marked_for(name: str) -> Scene:
-        is_only = not scene.private or scene.only_source == name
-        return replace(scene, private=True, only_source=name if is_only else "")
+    def marked_for(name: str) -> PolicyContext:
+        is_only = not context.private or context.only_source == name
+        return replace(context, private=True, only_source=name if is_only else "")
 
     return [
         name
-        for name in sorted(private_tools(manifest, scene))
-        if _refuse_tool(manifest, scene, name)
+        for name in sorted(private_tools(manifest, context))
+        if _refuse_tool(manifest, context, name)
         and not _refuse_tool(manifest, marked_for(name), name)
     ]
 
@@ -209,14 +211,14 @@ def names_person(entry: str, person: Person) -> bool:
     return entry.removeprefix("@").casefold() in map(str.casefold, (person.handle, *person.groups))
 
 
-def _is_admin(manifest: Manifest, scene: Scene) -> bool:
-    person = scene.person
+def _is_admin(manifest: Manifest, context: PolicyContext) -> bool:
+    person = context.person
     listed = any(names_person(entry, person) for entry in manifest.admins)
     return person.is_active and not person.is_guest and (person.is_admin or listed)
 
 
-def _refuse_conversation(scene: Scene) -> str:
-    if scene.private and scene.has_outsiders:
+def _refuse_conversation(context: PolicyContext) -> str:
+    if context.private and context.has_outsiders:
         return (
             "This thread holds internal data, so I can't continue it for a guest or in a "
             "shared channel. Ask me in a new thread."
@@ -224,114 +226,122 @@ def _refuse_conversation(scene: Scene) -> str:
     return ""
 
 
-def _refuse_delegation(manifest: Manifest, scene: Scene, action: str) -> str:
-    if not scene.person.is_active:
+def _refuse_delegation(manifest: Manifest, context: PolicyContext, action: str) -> str:
+    if not context.person.is_active:
         return "Its owner's account is deactivated."
-    if scene.person.is_guest:
+    if context.person.is_guest:
         return "Its owner is not a full member of this workspace."
     # The rule's channels say where it may be asked for, which is past.
     rule = manifest.actions.get(action)
-    return _refuse_by_rule(rule and rule.model_copy(update={"channels": None}), scene, action)
+    return _refuse_by_rule(rule and rule.model_copy(update={"channels": None}), context, action)
 
 
-def _refuse_by_rule(rule: Rule | None, scene: Scene, name: str) -> str:
+def _refuse_by_rule(rule: Rule | None, context: PolicyContext, name: str) -> str:
     if rule is None or not rule.enabled:
         return f"{name} is switched off."
     users, channels = rule.users, rule.channels
-    if users is not None and not any(names_person(entry, scene.person) for entry in users):
+    if users is not None and not any(names_person(entry, context.person) for entry in users):
         return f"{name} is not open to this person."
-    if channels is not None and not any(names_channel(entry, scene.channel) for entry in channels):
+    if channels is not None and not any(
+        names_channel(entry, context.channel) for entry in channels
+    ):
         return f"{name} is not open in this channel."
     return ""
 
 
-def _refuse_tool(manifest: Manifest, scene: Scene, name: str) -> str:
-    rule, kind = _tool_rule(manifest, scene, name), kind_of(name)
-    if refusal := _refuse_by_rule(rule, scene, name):
+def _refuse_tool(manifest: Manifest, context: PolicyContext, name: str) -> str:
+    rule, kind = _tool_rule(manifest, context, name), kind_of(name)
+    if refusal := _refuse_by_rule(rule, context, name):
         return refusal
     # A remote server is called with the team's credentials, and nobody approves the call.
-    if scene.has_outsiders and (kind == "mcp" or kind in PRIVATE_TOOLS):
+    if context.has_outsiders and (kind == "mcp" or kind in PRIVATE_TOOLS):
         return f"{name} is not open to guests or in shared channels."
     is_private = rule is not None and rule.is_private
-    if is_private and scene.guests_present:
+    if is_private and context.guests_present:
         return ASK_PRIVATELY
     # A private server may be sent its own data again, but no other internal data.
-    if kind in OUTBOUND_TOOLS and scene.private and not (is_private and scene.only_source == name):
+    if (
+        kind in OUTBOUND_TOOLS
+        and context.private
+        and not (is_private and context.only_source == name)
+    ):
         return f"{name} is closed, since this thread holds internal data."
-    if is_private and _has_another_way_out(manifest, scene, name):
+    if is_private and _has_another_way_out(manifest, context, name):
         return f"{name} cannot share a request with a tool that reaches outside."
     if isinstance(rule, SearchRule) and rule.approval != "none":
         return f"{name} needs approval for each query."
     return ""
 
 
-def _has_another_way_out(manifest: Manifest, scene: Scene, name: str) -> bool:
-    for other, rule in manifest.for_channel(scene.channel).tools.rules().items():
+def _has_another_way_out(manifest: Manifest, context: PolicyContext, name: str) -> bool:
+    for other, rule in manifest.for_channel(context.channel).tools.rules().items():
         if other == name or kind_of(other) not in OUTBOUND_TOOLS:
             continue
         if rule.is_private:  # two private servers would each wait for the other's answer
-            is_open = scene.only_source == other or not scene.private
-            if is_open and not _refuse_by_rule(rule, scene, other):
+            is_open = context.only_source == other or not context.private
+            if is_open and not _refuse_by_rule(rule, context, other):
                 return True
-        elif not _refuse_tool(manifest, scene, other):
+        elif not _refuse_tool(manifest, context, other):
             return True
     return False
 
 
-def _tool_rule(manifest: Manifest, scene: Scene, name: str) -> ToolRule | None:
+def _tool_rule(manifest: Manifest, context: PolicyContext, name: str) -> ToolRule | None:
     if manifest.model.api == "chat_completions":  # it has no server tools
         return None
-    return manifest.for_channel(scene.channel).tools.rules().get(name)
+    return manifest.for_channel(context.channel).tools.rules().get(name)
 
 
-def _refuse_built_in(manifest: Manifest, scene: Scene, tool: str) -> str:
+def _refuse_built_in(manifest: Manifest, context: PolicyContext, tool: str) -> str:
     if tool in PRIVATE_TOOLS:  # its built-in opens the private servers too
-        if openable_tools(manifest, replace(scene, guests_present=False)):
-            return ASK_PRIVATELY if scene.guests_present else ""
+        if openable_tools(manifest, replace(context, guests_present=False)):
+            return ASK_PRIVATELY if context.guests_present else ""
         return "There is nothing to open here."
-    if not _refuse_tool(manifest, scene, tool):
+    if not _refuse_tool(manifest, context, tool):
         return f"Use {tool} itself, which is open here."
-    return _refuse_by_rule(_tool_rule(manifest, scene, tool), scene, tool)
+    return _refuse_by_rule(_tool_rule(manifest, context, tool), context, tool)
 
 
-def _refuse_action(manifest: Manifest, scene: Scene, action: Action) -> str:
-    if scene.has_outsiders:
+def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -> str:
+    if context.has_outsiders:
         return "Actions are not open to guests or in shared channels."
-    if not scene.person.is_active:
+    if not context.person.is_active:
         return "The requester's account is deactivated."
-    if action.attended_only and scene.unattended:
+    if action.attended_only and context.unattended:
         return f"{action.name} is not open in a run that nobody attends."
     if action.watch_only:
-        return "" if scene.watch else f"{action.name} is only for a watch."
+        return "" if context.watch else f"{action.name} is only for a watch."
     if action.tool:
-        return _refuse_built_in(manifest, scene, action.tool)
-    if refusal := _refuse_by_rule(manifest.actions.get(action.name), scene, action.name):
+        return _refuse_built_in(manifest, context, action.tool)
+    if refusal := _refuse_by_rule(manifest.actions.get(action.name), context, action.name):
         return refusal
-    return ASK_PRIVATELY if action.private and scene.guests_present else ""
+    return ASK_PRIVATELY if action.private and context.guests_present else ""
 
 
-def _refuse_recall(manifest: Manifest, scene: Scene, want: Recall) -> str:
+def _refuse_recall(manifest: Manifest, context: PolicyContext, want: Recall) -> str:
     """Only the lists count: switching an action off takes nothing out of a thread."""
-    rule = manifest.actions.get(want.source) or _tool_rule(manifest, scene, want.source)
+    rule = manifest.actions.get(want.source) or _tool_rule(manifest, context, want.source)
     lists = [{"users": rule.users}] if rule else []
     for each in [*lists, *want.audiences]:
-        if refusal := _refuse_by_rule(Rule(enabled=True, users=each["users"]), scene, want.source):
+        if refusal := _refuse_by_rule(
+            Rule(enabled=True, users=each["users"]), context, want.source
+        ):
             return refusal
     return ""
 
 
-def _approval(manifest: Manifest, scene: Scene, action: Action) -> Approval:
+def _approval(manifest: Manifest, context: PolicyContext, action: Action) -> Approval:
     if action.tool:
-        if not isinstance(rule := _tool_rule(manifest, scene, action.tool), SearchRule):
+        if not isinstance(rule := _tool_rule(manifest, context, action.tool), SearchRule):
             return "none"
         return "admin" if rule.approval == "admin" else "requester"
     mode = approval_mode(manifest, action)
     leaves_thread = action.outbound or bool(action.destinations)
-    risky = (leaves_thread and scene.private) or action.name in scene.unsure
+    risky = (leaves_thread and context.private) or action.name in context.unsure
     return "requester" if mode == "none" and risky else mode
 
 
-def _refuse_post(scene: Scene, want: PostTo) -> str:
+def _refuse_post(context: PolicyContext, want: PostTo) -> str:
     channel = want.channel
     # The same words as for a wrong name, so that nobody can probe for private channels.
     if channel.is_dm or (channel.is_private and not want.is_member):
@@ -340,24 +350,24 @@ def _refuse_post(scene: Scene, want: PostTo) -> str:
         return f"{channel} is shared with another organisation, where I only reply."
     if channel.is_archived:
         return f"{channel} is archived."
-    if scene.private and want.has_guests:
+    if context.private and want.has_guests:
         return f"A guest can read {channel}, and this thread holds internal data."
-    return "I don't post elsewhere for guests or shared channels." if scene.has_outsiders else ""
+    return "I don't post elsewhere for guests or shared channels." if context.has_outsiders else ""
 
 
-def _refuse_read(scene: Scene, want: Read) -> str:
+def _refuse_read(context: PolicyContext, want: Read) -> str:
     channel = want.channel
-    if channel.id == scene.channel.id:
+    if channel.id == context.channel.id:
         return ""
-    if scene.has_outsiders or scene.guests_present:
-        advice = "" if scene.person.is_guest else " Ask me in a direct message."
+    if context.has_outsiders or context.guests_present:
+        advice = "" if context.person.is_guest else " Ask me in a direct message."
         return f"I don't read other conversations where guests or outsiders may be present.{advice}"
-    if channel.is_private and not (scene.channel.is_dm and want.is_member):
+    if channel.is_private and not (context.channel.is_dm and want.is_member):
         return f"{NO_SUCH_CHANNEL} I read a private one only there, or in a member's DM."
     return "" if channel.has_bot else f"I am not in {channel}. Invite me there first."
 
 
-def _refuse_decision(manifest: Manifest, scene: Scene, call: Call) -> str:
+def _refuse_decision(manifest: Manifest, context: PolicyContext, call: Call) -> str:
     if call.approval == "admin":
-        return "" if _is_admin(manifest, scene) else "Only an admin can decide this."
-    return "" if scene.person.id == call.user else "Only the person who asked can decide this."
+        return "" if _is_admin(manifest, context) else "Only an admin can decide this."
+    return "" if context.person.id == call.user else "Only the person who asked can decide this."

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
-from grokdesk.core.desk import Desk, scene_of
-from grokdesk.core.policy import Converse, Recall, Scene, private_tools
-from grokdesk.core.turn import CannotGoOn, Turn
+from grokdesk.core.desk import Services, policy_context
+from grokdesk.core.policy import Converse, PolicyContext, Recall, private_tools
+from grokdesk.core.turn import EndTurn, Turn
 from grokdesk.links import disarm, urls_in
-from grokdesk.records import Channel, Item, Notice, Place, Prompt, Request, ServerTool, Usage
+from grokdesk.records import Channel, Item, Notice, Prompt, Request, ServerTool, ThreadRef, Usage
 from grokdesk.store.fetches import Fetch
-from grokdesk.store.transcript import Unsent, Withheld
+from grokdesk.store.transcript import PendingInput, Withheld
 
 # An inert address is shown as code, and comes back that way in a quote of the bot's own post.
 _CODE_WITH_URL = re.compile(
@@ -21,64 +21,66 @@ _CODE_WITH_URL = re.compile(
 
 
 async def sendable(
-    desk: Desk, request: Request, channel: Channel, settings: str
-) -> tuple[Scene, Unsent]:
+    services: Services, request: Request, channel: Channel, settings: str
+) -> tuple[PolicyContext, PendingInput]:
     """What the next model request carries: the thread, less what its asker could not fetch."""
-    unsent = await desk.store.transcript.unsent(request.place, settings)
-    scene = scene_of(request, await desk.directory.person(request.user), channel, unsent.marks)
-    if refusal := desk.decide(scene, Converse()).refusal:
-        raise CannotGoOn(Notice(refusal), erase=True)
-    if scene.private or private_tools(desk.manifest, scene):
-        scene = await desk.with_audience(scene, fresh=scene.private)
+    unsent = await services.store.transcript.unsent(request.place, settings)
+    context = policy_context(
+        request, await services.directory.person(request.user), channel, unsent.marks
+    )
+    if refusal := services.decide(context, Converse()).refusal:
+        raise EndTurn(Notice(refusal), erase=True)
+    if context.private or private_tools(services.manifest, context):
+        context = await services.with_audience(context, fresh=context.private)
     closed = (
         fetch.key
         for fetch in unsent.marks.fetches
-        if not desk.decide(scene, Recall(fetch.source, fetch.audiences)).allowed
+        if not services.decide(context, Recall(fetch.source, fetch.audiences)).allowed
     )
-    if withheld := Withheld(tuple(closed), internal=scene.private and scene.guests_present):
-        unsent = await desk.store.transcript.unsent(request.place, settings, withheld)
-    return scene, unsent
+    if withheld := Withheld(tuple(closed), internal=context.private and context.guests_present):
+        unsent = await services.store.transcript.unsent(request.place, settings, withheld)
+    return context, unsent
 
 
 @asynccontextmanager
 async def guarding(
-    desk: Desk, turn: Turn, scene: Scene, prompt: Prompt, usage: Usage
+    services: Services, turn: Turn, context: PolicyContext, prompt: Prompt, usage: Usage
 ) -> AsyncIterator[None]:
     """Goes around a model request: filters its links, and notes the tools that it drew on."""
-    place, private = turn.request.place, private_tools(desk.manifest, scene)
-    offered = _names(desk, scene, prompt.tools)
-    if scene.private or not private.isdisjoint(offered.values()):
-        turn.allow_only(await trusted_urls(desk, place))
+    place, private = turn.request.place, private_tools(services.manifest, context)
+    offered = _names(services, context, prompt.tools)
+    if context.private or not private.isdisjoint(offered.values()):
+        turn.allow_only(await trusted_urls(services, place))
     try:
         yield
     finally:
         turn.end_round()
         for name in _used(offered, usage):
-            await desk.store.provenance.add_fetch(place, Fetch(name, name))
+            await services.store.provenance.add_fetch(place, Fetch(name, name))
             if name in private:
-                await desk.store.transcript.mark_private(place, name)
+                await services.store.transcript.mark_private(place, name)
 
 
-async def disarm_links(desk: Desk, place: Place, markdown: str) -> str:
+async def disarm_links(services: Services, place: ThreadRef, markdown: str) -> str:
     """The model's text as it may be shown, given what its thread holds."""
-    if not (await desk.store.transcript.marks(place)).private:
+    if not (await services.store.transcript.marks(place)).private:
         return markdown
-    return await asyncio.to_thread(disarm, markdown, await trusted_urls(desk, place))
+    return await asyncio.to_thread(disarm, markdown, await trusted_urls(services, place))
 
 
-async def has_fetched_internal_data(desk: Desk, place: Place) -> bool:
+async def has_fetched_internal_data(services: Services, place: ThreadRef) -> bool:
     """Whether a thread has taken in internal data from outside its own channel."""
-    if not (await desk.store.transcript.marks(place)).private:
+    if not (await services.store.transcript.marks(place)).private:
         return False
     return any(
         (item.private and (item.role != "user" or item.copy_of))
         or {"collections_search", "mcp"}.intersection(item.tools_used)
-        for item in await desk.store.transcript.items(place)
+        for item in await services.store.transcript.items(place)
     )
 
 
-async def trusted_urls(desk: Desk, place: Place) -> set[str]:
-    return await asyncio.to_thread(_given_urls, await desk.store.transcript.items(place))
+async def trusted_urls(services: Services, place: ThreadRef) -> set[str]:
+    return await asyncio.to_thread(_given_urls, await services.store.transcript.items(place))
 
 
 def _given_urls(items: Iterable[Item]) -> set[str]:
@@ -109,9 +111,11 @@ def _host(url: str) -> str:
         return url
 
 
-def _names(desk: Desk, scene: Scene, tools: Iterable[ServerTool]) -> dict[str, str]:
+def _names(
+    services: Services, context: PolicyContext, tools: Iterable[ServerTool]
+) -> dict[str, str]:
     """The manifest's name for each of these tools, by the name that xAI reports it under."""
-    here = desk.manifest.for_channel(scene.channel).tools
+    here = services.manifest.for_channel(context.channel).tools
     offers = {name: here.offer(name) for name in here.rules()}
     named = {_reported(offer): name for name, offer in offers.items()}
     return {each: named.get(each, each) for each in map(_reported, tools)}

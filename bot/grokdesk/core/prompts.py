@@ -4,11 +4,11 @@ import hashlib
 from dataclasses import replace
 
 from grokdesk.config import ModelSettings
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.offers import offered
-from grokdesk.core.policy import Scene, UseTool
+from grokdesk.core.policy import PolicyContext, UseTool
 from grokdesk.records import Item, Prompt
-from grokdesk.store.transcript import Unsent
+from grokdesk.store.transcript import PendingInput
 
 
 def fingerprint(settings: ModelSettings) -> str:
@@ -32,14 +32,18 @@ def bare_prompt(settings: ModelSettings, items: tuple[Item, ...]) -> Prompt:
     )
 
 
-async def prompt_for(desk: Desk, scene: Scene, settings: ModelSettings, unsent: Unsent) -> Prompt:
-    tools = desk.manifest.for_channel(scene.channel).tools
+async def prompt_for(
+    services: Services, context: PolicyContext, settings: ModelSettings, unsent: PendingInput
+) -> Prompt:
+    tools = services.manifest.for_channel(context.channel).tools
     return replace(
         bare_prompt(settings, unsent.items),
         instructions=settings.instructions,
         previous_response_id=unsent.previous_response_id,
-        functions=await offered(desk, scene),
+        functions=await offered(services, context),
         tools=tuple(
-            tools.offer(name) for name in tools.rules() if desk.decide(scene, UseTool(name)).allowed
+            tools.offer(name)
+            for name in tools.rules()
+            if services.decide(context, UseTool(name)).allowed
         ),
     )

@@ -14,7 +14,7 @@ import structlog
 
 from grokdesk.core.background import is_cancelling
 from grokdesk.core.clock import Clock
-from grokdesk.core.fairness import working_for
+from grokdesk.core.fairness import current_user
 from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable
 from grokdesk.records import Request
 from grokdesk.store.journal import Journal
@@ -51,8 +51,10 @@ class BaseQueue(ABC):
         self.clock = Clock(clock)
         self.handlers: dict[str, Handler] = {}
         self.on_failure: list[Callable[[Request, BaseException], Awaitable[None]]] = []
-        self.lengthy: set[str] = set()  # kinds that take hours, so closing does not wait for them
-        self._lengthy_tasks: WeakSet[asyncio.Task[None]] = WeakSet()
+        self.long_running: set[str] = (
+            set()
+        )  # kinds that take hours, so closing does not wait for them
+        self._long_running_tasks: WeakSet[asyncio.Task[None]] = WeakSet()
         self._journal = journal
         self._closed = False
 
@@ -89,14 +91,14 @@ class BaseQueue(ABC):
         return is_new
 
     async def _drain(self, tasks: Iterable[asyncio.Task[None]], grace_seconds: float) -> None:
-        graces = {task: 0 if task in self._lengthy_tasks else grace_seconds for task in tasks}
+        graces = {task: 0 if task in self._long_running_tasks else grace_seconds for task in tasks}
         await asyncio.gather(*(end(task, graces[task], CLEAN_UP_SECONDS) for task in graces))
 
     async def _see_through(
         self, request: Request, finish: Handler, give_up_seconds: float = math.inf
     ) -> None:
         """Handle and finish a request. In an outage, retry until the pause would be too long."""
-        working_for.set(request.user)
+        current_user.set(request.user)
         structlog.contextvars.bind_contextvars(request=request.key, turn=request.turn)
         pause = FIRST_RETRY_SECONDS
         while not self._closed:
@@ -110,7 +112,7 @@ class BaseQueue(ABC):
             except Exception:
                 log.exception("request not finished", seconds=pause)
             await asyncio.sleep(pause)
-            request = replace(request, is_untouched=False)
+            request = replace(request, is_first_attempt=False)
             pause = min(pause * 2, LONGEST_RETRY_SECONDS)
         return None
 
@@ -179,8 +181,8 @@ class LocalQueue(BaseQueue):
             worker = asyncio.create_task(self._work(lane), context=Context())
             self._workers.add(worker)
             worker.add_done_callback(self._workers.discard)
-            if request.kind in self.lengthy:
-                self._lengthy_tasks.add(worker)
+            if request.kind in self.long_running:
+                self._long_running_tasks.add(worker)
         self._lanes[lane].append(request)
 
     async def idle(self) -> None:

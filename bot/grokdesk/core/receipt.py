@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.policy import reaches_outside
 from grokdesk.core.turn import Turn
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Call, CallState, Footer, Item, Notice, Outcome
-from grokdesk.store.turns import Standing
+from grokdesk.store.turns import TurnState
 
 OUTSIDE_CLOSED = "This thread holds internal data, so I do not search the web or X here unasked."
 NOTICE_SECONDS = 365 * 86400  # how long a thread is not told the same again
@@ -15,44 +15,44 @@ SUMMARISED = "This thread grew too long for Grok, so its older part was summaris
 NO_ANSWER = "Grok ended without a written answer. Ask again if you need one."
 
 
-async def footer(desk: Desk, turn: Turn, standing: Standing) -> Footer:
+async def footer(services: Services, turn: Turn, state: TurnState) -> Footer:
     calls = tuple(
         call
-        for call in standing.calls
+        for call in state.calls
         if call.request == turn.request.key
         and call.state is CallState.FINISHED
         and call.outcome is not Outcome.DUPLICATE
     )
-    notice = standing.ending.notice if standing.ending else None
-    if not (notice or turn.has_text or calls or standing.is_waiting):
+    notice = state.ending.notice if state.ending else None
+    if not (notice or turn.has_text or calls or state.is_waiting):
         notice = Notice(NO_ANSWER)
     # Research done before a card is what the answer after it rests on, so it is listed there.
-    research = standing.answers if turn.has_text or not standing.is_waiting else ()
+    research = state.answers if turn.has_text or not state.is_waiting else ()
     citing: list[Item | Call] = [*research, *calls]
-    summarised = (SUMMARISED,) if await desk.store.summaries.made_for(turn.request) else ()
-    remarks = await desk.store.heard.remarks(turn.request) + summarised
+    summarised = (SUMMARISED,) if await services.store.summaries.made_for(turn.request) else ()
+    remarks = await services.store.seen.remarks(turn.request) + summarised
     return Footer(
         notice=notice,
         tools_used=tuple(dict.fromkeys(tool for answer in research for tool in answer.tools_used)),
         calls=calls,
-        remarks=remarks + ((OUTSIDE_CLOSED,) if await _must_say_closed(desk, turn) else ()),
+        remarks=remarks + ((OUTSIDE_CLOSED,) if await _must_say_closed(services, turn) else ()),
         sources=tuple(dict.fromkeys(source for each in citing for source in each.sources)),
     )
 
 
-async def _must_say_closed(desk: Desk, turn: Turn) -> bool:
+async def _must_say_closed(services: Services, turn: Turn) -> bool:
     """Only one request in a thread says so, and it still does if it is resumed after a crash."""
     request = turn.request
-    return await _outside_is_closed(desk, turn) and await desk.store.claims.take(
+    return await _outside_is_closed(services, turn) and await services.store.claims.take(
         f"outside closed in {request.place}", request.key, NOTICE_SECONDS
     )
 
 
-async def _outside_is_closed(desk: Desk, turn: Turn) -> bool:
+async def _outside_is_closed(services: Services, turn: Turn) -> bool:
     try:
-        scene = await desk.scene(turn.request)
+        context = await services.context(turn.request)
     except ChatRefused:  # a remark is not worth losing the answer for
         return False
-    return scene.private and reaches_outside(
-        desk.manifest, replace(scene, private=False, only_source="")
+    return context.private and reaches_outside(
+        services.manifest, replace(context, private=False, only_source="")
     )

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import structlog
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.model_requests import ask_model
 from grokdesk.core.turn import Turn
 from grokdesk.errors import (
@@ -17,7 +17,7 @@ from grokdesk.errors import (
     ModelRejected,
     ToolRefused,
 )
-from grokdesk.ports import Unseen
+from grokdesk.ports import NullProgress
 from grokdesk.records import Attachment, Function, Item, Prompt, ServerTool, Usage
 
 Part = TypeVar("Part", Attachment, Function)
@@ -35,9 +35,9 @@ log = structlog.get_logger()
 
 
 class RefusedParts:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._repairs = desk.store.repairs
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._repairs = services.store.repairs
         self._functions: set[tuple[str, str, str]] = set()  # until a restart, or a new schema
         # For one turn only, since a remote server may come back.
         self._tools: WeakKeyDictionary[Turn, list[ServerTool]] = WeakKeyDictionary()
@@ -76,7 +76,7 @@ class RefusedParts:
             log.warning("the model refused a tool, so it is left out", tool=name)
             self._tools.setdefault(turn, []).append(tool)
             note = _note(TOOL_NOTE.format(name), TOOL_REMARK.format(name))
-            await self._desk.store.transcript.add(turn.request, f"refused-tool:{name}", [note])
+            await self._services.store.transcript.add(turn.request, f"refused-tool:{name}", [note])
         return bool(suspects)
 
     async def _drop_functions(self, turn: Turn, prompt: Prompt, error: FunctionRefused) -> bool:
@@ -94,7 +94,7 @@ class RefusedParts:
         async def is_refused(some: Sequence[Attachment]) -> bool:
             return await self._probe(turn, prompt, attachments=some)
 
-        store, is_certain = self._desk.store, isinstance(error, AttachmentRefused)
+        store, is_certain = self._services.store, isinstance(error, AttachmentRefused)
         sent = list(dict.fromkeys(each for item in prompt.items for each in item.attachments))
         is_plain = is_certain and len(sent) == 1
         refused = sent if is_plain else await _bisect(sent, is_refused)
@@ -128,11 +128,11 @@ class RefusedParts:
             max_tokens=PROBE_TOKENS,
             store=False,
         )
-        desk, request = self._desk, turn.request
-        scene = await desk.scene(request)
+        services, request = self._services, turn.request
+        context = await services.context(request)
         try:
-            await turn.halt.race(
-                ask_model(desk, request, scene, probe, Unseen(), Usage(), erasures=0)
+            await turn.scope.run(
+                ask_model(services, request, context, probe, NullProgress(), Usage(), erasures=0)
             )
         except ModelRejected:
             return True

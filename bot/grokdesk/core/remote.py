@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from grokdesk.core.desk import Desk
-from grokdesk.core.turn import CannotGoOn
+from grokdesk.core.desk import Services
+from grokdesk.core.turn import EndTurn
 from grokdesk.errors import ModelBusy, ModelError, ModelRejected, RateLimited, Unreachable
 from grokdesk.records import Notice, Prompt, Request, Usage
-from grokdesk.store.turns import Standing
+from grokdesk.store.turns import TurnState
 
 UNKNOWN = (
     "The outcome is unknown: a remote tool may already have acted, so I did not send this "
@@ -16,33 +16,33 @@ UNKNOWN = (
 )
 
 
-def refuse_resend(standing: Standing) -> None:
-    if standing.remote_is_open:
-        raise CannotGoOn(Notice(f"I was interrupted. {UNKNOWN}"))
+def refuse_resend(state: TurnState) -> None:
+    if state.remote_is_open:
+        raise EndTurn(Notice(f"I was interrupted. {UNKNOWN}"))
 
 
 @asynccontextmanager
 async def at_most_once(
-    desk: Desk, request: Request, prompt: Prompt, usage: Usage
+    services: Services, request: Request, prompt: Prompt, usage: Usage
 ) -> AsyncIterator[None]:
     """Goes around sending a request and saving its answer. A crash leaves the mark behind."""
     if not any(tool.name == "mcp" for tool in prompt.tools):
         yield
         return
-    await desk.store.turns.mark_remote(request, is_open=True)
+    await services.store.turns.mark_remote(request, is_open=True)
     try:
         yield
     except ModelError as error:
         if _may_have_run(error, usage):
             notice = Notice(f"{UNKNOWN}\n{error}")
-            raise CannotGoOn(notice, erase=isinstance(error, ModelRejected)) from error
-        await desk.store.turns.mark_remote(request, is_open=False)
+            raise EndTurn(notice, erase=isinstance(error, ModelRejected)) from error
+        await services.store.turns.mark_remote(request, is_open=False)
         raise
-    except (asyncio.CancelledError, CannotGoOn):
+    except (asyncio.CancelledError, EndTurn):
         if not usage.started:  # it was still waiting for money
-            await asyncio.shield(desk.store.turns.mark_remote(request, is_open=False))
+            await asyncio.shield(services.store.turns.mark_remote(request, is_open=False))
         raise
-    await desk.store.turns.mark_remote(request, is_open=False)
+    await services.store.turns.mark_remote(request, is_open=False)
 
 
 def _may_have_run(error: ModelError, usage: Usage) -> bool:

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 import stamina
 
 from grokdesk.core.compaction import Compaction
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.model_requests import ask_model
 from grokdesk.core.money.budget import PromptOutdated, turn_limit_notice
 from grokdesk.core.money.estimates import item_tokens, prompt_tokens
-from grokdesk.core.policy import Scene
+from grokdesk.core.policy import PolicyContext
 from grokdesk.core.privacy import guarding, sendable
 from grokdesk.core.prompts import fingerprint, prompt_for
 from grokdesk.core.receipt import NO_ANSWER
 from grokdesk.core.refused_parts import RefusedParts
 from grokdesk.core.remote import at_most_once
-from grokdesk.core.turn import CannotGoOn, Turn
+from grokdesk.core.turn import EndTurn, Turn
 from grokdesk.errors import ChainLost, ModelBusy, ModelRejected, NoResponse, TooLargeToStore
-from grokdesk.records import Completion, Item, Notice, Outcome, Place, Prompt, Request, Usage
-from grokdesk.store.transcript import Unsent
+from grokdesk.records import Completion, Item, Notice, Outcome, Prompt, Request, ThreadRef, Usage
+from grokdesk.store.transcript import PendingInput
 
 ATTEMPTS = 8
 FIRST_WAIT_SECONDS = 0.25  # it doubles, so an outage is waited out for about 35 seconds
@@ -56,17 +56,19 @@ class _Round:
 
 
 class Rounds:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._transcript = desk.store.transcript
-        self._compaction = Compaction(desk)
-        self._refused = RefusedParts(desk)
-        self._unstorable: set[Place] = set()  # threads that the provider found too large to keep
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._transcript = services.store.transcript
+        self._compaction = Compaction(services)
+        self._refused = RefusedParts(services)
+        self._unstorable: set[ThreadRef] = (
+            set()
+        )  # threads that the provider found too large to keep
 
     async def ask(self, turn: Turn) -> None:
         turn.begin_round()
-        enabled = [name for name, rule in self._desk.manifest.actions.items() if rule.enabled]
-        await self._desk.actions.arrival(enabled, ARRIVAL_SECONDS)
+        enabled = [name for name, rule in self._services.manifest.actions.items() if rule.enabled]
+        await self._services.actions.wait_until_loaded(enabled, ARRIVAL_SECONDS)
         round_ = _Round(turn)
 
         async def until_answered(_: Turn) -> None:
@@ -86,29 +88,29 @@ class Rounds:
             return await anext(attempts, None)
 
         is_done = False
-        while not is_done and (attempt := await turn.halt.race(next_attempt())):
+        while not is_done and (attempt := await turn.scope.run(next_attempt())):
             with attempt:
                 await self._compaction.fitting(turn, until_answered)
                 is_done = True
 
     async def _request(self, round_: _Round) -> bool:
         """Ask once. False means that something has been changed, for another try."""
-        desk, turn, request = self._desk, round_.turn, round_.turn.request
-        channel = await desk.directory.channel(request.place.channel)
-        settings = desk.manifest.for_channel(channel).model
+        services, turn, request = self._services, round_.turn, round_.turn.request
+        channel = await services.directory.channel(request.place.channel)
+        settings = services.manifest.for_channel(channel).model
         if request.place in self._unstorable:
             settings = settings.model_copy(update={"store": False})
-        scene, unsent = await sendable(desk, request, channel, fingerprint(settings))
-        prompt = await prompt_for(desk, scene, settings, unsent)
+        context, unsent = await sendable(services, request, channel, fingerprint(settings))
+        prompt = await prompt_for(services, context, settings, unsent)
         prompt = await self._refused.without_known(turn, prompt)
         if round_.was_blank:
             prompt = replace(prompt, items=(*prompt.items, WAS_BLANK))
         self._compaction.check(prompt, unsent.tokens)
         usage = Usage()
         try:
-            async with at_most_once(desk, request, prompt, usage):
-                async with guarding(desk, turn, scene, prompt, usage):
-                    completion = await self._send(turn, scene, prompt, unsent, usage)
+            async with at_most_once(services, request, prompt, usage):
+                async with guarding(services, turn, context, prompt, usage):
+                    completion = await self._send(turn, context, prompt, unsent, usage)
                 if _is_worth_asking_again(completion) and not round_.was_blank:
                     round_.was_blank = True
                     return False
@@ -129,11 +131,16 @@ class Rounds:
             return False
         if completion.over_limit and usage.server_calls:
             await self._transcript.add(request, "research", [_research_note(completion, usage)])
-        await self._conclude(turn, scene, completion)
+        await self._conclude(turn, context, completion)
         return True
 
     async def _save(
-        self, request: Request, prompt: Prompt, sent: Unsent, completion: Completion, usage: Usage
+        self,
+        request: Request,
+        prompt: Prompt,
+        sent: PendingInput,
+        completion: Completion,
+        usage: Usage,
     ) -> None:
         answer = completion.item
         if _cut_off(completion):
@@ -143,37 +150,37 @@ class Rounds:
         )
         await self._transcript.save(request, sent, answer, usage)
 
-    async def _conclude(self, turn: Turn, scene: Scene, completion: Completion) -> None:
+    async def _conclude(self, turn: Turn, context: PolicyContext, completion: Completion) -> None:
         """Say so if the answer that was saved is less than whole."""
         if completion.over_limit:
-            raise CannotGoOn(await turn_limit_notice(self._desk, turn.request, scene))
+            raise EndTurn(await turn_limit_notice(self._services, turn.request, context))
         if cut_off := _cut_off(completion):
             await self._fail_calls(turn.request, cut_off)
         elif not completion.item.calls:
             if completion.cut_short:
-                raise CannotGoOn(Notice(CUT_SHORT))
+                raise EndTurn(Notice(CUT_SHORT))
             if not completion.item.text:
-                raise CannotGoOn(Notice(NO_ANSWER))
+                raise EndTurn(Notice(NO_ANSWER))
 
     async def _fail_calls(self, request: Request, cut_off: set[str]) -> None:
-        store = self._desk.store.calls
+        store = self._services.store.calls
         calls = await store.of_request(request.key)
         for call in calls:
             if call.model_id in cut_off and not call.outcome:
                 await store.finish(call, Outcome.FAILED, CALL_CUT_OFF, detail=CALL_CUT_OFF_DETAIL)
         if any(call.detail == CALL_CUT_OFF_DETAIL for call in calls):
-            raise CannotGoOn(Notice(CUT_OFF_AGAIN))
+            raise EndTurn(Notice(CUT_OFF_AGAIN))
 
     async def _send(
-        self, turn: Turn, scene: Scene, prompt: Prompt, unsent: Unsent, usage: Usage
+        self, turn: Turn, context: PolicyContext, prompt: Prompt, unsent: PendingInput, usage: Usage
     ) -> Completion:
-        desk, request = self._desk, turn.request
+        services, request = self._services, turn.request
         try:
-            return await turn.halt.race(
+            return await turn.scope.run(
                 ask_model(
-                    desk,
+                    services,
                     request,
-                    scene,
+                    context,
                     prompt,
                     turn,
                     usage,

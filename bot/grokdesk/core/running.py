@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import structlog
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.effects import guarded_by
 from grokdesk.core.memory import CallMemory
 from grokdesk.core.offers import admits
 from grokdesk.core.plans import Plan, check_still_cleared
 from grokdesk.core.policy import ASK_PRIVATELY
 from grokdesk.core.time_limit import TimeLimit
-from grokdesk.core.turn import Halt, Halted, Turn
+from grokdesk.core.turn import CancelScope, Turn, TurnCancelled
 from grokdesk.core.workspace import CallWorkspace
 from grokdesk.declare import Action, Audience, Context
 from grokdesk.errors import ActionError, ChatUnavailable, OutcomeUnknown, Refused, StoreUnavailable
@@ -34,38 +34,40 @@ class _Result(NamedTuple):
     may_hold_data: bool = False  # the action wrote the text, as it does for its errors too
 
 
-async def run(desk: Desk, turn: Turn, call: Call, plan: Plan) -> None:
+async def run(services: Services, turn: Turn, call: Call, plan: Plan) -> None:
     """Run a call of a turn, and record its result."""
-    workspace, audiences = CallWorkspace(desk, plan.scene, call, plan.destinations), []
+    workspace, audiences = CallWorkspace(services, plan.context, call, plan.destinations), []
 
     def admit(audience: Audience) -> bool:
-        if is_admitted := admits(desk, plan.scene, audience):
+        if is_admitted := admits(services, plan.context, audience):
             audiences.append({"users": audience.users})
         return is_admitted
 
-    context = replace(_context(desk, call, plan, workspace), admits=admit)
+    ctx = replace(_context(services, call, plan, workspace), admits=admit)
     turn.show(Step(call.id, call.name, "running"))
-    result = await _invoke(desk, turn.halt, call, plan, context)
+    result = await _invoke(services, turn.scope, call, plan, ctx)
     turn.show(Step(call.id, call.name, "done" if result.outcome is Outcome.DONE else "failed"))
     if result.may_hold_data:
         fetch = Fetch(call.id, plan.action.tool or call.name, tuple(audiences))
-        await desk.store.provenance.add_fetch(call.place, fetch)
-    await desk.store.calls.finish(
+        await services.store.provenance.add_fetch(call.place, fetch)
+    await services.store.calls.finish(
         call,
         result.outcome,
-        _clip(desk.redact(result.text)),
-        detail=desk.redact("\n".join(context.receipt)) or advice_in(result.text),
-        sources=tuple(map(desk.redact, context.sources)),
-        attachments=tuple(context.attachments),
+        _clip(services.redact(result.text)),
+        detail=services.redact("\n".join(ctx.receipt)) or advice_in(result.text),
+        sources=tuple(map(services.redact, ctx.sources)),
+        attachments=tuple(ctx.attachments),
         private=workspace.has_read_elsewhere or (plan.action.private and result.may_hold_data),
     )
 
 
-async def run_aside(desk: Desk, call: Call, plan: Plan) -> tuple[Outcome, str]:
+async def run_aside(services: Services, call: Call, plan: Plan) -> tuple[Outcome, str]:
     """Run a call that belongs to no turn. Recording it is left to the caller."""
-    context = _context(desk, call, plan, CallWorkspace(desk, plan.scene, call, plan.destinations))
-    result = await _invoke(desk, Halt(), call, plan, context)
-    return result.outcome, _clip(desk.redact(result.text))
+    ctx = _context(
+        services, call, plan, CallWorkspace(services, plan.context, call, plan.destinations)
+    )
+    result = await _invoke(services, CancelScope(), call, plan, ctx)
+    return result.outcome, _clip(services.redact(result.text))
 
 
 def advice_in(refusal: str) -> str:
@@ -88,37 +90,39 @@ def unsure(action: Action | None, what_happened: str) -> tuple[Outcome, str]:
     return Outcome.UNKNOWN, UNKNOWN.format(what_happened)
 
 
-def _context(desk: Desk, call: Call, plan: Plan, workspace: CallWorkspace) -> Context:
+def _context(services: Services, call: Call, plan: Plan, workspace: CallWorkspace) -> Context:
     return Context(
-        requester=plan.scene.person,
-        thread_link=desk.chat.link(call.place),
+        requester=plan.context.person,
+        thread_link=services.chat.link(call.place),
         options=plan.action.parse_options(plan.options),
-        folder=desk.manifest_file.path.parent,
-        admits=partial(admits, desk, plan.scene),
-        memory=CallMemory(desk.store.claims, call),
-        private=plan.scene.private,
+        folder=services.manifest_file.path.parent,
+        admits=partial(admits, services, plan.context),
+        memory=CallMemory(services.store.claims, call),
+        private=plan.context.private,
         approved=call.approved,
         idempotency_key=call.id,
         workspace=workspace,
     )
 
 
-async def _invoke(desk: Desk, halt: Halt, call: Call, plan: Plan, context: Context) -> _Result:
+async def _invoke(
+    services: Services, halt: CancelScope, call: Call, plan: Plan, ctx: Context
+) -> _Result:
     action, limit = plan.action, TimeLimit(plan.timeout_seconds)
 
     def check() -> None:
         if halt.is_set:
             raise Refused(STOPPED)
-        check_still_cleared(desk, plan, call)
+        check_still_cleared(services, plan, call)
 
     try:
-        check_still_cleared(desk, plan, call)
+        check_still_cleared(services, plan, call)
         with guarded_by(check):
             async with limit.applied():
-                work = _work(plan, context)
-                text = await (halt.race(work) if action.read_only else work)
+                work = _work(plan, ctx)
+                text = await (halt.run(work) if action.read_only else work)
         return _Result(Outcome.DONE, text, may_hold_data=True)
-    except Halted:
+    except TurnCancelled:
         return _Result(Outcome.WITHDRAWN, STOPPED)
     except ActionError as error:
         return _Result(outcome_of(error), str(error), not isinstance(error, Refused))
@@ -136,10 +140,10 @@ async def _invoke(desk: Desk, halt: Halt, call: Call, plan: Plan, context: Conte
         return _Result(*unsure(action, raised), may_hold_data=True)
 
 
-async def _work(plan: Plan, context: Context) -> str:
+async def _work(plan: Plan, ctx: Context) -> str:
     try:
         # In a task of its own, since a TaskGroup that fails can leave its task marked as cancelled.
-        running = plan.action.run(context, plan.arguments, plan.destinations)
+        running = plan.action.run(ctx, plan.arguments, plan.destinations)
         return await asyncio.create_task(running)
     except asyncio.CancelledError as error:
         if (task := asyncio.current_task()) and task.cancelling():

@@ -5,7 +5,7 @@ from typing import Literal
 
 from grokdesk.config import Manifest
 from grokdesk.config.rules import SearchRule
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.policy import approval_mode
 from grokdesk.errors import SetupError
 from grokdesk.records import Approval
@@ -20,8 +20,8 @@ class Switch:
     approval: Approval | None = None  # of xAI's tools, only a search can be put on a card
 
 
-def switches(desk: Desk) -> list[Switch]:
-    manifest = desk.manifest
+def switches(services: Services) -> list[Switch]:
+    manifest = services.manifest
     actions = [
         Switch(
             "actions",
@@ -30,7 +30,7 @@ def switches(desk: Desk) -> list[Switch]:
             purpose=action.description.splitlines()[0],
             approval=approval_mode(manifest, action),
         )
-        for name, action in sorted(desk.actions.items())
+        for name, action in sorted(services.actions.items())
         if not (action.tool or action.watch_only)
     ]
     tools = [
@@ -55,15 +55,15 @@ def _exceptions(manifest: Manifest, tool: str) -> str:
     return "Some channels have their own settings for it." if differs else ""
 
 
-async def set_switch(desk: Desk, user: str, name: str, setting: str, value: object) -> str:
+async def set_switch(services: Services, user: str, name: str, setting: str, value: object) -> str:
     """Change one setting in the manifest. If that cannot be done, say why."""
-    if not await desk.is_admin(user):
+    if not await services.is_admin(user):
         return "Only an admin can do that."
-    known = {switch.name.casefold(): switch for switch in switches(desk)}
+    known = {switch.name.casefold(): switch for switch in switches(services)}
     if (switch := known.get(name.casefold())) is None:
         return f"There is no action or tool called {name}. There are: {', '.join(known)}."
     keys = switch.name.split(".") if switch.section == "tools" else [switch.name]
-    file, path = desk.manifest_file, (switch.section, *keys, setting)
+    file, path = services.manifest_file, (switch.section, *keys, setting)
     try:
         if file.keeper:
             await file.keeper.set(path, value, by=user)

@@ -48,6 +48,6 @@ class TimeLimit:
 
 
 @contextmanager
-def off_the_clock() -> Iterator[None]:
+def time_limit_paused() -> Iterator[None]:
     with limit.paused() if (limit := _current.get()) else nullcontext():
         yield

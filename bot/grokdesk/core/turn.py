@@ -12,11 +12,11 @@ from grokdesk.store.turns import Ending
 T = TypeVar("T")
 
 
-class Halted(Exception):
+class TurnCancelled(Exception):
     """The turn was ended from outside."""
 
 
-class CannotGoOn(Exception):
+class EndTurn(Exception):
     """The turn ends here, and the thread is told why."""
 
     def __init__(self, notice: Notice, *, erase: bool = False) -> None:
@@ -24,7 +24,7 @@ class CannotGoOn(Exception):
         self.ending = Ending(notice, erase)
 
 
-class Halt:
+class CancelScope:
     """Interrupts the steps that are safe to abandon. An effect is always left to finish."""
 
     def __init__(self) -> None:
@@ -36,10 +36,10 @@ class Halt:
         while self._steps:  # each only once, since a second time would cut its clean-up short
             self._steps.pop().reschedule(0)
 
-    async def race(self, work: Coroutine[Any, Any, T]) -> T:
+    async def run(self, work: Coroutine[Any, Any, T]) -> T:
         if self.is_set:
             work.close()
-            raise Halted
+            raise TurnCancelled
         step = asyncio.timeout(None)
         try:
             async with step:
@@ -47,7 +47,7 @@ class Halt:
                 return await work
         except TimeoutError:
             if step.expired():
-                raise Halted from None
+                raise TurnCancelled from None
             raise
         finally:
             self._steps.discard(step)
@@ -56,9 +56,9 @@ class Halt:
 class Turn:
     """Passes progress on to the reply, with a blank line between the rounds' texts."""
 
-    def __init__(self, request: Request, reply: Reply, halt: Halt) -> None:
+    def __init__(self, request: Request, reply: Reply, halt: CancelScope) -> None:
         self.request = request
-        self.halt = halt
+        self.scope = halt
         self.has_text = False
         self.round_has_text = False
         self._reply = reply

@@ -1,7 +1,7 @@
 """How a typed function becomes an action, and how action files are loaded."""
 
 from grokdesk.declare.actions import Action, action
-from grokdesk.declare.catalogue import Catalogue
+from grokdesk.declare.catalog import Catalog
 from grokdesk.declare.context import Context, Offer
 from grokdesk.declare.loading import Loaded, load_actions
 from grokdesk.declare.options import Audience, Options
@@ -12,7 +12,7 @@ __all__ = [
     "Action",
     "Attachment",
     "Audience",
-    "Catalogue",
+    "Catalog",
     "Context",
     "Destination",
     "Loaded",

@@ -61,7 +61,7 @@ class Visitor:
                 self.thread = Thread(dm, message.ts)
 
     async def _skip_to_next_run(self) -> None:
-        schedules = await self._office.bot.desk.store.schedules.listed(self._person.id)
+        schedules = await self._office.bot.services.store.schedules.listed(self._person.id)
         if times := [schedule.next_at for schedule in schedules if schedule.next_at]:
             self.screen.narrate("The demo moves its clock on to the next run.")
             await self.screen.watch(self._office.travel_to(min(times)))

@@ -14,7 +14,7 @@ from grokdesk.errors import TableError
 CHUNK = 1 << 16
 MAX_CELL_CHARACTERS = 1_000_000
 EXCEL_COLUMNS = 16_384
-MOST_SHARED_BYTES = 50_000_000
+MAX_SHARED_BYTES = 50_000_000
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2}|FFF[EF])_")
 
 
@@ -107,7 +107,7 @@ class SharedStrings(_Part):
 
     def load(self, stream: IO[bytes]) -> None:
         for _ in self.feed(stream):
-            if len(self._packed) + self._edges.itemsize * len(self._edges) > MOST_SHARED_BYTES:
+            if len(self._packed) + self._edges.itemsize * len(self._edges) > MAX_SHARED_BYTES:
                 raise TableError("The workbook holds too much text. Save the sheet as CSV.")
 
     def closed(self, tag: str) -> None:

@@ -11,7 +11,7 @@ from grokdesk.documents import number_formats
 from grokdesk.documents.sheet_xml import SharedStrings, Sheet
 from grokdesk.errors import TableError
 
-MOST_SMALL_PART_BYTES = 10_000_000  # the styles and the list of sheets are read whole
+MAX_SMALL_PART_BYTES = 10_000_000  # the styles and the list of sheets are read whole
 TOO_LARGE = "The workbook is too large once unpacked. Save the sheet as CSV, or split it."
 
 
@@ -61,7 +61,7 @@ class Book:
 
 
 def tree(archive: ZipFile, part: str) -> Element:
-    if archive.getinfo(part).file_size > MOST_SMALL_PART_BYTES:
+    if archive.getinfo(part).file_size > MAX_SMALL_PART_BYTES:
         raise TableError(TOO_LARGE)
     return fromstring(archive.read(part))
 

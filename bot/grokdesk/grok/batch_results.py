@@ -12,7 +12,7 @@ from grokdesk.grok.call_ids import numbered
 from grokdesk.grok.failures import RESULT_RULES, explain
 from grokdesk.grok.sealed import ANY_MODEL, seal
 from grokdesk.grok.stream import Answer, as_chunks
-from grokdesk.ports import Unseen
+from grokdesk.ports import NullProgress
 from grokdesk.records import BatchResult, Usage
 
 CODES = {code.value[0]: code.name for code in grpc.StatusCode}
@@ -38,7 +38,7 @@ def result_of(result: batch_pb2.BatchResult, client: AsyncClient) -> BatchResult
     # The SDK's result.response sees only the first output, and after a search that one is empty.
     response = result.response.completion_response
     usage = Usage(started=True)
-    answer = Answer(Unseen(), usage)
+    answer = Answer(NullProgress(), usage)
     for chunk in as_chunks(response):
         answer.read(chunk)
     usage.response_id = ""  # there is nothing to continue or delete

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from grokdesk.core.background import Supervisor
 from grokdesk.store import Store
-from grokdesk.store.database import urgently
+from grokdesk.store.database import high_priority
 
 PROBE_SECONDS = 2.0
 FRESH_SECONDS = 2.0
@@ -59,7 +59,7 @@ class Health:
 
     async def _write(self) -> bool:
         try:
-            with urgently():
+            with high_priority():
                 await self._store.vitals.probe()
         except Exception:
             log.exception("the database cannot be written")

@@ -9,7 +9,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 
 from grokdesk.config import Environment
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.money import days
 from grokdesk.core.money.meters import workspace_meters
 from grokdesk.errors import StoreUnavailable
@@ -23,15 +23,15 @@ class Levels:
     def __init__(
         self,
         metrics: Metrics,
-        desk: Desk,
+        services: Services,
         health: Health,
-        lengthy: Collection[str],
+        long_running: Collection[str],
         quotas_left: Callable[[], Awaitable[dict[str, int]]],
     ) -> None:
         self._registry = metrics.registry
-        self._desk = desk
+        self._services = services
         self._health = health
-        self._lengthy = lengthy
+        self._long_running = long_running
         self._quotas_left = quotas_left
         gauge = partial(Gauge, namespace="grokdesk", registry=metrics.registry)
         self._up = gauge("up", "1 if the part passes its health check", ["part"])
@@ -59,11 +59,11 @@ class Levels:
     async def _read(self) -> None:
         for method, calls in (await self._quotas_left()).items():
             self._quota.labels(method).set(calls)
-        desk, day = self._desk, days.today()
-        waits = await desk.store.vitals.waits(desk.queue.now(), self._lengthy)
+        services, day = self._services, days.today()
+        waits = await services.store.vitals.waits(services.queue.now(), self._long_running)
         self._depth.set(len(waits))
         self._age.set(max(waits, default=0))
-        for meter in workspace_meters(desk.manifest.limits, day):
-            reading = await desk.store.spend.read(meter, str(day))
+        for meter in workspace_meters(services.manifest.limits, day):
+            reading = await services.store.spend.read(meter, str(day))
             self._spend.labels(meter.scope).set(reading.used / TICKS_PER_USD)
             self._allowed.labels(meter.scope).set(reading.allowed / TICKS_PER_USD)

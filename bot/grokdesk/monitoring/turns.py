@@ -8,9 +8,9 @@ from functools import partial
 import structlog
 from opentelemetry.trace import Span, StatusCode, Tracer, set_span_in_context
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.queue import OUTAGES, Handler
-from grokdesk.declare import Catalogue
+from grokdesk.declare import Catalog
 from grokdesk.errors import OUR_FAULT
 from grokdesk.monitoring.metrics import Metrics
 from grokdesk.records import TICKS_PER_USD, Request, Step, Usage
@@ -30,7 +30,7 @@ class Watch:
 
     metrics: Metrics
     tracer: Tracer
-    actions: Catalogue
+    actions: Catalog
     began: float = field(default_factory=time.monotonic)
     span: Span | None = None
     usages: list[Usage] = field(default_factory=list)
@@ -95,8 +95,8 @@ current: ContextVar[Watch | None] = ContextVar("watch", default=None)
 
 
 class Watcher:
-    def __init__(self, desk: Desk, metrics: Metrics, tracer: Tracer) -> None:
-        self._desk = desk
+    def __init__(self, services: Services, metrics: Metrics, tracer: Tracer) -> None:
+        self._services = services
         self._metrics = metrics
         self._tracer = tracer
 
@@ -104,7 +104,7 @@ class Watcher:
         return {kind: partial(self._handle, handler) for kind, handler in handlers.items()}
 
     async def _handle(self, handler: Handler, request: Request) -> None:
-        watch = Watch(self._metrics, self._tracer, self._desk.actions)
+        watch = Watch(self._metrics, self._tracer, self._services.actions)
         outcome, token = "interrupted", current.set(watch)
         try:
             await handler(request)
@@ -119,12 +119,12 @@ class Watcher:
             watch.end(request, outcome)
 
     async def _outcome(self, request: Request, watch: Watch) -> str:
-        standing = await self._desk.store.turns.standing(request)
-        if standing.ending is None:
-            return "awaiting_approval" if standing.is_waiting else "answered"
-        if standing.ending.notice is None:
+        state = await self._services.store.turns.state(request)
+        if state.ending is None:
+            return "awaiting_approval" if state.is_waiting else "answered"
+        if state.ending.notice is None:
             return "withdrawn"
-        if standing.ending.notice.text == OUR_FAULT:
+        if state.ending.notice.text == OUR_FAULT:
             self._metrics.errors.labels("turn", "bug").inc()
             return "failed"
         return "failed" if watch.model_failed else "ended_early"

@@ -14,7 +14,7 @@ from grokdesk.records.model import (
     Usage,
 )
 from grokdesk.records.money import TICKS_PER_USD, to_ticks, usd
-from grokdesk.records.places import HIDDEN, Channel, Person, Place
+from grokdesk.records.places import HIDDEN, Channel, Person, ThreadRef
 from grokdesk.records.work import Approval, Call, CallState, Json, Outcome, Report, Request
 
 __all__ = [
@@ -38,12 +38,12 @@ __all__ = [
     "Notice",
     "Outcome",
     "Person",
-    "Place",
     "Prompt",
     "Report",
     "Request",
     "ServerTool",
     "Step",
+    "ThreadRef",
     "ToolCall",
     "Usage",
     "to_ticks",

@@ -43,7 +43,7 @@ class Channel:
 
 
 @dataclass(frozen=True)
-class Place:
+class ThreadRef:
     """A thread or, without one, the top level of a channel."""
 
     channel: str
@@ -57,5 +57,5 @@ class Place:
         return self.thread.startswith(HIDDEN)
 
     @classmethod
-    def parse(cls, text: str) -> "Place":
+    def parse(cls, text: str) -> "ThreadRef":
         return cls(*text.split(":"))

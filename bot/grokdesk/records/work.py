@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from grokdesk.records.attachments import Attachment
-from grokdesk.records.places import Place
+from grokdesk.records.places import ThreadRef
 
 Json = dict[str, Any]
 Approval = Literal["none", "requester", "admin"]
@@ -18,14 +18,16 @@ class Request:
     key: str  # supplied by its source, so that a second copy is recognised
     kind: str  # picks the handler
     user: str
-    place: Place
+    place: ThreadRef
     text: str = ""
     turn: str = ""  # the key of the question that it works on; such requests run in thread order
     details: Json = field(default_factory=dict)
     due_at: float = 0
     # Whoever holds this URL can post as the bot, so it is never stored.
     reply_url: str = field(default="", repr=False)
-    is_untouched: bool = False  # never stored either: no earlier attempt has left anything behind
+    is_first_attempt: bool = (
+        False  # never stored either: no earlier attempt has left anything behind
+    )
 
     @property
     def opens_thread(self) -> bool:
@@ -61,7 +63,7 @@ class Call:
     """A call to an action, from the model's asking to its one result."""
 
     id: str
-    place: Place
+    place: ThreadRef
     turn: str
     request: str  # the request that is to settle it
     user: str
@@ -93,7 +95,7 @@ class Call:
 @dataclass(frozen=True)
 class Report:
     key: str
-    place: Place
+    place: ThreadRef
     turn: str
     user: str
     title: str

@@ -4,11 +4,11 @@ from grokdesk.records import Request
 from grokdesk.replicas.fence import Hold
 from grokdesk.replicas.schema import LATER
 from grokdesk.store.codec import decode
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 from grokdesk.store.journal import finish_request
 
 
-class Holds(Section):
+class Holds(Repository):
     @transaction
     def defer_missing(self) -> None:
         """Give a job to each pending request that has none, as after a move from SQLite."""
@@ -48,7 +48,7 @@ class Holds(Section):
     @transaction
     def release(self, holds: list[Hold]) -> int:
         """Put jobs back in their place in line, which raises their epoch, and count them."""
-        standing = [hold for hold in holds if hold.stands(self.db)]
-        for hold in standing:
+        state = [hold for hold in holds if hold.stands(self.db)]
+        for hold in state:
             self.db.value("select procrastinate_retry_job_v2(?, null, null, null, null)", hold.job)
-        return len(standing)
+        return len(state)

@@ -20,7 +20,7 @@ from grokdesk.replicas.fence import Fenced, Hold, current_hold, guard
 from grokdesk.replicas.holds import Holds
 from grokdesk.replicas.worker import MAX_ASIDE_SECONDS, Worker
 from grokdesk.store import Store
-from grokdesk.store.database import urgently
+from grokdesk.store.database import high_priority
 
 HEARTBEAT_SECONDS = 1.0
 POLL_SECONDS = 1.0
@@ -98,7 +98,7 @@ class SharedQueue(BaseQueue):
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             try:
-                with urgently():  # a replica that cannot reach the store must lose its work
+                with high_priority():  # a replica that cannot reach the store must lose its work
                     await self._db.run(lambda: None)
                 await self._worker.beat()
             except (ConnectorException, StoreUnavailable):
@@ -159,8 +159,8 @@ class SharedQueue(BaseQueue):
             return await self._finish(hold)
         if not self._can_handle(request):
             return await self._set_aside(hold)
-        if request.kind in self.lengthy:
-            self._lengthy_tasks.add(self._running[hold])
+        if request.kind in self.long_running:
+            self._long_running_tasks.add(self._running[hold])
         request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
         await self._see_through(request, lambda _: self._finish(hold), GIVE_UP_SECONDS)
         if not (hold.is_finished or self._closed):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.declare import Context, Destination, action
 from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError
@@ -16,10 +16,10 @@ from grokdesk.schedules.times import check_cron, in_words, moment, runs_after
 from grokdesk.slack.links import linked_thread
 from grokdesk.store.schedules import Schedule, TooMany
 
-MOST_EACH = 20
+MAX_EACH = 20
 ZONE = "time zone"  # the card's line
 
-TOO_MANY = f"One person can have {MOST_EACH} schedules. Delete one with /grok schedules first."
+TOO_MANY = f"One person can have {MAX_EACH} schedules. Delete one with /grok schedules first."
 NO_THREADS = "A schedule posts in a channel or a direct message, not in a thread. Name one."
 LATE = "Its time passed while the card waited, so it runs now. Tell the requester."
 WATCH = "Yes: it posts only when there is something to report."
@@ -41,8 +41,8 @@ class CreateSchedule(PythonAction):
     always_asks = True
     attended_only = True
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, services: Services) -> None:
+        self._services = services
         super().__init__(
             self.create_schedule,
             read_only=False,
@@ -69,10 +69,13 @@ class CreateSchedule(PythonAction):
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         """These lines age, so they are no `preview`, whose change would void the approval."""
-        desk = self._desk
-        if len(await desk.store.schedules.listed(call.user)) >= MOST_EACH:
+        services = self._services
+        if len(await services.store.schedules.listed(call.user)) >= MAX_EACH:
             raise ActionError(TOO_MANY)
-        zone, now = (await desk.directory.person(call.user, fresh=True)).zone.key, desk.queue.now()
+        zone, now = (
+            (await services.directory.person(call.user, fresh=True)).zone.key,
+            services.queue.now(),
+        )
         if cron := arguments["cron"]:
             runs = list(islice(runs_after(cron, zone, now), 3))
             lines = {"at": "\n".join(in_words(run, zone) for run in runs) + "\nand so on"}
@@ -107,16 +110,16 @@ class CreateSchedule(PythonAction):
                 for a time zone other than the requester's own.
             watch: True for "tell me if…": a run with nothing to say then posts nothing.
         """
-        desk = self._desk
-        if (call := await desk.store.calls.get(ctx.idempotency_key)) is None or not call.shown:
+        services = self._services
+        if (call := await services.store.calls.get(ctx.idempotency_key)) is None or not call.shown:
             raise ActionError("This request is no longer on record.")
-        zone, now = call.shown[ZONE], desk.queue.now()
+        zone, now = call.shown[ZONE], services.queue.now()
         first = moment(at, zone) if at else next(runs_after(cron or "", zone, now))
         schedule = Schedule(
             id=call.id[:12],
             owner=call.user,
             origin=call.place,
-            task=desk.redact(task),
+            task=services.redact(task),
             channel=channel.id if channel else "",
             cron=cron or "",
             at=first if at else 0,
@@ -126,11 +129,11 @@ class CreateSchedule(PythonAction):
             next_at=first,
         )
         try:
-            await desk.store.schedules.add(schedule, MOST_EACH)
+            await services.store.schedules.add(schedule, MAX_EACH)
         except TooMany:
             raise ActionError(TOO_MANY) from None
         if alarm := schedule.alarm:
-            desk.queue.wake(alarm)
+            services.queue.wake(alarm)
         when = in_words(first, zone)
         ctx.receipt.append(f"First run: {when if first > now else f'now, as {when} has passed'}")
         return json.dumps({"first_run": when} | ({} if first > now else {"note": LATE}))

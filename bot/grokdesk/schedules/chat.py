@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from grokdesk.core.desk import Desk
-from grokdesk.core.turn import CannotGoOn
+from grokdesk.core.desk import Services
+from grokdesk.core.turn import EndTurn
 from grokdesk.errors import ActionError
 from grokdesk.ports import Reply
-from grokdesk.records import Call, Item, Notice, Person, Place, Request
+from grokdesk.records import Call, Item, Notice, Person, Request, ThreadRef
 from grokdesk.schedules.reply import RunReply
 from grokdesk.schedules.runs import Runs, schedule_of, title
 from grokdesk.schedules.times import in_words
@@ -27,14 +27,14 @@ CARD = "Your schedule “{}” needs an approval to go on."
 
 
 class RunChat(SlackChat):
-    def __init__(self, desk: Desk, chat: SlackChat, runs: Runs) -> None:
-        super().__init__(chat.api, chat.me, chat.directory, desk.store, desk.manifest_file)
-        self._desk = desk
+    def __init__(self, services: Services, chat: SlackChat, runs: Runs) -> None:
+        super().__init__(chat.api, chat.me, chat.directory, services.store, services.manifest_file)
+        self._services = services
         self._runs = runs
 
     async def read(self, request: Request, asker: Person) -> list[Item]:
         if (schedule := await self._schedule(request.place)) is None:
-            raise CannotGoOn(Notice(DELETED))
+            raise EndTurn(Notice(DELETED))
         briefing = [BRIEFING, WATCH] if schedule.watch else [BRIEFING]
         if schedule.last_at:
             briefing.append(LAST_RUN.format(in_words(schedule.last_at, schedule.zone)))
@@ -47,28 +47,30 @@ class RunChat(SlackChat):
         ]
 
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
-        return RunReply(self._desk, self.poster, self._runs, request)
+        return RunReply(self._services, self.poster, self._runs, request)
 
-    async def upload(self, key: str, place: Place, filename: str, content: bytes) -> None:
+    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None:
         if (schedule := await self._schedule(place)) is None:
             raise ActionError(DELETED)
         channel = await self._runs.channel_for(schedule, place)
-        await super().upload(key, Place(channel), filename, content)
+        await super().upload(key, ThreadRef(channel), filename, content)
 
     async def post_card(self, call: Call) -> None:
         if schedule := await self._schedule(call.place):
             await self.notify(f"{call.id}:why", call.user, Notice(CARD.format(title(schedule))))
-        await super().post_card(replace(call, place=Place(await self.directory.dm(call.user))))
+        await super().post_card(replace(call, place=ThreadRef(await self.directory.dm(call.user))))
 
-    async def _schedule(self, place: Place) -> Schedule | None:
-        return await self._desk.store.schedules.get(schedule_of(place))
+    async def _schedule(self, place: ThreadRef) -> Schedule | None:
+        return await self._services.store.schedules.get(schedule_of(place))
 
     async def _last_post(self, schedule: Schedule) -> list[Item]:
         if not schedule.last_turn:
             return []
-        turn = Request(schedule.last_turn, "", schedule.owner, Place(""), turn=schedule.last_turn)
+        turn = Request(
+            schedule.last_turn, "", schedule.owner, ThreadRef(""), turn=schedule.last_turn
+        )
         # The last of them is the copy under the post, which has the run's private mark.
         return [
             Item("user", LAST_POST + without_headings(post.text), private=post.private)
-            for post in (await self._desk.store.turns.standing(turn)).answers[-1:]
+            for post in (await self._services.store.turns.state(turn)).answers[-1:]
         ]

@@ -3,9 +3,9 @@
 import hashlib
 import math
 
-from grokdesk.core.desk import Desk
-from grokdesk.core.halts import STOPPED, Halts
-from grokdesk.core.policy import Manage, Scene
+from grokdesk.core.desk import Services
+from grokdesk.core.halts import STOPPED, TurnCanceller
+from grokdesk.core.policy import Manage, PolicyContext
 from grokdesk.errors import ActionError
 from grokdesk.records import Channel, Notice, Request
 from grokdesk.schedules.runs import Runs, run_request, schedule_of, title
@@ -14,11 +14,11 @@ from grokdesk.store.schedules import Schedule
 
 
 class Controls:
-    def __init__(self, desk: Desk, runs: Runs, halts: Halts) -> None:
-        self._desk = desk
-        self._schedules = desk.store.schedules
+    def __init__(self, services: Services, runs: Runs, canceller: TurnCanceller) -> None:
+        self._services = services
+        self._schedules = services.store.schedules
         self._runs = runs
-        self._halts = halts
+        self._canceller = canceller
         self.kinds = {
             "schedule_run": self._run,
             "schedule_pause": self._pause,
@@ -28,11 +28,13 @@ class Controls:
 
     async def use(self, click: Request) -> str:
         """Carry out a click or, if that cannot be done, say why."""
-        desk = self._desk
+        services = self._services
         if (schedule := await self._schedules.get(click.text)) is None:
             return "That schedule no longer exists."
-        scene = Scene(await desk.directory.person(click.user, fresh=True), Channel(""))
-        if refusal := desk.decide(scene, Manage(schedule.owner)).refusal:
+        context = PolicyContext(
+            await services.directory.person(click.user, fresh=True), Channel("")
+        )
+        if refusal := services.decide(context, Manage(schedule.owner)).refusal:
             return refusal
         try:
             await self.kinds[click.kind](click, schedule)
@@ -42,11 +44,11 @@ class Controls:
 
     async def _run(self, click: Request, schedule: Schedule) -> None:
         channel = await self._runs.channel_for(schedule)
-        if await self._desk.store.turns.any_open(lambda w: schedule_of(w.place) == schedule.id):
+        if await self._services.store.turns.any_open(lambda w: schedule_of(w.place) == schedule.id):
             raise ActionError("A run of it is under way, or waits for an approval.")
         run = run_request(schedule, channel, hashlib.sha256(click.key.encode()).hexdigest()[:12])
         if await self._schedules.run_now(click, run):
-            self._desk.queue.wake(run)
+            self._services.queue.wake(run)
 
     async def _pause(self, click: Request, schedule: Schedule) -> None:
         by = "its owner" if click.user == schedule.owner else "an admin"
@@ -55,21 +57,23 @@ class Controls:
 
     async def _resume(self, click: Request, schedule: Schedule) -> None:
         await self._runs.channel_for(schedule)
-        now = self._desk.queue.now()
+        now = self._services.queue.now()
         # A one-off whose time has passed is still owed.
         next_at = next_run(schedule, now) or (None if schedule.cron else math.floor(now))
         if alarm := await self._schedules.resume(click, next_at):
-            self._desk.queue.wake(alarm)
+            self._services.queue.wake(alarm)
             await self._tell_owner(click, schedule, "resumed")
 
     async def _delete(self, click: Request, schedule: Schedule) -> None:
         await self._schedules.delete(click)
         order = Request(f"halt:{click.key}", "stop", click.user, click.place)
-        await self._halts.halt(order, STOPPED, lambda work: schedule_of(work.place) == schedule.id)
+        await self._canceller.halt(
+            order, STOPPED, lambda work: schedule_of(work.place) == schedule.id
+        )
         await self._tell_owner(click, schedule, "deleted")
 
     async def _tell_owner(self, click: Request, schedule: Schedule, done: str) -> None:
         if click.user != schedule.owner:
-            admin = await self._desk.directory.person(click.user)
+            admin = await self._services.directory.person(click.user)
             notice = Notice(f"{admin.name} {done} your schedule “{title(schedule)}”.")
             await self._runs.tell(f"{click.key}:told", schedule, notice)

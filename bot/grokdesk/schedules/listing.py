@@ -1,6 +1,6 @@
 """The list of schedules with its buttons, for `/grok schedules` and App Home."""
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.records import Button, Json, Request
 from grokdesk.schedules.controls import Controls
 from grokdesk.schedules.runs import title
@@ -20,8 +20,8 @@ NONE = "No schedules. Ask me for one: “every weekday at 9, post what X says ab
 
 
 class Listing:
-    def __init__(self, desk: Desk, chat: SlackChat, home: Home, controls: Controls) -> None:
-        self._desk = desk
+    def __init__(self, services: Services, chat: SlackChat, home: Home, controls: Controls) -> None:
+        self._services = services
         self._chat = chat
         self._home = home
         self._controls = controls
@@ -32,7 +32,7 @@ class Listing:
             self._command,
         )
 
-    async def panel(self, desk: Desk, viewer: Viewer) -> list[Json]:
+    async def panel(self, services: Services, viewer: Viewer) -> list[Json]:
         return [header("Schedules"), *await self._page(viewer.person.id, viewer.is_admin, 1)]
 
     async def click(self, click: Request) -> None:
@@ -45,11 +45,11 @@ class Listing:
         return await self._chat.whisper_content(click, Content("Schedules", page))
 
     async def _command(self, request: Request, number: str | None) -> Content:
-        is_admin = await self._desk.is_admin(request.user)
+        is_admin = await self._services.is_admin(request.user)
         return Content("Schedules", await self._page(request.user, is_admin, int(number or 1)))
 
     async def _page(self, user: str, is_admin: bool, number: int) -> list[Json]:
-        if not (listed := await self._desk.store.schedules.listed(user, everyones=is_admin)):
+        if not (listed := await self._services.store.schedules.listed(user, everyones=is_admin)):
             return blocks.sections(NONE)
         start = min(number - 1, (len(listed) - 1) // PAGE) * PAGE
         page = [block for schedule in listed[start : start + PAGE] for block in _entry(schedule)]

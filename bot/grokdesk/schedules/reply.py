@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.privacy import disarm_links
 from grokdesk.core.receipt import NO_ANSWER
 from grokdesk.errors import ActionError, ChatRefused, OutcomeUnknown
-from grokdesk.ports import Unseen
-from grokdesk.records import Call, Footer, Item, Notice, Outcome, Place, Request
+from grokdesk.ports import NullProgress
+from grokdesk.records import Call, Footer, Item, Notice, Outcome, Request, ThreadRef
 from grokdesk.schedules.actions import nothing_to_report
 from grokdesk.schedules.runs import Runs, schedule_of
 from grokdesk.slack import blocks
@@ -16,15 +16,15 @@ from grokdesk.slack.pings import defuse
 from grokdesk.slack.poster import Poster, Slot
 from grokdesk.slack.splitting import split
 from grokdesk.store.schedules import Schedule
-from grokdesk.store.turns import Standing
+from grokdesk.store.turns import TurnState
 
 ORIGIN = "This thread begins with what you posted for a schedule of <@{}>."
 
 
-class RunReply(Unseen):
-    def __init__(self, desk: Desk, poster: Poster, runs: Runs, request: Request) -> None:
-        self._desk = desk
-        self._store = desk.store
+class RunReply(NullProgress):
+    def __init__(self, services: Services, poster: Poster, runs: Runs, request: Request) -> None:
+        self._services = services
+        self._store = services.store
         self._poster = poster
         self._runs = runs
         self._request = request
@@ -32,15 +32,15 @@ class RunReply(Unseen):
     async def finish(self, footer: Footer) -> None:
         run = self._request
         schedule = await self._store.schedules.get(schedule_of(run.place))
-        standing = await self._store.turns.standing(run)
-        if schedule is None or (standing.is_waiting and not standing.ending):
+        state = await self._store.turns.state(run)
+        if schedule is None or (state.is_waiting and not state.ending):
             return
-        if any(map(_asks_for_silence, standing.calls)):
-            await self._store.schedules.succeeded(schedule.id, self._desk.queue.now(), "")
-        elif footer.notice or not _answer(standing):
+        if any(map(_asks_for_silence, state.calls)):
+            await self._store.schedules.succeeded(schedule.id, self._services.queue.now(), "")
+        elif footer.notice or not _answer(state):
             await self._runs.fail(run, schedule, footer.notice or Notice(NO_ANSWER))
         else:
-            await self._deliver(schedule, standing, footer)
+            await self._deliver(schedule, state, footer)
 
     async def discard(self) -> None:
         """Nothing has been shown."""
@@ -48,12 +48,12 @@ class RunReply(Unseen):
     async def aclose(self) -> None:
         """Nothing is held."""
 
-    async def _deliver(self, schedule: Schedule, standing: Standing, footer: Footer) -> None:
+    async def _deliver(self, schedule: Schedule, state: TurnState, footer: Footer) -> None:
         run = self._request
-        answer = await disarm_links(self._desk, run.place, _answer(standing))
+        answer = await disarm_links(self._services, run.place, _answer(state))
         # This is the run's only message, so its receipt also covers what came before a card.
-        sources = [*footer.sources, *(url for call in standing.calls for url in call.sources)]
-        footer = replace(footer, calls=standing.calls, sources=tuple(dict.fromkeys(sources)))
+        sources = [*footer.sources, *(url for call in state.calls for url in call.sources)]
+        footer = replace(footer, calls=state.calls, sources=tuple(dict.fromkeys(sources)))
         try:
             await self._runs.channel_for(schedule, run.place)  # a card may have waited for hours
             await self._store.provenance.pass_on_mark(run.place, run.turn)
@@ -64,14 +64,14 @@ class RunReply(Unseen):
             await self._runs.fail(run, schedule, Notice(f"Posting its answer failed: {error}"))
         else:
             await self._open_threads(answer)
-            await self._store.schedules.succeeded(schedule.id, self._desk.queue.now(), run.turn)
+            await self._store.schedules.succeeded(schedule.id, self._services.queue.now(), run.turn)
 
     async def _post(self, answer: str, footer: Footer) -> None:
         run, parts = self._request, split(defuse(answer))
         foot = [*footer_blocks(footer), *blocks.small_print(f"Scheduled by <@{run.user}>")]
         for number, part in enumerate(parts, start=1):
             is_last = number == len(parts)
-            slot = Slot(run.turn, Place(run.place.channel), str(number), is_last)
+            slot = Slot(run.turn, ThreadRef(run.place.channel), str(number), is_last)
             await self._poster.post_markdown(slot, part, foot if is_last else ())
 
     async def _open_threads(self, answer: str) -> None:
@@ -79,7 +79,7 @@ class RunReply(Unseen):
         run = self._request
         private = (await self._store.transcript.marks(run.place)).private
         for post in await self._store.posts.of(run.turn):
-            thread = Place(run.place.channel, post.ts)
+            thread = ThreadRef(run.place.channel, post.ts)
             items = [
                 Item("note", ORIGIN.format(run.user)),
                 Item("assistant", answer, private=private, messages=(str(thread),)),
@@ -89,8 +89,8 @@ class RunReply(Unseen):
             )
 
 
-def _answer(standing: Standing) -> str:
-    return standing.answers[-1].text.strip() if standing.answers else ""
+def _answer(state: TurnState) -> str:
+    return state.answers[-1].text.strip() if state.answers else ""
 
 
 def _asks_for_silence(call: Call) -> bool:

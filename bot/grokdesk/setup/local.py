@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from grokdesk.config import Environment, Manifest
 from grokdesk.core.options import missing_actions, option_faults
-from grokdesk.declare import Catalogue, Loaded
+from grokdesk.declare import Catalog, Loaded
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
 from grokdesk.setup.findings import Finding, verdict
@@ -31,7 +31,7 @@ def check_action_files(loaded: Loaded) -> list[Finding]:
 
 
 def check_enabled_actions(manifest: Manifest, loaded: Loaded) -> list[Finding]:
-    faults = list(option_faults(Catalogue(loaded.actions), manifest))
+    faults = list(option_faults(Catalog(loaded.actions), manifest))
     known = [*loaded.actions, *BUILT_IN]
     for name in missing_actions(known, manifest):
         near = get_close_matches(name, known, n=1)

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Callable
 
-from grokdesk.records import Json, Place, Request
+from grokdesk.records import Json, Request, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.markup import escape, plain
 from grokdesk.slack.reading.content import content, files
 from grokdesk.slack.splitting import slices
 
 CALLBACK = "ask_about_message"
-MOST_SECTIONS = 10
+MAX_SECTIONS = 10
 DEFAULT_QUESTION = "Explain this message."
 CUT = "[The rest of the message is left out.]"
 
@@ -18,10 +18,12 @@ CUT = "[The rest of the message is left out.]"
 def modal(shortcut: Json, redact: Callable[[str], str]) -> Json:
     message = shortcut["message"]
     parts = list(slices(redact(plain(content(message), {})), blocks.TEXT_BYTES))
-    if len(parts) > MOST_SECTIONS:
-        parts[MOST_SECTIONS:] = [CUT]
+    if len(parts) > MAX_SECTIONS:
+        parts[MAX_SECTIONS:] = [CUT]
     about = {
-        "place": str(Place(shortcut["channel"]["id"], message.get("thread_ts") or message["ts"])),
+        "place": str(
+            ThreadRef(shortcut["channel"]["id"], message.get("thread_ts") or message["ts"])
+        ),
         "ts": message["ts"],
         "author": message.get("user") or message.get("bot_id", ""),
         "has_files": bool(files(message)),
@@ -62,7 +64,7 @@ def submitted(body: Json, redact: Callable[[str], str]) -> Request:
         key=f"shortcut:{view['id']}",
         kind="shortcut",
         user=body["user"]["id"],
-        place=Place.parse(about.pop("place")),
+        place=ThreadRef.parse(about.pop("place")),
         text=escape(redact(typed.strip() or DEFAULT_QUESTION)),
         details=about | {"quote": escape(quote)},
     )

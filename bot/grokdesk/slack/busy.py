@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from grokdesk.core.admission import has_room_for
-from grokdesk.core.desk import Desk
-from grokdesk.records import Notice, Place, Request
+from grokdesk.core.desk import Services
+from grokdesk.records import Notice, Request, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi, Uncertain
 from grokdesk.slack.chat import SlackChat
@@ -14,9 +14,9 @@ from grokdesk.slack.pacing_quotas import BUSY_NOTICE
 BUSY = Notice("I am too busy to take that question. Please ask again in a few minutes.")
 
 
-async def turned_away(desk: Desk, chat: SlackChat, request: Request) -> bool:
+async def turned_away(services: Services, chat: SlackChat, request: Request) -> bool:
     """For a command or a shortcut, before a thread is opened for its question."""
-    if await has_room_for(desk, request):
+    if await has_room_for(services, request):
         return False
     if not request.reply_url:  # which needs no quota
         await chat.api.pacer.wait(BUSY_NOTICE)
@@ -37,7 +37,7 @@ async def say_busy(api: SlackApi, request: Request) -> None:
         )
 
 
-def _visible_place(request: Request) -> Place:
+def _visible_place(request: Request) -> ThreadRef:
     """Slack shows a whisper in a thread only if that has replies, which a root may lack."""
     is_root = request.details.get("is_root", request.opens_thread)
-    return Place(request.place.channel) if is_root else request.place
+    return ThreadRef(request.place.channel) if is_root else request.place

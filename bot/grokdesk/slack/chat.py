@@ -9,7 +9,7 @@ from functools import partial
 from grokdesk.config import ManifestFile
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.ports import Reply
-from grokdesk.records import Call, Channel, Excerpt, Item, Notice, Person, Place, Request
+from grokdesk.records import Call, Channel, Excerpt, Item, Notice, Person, Request, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.blocks import Content
@@ -49,7 +49,7 @@ class SlackChat:
         self._history = History(api, me, self.reader)
         self._posts = store.posts
 
-    def link(self, place: Place) -> str:
+    def link(self, place: ThreadRef) -> str:
         return self.me.link(place)
 
     async def read(self, request: Request, asker: Person) -> list[Item]:
@@ -60,7 +60,7 @@ class SlackChat:
     ) -> Excerpt:
         return await self._history.read(channel, reference, asker, since, until)
 
-    async def find_thread(self, reference: str) -> Place | None:
+    async def find_thread(self, reference: str) -> ThreadRef | None:
         if (linked := linked_thread(reference.strip())) is None:
             return None
         if not (await self.directory.channel(linked.channel)).has_bot:
@@ -74,7 +74,7 @@ class SlackChat:
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
         owner = f"reply:{request.key}"
         status = Status(self.api, self._posts, owner, request.place)
-        if not request.is_untouched and await self._posts.of(owner):
+        if not request.is_first_attempt and await self._posts.of(owner):
             # An answer that was interrupted may not come out the same, so it starts over.
             await status.presume_set()
             with suppress(ChatRefused):
@@ -85,24 +85,24 @@ class SlackChat:
         messages = MessageSequence(owner, request.place, self.poster, new_stream)
         return SlackReply(messages, status, self.api.pacer, gone)
 
-    async def post(self, key: str, place: Place, markdown: str, *, on_behalf_of: str) -> None:
+    async def post(self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str) -> None:
         credit = blocks.small_print(f"{SENT_FOR}<@{on_behalf_of}>")
         if not (parts := split(defuse(markdown))):
             raise ChatRefused("no_text")
         for number, part in enumerate(parts):
             await self.poster.post_markdown(Slot(key, place, str(number)), part, credit)
 
-    async def upload(self, key: str, place: Place, filename: str, content: bytes) -> None:
+    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None:
         await self.poster.upload(Slot(key, place), filename, content)
 
-    async def download(self, place: Place, filename: str, limit: int) -> bytes:
+    async def download(self, place: ThreadRef, filename: str, limit: int) -> bytes:
         file = await shared_file(self.api, self.reader, place, filename)
         return await download(self.api, file, limit)
 
     async def notify(self, key: str, user: str, notice: Notice) -> None:
         await self._send_dm(key, user, blocks.notice(notice))
 
-    async def announce(self, key: str, place: Place, notice: Notice) -> None:
+    async def announce(self, key: str, place: ThreadRef, notice: Notice) -> None:
         await self.poster.post(Slot(key, place), blocks.notice(notice))
 
     async def revise(self, key: str, notice: Notice) -> None:
@@ -131,15 +131,15 @@ class SlackChat:
             admins = await self.directory.admins()
             for admin in [] if call.user in admins else admins:
                 with suppress(ChatRefused):
-                    await self._post_card(call, Place(await self.directory.dm(admin)))
+                    await self._post_card(call, ThreadRef(await self.directory.dm(admin)))
 
     async def update_card(self, call: Call) -> None:
         *earlier, last = card(call, self.link(call.place))
         await self.poster.update(f"card:{call.id}", str(len(earlier)), last)
 
-    async def _post_card(self, call: Call, place: Place) -> None:
+    async def _post_card(self, call: Call, place: ThreadRef) -> None:
         for number, content in enumerate(card(call, self.link(call.place))):
             await self.poster.post(Slot(f"card:{call.id}", place, str(number)), content)
 
     async def _send_dm(self, key: str, user: str, content: Content) -> None:
-        await self.poster.post(Slot(key, Place(await self.directory.dm(user))), content)
+        await self.poster.post(Slot(key, ThreadRef(await self.directory.dm(user))), content)

@@ -12,7 +12,7 @@ from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Channel, Json, Person
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.identity import Identity
-from grokdesk.slack.recent import Recent
+from grokdesk.slack.recent import RefreshingCache
 
 FEW_PEOPLE = 20  # looking these up one by one is cheaper than listing the workspace
 SYSTEM_USERS = frozenset({"USLACK", "USLACKBOT"})
@@ -27,13 +27,13 @@ class SlackDirectory:
         self._manifest_file = manifest_file
         # An organisation's token must name a workspace when it lists. Any other must not.
         self._teams = me.org_teams or (None,)
-        self._people = Recent(self._look_up_person)
-        self._everyone = Recent(self._list_people)
-        self._groups = Recent(self._list_groups)
-        self._channels = Recent(self._look_up_channel)
-        self._channel_ids = Recent(self._list_channels)
-        self._members = Recent(self._list_members)
-        self._dms = Recent(self._open_dm)
+        self._people = RefreshingCache(self._look_up_person)
+        self._everyone = RefreshingCache(self._list_people)
+        self._groups = RefreshingCache(self._list_groups)
+        self._channels = RefreshingCache(self._look_up_channel)
+        self._channel_ids = RefreshingCache(self._list_channels)
+        self._members = RefreshingCache(self._list_members)
+        self._dms = RefreshingCache(self._open_dm)
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
         return await self._with_groups(await self._people.get(user, fresh=fresh), fresh=fresh)

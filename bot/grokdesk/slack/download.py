@@ -10,7 +10,7 @@ from grokdesk.records import Json
 from grokdesk.slack.api import SlackApi
 
 FILE_HOST = URL("https://files.slack.com")
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30)
 
 NO_SCOPE = "An admin must give my Slack app the files:read scope, and reinstall it"
@@ -78,7 +78,7 @@ def may_have_token(url: URL, api_url: str) -> bool:
 
 async def _follow(api: SlackApi, url: URL, file: Json, limit: int) -> bytes:
     headers = {"Authorization": f"Bearer {api.client.token}"}
-    for _ in range(MOST_REDIRECTS + 1):
+    for _ in range(MAX_REDIRECTS + 1):
         if not may_have_token(url, api.client.base_url):
             await _check_access(api, file)  # the way may lead to a sign-in page
             raise FileUnreadable(ELSEWHERE)

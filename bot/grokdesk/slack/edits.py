@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.queue import Handler
 from grokdesk.errors import ChatRefused
-from grokdesk.records import Place, Request
+from grokdesk.records import Request, ThreadRef
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.intake import question_key
 from grokdesk.slack.reading.messages import Message, fetch_thread
@@ -17,14 +17,14 @@ NOT_REREAD = "[Edited since. Its earlier words no longer hold, and the new ones 
 
 
 class Edits:
-    def __init__(self, desk: Desk, chat: SlackChat) -> None:
-        self._desk = desk
+    def __init__(self, services: Services, chat: SlackChat) -> None:
+        self._services = services
         self._chat = chat
 
     async def before_turn(self, handlers: Mapping[str, Handler], request: Request) -> None:
         """Handle a request as it now stands, after the edits that came while it waited."""
-        if not request.is_untouched:
-            request, corrections = await self._desk.store.backlog.latest(request)
+        if not request.is_first_attempt:
+            request, corrections = await self._services.store.backlog.latest(request)
             for correction in corrections:
                 await self.correct(correction)
             if replaced := request.details.get("replaces"):
@@ -36,15 +36,15 @@ class Edits:
         """Put a message's present words in place of those that one transcript holds."""
         if not request.details:  # the thread was forgotten meanwhile
             return
-        heard, reader = self._desk.store.heard, self._chat.reader
-        thread, ts = Place.parse(request.details["thread"]), request.details["edited"]
+        heard, reader = self._services.store.seen, self._chat.reader
+        thread, ts = ThreadRef.parse(request.details["thread"]), request.details["edited"]
         question = question_key(thread.channel, ts)
         if not (copies := await heard.copies(request.place, f"{thread.channel}:{ts}", question)):
             return
         # Fetched, since the events of two edits can come in either order.
         message = await self._fetch(thread, ts)
         for copy in copies:
-            asker = await self._desk.directory.person(copy.asker)
+            asker = await self._services.directory.person(copy.asker)
             heading = copy.item.text.partition("\n")[0]
             item = replace(copy.item, text=f"{heading}\n{NOT_REREAD}", attachments=())
             heading += f"\n{EDITED}"
@@ -54,7 +54,7 @@ class Edits:
             if item != copy.item and item.text.replace(f"{EDITED}\n", "", 1) != copy.item.text:
                 await heard.rewrite(copy.key, item)
 
-    async def _fetch(self, thread: Place, ts: str) -> Message | None:
+    async def _fetch(self, thread: ThreadRef, ts: str) -> Message | None:
         with suppress(ChatRefused):
             found = await fetch_thread(self._chat.api, thread, oldest=ts, latest=ts, inclusive=True)
             return next((message for message in found if message.ts == ts), None)

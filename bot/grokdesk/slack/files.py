@@ -17,9 +17,9 @@ from grokdesk.slack.download import check_size, described, download, is_canvas
 from grokdesk.slack.markup import safe_name
 
 # For all the files of one question together.
-MOST_FILES = 10
-MOST_BYTES = 10 * 2**20
-MOST_CHARACTERS = 150_000
+MAX_FILES = 10
+MAX_BYTES = 10 * 2**20
+MAX_CHARACTERS = 150_000
 
 MAX_SOURCE_BYTES = 50_000  # a page this small is given as written: the question may be on its code
 
@@ -55,9 +55,9 @@ class Files:
         self._pdf_as_text = pdf_as_text
         self._api = api
         self._outlines = outlines
-        self._files_left = MOST_FILES
-        self._bytes_left = MOST_BYTES
-        self._characters_left = MOST_CHARACTERS
+        self._files_left = MAX_FILES
+        self._bytes_left = MAX_BYTES
+        self._characters_left = MAX_CHARACTERS
 
     async def fetch(self, files: list[Json], redact: Callable[[str], str]) -> Fetched:
         parts = [await self._fetch_one(file, redact) for file in files]
@@ -70,7 +70,7 @@ class Files:
     async def _fetch_one(self, file: Json, redact: Callable[[str], str]) -> Fetched:
         try:
             if not self._files_left:
-                raise FileUnreadable(f"I read at most {MOST_FILES} files for one question")
+                raise FileUnreadable(f"I read at most {MAX_FILES} files for one question")
             self._files_left -= 1
             file = await described(self._api, file)
             return await self._read(file, redact)

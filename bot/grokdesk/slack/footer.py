@@ -6,7 +6,7 @@ from grokdesk.records import Call, Footer, Json, Outcome
 from grokdesk.slack import blocks
 from grokdesk.slack.markup import escape, link, visible
 
-MOST_SOURCES = 30
+MAX_SOURCES = 30
 
 _TOOL_TITLES = {
     "web_search": ("Searching the web", "Searched the web"),
@@ -45,9 +45,9 @@ def _receipt(call: Call) -> str:
 
 
 def _sources(sources: tuple[str, ...]) -> str:
-    lines = [f"{n}. {_source(url)}" for n, url in enumerate(sources[:MOST_SOURCES], start=1)]
-    if len(sources) > MOST_SOURCES:
-        lines.append(f"and {len(sources) - MOST_SOURCES} more")
+    lines = [f"{n}. {_source(url)}" for n, url in enumerate(sources[:MAX_SOURCES], start=1)]
+    if len(sources) > MAX_SOURCES:
+        lines.append(f"and {len(sources) - MAX_SOURCES} more")
     return "\n".join(["Sources", *lines]) if lines else ""
 
 

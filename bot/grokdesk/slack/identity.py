@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
-from grokdesk.records import Place
+from grokdesk.records import ThreadRef
 from grokdesk.slack.api import BadToken, SlackApi
 
 
@@ -17,9 +17,9 @@ class Identity:
     name: str
     org_teams: tuple[str, ...] = ()  # the workspaces of a token that belongs to an organisation
 
-    def link(self, place: Place, reply: str = "") -> str:
+    def link(self, place: ThreadRef, reply: str = "") -> str:
         if reply and reply != place.thread:
-            return f"{self.link(Place(place.channel, reply))}?thread_ts={place.thread}"
+            return f"{self.link(ThreadRef(place.channel, reply))}?thread_ts={place.thread}"
         in_thread = place.thread and not place.is_hidden
         message = f"/p{place.thread.replace('.', '')}" if in_thread else ""
         return f"{self.url.rstrip('/')}/archives/{place.channel}{message}"

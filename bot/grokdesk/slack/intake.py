@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from grokdesk.core.admission import admit_message, note_edit
-from grokdesk.core.desk import Desk
-from grokdesk.core.halts import Halts
+from grokdesk.core.desk import Services
+from grokdesk.core.halts import TurnCanceller
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Json, Place, Request
+from grokdesk.records import Json, Request, ThreadRef
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SYSTEM_USERS
@@ -39,9 +39,11 @@ def question_key(channel: str, ts: str) -> str:
 
 
 class Intake:
-    def __init__(self, desk: Desk, halts: Halts, me: Identity, kinds: set[str]) -> None:
-        self._desk = desk
-        self._halts = halts
+    def __init__(
+        self, services: Services, canceller: TurnCanceller, me: Identity, kinds: set[str]
+    ) -> None:
+        self._services = services
+        self._canceller = canceller
         self._me = me
         self._mention = re.compile(rf"<@{me.user}(\|[^>]*)?>")
         self._button_kinds = kinds
@@ -62,26 +64,28 @@ class Intake:
                 if edited_at - float(ts) < REMEMBERED_SECONDS:
                     await self._said(event, shared=shared)
             case {"type": "app_home_opened", "tab": "home", "user": user, "event_ts": ts}:
-                await self._desk.queue.submit(Request(f"home:{user}:{ts}", "home", user, Place("")))
+                await self._services.queue.submit(
+                    Request(f"home:{user}:{ts}", "home", user, ThreadRef(""))
+                )
             case {"type": "agent_session_stopped", "channel": channel, "thread_ts": thread}:
                 key = f"stop:{channel}:{event['event_ts']}"
-                order = Request(key, "stop", event["user"], Place(channel, thread))
-                was_running = await self._desk.store.turns.running_in(order.place)
-                await self._halts.stop(order, anyones=True)
+                order = Request(key, "stop", event["user"], ThreadRef(channel, thread))
+                was_running = await self._services.store.turns.running_in(order.place)
+                await self._canceller.stop(order, anyones=True)
                 if not was_running:
                     tidy = replace(order, key=f"status:{key}", kind="clear_status")
-                    await self._desk.queue.submit(tidy)
+                    await self._services.queue.submit(tidy)
 
     async def command(self, body: Json) -> None:
         request = Request(
             key=f"command:{body['trigger_id']}",
             kind="command",
             user=body["user_id"],
-            place=Place(body["channel_id"]),
-            text=self._desk.redact(body.get("text", "").strip()),
+            place=ThreadRef(body["channel_id"]),
+            text=self._services.redact(body.get("text", "").strip()),
             reply_url=body["response_url"],
         )
-        await self._desk.queue.submit(request)
+        await self._services.queue.submit(request)
 
     async def click(self, body: Json) -> None:
         action, container = body["actions"][0], body["container"]
@@ -92,15 +96,15 @@ class Intake:
             key=f"click:{body['user']['id']}:{action['action_ts']}",
             kind=action["action_id"],
             user=body["user"]["id"],
-            place=Place(container.get("channel_id", ""), container.get("thread_ts", "")),
+            place=ThreadRef(container.get("channel_id", ""), container.get("thread_ts", "")),
             text=(action.get("selected_option") or action).get("value", ""),
             details={"on_whisper": on_whisper},
             reply_url=body["response_url"] if on_whisper else "",
         )
-        await self._desk.queue.submit(request)
+        await self._services.queue.submit(request)
 
     async def shortcut(self, api: SlackApi, body: Json) -> None:
-        view = ask_modal.modal(body, self._desk.redact)
+        view = ask_modal.modal(body, self._services.redact)
         try:
             async with asyncio.timeout(MODAL_SECONDS):
                 await api.once("views.open", trigger_id=body["trigger_id"], view=view)
@@ -109,7 +113,7 @@ class Intake:
                 await api.post_to_url(body["response_url"], json={"text": NO_MODAL})
 
     async def submission(self, body: Json) -> None:
-        await self._desk.queue.submit(ask_modal.submitted(body, self._desk.redact))
+        await self._services.queue.submit(ask_modal.submitted(body, self._services.redact))
 
     async def _said(self, event: Json, *, shared: bool) -> None:
         if not _is_human(event) or event["user"] == self._me.user:
@@ -118,20 +122,20 @@ class Intake:
         key, parts = question_key(channel, event["ts"]), _parts(event)
         if (key, parts) in self._admitted and "edited" not in event:
             return
-        place = Place(channel, event.get("thread_ts") or event["ts"])
+        place = ThreadRef(channel, event.get("thread_ts") or event["ts"])
         addressed = self._is_addressed(event, text)
         if _STOP.fullmatch(self._mention.sub("", text).strip(" ,:\n")):
             if addressed or "thread_ts" in event:
                 # Said outside any thread, it means everything of theirs in the channel.
-                scope = Place(channel, event.get("thread_ts", ""))
+                scope = ThreadRef(channel, event.get("thread_ts", ""))
                 order = Request(key, "stop", event["user"], scope)
-                await self._halts.stop_said(order, addressed=addressed)
+                await self._canceller.stop_said(order, addressed=addressed)
         elif addressed or await self._may_follow_up(text, place):
             question = self._question(event, "answer" if addressed else "follow_up", shared=shared)
             is_edit = addressed and "edited" in event
-            if await admit_message(self._desk, question, parts, is_edit=is_edit):
+            if await admit_message(self._services, question, parts, is_edit=is_edit):
                 order = Request(f"replaced:{key}", "withdraw", event["user"], place)
-                await self._halts.halt(order, WITHDRAWN, lambda work: work.turn == key)
+                await self._canceller.halt(order, WITHDRAWN, lambda work: work.turn == key)
             self._admitted.append((key, parts))
 
     async def _changed(self, event: Json, old: Json, new: Json, *, shared: bool) -> None:
@@ -141,13 +145,13 @@ class Intake:
         message = new | {"type": "message", "channel": channel}
         addressed = self._is_addressed(event, text)
         edited = self._question(message, "answer" if addressed else "follow_up", shared=shared)
-        await note_edit(self._desk, edited, event["event_ts"])
+        await note_edit(self._services, edited, event["event_ts"])
         if addressed and not self._is_addressed(event, old.get("text", "")):
             await self._said({"edited": {}} | message, shared=shared)
 
     def _question(self, event: Json, kind: str, *, shared: bool) -> Request:
         channel, ts = event["channel"], event["ts"]
-        key, place = question_key(channel, ts), Place(channel, event.get("thread_ts") or ts)
+        key, place = question_key(channel, ts), ThreadRef(channel, event.get("thread_ts") or ts)
         details = {
             "ts": ts,
             "shared": shared,
@@ -155,30 +159,32 @@ class Intake:
             "unfurled": unfurled(event),
             "viewing": _viewing(event),
         }
-        words = self._desk.redact(content(event))
+        words = self._services.redact(content(event))
         return Request(key, kind, event.get("user", ""), place, words, turn=key, details=details)
 
     def _file(self, file: Json) -> Json:
         kept = {key: file[key] for key in _OF_A_FILE if key in file}
-        return {k: self._desk.redact(v) if isinstance(v, str) else v for k, v in kept.items()}
+        return {k: self._services.redact(v) if isinstance(v, str) else v for k, v in kept.items()}
 
-    async def _may_follow_up(self, text: str, place: Place) -> bool:
-        offered = any(channel.follow_ups for channel in self._desk.manifest.channels.values())
+    async def _may_follow_up(self, text: str, place: ThreadRef) -> bool:
+        offered = any(channel.follow_ups for channel in self._services.manifest.channels.values())
         if not offered or _ADDRESSES_SOMEONE.search(text):
             return False
-        return await self._desk.store.heard.has_answered(place)
+        return await self._services.store.seen.has_answered(place)
 
     async def _deleted(self, event: Json, ts: str) -> None:
-        was, place = event.get("previous_message", {}), Place(event["channel"])
+        was, place = event.get("previous_message", {}), ThreadRef(event["channel"])
         key, user = question_key(place.channel, ts), was.get("user", "")
         keys = key, second_key(key)
         if self._is_addressed(event, was.get("text", "")):
             # The question itself may still be on its way, as a retry.
             for each in keys:
-                await self._desk.store.journal.bar(Request(each, "answer", user, place))
-        await self._desk.store.heard.unsay(f"{place.channel}:{ts}")
+                await self._services.store.journal.tombstone(Request(each, "answer", user, place))
+        await self._services.store.seen.remove_message(f"{place.channel}:{ts}")
         for each in keys:
-            await self._halts.withdraw(Request(f"deleted:{each}", "withdraw", user, place), each)
+            await self._canceller.withdraw(
+                Request(f"deleted:{each}", "withdraw", user, place), each
+            )
 
     def _is_addressed(self, event: Json, text: str) -> bool:
         is_direct = event["type"] == "app_mention" or event.get("channel_type") == "im"
@@ -193,7 +199,7 @@ def _viewing(event: Json) -> str:
             case {"value": {"channel_id": channel, "message_ts": ts}}:
                 return f"{channel}:{ts}"
             case {"type": "slack#/types/channel_id", "value": str(channel)}:
-                opened = opened or str(Place(channel))
+                opened = opened or str(ThreadRef(channel))
     return opened
 
 

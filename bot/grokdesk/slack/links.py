@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from grokdesk.records import Place
+from grokdesk.records import ThreadRef
 
 _LINK = re.compile(r"https?://[^/\s<>]+/archives/([A-Z0-9]+)/p([0-9]+)([0-9]{6})(\?[^\s<>|]*)?")
 _ROOT = re.compile(r"[?&;]thread_ts=([0-9]+\.[0-9]+)")
@@ -11,7 +11,7 @@ _ROOT = re.compile(r"[?&;]thread_ts=([0-9]+\.[0-9]+)")
 
 @dataclass(frozen=True)
 class Link:
-    thread: Place  # which the message starts or is a reply in
+    thread: ThreadRef  # which the message starts or is a reply in
     ts: str
 
     @property
@@ -23,7 +23,7 @@ def links_in(text: str) -> list[Link]:
     return [_link(match) for match in _LINK.finditer(text)]
 
 
-def linked_thread(link: str) -> Place | None:
+def linked_thread(link: str) -> ThreadRef | None:
     match = _LINK.fullmatch(link.strip("<>").partition("|")[0])
     return _link(match).thread if match else None
 
@@ -31,4 +31,4 @@ def linked_thread(link: str) -> Place | None:
 def _link(match: re.Match[str]) -> Link:
     channel, seconds, fraction, query = match.groups("")
     ts, root = f"{seconds}.{fraction}", _ROOT.search(query)
-    return Link(Place(channel, root[1] if root else ts), ts)
+    return Link(ThreadRef(channel, root[1] if root else ts), ts)

@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from grokdesk.core.fairness import FairSlots, working_for
-from grokdesk.core.time_limit import off_the_clock
+from grokdesk.core.fairness import FairSlots, current_user
+from grokdesk.core.time_limit import time_limit_paused
 from grokdesk.slack.pacing_quotas import (
     APPEND,
     HOLD_SECONDS,
@@ -47,10 +47,10 @@ class Pacer:
         """Count a call as soon as there is room for it. People who wait take turns."""
         if holder:  # those in line may be waiting for what it holds
             return await self._keep_asking(method, channel, holder)
-        key, person = _key(method, channel), working_for.get()
+        key, person = _key(method, channel), current_user.get()
         line = self._lines.setdefault(key, FairSlots(lambda: 1))
         if not line.try_acquire(person):
-            with off_the_clock():
+            with time_limit_paused():
                 await line.acquire(person)
         try:
             return await self._keep_asking(method, channel, holder)
@@ -118,7 +118,7 @@ class Pacer:
 
     async def _keep_asking(self, method: str, channel: str, holder: str) -> None:
         while seconds := await self._take(method, channel, holder):
-            with off_the_clock():
+            with time_limit_paused():
                 await self._sleep(min(seconds, LONGEST_NAP_SECONDS))
 
     async def _take(self, method: str, channel: str, holder: str) -> float:

@@ -10,7 +10,7 @@ from functools import partial
 import stamina
 
 from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown, Refused
-from grokdesk.records import Json, Place
+from grokdesk.records import Json, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.api import ATTEMPTS, SlackApi, Uncertain
 from grokdesk.slack.blocks import Content
@@ -30,7 +30,7 @@ class Slot:
     """One of the messages that make up an answer, a card or a post."""
 
     owner: str
-    place: Place
+    place: ThreadRef
     part: str = "0"
     is_last: bool = True
 
@@ -66,7 +66,7 @@ class Poster:
                 await self.post_markdown(_within(slot, number, is_last=False), part)
             await self.post_markdown(_within(slot, len(earlier), is_last=slot.is_last), last, after)
 
-    async def whisper(self, place: Place, user: str, content: Content) -> None:
+    async def whisper(self, place: ThreadRef, user: str, content: Content) -> None:
         """Show something to one person. Slack shows it in a thread only if that has replies."""
         thread = place.thread if await self._has_replies(place) else None
         where: Json = {"channel": place.channel, "thread_ts": thread, "user": user}
@@ -131,13 +131,13 @@ class Poster:
 
         return await self._once(slot, send)
 
-    async def _update(self, place: Place, ts: str, body: Json) -> None:
+    async def _update(self, place: ThreadRef, ts: str, body: Json) -> None:
         if len(text := body["text"]) > MAX_UPDATE_CHARACTERS:  # a card's verdict is at its end
             half = MAX_UPDATE_CHARACTERS // 2 - 1
             body = body | {"text": f"{text[:half]}…{text[-half:]}"}
         await self._api.call("chat.update", channel=place.channel, ts=ts, **body)
 
-    async def _has_replies(self, place: Place) -> bool:
+    async def _has_replies(self, place: ThreadRef) -> bool:
         if not place.thread:
             return False
         try:

@@ -22,7 +22,7 @@ class _Entry(Generic[T]):
     arrived_at: float  # not when it was asked for, since it may have waited a minute for quota
 
 
-class Recent(Generic[T]):
+class RefreshingCache(Generic[T]):
     """Gives nothing that arrived over `CACHE_SECONDS` ago. Callers share one look-up."""
 
     def __init__(

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.ports import Unseen
+from grokdesk.ports import NullProgress
 from grokdesk.records import Footer, Step
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.footer import footer_blocks
@@ -120,7 +120,7 @@ async def _wait(event: asyncio.Event, most_seconds: float | None) -> None:
             await event.wait()
 
 
-class DeliveredReply(Unseen):
+class DeliveredReply(NullProgress):
     """Stands in for an answer that was already whole in Slack when the bot went down."""
 
     def __init__(self, status: Status) -> None:

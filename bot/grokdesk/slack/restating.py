@@ -1,8 +1,8 @@
 """A question that leaves no message, as from a command, is posted so that it has a thread."""
 
 from grokdesk.core.admission import admit
-from grokdesk.core.desk import Desk
-from grokdesk.records import Json, Place, Request
+from grokdesk.core.desk import Services
+from grokdesk.records import Json, Request, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.intake import question_key
@@ -10,22 +10,22 @@ from grokdesk.slack.poster import Slot
 
 
 async def restate(
-    desk: Desk,
+    services: Services,
     chat: SlackChat,
     request: Request,
-    place: Place,
+    place: ThreadRef,
     *,
     heading: str,
     words: str,
     details: Json,
-) -> Place:
+) -> ThreadRef:
     """Show the person's `words` under a heading, ask the request's text there, give the thread."""
     shown = [*blocks.sections(heading), *blocks.literal(words, "quote")]
     content = blocks.Content(words, blocks.messages(shown)[0])
     ts = await chat.poster.post(Slot(request.key, place), content)
-    key, thread = question_key(place.channel, ts), Place(place.channel, place.thread or ts)
+    key, thread = question_key(place.channel, ts), ThreadRef(place.channel, place.thread or ts)
     question = Request(
         key, "answer", request.user, thread, request.text, turn=key, details=details | {"ts": ts}
     )
-    await admit(desk, question)
+    await admit(services, question)
     return thread

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Place, Step
+from grokdesk.records import Step, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.api import NotNow
 from grokdesk.slack.blocks import Content
@@ -20,7 +20,7 @@ _TASK_STATUS = {"running": "in_progress", "done": "complete", "failed": "error"}
 
 class MessageSequence:
     def __init__(
-        self, owner: str, place: Place, poster: Poster, new_stream: Callable[[], Stream]
+        self, owner: str, place: ThreadRef, poster: Poster, new_stream: Callable[[], Stream]
     ) -> None:
         self._owner = owner
         self._place = place

@@ -3,36 +3,36 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.errors import ChatRefused
-from grokdesk.records import Place, Request
+from grokdesk.records import Request, ThreadRef
 from grokdesk.slack.busy import turned_away
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.markup import link, plain
 from grokdesk.slack.restating import restate
 
 
-async def ask_about(desk: Desk, chat: SlackChat, request: Request) -> None:
+async def ask_about(services: Services, chat: SlackChat, request: Request) -> None:
     if not (about := request.details):  # forgotten while it waited
         return None
-    if await turned_away(desk, chat, request):
+    if await turned_away(services, chat, request):
         return None
-    if (await desk.directory.channel(request.place.channel, fresh=True)).has_bot:
+    if (await services.directory.channel(request.place.channel, fresh=True)).has_bot:
         is_root = about["ts"] == request.place.thread
         url = chat.me.link(request.place, about["ts"])
         subject = "About the first message in this thread." if is_root else f"About <{url}>"
         with suppress(ChatRefused):
-            return await _ask_in(request.place, subject, desk, chat, request)
+            return await _ask_in(request.place, subject, services, chat, request)
     lines = [f"About this message from <@{about['author']}>:"]
     lines += [f"&gt; {line}" for line in about["quote"].splitlines()]
     if about["has_files"]:
         lines.append("[Its files cannot be read from here.]")
-    dm = Place(await chat.directory.dm(request.user))
-    return await _ask_in(dm, "\n".join(lines), desk, chat, request)
+    dm = ThreadRef(await chat.directory.dm(request.user))
+    return await _ask_in(dm, "\n".join(lines), services, chat, request)
 
 
 async def _ask_in(
-    place: Place, subject: str, desk: Desk, chat: SlackChat, request: Request
+    place: ThreadRef, subject: str, services: Services, chat: SlackChat, request: Request
 ) -> None:
     message = link(chat.me.link(request.place, request.details["ts"]), "this message")
     heading = f"<@{request.user}> asked about {message}:"
@@ -40,4 +40,4 @@ async def _ask_in(
     words, details = plain(request.text, {}), {}
     if place != request.place:  # the message is quoted, and its internal-data mark must follow
         details["unfurled"] = [f"{request.place.channel}:{request.details['ts']}"]
-    await restate(desk, chat, question, place, heading=heading, words=words, details=details)
+    await restate(services, chat, question, place, heading=heading, words=words, details=details)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Place
+from grokdesk.records import ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.pacing_quotas import STATUS
 from grokdesk.store.posts import Posts
@@ -12,7 +12,7 @@ from grokdesk.store.posts import Posts
 class Status:
     """The intent is written first, so that a run after a crash knows to spend a call on it."""
 
-    def __init__(self, api: SlackApi, posts: Posts, owner: str, place: Place) -> None:
+    def __init__(self, api: SlackApi, posts: Posts, owner: str, place: ThreadRef) -> None:
         self.is_set: bool | None = None  # None while only the store can tell
         self._api = api
         self._posts = posts

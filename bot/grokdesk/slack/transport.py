@@ -24,7 +24,7 @@ from grokdesk.slack.api import SlackApi
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import Intake
 from grokdesk.slack.socket_mode import socket_mode
-from grokdesk.store.database import urgently
+from grokdesk.store.database import high_priority
 
 PING_SECONDS = 5.0
 
@@ -67,7 +67,7 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
 
     def listener(take: Callable[[Json], Awaitable[None]]) -> Callable[..., Awaitable[None]]:
         async def listen(body: Json, ack: AsyncAck) -> None:
-            with urgently():
+            with high_priority():
                 await take(body)
             await ack()
 

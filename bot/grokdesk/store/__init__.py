@@ -10,7 +10,7 @@ from grokdesk.store.claims import Claims
 from grokdesk.store.database import Database
 from grokdesk.store.erasure import Erasure
 from grokdesk.store.fetches import Provenance
-from grokdesk.store.heard import Heard
+from grokdesk.store.heard import SeenMessages
 from grokdesk.store.job_rows import JobRows
 from grokdesk.store.jobs import JobRecords
 from grokdesk.store.journal import Journal
@@ -38,7 +38,7 @@ class Store:
         self.backlog = Backlog(db)
         self.summaries = Summaries(db)
         self.transcript = Transcript(db)
-        self.heard = Heard(db)
+        self.seen = SeenMessages(db)
         self.provenance = Provenance(db)
         self.repairs = Repairs(db)
         self.turns = Turns(db)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import asdict, dataclass, field
 
 from grokdesk.records import Call, Json
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Repository, transaction
 
 PAGE_ROWS = 1000
 
@@ -71,7 +71,7 @@ def note_manifest(db: Database, settings: Json, by: str) -> None:
         add_entry(db, uuid.uuid4().hex, entry)
 
 
-class Audit(Section):
+class Audit(Repository):
     @transaction
     def note_call(self, call: Call) -> None:
         """Log a call that is kept nowhere else."""

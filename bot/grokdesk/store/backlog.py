@@ -3,10 +3,10 @@
 import time
 from dataclasses import replace
 
-from grokdesk.records import Place, Request
+from grokdesk.records import Request, ThreadRef
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.copies import erase_copies
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 from grokdesk.store.heard import rewind_forgettings, second_key
 from grokdesk.store.journal import add_request
 from grokdesk.store.turns import Ending, end_turn
@@ -14,17 +14,23 @@ from grokdesk.store.turns import Ending, end_turn
 _OPEN = "select count(*) from requests where body is not null and key = turn"
 
 
-class Backlog(Section):
+class Backlog(Repository):
     @transaction
-    def add(self, question: Request, *, most: int, most_each: int) -> Request | None:
+    def add(self, question: Request, *, most: int, max_per_user: int) -> Request | None:
         """Journal a question, or a refusal under its key. None means a second copy."""
         if self._is_known(question.key):
             return None
-        return self._add(question, most, most_each)
+        return self._add(question, most, max_per_user)
 
     @transaction
     def add_message(
-        self, question: Request, parts: frozenset[str], *, is_edit: bool, most: int, most_each: int
+        self,
+        question: Request,
+        parts: frozenset[str],
+        *,
+        is_edit: bool,
+        most: int,
+        max_per_user: int,
     ) -> Request | None:
         """`add`, but a copy is taken too, once, if the first was no question or lacked `parts`."""
         db, key = self.db, question.key
@@ -32,12 +38,12 @@ class Backlog(Section):
         if not rows:
             rewind_forgettings(db, float(question.details["ts"]))
             self._note_parts(question, parts)
-            return self._add(question, most, most_each)
+            return self._add(question, most, max_per_user)
         first, again = rows[0], replace(question, key=second_key(key), turn=second_key(key))
         if not (parts or is_edit) or self._is_known(again.key):
             return None
         if not first["turn"]:
-            return self._add(again, most, most_each) if is_edit else None
+            return self._add(again, most, max_per_user) if is_edit else None
         if first["ending"] or first["forgotten"] or not self._note_parts(question, parts):
             return None
         # A turn that has called an action stays, so that the model knows not to repeat it.
@@ -72,7 +78,12 @@ class Backlog(Section):
         details = {"thread": str(edited.place), "edited": edited.details["ts"]}
         corrections = [
             Request(
-                f"edit:{when}:{place}", "edit", "", Place.parse(place), turn="edit", details=details
+                f"edit:{when}:{place}",
+                "edit",
+                "",
+                ThreadRef.parse(place),
+                turn="edit",
+                details=details,
             )
             for place in places
         ]
@@ -89,7 +100,7 @@ class Backlog(Section):
         return decode(Request, body) if body else request, [decode(Request, e) for e in edits]
 
     @transaction
-    def has_room_for(self, request: Request, *, most: int, most_each: int) -> bool:
+    def has_room_for(self, request: Request, *, most: int, max_per_user: int) -> bool:
         """For a request that is to become a question. So are the earlier ones of its kind."""
         if self.db.value("select 1 from posts where owner = ?", request.key):
             return True  # it was taken on an earlier attempt, and its thread may be there
@@ -100,10 +111,10 @@ class Backlog(Section):
             request.key,
         )
         theirs = ahead.count(request.user)
-        return self._has_room(request.user, most - len(ahead), most_each - theirs)
+        return self._has_room(request.user, most - len(ahead), max_per_user - theirs)
 
-    def _add(self, question: Request, most: int, most_each: int) -> Request | None:
-        if not self._has_room(question.user, most, most_each):
+    def _add(self, question: Request, most: int, max_per_user: int) -> Request | None:
+        if not self._has_room(question.user, most, max_per_user):
             kind, details = f"busy_{question.kind}", {"ts": question.details.get("ts")}
             question = replace(question, kind=kind, text="", turn="", details=details)
         return question if add_request(self.db, question) else None
@@ -120,6 +131,6 @@ class Backlog(Section):
         ]
         return any(added)
 
-    def _has_room(self, user: str, most: int, most_each: int) -> bool:
+    def _has_room(self, user: str, most: int, max_per_user: int) -> bool:
         theirs = self.db.value(f"{_OPEN} and user_id = ?", user)
-        return bool(theirs < most_each and self.db.value(_OPEN) < most)
+        return bool(theirs < max_per_user and self.db.value(_OPEN) < most)

@@ -8,7 +8,7 @@ from grokdesk.records import Call, CallState, Outcome
 from grokdesk.store.audit import audit_call
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.copies import ERASED_RESULT, is_result_erased
-from grokdesk.store.database import Database, Section, patient, transaction
+from grokdesk.store.database import Database, Repository, retry_on_outage, transaction
 from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import touch_thread
 
@@ -74,7 +74,7 @@ def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes
         audit_call(db, replace(done, arguments=call.arguments) if is_kept else done)
 
 
-class Calls(Section):
+class Calls(Repository):
     @transaction
     def get(self, call_id: str) -> Call | None:
         return next(iter(calls_where(self.db, "id = ?", call_id)), None)
@@ -107,7 +107,7 @@ class Calls(Section):
     def move(self, /, call: Call, state: CallState, **changes: Any) -> Call | None:
         return move_call(self.db, call, state, **changes)
 
-    @patient
+    @retry_on_outage
     @transaction
     def finish(self, /, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
         finish_call(self.db, call, outcome, text, **changes)

@@ -3,12 +3,12 @@
 import hashlib
 import time
 
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 
 CLOCK_SKEW_SECONDS = 30  # between replicas
 
 
-class Claims(Section):
+class Claims(Repository):
     @transaction
     def take(self, key: str, holder: str, seconds: float) -> bool:
         now = time.time()

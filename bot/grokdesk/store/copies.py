@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from grokdesk.records import Call, Item, Place
+from grokdesk.records import Call, Item, ThreadRef
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Database
 from grokdesk.store.threads import drop_chain
@@ -12,7 +12,7 @@ ERASED_RESULT = "[This result held a message that has since been changed or eras
 _ERASED = "erased"
 
 
-def record_copies(db: Database, holder: str, place: Place, sources: Iterable[str]) -> None:
+def record_copies(db: Database, holder: str, place: ThreadRef, sources: Iterable[str]) -> None:
     """Note what a transcript item (by its key) or a call's result (by its id) holds."""
     for source in sources:
         db.insert("copies", source=source, holder=holder, place=str(place))

@@ -17,9 +17,9 @@ from grokdesk.records import Json
 
 T = TypeVar("T")
 P = ParamSpec("P")
-S = TypeVar("S", bound="Section")
+S = TypeVar("S", bound="Repository")
 
-MOST_AHEAD = 4  # the ordinary transactions that an urgent one can find ahead of it
+MAX_AHEAD = 4  # the ordinary transactions that an urgent one can find ahead of it
 PATIENCE_SECONDS = 600
 RETRY_SECONDS = 0.25
 
@@ -27,7 +27,7 @@ _is_urgent = contextvars.ContextVar("is_urgent", default=False)
 
 
 @contextmanager
-def urgently() -> Iterator[None]:
+def high_priority() -> Iterator[None]:
     """Somebody outside is waiting, so these transactions overtake the turns' own."""
     token = _is_urgent.set(True)
     try:
@@ -59,7 +59,7 @@ class Database(ABC):
         # Each is called as a transaction begins, in its caller's context, and raises to refuse it.
         self.guards: list[Callable[[], None]] = []
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
-        self._ordinary = asyncio.Semaphore(MOST_AHEAD)
+        self._ordinary = asyncio.Semaphore(MAX_AHEAD)
 
     @abstractmethod
     async def open(self) -> None:
@@ -130,7 +130,7 @@ class Database(ABC):
         return asyncio.get_running_loop().run_in_executor(self._thread, context.run, work)
 
 
-class Section:
+class Repository:
     """The queries on one subject."""
 
     def __init__(self, db: Database) -> None:
@@ -149,7 +149,9 @@ def transaction(
     return run
 
 
-def patient(step: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+def retry_on_outage(
+    step: Callable[P, Coroutine[Any, Any, T]],
+) -> Callable[P, Coroutine[Any, Any, T]]:
     """Wait out an outage, for a transaction that records what is already done or paid for."""
 
     @functools.wraps(step)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from grokdesk.records import Call, Notice, Place, Request
+from grokdesk.records import Call, Notice, Request, ThreadRef
 from grokdesk.store.audit import Entry, add_entry, blank_arguments
 from grokdesk.store.calls import (
     FORGOTTEN_BY_ADMIN,
@@ -12,7 +12,7 @@ from grokdesk.store.calls import (
 )
 from grokdesk.store.codec import encode
 from grokdesk.store.copies import erase_copies
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 from grokdesk.store.heard import record_forgetting
 from grokdesk.store.jobs import erase_jobs
 from grokdesk.store.journal import pending_requests
@@ -29,7 +29,7 @@ class Scope:
     """Whose content, and where. What is left out does not narrow it."""
 
     user: str = ""
-    place: Place | None = None
+    place: ThreadRef | None = None
 
     def __post_init__(self) -> None:
         if not (self.user or self.place):
@@ -44,11 +44,11 @@ def _where(**columns: object) -> tuple[str, list[str]]:
     return " and ".join(f"{name} = ?" for name in given), list(given.values())
 
 
-class Erasure(Section):
+class Erasure(Repository):
     @transaction
     def erase(self, order: Request, scope: Scope, *, by_admin: bool) -> bool:
         """Carry out an order, once. True means that an affected thread still has a turn at work."""
-        db, thread = self.db, scope.place or Place("")
+        db, thread = self.db, scope.place or ThreadRef("")
         entry = Entry(
             kind="forget",
             user_id=order.user,
@@ -79,7 +79,7 @@ class Erasure(Section):
         db = self.db
         found = "select user_id, place from requests where key = ? and key = turn and forgotten = 0"
         for question in db.rows(found, turn):
-            thread = Place.parse(question["place"])
+            thread = ThreadRef.parse(question["place"])
             for call in calls_where(db, "turn = ?", turn):
                 erase_jobs(db, "id = ?", call.id)
                 delete_schedules(db, "id = ?", call.id[:12])

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from grokdesk.records import Json, Place
+from grokdesk.records import Json, ThreadRef
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.copies import record_copies
-from grokdesk.store.database import Database, Section, patient, transaction
+from grokdesk.store.database import Database, Repository, retry_on_outage, transaction
 
 
 @dataclass(frozen=True)
@@ -18,38 +18,38 @@ class Fetch:
     audiences: tuple[Json, ...] = ()  # the parts of the action that had lists of their own
 
 
-def record_fetch(db: Database, place: Place, fetch: Fetch) -> None:
+def record_fetch(db: Database, place: ThreadRef, fetch: Fetch) -> None:
     db.insert("fetches", place=str(place), key=fetch.key, body=encode(fetch))
 
 
-def fetches_in(db: Database, place: Place) -> tuple[Fetch, ...]:
+def fetches_in(db: Database, place: ThreadRef) -> tuple[Fetch, ...]:
     bodies = db.column("select body from fetches where place = ? order by key", str(place))
     return tuple(decode(Fetch, body) for body in bodies)
 
 
-class Provenance(Section):
+class Provenance(Repository):
     """Records where data came from, and where the bot has put it."""
 
-    @patient
+    @retry_on_outage
     @transaction
-    def add_fetch(self, place: Place, fetch: Fetch) -> None:
+    def add_fetch(self, place: ThreadRef, fetch: Fetch) -> None:
         record_fetch(self.db, place, fetch)
 
     @transaction
-    def add_copies(self, holder: str, place: Place, sources: Iterable[str]) -> None:
+    def add_copies(self, holder: str, place: ThreadRef, sources: Iterable[str]) -> None:
         record_copies(self.db, holder, place, sources)
 
     @transaction
-    def pass_on_mark(self, place: Place, owner: str) -> None:
+    def pass_on_mark(self, place: ThreadRef, owner: str) -> None:
         """If this thread is marked, so is whatever will be posted or uploaded under this key."""
         if self._is_private(place):
             self.db.insert("marked", id=owner)
 
     @transaction
-    def any_marked(self, threads: Iterable[Place], ids: Iterable[str]) -> bool:
+    def any_marked(self, threads: Iterable[ThreadRef], ids: Iterable[str]) -> bool:
         """Whether any of these threads, messages (by time stamp) or files holds internal data."""
         is_marked = (self.db.value("select 1 from marked where id = ?", each) for each in ids)
         return any(map(self._is_private, threads)) or any(is_marked)
 
-    def _is_private(self, place: Place) -> bool:
+    def _is_private(self, place: ThreadRef) -> bool:
         return bool(self.db.value("select private from threads where place = ?", str(place)))

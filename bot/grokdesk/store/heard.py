@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass
 
-from grokdesk.records import Item, Place, Request
+from grokdesk.records import Item, Request, ThreadRef
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.copies import erase_copies
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Repository, transaction
 from grokdesk.store.threads import drop_chain
 
 _AGAIN = ":again"
@@ -33,7 +33,7 @@ def second_key(key: str) -> str:
     return key + _AGAIN
 
 
-def record_heard(db: Database, key: str, request: Request, item: Item) -> None:
+def record_seen(db: Database, key: str, request: Request, item: Item) -> None:
     for message in item.messages:
         db.insert("heard", item=key, message=message, place=str(request.place), turn=request.turn)
     if item.read_until:
@@ -41,7 +41,7 @@ def record_heard(db: Database, key: str, request: Request, item: Item) -> None:
         db.execute(sql, item.read_until, str(request.place))
 
 
-def record_forgetting(db: Database, user: str, place: Place | None) -> None:
+def record_forgetting(db: Database, user: str, place: ThreadRef | None) -> None:
     """The chat still has the words, so they would otherwise be read again."""
     scope = f"{user}/{place or ''}"
     db.execute("delete from forgettings where scope = ?", scope)
@@ -55,21 +55,23 @@ def rewind_forgettings(db: Database, chat_time: float) -> None:
     db.execute(sql, now, now + _CLOCK_SKEW_MICROSECONDS)
 
 
-class Heard(Section):
+class SeenMessages(Repository):
     @transaction
-    def until(self, place: Place) -> str | None:
+    def until(self, place: ThreadRef) -> str | None:
         """Where to read on from. An erasure can leave gaps anywhere, so then it is all read."""
         sql = "select read_until from threads where place = ? and erasures = 0"
         return self.db.value(sql, str(place)) or None
 
     @transaction
-    def past(self, place: Place) -> Past:
+    def past(self, place: ThreadRef) -> Past:
         messages = self.db.column("select message from heard where place = ?", str(place))
         keys = self.db.column("select key from requests where place = ? and key = turn", str(place))
         return Past(set(messages), {key.removesuffix(_AGAIN) for key in keys})
 
     @transaction
-    def forgotten_until(self, sources: set[tuple[str, Place]]) -> dict[tuple[str, Place], float]:
+    def forgotten_until(
+        self, sources: set[tuple[str, ThreadRef]]
+    ) -> dict[tuple[str, ThreadRef], float]:
         """For each author in a thread, the time up to which their words are forgotten."""
         latest = "select coalesce(max(microseconds), 0) from forgettings where scope in (?, ?, ?)"
         return {
@@ -78,7 +80,7 @@ class Heard(Section):
         }
 
     @transaction
-    def unsay(self, message: str) -> None:
+    def remove_message(self, message: str) -> None:
         """Take a deleted message out of every transcript that has read it."""
         copies = "items where role = 'user' and key in (select item from heard where message = ?)"
         for place in self.db.column(f"select distinct place from {copies}", message):
@@ -87,7 +89,7 @@ class Heard(Section):
         erase_copies(self.db, message)
 
     @transaction
-    def copies(self, place: Place, message: str, question: str) -> list[Copy]:
+    def copies(self, place: ThreadRef, message: str, question: str) -> list[Copy]:
         """Where a transcript holds a message: as something read, or as the question of this key."""
         rows = self.db.rows(
             """select items.key, items.body, requests.user_id
@@ -110,7 +112,7 @@ class Heard(Section):
             drop_chain(self.db, row["place"], row["id"])
 
     @transaction
-    def has_answered(self, place: Place) -> bool:
+    def has_answered(self, place: ThreadRef) -> bool:
         answer = "select 1 from items where place = ? and role = 'assistant' limit 1"
         return bool(self.db.value(answer, str(place)))
 

@@ -8,7 +8,7 @@ from grokdesk.records import Item, Json, Request, Usage
 from grokdesk.records.limits import Reading, Reservation
 from grokdesk.store.audit import add_entry
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Section, patient, transaction
+from grokdesk.store.database import Repository, retry_on_outage, transaction
 from grokdesk.store.jobs import change_job, job_by_id
 from grokdesk.store.spend import Basis, Spend
 
@@ -51,7 +51,7 @@ class Slice:
         return self.held.id
 
 
-class JobRows(Section):
+class JobRows(Repository):
     """A change that names a slice does nothing once that slice is closed."""
 
     @transaction
@@ -112,7 +112,7 @@ class JobRows(Section):
         if (now := self._current(part)) and not now.batch:
             self._save(replace(now, batch=batch))
 
-    @patient
+    @retry_on_outage
     @transaction
     def record(self, part: Slice, answers: Sequence[tuple[Row, Usage, Basis]]) -> None:
         """Keep each row's next state together with what it cost, once."""

@@ -4,10 +4,10 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from grokdesk.records import Place
+from grokdesk.records import ThreadRef
 from grokdesk.store.audit import Entry, add_entry
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Repository, transaction
 
 # Stopped: a limit was reached. Failed: xAI or the manifest refused it, or no row succeeded.
 State = Literal["loading", "draft", "running", "done", "cancelled", "stopped", "failed"]
@@ -17,7 +17,7 @@ State = Literal["loading", "draft", "running", "done", "cancelled", "stopped", "
 class Job:
     id: str
     user: str
-    place: Place
+    place: ThreadRef
     name: str  # the file's
     total: int  # rows
     plan: str = field(repr=False)  # the engine's own; empty once erased
@@ -73,7 +73,7 @@ def erase_jobs(db: Database, condition: str, *values: object) -> list[Job]:
     return jobs
 
 
-class JobRecords(Section):
+class JobRecords(Repository):
     @transaction
     def add(self, job: Job) -> None:
         self.db.insert(

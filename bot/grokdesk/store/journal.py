@@ -6,7 +6,7 @@ from dataclasses import replace
 from grokdesk.records import Request
 from grokdesk.store.audit import Entry, add_entry
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Repository, transaction
 
 
 def add_request(db: Database, request: Request) -> bool:
@@ -16,7 +16,7 @@ def add_request(db: Database, request: Request) -> bool:
         user_id=request.user,
         place=str(request.place),
         turn=request.turn,
-        body=encode(replace(request, reply_url="", is_untouched=False)),
+        body=encode(replace(request, reply_url="", is_first_attempt=False)),
         due_at=request.due_at,
         created_at=time.time(),
     )
@@ -37,13 +37,13 @@ def is_forgotten(db: Database, turn: str) -> bool:
     return bool(db.value("select forgotten from requests where key = ?", turn))
 
 
-class Journal(Section):
+class Journal(Repository):
     @transaction
     def add(self, request: Request) -> bool:
         return add_request(self.db, request)
 
     @transaction
-    def bar(self, request: Request) -> None:
+    def tombstone(self, request: Request) -> None:
         """Make sure that a request is never taken, if it has not been already."""
         if add_request(self.db, request):
             finish_request(self.db, request.key)

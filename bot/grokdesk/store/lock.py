@@ -11,7 +11,7 @@ from grokdesk.store.location import is_postgres
 
 
 @contextmanager
-def sole_bot(location: str) -> Iterator[None]:
+def exclusive_lock(location: str) -> Iterator[None]:
     """Hold a lock that the system frees when the process ends, however it ends."""
     if is_postgres(location):  # any number may share it
         yield

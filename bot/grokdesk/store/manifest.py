@@ -8,7 +8,7 @@ from typing import Any
 from grokdesk.config.changes import carried_over, with_setting
 from grokdesk.records import Json
 from grokdesk.store.audit import note_manifest
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 
 # Raises SetupError to refuse a manifest. Otherwise returns its settings, for the audit log.
 Vet = Callable[[Json], Json]
@@ -22,7 +22,7 @@ class Seed:
     digest: str
 
 
-class StoredManifest(Section):
+class StoredManifest(Repository):
     @transaction
     def get(self) -> Json | None:
         settings = self.db.value("select settings from manifest")

@@ -7,7 +7,7 @@ from pathlib import Path
 from grokdesk.errors import SetupError
 from grokdesk.store.database import Database
 from grokdesk.store.location import postgres_at
-from grokdesk.store.lock import sole_bot
+from grokdesk.store.lock import exclusive_lock
 from grokdesk.store.migrations import MIGRATIONS
 
 
@@ -17,7 +17,7 @@ async def move(path: Path, url: str) -> dict[str, int]:
     import psycopg
 
     try:
-        with sole_bot(str(path)), closing(_reading(path)) as source:
+        with exclusive_lock(str(path)), closing(_reading(path)) as source:
             tables = _tables(source)
 
             def copy() -> dict[str, int]:

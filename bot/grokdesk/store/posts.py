@@ -3,24 +3,26 @@
 import time
 from dataclasses import dataclass
 
-from grokdesk.records import Place
-from grokdesk.store.database import Section, transaction
+from grokdesk.records import ThreadRef
+from grokdesk.store.database import Repository, transaction
 
 
 @dataclass(frozen=True)
 class Post:
     key: str
     owner: str
-    place: Place
+    place: ThreadRef
     streamed: bool
     ts: str  # the chat's own id for it, once known
     complete: bool
     created_at: float
 
 
-class Posts(Section):
+class Posts(Repository):
     @transaction
-    def begin(self, key: str, owner: str, place: Place, *, streamed: bool = False) -> Post | None:
+    def begin(
+        self, key: str, owner: str, place: ThreadRef, *, streamed: bool = False
+    ) -> Post | None:
         """Record an intent. If there already is one, return it."""
         is_new = self.db.insert(
             "posts",
@@ -54,7 +56,7 @@ class Posts(Section):
         return self._where("owner = ?", owner)
 
     @transaction
-    def known(self, place: Place) -> set[str]:
+    def known(self, place: ThreadRef) -> set[str]:
         return set(self.db.column("select ts from posts where place = ?", str(place)))
 
     def _where(self, condition: str, value: str) -> list[Post]:
@@ -62,7 +64,7 @@ class Posts(Section):
             Post(
                 row["key"],
                 row["owner"],
-                Place.parse(row["place"]),
+                ThreadRef.parse(row["place"]),
                 bool(row["streamed"]),
                 row["ts"],
                 bool(row["complete"]),

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Repository, transaction
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def _key(day: str, scope: str) -> str:
     return f"{day}:{scope}"
 
 
-class Raises(Section):
+class Raises(Repository):
     @transaction
     def offer(self, offer: Raise) -> Raise:
         """Fix the amount, unless the limit already has its raise for the day."""

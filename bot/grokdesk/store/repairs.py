@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from grokdesk.records import Attachment, Item, Request
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 from grokdesk.store.transcript import Transcript
 
 
-class Repairs(Section):
+class Repairs(Repository):
     @transaction
     def note_once(self, request: Request, note: Item) -> bool:
         """Add a note, unless the thread already has it. True if it is new."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from grokdesk.records import Report
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 from grokdesk.store.journal import is_forgotten
 
 
@@ -21,7 +21,7 @@ def _matching(words: str) -> tuple[str, list[str]]:
     return " and ".join(["1 = 1"] + ["words like ? escape '!'"] * len(patterns)), patterns
 
 
-class Reports(Section):
+class Reports(Repository):
     @transaction
     def save(self, report: Report) -> None:
         if is_forgotten(self.db, report.turn):

@@ -2,18 +2,18 @@
 
 import uuid
 
-from grokdesk.records import Place, Request, Usage
+from grokdesk.records import Request, ThreadRef, Usage
 from grokdesk.store.audit import Entry, add_entry
-from grokdesk.store.database import Database, Section, patient, transaction
+from grokdesk.store.database import Database, Repository, retry_on_outage, transaction
 from grokdesk.store.journal import is_forgotten
 
 
-def condemn_responses(db: Database, place: str) -> None:
+def mark_for_deletion(db: Database, place: str) -> None:
     db.execute("update responses set condemned = 1 where place = ?", place)
 
 
-class Responses(Section):
-    @patient
+class Responses(Repository):
+    @retry_on_outage
     @transaction
     def record(self, request: Request, erasures: int, usage: Usage) -> None:
         """Note what a request left at the provider and ran there, however it ended."""
@@ -36,7 +36,7 @@ class Responses(Section):
             add_entry(db, uuid.uuid4().hex, entry, request.turn, is_effect=tool == "mcp")
 
     @transaction
-    def erasures(self, place: Place) -> int:
+    def erasures(self, place: ThreadRef) -> int:
         """The count to give to `record`, read before the request is sent."""
         return self.db.value("select erasures from threads where place = ?", str(place)) or 0
 
@@ -46,7 +46,7 @@ class Responses(Section):
         return self.db.column(sql, after, limit)
 
     @transaction
-    def count_condemned(self) -> int:
+    def count_pending_delete(self) -> int:
         return int(self.db.value("select count(*) from responses where condemned = 1"))
 
     @transaction

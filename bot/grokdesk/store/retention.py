@@ -1,10 +1,10 @@
 """Removing what has grown old. Each step takes one small batch, and says how large it was."""
 
-from grokdesk.records import Place
+from grokdesk.records import ThreadRef
 from grokdesk.store.audit import blank_arguments
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 from grokdesk.store.jobs import erase_jobs
-from grokdesk.store.responses import condemn_responses
+from grokdesk.store.responses import mark_for_deletion
 
 BATCH = 50
 
@@ -13,7 +13,7 @@ _NOTHING_PENDING = """place not in (select place from requests where body is not
 _THREAD_IS_GONE = "not exists (select 1 from threads where threads.place = old.place)"
 
 
-class Retention(Section):
+class Retention(Repository):
     @transaction
     def threads(self, before: float) -> int:
         places = self.db.column(
@@ -24,9 +24,9 @@ class Retention(Section):
         for place in places:
             for table in ("items", "heard", "calls", "fetches", "copies", "threads"):
                 self.db.execute(f"delete from {table} where place = ?", place)
-            thread = Place.parse(place)
+            thread = ThreadRef.parse(place)
             blank_arguments(self.db, "channel = ? and thread = ?", thread.channel, thread.thread)
-            condemn_responses(self.db, place)
+            mark_for_deletion(self.db, place)
             self.db.insert("unscrubbed", key=f"retention:{before}")
         return len(places)
 

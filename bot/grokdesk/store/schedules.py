@@ -5,10 +5,10 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from grokdesk.records import Place, Request
+from grokdesk.records import Request, ThreadRef
 from grokdesk.store.audit import Entry, add_entry
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Repository, transaction
 from grokdesk.store.journal import add_request
 
 
@@ -16,7 +16,7 @@ from grokdesk.store.journal import add_request
 class Schedule:
     id: str
     owner: str
-    origin: Place  # the thread in which it was asked for
+    origin: ThreadRef  # the thread in which it was asked for
     task: str
     channel: str  # empty for the owner's direct messages
     cron: str  # empty for a one-off
@@ -41,7 +41,7 @@ class Schedule:
         """The request that begins its next run."""
         if self.next_at is None:
             return None
-        key, place = f"schedule:{self.id}:{self.occasion}", Place("", self.id)
+        key, place = f"schedule:{self.id}:{self.occasion}", ThreadRef("", self.id)
         return Request(key, "schedule_due", self.owner, place, self.id, due_at=self.next_at)
 
 
@@ -67,7 +67,7 @@ def _drop_alarm(db: Database, schedule: Schedule) -> None:
         db.execute("delete from requests where key = ?", alarm.key)
 
 
-class Schedules(Section):
+class Schedules(Repository):
     @transaction
     def get(self, schedule_id: str) -> Schedule | None:
         return self._get(schedule_id)

@@ -8,7 +8,7 @@ from typing import Literal
 from grokdesk.records import Json, Request, Usage
 from grokdesk.records.limits import Meter, Reading, Reservation
 from grokdesk.store import holds
-from grokdesk.store.database import Section, patient, transaction
+from grokdesk.store.database import Repository, retry_on_outage, transaction
 from grokdesk.store.journal import add_request
 from grokdesk.store.spend_line import SpendLine
 
@@ -31,7 +31,7 @@ class NoRoomYet(Exception):
     """Only the requests in flight are in a reservation's way, so try again shortly."""
 
 
-class Spend(Section):
+class Spend(Repository):
     @cached_property
     def line(self) -> SpendLine:
         return SpendLine(self.db)
@@ -74,7 +74,7 @@ class Spend(Section):
             raise NoRoomYet
         self._book(held)
 
-    @patient
+    @retry_on_outage
     @transaction
     def settle(
         self, held: Reservation, usage: Usage, basis: Basis, warning: Callable[[Reading], Request]

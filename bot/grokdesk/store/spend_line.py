@@ -10,7 +10,7 @@ import structlog
 
 from grokdesk.errors import StoreUnavailable
 from grokdesk.store import holds
-from grokdesk.store.database import Database, urgently
+from grokdesk.store.database import Database, high_priority
 
 RENEW_SECONDS = 5
 LOOK_SECONDS = 1  # nothing announces a lapsed hold, a raise, or another process on SQLite
@@ -80,7 +80,7 @@ class SpendLine:
             self._changed.clear()
             if (waiting := dict(self._waiting)) or self._is_due():
                 try:
-                    with suppress(StoreUnavailable), urgently():
+                    with suppress(StoreUnavailable), high_priority():
                         for id in waiting.keys() - await self._db.run(look):
                             waiting[id].set()
                 except Exception:  # without this task, nobody in line would ever wake

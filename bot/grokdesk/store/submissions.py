@@ -8,7 +8,7 @@ from grokdesk.records import BatchStatus, Request, Usage
 from grokdesk.records.limits import Reading, Reservation
 from grokdesk.store.audit import Entry, add_entry
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 from grokdesk.store.spend import Basis, Spend
 
 _BY_ID = "select body from submissions where id = ?"
@@ -47,7 +47,7 @@ class Submission:
         return self.state not in ("unsent", "running")
 
 
-class Submissions(Section):
+class Submissions(Repository):
     @transaction
     def add(self, file: Submission, held: Reservation) -> None:
         Spend(self.db).hold(held)

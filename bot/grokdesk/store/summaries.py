@@ -5,7 +5,7 @@ from itertools import groupby
 
 from grokdesk.records import Item, Request
 from grokdesk.store.codec import decode
-from grokdesk.store.database import Section, patient, transaction
+from grokdesk.store.database import Repository, retry_on_outage, transaction
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class History:
     erasures: int
 
 
-class Summaries(Section):
+class Summaries(Repository):
     @transaction
     def history(self, request: Request) -> History:
         place = str(request.place)
@@ -51,7 +51,7 @@ class Summaries(Section):
             erasures=thread["erasures"],
         )
 
-    @patient
+    @retry_on_outage
     @transaction
     def save(self, request: Request, read: History, summary: str, last_item: int) -> bool:
         """Keep a summary and end the chain, unless something that it may hold has been erased."""

@@ -4,12 +4,12 @@ import time
 import uuid
 from dataclasses import replace
 
-from grokdesk.records import Item, Place
+from grokdesk.records import Item, ThreadRef
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.database import Database
 
 
-def touch_thread(db: Database, place: Place, *, private: bool, source: str = "") -> None:
+def touch_thread(db: Database, place: ThreadRef, *, private: bool, source: str = "") -> None:
     db.execute(
         """insert into threads (place, updated_at, private, only_source) values (?, ?, ?, ?)
            on conflict (place) do update set updated_at = excluded.updated_at,

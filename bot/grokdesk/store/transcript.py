@@ -5,13 +5,13 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from grokdesk.records import Call, CallState, Item, Outcome, Place, Request, Usage
+from grokdesk.records import Call, CallState, Item, Outcome, Request, ThreadRef, Usage
 from grokdesk.store.calls import add_call, calls_where
 from grokdesk.store.codec import decode, encode
 from grokdesk.store.copies import record_copies
-from grokdesk.store.database import Database, Section, patient, transaction
+from grokdesk.store.database import Database, Repository, retry_on_outage, transaction
 from grokdesk.store.fetches import Fetch, fetches_in
-from grokdesk.store.heard import record_heard
+from grokdesk.store.heard import record_seen
 from grokdesk.store.journal import is_forgotten
 from grokdesk.store.threads import drop_blobs, drop_chain, touch_thread
 
@@ -22,11 +22,11 @@ _WITHHELD = (
 )
 _NOT_RESENT = "\n[No longer attached, for lack of room: {}. If you need it, ask for it again.]"
 
-MOST_ATTACHED_BYTES = 14 * 2**20  # as base64. With the text, a request must stay under 20 MiB.
+MAX_ATTACHED_BYTES = 14 * 2**20  # as base64. With the text, a request must stay under 20 MiB.
 
 
 @dataclass(frozen=True)
-class Marks:
+class ThreadFlags:
     """What policy needs to know of a thread's past."""
 
     private: bool = False
@@ -56,7 +56,7 @@ _NOTHING = Withheld()
 
 
 @dataclass(frozen=True)
-class Unsent:
+class PendingInput:
     """What the next model request must carry."""
 
     items: tuple[Item, ...]
@@ -64,7 +64,7 @@ class Unsent:
     tokens: int  # already in the chain
     settings: str
     erasures: int
-    marks: Marks  # read with the items, so it knows of any private one among them
+    marks: ThreadFlags  # read with the items, so it knows of any private one among them
 
 
 def erase_turn(db: Database, turn: str) -> None:
@@ -93,7 +93,7 @@ def _withholding(items: dict[str, Item], withheld: Withheld) -> Iterator[Item]:
 
 
 def _with_newest_attachments(items: list[Item]) -> tuple[Item, ...]:
-    room, fitted = MOST_ATTACHED_BYTES, []
+    room, fitted = MAX_ATTACHED_BYTES, []
     for item in reversed(items):
         room -= sum(len(attachment.data) for attachment in item.attachments)
         if item.attachments and room < 0:
@@ -104,7 +104,7 @@ def _with_newest_attachments(items: list[Item]) -> tuple[Item, ...]:
     return tuple(reversed(fitted))
 
 
-class Transcript(Section):
+class Transcript(Repository):
     @transaction
     def add(self, request: Request, label: str, items: Sequence[Item]) -> None:
         """Add items, unless the request has already added those with this label."""
@@ -121,7 +121,9 @@ class Transcript(Section):
             self._append(f"{key}:{number}", request, item)
 
     @transaction
-    def unsent(self, place: Place, settings: str, withheld: Withheld = _NOTHING) -> Unsent:
+    def unsent(
+        self, place: ThreadRef, settings: str, withheld: Withheld = _NOTHING
+    ) -> PendingInput:
         self._tell_outcomes(place)
         if withheld:  # a chain serves only requests that leave out the same
             settings = f"{settings} {withheld}"
@@ -140,11 +142,11 @@ class Transcript(Section):
         if thread["summary"] and not thread["response_id"]:
             items = (Item("note", _WITHHELD if withheld else _SUMMARY + thread["summary"]), *items)
         chain, tokens, erasures = thread["response_id"], thread["tokens"], thread["erasures"]
-        return Unsent(items, chain, tokens, settings, erasures, self._marks(place))
+        return PendingInput(items, chain, tokens, settings, erasures, self._marks(place))
 
-    @patient
+    @retry_on_outage
     @transaction
-    def save(self, request: Request, sent: Unsent, answer: Item, usage: Usage) -> None:
+    def save(self, request: Request, sent: PendingInput, answer: Item, usage: Usage) -> None:
         """Keep the model's answer, its calls and the chain together, or none of them."""
         if self.db.value("select ending from requests where key = ?", request.key):
             return
@@ -182,19 +184,19 @@ class Transcript(Section):
         )
 
     @transaction
-    def drop_chain(self, place: Place) -> None:
+    def drop_chain(self, place: ThreadRef) -> None:
         """Nothing was erased, so the summary stays."""
         self.db.execute("update threads set response_id = '' where place = ?", str(place))
         drop_blobs(self.db, str(place))
 
-    @patient
+    @retry_on_outage
     @transaction
-    def mark_private(self, place: Place, source: str = "") -> None:
+    def mark_private(self, place: ThreadRef, source: str = "") -> None:
         """Mark a thread as holding internal data, which may be from one private server tool."""
         touch_thread(self.db, place, private=True, source=source)
 
     @transaction
-    def items(self, place: Place) -> list[Item]:
+    def items(self, place: ThreadRef) -> list[Item]:
         """All of a thread, with the results that the model has yet to be told."""
         bodies = self.db.column("select body from items where place = ? order by id", str(place))
         untold = calls_where(self.db, "place = ? and told = 0 and outcome = 'done'", str(place))
@@ -202,17 +204,17 @@ class Transcript(Section):
         return [*(decode(Item, body) for body in bodies), *results]
 
     @transaction
-    def marks(self, place: Place) -> Marks:
+    def marks(self, place: ThreadRef) -> ThreadFlags:
         return self._marks(place)
 
-    def _marks(self, place: Place) -> Marks:
+    def _marks(self, place: ThreadRef) -> ThreadFlags:
         marked = "select only_source from threads where place = ? and private = 1"
         source = self.db.value(marked, str(place))
         unsure = calls_where(self.db, "place = ? and outcome = ?", str(place), Outcome.UNKNOWN)
         names = frozenset(call.name for call in unsure)
-        return Marks(source is not None, names, source or "", fetches_in(self.db, place))
+        return ThreadFlags(source is not None, names, source or "", fetches_in(self.db, place))
 
-    def _tell_outcomes(self, place: Place) -> None:
+    def _tell_outcomes(self, place: ThreadRef) -> None:
         """Give every call exactly one tool result. An outcome that comes after it is a note."""
         if not self.db.value("select 1 from calls where place = ? and told = 0", str(place)):
             return
@@ -251,5 +253,5 @@ class Transcript(Section):
             body=encode(item),
         )
         touch_thread(self.db, request.place, private=item.private)
-        record_heard(self.db, key, request, item)
+        record_seen(self.db, key, request, item)
         record_copies(self.db, key, request.place, item.copy_of)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from grokdesk.records import Call, CallState, Item, Notice, Outcome, Place, Request
+from grokdesk.records import Call, CallState, Item, Notice, Outcome, Request, ThreadRef
 from grokdesk.store.calls import calls_where, finish_call
 from grokdesk.store.codec import decode, encode
-from grokdesk.store.database import Database, Section, transaction
+from grokdesk.store.database import Database, Repository, transaction
 from grokdesk.store.journal import add_request, pending_requests
 from grokdesk.store.transcript import Transcript, erase_turn
 
@@ -22,11 +22,11 @@ class Ending:
 
 
 @dataclass(frozen=True)
-class Standing:
+class TurnState:
     """A turn as one of its requests finds it."""
 
     ending: Ending | None
-    is_heard: bool  # its question is in the transcript
+    has_question: bool  # its question is in the transcript
     answers: tuple[Item, ...]  # one for each round of the whole turn
     said: tuple[Item, ...]  # those that belong in this request's reply
     calls: tuple[Call, ...]  # of the whole turn
@@ -43,7 +43,7 @@ class Standing:
         return not (self.ending or answered or withdrawn or self.is_waiting)
 
 
-UNTOUCHED = Standing(None, is_heard=False, answers=(), said=(), calls=(), remote_is_open=False)
+NEW_TURN = TurnState(None, has_question=False, answers=(), said=(), calls=(), remote_is_open=False)
 
 
 def end_turn(db: Database, turn: str, ending: Ending, by: str) -> None:
@@ -68,7 +68,7 @@ def _open_turns(db: Database, chosen: Callable[[Request | Call], bool]) -> set[s
     return {piece.turn for piece in work if piece.turn and chosen(piece)}
 
 
-def _standing(db: Database, request: Request) -> Standing:
+def _turn_state(db: Database, request: Request) -> TurnState:
     own = db.rows("select ending, remote_open from requests where key = ?", request.key)
     ending = own[0]["ending"] if own else None
     rows = db.rows(
@@ -76,9 +76,9 @@ def _standing(db: Database, request: Request) -> Standing:
         request.turn,
     )
     answers = [(row["request"], decode(Item, row["body"])) for row in rows]
-    return Standing(
+    return TurnState(
         ending=decode(Ending, ending) if ending else None,
-        is_heard=bool(db.value("select 1 from items where turn = ? limit 1", request.turn)),
+        has_question=bool(db.value("select 1 from items where turn = ? limit 1", request.turn)),
         answers=tuple(item for _, item in answers),
         said=tuple(item for key, item in answers if key == request.key),
         calls=tuple(calls_where(db, "turn = ?", request.turn)),
@@ -86,13 +86,13 @@ def _standing(db: Database, request: Request) -> Standing:
     )
 
 
-class Turns(Section):
+class Turns(Repository):
     @transaction
     def any_open(self, chosen: Callable[[Request | Call], bool]) -> bool:
         return bool(_open_turns(self.db, chosen))
 
     @transaction
-    def running_in(self, place: Place) -> str | None:
+    def running_in(self, place: ThreadRef) -> str | None:
         """A thread's requests run in order, so the oldest that is left is the one at work."""
         sql = """select turn from requests where place = ? and body is not null and turn <> ''
             order by id limit 1"""
@@ -106,14 +106,14 @@ class Turns(Section):
         return set(self.db.column(sql))
 
     @transaction
-    def standing(self, request: Request) -> Standing:
-        return _standing(self.db, request)
+    def state(self, request: Request) -> TurnState:
+        return _turn_state(self.db, request)
 
     @transaction
-    def hear(self, request: Request, question: Sequence[Item]) -> Standing:
+    def record_question(self, request: Request, question: Sequence[Item]) -> TurnState:
         if not self.db.value("select ending from requests where key = ?", request.key):
             Transcript(self.db).include(request, "question", question)
-        return _standing(self.db, request)
+        return _turn_state(self.db, request)
 
     @transaction
     def mark_remote(self, request: Request, *, is_open: bool) -> None:

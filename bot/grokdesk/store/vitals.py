@@ -5,13 +5,13 @@ from collections.abc import Collection
 
 from grokdesk.records import Request
 from grokdesk.store.codec import decode
-from grokdesk.store.database import Section, transaction
+from grokdesk.store.database import Repository, transaction
 
 # More than a request takes: a small write still fits in the log of a disk that is full.
 PROBE_CHARACTERS = 64 * 1024
 
 
-class Vitals(Section):
+class Vitals(Repository):
     @transaction
     def probe(self) -> None:
         self.db.execute(

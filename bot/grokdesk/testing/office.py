@@ -81,7 +81,7 @@ class Office:
         self._grant_scopes()
         bot = running(environment, self.manifest_file, drain_seconds=0, clock=self.now)
         self.bot = await self._running.enter_async_context(bot)
-        self.bot.desk.actions.supply("tests", self._installed)
+        self.bot.services.actions.supply("tests", self._installed)
         if self.bot.port and not environment.slack_app_token:
             self.slack.request_url = f"http://127.0.0.1:{self.bot.port}/slack/events"
 
@@ -124,14 +124,14 @@ class Office:
     def install(self, action: Action, **rule: Any) -> None:
         """Add an action and switch it on. `rule` is the rest of its entry in the manifest."""
         self._installed.append(action)
-        self.bot.desk.actions.supply("tests", self._installed)
+        self.bot.services.actions.supply("tests", self._installed)
         self.enable(action.name, **rule)
 
     def enable(self, name: str, /, **rule: Any) -> None:
         """Switch on an action. `rule` is the rest of its entry in the manifest."""
         __tracebackhide__ = True
-        if name not in self.bot.desk.actions:
-            known = ", ".join(sorted(self.bot.desk.actions))
+        if name not in self.bot.services.actions:
+            known = ", ".join(sorted(self.bot.services.actions))
             problems = load_actions((self.project or self.folder) / "actions").problems
             raise LookupError(
                 "\n".join([f"No action is named {name}.", *problems, f"Found: {known}"])

@@ -14,7 +14,7 @@ from grokdesk.bulk.chat.privacy import refusal_to_show
 from grokdesk.bulk.plan import plan_of
 from grokdesk.bulk.spec import BatchUnreadable
 from grokdesk.core.background import in_background
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.policy import Manage
 from grokdesk.errors import OUR_FAULT, ChatRefused, ChatUnavailable, StoreUnavailable, TableError
 from grokdesk.records import Call, Item, Notice, Request
@@ -33,9 +33,9 @@ def job_request(call: Call) -> Request:
 
 
 class Delivery:
-    def __init__(self, desk: Desk, jobs: Jobs) -> None:
-        self._desk = desk
-        self._chat = desk.chat
+    def __init__(self, services: Services, jobs: Jobs) -> None:
+        self._services = services
+        self._chat = services.chat
         self._jobs = jobs
 
     async def see_through(self, request: Request) -> None:
@@ -47,10 +47,12 @@ class Delivery:
         await self._chat.revise(request.key, wording.progress(job))
         trouble = await self._upload(request, job) if job.done else ""
         counts = wording.summary(job, await self._not_found(job))
-        summary = self._desk.redact(f"{counts} {trouble}".strip())
+        summary = self._services.redact(f"{counts} {trouble}".strip())
         # In the thread's order, so that it cannot land in the middle of a model request.
         turn, key = request.details["turn"], f"{request.key}:summary"
-        await self._desk.queue.submit(Request(key, "job_note", job.user, job.place, summary, turn))
+        await self._services.queue.submit(
+            Request(key, "job_note", job.user, job.place, summary, turn)
+        )
         try:
             await self._chat.announce(key, job.place, Notice(summary))
         except ChatRefused:
@@ -58,14 +60,16 @@ class Delivery:
 
     async def tell_model(self, request: Request) -> None:
         note = Item("note", f"[The job has ended, and the thread was told: {request.text}]")
-        await self._desk.store.transcript.add(request, "job", [note])
+        await self._services.store.transcript.add(request, "job", [note])
 
     async def cancel(self, click: Request) -> None:
-        desk = self._desk
-        job = await desk.store.jobs.get(click.text)
+        services = self._services
+        job = await services.store.jobs.get(click.text)
         if job is None or job.has_ended:
             return await self._chat.whisper(click, ENDED)
-        if refusal := desk.decide(await desk.scene(click, fresh=True), Manage(job.user)).refusal:
+        if refusal := services.decide(
+            await services.context(click, fresh=True), Manage(job.user)
+        ).refusal:
             return await self._chat.whisper(click, Notice(refusal))
         await self._jobs.cancel(job.id)
         return await self._chat.whisper(click, CANCELLING)
@@ -86,10 +90,10 @@ class Delivery:
         except (ChatUnavailable, StoreUnavailable):
             raise
         except JobError as error:
-            return await self._desk.store.jobs.end(job.id, "failed", str(error))
+            return await self._services.store.jobs.end(job.id, "failed", str(error))
         except Exception:
             log.exception("job failed")
-            return await self._desk.store.jobs.end(job.id, "failed", OUR_FAULT)
+            return await self._services.store.jobs.end(job.id, "failed", OUR_FAULT)
 
     async def _outlast_refusals(self, request: Request, news: asyncio.Queue[Job]) -> Job:
         """The rows in an unreadable batch are paid for, so it is tried until its deadline."""
@@ -113,13 +117,13 @@ class Delivery:
 
     async def _not_found(self, job: Job) -> int:
         count = 0
-        async for page in self._desk.store.job_rows.pages(job.id, "done"):
+        async for page in self._services.store.job_rows.pages(job.id, "done"):
             count += sum(NOT_FOUND in row.values.values() for row in page)
         return count
 
     async def _upload(self, request: Request, job: Job) -> str:
         """Returns why there is no file, if there is none."""
-        desk, name = self._desk, wording.result_name(job)
+        services, name = self._services, wording.result_name(job)
         try:
             with TemporaryDirectory() as folder:
                 file = Path(folder, "table")
@@ -127,8 +131,8 @@ class Delivery:
                 content = await asyncio.to_thread(file.read_bytes)
             # A guest or another organisation may have joined while the job ran.
             plan, key = plan_of(job), f"{request.key}:file"
-            await desk.store.provenance.pass_on_mark(job.place, key)
-            if refusal := await refusal_to_show(desk, plan.owner, plan.spec):
+            await services.store.provenance.pass_on_mark(job.place, key)
+            if refusal := await refusal_to_show(services, plan.owner, plan.spec):
                 return wording.undelivered(job, refusal)
             await self._chat.upload(key, job.place, name, content)
         except ChatRefused as refused:

@@ -17,8 +17,8 @@ from grokdesk.bulk.chat.delivery import job_request
 from grokdesk.bulk.chat.privacy import fetches_internal_data, refusal_to_show
 from grokdesk.bulk.plan import plan_of
 from grokdesk.bulk.spec import ColumnType
-from grokdesk.bulk.tables.source import MOST_BYTES, Area
-from grokdesk.core.desk import Desk
+from grokdesk.bulk.tables.source import MAX_BYTES, Area
+from grokdesk.core.desk import Services
 from grokdesk.core.policy import Delegate
 from grokdesk.declare import Action, Context
 from grokdesk.declare.actions import Prepared
@@ -80,8 +80,8 @@ class EnrichTable(Action):
     idempotent = True
     erasable = True
 
-    def __init__(self, desk: Desk, jobs: Jobs) -> None:
-        self._desk = desk
+    def __init__(self, services: Services, jobs: Jobs) -> None:
+        self._services = services
         self._jobs = jobs
 
     def check(self, arguments: str) -> Json:
@@ -89,43 +89,47 @@ class EnrichTable(Action):
         return {name: value for name, value in given.items() if value is not None}
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
-        desk, name = self._desk, arguments["file"]
+        services, name = self._services, arguments["file"]
         with _told_to_the_model(name):
             spec = _spec(arguments)
-            if (job := await desk.store.jobs.get(call.id)) is None or job.state == "loading":
+            if (job := await services.store.jobs.get(call.id)) is None or job.state == "loading":
                 await self._draft(call, arguments, spec)
             preview = await self._jobs.sample(call.id)
             owner = plan_of(preview.job).owner
-            if fetches_internal_data(desk, owner, spec):
-                await desk.store.transcript.mark_private(call.place)
-                if refusal := await refusal_to_show(desk, owner, spec):
+            if fetches_internal_data(services, owner, spec):
+                await services.store.transcript.mark_private(call.place)
+                if refusal := await refusal_to_show(services, owner, spec):
                     await self._jobs.cancel(call.id)
                     raise Refused(refusal)
         await self._withdraw_earlier(call, name)
-        lines = wording.card(preview, desk.manifest.limits.usd_per_job)
+        lines = wording.card(preview, services.manifest.limits.usd_per_job)
         return Prepared(
-            {label: desk.redact(text) for label, text in lines.items()}, preview.needs_admin
+            {label: services.redact(text) for label, text in lines.items()}, preview.needs_admin
         )
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
-        desk = self._desk
-        if (call := await desk.store.calls.get(ctx.idempotency_key)) is None:
+        services = self._services
+        if (call := await services.store.calls.get(ctx.idempotency_key)) is None:
             raise ActionError("This job is no longer on record.")
         with _told_to_the_model(arguments["file"]):
-            await self._jobs.start(call.id, await desk.directory.person(call.decided_by))
-        await desk.queue.submit(job_request(call))
+            await self._jobs.start(call.id, await services.directory.person(call.decided_by))
+        await services.queue.submit(job_request(call))
         return STARTED
 
     async def _draft(self, call: Call, arguments: Json, spec: Spec) -> None:
-        desk, name, encoding = self._desk, arguments["file"], arguments.get("encoding") or None
+        services, name, encoding = (
+            self._services,
+            arguments["file"],
+            arguments.get("encoding") or None,
+        )
         named = ("sheet", "header_row", "header_rows", "last_row")
         area = Area(**{key: arguments[key] for key in named if arguments.get(key)})
-        scene = await desk.scene(Request(call.request, "answer", call.user, call.place))
-        owner = Owner(scene.person, scene.channel, call.place.thread, scene.private)
-        if fetches_internal_data(desk, owner, spec):
-            scene = await desk.with_audience(scene, fresh=True)
-            owner = replace(owner, guests_present=scene.guests_present)
-        content = await desk.chat.download(call.place, name, MOST_BYTES)
+        context = await services.context(Request(call.request, "answer", call.user, call.place))
+        owner = Owner(context.person, context.channel, call.place.thread, context.private)
+        if fetches_internal_data(services, owner, spec):
+            context = await services.with_audience(context, fresh=True)
+            owner = replace(owner, guests_present=context.guests_present)
+        content = await services.chat.download(call.place, name, MAX_BYTES)
         with TemporaryDirectory() as folder:
             file = Path(folder, "table")
             await asyncio.to_thread(file.write_bytes, content)
@@ -134,7 +138,7 @@ class EnrichTable(Action):
             )
 
     async def _withdraw_earlier(self, call: Call, name: str) -> None:
-        store = self._desk.store
+        store = self._services.store
         for old in await store.calls.awaiting():
             is_theirs = (old.name, old.place, old.user) == (NAME, call.place, call.user)
             # Two cards from one question are two jobs, not a revision.
@@ -143,17 +147,17 @@ class EnrichTable(Action):
                 # A click may have come first, and then its job goes ahead.
                 if (now := await store.calls.get(old.id)) and now.outcome is Outcome.WITHDRAWN:
                     await self._jobs.cancel(old.id)
-                    await self._desk.chat.update_card(now)
+                    await self._services.chat.update_card(now)
 
 
-async def current_owner(desk: Desk, owner: Owner) -> Owner:
+async def current_owner(services: Services, owner: Owner) -> Owner:
     """The owner and the channel as they are now. Raises JobError if the job may not go on."""
-    scene = await desk.scene(Request("", "job", owner.person.id, owner.place), fresh=True)
-    scene = await desk.with_audience(scene)
-    if refusal := desk.decide(scene, Delegate(NAME)).refusal:
+    context = await services.context(Request("", "job", owner.person.id, owner.place), fresh=True)
+    context = await services.with_audience(context)
+    if refusal := services.decide(context, Delegate(NAME)).refusal:
         raise JobError(refusal)
     return replace(
-        owner, person=scene.person, channel=scene.channel, guests_present=scene.guests_present
+        owner, person=context.person, channel=context.channel, guests_present=context.guests_present
     )
 
 

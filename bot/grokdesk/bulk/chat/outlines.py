@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 from grokdesk.bulk.chat.enrich import NAME
 from grokdesk.bulk.tables import SUFFIXES, Table
-from grokdesk.bulk.tables.source import MOST_BYTES
-from grokdesk.core.desk import Desk
+from grokdesk.bulk.tables.source import MAX_BYTES
+from grokdesk.core.desk import Services
 from grokdesk.documents import Document
 from grokdesk.errors import TableError
 
@@ -20,13 +20,13 @@ OTHER_SHEETS_CHARACTERS = 50_000
 
 
 class TableOutlines:
-    most_bytes = MOST_BYTES
+    most_bytes = MAX_BYTES
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, services: Services) -> None:
+        self._services = services
 
     def takes(self, name: str) -> bool:
-        rule = self._desk.manifest.actions.get(NAME)
+        rule = self._services.manifest.actions.get(NAME)
         return bool(rule and rule.enabled) and name.lower().endswith((*SUFFIXES, ".xlsm"))
 
     def outline(self, name: str, content: bytes, *, fits: bool) -> tuple[str, str] | None:
@@ -43,7 +43,7 @@ class TableOutlines:
         what = f'Sheet "{table.sheet}" of {name}' if table.sheet else name
         remark = f"{what} has {table.count:,} rows. I read its header and the first {len(first)}."
         # Masked first, since a secret that is cut short would not be recognised.
-        redact = self._desk.redact
+        redact = self._services.redact
         rows = ([_shortened(redact(cell)) for cell in row] for row in (table.header, *first))
         lines = [json.dumps(row, ensure_ascii=False) for row in rows]
         lines += [f"[For a job: {note}]" for note in table.notes]

@@ -1,7 +1,7 @@
 """Who may see what a job fetches. A job takes long, so this is asked again before each showing."""
 
 from grokdesk.bulk import Owner, Spec
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.policy import Converse
 from grokdesk.records import Request
 
@@ -10,19 +10,21 @@ GUEST_PRESENT = (
 )
 
 
-def fetches_internal_data(desk: Desk, owner: Owner, spec: Spec) -> bool:
+def fetches_internal_data(services: Services, owner: Owner, spec: Spec) -> bool:
     """An action or a tool that has gone since the draft counts as private."""
-    actions = map(desk.actions.get, spec.actions)
-    rules = desk.manifest.for_channel(owner.channel).tools.rules()
+    actions = map(services.actions.get, spec.actions)
+    rules = services.manifest.for_channel(owner.channel).tools.rules()
     tools = map(rules.get, spec.tools)
     return any(each is None or each.private for each in actions) or any(
         each is None or each.is_private for each in tools
     )
 
 
-async def refusal_to_show(desk: Desk, owner: Owner, spec: Spec) -> str:
+async def refusal_to_show(services: Services, owner: Owner, spec: Spec) -> str:
     """Why the job's rows may not be put in its thread now, if there is a reason."""
-    scene = await desk.scene(Request("", "job", owner.person.id, owner.place), fresh=True)
-    if fetches_internal_data(desk, owner, spec):
-        scene = await desk.with_audience(scene, fresh=True)
-    return desk.decide(scene, Converse()).refusal or (GUEST_PRESENT if scene.guests_present else "")
+    context = await services.context(Request("", "job", owner.person.id, owner.place), fresh=True)
+    if fetches_internal_data(services, owner, spec):
+        context = await services.with_audience(context, fresh=True)
+    return services.decide(context, Converse()).refusal or (
+        GUEST_PRESENT if context.guests_present else ""
+    )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from grokdesk.bulk.tables.layout import ROWS_SAMPLED, Layout
-from grokdesk.bulk.tables.source import MOST_ROW_CHARACTERS, Area, Value, digits
+from grokdesk.bulk.tables.source import MAX_ROW_CHARACTERS, Area, Value, digits
 from grokdesk.bulk.tables.text import BOM, codec, lines
 from grokdesk.cells import as_text
 from grokdesk.errors import TableError
@@ -22,7 +22,7 @@ _NEEDS_QUOTES = re.compile(r'[",;\t|\r\n]')
 # 1,234 and 1.234 could be thousands, so they say nothing about the decimal mark.
 _DECIMAL = re.compile(r"\W*\d+(?:[.,\s']\d{3})*([.,])(?:\d{1,2}|\d{4,})\W*")
 
-csv.field_size_limit(MOST_ROW_CHARACTERS)
+csv.field_size_limit(MAX_ROW_CHARACTERS)
 
 
 class Record(NamedTuple):

@@ -10,10 +10,10 @@ from grokdesk.errors import TableError
 
 Value = str | int | float | Decimal | bool | date | None
 
-MOST_ROWS = 500_000
-MOST_COLUMNS = 1_000
-MOST_BYTES = 200_000_000
-MOST_ROW_CHARACTERS = 1_000_000
+MAX_ROWS = 500_000
+MAX_COLUMNS = 1_000
+MAX_BYTES = 200_000_000
+MAX_ROW_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,10 @@ class Source(Protocol):
 
 
 def check_size(rows: int, columns: int) -> None:
-    if rows > MOST_ROWS:
-        raise TableError(f"The table has more than {MOST_ROWS:,} rows. Split it into parts.")
-    if columns > MOST_COLUMNS:
-        raise TableError(f"The table has more than {MOST_COLUMNS:,} columns. Remove some.")
+    if rows > MAX_ROWS:
+        raise TableError(f"The table has more than {MAX_ROWS:,} rows. Split it into parts.")
+    if columns > MAX_COLUMNS:
+        raise TableError(f"The table has more than {MAX_COLUMNS:,} columns. Remove some.")
 
 
 def trimmed(cells: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from zipfile import is_zipfile
 
 from grokdesk.bulk.tables.delimited import Delimited
 from grokdesk.bulk.tables.json_lines import JsonLines
-from grokdesk.bulk.tables.source import MOST_BYTES, Area, Source, Value, told_apart
+from grokdesk.bulk.tables.source import MAX_BYTES, Area, Source, Value, told_apart
 from grokdesk.bulk.tables.text import BOM, lines
 from grokdesk.documents import format_of
 from grokdesk.errors import FileUnreadable, TableError
@@ -102,8 +102,8 @@ def _version(path: Path) -> tuple[int, int]:
 
 
 def _open(path: Path, name: str, encoding: str | None, area: Area) -> Source:
-    if path.stat().st_size > MOST_BYTES:
-        raise TableError(f"The file is over {MOST_BYTES // 10**6} MB. Split it into parts.")
+    if path.stat().st_size > MAX_BYTES:
+        raise TableError(f"The file is over {MAX_BYTES // 10**6} MB. Split it into parts.")
     if is_zipfile(path):
         from grokdesk.bulk.tables import workbook  # openpyxl is slow to import
 

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
-from grokdesk.bulk.tables.source import MOST_ROW_CHARACTERS
+from grokdesk.bulk.tables.source import MAX_ROW_CHARACTERS
 from grokdesk.errors import TableError
 
 BOM = "\ufeff"
@@ -17,12 +17,12 @@ _FIX = (
 def lines(path: Path, encoding: str | None) -> Iterator[str]:
     try:
         with path.open(encoding=codec(encoding), newline="") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MOST_ROW_CHARACTERS), ""), 1):
+            for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARACTERS), ""), 1):
                 if "\0" in line:
                     raise TableError(f"Line {number:,} has a NUL character. {_FIX}")
-                if len(line) == MOST_ROW_CHARACTERS:
+                if len(line) == MAX_ROW_CHARACTERS:
                     raise TableError(
-                        f"Line {number:,} reaches {MOST_ROW_CHARACTERS:,} characters. Shorten it."
+                        f"Line {number:,} reaches {MAX_ROW_CHARACTERS:,} characters. Shorten it."
                     )
                 yield line
     except UnicodeError:

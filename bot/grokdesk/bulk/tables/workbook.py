@@ -20,7 +20,7 @@ from grokdesk.documents.sheet_xml import CHUNK, Sheet, SheetRow
 from grokdesk.documents.xlsx import TOO_LARGE, Book
 from grokdesk.errors import TableError
 
-MOST_UNPACKED_BYTES = 500_000_000
+MAX_UNPACKED_BYTES = 500_000_000
 EXCEL_DIGITS = 15
 EXCEL_CELL_CHARACTERS = 32_767
 
@@ -102,7 +102,7 @@ class Workbook:
 
 def check_unpacked_size(path: Path) -> None:
     with suppress(*_DAMAGE, RuntimeError), ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise TableError(TOO_LARGE)
 
 

@@ -29,7 +29,7 @@ FIRST_POLL_SECONDS = 0.05
 async def export(order: Order) -> None:
     file, spec = await manifest_in_force(), order.spec
     for name in spec.tools:
-        if refusal := decide(file.current, OPERATOR.scene, UseTool(name)).refusal:
+        if refusal := decide(file.current, OPERATOR.context, UseTool(name)).refusal:
             raise JobError(refusal)
     table = Table(order.source, encoding=order.encoding, area=order.area)
     if table.count > MAX_LINES:

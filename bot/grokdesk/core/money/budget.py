@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.money import days
 from grokdesk.core.money.estimates import Estimator, prompt_tokens
 from grokdesk.core.money.meters import meters_for, turn_meter
 from grokdesk.core.money.raises import refusal
 from grokdesk.core.money.warnings import warning
-from grokdesk.core.policy import Scene
-from grokdesk.core.turn import CannotGoOn
+from grokdesk.core.policy import PolicyContext
+from grokdesk.core.turn import EndTurn
 from grokdesk.errors import RateLimited
 from grokdesk.ports import Model, Progress
 from grokdesk.records import Completion, Notice, Prompt, Request, Usage
@@ -69,17 +69,17 @@ class MeteredRequest:
 
 
 async def ask_metered(
-    desk: Desk,
+    services: Services,
     request: Request,
-    scene: Scene,
+    context: PolicyContext,
     prompt: Prompt,
     progress: Progress,
     usage: Usage,
     chain_tokens: int,
 ) -> Completion:
     """Ask on the account of a request's turn."""
-    manifest, day = desk.manifest, days.today()
-    estimator = Estimator(desk.prices, manifest.model, prompt.model)
+    manifest, day = services.manifest, days.today()
+    estimator = Estimator(services.prices, manifest.model, prompt.model)
     held = Reservation(
         id=uuid.uuid4().hex,
         day=str(day),
@@ -87,24 +87,24 @@ async def ask_metered(
         model=prompt.model,
         # Tools that are offered may go unused, so their fees are no reason to refuse.
         ticks=estimator.tokens(chain_tokens + prompt_tokens(prompt)),
-        meters=meters_for(manifest.limits, scene, request.turn, day),
+        meters=meters_for(manifest.limits, context, request.turn, day),
     )
 
     @asynccontextmanager
     async def unchanged() -> AsyncIterator[None]:
-        before = await desk.scene(request)
+        before = await services.context(request)
         yield
-        if await desk.scene(request) != before or desk.manifest != manifest:
+        if await services.context(request) != before or services.manifest != manifest:
             raise PromptOutdated(OUTDATED)
 
-    metered = MeteredRequest(desk.store.spend, held, estimator, desk.queue.wake, unchanged)
+    metered = MeteredRequest(services.store.spend, held, estimator, services.queue.wake, unchanged)
     try:
-        return await metered.ask(desk.model, prompt, progress, usage)
+        return await metered.ask(services.model, prompt, progress, usage)
     except OverLimit as over:
-        raise CannotGoOn(await refusal(desk, over.reading, held.ticks, day)) from None
+        raise EndTurn(await refusal(services, over.reading, held.ticks, day)) from None
 
 
-async def turn_limit_notice(desk: Desk, request: Request, scene: Scene) -> Notice:
+async def turn_limit_notice(services: Services, request: Request, context: PolicyContext) -> Notice:
     """For a turn whose request was cancelled for its cost."""
-    day, meter = days.today(), turn_meter(desk.manifest.limits, scene.person, request.turn)
-    return await refusal(desk, await desk.store.spend.read(meter, str(day)), 0, day)
+    day, meter = days.today(), turn_meter(services.manifest.limits, context.person, request.turn)
+    return await refusal(services, await services.store.spend.read(meter, str(day)), 0, day)

@@ -5,14 +5,14 @@ from datetime import date
 
 from grokdesk.config.channels import names_channel
 from grokdesk.config.manifest import Limits
-from grokdesk.core.policy import Scene, names_person
+from grokdesk.core.policy import PolicyContext, names_person
 from grokdesk.records import Person, to_ticks
 from grokdesk.records.limits import Meter
 
 
-def meters_for(limits: Limits, scene: Scene, turn: str, day: date) -> list[Meter]:
+def meters_for(limits: Limits, context: PolicyContext, turn: str, day: date) -> list[Meter]:
     """The widest comes first, so that a refusal names the limit that takes longest to clear."""
-    return [*shared_meters(limits, scene, day), turn_meter(limits, scene.person, turn)]
+    return [*shared_meters(limits, context, day), turn_meter(limits, context.person, turn)]
 
 
 def turn_meter(limits: Limits, person: Person, turn: str) -> Meter:
@@ -20,12 +20,12 @@ def turn_meter(limits: Limits, person: Person, turn: str) -> Meter:
     return Meter(f"turn:{person.id}", turn, "question", name, to_ticks(limits.usd_per_turn))
 
 
-def shared_meters(limits: Limits, scene: Scene, day: date) -> list[Meter]:
-    person = scene.person
-    channels, persons = _channel_meter(limits, scene, day), person_meter(limits, person, day)
+def shared_meters(limits: Limits, context: PolicyContext, day: date) -> list[Meter]:
+    person = context.person
+    channels, persons = _channel_meter(limits, context, day), person_meter(limits, person, day)
     # An own limit stands alone, so that nobody else's spending can lock its holder out.
     own = [
-        *([] if _own_of_channel(limits, scene) is None else [channels]),
+        *([] if _own_of_channel(limits, context) is None else [channels]),
         *([] if _own_of_person(limits, person) is None else [persons]),
     ]
     return own or [*workspace_meters(limits, day), channels, persons]
@@ -45,8 +45,8 @@ def person_meter(limits: Limits, person: Person, day: date) -> Meter:
     return _daily(f"user:{person.id}", day, f"{person.name}'s daily limit", dollars)
 
 
-def _channel_meter(limits: Limits, scene: Scene, day: date) -> Meter:
-    own, channel = _own_of_channel(limits, scene), scene.channel
+def _channel_meter(limits: Limits, context: PolicyContext, day: date) -> Meter:
+    own, channel = _own_of_channel(limits, context), context.channel
     dollars = limits.usd_per_channel_day if own is None else own
     return _daily(f"channel:{channel.id}", day, f"the daily limit for {channel}", dollars)
 
@@ -60,8 +60,8 @@ def _own_of_person(limits: Limits, person: Person) -> float | None:
     return min((d for entry, d in limits.users.items() if names_person(entry, alone)), default=None)
 
 
-def _own_of_channel(limits: Limits, scene: Scene) -> float | None:
-    own = (d for entry, d in limits.channels.items() if names_channel(entry, scene.channel))
+def _own_of_channel(limits: Limits, context: PolicyContext) -> float | None:
+    own = (d for entry, d in limits.channels.items() if names_channel(entry, context.channel))
     return min(own, default=None)
 
 

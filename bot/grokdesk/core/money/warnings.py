@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.errors import ChatRefused, OutcomeUnknown
-from grokdesk.records import Notice, Place, Request, usd
+from grokdesk.records import Notice, Request, ThreadRef, usd
 from grokdesk.records.limits import Reading
 from grokdesk.store.spend import WARNING_PERCENT
 
@@ -16,14 +16,18 @@ def warning(reading: Reading) -> Request:
         f"Spending has reached {WARNING_PERCENT}% of {meter.name}: {usd(reading.used)} of "
         f"{usd(reading.allowed)} is spent for {meter.period} (UTC)."
     )
-    return Request(f"warning:{meter.period}:{meter.scope}", "spend_warning", "", Place(""), text)
+    return Request(
+        f"warning:{meter.period}:{meter.scope}", "spend_warning", "", ThreadRef(""), text
+    )
 
 
-async def warn_admins(desk: Desk, request: Request) -> None:
-    await notify_each(desk, request.key, await desk.directory.admins(), Notice(request.text))
+async def warn_admins(services: Services, request: Request) -> None:
+    await notify_each(
+        services, request.key, await services.directory.admins(), Notice(request.text)
+    )
 
 
-async def notify_each(desk: Desk, key: str, users: Iterable[str], notice: Notice) -> None:
+async def notify_each(services: Services, key: str, users: Iterable[str], notice: Notice) -> None:
     for user in users:
         with suppress(ChatRefused, OutcomeUnknown):  # the others must still hear
-            await desk.chat.notify(key, user, notice)
+            await services.chat.notify(key, user, notice)

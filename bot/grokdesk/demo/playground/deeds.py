@@ -14,7 +14,7 @@ from grokdesk.slack import ask_modal
 from grokdesk.testing import Colleague, Thread
 from grokdesk.testing.slack import Conversation, Message, Surface
 
-MOST_CHARACTERS = 40_000  # Slack's limit on a message
+MAX_CHARACTERS = 40_000  # Slack's limit on a message
 
 
 class InConversation(BaseModel):
@@ -45,7 +45,7 @@ class InConversation(BaseModel):
 
 class Say(InConversation):
     deed: Literal["say"]
-    text: str = Field(max_length=MOST_CHARACTERS)
+    text: str = Field(max_length=MAX_CHARACTERS)
     mention: bool = True
     files: dict[str, Base64Bytes] = Field(default_factory=dict)
 
@@ -70,13 +70,13 @@ class Suggest(InConversation):
 class CallAction(InConversation):
     deed: Literal["call"]
     name: str
-    arguments: str = Field(max_length=MOST_CHARACTERS)
+    arguments: str = Field(max_length=MAX_CHARACTERS)
     switch_on: bool = False
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
         if not studio.scripted:
             raise ValueError("The model is not scripted, so ask it in words.")
-        if self.name not in studio.office.bot.desk.actions:
+        if self.name not in studio.office.bot.services.actions:
             raise ValueError(f"No action called {self.name} is loaded.")
         try:
             arguments = json.dumps(json.loads(self.arguments), ensure_ascii=False)
@@ -145,7 +145,7 @@ class SkipAhead(BaseModel):
     deed: Literal["skip_ahead"]
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
-        schedules = await studio.office.bot.desk.store.schedules.listed(me.id)
+        schedules = await studio.office.bot.services.store.schedules.listed(me.id)
         if not (due := [(each.next_at, each.channel) for each in schedules if each.next_at]):
             raise ValueError("You have no schedule yet. Approve its card first.")
         moment, channel = min(due)

@@ -24,7 +24,7 @@ MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-MOST_REQUEST_BYTES = 32 * 2**20
+MAX_REQUEST_BYTES = 32 * 2**20
 FRAME_SECONDS = 0.04
 HEADERS = {
     "Content-Security-Policy": (
@@ -47,7 +47,7 @@ class Server:
         self._token = secrets.token_urlsafe(24)
         self._ticket = ""
         self._static = {file.name: file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
-        self.app = web.Application(middlewares=[self._guard], client_max_size=MOST_REQUEST_BYTES)
+        self.app = web.Application(middlewares=[self._guard], client_max_size=MAX_REQUEST_BYTES)
         self.app.on_response_prepare.append(_add_headers)
         role = "{role:" + "|".join(studio.people) + "}"
         self.app.router.add_get(f"/{{token}}/{role}/socket", self._socket)

@@ -53,7 +53,7 @@ class Studio:
 
     def reload(self) -> None:
         """Take up whatever has been saved, and tell the page."""
-        actions = self.office.bot.desk.actions
+        actions = self.office.bot.services.actions
         if (stamps := _stamps(self.folder)) != self._stamps:
             loaded = load_actions(self.folder)
             actions.supply("files", loaded.actions.values())

@@ -10,8 +10,8 @@ from grokdesk.core.turn import Turn
 from grokdesk.ports import Model, Progress
 from grokdesk.records import Completion, Json, Prompt, ToolCall, Usage, usd
 
-MOST_ROUNDS = 200
-MOST_CHARACTERS = 4000
+MAX_ROUNDS = 200
+MAX_CHARACTERS = 4000
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Trace:
     """A `ports.Model` around another."""
 
     def __init__(self, changed: Callable[[], None], redact: Callable[[str], str]) -> None:
-        self.rounds: deque[Round] = deque(maxlen=MOST_ROUNDS)
+        self.rounds: deque[Round] = deque(maxlen=MAX_ROUNDS)
         self._numbers = itertools.count(1)
         self._changed = changed
         self._redact = redact
@@ -83,5 +83,5 @@ class Trace:
 
     def _shown(self, text: str) -> str:
         text = self._redact(text)
-        rest = len(text) - MOST_CHARACTERS
-        return f"{text[:MOST_CHARACTERS]}… ({rest:,} more characters)" if rest > 0 else text
+        rest = len(text) - MAX_CHARACTERS
+        return f"{text[:MAX_CHARACTERS]}… ({rest:,} more characters)" if rest > 0 else text

@@ -33,8 +33,11 @@ def view(studio: Studio, role: str) -> Json:
         "modal": _drawn(slack.modals.get(me.id)),
         "stories": [{"title": story.title, **_suggestion(story.asks[0])} for story in STORIES],
         "actions": [
-            {"on": switch.enabled, **asdict(studio.office.bot.desk.actions[switch.name].function)}
-            for switch in switches(studio.office.bot.desk)
+            {
+                "on": switch.enabled,
+                **asdict(studio.office.bot.services.actions[switch.name].function),
+            }
+            for switch in switches(studio.office.bot.services)
             if switch.section == "actions"
         ],
         "rounds": [asdict(each) for each in studio.trace.rounds],

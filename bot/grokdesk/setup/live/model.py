@@ -24,7 +24,7 @@ LOCKER = Function(
 CODE = "731"
 
 
-class Heard:
+class SeenMessages:
     """What one request streamed."""
 
     def __init__(self) -> None:
@@ -122,7 +122,7 @@ class ModelSteps:
             raise Shortfall("FAIL", f"xAI keeps {left} test responses for 30 days. {reason}")
         return f"deleted the {len(ids)} stored responses" if ids else "nothing was stored"
 
-    async def ask(self, *items: Item, heard: Heard | None = None, **changes: Any) -> Item:
+    async def ask(self, *items: Item, heard: SeenMessages | None = None, **changes: Any) -> Item:
         """Make one request, within the budget. `changes` are fields of its prompt."""
         if self.usd >= MAX_USD:
             raise Shortfall("skip", f"the check has spent its ${MAX_USD}")
@@ -139,13 +139,13 @@ class ModelSteps:
         self.usages.append(usage := Usage(is_over_limit=lambda: self.usd >= MAX_USD))
         if prompt.store:
             self._stored.append(usage)
-        completion = await self._model.ask(prompt, heard or Heard(), usage)
+        completion = await self._model.ask(prompt, heard or SeenMessages(), usage)
         if completion.over_limit:
             raise Shortfall("warn", f"Stopped, as the check has spent its ${MAX_USD}.")
         return completion.item
 
     async def _ask_first(self) -> None:
-        answer = await self.ask(QUESTION, heard=(heard := Heard()))
+        answer = await self.ask(QUESTION, heard=(heard := SeenMessages()))
         if not answer.text.strip():
             raise Shortfall("FAIL", "The model wrote nothing. Check model.name and max_tokens.")
         self._first, self.pieces = answer, heard.pieces

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from grokdesk.config import ManifestFile
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Call, CallState, Json, Person, Place
+from grokdesk.records import Call, CallState, Json, Person, ThreadRef
 from grokdesk.setup.live.steps import INVITE, Shortfall
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
@@ -44,11 +44,11 @@ class SlackSteps:
         self.poster = Poster(api, me, posts)
         self.directory = SlackDirectory(api, me, file)
         self._channel = channel
-        self._place: Place | None = None
+        self._place: ThreadRef | None = None
         self._file: Json | None = None
 
     @property
-    def place(self) -> Place:
+    def place(self) -> ThreadRef:
         if self._place is None:
             raise Shortfall("skip", "needs a thread in the channel")
         return self._place
@@ -62,9 +62,9 @@ class SlackSteps:
             raise Shortfall("FAIL", f"The bot sees no channel {self._channel}. {INVITE}")
         if not channel.has_bot:
             raise Shortfall("FAIL", f"The bot is not in {channel}. {INVITE}")
-        root = Slot(OWNER, Place(channel.id), "root")
+        root = Slot(OWNER, ThreadRef(channel.id), "root")
         ts = await self.poster.post(root, blocks.Content(TITLE, blocks.sections(TITLE)))
-        self._place = Place(channel.id, ts)
+        self._place = ThreadRef(channel.id, ts)
         await self.messages()
         return f"posted in {channel}, and read the thread back"
 
@@ -152,7 +152,7 @@ class SlackSteps:
         for ts in sorted(stamps, reverse=True):
             faults.append(await self._delete("chat.delete", channel=channel, ts=ts))
         if codes := ", ".join(sorted(set(filter(None, faults)))):
-            where = self.me.link(self._place or Place(channel))
+            where = self.me.link(self._place or ThreadRef(channel))
             raise Shortfall("warn", f"Slack kept part of it ({codes}). Delete it by hand: {where}")
         for post in posts:
             await self.posts.drop(post.key)

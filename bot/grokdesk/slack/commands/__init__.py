@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 import structlog
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.errors import OUR_FAULT, ChatUnavailable, StoreUnavailable
 from grokdesk.records import Notice, Request
 from grokdesk.slack import blocks
@@ -54,8 +54,8 @@ class Subcommand:
 
 
 class Commands:
-    def __init__(self, desk: Desk, chat: SlackChat, subcommands: list[Subcommand]) -> None:
-        self._desk = desk
+    def __init__(self, services: Services, chat: SlackChat, subcommands: list[Subcommand]) -> None:
+        self._services = services
         self._chat = chat
         self._subcommands = [
             *subcommands,
@@ -73,7 +73,7 @@ class Commands:
 
     async def _dispatch(self, request: Request) -> None:
         if (reply := await self._reply_to(request)) is None:
-            return await ask_privately(self._desk, self._chat, request)
+            return await ask_privately(self._services, self._chat, request)
         if isinstance(reply, str):
             reply = Content(f"/grok {request.text}", blocks.sections(reply))
         return await self._chat.whisper_content(request, reply)

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.forgetting import QUICK_SCRUB_BYTES, SLACK_KEEPS, forget
-from grokdesk.core.halts import Halts
+from grokdesk.core.halts import TurnCanceller
 from grokdesk.errors import ChatUnavailable
 from grokdesk.records import Button, Notice, Request
 from grokdesk.slack import blocks
@@ -25,39 +25,44 @@ QUESTION = (
 )
 
 
-def subcommands(desk: Desk) -> list[Subcommand]:
+def subcommands(services: Services) -> list[Subcommand]:
     return [
         Subcommand(
             "forget <thread link>|me",
             "Erase what I keep of a thread, or of you (asks first)",
             r"forget\s+(me|<https?://[^<>]+>|https?://\S+)",
-            partial(_ask, desk),
+            partial(_ask, services),
         )
     ]
 
 
-async def confirm(desk: Desk, halts: Halts, click: Request) -> None:
+async def confirm(services: Services, canceller: TurnCanceller, click: Request) -> None:
     scope = decode(Scope, click.text)
-    is_admin = await desk.is_admin(click.user)
+    is_admin = await services.is_admin(click.user)
     if scope.user != click.user and not is_admin:
-        return await desk.chat.whisper(click, Notice(NOT_YOURS))
+        return await services.chat.whisper(click, Notice(NOT_YOURS))
     order = replace(click, key=f"forget:{click.key}")
-    await halts.halt(order, FORGOTTEN, scope.covers)
+    await canceller.halt(order, FORGOTTEN, scope.covers)
     # A card is redrawn from its call, so this comes first. An outage must not delay the rest.
     with suppress(ChatUnavailable):
-        await halts.close_cards(order)
+        await canceller.close_cards(order)
     outcome = await forget(
-        desk.store, desk.model, order, scope, by_admin=is_admin, scrub_bytes=QUICK_SCRUB_BYTES
+        services.store,
+        services.model,
+        order,
+        scope,
+        by_admin=is_admin,
+        scrub_bytes=QUICK_SCRUB_BYTES,
     )
-    return await desk.chat.whisper(click, Notice(outcome))
+    return await services.chat.whisper(click, Notice(outcome))
 
 
-async def _ask(desk: Desk, request: Request, target: str) -> str | Content:
+async def _ask(services: Services, request: Request, target: str) -> str | Content:
     if target.lower() == "me":
         scope, what = Scope(request.user), "everything that you have asked me"
     elif (thread := linked_thread(target)) is None:
         return NOT_A_THREAD
-    elif await desk.is_admin(request.user):
+    elif await services.is_admin(request.user):
         scope, what = Scope(place=thread), "all that anyone asked me in that thread"
     else:
         scope, what = Scope(request.user, thread), "your own requests in that thread"

@@ -1,8 +1,8 @@
 """`/grok <question>`. Nobody sees a command being typed, so it is answered in direct messages."""
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.errors import ChatRefused
-from grokdesk.records import Notice, Place, Request
+from grokdesk.records import Notice, Request, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.busy import turned_away
 from grokdesk.slack.chat import SlackChat
@@ -15,15 +15,15 @@ NO_DIRECT_MESSAGE = (
 )
 
 
-async def ask_privately(desk: Desk, chat: SlackChat, command: Request) -> None:
-    if await turned_away(desk, chat, command):
+async def ask_privately(services: Services, chat: SlackChat, command: Request) -> None:
+    if await turned_away(services, chat, command):
         return
-    words = await chat.reader.plain(command.text, await desk.directory.person(command.user))
+    words = await chat.reader.plain(command.text, await services.directory.person(command.user))
     try:
-        dm = Place(await chat.directory.dm(command.user))
+        dm = ThreadRef(await chat.directory.dm(command.user))
         details = {} if dm == command.place else {"asked_in": command.place.channel}
         thread = await restate(
-            desk, chat, command, dm, heading="You asked:", words=words, details=details
+            services, chat, command, dm, heading="You asked:", words=words, details=details
         )
     except ChatRefused as refusal:
         await chat.whisper(command, Notice(NO_DIRECT_MESSAGE.format(refusal.code)))

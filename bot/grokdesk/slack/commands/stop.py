@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from grokdesk.core.desk import Desk
-from grokdesk.core.halts import STOPPED, Halts
+from grokdesk.core.desk import Services
+from grokdesk.core.halts import STOPPED, TurnCanceller
 from grokdesk.records import Call, Request
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.commands import Subcommand
@@ -14,25 +14,25 @@ from grokdesk.slack.pacing_quotas import STATUS
 Stopper = Callable[[Request], Awaitable[int]]  # stops work that is not a turn, and counts it
 
 
-def subcommands(halts: Halts, others: Sequence[Stopper]) -> list[Subcommand]:
-    stop = partial(_stop, halts, others)
+def subcommands(canceller: TurnCanceller, others: Sequence[Stopper]) -> list[Subcommand]:
+    stop = partial(_stop, canceller, others)
     return [Subcommand("stop", "Stop your requests in this channel", "stop", stop)]
 
 
-async def clear_status(desk: Desk, api: SlackApi, click: Request) -> None:
+async def clear_status(services: Services, api: SlackApi, click: Request) -> None:
     """After a click with nothing to stop. A turn that has begun since clears its own."""
     place = click.place
-    if not await desk.store.turns.running_in(place):
+    if not await services.store.turns.running_in(place):
         await api.call(STATUS, channel_id=place.channel, thread_ts=place.thread, status="active")
 
 
-async def _stop(halts: Halts, others: Sequence[Stopper], request: Request) -> str:
+async def _stop(canceller: TurnCanceller, others: Sequence[Stopper], request: Request) -> str:
     def asked_here(work: Request | Call) -> bool:
         """A `/grok` question typed here runs in the person's direct messages."""
         origin = work.details.get("asked_in") if isinstance(work, Request) else None
         return work.user == request.user and request.place.channel in (work.place.channel, origin)
 
-    stopped = await halts.halt(replace(request, key=f"stop:{request.key}"), STOPPED, asked_here)
+    stopped = await canceller.halt(replace(request, key=f"stop:{request.key}"), STOPPED, asked_here)
     for stopper in others:
         stopped += await stopper(request)
     if not stopped:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.switches import Switch, set_switch, switches
 from grokdesk.records import Request
 from grokdesk.slack.commands import Subcommand
@@ -15,14 +15,14 @@ APPROVAL_WORDS = {
 }
 
 
-def subcommands(desk: Desk) -> list[Subcommand]:
+def subcommands(services: Services) -> list[Subcommand]:
     return [
-        Subcommand("actions", "List what I can do", "actions", partial(_list, desk)),
+        Subcommand("actions", "List what I can do", "actions", partial(_list, services)),
         Subcommand(
             "enable|disable <name>",
             "Switch an action or tool (admins)",
             r"(enable|disable)\s+`?([\w.-]+)`?",
-            partial(_switch, desk),
+            partial(_switch, services),
         ),
     ]
 
@@ -33,19 +33,19 @@ def describe(switch: Switch) -> str:
     return f"`{escape(switch.name)}` ({'on' if switch.enabled else 'off'}{mode}){purpose}"
 
 
-async def _list(desk: Desk, request: Request) -> str:
-    if (await desk.directory.person(request.user)).is_guest:
+async def _list(services: Services, request: Request) -> str:
+    if (await services.directory.person(request.user)).is_guest:
         return "Guests get answers, but no actions."
     lines = []
     for section in ("actions", "tools"):
         lines.append(f"*{section.title()}*")
-        lines += [f"• {describe(each)}" for each in switches(desk) if each.section == section]
-    if (problem := desk.manifest_file.problem) and await desk.is_admin(request.user):
+        lines += [f"• {describe(each)}" for each in switches(services) if each.section == section]
+    if (problem := services.manifest_file.problem) and await services.is_admin(request.user):
         lines.append(f"The latest edit of the manifest was refused: {escape(problem)}")
     return "\n".join(lines)
 
 
-async def _switch(desk: Desk, request: Request, verb: str, name: str) -> str:
+async def _switch(services: Services, request: Request, verb: str, name: str) -> str:
     enabled = verb.lower() == "enable"
-    refusal = await set_switch(desk, request.user, name, "enabled", enabled)
+    refusal = await set_switch(services, request.user, name, "enabled", enabled)
     return escape(refusal) or f"`{escape(name)}` is now {'on' if enabled else 'off'}."

@@ -3,24 +3,24 @@
 from functools import partial
 from typing import Literal
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.money import days
 from grokdesk.core.money.meters import person_meter, workspace_meters
 from grokdesk.records import Request, usd
 from grokdesk.slack.commands import Subcommand
 
-MOST_ROWS = 20
+MAX_ROWS = 20
 
 
-def subcommands(desk: Desk) -> list[Subcommand]:
+def subcommands(services: Services) -> list[Subcommand]:
     purpose = "Show your spend (admins: everyone's)"
-    return [Subcommand("usage", purpose, "usage", partial(_usage, desk))]
+    return [Subcommand("usage", purpose, "usage", partial(_usage, services))]
 
 
-async def spend_summary(desk: Desk, user: str) -> str:
+async def spend_summary(services: Services, user: str) -> str:
     """A person's spend today against their limit, and this month."""
-    spend, today = desk.store.spend, days.today()
-    meter = person_meter(desk.manifest.limits, await desk.directory.person(user), today)
+    spend, today = services.store.spend, days.today()
+    meter = person_meter(services.manifest.limits, await services.directory.person(user), today)
     reading = await spend.read(meter, str(today))
     by_day = dict(await spend.by("day", since=f"{today:%Y-%m}-01", until=str(today), user=user))
     line = f"Today (UTC) you have spent {usd(reading.used)} of your {usd(reading.allowed)}"
@@ -37,23 +37,23 @@ def ranked(rows: list[tuple[str, int]], label: str, most: int) -> list[str]:
     return lines
 
 
-async def _usage(desk: Desk, request: Request) -> str:
-    lines = [await spend_summary(desk, request.user)]
-    if await desk.is_admin(request.user):
+async def _usage(services: Services, request: Request) -> str:
+    lines = [await spend_summary(services, request.user)]
+    if await services.is_admin(request.user):
         today = days.today()
         lines.append("*Shared limits*")
-        for meter in workspace_meters(desk.manifest.limits, today):
-            reading = await desk.store.spend.read(meter, str(today))
+        for meter in workspace_meters(services.manifest.limits, today):
+            reading = await services.store.spend.read(meter, str(today))
             aside = f", and {usd(reading.batched)} set aside for jobs" if reading.batched else ""
             lines.append(f"{meter.period}  {usd(reading.used)} of {usd(reading.allowed)}{aside}")
-        lines += await _ranking(desk, "user", "*This month, by person*", "<@{}>")
-        lines += await _ranking(desk, "channel", "*This month, by channel*", "<#{}>")
+        lines += await _ranking(services, "user", "*This month, by person*", "<@{}>")
+        lines += await _ranking(services, "channel", "*This month, by channel*", "<#{}>")
     return "\n".join(lines)
 
 
 async def _ranking(
-    desk: Desk, field: Literal["user", "channel"], title: str, label: str
+    services: Services, field: Literal["user", "channel"], title: str, label: str
 ) -> list[str]:
     today = days.today()
-    rows = await desk.store.spend.by(field, since=f"{today:%Y-%m}-01", until=str(today))
-    return [title, *ranked(rows, label, MOST_ROWS)] if rows else []
+    rows = await services.store.spend.by(field, since=f"{today:%Y-%m}-01", until=str(today))
+    return [title, *ranked(rows, label, MAX_ROWS)] if rows else []

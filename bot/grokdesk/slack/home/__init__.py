@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.queue import Handler
 from grokdesk.records import Json, Request
 from grokdesk.slack import blocks
@@ -10,32 +10,32 @@ from grokdesk.slack.api import SlackApi
 from grokdesk.slack.home.panel import Panel, Viewer
 from grokdesk.slack.markup import escape
 
-MOST_BLOCKS = 100
+MAX_BLOCKS = 100
 FOR_GUESTS = "Mention me in a channel, and I will answer. Actions are not open to guests."
 
 
 class Home:
-    def __init__(self, desk: Desk, api: SlackApi, panels: Sequence[Panel]) -> None:
-        self._desk = desk
+    def __init__(self, services: Services, api: SlackApi, panels: Sequence[Panel]) -> None:
+        self._services = services
         self._api = api
         self._panels = panels
 
     async def show(self, request: Request, message: str = "") -> None:
-        desk = self._desk
-        is_admin = await desk.is_admin(request.user)
-        viewer = Viewer(await desk.directory.person(request.user), is_admin)
+        services = self._services
+        is_admin = await services.is_admin(request.user)
+        viewer = Viewer(await services.directory.person(request.user), is_admin)
         page = blocks.sections(f":warning: {escape(message)}") if message else []
         if viewer.person.is_guest:
             page += blocks.sections(FOR_GUESTS)
         else:
-            page += [block for panel in self._panels for block in await panel(desk, viewer)]
-        view: Json = {"type": "home", "blocks": page[:MOST_BLOCKS]}
+            page += [block for panel in self._panels for block in await panel(services, viewer)]
+        view: Json = {"type": "home", "blocks": page[:MAX_BLOCKS]}
         await self._api.call("views.publish", user_id=request.user, view=view)
 
-    def control(self, use: Callable[[Desk, Request], Awaitable[str]]) -> Handler:
+    def control(self, use: Callable[[Services, Request], Awaitable[str]]) -> Handler:
         """Handle a control, then show the tab again, with the reason if it was refused."""
 
         async def handle(request: Request) -> None:
-            await self.show(request, await use(self._desk, request))
+            await self.show(request, await use(self._services, request))
 
         return handle

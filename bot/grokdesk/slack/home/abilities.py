@@ -1,38 +1,38 @@
 """What the bot can do and, for admins, the controls that change it."""
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.core.switches import Switch, set_switch, switches
 from grokdesk.records import Button, Json, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.commands.switches import APPROVAL_WORDS, describe
 from grokdesk.slack.home.panel import Viewer, header
 
-MOST_CONTROLS = 28  # at two blocks each, and Slack takes 100 in all
+MAX_CONTROLS = 28  # at two blocks each, and Slack takes 100 in all
 HOW_TO_ASK = "Mention me in a channel, send me a direct message, or type `/grok` and a question."
 
 
-async def abilities(desk: Desk, viewer: Viewer) -> list[Json]:
+async def abilities(services: Services, viewer: Viewer) -> list[Json]:
     page = [header("What I can do"), *blocks.sections(HOW_TO_ASK)]
-    everything = switches(desk)
+    everything = switches(services)
     if not viewer.is_admin:
         lines = [f"• {describe(switch)}" for switch in everything if switch.enabled]
         return page + blocks.sections("\n".join(lines))
-    for switch in everything[:MOST_CONTROLS]:
+    for switch in everything[:MAX_CONTROLS]:
         page += [*blocks.sections(describe(switch))[:1], _controls(switch)]
-    if (rest := len(everything) - MOST_CONTROLS) > 0:
+    if (rest := len(everything) - MAX_CONTROLS) > 0:
         page += blocks.small_print(f"For {rest} more, use `/grok actions` and `/grok enable`.")
     return page
 
 
-async def flip(desk: Desk, click: Request) -> str:
+async def flip(services: Services, click: Request) -> str:
     # The value says which way, so that a second click or an old tab cannot flip it back.
     state, _, name = click.text.partition(" ")
-    return await set_switch(desk, click.user, name, "enabled", state == "on")
+    return await set_switch(services, click.user, name, "enabled", state == "on")
 
 
-async def choose_approval(desk: Desk, choice: Request) -> str:
+async def choose_approval(services: Services, choice: Request) -> str:
     mode, _, name = choice.text.partition(" ")
-    return await set_switch(desk, choice.user, name, "approval", mode)
+    return await set_switch(services, choice.user, name, "approval", mode)
 
 
 def _controls(switch: Switch) -> Json:

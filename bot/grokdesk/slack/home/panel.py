@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from grokdesk.core.desk import Desk
+from grokdesk.core.desk import Services
 from grokdesk.records import Json, Person
 from grokdesk.slack import blocks
 
@@ -14,7 +14,7 @@ class Viewer:
     is_admin: bool
 
 
-Panel = Callable[[Desk, Viewer], Awaitable[list[Json]]]
+Panel = Callable[[Services, Viewer], Awaitable[list[Json]]]
 
 
 def header(text: str) -> Json:

@@ -13,8 +13,8 @@ from grokdesk.slack.reading.messages import Message, fetch_thread, fetch_top_lev
 from grokdesk.slack.reading.reader import Reader
 
 LOOK_BACK_DAYS = 30
-MOST_ROOTS = 5000
-MOST_THREADS = 30  # Slack answers 50 such calls a minute
+MAX_ROOTS = 5000
+MAX_THREADS = 30  # Slack answers 50 such calls a minute
 CHARACTERS = 70_000
 HEADING_WITH_LINK = 200
 OLD_ROOT_CHARACTERS = 300
@@ -67,15 +67,15 @@ class History:
         found, oldest = _Found(), max(start - LOOK_BACK_DAYS * 86_400, Decimal(0))
         scanned = 0
         async for root in fetch_top_level(self._api, channel, oldest=str(oldest), latest=str(end)):
-            if (scanned := scanned + 1) > MOST_ROOTS:
-                found.gaps.append(f"all that began before the newest {MOST_ROOTS:,} messages")
+            if (scanned := scanned + 1) > MAX_ROOTS:
+                found.gaps.append(f"all that began before the newest {MAX_ROOTS:,} messages")
                 break
             if max(root.at, root.latest_reply) >= start:
                 found.messages[root.ts] = root
         active = [root for root in found.messages.values() if root.latest_reply >= start]
         active.sort(key=lambda root: root.latest_reply)
         window = {"oldest": str(max(start, Decimal(0))), "latest": str(end), "inclusive": True}
-        for _ in range(min(len(active), MOST_THREADS)):
+        for _ in range(min(len(active), MAX_THREADS)):
             try:
                 replies = await fetch_thread(self._api, active[-1].place, **window)
             except ChatUnavailable:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from grokdesk.records import Json, Place
+from grokdesk.records import Json, ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.reading.content import content, files, unfurled
 
@@ -15,7 +15,7 @@ SENT_FOR = "Sent for "
 
 @dataclass(frozen=True)
 class Message:
-    place: Place  # its thread, which it may be the root of
+    place: ThreadRef  # its thread, which it may be the root of
     ts: str
     author: str  # the id of a person or an app
     markup: str
@@ -29,7 +29,7 @@ class Message:
     def parse(cls, channel: str, raw: Json) -> "Message":
         app = raw.get("username") or raw.get("bot_profile", {}).get("name") or "app"
         return cls(
-            place=Place(channel, raw.get("thread_ts") or raw["ts"]),
+            place=ThreadRef(channel, raw.get("thread_ts") or raw["ts"]),
             ts=raw["ts"],
             author=raw.get("user") or raw.get("bot_id", ""),
             markup=content(raw),
@@ -63,7 +63,7 @@ def _is_credit(block: Json) -> bool:
     return block.get("type") == "context" and str(next(texts, "")).startswith(SENT_FOR)
 
 
-async def fetch_thread(api: SlackApi, place: Place, **window: Any) -> list[Message]:
+async def fetch_thread(api: SlackApi, place: ThreadRef, **window: Any) -> list[Message]:
     """Oldest first. Slack's pages come in either order, and each may repeat the root."""
     pages = api.pages(
         "conversations.replies", "messages", channel=place.channel, ts=place.thread, **window

@@ -5,9 +5,9 @@ from decimal import Decimal
 
 from grokdesk.config import ManifestFile
 from grokdesk.core.access import refusal_to_read
-from grokdesk.core.policy import Scene
+from grokdesk.core.policy import PolicyContext
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Channel, Item, Person, Place, Request
+from grokdesk.records import Channel, Item, Person, Request, ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.files import Files, Outlines
@@ -20,13 +20,13 @@ from grokdesk.store import Store
 
 THREAD_CHARACTERS = 200_000
 LINK_CHARACTERS = 20_000
-MOST_LINKS = 5
+MAX_LINKS = 5
 
 TOO_LONG = "{} is too long to read whole, so {:,} of its older replies were left out."
 UNREADABLE = "I could not read the earlier messages in this thread ({})."
 FORGOTTEN = "Messages here that I was asked to forget, and so did not read: {:,}."
 NOT_OPENED = "I could not open the link {}: {}"
-TOO_MANY_LINKS = f"I opened only the newest {MOST_LINKS} links to other messages."
+TOO_MANY_LINKS = f"I opened only the newest {MAX_LINKS} links to other messages."
 VIEWING = "\n[They have this open in Slack, which has not been read: {}]"
 
 
@@ -43,7 +43,7 @@ class Reader:
         self._api = api
         self._me = me
         self._directory = directory
-        self._heard = store.heard
+        self._seen = store.seen
         self._transcript = store.transcript
         self._provenance = store.provenance
         self._manifest_file = manifest_file
@@ -74,7 +74,7 @@ class Reader:
         heading = wording.asks(await self._where(request))
         text = f"{heading}\n{without_headings(await wording.plain(request.text))}"
         if viewing := details.get("viewing"):
-            text += VIEWING.format(self._me.link(Place.parse(viewing)))
+            text += VIEWING.format(self._me.link(ThreadRef.parse(viewing)))
 
         # Newest first, since names and files are read only up to a limit.
         items = [await self._item(question, text, files)]
@@ -84,14 +84,14 @@ class Reader:
         asked, *thread = items
         linked = []
         links = _unopened([question, *reversed(said)])
-        for link in links[:MOST_LINKS]:
+        for link in links[:MAX_LINKS]:
             linked += await self._open(link, request, asker, wording, files)
-        if len(links) > MOST_LINKS:
+        if len(links) > MAX_LINKS:
             notes.append(_note(TOO_MANY_LINKS))
         return [*reversed(thread), *linked, *notes, replace(asked, read_until=read_until)]
 
     async def reread(
-        self, message: Message, heading: str, place: Place, asker: Person
+        self, message: Message, heading: str, place: ThreadRef, asker: Person
     ) -> Item | None:
         """An edited message, for a transcript that holds it. None if it may no longer be read."""
         link, request = Link(message.place, message.ts), Request("", "", asker.id, place)
@@ -116,7 +116,7 @@ class Reader:
         here = await self._directory.channel(request.place.channel)
         return replace(here, is_shared=True) if request.details.get("shared") else here
 
-    async def _inherit_marks(self, place: Place, messages: list[Message]) -> None:
+    async def _inherit_marks(self, place: ThreadRef, messages: list[Message]) -> None:
         """Mark a thread that takes in, or quotes, a message or a file with internal data."""
         threads = {message.place for message in messages} - {place}
         ids = [message.ts for message in messages if message.author == self._me.user]
@@ -133,9 +133,9 @@ class Reader:
         if question.is_root:
             return [], []
         place = question.place
-        since = await self._heard.until(place)
+        since = await self._seen.until(place)
         thread = await fetch_thread(self._api, place, oldest=since, latest=question.ts)
-        past = await self._heard.past(place)
+        past = await self._seen.past(place)
         new = [
             message
             for message in thread
@@ -157,7 +157,7 @@ class Reader:
         return kept, notes
 
     async def unforgotten(self, messages: list[Message]) -> list[Message]:
-        times = await self._heard.forgotten_until({(m.author, m.place) for m in messages})
+        times = await self._seen.forgotten_until({(m.author, m.place) for m in messages})
         return [m for m in messages if m.at > times[m.author, m.place]]
 
     async def _open(
@@ -189,7 +189,7 @@ class Reader:
         here = await self._channel(request)
         there = await self._directory.channel(link.thread.channel, fresh=True)
         manifest = self._manifest_file.current
-        return await refusal_to_read(manifest, self._directory, Scene(asker, here), there)
+        return await refusal_to_read(manifest, self._directory, PolicyContext(asker, here), there)
 
     async def _item(self, message: Message, text: str, files: Files) -> Item:
         fetched = await files.fetch(list(message.files), self._manifest_file.secrets.redact)

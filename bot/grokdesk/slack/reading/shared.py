@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from grokdesk.errors import ChatRefused, FileUnreadable
-from grokdesk.records import Json, Place
+from grokdesk.records import Json, ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.download import described
 from grokdesk.slack.files import name_of
@@ -11,7 +11,7 @@ from grokdesk.slack.reading.messages import fetch_thread
 from grokdesk.slack.reading.reader import Reader
 
 
-async def shared_file(api: SlackApi, reader: Reader, place: Place, name: str) -> Json:
+async def shared_file(api: SlackApi, reader: Reader, place: ThreadRef, name: str) -> Json:
     """The newest file that the model knows by this name."""
     try:
         messages = await reader.unforgotten(await fetch_thread(api, place))

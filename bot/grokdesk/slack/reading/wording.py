@@ -9,13 +9,13 @@ from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.markup import mentioned, plain, safe_name
 from grokdesk.slack.reading.messages import Message
 
-MOST_NAMES = 80
+MAX_NAMES = 80
 
 _LIKE_A_HEADING = re.compile(r"\A([^\w\[]*)\[(?=.*@)")
 
 
 class Wording:
-    """For one reading, by one person. Past `MOST_NAMES`, an id stands for a name."""
+    """For one reading, by one person. Past `MAX_NAMES`, an id stands for a name."""
 
     def __init__(
         self, directory: SlackDirectory, redact: Callable[[str], str], reader: Person
@@ -48,7 +48,7 @@ class Wording:
         return self._redact(plain(markup, names))
 
     async def _name(self, key: str, *, is_channel: bool = False) -> str:
-        if key not in self._names and len(self._names) <= MOST_NAMES:
+        if key not in self._names and len(self._names) <= MAX_NAMES:
             if is_channel:
                 self._names[key] = await self._directory.public_name(key)
             else:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from grokdesk.declare.actions import Action
 
 
-class Catalogue(Mapping[str, Action]):
+class Catalog(Mapping[str, Action]):
     """Of two actions with one name, the one whose source came later wins."""
 
     def __init__(self, from_files: Mapping[str, Action]) -> None:
@@ -24,7 +24,9 @@ class Catalogue(Mapping[str, Action]):
         """Say that actions whose names start so may be on their way, until `over` is set."""
         self._expected[prefix] = over
 
-    async def arrival(self, names: Collection[str], patience: float | None = None) -> None:
+    async def wait_until_loaded(
+        self, names: Collection[str], patience: float | None = None
+    ) -> None:
         """Wait for those of these actions that are on their way."""
         if not self._expected:
             return
