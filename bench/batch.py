@@ -16,8 +16,8 @@ from pathlib import Path
 import click
 import openpyxl
 
-from grokdesk.bulk.answers import RECORD
-from grokdesk.bulk.tables import Table
+from grokdesk.features.table_jobs.answers import RECORD
+from grokdesk.features.table_jobs.tables import Table
 from grokdesk.testing.xai import Call, Seen, XaiStandIn
 
 MAX_MEGABYTES = 200

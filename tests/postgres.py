@@ -66,7 +66,7 @@ def postgres_url(postgres_server):
 @pytest.fixture(scope="session")
 def postgres_template(postgres_server):
     """The name of a database with the tables and no rows: a copy is quicker than making them."""
-    from grokdesk.replicas.worker import Worker
+    from grokdesk.runtime.replicas.worker import Worker
     from grokdesk.store import open_store
 
     async def make_tables(url):

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from grokdesk.store.location import is_postgres
+from grokdesk.db.location import is_postgres
 
 
 def query(location, statement):

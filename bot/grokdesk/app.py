@@ -10,31 +10,28 @@ import aiohttp
 import structlog
 from pydantic import SecretStr
 
+from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.agent.failures import report_failure
+from grokdesk.agent.options import missing_actions
+from grokdesk.budget.estimates import current_prices
 from grokdesk.config import Environment, ManifestFile
-from grokdesk.core.background import Supervisor, in_background
-from grokdesk.core.desk import Services
-from grokdesk.core.failures import report_failure
-from grokdesk.core.halts import TurnCanceller
-from grokdesk.core.housekeeping import shorten_cards
-from grokdesk.core.money.prices import current_prices
-from grokdesk.core.options import missing_actions
-from grokdesk.core.queue import BaseQueue, LocalQueue
+from grokdesk.db.location import exclusive_lock
 from grokdesk.declare import Catalog, load_actions
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
-from grokdesk.features import install
+from grokdesk.features.monitoring.health import Health
+from grokdesk.features.monitoring.metrics import Metrics
+from grokdesk.features.monitoring.scraping import Levels
+from grokdesk.features.monitoring.taps import WatchedModel, watched_chat
+from grokdesk.features.monitoring.tracing import open_tracer
+from grokdesk.features.monitoring.turns import Watcher
+from grokdesk.features.schedules.runs import rewind_schedules
 from grokdesk.grok import Router, check_api
-from grokdesk.monitoring import (
-    Health,
-    Levels,
-    Metrics,
-    WatchedModel,
-    Watcher,
-    open_tracer,
-    watched_chat,
-)
 from grokdesk.ports import Model
-from grokdesk.schedules.runs import rewind_schedules
+from grokdesk.privacy.housekeeping import shorten_cards
+from grokdesk.runtime.queue import BaseQueue, LocalQueue
+from grokdesk.runtime.tasks import Supervisor, in_background
+from grokdesk.services import Services
 from grokdesk.slack.api import SlackApi, open_session
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.directory import SlackDirectory
@@ -42,9 +39,9 @@ from grokdesk.slack.identity import identify
 from grokdesk.slack.intake import Intake
 from grokdesk.slack.pacing import Pacer
 from grokdesk.slack.transport import bolt_app, listening, taking_deliveries
+from grokdesk.slack.windows import LocalWindows, SharedWindows
 from grokdesk.store import Store, open_store
-from grokdesk.store.lock import exclusive_lock
-from grokdesk.store.windows import LocalWindows, SharedWindows
+from grokdesk.wiring import install
 
 DRAIN_SECONDS = 25.0
 
@@ -129,7 +126,7 @@ def _queue(store: Store, clock: Callable[[], float], supervisor: Supervisor) -> 
     if not store.db.is_shared:
         return LocalQueue(store.journal, clock)
     try:
-        from grokdesk.replicas.queue import SharedQueue
+        from grokdesk.runtime.replicas.queue import SharedQueue
     except ImportError as error:
         raise SetupError(needs_extra("The queue on PostgreSQL", "postgres")) from error
     return SharedQueue(store, clock, supervisor)

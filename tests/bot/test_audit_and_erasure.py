@@ -15,11 +15,11 @@ from grpc import StatusCode
 from grokdesk import action
 from grokdesk.cells import as_text
 from grokdesk.cli import main
-from grokdesk.core.forgetting import delete_pending_responses
-from grokdesk.core.housekeeping import apply_retention
+from grokdesk.privacy.erasure import Scope
+from grokdesk.privacy.forgetting import delete_pending_responses
+from grokdesk.privacy.housekeeping import apply_retention
 from grokdesk.records import Request, ThreadRef
 from grokdesk.store import open_store
-from grokdesk.store.erasure import Scope
 from grokdesk.testing.xai import Fail, Gate, Say, Search
 from tests.stored import everything_in
 

@@ -7,11 +7,10 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk import action
-from grokdesk.core import housekeeping
-from grokdesk.core.money import days
-from grokdesk.core.money.warnings import warning
-from grokdesk.records import Request, ThreadRef, to_ticks
-from grokdesk.records.limits import Meter, Reading
+from grokdesk.budget import meters as days
+from grokdesk.budget.warnings import warning
+from grokdesk.privacy import housekeeping
+from grokdesk.records import Meter, Reading, Request, ThreadRef, to_ticks
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Call, Fail, Gate, Say
 

@@ -169,7 +169,7 @@ async def test_a_report_is_found_by_all_the_words_whatever_their_case_and_accent
 async def test_a_long_list_of_reports_keeps_the_newest_and_says_there_are_more(
     model, dana, monkeypatch
 ):
-    monkeypatch.setattr("grokdesk.slack.commands.reports.MAX_REPORTS", 1)
+    monkeypatch.setattr("grokdesk.features.reports.command.MAX_REPORTS", 1)
     await make_report(model, dana, dana.home, "Older")
     await make_report(model, dana, dana.home, "Newer")
     text = (await dana.runs("/grok reports")).text

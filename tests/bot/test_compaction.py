@@ -2,7 +2,7 @@ import grpc
 import pytest
 
 from grokdesk import action
-from grokdesk.core.compaction import INSTRUCTIONS
+from grokdesk.agent.compaction import INSTRUCTIONS
 from grokdesk.records import ThreadRef
 from grokdesk.testing.xai import Fail, Gate, Say
 

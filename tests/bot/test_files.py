@@ -44,7 +44,7 @@ async def test_files_reach_the_model_and_an_unreadable_one_is_named(model, dana)
 
 
 async def test_a_rebuilt_thread_resends_only_the_newest_attachments(model, dana, monkeypatch):
-    monkeypatch.setattr("grokdesk.store.transcript.MAX_ATTACHED_BYTES", 30)
+    monkeypatch.setattr("grokdesk.agent.store.transcript.MAX_ATTACHED_BYTES", 30)
     model.will_say("One.")
     model.will_say("Two.")
     thread = await dana.says("@Grok look", files={"old.png": PNG})

@@ -6,7 +6,7 @@ import pytest
 import stamina
 from grpc import StatusCode
 
-from grokdesk.core.rounds import ATTEMPTS, MAX_BILLED_ATTEMPTS
+from grokdesk.agent.rounds import ATTEMPTS, MAX_BILLED_ATTEMPTS
 from grokdesk.testing.xai import Call, Fail, Gate, Say, Spend
 
 
@@ -57,7 +57,7 @@ async def test_a_silent_stream_is_cancelled_and_the_thread_is_told(office, slack
 async def test_the_wait_for_an_outage_to_end_can_be_stopped(
     office, slack, model, dana, monkeypatch
 ):
-    monkeypatch.setattr("grokdesk.core.rounds.FIRST_WAIT_SECONDS", 16)
+    monkeypatch.setattr("grokdesk.agent.rounds.FIRST_WAIT_SECONDS", 16)
     model.responder = lambda _: [Fail(StatusCode.UNAVAILABLE)]
     is_waiting = asyncio.Event()
     stamina.instrumentation.set_on_retry_hooks([lambda _: is_waiting.set()])

@@ -18,7 +18,7 @@ from grokdesk import action
 from grokdesk.app import running
 from grokdesk.config import Environment
 from grokdesk.errors import SetupError
-from grokdesk.monitoring import serving
+from grokdesk.runtime.http import serving
 from grokdesk.testing.xai import Gate, Say
 
 
@@ -102,7 +102,7 @@ async def test_taking_an_event_does_not_silence_our_log(model, dana, caplog):
     caplog.set_level(logging.INFO, "grokdesk")
     model.will_say("Hello.")
     await dana.says("@Grok hi")
-    assert logging.getLogger("grokdesk.monitoring").isEnabledFor(logging.INFO)
+    assert logging.getLogger("grokdesk.features.monitoring").isEnabledFor(logging.INFO)
 
 
 async def test_metrics_show_the_work_on_their_own_port_and_name_nobody(office, slack, model, dana):
@@ -143,7 +143,7 @@ async def test_a_full_disk_or_a_hung_database_fails_both_checks_until_it_passes(
     await restart(office, PORT="0")
     port = office.bot.port
     assert await checks(port) == [200, 200]
-    monkeypatch.setattr("grokdesk.monitoring.health.FRESH_SECONDS", 0)
+    monkeypatch.setattr("grokdesk.features.monitoring.health.FRESH_SECONDS", 0)
 
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     size = (office.folder / "grokdesk.db-wal").stat().st_size
@@ -155,7 +155,7 @@ async def test_a_full_disk_or_a_hung_database_fails_both_checks_until_it_passes(
     assert await checks(port) == [200, 200]
 
     with monkeypatch.context() as hurried:
-        hurried.setattr("grokdesk.monitoring.health.PROBE_SECONDS", 0.02)
+        hurried.setattr("grokdesk.features.monitoring.health.PROBE_SECONDS", 0.02)
         over = threading.Event()
         hang = asyncio.ensure_future(office.bot.services.store.db.run(lambda: over.wait(10)))
         assert await get(port, "/readyz") == (503, "the database cannot be written\n")
@@ -165,7 +165,7 @@ async def test_a_full_disk_or_a_hung_database_fails_both_checks_until_it_passes(
 
 
 async def test_frequent_polling_shares_one_write(office, monkeypatch):
-    monkeypatch.setattr("grokdesk.monitoring.health.FRESH_SECONDS", 60)
+    monkeypatch.setattr("grokdesk.features.monitoring.health.FRESH_SECONDS", 60)
     await restart(office, PORT="0")
     db, paddings = office.bot.services.store.db, set()
     for _ in range(3):
@@ -235,7 +235,7 @@ async def test_a_hung_collector_holds_up_neither_turns_nor_the_exit(
     office, model, dana, collector, monkeypatch
 ):
     monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "1")
-    monkeypatch.setattr("grokdesk.monitoring.tracing.FLUSH_SECONDS", 0.01)
+    monkeypatch.setattr("grokdesk.features.monitoring.tracing.FLUSH_SECONDS", 0.01)
     collector.is_up.clear()
     await restart(office, OTEL_EXPORTER_OTLP_ENDPOINT=collector.url)
     while not collector.exports:

@@ -3,9 +3,8 @@
 import pytest
 from grpc import StatusCode
 
+from grokdesk.budget.estimates import Estimator, Prices
 from grokdesk.config import Manifest
-from grokdesk.core.money.estimates import Estimator
-from grokdesk.core.money.prices import Prices
 from grokdesk.records import Prompt, ServerTool, ToolCall, Usage, to_ticks
 from grokdesk.testing.xai import Say
 from tests.stored import query

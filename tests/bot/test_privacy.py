@@ -3,7 +3,7 @@
 import pytest
 
 from grokdesk import Audience, Context, action
-from grokdesk.core.policy import ASK_PRIVATELY
+from grokdesk.policy import ASK_PRIVATELY
 from grokdesk.testing.colleague import Thread
 from grokdesk.testing.xai import Call, Say, Search
 

@@ -4,7 +4,7 @@ import grpc
 import pytest
 
 from grokdesk.config import Manifest
-from grokdesk.core.policy import PolicyContext, Run
+from grokdesk.policy import PolicyContext, Run
 from grokdesk.records import Channel, Person
 from grokdesk.testing.xai import Call, Fail, Gate, Say, Search
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from grokdesk.core import queue
+from grokdesk.runtime import queue
 from grokdesk.slack import reply
 from grokdesk.testing.slack.faults import LOST_REPLY
 from grokdesk.testing.xai import Gate, Pause, Say, Search

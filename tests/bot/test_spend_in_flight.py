@@ -6,12 +6,12 @@ import time
 
 import pytest
 
-from grokdesk.core.money import days
-from grokdesk.records import Request, ThreadRef, Usage, to_ticks
-from grokdesk.records.limits import Meter, Reservation
+from grokdesk.budget import holds
+from grokdesk.budget import meters as days
+from grokdesk.budget.spend import OverLimit
+from grokdesk.records import Meter, Request, Reservation, ThreadRef, Usage, to_ticks
 from grokdesk.slack.commands.usage import spend_summary
-from grokdesk.store import holds, open_store
-from grokdesk.store.spend import OverLimit
+from grokdesk.store import open_store
 from grokdesk.testing.xai import Gate, Say, Search, Spend
 from tests.stored import query
 
@@ -156,7 +156,7 @@ async def test_a_resumed_request_does_not_wait_for_its_own_old_hold(grokdesk_dat
 
 
 async def test_a_long_request_keeps_its_hold(office, lee, busy, monkeypatch):
-    monkeypatch.setattr("grokdesk.store.spend_line.RENEW_SECONDS", 0)
+    monkeypatch.setattr("grokdesk.budget.spend_line.RENEW_SECONDS", 0)
     query(office.database, f"update holds set renewed_at = {time.time() - 600}")
     await lee.says("@Grok hello", wait=False)
     await holding(office, sent=1, waiting=1)

@@ -3,8 +3,8 @@
 import pytest
 
 from grokdesk import action
-from grokdesk.core import queue
 from grokdesk.errors import StoreUnavailable
+from grokdesk.runtime import queue
 from grokdesk.testing.xai import Gate, Say
 from tests.stored import query
 

@@ -5,9 +5,10 @@ import asyncio
 import aiohttp
 import pytest
 
-from grokdesk.core import background, housekeeping
 from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.privacy import housekeeping
 from grokdesk.records import Request, ThreadRef
+from grokdesk.runtime import tasks as background
 from tests.stored import query
 
 

@@ -7,8 +7,8 @@ import io
 import pytest
 from click.testing import CliRunner
 
+from grokdesk.budget import meters as days
 from grokdesk.cli import main
-from grokdesk.core.money import days
 from grokdesk.records import to_ticks, usd
 from grokdesk.testing.xai import Gate, Say
 

@@ -3,9 +3,9 @@
 import pytest
 from structlog.testing import capture_logs
 
+from grokdesk.agent.store.transcript import erase_turn
 from grokdesk.errors import SetupError
 from grokdesk.grok import router
-from grokdesk.store.transcript import erase_turn
 from grokdesk.testing.xai import Call, Gate, Say, Search
 
 UNSTORED = {"api": "responses", "store": False}

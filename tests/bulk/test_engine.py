@@ -10,12 +10,13 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk import action
-from grokdesk.bulk import OPERATOR, Column, JobError, Jobs, Spec
 from grokdesk.config import Manifest
+from grokdesk.features.table_jobs.jobs import Jobs
+from grokdesk.features.table_jobs.spec import OPERATOR, Column, JobError, Spec
 from grokdesk.grok import Grok
+from grokdesk.privacy.erasure import Scope
 from grokdesk.records import Person, Request, ThreadRef, to_ticks
 from grokdesk.store import open_store
-from grokdesk.store.erasure import Scope
 from grokdesk.testing.xai import Call, Fail, Say, Search, XaiStandIn
 from tests.stored import everything_in
 

@@ -8,10 +8,10 @@ import openpyxl
 import pytest
 
 from grokdesk import action
-from grokdesk.bulk.answers import RECORD
-from grokdesk.bulk.chat import delivery
 from grokdesk.demo.model import ScriptedModel
 from grokdesk.demo.stories import STORIES, table
+from grokdesk.features.table_jobs.answers import RECORD
+from grokdesk.features.table_jobs.chat import delivery
 from grokdesk.testing.xai import Call, Fail, Say, Search
 
 PAGE = "https://example.com/firm"

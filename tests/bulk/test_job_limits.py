@@ -4,10 +4,18 @@ import asyncio
 
 import pytest
 
-from grokdesk.bulk import OPERATOR, JobError, Owner
-from grokdesk.core.money import days
-from grokdesk.records import Channel, Person, Request, ThreadRef, Usage, to_ticks
-from grokdesk.records.limits import Meter, Reservation
+from grokdesk.budget import meters as days
+from grokdesk.features.table_jobs.spec import OPERATOR, JobError, Owner
+from grokdesk.records import (
+    Channel,
+    Meter,
+    Person,
+    Request,
+    Reservation,
+    ThreadRef,
+    Usage,
+    to_ticks,
+)
 from grokdesk.testing.xai import Call, Gate, Say, Spend
 from tests.bulk.test_engine import SPEC, shop  # noqa: F401
 

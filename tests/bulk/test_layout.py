@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.styles import PatternFill
 
-from grokdesk.bulk import OPERATOR, Column, Spec
-from grokdesk.bulk.plan import Plan, make_plan
-from grokdesk.bulk.tables import Area, Table
 from grokdesk.config import Manifest
+from grokdesk.db.database import decode, encode
 from grokdesk.errors import TableError
-from grokdesk.store.codec import decode, encode
+from grokdesk.features.table_jobs.plan import Plan, make_plan
+from grokdesk.features.table_jobs.spec import OPERATOR, Column, Spec
+from grokdesk.features.table_jobs.tables import Area, Table
 from tests.samples import saved
 
 DATA = "Acme,Oslo,10/Bolt,Rome,25/Cox,Bern,40"

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from grokdesk.config.http_actions import Http
 from grokdesk.config.parameters import offered, validator_of
 from grokdesk.config.parsing import validate
-from grokdesk.connectors.templates import url_for
 from grokdesk.errors import ActionError, SetupError
+from grokdesk.features.connectors.templates import url_for
 
 HTTP = {
     "description": "Find one.",

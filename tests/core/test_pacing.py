@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grokdesk.core.fairness import FairSlots, current_user
-from grokdesk.core.time_limit import TimeLimit, time_limit_paused
+from grokdesk.runtime.tasks import FairSlots, current_user
+from grokdesk.runtime.time_limit import TimeLimit, time_limit_paused
 from grokdesk.slack.pacing import Pacer
 from grokdesk.slack.pacing_quotas import POST, START, STATUS, STOP
+from grokdesk.slack.windows import LocalWindows, SharedWindows
 from grokdesk.store import open_store
-from grokdesk.store.windows import LocalWindows, SharedWindows
 from grokdesk.testing.slack.quotas import Quotas
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from grokdesk import action
 from grokdesk.config import Manifest
-from grokdesk.core.policy import (
+from grokdesk.policy import (
     OUTBOUND_TOOLS,
     PRIVATE_TOOLS,
     Administer,

@@ -6,12 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from grokdesk.core import housekeeping
+from grokdesk.agent.store import claims
+from grokdesk.privacy import housekeeping
 from grokdesk.records import Request, ThreadRef
 from grokdesk.slack.pacing import Pacer
 from grokdesk.slack.pacing_quotas import POST, START, STOP
-from grokdesk.store import claims, open_store
-from grokdesk.store.windows import SharedWindows
+from grokdesk.slack.windows import SharedWindows
+from grokdesk.store import open_store
 from tests.stored import query
 
 MONTH = 30 * 86_400
@@ -55,7 +56,7 @@ async def test_a_claim_lapses(store, clock, monkeypatch):
 
 @pytest.mark.postgres
 async def test_a_replica_that_died_under_a_fast_clock_is_taken_over(postgres_url, monkeypatch):
-    from grokdesk.replicas import worker
+    from grokdesk.runtime.replicas import worker
 
     monkeypatch.setattr(worker, "STALLED_SECONDS", 0.5)
     dead, alive = worker.Worker(postgres_url), worker.Worker(postgres_url)

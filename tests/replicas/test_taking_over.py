@@ -11,8 +11,8 @@ from bench.faults.fleet import Fleet
 from bench.faults.server import throw_away_server
 from grokdesk import action
 from grokdesk.errors import ChatUnavailable, StoreUnavailable
-from grokdesk.replicas import queue, worker
-from grokdesk.replicas.fence import current_hold
+from grokdesk.runtime.replicas import queue, worker
+from grokdesk.runtime.replicas.fence import current_hold
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.stored import query
 

@@ -1,8 +1,8 @@
 import time
 
-from grokdesk.core.housekeeping import apply_retention
+from grokdesk.features.schedules import actions
+from grokdesk.privacy.housekeeping import apply_retention
 from grokdesk.records import ThreadRef
-from grokdesk.schedules import actions
 from tests.stored import everything_in
 
 

@@ -4,7 +4,7 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk import action
-from grokdesk.core import queue
+from grokdesk.runtime import queue
 from grokdesk.testing import Thread
 from grokdesk.testing.xai import Say, Search
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grokdesk.schedules.times import check_cron, runs_after
+from grokdesk.features.schedules.times import check_cron, runs_after
 
 CHANGES = [
     ("Europe/Paris", "2027-03-28"),

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 from grpc import StatusCode
 
-from grokdesk.core import queue
+from grokdesk.features.schedules import runs
 from grokdesk.records import ThreadRef
-from grokdesk.schedules import runs
+from grokdesk.runtime import queue
 from grokdesk.testing.xai import Call, Fail, Say
 
 REMINDER = {"channel": None, "cron": None, "at": "2040-01-02T09:00"}

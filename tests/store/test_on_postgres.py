@@ -8,9 +8,9 @@ from contextvars import ContextVar
 import pytest
 from yarl import URL
 
+from grokdesk.db.location import examine
 from grokdesk.errors import SetupError, StoreUnavailable
 from grokdesk.store import open_store
-from grokdesk.store.probe import examine
 from tests.stored import query
 
 pytestmark = pytest.mark.postgres

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from grokdesk.config import ManifestFile, shipped_manifest
 from grokdesk.config.changes import carried_over
-from grokdesk.core.shared_manifest import SharedManifest
 from grokdesk.errors import SetupError
+from grokdesk.runtime.shared_manifest import SharedManifest
 from grokdesk.store import open_store
 from tests.stored import everything_in, query
 

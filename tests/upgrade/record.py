@@ -26,11 +26,11 @@ from grpc import StatusCode
 
 from bench.faults.server import throw_away_server
 from grokdesk import action
+from grokdesk.agent.compaction import INSTRUCTIONS
+from grokdesk.budget import meters as days
 from grokdesk.cli import main
-from grokdesk.core.compaction import INSTRUCTIONS
-from grokdesk.core.money import days
+from grokdesk.features.monitoring import store as vitals
 from grokdesk.slack.commands import forget
-from grokdesk.store import vitals
 from grokdesk.testing.office import Office
 from grokdesk.testing.xai import Call, Fail, Gate, Say, Search
 

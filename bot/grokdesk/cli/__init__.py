@@ -6,7 +6,6 @@ import click
 
 from grokdesk.cli.audit import audit
 from grokdesk.cli.backup import backup
-from grokdesk.cli.batch import batch
 from grokdesk.cli.demo import demo
 from grokdesk.cli.doctor import doctor
 from grokdesk.cli.forget import forget
@@ -16,6 +15,7 @@ from grokdesk.cli.run import run
 from grokdesk.cli.slack_manifest import slack_manifest
 from grokdesk.cli.usage import usage
 from grokdesk.errors import SetupError, StoreUnavailable
+from grokdesk.features.table_jobs.cli import batch
 
 
 class _Group(click.Group):

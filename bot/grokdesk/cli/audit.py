@@ -13,7 +13,7 @@ from grokdesk.cli.shared import existing_store
 from grokdesk.records import TICKS_PER_USD, Json, Outcome
 
 if TYPE_CHECKING:
-    from grokdesk.store.audit import Entry
+    from grokdesk.privacy.audit import Entry
 
 AS_STORED = ("channel", "thread", "action", "arguments", "approver", "outcome")
 COLUMNS = ("time", "kind", "user", *AS_STORED, "usd")

@@ -10,7 +10,7 @@ from grokdesk.cli.shared import existing_store
 from grokdesk.records import Request, ThreadRef
 
 if TYPE_CHECKING:
-    from grokdesk.store.erasure import Scope
+    from grokdesk.privacy.erasure import Scope
 
 
 @click.command()
@@ -22,8 +22,8 @@ def forget(link: str | None, user: str | None, yes: bool) -> None:
     import asyncio
 
     from grokdesk.config.manifest import USER_ID
+    from grokdesk.privacy.erasure import Scope
     from grokdesk.slack.links import linked_thread
-    from grokdesk.store.erasure import Scope
 
     if link is None and user is None:
         raise click.UsageError("Say what to erase, with --thread or --user.")
@@ -40,9 +40,9 @@ def forget(link: str | None, user: str | None, yes: bool) -> None:
 
 async def _erase(scope: "Scope") -> str:
     from grokdesk.config import Environment
-    from grokdesk.core import forgetting
     from grokdesk.grok import Grok
-    from grokdesk.store.erasure import FORGOTTEN
+    from grokdesk.privacy import forgetting
+    from grokdesk.privacy.erasure import FORGOTTEN
 
     env = Environment.load()
     key = env.xai_api_key.get_secret_value() if env.xai_api_key and env.key_is_xais else ""

@@ -14,8 +14,8 @@ def migrate(url: str) -> None:
     """Copy a stopped bot's SQLite database, whole, to PostgreSQL."""
     import asyncio
 
-    from grokdesk.store.location import is_postgres
-    from grokdesk.store.moving import move
+    from grokdesk.db.location import is_postgres
+    from grokdesk.db.moving import move
 
     if not is_postgres(url):
         raise click.UsageError("--to takes a postgresql:// URL.")

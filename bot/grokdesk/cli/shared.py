@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def existing_location() -> str:
     """The configured database. A path that names no file is a slip, so none is created."""
     from grokdesk.config import Environment
-    from grokdesk.store.location import is_postgres
+    from grokdesk.db.location import is_postgres
 
     location = Environment.load().grokdesk_database
     if not (is_postgres(location) or Path(location).is_file()):

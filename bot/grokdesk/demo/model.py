@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grokdesk.bulk.answers import RECORD
 from grokdesk.demo.story import Ask, FallDue, Story
+from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.testing.xai import Call, Message, Part, Say, Search, Seen
 
 NO_SCRIPT = (

@@ -6,7 +6,7 @@ from xai_sdk.proto import models_pb2
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.grok.client import connect
 from grokdesk.grok.failures import Rule, explain
-from grokdesk.records.prices import ModelInfo
+from grokdesk.records import ModelInfo
 
 PATIENCE_SECONDS = 5
 

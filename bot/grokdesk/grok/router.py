@@ -15,8 +15,7 @@ from grokdesk.grok.batches import GrokBatches
 from grokdesk.grok.client import Grok
 from grokdesk.grok.probe import list_models
 from grokdesk.ports import Progress
-from grokdesk.records import Completion, Prompt, Usage
-from grokdesk.records.prices import ModelInfo
+from grokdesk.records import Completion, ModelInfo, Prompt, Usage
 
 if TYPE_CHECKING:
     from grokdesk.grok.completions.client import ChatCompletions

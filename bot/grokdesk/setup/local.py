@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+from grokdesk.agent.options import missing_actions, option_faults
 from grokdesk.config import Environment, Manifest
-from grokdesk.core.options import missing_actions, option_faults
+from grokdesk.db.location import examine
 from grokdesk.declare import Catalog, Loaded
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
 from grokdesk.setup.findings import Finding, verdict
-from grokdesk.store.probe import examine
 
 # The actions that the running bot supplies itself, and that the manifest switches on.
 BUILT_IN = ("create_schedule", "enrich_table")

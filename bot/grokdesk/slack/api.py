@@ -12,13 +12,13 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.proxy_env_variable_loader import load_http_proxy_from_env
 from slack_sdk.web.async_client import AsyncWebClient
 
-from grokdesk.core.effects import before_effect
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json
+from grokdesk.runtime.effects import before_effect
 from grokdesk.slack.pacing import Pacer
 from grokdesk.slack.pacing_quotas import APPEND, START, STATUS, STOP
 from grokdesk.slack.refusals import meaning
-from grokdesk.store.windows import LocalWindows
+from grokdesk.slack.windows import LocalWindows
 
 ATTEMPTS = 3
 TIMEOUT_SECONDS = 30

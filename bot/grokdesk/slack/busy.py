@@ -3,9 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from grokdesk.core.admission import has_room_for
-from grokdesk.core.desk import Services
+from grokdesk.agent.admission import has_room_for
 from grokdesk.records import Notice, Request, ThreadRef
+from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi, Uncertain
 from grokdesk.slack.chat import SlackChat

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from grokdesk.config import ManifestFile
-from grokdesk.core.policy import names_person
 from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.policy import names_person
 from grokdesk.records import Channel, Json, Person
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.identity import Identity

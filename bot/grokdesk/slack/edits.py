@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from grokdesk.core.desk import Services
-from grokdesk.core.queue import Handler
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Request, ThreadRef
+from grokdesk.runtime.queue import Handler
+from grokdesk.services import Services
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.intake import question_key
 from grokdesk.slack.reading.messages import Message, fetch_thread

@@ -6,18 +6,18 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
-from grokdesk.core.admission import admit_message, note_edit
-from grokdesk.core.desk import Services
-from grokdesk.core.halts import TurnCanceller
+from grokdesk.agent.admission import admit_message, note_edit
+from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.agent.store.seen import second_key
 from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.privacy.erasure import WITHDRAWN
 from grokdesk.records import Json, Request, ThreadRef
+from grokdesk.services import Services
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SYSTEM_USERS
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.reading.content import content, files, is_reworded, unfurled, without_previews
-from grokdesk.store.erasure import WITHDRAWN
-from grokdesk.store.heard import second_key
 
 TWINS_REMEMBERED = 100  # spares a transaction; the journal catches any older copy
 REMEMBERED_SECONDS = 86_400  # the journal keeps a question's key at least this long

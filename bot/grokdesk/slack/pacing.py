@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from grokdesk.core.fairness import FairSlots, current_user
-from grokdesk.core.time_limit import time_limit_paused
+from grokdesk.runtime.tasks import FairSlots, current_user
+from grokdesk.runtime.time_limit import time_limit_paused
 from grokdesk.slack.pacing_quotas import (
     APPEND,
     HOLD_SECONDS,
@@ -22,7 +22,7 @@ from grokdesk.slack.pacing_quotas import (
     STOP,
     Quota,
 )
-from grokdesk.store.windows import Window, Windows
+from grokdesk.slack.windows import Window, Windows
 
 LONGEST_NAP_SECONDS = 1  # a reservation may be given back at any time
 

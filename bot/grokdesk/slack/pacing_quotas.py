@@ -3,7 +3,7 @@
 from bisect import bisect_right, insort
 from dataclasses import dataclass
 
-from grokdesk.store.windows import Window
+from grokdesk.slack.windows import Window
 
 POST = "chat.postMessage"
 START = "chat.startStream"

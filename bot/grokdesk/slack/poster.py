@@ -16,8 +16,8 @@ from grokdesk.slack.api import ATTEMPTS, SlackApi, Uncertain
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.fallback import BAD_CONTENT, TOO_LONG, send_or_simplify, send_simplified
 from grokdesk.slack.identity import Identity
+from grokdesk.slack.posts import Post, Posts
 from grokdesk.slack.splitting import block_count, size, split
-from grokdesk.store.posts import Post, Posts
 
 CLOCK_SKEW_SECONDS = 3600
 SMALLEST_PART_BYTES = 500

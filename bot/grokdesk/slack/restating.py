@@ -1,8 +1,8 @@
 """A question that leaves no message, as from a command, is posted so that it has a thread."""
 
-from grokdesk.core.admission import admit
-from grokdesk.core.desk import Services
+from grokdesk.agent.admission import admit
 from grokdesk.records import Json, Request, ThreadRef
+from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.intake import question_key

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from grokdesk.core.desk import Services
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Request, ThreadRef
+from grokdesk.services import Services
 from grokdesk.slack.busy import turned_away
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.markup import link, plain

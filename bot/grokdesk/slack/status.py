@@ -6,7 +6,7 @@ from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.pacing_quotas import STATUS
-from grokdesk.store.posts import Posts
+from grokdesk.slack.posts import Posts
 
 
 class Status:

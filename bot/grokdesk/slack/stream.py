@@ -10,8 +10,8 @@ from grokdesk.slack.api import NotNow, SlackApi, Uncertain
 from grokdesk.slack.footer import title_at_work
 from grokdesk.slack.pacing_quotas import APPEND, START, STOP
 from grokdesk.slack.poster import Slot
+from grokdesk.slack.posts import Posts
 from grokdesk.slack.status import Status
-from grokdesk.store.posts import Posts
 
 MAX_STREAM_SECONDS = 240.0  # Slack ends one after about five minutes, busy or not
 

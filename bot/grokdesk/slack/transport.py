@@ -17,14 +17,15 @@ from slack_bolt.error import BoltUnhandledRequestError
 from slack_bolt.response import BoltResponse
 
 from grokdesk.config import Environment
-from grokdesk.monitoring import Health, serving
+from grokdesk.db.database import high_priority
+from grokdesk.features.monitoring.health import Health
 from grokdesk.records import Json
+from grokdesk.runtime.http import serving
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import Intake
 from grokdesk.slack.socket_mode import socket_mode
-from grokdesk.store.database import high_priority
 
 PING_SECONDS = 5.0
 

@@ -7,16 +7,16 @@ from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from grokdesk.agent.options import option_faults
 from grokdesk.app import running
 from grokdesk.config import Environment
-from grokdesk.core.background import in_background
-from grokdesk.core.options import option_faults
 from grokdesk.declare import load_actions
 from grokdesk.demo.playground.model import respond
 from grokdesk.demo.playground.overlay import Overlay
 from grokdesk.demo.playground.trace import Trace
 from grokdesk.demo.stories import STORIES
 from grokdesk.records import Json
+from grokdesk.runtime.tasks import in_background
 from grokdesk.testing import Office
 
 WATCH_SECONDS = 0.3

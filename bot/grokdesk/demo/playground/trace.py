@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from grokdesk.core.turn import Turn
+from grokdesk.agent.turn import Turn
 from grokdesk.ports import Model, Progress
 from grokdesk.records import Completion, Json, Prompt, ToolCall, Usage, usd
 

@@ -4,11 +4,11 @@ from dataclasses import asdict
 from typing import Any
 from xml.sax.saxutils import escape
 
-from grokdesk.core.switches import switches
 from grokdesk.demo.playground import text
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.stories import STORIES
 from grokdesk.demo.story import Approve, Ask, FallDue
+from grokdesk.features.admin.switches import switches
 from grokdesk.records import Json
 from grokdesk.testing.slack import Conversation, Message
 

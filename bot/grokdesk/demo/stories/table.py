@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from grokdesk.bulk.answers import RECORD
 from grokdesk.demo.story import Approve, Ask, Story
+from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.records import Json
 from grokdesk.testing.xai import Call, Part, Say, Search
 

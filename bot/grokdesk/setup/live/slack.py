@@ -19,10 +19,10 @@ from grokdesk.slack.identity import Identity
 from grokdesk.slack.pacing_quotas import STATUS, STOP
 from grokdesk.slack.pings import Defuser
 from grokdesk.slack.poster import Poster, Slot
+from grokdesk.slack.posts import Posts
 from grokdesk.slack.refusals import meaning
 from grokdesk.slack.status import Status
 from grokdesk.slack.stream import Stream, StreamClosed
-from grokdesk.store.posts import Posts
 
 OWNER = "doctor"
 TITLE = "Grokdesk is checking its set-up. This thread will be deleted in a moment."

@@ -7,9 +7,9 @@ from difflib import get_close_matches
 
 import structlog
 
-from grokdesk.core.desk import Services
 from grokdesk.errors import OUR_FAULT, ChatUnavailable, StoreUnavailable
 from grokdesk.records import Notice, Request
+from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.chat import SlackChat

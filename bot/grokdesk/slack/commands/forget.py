@@ -4,17 +4,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from grokdesk.core.desk import Services
-from grokdesk.core.forgetting import QUICK_SCRUB_BYTES, SLACK_KEEPS, forget
-from grokdesk.core.halts import TurnCanceller
+from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.db.database import decode, encode
 from grokdesk.errors import ChatUnavailable
+from grokdesk.privacy.erasure import FORGOTTEN, Scope
+from grokdesk.privacy.forgetting import QUICK_SCRUB_BYTES, SLACK_KEEPS, forget
 from grokdesk.records import Button, Notice, Request
+from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.links import linked_thread
-from grokdesk.store.codec import decode, encode
-from grokdesk.store.erasure import FORGOTTEN, Scope
 
 NOT_A_THREAD = "That is not a link to a message. Use *Copy link* on any message of the thread."
 NOT_YOURS = "Only an admin can erase other people's content. Nothing was erased."

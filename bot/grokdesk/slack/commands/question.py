@@ -1,8 +1,8 @@
 """`/grok <question>`. Nobody sees a command being typed, so it is answered in direct messages."""
 
-from grokdesk.core.desk import Services
 from grokdesk.errors import ChatRefused
 from grokdesk.records import Notice, Request, ThreadRef
+from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.busy import turned_away
 from grokdesk.slack.chat import SlackChat

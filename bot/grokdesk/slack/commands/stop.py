@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from grokdesk.core.desk import Services
-from grokdesk.core.halts import STOPPED, TurnCanceller
+from grokdesk.agent.canceller import STOPPED, TurnCanceller
 from grokdesk.records import Call, Request
+from grokdesk.services import Services
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.pacing_quotas import STATUS

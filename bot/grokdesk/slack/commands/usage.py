@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Literal
 
-from grokdesk.core.desk import Services
-from grokdesk.core.money import days
-from grokdesk.core.money.meters import person_meter, workspace_meters
+from grokdesk.budget import meters as days
+from grokdesk.budget.meters import person_meter, workspace_meters
 from grokdesk.records import Request, usd
+from grokdesk.services import Services
 from grokdesk.slack.commands import Subcommand
 
 MAX_ROWS = 20

@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from grokdesk.core.desk import Services
-from grokdesk.core.queue import Handler
 from grokdesk.records import Json, Request
+from grokdesk.runtime.queue import Handler
+from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.home.panel import Panel, Viewer

@@ -1,7 +1,7 @@
 """Cards that wait for the viewer. They are decided on the card, which shows the whole call."""
 
-from grokdesk.core.desk import Services
 from grokdesk.records import Call, Json
+from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.home.panel import Viewer, header
 from grokdesk.slack.markup import escape, link

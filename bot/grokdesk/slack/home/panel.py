@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from grokdesk.core.desk import Services
 from grokdesk.records import Json, Person
+from grokdesk.services import Services
 from grokdesk.slack import blocks
 
 

@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import Literal
 
-from grokdesk.core.desk import Services
-from grokdesk.core.money import days
+from grokdesk.budget import meters as days
 from grokdesk.records import Json
+from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.commands.usage import ranked, spend_summary
 from grokdesk.slack.home.panel import Viewer, header

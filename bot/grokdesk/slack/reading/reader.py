@@ -3,10 +3,10 @@
 from dataclasses import replace
 from decimal import Decimal
 
+from grokdesk.agent.access import refusal_to_read
 from grokdesk.config import ManifestFile
-from grokdesk.core.access import refusal_to_read
-from grokdesk.core.policy import PolicyContext
 from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.policy import PolicyContext
 from grokdesk.records import Channel, Item, Person, Request, ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SlackDirectory

@@ -1,0 +1,115 @@
+"""Works out what a call would do, and whether policy allows it."""
+
+import json
+from dataclasses import dataclass, replace
+
+import structlog
+
+from grokdesk.agent.workspace import destination
+from grokdesk.config import ActionRule
+from grokdesk.declare import Action
+from grokdesk.errors import ActionError, Refused
+from grokdesk.policy import PRIVATE_TOOLS, PolicyContext, Run
+from grokdesk.records import Approval, Call, Channel, Json, Request, ThreadRef
+from grokdesk.services import Services
+
+BUILT_IN = ActionRule(enabled=True, timeout_seconds=600)  # research can take minutes
+CHANGED = "The action has changed since its card was shown. Call it again."
+NEEDS_MORE = "This now needs an approval that it does not have. Call it again to ask for that."
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A call that policy allows as things stand, with its arguments checked and resolved."""
+
+    action: Action
+    context: PolicyContext
+    arguments: Json
+    destinations: dict[str, Channel]
+    approval: Approval
+    options: Json
+    timeout_seconds: float
+
+    def shown(self) -> Json:
+        texts = {
+            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for name, value in self.arguments.items()
+        }
+        places = {name: f"{to} ({self.arguments[name]})" for name, to in self.destinations.items()}
+        return texts | places | self.action.preview(self.arguments)
+
+    def is_cleared(self, call: Call) -> bool:
+        return self.approval == "none" or (
+            call.approved and call.approval in (self.approval, "admin")
+        )
+
+
+async def plan_for(services: Services, request: Request, call: Call, *, fresh: bool = True) -> Plan:
+    """Raises an ActionError, for the model to read, if the call cannot go ahead.
+
+    Rights are looked up last, and afresh before an effect or a fetch of internal data.
+    """
+    if (declared := services.actions.get(call.name)) is None:
+        raise ActionError(f"There is no action called {call.name}.")
+    context = await services.context(request, fresh=call.approved)
+    _approval(services, context, declared)
+    action, arguments = _checked(declared, call)
+    if call.approved and not _is_as_shown(action, arguments, call):
+        raise Refused(CHANGED)
+    places = {
+        name: await destination(services, context, arguments[name])
+        for name in action.destinations
+        if arguments[name] is not None
+    }
+    arguments |= {name: _reference(services, channel) for name, channel in places.items()}
+    is_private = action.private or action.tool in PRIVATE_TOOLS
+    is_stale = bool(places) or not call.approved
+    runs_now = call.approved or _approval(services, context, action) == "none"
+    if fresh and is_stale and runs_now and (is_private or not action.read_only):
+        context = await services.context(request, fresh=True)
+    if is_private:
+        context = await services.with_audience(context, fresh=fresh)
+    approval = _approval(services, context, action)
+    rule = BUILT_IN if action.tool or action.watch_only else services.manifest.actions[action.name]
+    return Plan(action, context, arguments, places, approval, rule.options, rule.timeout_seconds)
+
+
+def check_still_cleared(services: Services, plan: Plan, call: Call) -> None:
+    """Ask policy again, with no wait, since an admin may have edited the manifest meanwhile."""
+    if not replace(plan, approval=_approval(services, plan.context, plan.action)).is_cleared(call):
+        raise Refused(NEEDS_MORE)
+    current = services.actions.get(call.name)
+    if current is None or current.preview(plan.arguments) != plan.action.preview(plan.arguments):
+        raise Refused(CHANGED)
+
+
+def _approval(services: Services, context: PolicyContext, action: Action) -> Approval:
+    verdict = services.decide(context, Run(action))
+    if not verdict.allowed:
+        raise Refused(verdict.refusal)
+    return verdict.approval
+
+
+def _reference(services: Services, channel: Channel) -> str:
+    return (
+        services.chat.link(ThreadRef(channel.id, channel.thread)) if channel.thread else channel.id
+    )
+
+
+def _is_as_shown(action: Action, arguments: Json, call: Call) -> bool:
+    same_arguments: bool = arguments == json.loads(call.arguments)
+    return same_arguments and action.preview(arguments).items() <= call.shown.items()
+
+
+def _checked(action: Action, call: Call) -> tuple[Action, Json]:
+    try:
+        arguments = action.check(call.arguments)
+        return action.given(arguments), arguments
+    except ActionError:
+        raise
+    except Exception as error:  # a team's own validator can raise anything
+        log.exception("argument check failed", action=action.name)
+        fault = f"{type(error).__name__}: {error}"
+        raise ActionError(f"Checking the arguments raised {fault}.") from error

@@ -1,0 +1,112 @@
+"""Calls to actions. Every change of state is a compare-and-set, so only one racer wins."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from grokdesk.agent.store.copies import ERASED_RESULT, is_result_erased
+from grokdesk.agent.store.threads import touch_thread
+from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
+from grokdesk.privacy.audit import audit_call
+from grokdesk.records import Call, CallState, Outcome
+from grokdesk.runtime.journal import is_forgotten
+
+# The values of `requests.forgotten`.
+FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER = 1, 2
+
+
+def calls_where(db: Database, condition: str, *values: object) -> list[Call]:
+    bodies = db.column(f"select body from calls where {condition} order by position", *values)
+    return [decode(Call, body) for body in bodies]
+
+
+def add_call(db: Database, call: Call) -> None:
+    db.insert(
+        "calls",
+        id=call.id,
+        place=str(call.place),
+        turn=call.turn,
+        request=call.request,
+        state=call.state,
+        body=encode(call),
+    )
+
+
+def without_content(call: Call) -> Call:
+    return replace(call, arguments="", shown={}, result="", detail="", sources=(), attachments=())
+
+
+def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Call | None:
+    """Move a call on from the state that it was read in. None means that it had left it."""
+    moved = replace(call, state=state, **changes)
+    if is_result_erased(db, call):
+        moved = replace(moved, result=ERASED_RESULT)
+    if is_forgotten(db, call.turn):
+        moved = without_content(moved)
+    if not db.execute(
+        "update calls set state = ?, request = ?, outcome = ?, body = ? where id = ? and state = ?",
+        moved.state,
+        moved.request,
+        moved.outcome,
+        encode(moved),
+        call.id,
+        call.state,
+    ):
+        return None
+    if moved.private:
+        touch_thread(db, moved.place, private=True)
+    return moved
+
+
+def result_of(outcome: Outcome, text: str) -> str:
+    if outcome in (Outcome.DONE, Outcome.DUPLICATE):
+        return text
+    return json.dumps({"error": text}, ensure_ascii=False)
+
+
+def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
+    result = result_of(outcome, text)
+    if done := move_call(db, call, CallState.FINISHED, outcome=outcome, result=result, **changes):
+        # An effect that outlasted its requester's own erasure is still logged whole.
+        forgotten = db.value("select forgotten from requests where key = ?", call.turn)
+        is_kept = done.had_effect and forgotten == FORGOTTEN_BY_MEMBER
+        audit_call(db, replace(done, arguments=call.arguments) if is_kept else done)
+
+
+class Calls(Repository):
+    @transaction
+    def get(self, call_id: str) -> Call | None:
+        return next(iter(calls_where(self.db, "id = ?", call_id)), None)
+
+    @transaction
+    def of_request(self, key: str) -> list[Call]:
+        return calls_where(self.db, "request = ?", key)
+
+    @transaction
+    def of_turn(self, turn: str) -> list[Call]:
+        return calls_where(self.db, "turn = ?", turn)
+
+    @transaction
+    def expire(self, call: Call, text: str) -> None:
+        """End a call whose card nobody decided.
+
+        If another card of its turn was decided, an answer is owed, so the turn resumes to end it.
+        """
+        if any(other.decided_by for other in calls_where(self.db, "turn = ?", call.turn)):
+            resume = f"resume:{call.id}"
+            move_call(self.db, call, CallState.DECIDED, request=resume, outcome=Outcome.EXPIRED)
+        else:
+            finish_call(self.db, call, Outcome.EXPIRED, text)
+
+    @transaction
+    def awaiting(self) -> list[Call]:
+        return calls_where(self.db, "state <> 'finished' and state = 'awaiting'")
+
+    @transaction
+    def move(self, /, call: Call, state: CallState, **changes: Any) -> Call | None:
+        return move_call(self.db, call, state, **changes)
+
+    @retry_on_outage
+    @transaction
+    def finish(self, /, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
+        finish_call(self.db, call, outcome, text, **changes)

@@ -1,0 +1,39 @@
+"""Keys that one holder has until a time. Only their digests are kept."""
+
+import hashlib
+import time
+
+from grokdesk.db.database import Repository, transaction
+
+CLOCK_SKEW_SECONDS = 30  # between replicas
+
+
+class Claims(Repository):
+    @transaction
+    def take(self, key: str, holder: str, seconds: float) -> bool:
+        now = time.time()
+        # One taken in the future is from a clock that has since been set back.
+        lapsed = "delete from claims where expires_at <= ? or taken_at > ?"
+        self.db.execute(lapsed, now, now + CLOCK_SKEW_SECONDS)
+        return bool(
+            self.db.execute(
+                """insert into claims (key, holder, taken_at, expires_at) values (?, ?, ?, ?)
+                on conflict (key) do update
+                set taken_at = excluded.taken_at, expires_at = excluded.expires_at
+                where claims.holder = excluded.holder""",
+                _digest(key),
+                _digest(holder),
+                now,
+                now + seconds,
+            )
+        )
+
+    @transaction
+    def release(self, key: str, holder: str) -> None:
+        self.db.execute(
+            "delete from claims where key = ? and holder = ?", _digest(key), _digest(holder)
+        )
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,62 @@
+"""One-day raises: at most one for each limit and day, with who asked and who decided."""
+
+from dataclasses import asdict, dataclass
+
+from grokdesk.db.database import Database, Repository, transaction
+
+
+@dataclass(frozen=True)
+class Raise:
+    day: str
+    scope: str
+    name: str
+    ticks: int
+    decided_by: str = ""
+    granted: bool = False
+
+    @property
+    def key(self) -> str:
+        return _key(self.day, self.scope)
+
+
+def raised_by(db: Database, day: str, scope: str) -> int:
+    return db.value("select ticks from raises where key = ? and granted = 1", _key(day, scope)) or 0
+
+
+def _key(day: str, scope: str) -> str:
+    return f"{day}:{scope}"
+
+
+class Raises(Repository):
+    @transaction
+    def offer(self, offer: Raise) -> Raise:
+        """Fix the amount, unless the limit already has its raise for the day."""
+        self.db.insert("raises", key=offer.key, **asdict(offer) | {"granted": 0})
+        return self._get(offer.key) or offer
+
+    @transaction
+    def get(self, key: str) -> Raise | None:
+        return self._get(key)
+
+    @transaction
+    def ask(self, key: str, user: str) -> Raise | None:
+        """Note who wants to hear the decision, if there is still one to make."""
+        if (found := self._get(key)) and not found.decided_by:
+            self.db.insert("raise_askers", raise_key=key, user_id=user)
+        return found
+
+    @transaction
+    def askers(self, key: str) -> list[str]:
+        return self.db.column("select user_id from raise_askers where raise_key = ?", key)
+
+    @transaction
+    def decide(self, key: str, admin: str, *, granted: bool) -> None:
+        """The first decision stands."""
+        sql = "update raises set decided_by = ?, granted = ? where key = ? and decided_by = ''"
+        self.db.execute(sql, admin, int(granted), key)
+
+    def _get(self, key: str) -> Raise | None:
+        sql = "select day, scope, name, ticks, decided_by, granted from raises where key = ?"
+        for row in self.db.rows(sql, key):
+            return Raise(granted=bool(row.pop("granted")), **row)
+        return None

@@ -1,0 +1,128 @@
+"""A refusal's way out: asking the admins to raise a limit until midnight UTC.
+
+Buttons carry only a raise's key. Messages go out from requests keyed by the raise, so that they
+are sent once however many clicks come together.
+"""
+
+from datetime import date
+
+from grokdesk.budget import meters as days
+from grokdesk.budget.raise_store import Raise
+from grokdesk.budget.warnings import notify_each
+from grokdesk.records import Button, Notice, Reading, Request, ThreadRef, to_ticks, usd
+from grokdesk.runtime.queue import Handler
+from grokdesk.services import Services
+
+LAPSED = "That was for a day that has ended. Ask your question again."
+NO_ADMINS = "I found no admin to ask. Whoever runs me can change the limits in the manifest."
+
+
+async def refusal(services: Services, reading: Reading, needed: int, day: date) -> Notice:
+    """With nothing `needed`, it is for a request that was cancelled on its way."""
+    meter = reading.meter
+    step = meter.limit
+    if meter.span == "month":
+        step = min(step, to_ticks(services.manifest.limits.usd_per_day))
+    # It covers any overshoot too, so that a granted raise always leaves room.
+    ticks = max(step, needed) + max(reading.used + reading.batched - meter.limit, 0)
+    offer = await services.store.raises.offer(Raise(str(day), meter.scope, meter.name, ticks))
+    reset = {
+        "question": "with each new question, and a new thread costs less",
+        "day": f"at 00:00 UTC on {days.next_day(day)}",
+        "month": f"at 00:00 UTC on {days.next_month(day)}",
+    }[meter.span]
+    figures = f"{usd(reading.used)} is spent"
+    if reading.batched:
+        figures += f", {usd(reading.batched)} is set aside for table jobs"
+    if needed:
+        figures += f", and the next step needs about {usd(needed)}"
+    text = f"I stopped at {meter.name} of {usd(reading.allowed)}: {figures}. It resets {reset}."
+    if offer.decided_by:
+        return Notice(f"{text} An admin has already decided on a raise today.")
+    return Notice(text, (Button("Ask an admin for more", "ask_raise", offer.key),))
+
+
+class Raises:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._raises = services.store.raises
+        self.buttons: dict[str, Handler] = {
+            "ask_raise": self._ask,
+            "grant_raise": self._decide,
+            "decline_raise": self._decide,
+        }
+        self.handlers: dict[str, Handler] = {
+            "raise_asked": self._tell_admins,
+            "raise_decided": self._tell_askers,
+        }
+
+    async def _ask(self, click: Request) -> None:
+        wanted = await self._raises.ask(click.text, click.user)
+        if wanted is None or wanted.day != str(days.today()):
+            text = LAPSED
+        elif wanted.decided_by:
+            text = await self._verdict(wanted)
+        elif not await self._services.directory.admins():
+            text = NO_ADMINS
+        else:
+            await self._follow_with("raise_asked", click)
+            text = "I have asked the admins, and will tell you what they decide."
+        await self._services.chat.whisper(click, Notice(text))
+
+    async def _decide(self, click: Request) -> None:
+        services = self._services
+        if not await services.is_admin(click.user):
+            return await services.chat.whisper(
+                click, Notice("Only an admin can decide on a raise.")
+            )
+        wanted = await self._raises.get(click.text)
+        if wanted is None or wanted.day != str(days.today()):
+            return await services.chat.revise(
+                f"raise:{click.text}", Notice("This raise has lapsed.")
+            )
+        await self._raises.decide(wanted.key, click.user, granted=click.kind == "grant_raise")
+        return await self._follow_with("raise_decided", click)
+
+    async def _follow_with(self, kind: str, click: Request) -> None:
+        request = Request(f"{kind}:{click.text}", kind, click.user, ThreadRef(""), click.text)
+        await self._services.queue.submit(request)
+
+    async def _tell_admins(self, request: Request) -> None:
+        services = self._services
+        if wanted := await self._raises.get(request.text):
+            asker = await services.directory.person(request.user)
+            notice = Notice(
+                f"{asker.name} asks you to raise {_terms(wanted)}.",
+                (
+                    Button("Grant", "grant_raise", wanted.key, "primary"),
+                    Button("Decline", "decline_raise", wanted.key),
+                ),
+            )
+            await notify_each(
+                services, f"raise:{wanted.key}", await services.directory.admins(), notice
+            )
+            # One admin may have decided while the others were still being asked.
+            await self._show_verdict(wanted.key)
+
+    async def _tell_askers(self, request: Request) -> None:
+        if verdict := await self._show_verdict(request.text):
+            askers = await self._raises.askers(request.text)
+            await notify_each(self._services, request.key, askers, verdict)
+
+    async def _show_verdict(self, key: str) -> Notice | None:
+        wanted = await self._raises.get(key)
+        if not (wanted and wanted.decided_by):
+            return None
+        verdict = Notice(await self._verdict(wanted))
+        await self._services.chat.revise(f"raise:{key}", verdict)
+        return verdict
+
+    async def _verdict(self, wanted: Raise) -> str:
+        admin = await self._services.directory.person(wanted.decided_by)
+        if wanted.granted:
+            return f"{admin.name} raised {_terms(wanted)}. Refused questions can be asked again."
+        return f"{admin.name} declined to raise {wanted.name} today."
+
+
+def _terms(wanted: Raise) -> str:
+    return f"{wanted.name} by {usd(wanted.ticks)}, until the end of {wanted.day} (UTC)"

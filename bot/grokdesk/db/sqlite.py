@@ -1,0 +1,124 @@
+"""The database as a SQLite file, which one bot has to itself."""
+
+import asyncio
+import math
+import os
+import sqlite3
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import sqlite_utils
+
+from grokdesk.db.database import Cursor, Database
+from grokdesk.db.migrations import steps_after
+from grokdesk.errors import SetupError, StoreUnavailable
+
+CHECKPOINT_MILLISECONDS = 200
+
+BUSY_MILLISECONDS = 5000
+_PASSING_FAULTS = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+}
+
+
+class Sqlite(Database):
+    is_shared = False
+
+    _sqlite: sqlite_utils.Database
+
+    def __init__(self, location: str) -> None:
+        super().__init__(location)
+        self.path = Path(location)
+        self._real = self.path.resolve()
+
+    async def open(self) -> None:
+        try:
+            await self._on_thread(self._connect)
+        except (OSError, sqlite3.Error, StoreUnavailable) as error:
+            raise SetupError(f"Cannot open the database {self.path}: {error}") from error
+
+    async def scrub(self, most_bytes: float = math.inf) -> bool:
+        """Clear the files of erased text. False if they are too large or busy, or lack space."""
+        try:
+            return await self._on_thread(lambda: self._scrub(most_bytes))
+        except sqlite3.OperationalError:
+            return False
+
+    async def back_up(self, target: Path) -> None:
+        """Write a consistent copy, which appears whole or not at all and replaces nothing."""
+        try:
+            await self._on_thread(lambda: self._copy_to(target))
+        except FileExistsError:
+            raise SetupError(f"{target} already exists. Choose a new name.") from None
+        except (OSError, sqlite3.Error) as error:
+            raise SetupError(f"Cannot write the backup {target}: {error}") from error
+
+    def notify(self, topic: str) -> None:
+        """There is no other replica to tell."""
+
+    async def listen(self, topic: str) -> AsyncIterator[None]:
+        yield None
+        await asyncio.Event().wait()
+
+    def _cursor(self, sql: str, values: Sequence[object]) -> Cursor:
+        return self._sqlite.execute(sql, values)
+
+    def _connect(self) -> None:
+        self.path.touch(mode=0o600)
+        connection = sqlite3.connect(
+            self._real, isolation_level=None, timeout=BUSY_MILLISECONDS / 1000
+        )
+        self._sqlite = sqlite_utils.Database(connection, execute_plugins=False)
+        self._sqlite.enable_wal()
+        self._sqlite.execute("pragma synchronous = full")  # a commit outlives a power cut
+        self._sqlite.execute("pragma secure_delete = on")  # erased text must really go
+        with self._transaction():
+            for version, statements in steps_after(self.value("pragma user_version"), "sqlite"):
+                for statement in statements:
+                    self.execute(statement)
+                self.execute(f"pragma user_version = {version}")
+
+    def _disconnect(self) -> None:
+        self._sqlite.close()
+
+    def _scrub(self, most_bytes: float) -> bool:
+        if erasures := self.column("select key from unscrubbed"):
+            if self.value("pragma page_count") * self.value("pragma page_size") > most_bytes:
+                return False
+            # Even with secure_delete, a row that once moved leaves pieces in its old page.
+            self.execute("vacuum")
+            for key in erasures:
+                self.execute("delete from unscrubbed where key = ?", key)
+        # A long reader, such as a backup, must not keep the journal waiting behind this.
+        self.value(f"pragma busy_timeout = {CHECKPOINT_MILLISECONDS}")
+        try:
+            return not self.value("pragma wal_checkpoint(truncate)")
+        finally:
+            self.value(f"pragma busy_timeout = {BUSY_MILLISECONDS}")
+
+    def _copy_to(self, target: Path) -> None:
+        live = [f"{self._real}{end}" for end in ("", "-wal", "-shm", "-journal")]
+        if str(target.resolve()) in live:
+            raise SetupError(f"{target} belongs to the live database. Choose another name.")
+        with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".backup-") as draft:
+            with closing(sqlite3.connect(draft.name)) as copy:
+                self._sqlite.conn.backup(copy)
+            os.link(draft.name, target)  # unlike a rename, this never overwrites
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        try:
+            self._sqlite.execute("begin immediate")
+            yield
+            self._sqlite.commit()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF in _PASSING_FAULTS:
+                raise StoreUnavailable(str(error)) from error
+            raise
+        finally:
+            self._sqlite.rollback()

@@ -1,0 +1,1 @@
+"""Switching actions and tools from Slack."""

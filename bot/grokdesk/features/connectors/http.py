@@ -1,0 +1,175 @@
+"""An action that is one HTTP request, sent once."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any
+
+import aiohttp
+
+from grokdesk.config.http_actions import Http
+from grokdesk.declare import Context
+from grokdesk.errors import ActionError, OutcomeUnknown
+from grokdesk.features.connectors import content
+from grokdesk.features.connectors.described import MARK, DescribedAction
+from grokdesk.features.connectors.templates import filled, url_for, url_shown
+from grokdesk.proxies import proxy_for
+from grokdesk.records import Channel, Json
+
+RESPONSE_BYTES = 1_000_000
+ERROR_CHARACTERS = 1_000
+PLAIN_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
+# A variable, or a field of the query or body with a name such as api_key.
+CREDENTIAL = re.compile(
+    r'\$\{|(key|token|secret|password|auth|authorization|sig|signature)(=|":)', re.IGNORECASE
+)
+
+
+class HttpAction(DescribedAction):
+    def __init__(self, name: str, http: Http, written: Json, redact: Callable[[str], str]) -> None:
+        # Of the variables' values, the version takes only the host: it must tell of no secret.
+        host = http.url.split("/")[2:3]
+        super().__init__(name, http.description, http.parameters, [written, host])
+        self._http = http
+        self._written = written
+        self._redact = redact
+        self._defaults = http.defaults
+        self.read_only = http.read_only
+        is_internal = http.read_only or _has_credential(written)
+        self.private = is_internal if http.private is None else http.private
+        self.outbound = http.outbound
+
+    def check(self, arguments: str) -> Json:
+        checked = super().check(arguments)
+        url_for(self._http, checked)
+        return checked
+
+    def preview(self, arguments: Json) -> Json:
+        lines = {f"{MARK} request": f"{self._http.method} {url_shown(self._written, arguments)}"}
+        if (body := filled(self._http.body, arguments)) is not None:
+            lines[f"{MARK} body"] = json.dumps(body, ensure_ascii=False)
+        return {key: self._redact(text) for key, text in lines.items()} | super().preview(arguments)
+
+    async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
+        http, url = self._http, url_for(self._http, arguments)
+        once = {} if self.read_only else {"Idempotency-Key": ctx.idempotency_key}
+        async with (
+            # The rule's `timeout_seconds` is the only limit.
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(), middlewares=[_once]) as session,
+            session.request(
+                http.method,
+                url,
+                json=filled(http.body, arguments),
+                headers=http.headers | once,
+                allow_redirects=False,
+                proxy=proxy_for(str(url)),
+            ) as response,
+        ):
+            status, body = response.status, await _read(response)
+        ctx.receipt.append(f"{http.method}, HTTP {status}")
+        if 200 <= status < 300:
+            try:
+                return _partial_note(response) + await self._result(ctx, response, body)
+            except content.Unreadable as fault:
+                if self.read_only:
+                    raise ActionError(f"The response {fault}.") from None
+                return f"Done (HTTP {status}), but the response {fault}."
+        if 300 <= status < 400:
+            # A form that has been accepted often answers with a redirect.
+            raise OutcomeUnknown(f"HTTP {status}: a redirect, which is not followed.")
+        said = f"HTTP {status}: {self._error_text(body, response.charset)}"
+        raise ActionError(said) if status < 500 else OutcomeUnknown(said)
+
+    async def _result(
+        self, ctx: Context, response: aiohttp.ClientResponse, body: bytes | None
+    ) -> str:
+        too_much = content.Unreadable(f"broke off or is over {RESPONSE_BYTES:,} bytes")
+        if body is None:
+            raise too_much
+        if self._http.keep is None:
+            text = await content.read(ctx, self.name, body, response.charset)
+        else:
+            text = content.as_text(body, response.charset)
+        if len(text.encode(errors="replace")) > RESPONSE_BYTES:
+            raise too_much
+        if not text.strip():
+            return f"HTTP {response.status}, with no content."
+        return text if self._http.keep is None else _kept_json(text, self._http.keep)
+
+    def _error_text(self, body: bytes | None, charset: str | None) -> str:
+        if body is None:
+            return "[The response broke off or is too large.]"
+        try:
+            text = self._redact(content.as_text(body, charset))
+        except content.Unreadable:
+            return "[The response is not readable text.]"
+        cut = " [The rest was left out.]" if len(text) > ERROR_CHARACTERS else ""
+        return text[:ERROR_CHARACTERS] + cut
+
+
+def _has_credential(written: Json) -> bool:
+    headers = {name.lower() for name in written.get("headers", ())}
+    sent = json.dumps([written.get(part) for part in ("url", "query", "body", "headers")])
+    return bool(headers - PLAIN_HEADERS or CREDENTIAL.search(sent))
+
+
+def _partial_note(response: aiohttp.ClientResponse) -> str:
+    has_next = re.search(r'rel="?next\b', ",".join(response.headers.getall("Link", ())))
+    is_partial = has_next or response.status == 206
+    return "[This is only one page or part: the server has more.]\n" if is_partial else ""
+
+
+async def _once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Left to see its own errors, aiohttp may send a PUT or DELETE again."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError) as error:
+        raise ActionError(
+            f"Could not connect ({type(error).__name__}). Nothing was sent."
+        ) from None
+    except aiohttp.ClientError as error:
+        raise OutcomeUnknown(f"No answer came ({type(error).__name__}).") from None
+
+
+async def _read(response: aiohttp.ClientResponse) -> bytes | None:
+    """The body, or None if it broke off or is too large even for an attachment."""
+    body = bytearray()
+    try:
+        while chunk := await response.content.read(2**16):
+            body += chunk
+            if len(body) > content.MAX_ATTACHED_BYTES:
+                return None
+    except aiohttp.ClientError:
+        return None
+    return bytes(body)
+
+
+def _kept_json(text: str, fields: list[str]) -> str:
+    try:
+        whole = json.loads(text, parse_float=_exact)
+        kept = _kept(whole, [field.split(".") for field in fields])
+    except (ValueError, ArithmeticError, RecursionError):
+        raise content.Unreadable("is not JSON") from None
+    if whole and not (any(kept) if isinstance(kept, list) else kept):
+        raise content.Unreadable(f"has none of the expected fields ({', '.join(fields)})")
+    return json.dumps(kept, ensure_ascii=False)
+
+
+def _exact(number: str) -> float | str:
+    """A number that a float would round stays text."""
+    return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
+
+
+def _kept(value: Any, paths: list[list[str]]) -> Any:
+    """Only what lies on these paths. A path goes through a list to each of its members."""
+    if [] in paths:
+        return value
+    if isinstance(value, list):
+        return [_kept(member, paths) for member in value]
+    if not isinstance(value, dict):
+        return None
+    onward = {key: [path[1:] for path in paths if path[0] == key] for key in value}
+    return {key: _kept(value[key], rest) for key, rest in onward.items() if rest}

@@ -1,0 +1,110 @@
+"""An action that is one tool of an MCP server."""
+
+import json
+from base64 import b64decode
+from collections.abc import Mapping
+from email.message import Message
+from typing import Any
+
+from mcp.types import (
+    AudioContent,
+    CallToolResult,
+    ContentBlock,
+    ImageContent,
+    ResourceLink,
+    TextContent,
+    TextResourceContents,
+    Tool,
+)
+
+from grokdesk.declare import Context
+from grokdesk.errors import OutcomeUnknown
+from grokdesk.features.connectors import content
+from grokdesk.features.connectors.described import MARK, DescribedAction
+from grokdesk.features.connectors.mcp_link import Link
+from grokdesk.records import Channel, Json
+
+DESCRIPTION_CHARACTERS = 4_000
+
+
+class McpAction(DescribedAction):
+    def __init__(self, name: str, tool: Tool, link: Link, written: Json) -> None:
+        description = (tool.description or "").strip() or name
+        if len(description) > DESCRIPTION_CHARACTERS:
+            description = f"{description[:DESCRIPTION_CHARACTERS]} [The rest was left out.]"
+        super().__init__(name, description, tool.input_schema, written)
+        self._tool = tool.name
+        self._link = link
+        server = link.settings
+        hinted = bool(tool.annotations and tool.annotations.read_only_hint)
+        self.read_only = tool.name in server.read_only or (server.trust_read_only_hints and hinted)
+        self.private = server.private
+        self.outbound = server.outbound
+
+    def preview(self, arguments: Json) -> Json:
+        return {f"{MARK} tool": f"{self._tool} on {self._link.label}"} | super().preview(arguments)
+
+    async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
+        result = await self._link.call(self._tool, arguments)
+        parts = [
+            await _text(ctx, block, f"{self.name}-{number}")
+            for number, block in enumerate(result.content, 1)
+        ]
+        if _has_more_data(result):
+            parts.append(json.dumps(result.structured_content, ensure_ascii=False))
+        text = "\n".join(filter(None, parts))
+        if result.is_error:
+            # Nothing says how far the tool had got.
+            raise OutcomeUnknown(f"The tool reported an error: {text}")
+        return text or "Done, with no content."
+
+
+async def _text(ctx: Context, block: ContentBlock, name: str) -> str:
+    """What the model reads for one block. An image or a PDF is attached as well."""
+    match block:
+        case TextContent():
+            return block.text
+        case ResourceLink():
+            link = block.model_dump_json(exclude={"type", "icons", "meta"}, exclude_none=True)
+            return f"[A link, not its content: {link}]"
+        case AudioContent():
+            return _left_out(ctx, f"{name} ({block.mime_type}) is audio, which Grok cannot hear")
+        case ImageContent():
+            return await _file(ctx, name, block.mime_type, block.data)
+    resource = block.resource
+    if isinstance(resource, TextResourceContents):
+        return f"[Resource {resource.uri}]\n{resource.text}"
+    return f"[Resource {resource.uri}]\n{await _file(ctx, name, resource.mime_type, resource.blob)}"
+
+
+async def _file(ctx: Context, name: str, media_type: str | None, data: str) -> str:
+    label = Message()
+    label["Content-Type"] = media_type or "application/octet-stream"
+    try:
+        return await content.read(ctx, name, b64decode(data), label.get_content_charset())
+    except content.Unreadable as fault:
+        return _left_out(ctx, f"{name} ({label.get_content_type()}) {fault}")
+    except ValueError:
+        return _left_out(ctx, f"{name} ({label.get_content_type()}) is not valid base64")
+
+
+def _left_out(ctx: Context, reason: str) -> str:
+    ctx.receipt.append(line := f"Left out: {reason}.")
+    return f"[{line}]"
+
+
+def _has_more_data(result: CallToolResult) -> bool:
+    """Whether there is structured content, other than a copy of the text."""
+    if (data := result.structured_content) is None:
+        return False
+    texts = [block.text for block in result.content if isinstance(block, TextContent)]
+    copies = [*texts, *map(_parsed, texts), texts, list(map(_parsed, texts))] if texts else []
+    # The official SDK wraps a value that is not an object.
+    return all(data not in (copy, {"result": copy}) for copy in copies)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,1 @@
+"""What an operator sees: health, metrics, traces, and a log line for each turn."""

@@ -1,0 +1,1 @@
+"""Saved reports, and finding them again."""

@@ -1,0 +1,57 @@
+"""Reports, and finding them by their words."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from grokdesk.db.database import Repository, decode, encode, transaction
+from grokdesk.records import Report
+from grokdesk.runtime.journal import is_forgotten
+
+
+def _fold(text: str) -> str:
+    """Spell text without case or accents, which SQL's own LIKE cannot be trusted to ignore."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Cs"))
+
+
+def _matching(words: str) -> tuple[str, list[str]]:
+    patterns = ["%" + re.sub(r"[%_!]", r"!\g<0>", word) + "%" for word in _fold(words).split()]
+    return " and ".join(["1 = 1"] + ["words like ? escape '!'"] * len(patterns)), patterns
+
+
+class Reports(Repository):
+    @transaction
+    def save(self, report: Report) -> None:
+        if is_forgotten(self.db, report.turn):
+            return
+        self.db.insert(
+            "reports",
+            key=report.key,
+            channel=report.place.channel,
+            place=str(report.place),
+            turn=report.turn,
+            user_id=report.user,
+            words=_fold(" ".join((report.title, *report.tags, report.content))),
+            body=encode(report),
+            created_at=report.created_at,
+        )
+
+    @transaction
+    def channels_with(self, words: str) -> list[str]:
+        condition, patterns = _matching(words)
+        return self.db.column(f"select distinct channel from reports where {condition}", *patterns)
+
+    @transaction
+    def search(self, words: str, channels: Sequence[str], limit: int) -> list[Report]:
+        """The newest reports in these channels that have all the words."""
+        condition, patterns = _matching(words)
+        marks = ", ".join(["null"] + ["?"] * len(channels))
+        bodies = self.db.column(
+            f"""select body from reports where {condition} and channel in ({marks})
+                order by created_at desc limit ?""",
+            *patterns,
+            *channels,
+            limit,
+        )
+        return [decode(Report, body) for body in bodies]

@@ -1,0 +1,139 @@
+"""What the model may call: `create_schedule`, and a watch's `nothing_to_report`."""
+
+import json
+from datetime import datetime
+from itertools import islice
+from typing import Annotated
+
+from pydantic import Field, WithJsonSchema
+
+from grokdesk.declare import Context, Destination, action
+from grokdesk.declare.actions import Prepared, PythonAction
+from grokdesk.errors import ActionError
+from grokdesk.features.schedules.store import Schedule, TooMany
+from grokdesk.features.schedules.times import check_cron, in_words, moment, runs_after
+from grokdesk.records import Call, Json
+from grokdesk.services import Services
+from grokdesk.slack.links import linked_thread
+
+MAX_EACH = 20
+ZONE = "time zone"  # the card's line
+
+TOO_MANY = f"One person can have {MAX_EACH} schedules. Delete one with /grok schedules first."
+NO_THREADS = "A schedule posts in a channel or a direct message, not in a thread. Name one."
+LATE = "Its time passed while the card waited, so it runs now. Tell the requester."
+WATCH = "Yes: it posts only when there is something to report."
+
+# Not `format: date-time`: xAI enforces that, and the model would have to guess an offset.
+LocalTime = Annotated[datetime, WithJsonSchema({"type": "string"})]
+
+
+@action(read_only=True, private=False)
+async def nothing_to_report() -> str:
+    """End this run of a watch with no post, because there is nothing new to tell."""
+    return "Nothing will be posted. End your turn now."
+
+
+nothing_to_report.watch_only = True
+
+
+class CreateSchedule(PythonAction):
+    always_asks = True
+    attended_only = True
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        super().__init__(
+            self.create_schedule,
+            read_only=False,
+            private=False,
+            outbound=False,
+            idempotent=True,
+            erasable=True,
+            options=None,
+            describe=None,
+        )
+
+    def check(self, arguments: str) -> Json:
+        checked = super().check(arguments)
+        if bool(checked["cron"]) == bool(checked["at"]):
+            raise ActionError("Give either cron, to repeat, or at, to run once.")
+        if linked_thread(checked["channel"] or ""):
+            raise ActionError(NO_THREADS)
+        if checked["cron"]:
+            try:
+                check_cron(checked["cron"])
+            except ValueError as error:
+                raise ActionError(f"Bad arguments: {error}.") from None
+        return checked
+
+    async def prepare(self, call: Call, arguments: Json) -> Prepared:
+        """These lines age, so they are no `preview`, whose change would void the approval."""
+        services = self._services
+        if len(await services.store.schedules.listed(call.user)) >= MAX_EACH:
+            raise ActionError(TOO_MANY)
+        zone, now = (
+            (await services.directory.person(call.user, fresh=True)).zone.key,
+            services.queue.now(),
+        )
+        if cron := arguments["cron"]:
+            runs = list(islice(runs_after(cron, zone, now), 3))
+            lines = {"at": "\n".join(in_words(run, zone) for run in runs) + "\nand so on"}
+        else:
+            runs = [moment(datetime.fromisoformat(arguments["at"]), zone)]
+            lines = {"cron": "None: it runs once.", "at": in_words(runs[0], zone)}
+        if not runs or runs[0] <= now:
+            raise ActionError(f"That is not in the future. It is now {in_words(now, zone)}.")
+        if arguments["channel"] is None:
+            lines["channel"] = "Your direct messages"
+        return Prepared(lines | {"watch": WATCH if arguments["watch"] else "No", ZONE: zone})
+
+    async def create_schedule(
+        self,
+        ctx: Context,
+        task: Annotated[str, Field(min_length=1, max_length=2000)],
+        channel: Destination | None = None,
+        cron: str | None = None,
+        at: LocalTime | None = None,
+        watch: bool = False,
+    ) -> str:
+        """Do a task later, once or again and again: a reminder, a regular post or a watch.
+
+        The answer of each run is posted for you. People manage schedules with /grok schedules.
+
+        Args:
+            task: What to do in one run. It sees nothing of this thread, so make it complete,
+                and leave out when to run and where to post.
+            channel: Where to post. Leave it out for the requester's direct messages.
+            cron: To repeat: five cron fields in the requester's time zone, such as "0 9 * * 1-5".
+            at: To run once: the date and time, such as "2030-06-28T15:00". Add an offset only
+                for a time zone other than the requester's own.
+            watch: True for "tell me if…": a run with nothing to say then posts nothing.
+        """
+        services = self._services
+        if (call := await services.store.calls.get(ctx.idempotency_key)) is None or not call.shown:
+            raise ActionError("This request is no longer on record.")
+        zone, now = call.shown[ZONE], services.queue.now()
+        first = moment(at, zone) if at else next(runs_after(cron or "", zone, now))
+        schedule = Schedule(
+            id=call.id[:12],
+            owner=call.user,
+            origin=call.place,
+            task=services.redact(task),
+            channel=channel.id if channel else "",
+            cron=cron or "",
+            at=first if at else 0,
+            zone=zone,
+            watch=watch,
+            private=ctx.private,
+            next_at=first,
+        )
+        try:
+            await services.store.schedules.add(schedule, MAX_EACH)
+        except TooMany:
+            raise ActionError(TOO_MANY) from None
+        if alarm := schedule.alarm:
+            services.queue.wake(alarm)
+        when = in_words(first, zone)
+        ctx.receipt.append(f"First run: {when if first > now else f'now, as {when} has passed'}")
+        return json.dumps({"first_run": when} | ({} if first > now else {"note": LATE}))

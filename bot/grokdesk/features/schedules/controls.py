@@ -1,0 +1,79 @@
+"""Run now, pause, resume and delete. Rights are looked up at the click."""
+
+import hashlib
+import math
+
+from grokdesk.agent.canceller import STOPPED, TurnCanceller
+from grokdesk.errors import ActionError
+from grokdesk.features.schedules.runs import Runs, run_request, schedule_of, title
+from grokdesk.features.schedules.store import Schedule
+from grokdesk.features.schedules.times import next_run
+from grokdesk.policy import Manage, PolicyContext
+from grokdesk.records import Channel, Notice, Request
+from grokdesk.services import Services
+
+
+class Controls:
+    def __init__(self, services: Services, runs: Runs, canceller: TurnCanceller) -> None:
+        self._services = services
+        self._schedules = services.store.schedules
+        self._runs = runs
+        self._canceller = canceller
+        self.kinds = {
+            "schedule_run": self._run,
+            "schedule_pause": self._pause,
+            "schedule_resume": self._resume,
+            "schedule_delete": self._delete,
+        }
+
+    async def use(self, click: Request) -> str:
+        """Carry out a click or, if that cannot be done, say why."""
+        services = self._services
+        if (schedule := await self._schedules.get(click.text)) is None:
+            return "That schedule no longer exists."
+        context = PolicyContext(
+            await services.directory.person(click.user, fresh=True), Channel("")
+        )
+        if refusal := services.decide(context, Manage(schedule.owner)).refusal:
+            return refusal
+        try:
+            await self.kinds[click.kind](click, schedule)
+        except ActionError as error:
+            return str(error)
+        return ""
+
+    async def _run(self, click: Request, schedule: Schedule) -> None:
+        channel = await self._runs.channel_for(schedule)
+        if await self._services.store.turns.any_open(lambda w: schedule_of(w.place) == schedule.id):
+            raise ActionError("A run of it is under way, or waits for an approval.")
+        run = run_request(schedule, channel, hashlib.sha256(click.key.encode()).hexdigest()[:12])
+        if await self._schedules.run_now(click, run):
+            self._services.queue.wake(run)
+
+    async def _pause(self, click: Request, schedule: Schedule) -> None:
+        by = "its owner" if click.user == schedule.owner else "an admin"
+        await self._schedules.pause(click.key, click.user, schedule.id, f"Stopped by {by}.")
+        await self._tell_owner(click, schedule, "paused")
+
+    async def _resume(self, click: Request, schedule: Schedule) -> None:
+        await self._runs.channel_for(schedule)
+        now = self._services.queue.now()
+        # A one-off whose time has passed is still owed.
+        next_at = next_run(schedule, now) or (None if schedule.cron else math.floor(now))
+        if alarm := await self._schedules.resume(click, next_at):
+            self._services.queue.wake(alarm)
+            await self._tell_owner(click, schedule, "resumed")
+
+    async def _delete(self, click: Request, schedule: Schedule) -> None:
+        await self._schedules.delete(click)
+        order = Request(f"halt:{click.key}", "stop", click.user, click.place)
+        await self._canceller.halt(
+            order, STOPPED, lambda work: schedule_of(work.place) == schedule.id
+        )
+        await self._tell_owner(click, schedule, "deleted")
+
+    async def _tell_owner(self, click: Request, schedule: Schedule, done: str) -> None:
+        if click.user != schedule.owner:
+            admin = await self._services.directory.person(click.user)
+            notice = Notice(f"{admin.name} {done} your schedule “{title(schedule)}”.")
+            await self._runs.tell(f"{click.key}:told", schedule, notice)

@@ -1,0 +1,161 @@
+"""A schedule's runs: when one begins, where it may post, and what follows a failure."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from grokdesk.agent.privacy import has_fetched_internal_data
+from grokdesk.agent.rounds import Rounds
+from grokdesk.agent.turn import Turn
+from grokdesk.agent.workspace import destination
+from grokdesk.errors import OUR_FAULT, ActionError, ChatRefused, ModelBusy, Refused
+from grokdesk.features.schedules.store import Schedule
+from grokdesk.features.schedules.times import in_words, is_overtaken, next_run
+from grokdesk.policy import Delegate, PolicyContext
+from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Request, ThreadRef
+from grokdesk.runtime.queue import OUTAGES, TOLERANCE_SECONDS, Handler, Postponed
+from grokdesk.services import Services
+from grokdesk.slack.directory import SlackDirectory
+
+MAX_FAILURES = 3
+TITLE_CHARACTERS = 80
+MAX_LATE_SECONDS = 24 * 3600
+
+KEEPS_FAILING = f"Its last {MAX_FAILURES} runs ended with no answer."
+MISSED = "I was down when your schedule “{}” was due. It runs next on {}."
+ONLY_RUN_FAILED = "Its only run failed."
+UNDECIDED = "Nobody decided its card in time."
+
+
+def schedule_of(place: ThreadRef) -> str:
+    """The id of the schedule whose run has this conversation, if it is a run's."""
+    return place.thread.removeprefix(HIDDEN).partition("/")[0] if place.is_hidden else ""
+
+
+def run_request(schedule: Schedule, channel: str, occasion: str) -> Request:
+    """A question in a conversation of its own, to which the channel's policy and budget apply."""
+    name = f"{schedule.id}/{occasion}"
+    key, place = f"run:{name}", ThreadRef(channel, f"{HIDDEN}{name}")
+    details = {"unattended": True, "watch": schedule.watch}
+    return Request(key, "unattended", schedule.owner, place, turn=key, details=details)
+
+
+def title(schedule: Schedule) -> str:
+    task = " ".join(schedule.task.split())
+    return task if len(task) <= TITLE_CHARACTERS else f"{task[: TITLE_CHARACTERS - 1]}…"
+
+
+async def rewind_schedules(services: Services) -> None:
+    """Bring back each next run that was worked out while the clock was ahead."""
+    now = services.queue.now()
+    for schedule in await services.store.schedules.listed("", everyones=True):
+        due = next_run(schedule, now + TOLERANCE_SECONDS)
+        if schedule.cron and due and due < (schedule.next_at or 0):
+            next_at = next_run(schedule, now) or due
+            if alarm := await services.store.schedules.rewind(schedule, now, next_at):
+                services.queue.wake(alarm)
+
+
+class PatientRounds(Rounds):
+    """Nobody is there to ask again, so a run waits out an outage of the model, in the queue."""
+
+    async def ask(self, turn: Turn) -> None:
+        try:
+            await super().ask(turn)
+        except ModelBusy as outage:
+            if await self._services.store.journal.age(turn.request) > MAX_LATE_SECONDS:
+                raise
+            raise Postponed(str(outage)) from outage
+
+
+class Runs:
+    def __init__(self, services: Services, directory: SlackDirectory) -> None:
+        self._services = services
+        self._directory = directory
+        self._schedules = services.store.schedules
+
+    async def fall_due(self, alarm: Request) -> None:
+        schedule = await self._schedules.get(alarm.text)
+        if schedule is None or schedule.next_at != alarm.due_at:
+            return
+        try:
+            await self._begin(alarm, schedule)
+        except OUTAGES:
+            raise
+        except Exception:
+            # With its alarm spent it would never run again, and still look active.
+            await self.pause(alarm.key, schedule, OUR_FAULT)
+            raise
+
+    async def _begin(self, alarm: Request, schedule: Schedule) -> None:
+        # Counted from now, so that all the runs missed during downtime become this one.
+        now = max(alarm.due_at, self._services.queue.now())
+        following = next_run(schedule, now)
+        if following and await self._is_running(schedule):
+            return await self._trade(alarm, None, following)  # the late run serves for this one too
+        try:
+            if schedule.unanswered >= MAX_FAILURES:  # as when nobody decides their cards
+                raise Refused(KEEPS_FAILING)
+            channel = await self.channel_for(schedule)
+        except ActionError as refusal:
+            return await self.pause(alarm.key, schedule, str(refusal))
+        run: Request | None = run_request(schedule, channel, schedule.occasion)
+        if following and is_overtaken(schedule, now):
+            run, text = None, MISSED.format(title(schedule), in_words(following, schedule.zone))
+            await self.tell(f"{alarm.key}:missed", schedule, Notice(text))
+        return await self._trade(alarm, run, following)
+
+    async def _trade(self, alarm: Request, run: Request | None, following: float | None) -> None:
+        for request in await self._schedules.begin(alarm, run, following):
+            self._services.queue.wake(request)
+
+    async def _is_running(self, schedule: Schedule) -> bool:
+        """Whether a run is at work or waits for the model. One that waits for a card is not."""
+        return await self._services.store.turns.any_open(
+            lambda work: isinstance(work, Request) and schedule_of(work.place) == schedule.id
+        )
+
+    async def after_expiry(self, expire: Handler, expiry: Request) -> None:
+        """A one-off has no next run to notice that its card was left undecided."""
+        await expire(expiry)
+        schedule = await self._schedules.get(schedule_of(expiry.place))
+        call = await self._services.store.calls.get(expiry.text)
+        if schedule and not schedule.cron and call and call.outcome is Outcome.EXPIRED:
+            run = replace(expiry, turn=call.turn)
+            # If another of its cards was decided, the run goes on without this one.
+            calls = (await self._services.store.turns.state(run)).calls
+            if not any(other.decided_by for other in calls):
+                await self.fail(run, schedule, Notice(UNDECIDED))
+
+    async def channel_for(self, schedule: Schedule, run: ThreadRef | None = None) -> str:
+        """Where it posts. Raises an ActionError if, as things now stand, it or this run may not."""
+        fetched = run is not None and await has_fetched_internal_data(self._services, run)
+        owner = await self._directory.person(schedule.owner, fresh=True)
+        context = PolicyContext(owner, Channel(""), private=schedule.private or fetched)
+        if refusal := self._services.decide(context, Delegate("create_schedule")).refusal:
+            raise Refused(refusal)
+        if schedule.channel:
+            return (await destination(self._services, context, f"<#{schedule.channel}>")).id
+        try:
+            return await self._directory.dm(schedule.owner)
+        except ChatRefused as error:
+            raise Refused(f"Slack refused a direct message ({error.code}).") from error
+
+    async def fail(self, run: Request, schedule: Schedule, why: Notice) -> None:
+        text = f"A run of your schedule “{title(schedule)}” did not finish. {why.text}"
+        await self.tell(f"{run.turn}:failed", schedule, Notice(text, why.buttons))
+        if schedule.paused:
+            return
+        if schedule.unanswered >= MAX_FAILURES:
+            await self.pause(run.turn, schedule, KEEPS_FAILING)
+        elif schedule.next_at is None:
+            await self.pause(run.turn, schedule, ONLY_RUN_FAILED)
+
+    async def pause(self, key: str, schedule: Schedule, why: str) -> None:
+        # Told first, since a crash after the pause would leave nothing to send the message.
+        text = f"I paused your schedule “{title(schedule)}”. {why} See /grok schedules to resume."
+        await self.tell(f"{key}:paused", schedule, Notice(text))
+        await self._schedules.pause(key, "bot", schedule.id, why)
+
+    async def tell(self, key: str, schedule: Schedule, notice: Notice) -> None:
+        with suppress(ChatRefused):  # a deactivated account takes no messages
+            await self._services.chat.notify(key, schedule.owner, notice)

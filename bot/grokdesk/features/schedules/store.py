@@ -1,0 +1,184 @@
+"""Schedules. A change and the journaled request for the next run are written together."""
+
+import json
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from grokdesk.db.database import Database, Repository, decode, encode, transaction
+from grokdesk.privacy.audit import Entry, add_entry
+from grokdesk.records import Request, ThreadRef
+from grokdesk.runtime.journal import add_request
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    id: str
+    owner: str
+    origin: ThreadRef  # the thread in which it was asked for
+    task: str
+    channel: str  # empty for the owner's direct messages
+    cron: str  # empty for a one-off
+    at: float  # a one-off's time
+    zone: str
+    watch: bool
+    private: bool  # its task was written in a thread with internal data
+    next_at: float | None = None
+    paused: str = ""  # why
+    unanswered: int = 0  # the runs begun since the last that succeeded
+    last_at: float = 0  # when that one ended
+    last_turn: str = ""  # the last run that posted. Its words are kept only in its transcript.
+    rewinds: int = 0  # how often its next run was set anew, by a resume or a clock's correction
+
+    @property
+    def occasion(self) -> str:
+        """Names its next run. A time that was used up by a fast clock gets a new name."""
+        return f"{self.next_at or 0:.0f}" + (f"-{self.rewinds}" if self.rewinds else "")
+
+    @property
+    def alarm(self) -> Request | None:
+        """The request that begins its next run."""
+        if self.next_at is None:
+            return None
+        key, place = f"schedule:{self.id}:{self.occasion}", ThreadRef("", self.id)
+        return Request(key, "schedule_due", self.owner, place, self.id, due_at=self.next_at)
+
+
+class TooMany(Exception):
+    """The owner has as many schedules as one person may."""
+
+
+def delete_schedules(db: Database, condition: str, *values: object) -> list[Schedule]:
+    doomed = _where(db, condition, *values)
+    for schedule in doomed:
+        _drop_alarm(db, schedule)
+        db.execute("delete from schedules where id = ?", schedule.id)
+    return doomed
+
+
+def _where(db: Database, condition: str, *values: object) -> list[Schedule]:
+    sql = f"select body from schedules where {condition} order by created_at, id"
+    return [decode(Schedule, body) for body in db.column(sql, *values)]
+
+
+def _drop_alarm(db: Database, schedule: Schedule) -> None:
+    if alarm := schedule.alarm:
+        db.execute("delete from requests where key = ?", alarm.key)
+
+
+class Schedules(Repository):
+    @transaction
+    def get(self, schedule_id: str) -> Schedule | None:
+        return self._get(schedule_id)
+
+    @transaction
+    def listed(self, owner: str, *, everyones: bool = False) -> list[Schedule]:
+        """The person's own come first."""
+        others = _where(self.db, "user_id <> ?", owner) if everyones else []
+        return _where(self.db, "user_id = ?", owner) + others
+
+    @transaction
+    def add(self, schedule: Schedule, most: int) -> None:
+        if not self._audit(schedule.id, schedule.owner, "create", schedule):
+            return
+        if len(_where(self.db, "user_id = ?", schedule.owner)) >= most:
+            raise TooMany
+        self.db.insert(
+            "schedules",
+            id=schedule.id,
+            user_id=schedule.owner,
+            place=str(schedule.origin),
+            body=encode(schedule),
+            created_at=time.time(),
+        )
+        self._save(schedule)
+
+    @transaction
+    def begin(self, alarm: Request, run: Request | None, next_at: float | None) -> list[Request]:
+        """Trade an alarm for its run, if any, and the next alarm, once. Returns those, to wake."""
+        schedule = self._get(alarm.text)
+        if schedule is None or schedule.next_at != alarm.due_at:
+            return []
+        runs = [run] if run and add_request(self.db, run) else []
+        unanswered = schedule.unanswered + len(runs)
+        following = self._save(schedule, next_at=next_at, unanswered=unanswered).alarm
+        return [*runs, following] if following else runs
+
+    @transaction
+    def rewind(self, stale: Schedule, now: float, next_at: float) -> Request | None:
+        """Move the next run back, unless it has moved already. Returns the alarm to wake."""
+        schedule = self._get(stale.id)
+        if schedule is None or schedule.next_at != stale.next_at:
+            return None
+        _drop_alarm(self.db, schedule)
+        last_at, rewinds = min(schedule.last_at, now), schedule.rewinds + 1
+        return self._save(schedule, next_at=next_at, last_at=last_at, rewinds=rewinds).alarm
+
+    @transaction
+    def run_now(self, order: Request, run: Request) -> bool:
+        schedule = self._get(order.text)
+        if schedule is None or not self._audit(order.key, order.user, "run", schedule):
+            return False
+        return add_request(self.db, run)
+
+    @transaction
+    def succeeded(self, schedule_id: str, at: float, posted_turn: str) -> None:
+        if (schedule := self._get(schedule_id)) is None:
+            return
+        if schedule.cron or schedule.next_at or schedule.at > at:
+            last_turn = posted_turn or schedule.last_turn
+            self._save(schedule, unanswered=0, last_at=at, last_turn=last_turn)
+        else:
+            delete_schedules(self.db, "id = ?", schedule_id)
+
+    @transaction
+    def pause(self, key: str, by: str, schedule_id: str, why: str) -> None:
+        if (schedule := self._get(schedule_id)) and self._audit(key, by, "pause", schedule):
+            _drop_alarm(self.db, schedule)
+            self._save(schedule, next_at=None, paused=why)
+
+    @transaction
+    def resume(self, order: Request, next_at: float | None) -> Request | None:
+        """Returns the alarm that is to be woken."""
+        schedule = self._get(order.text)
+        if schedule and schedule.paused and self._audit(order.key, order.user, "resume", schedule):
+            # A fast clock may have used this time up, before or after the pause.
+            fresh = replace(schedule, rewinds=schedule.rewinds + 1)
+            return self._save(fresh, next_at=next_at, paused="", unanswered=0).alarm
+        return None
+
+    @transaction
+    def delete(self, order: Request) -> None:
+        for schedule in delete_schedules(self.db, "id = ?", order.text):
+            self._audit(order.key, order.user, "delete", schedule)
+
+    @transaction
+    def remove_idle(self, before: float) -> int:
+        """Retention: those that have had no run ahead of them since before this time."""
+        return len(delete_schedules(self.db, "idle_since < ?", before))
+
+    def _get(self, schedule_id: str) -> Schedule | None:
+        return next(iter(_where(self.db, "id = ?", schedule_id)), None)
+
+    def _save(self, schedule: Schedule, **changes: Any) -> Schedule:
+        saved = replace(schedule, **changes)
+        self.db.execute(
+            "update schedules set body = ?, idle_since = ? where id = ?",
+            encode(saved),
+            None if saved.next_at else time.time(),
+            saved.id,
+        )
+        if alarm := saved.alarm:
+            add_request(self.db, alarm)
+        return saved
+
+    def _audit(self, key: str, by: str, verb: str, schedule: Schedule) -> bool:
+        """False means that this order has already been carried out."""
+        entry = Entry(
+            kind="schedule",
+            user_id=by,
+            channel=schedule.channel,
+            action=verb,
+            arguments=json.dumps({"schedule": schedule.id, "owner": schedule.owner}),
+        )
+        return add_entry(self.db, f"schedule:{verb}:{key}", entry)

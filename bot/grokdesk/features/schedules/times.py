@@ -1,0 +1,54 @@
+"""When a schedule runs. Moments are timestamps, since local times repeat."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from grokdesk.features.schedules.store import Schedule
+
+SHORTEST_MINUTES = 15
+DAY_MINUTES = 24 * 60
+
+
+def check_cron(cron: str) -> None:
+    if len(cron.split()) != 5:
+        raise ValueError("cron needs five fields: minute, hour, day, month and weekday")
+    try:
+        parsed = CronSim(cron, datetime.now(UTC))
+    except CronSimError as error:
+        raise ValueError(f"cron is not valid: {error}") from None
+    minutes = sorted(hour * 60 + minute for hour in parsed.hours for minute in parsed.minutes)
+    if any(b - a < SHORTEST_MINUTES for a, b in pairwise([*minutes, minutes[0] + DAY_MINUTES])):
+        raise ValueError(f"runs must be at least {SHORTEST_MINUTES} minutes apart")
+
+
+def runs_after(cron: str, zone: str, after: float) -> Iterator[float]:
+    """A local time that comes twice, as the clocks go back, counts only the first time."""
+    for local in CronSim(cron, datetime.fromtimestamp(after, ZoneInfo(zone))):
+        if not local.fold and local.timestamp() > after:
+            after = local.timestamp()
+            yield after
+
+
+def next_run(schedule: Schedule, after: float) -> float | None:
+    if schedule.cron:
+        return next(runs_after(schedule.cron, schedule.zone, after), None)
+    return schedule.at if schedule.at > after else None
+
+
+def is_overtaken(schedule: Schedule, now: float) -> bool:
+    """Whether the next run is nearer than the last, so that catching up would be running early."""
+    if (following := next_run(schedule, now)) is None:
+        return False
+    return next_run(schedule, now - (following - now)) == following
+
+
+def moment(written: datetime, zone: str) -> float:
+    return (written if written.tzinfo else written.replace(tzinfo=ZoneInfo(zone))).timestamp()
+
+
+def in_words(at: float, zone: str) -> str:
+    return f"{datetime.fromtimestamp(at, ZoneInfo(zone)):%a %d %b %Y, %H:%M %Z}"

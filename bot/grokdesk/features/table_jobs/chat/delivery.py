@@ -1,0 +1,143 @@
+"""An approved job, from its progress message to its file. It is a request outside any turn."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import structlog
+
+from grokdesk.errors import OUR_FAULT, ChatRefused, ChatUnavailable, StoreUnavailable, TableError
+from grokdesk.features.table_jobs.answers import NOT_FOUND
+from grokdesk.features.table_jobs.chat import wording
+from grokdesk.features.table_jobs.chat.privacy import refusal_to_show
+from grokdesk.features.table_jobs.jobs import Jobs
+from grokdesk.features.table_jobs.plan import plan_of
+from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError
+from grokdesk.features.table_jobs.store.jobs import Job
+from grokdesk.policy import Manage
+from grokdesk.records import Call, Item, Notice, Request
+from grokdesk.runtime.tasks import in_background
+from grokdesk.services import Services
+
+EDIT_SECONDS = 5  # the least between two edits of a progress message
+UNREADABLE_SECONDS = 60
+CANCELLING = Notice("Cancelling. The rows that are finished will follow in the thread.")
+ENDED = Notice("This job has already ended.")
+
+log = structlog.get_logger()
+
+
+def job_request(call: Call) -> Request:
+    details = {"turn": call.turn}
+    return Request(f"job:{call.id}", "job", call.user, call.place, call.id, details=details)
+
+
+class Delivery:
+    def __init__(self, services: Services, jobs: Jobs) -> None:
+        self._services = services
+        self._chat = services.chat
+        self._jobs = jobs
+
+    async def see_through(self, request: Request) -> None:
+        job = await self._jobs.status(request.text)
+        # A job that nobody can watch is still approved, and its end may yet be told.
+        with suppress(ChatRefused):
+            await self._chat.announce(request.key, request.place, wording.progress(job))
+        job = await self._run(request, job)
+        await self._chat.revise(request.key, wording.progress(job))
+        trouble = await self._upload(request, job) if job.done else ""
+        counts = wording.summary(job, await self._not_found(job))
+        summary = self._services.redact(f"{counts} {trouble}".strip())
+        # In the thread's order, so that it cannot land in the middle of a model request.
+        turn, key = request.details["turn"], f"{request.key}:summary"
+        await self._services.queue.submit(
+            Request(key, "job_note", job.user, job.place, summary, turn)
+        )
+        try:
+            await self._chat.announce(key, job.place, Notice(summary))
+        except ChatRefused:
+            await self._chat.notify(key, job.user, Notice(summary))
+
+    async def tell_model(self, request: Request) -> None:
+        note = Item("note", f"[The job has ended, and the thread was told: {request.text}]")
+        await self._services.store.transcript.add(request, "job", [note])
+
+    async def cancel(self, click: Request) -> None:
+        services = self._services
+        job = await services.store.jobs.get(click.text)
+        if job is None or job.has_ended:
+            return await self._chat.whisper(click, ENDED)
+        if refusal := services.decide(
+            await services.context(click, fresh=True), Manage(job.user)
+        ).refusal:
+            return await self._chat.whisper(click, Notice(refusal))
+        await self._jobs.cancel(job.id)
+        return await self._chat.whisper(click, CANCELLING)
+
+    async def stop(self, order: Request) -> int:
+        """Cancel a person's jobs in one channel, and count them."""
+        running = await self._jobs.list(order.user, "running")
+        here = [job for job in running if job.place.channel == order.place.channel]
+        for job in here:
+            await self._jobs.cancel(job.id)
+        return len(here)
+
+    async def _run(self, request: Request, job: Job) -> Job:
+        news: asyncio.Queue[Job] = asyncio.Queue()
+        try:
+            async with in_background(self._keep_count(request, wording.progress(job), news)):
+                return await self._outlast_refusals(request, news)
+        except (ChatUnavailable, StoreUnavailable):
+            raise
+        except JobError as error:
+            return await self._services.store.jobs.end(job.id, "failed", str(error))
+        except Exception:
+            log.exception("job failed")
+            return await self._services.store.jobs.end(job.id, "failed", OUR_FAULT)
+
+    async def _outlast_refusals(self, request: Request, news: asyncio.Queue[Job]) -> Job:
+        """The rows in an unreadable batch are paid for, so it is tried until its deadline."""
+        while True:
+            try:
+                return await self._jobs.run(request.text, news.put)
+            except BatchUnreadable as error:
+                notice = Notice(f"{error} I will keep trying, and the job will then go on.")
+                with suppress(ChatRefused):
+                    await self._chat.announce(f"{request.key}:unreadable", request.place, notice)
+            await asyncio.sleep(UNREADABLE_SECONDS)
+
+    async def _keep_count(self, request: Request, shown: Notice, news: asyncio.Queue[Job]) -> None:
+        """Apart from the job, so that a slow chat never holds it up."""
+        while not (job := await news.get()).has_ended:
+            if news.empty() and (now := wording.progress(job)) != shown:
+                with suppress(ChatUnavailable, StoreUnavailable):
+                    await self._chat.revise(request.key, now)
+                    shown = now
+                await asyncio.sleep(EDIT_SECONDS)
+
+    async def _not_found(self, job: Job) -> int:
+        count = 0
+        async for page in self._services.store.job_rows.pages(job.id, "done"):
+            count += sum(NOT_FOUND in row.values.values() for row in page)
+        return count
+
+    async def _upload(self, request: Request, job: Job) -> str:
+        """Returns why there is no file, if there is none."""
+        services, name = self._services, wording.result_name(job)
+        try:
+            with TemporaryDirectory() as folder:
+                file = Path(folder, "table")
+                await self._jobs.write_result(job.id, file)
+                content = await asyncio.to_thread(file.read_bytes)
+            # A guest or another organisation may have joined while the job ran.
+            plan, key = plan_of(job), f"{request.key}:file"
+            await services.store.provenance.pass_on_mark(job.place, key)
+            if refusal := await refusal_to_show(services, plan.owner, plan.spec):
+                return wording.undelivered(job, refusal)
+            await self._chat.upload(key, job.place, name, content)
+        except ChatRefused as refused:
+            return wording.undelivered(job, f"Slack said {refused.code}.")
+        except (JobError, TableError) as error:
+            return wording.undelivered(job, str(error))
+        return ""

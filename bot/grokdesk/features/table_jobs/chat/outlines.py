@@ -1,0 +1,65 @@
+"""What the chat model is shown of a table too long to read: its header, a few rows, its count."""
+
+import io
+import json
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from grokdesk.documents import Document
+from grokdesk.errors import TableError
+from grokdesk.features.table_jobs.chat.enrich import NAME
+from grokdesk.features.table_jobs.tables import SUFFIXES, Table
+from grokdesk.features.table_jobs.tables.source import MAX_BYTES
+from grokdesk.services import Services
+
+READ_WHOLE_ROWS = 1000
+SHOWN_ROWS = 5
+SHOWN_CHARACTERS = 200  # of a cell
+OTHER_SHEETS_CHARACTERS = 50_000
+
+
+class TableOutlines:
+    most_bytes = MAX_BYTES
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def takes(self, name: str) -> bool:
+        rule = self._services.manifest.actions.get(NAME)
+        return bool(rule and rule.enabled) and name.lower().endswith((*SUFFIXES, ".xlsm"))
+
+    def outline(self, name: str, content: bytes, *, fits: bool) -> tuple[str, str] | None:
+        with TemporaryDirectory() as folder:
+            file = Path(folder, "table")
+            file.write_bytes(content)
+            try:
+                table = Table(file, name=name, guess=True)
+            except TableError:
+                return None  # it may still read as text, and a job would name the fault
+            if fits and table.count <= READ_WHOLE_ROWS:
+                return None
+            first = [list(row.values()) for row in islice(table.rows(), SHOWN_ROWS)]
+        what = f'Sheet "{table.sheet}" of {name}' if table.sheet else name
+        remark = f"{what} has {table.count:,} rows. I read its header and the first {len(first)}."
+        # Masked first, since a secret that is cut short would not be recognised.
+        redact = self._services.redact
+        rows = ([_shortened(redact(cell)) for cell in row] for row in (table.header, *first))
+        lines = [json.dumps(row, ensure_ascii=False) for row in rows]
+        lines += [f"[For a job: {note}]" for note in table.notes]
+        others = _other_sheets(content, table.sheet) if table.sheet else Document("")
+        text = "\n".join([*lines, others.text]).rstrip()
+        return redact(text), redact(" ".join([remark, *others.notes]))
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= SHOWN_CHARACTERS else f"{cell[:SHOWN_CHARACTERS]}… [cut off]"
+
+
+def _other_sheets(content: bytes, sheet: str) -> Document:
+    from grokdesk.documents.sheets import read_sheets  # openpyxl is slow to import
+
+    try:
+        return read_sheets(io.BytesIO(content), OTHER_SHEETS_CHARACTERS, skip=sheet)
+    except Exception:  # whatever is wrong with them, the table itself was read
+        return Document("", ("Its other sheets are damaged, and are left out.",))

@@ -1,0 +1,42 @@
+"""Lends the bot's read-only actions to a job's rows, under the same policy and audit."""
+
+from dataclasses import replace
+
+from grokdesk.agent.plans import plan_for
+from grokdesk.agent.running import outcome_of, run_aside
+from grokdesk.agent.store.calls import result_of
+from grokdesk.declare import Action
+from grokdesk.errors import ActionError, Refused
+from grokdesk.features.table_jobs.spec import Owner
+from grokdesk.policy import Run
+from grokdesk.records import Call, Request, ToolCall
+from grokdesk.services import Services
+
+
+class LentActions:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def find(self, name: str) -> Action | None:
+        action = self._services.actions.get(name)
+        # A built-in works on its turn's account, and a row has no turn.
+        return None if action is None or action.tool else action
+
+    async def run(self, key: str, owner: Owner, call: ToolCall) -> str:
+        services, user = self._services, owner.person.id
+        made = Call(key, owner.place, "", key, user, call.name, call.arguments, call.id)
+        await services.actions.wait_until_loaded([call.name])
+        try:
+            # Each slice looks the owner up afresh, and a look-up a row would use up Slack's quota.
+            request = Request(key, "job", user, owner.place)
+            plan = await plan_for(services, request, made, fresh=False)
+            # What the thread has learnt since the job was drafted is not known to its rows.
+            context = replace(plan.context, private=owner.private)
+            if services.decide(context, Run(plan.action)).approval != "none":
+                raise Refused(f"{call.name} needs approval, so it cannot run for a row.")
+            outcome, text = await run_aside(services, made, plan)
+        except ActionError as error:
+            outcome, text = outcome_of(error), services.redact(str(error))
+        arguments = services.redact(call.arguments)
+        await services.store.audit.note_call(replace(made, outcome=outcome, arguments=arguments))
+        return result_of(outcome, text)

@@ -1,0 +1,83 @@
+"""What people read of a job: its card, its progress and its summary. All of it is plain text."""
+
+from pathlib import PurePath
+
+from grokdesk.features.table_jobs.jobs import Preview
+from grokdesk.features.table_jobs.spec import Column
+from grokdesk.features.table_jobs.store.jobs import Job
+from grokdesk.records import Button, Notice, to_ticks, usd
+
+CELL_CHARACTERS = 300
+OWN_CELLS = 3  # enough of a row to recognise it by
+
+_ENDINGS = {"done": "is done", "cancelled": "was cancelled", "stopped": "stopped early"}
+
+
+def card(preview: Preview, usd_per_job: float) -> dict[str, str]:
+    """The first five lines stand in for the action's arguments."""
+    job, spec = preview.job, preview.spec
+    shown = (*preview.header[:OWN_CELLS], *preview.columns)
+    samples = {
+        f"sample row {number}": "\n".join(_cell(name, row[name]) for name in shown if row[name])
+        for number, row in enumerate(preview.rows, 1)
+    }
+    return {
+        "file": "\n".join([f"{job.name}: {job.total:,} rows", *preview.notes]),
+        "task": spec.task,
+        "columns": "\n".join(map(_column, spec.columns)),
+        "tools": f"For each row: {', '.join(spec.tools)}" if spec.tools else "None",
+        "actions": f"For each row: {', '.join(spec.actions)}" if spec.actions else "None",
+        **samples,
+        "estimate": _estimate(preview, usd_per_job),
+    }
+
+
+def progress(job: Job) -> Notice:
+    failed = f", {job.failed:,} failed" if job.failed else ""
+    count = f"{job.name or 'A job'}: {job.done:,} of {job.total:,} rows done{failed}."
+    if job.has_ended:
+        return Notice(count)
+    ask = f"Cancel the job on {job.name or 'this file'}? Rows that are not done will not be run."
+    cancel = Button("Cancel", "cancel_job", job.id, "danger", confirm=ask)
+    return Notice(f"{count} {usd(job.ticks)} so far.", (cancel,))
+
+
+def summary(job: Job, not_found: int) -> str:
+    left = job.total - job.done - job.failed
+    sentences = [
+        f"The job on {job.name or 'a file'} {_ENDINGS.get(job.state, 'failed')}.",
+        "" if job.reason == "It was cancelled." else job.reason,
+        f"Rows: {job.done:,} done ({not_found:,} with a value not found), "
+        f"{job.failed:,} failed" + (f", {left:,} not run." if left else "."),
+        f"Cost: {usd(job.ticks)}.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def undelivered(job: Job, why: str) -> str:
+    fetch = f"grokdesk batch status {job.id} --output FILE"
+    return f"I could not post its file. {why} An operator can get it with: {fetch}"
+
+
+def result_name(job: Job) -> str:
+    name = PurePath(job.name)
+    return f"{name.stem}-enriched{name.suffix}"
+
+
+def _column(column: Column) -> str:
+    return f"{column.name} ({column.type})" + (column.description and f": {column.description}")
+
+
+def _cell(name: str, value: object) -> str:
+    text = f"{name}: {value}"
+    return text if len(text) <= CELL_CHARACTERS else f"{text[:CELL_CHARACTERS]}…"
+
+
+def _estimate(preview: Preview, usd_per_job: float) -> str:
+    lines = [
+        f"About {usd(preview.ticks)} on {preview.model}. It takes {preview.wait}.",
+        f"The samples have run, and cost {usd(preview.job.ticks)}.",
+    ]
+    if preview.over_limit:
+        lines.append(f"A job stops at {usd(to_ticks(usd_per_job))}, so this may not finish.")
+    return "\n".join(lines)

@@ -1,0 +1,184 @@
+"""A job's life: draft, sample, start, run, result. Any step may be repeated after a crash."""
+
+import builtins
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from grokdesk.budget.estimates import Prices
+from grokdesk.config import Manifest
+from grokdesk.db.database import encode
+from grokdesk.features.table_jobs import files, money
+from grokdesk.features.table_jobs.engine import Engine
+from grokdesk.features.table_jobs.plan import make_plan, plan_of
+from grokdesk.features.table_jobs.runner import OnProgress, Runner
+from grokdesk.features.table_jobs.spec import JobError, Owner, RowActions, Spec
+from grokdesk.features.table_jobs.store.jobs import Job, State
+from grokdesk.features.table_jobs.tables import Area
+from grokdesk.policy import Administer, PolicyContext, decide
+from grokdesk.ports import Batches, Model
+from grokdesk.records import Channel, Person, Request, to_ticks, usd
+from grokdesk.store import Store
+
+SAMPLE_ROWS = 3
+HEADER_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Preview:
+    job: Job
+    spec: Spec
+    model: str
+    notes: tuple[str, ...]  # how the file was read
+    header: tuple[str, ...]  # the file's own columns
+    columns: tuple[str, ...]  # the new ones: values, their sources, and why a row failed
+    rows: tuple[dict[str, str], ...]  # the sampled rows, by old and new column
+    ticks: int  # the estimate for the whole job
+    wait: str  # to follow "It takes"
+    needs_admin: bool
+    over_limit: bool  # by the estimate, usd_per_job will stop it early
+
+
+class Jobs:
+    """Every method raises JobError with words for the person who asked."""
+
+    def __init__(
+        self,
+        store: Store,
+        manifest: Callable[[], Manifest],
+        model: Model,
+        batches: Batches,
+        actions: RowActions | None = None,
+        wake: Callable[[Request], None] | None = None,
+        *,
+        redact: Callable[[str], str],
+        look_up: Callable[[Owner], Awaitable[Owner]] | None = None,
+        prices: Prices | None = None,
+    ) -> None:
+        """`wake` is given each journaled spending warning. `look_up` precedes each slice."""
+        self._engine = Engine(
+            store, manifest, model, batches, actions, wake, look_up, prices or Prices()
+        )
+        self._redact = redact
+        self._store = store
+
+    async def draft(
+        self,
+        id: str,
+        owner: Owner,
+        file: Path,
+        spec: Spec,
+        *,
+        name: str | None = None,
+        encoding: str | None = None,
+        area: Area | None = None,
+    ) -> Job:
+        """Take in a file, at no cost. An id is drafted once, so a revision needs a new one."""
+        if (job := await self._store.jobs.get(id)) and job.state != "loading":
+            return job
+        functions = self._engine.permit(owner, spec)
+        table = await files.open_table(file, name or file.name, encoding, area)
+        manifest = self._engine.manifest()
+        plan = make_plan(manifest, owner, spec.masked(self._redact), functions, table, encoding)
+        header, notes = (tuple(map(self._redact, each)) for each in (plan.header, plan.notes))
+        plan = replace(plan, header=header, notes=notes)
+        job = Job(id, owner.person.id, owner.place, name or file.name, table.count, encode(plan))
+        await self._store.jobs.add(job)
+        await files.take_in(self._store, id, file, table, self._redact)
+        return await self._store.jobs.loaded(id)
+
+    async def sample(self, id: str) -> Preview:
+        """Run the first three rows live. They are metered, and are part of the result."""
+        if (await self.status(id)).state == "draft":
+            await Runner(self._engine, id).sample(SAMPLE_ROWS)
+        return await self.preview(id)
+
+    async def preview(self, id: str) -> Preview:
+        """The estimate and whatever was sampled, at no cost."""
+        job = await self.status(id)
+        plan, limits = plan_of(job), self._engine.manifest().limits
+        rows = await self._store.job_rows.page(id, 0, SAMPLE_ROWS)
+        ticks = await money.estimate(self._engine, job, plan)
+        return Preview(
+            job=job,
+            spec=plan.spec,
+            model=plan.prompt.model,
+            notes=(*plan.notes, _header_note(plan.header)),
+            header=plan.header,
+            columns=plan.columns,
+            rows=tuple(
+                row.cells
+                | dict(zip(plan.columns, map(str, files.values_of(plan, row)), strict=True))
+                for row in rows
+                if row.state in ("done", "failed")
+            ),
+            ticks=ticks,
+            wait="a few minutes at most" if plan.live else "from minutes up to a day",
+            needs_admin=ticks > to_ticks(limits.usd_per_user_day),
+            over_limit=ticks > to_ticks(limits.usd_per_job),
+        )
+
+    async def start(self, id: str, approved_by: Person) -> Job:
+        """Approve a draft, as its owner or an admin. A job that is past that is left as it is."""
+        job = await self.status(id)
+        return await self._approve(job, approved_by) if job.state == "draft" else job
+
+    async def resume(self, id: str, approved_by: Person) -> Job:
+        """Like `start`, but a job that has ended gets to run its failed and unfinished rows."""
+        job = await self.status(id)
+        if job.state == "running" or job.done == job.total:
+            return await self.start(id, approved_by)
+        return await self._approve(job, approved_by)
+
+    async def run(self, id: str, on_progress: OnProgress | None = None) -> Job:
+        """Work until the job has ended. While another process has it, follow and stand by."""
+        if (await self.status(id)).state in ("loading", "draft"):
+            raise JobError(f"Job {id} has not been approved.")
+        return await Runner(self._engine, id, on_progress).run()
+
+    async def cancel(self, id: str) -> Job:
+        """End a draft now. A running job ends in `run`, once what is finished is collected."""
+        await self.status(id)
+        return await self._store.jobs.wind_up(id, "cancelled", "It was cancelled.")
+
+    async def status(self, id: str) -> Job:
+        return await self._engine.job(id)
+
+    async def list(
+        self, user: str | None = None, state: State | None = None, limit: int = 100
+    ) -> builtins.list[Job]:
+        """The most recently active first."""
+        return await self._store.jobs.newest(user, state, limit)
+
+    async def write_result(self, id: str, target: Path) -> None:
+        """Write the table with its new columns. Refused while no row is done."""
+        job = await self.status(id)
+        if not job.done:
+            raise JobError(f"No row was finished, so there is no result. {job.reason}".strip())
+        await files.write_result(self._store, job, plan_of(job), target)
+
+    async def write_original(self, id: str, target: Path) -> None:
+        """Write the file as it was given, to draft a revision from."""
+        plan_of(await self.status(id))
+        await files.write_original(self._store, id, target)
+
+    async def _approve(self, job: Job, person: Person) -> Job:
+        plan = plan_of(job)
+        manifest = self._engine.manifest()
+        if job.state == "loading":
+            raise JobError(f"The file of job {job.id} was not taken in. Start a new job.")
+        if not decide(manifest, PolicyContext(person, Channel("")), Administer()).allowed:
+            if person.id != job.user:
+                raise JobError("Only the person who asked, or an admin, can approve this job.")
+            if (preview := await self.preview(job.id)).needs_admin:
+                raise JobError(
+                    f"At about {usd(preview.ticks)}, this job needs an admin's approval."
+                )
+        self._engine.permit(plan.owner, plan.spec)
+        return await self._store.jobs.start(job.id, job.state, person.id)
+
+
+def _header_note(header: tuple[str, ...]) -> str:
+    """Always shown, since a title can pass for a header."""
+    names = " | ".join(header)
+    return f"Header: {names[:HEADER_CHARACTERS]}{'…' if len(names) > HEADER_CHARACTERS else ''}"

@@ -1,0 +1,177 @@
+"""A job's rows, and the one slice of them that is in flight, with its reservation."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from grokdesk.budget.spend import Basis, Spend
+from grokdesk.db.database import Repository, decode, encode, retry_on_outage, transaction
+from grokdesk.features.table_jobs.store.jobs import change_job, job_by_id
+from grokdesk.privacy.audit import add_entry
+from grokdesk.records import Item, Json, Reading, Request, Reservation, Usage
+
+PAGE_ROWS = 250
+
+RowState = Literal["waiting", "sent", "done", "failed"]
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int  # from 1
+    cells: Json
+    state: RowState = "waiting"
+    round: int = 0  # never repeats, so neither does a request's id
+    tries: int = 0  # requests that failed
+    corrections: int = 0  # responses without usable values
+    history: tuple[Item, ...] = ()
+    values: Json = field(default_factory=dict)
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Written before anything is sent. Its rows are those of the job that are marked as sent."""
+
+    job: str
+    held: Reservation
+    size: int
+    live: bool
+    deadline: float
+    batch: str = ""
+    ticks: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    billed: int = 0  # requests
+    estimated: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.held.id
+
+
+class JobRows(Repository):
+    """A change that names a slice does nothing once that slice is closed."""
+
+    @transaction
+    def add(self, id: str, rows: Sequence[Row]) -> None:
+        if job_by_id(self.db, id).state == "loading":
+            for row in rows:
+                self.db.insert(
+                    "job_rows", job=id, number=row.number, state=row.state, body=encode(row)
+                )
+
+    @transaction
+    def page(self, id: str, after: int, limit: int, state: RowState | None = None) -> list[Row]:
+        only, values = ("and state = ?", [state]) if state else ("", [])
+        return self._rows(
+            id, f"{only} and number > ? order by number limit ?", *values, after, limit
+        )
+
+    async def pages(self, id: str, state: RowState | None = None) -> AsyncIterator[list[Row]]:
+        after = 0
+        while rows := await self.page(id, after, PAGE_ROWS, state):
+            yield rows
+            after = rows[-1].number
+
+    @transaction
+    def numbered(self, id: str, numbers: Sequence[int]) -> list[Row]:
+        marks = ", ".join(["null"] + ["?"] * len(numbers))
+        return self._rows(id, f"and number in ({marks})", *numbers)
+
+    @transaction
+    def waiting(self, id: str, up_to: int) -> int:
+        sql = "select count(*) from job_rows where job = ? and state = 'waiting' and number <= ?"
+        return int(self.db.value(sql, id, up_to))
+
+    @transaction
+    def in_flight(self, id: str) -> Slice | None:
+        return self._slice(id)
+
+    @transaction
+    def open(self, part: Slice) -> bool:
+        """Reserve its money and mark the first waiting rows as its own. Raises as `hold` does."""
+        if job_by_id(self.db, part.job).ending:
+            return False
+        if not self.db.insert("job_slices", job=part.job, body=encode(part)):
+            return False
+        Spend(self.db).hold(part.held)
+        self.db.execute(
+            """update job_rows set state = 'sent' where job = ? and number in (
+                   select number from job_rows where job = ? and state = 'waiting'
+                   order by number limit ?)""",
+            part.job,
+            part.job,
+            part.size,
+        )
+        return True
+
+    @transaction
+    def name_batch(self, part: Slice, batch: str) -> None:
+        if (now := self._current(part)) and not now.batch:
+            self._save(replace(now, batch=batch))
+
+    @retry_on_outage
+    @transaction
+    def record(self, part: Slice, answers: Sequence[tuple[Row, Usage, Basis]]) -> None:
+        """Keep each row's next state together with what it cost, once."""
+        if (now := self._current(part)) is None:
+            return
+        job, states = job_by_id(self.db, part.job), []
+        for row, usage, basis in answers:
+            if self.db.execute(
+                """update job_rows set state = ?, body = ?
+                   where job = ? and number = ? and state = 'sent'""",
+                row.state,
+                encode(row),
+                part.job,
+                row.number,
+            ):
+                states.append(row.state)
+                now = _charged(now, usage, basis)
+                for position, (tool, call) in enumerate(usage.server_calls):
+                    name = f"mcp.{call.name}" if tool == "mcp" else tool
+                    entry = replace(job.entry("tool", name, "called"), ticks=usage.ticks)
+                    add_entry(self.db, f"{part.name}:{row.number}:{position}", entry)
+        self._save(now)
+        done, failed = job.done + states.count("done"), job.failed + states.count("failed")
+        change_job(self.db, job, done=done, failed=failed)
+
+    @transaction
+    def close(
+        self, part: Slice, at_least: int, warning: Callable[[Reading], Request]
+    ) -> list[Request]:
+        """Settle its reservation. Returns the warnings that are now due."""
+        if (now := self._current(part)) is None:
+            return []
+        self.db.execute("delete from job_slices where job = ?", part.job)
+        job, ticks = job_by_id(self.db, part.job), max(now.ticks, at_least)
+        change_job(self.db, job, ticks=job.ticks + ticks, billed=job.billed + now.billed)
+        usage = Usage(input_tokens=now.input_tokens, output_tokens=now.output_tokens, ticks=ticks)
+        basis: Basis = "estimated" if now.estimated else "reported"
+        return Spend(self.db).charge(now.held, usage, basis, warning)
+
+    def _rows(self, id: str, rest: str, *values: object) -> list[Row]:
+        found = self.db.rows(f"select state, body from job_rows where job = ? {rest}", id, *values)
+        return [replace(decode(Row, row["body"]), state=row["state"]) for row in found]
+
+    def _slice(self, id: str) -> Slice | None:
+        body = self.db.value("select body from job_slices where job = ?", id)
+        return decode(Slice, body) if body else None
+
+    def _current(self, part: Slice) -> Slice | None:
+        now = self._slice(part.job)
+        return now if now and now.name == part.name else None
+
+    def _save(self, part: Slice) -> None:
+        self.db.execute("update job_slices set body = ? where job = ?", encode(part), part.job)
+
+
+def _charged(part: Slice, usage: Usage, basis: Basis) -> Slice:
+    return replace(
+        part,
+        ticks=part.ticks + (usage.ticks or 0),
+        input_tokens=part.input_tokens + usage.input_tokens,
+        output_tokens=part.output_tokens + usage.output_tokens,
+        billed=part.billed + (basis != "refused"),
+        estimated=part.estimated or basis == "estimated",
+    )

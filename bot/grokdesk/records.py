@@ -1,0 +1,444 @@
+"""The plain data that every layer shares."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import StrEnum
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+HIDDEN = "~"  # begins the name of a conversation that has no thread in the chat
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+    handle: str = ""
+    time_zone: str = "UTC"
+    team: str = ""
+    is_admin: bool = False
+    is_guest: bool = False  # a guest account, or someone from another organisation
+    is_active: bool = True
+    groups: frozenset[str] = frozenset()  # the ids and handles of their user groups
+
+    @property
+    def zone(self) -> ZoneInfo:
+        try:
+            return ZoneInfo(self.time_zone)
+        except (ZoneInfoNotFoundError, ValueError):
+            return ZoneInfo("UTC")
+
+
+@dataclass(frozen=True)
+class Channel:
+    id: str
+    name: str = ""
+    is_private: bool = False
+    is_dm: bool = False
+    is_shared: bool = False  # with another organisation
+    is_archived: bool = False
+    has_bot: bool = True
+    thread: str = ""  # as a destination: the thread in it that a link named
+
+    def __str__(self) -> str:
+        name = f"#{self.name}" if self.name else "a direct message"
+        return f"a thread in {name}" if self.thread else name
+
+
+@dataclass(frozen=True)
+class ThreadRef:
+    """A thread or, without one, the top level of a channel."""
+
+    channel: str
+    thread: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.channel}:{self.thread}"
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.thread.startswith(HIDDEN)
+
+    @classmethod
+    def parse(cls, text: str) -> "ThreadRef":
+        return cls(*text.split(":"))
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """An image or a PDF, which the model reads by itself."""
+
+    name: str
+    media_type: str
+    data: str = field(repr=False)  # base64
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
+
+Json = dict[str, Any]
+Approval = Literal["none", "requester", "admin"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One piece of work in the journal."""
+
+    key: str  # supplied by its source, so that a second copy is recognised
+    kind: str  # picks the handler
+    user: str
+    place: ThreadRef
+    text: str = ""
+    turn: str = ""  # the key of the question that it works on; such requests run in thread order
+    details: Json = field(default_factory=dict)
+    due_at: float = 0
+    # Whoever holds this URL can post as the bot, so it is never stored.
+    reply_url: str = field(default="", repr=False)
+    is_first_attempt: bool = (
+        False  # never stored either: no earlier attempt has left anything behind
+    )
+
+    @property
+    def opens_thread(self) -> bool:
+        return self.details.get("ts") in (None, self.place.thread)
+
+    @property
+    def setting(self) -> Json:
+        """The details that hold for its whole turn, and so after a card too."""
+        return {name: True for name in ("unattended", "watch") if self.details.get(name)}
+
+
+class CallState(StrEnum):
+    NEW = "new"
+    AWAITING = "awaiting"
+    DECIDED = "decided"
+    RUNNING = "running"
+    FINISHED = "finished"
+
+
+class Outcome(StrEnum):
+    DONE = "done"
+    FAILED = "failed"
+    REFUSED = "refused"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+    UNKNOWN = "outcome unknown"
+    DUPLICATE = "duplicate"  # its response held the same call twice, and the first one stands
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call to an action, from the model's asking to its one result."""
+
+    id: str
+    place: ThreadRef
+    turn: str
+    request: str  # the request that is to settle it
+    user: str
+    name: str
+    arguments: str  # JSON: as the model wrote it, then exactly as the card showed it
+    model_id: str
+    ticks: int = 0  # the cost of the model request that made the call
+    setting: Json = field(default_factory=dict)  # that of its request
+    state: CallState = CallState.NEW
+    approval: Approval = "none"  # whose approval its card asked for
+    shown: Json = field(default_factory=dict)  # the card's text for each argument
+    expires_at: float = 0
+    decided_by: str = ""
+    approved: bool = False
+    outcome: Outcome | None = None
+    result: str = ""
+    detail: str = ""  # what the action adds to the receipt
+    sources: tuple[str, ...] = ()
+    private: bool = False
+    attachments: tuple[Attachment, ...] = ()  # until the transcript has them
+    response: str = ""  # the same for all the calls that the model made together
+    is_effect: bool = False  # it began to run, and forgetting cannot undo it
+
+    @property
+    def had_effect(self) -> bool:
+        return self.is_effect and self.outcome in (Outcome.DONE, Outcome.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Report:
+    key: str
+    place: ThreadRef
+    turn: str
+    user: str
+    title: str
+    content: str
+    tags: tuple[str, ...]
+    created_at: float
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A call as the model wrote it."""
+
+    id: str
+    name: str
+    arguments: str
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its arguments are JSON, which they are not if the model was cut off in them."""
+        try:
+            json.loads(self.arguments)
+        except (ValueError, RecursionError):
+            return False
+        return True
+
+
+@dataclass(frozen=True)
+class Item:
+    """One entry in a thread's transcript. A note is something that code tells the model."""
+
+    role: Literal["user", "assistant", "tool", "note"]
+    text: str
+    author: str = ""
+    calls: tuple[ToolCall, ...] = ()  # assistant: the actions that it called
+    answers: str = ""  # tool: the id of the call that this is the result of
+    sources: tuple[str, ...] = ()
+    tools_used: tuple[str, ...] = ()  # server tools, by their names in the manifest
+    private: bool = False
+    response_id: str = ""
+    blob: str = ""  # the model adapter's own state, opaque to everything else
+    messages: tuple[str, ...] = ()  # the chat's messages that it stands for, each read only once
+    remarks: tuple[str, ...] = ()  # for the receipt of the turn that read it
+    attachments: tuple[Attachment, ...] = ()
+    read_until: str = ""  # a question's own time in the chat, if its thread was read up to there
+    copy_of: tuple[str, ...] = ()  # for a linked message: the erasures that must reach this copy
+
+
+@dataclass(frozen=True)
+class Function:
+    """An action, as the model is told of it."""
+
+    name: str
+    description: str
+    parameters: Json
+
+    @cached_property
+    def schema(self) -> str:
+        return json.dumps(self.parameters)
+
+
+@dataclass(frozen=True)
+class ServerTool:
+    """A tool that xAI runs, with its settings from the manifest."""
+
+    name: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """One request to the model: all of the thread, or what is new since `previous_response_id`."""
+
+    model: str
+    instructions: str
+    items: tuple[Item, ...]
+    previous_response_id: str = ""
+    functions: tuple[Function, ...] = ()
+    tools: tuple[ServerTool, ...] = ()
+    max_turns: int = 5
+    max_tokens: int | None = None
+    reasoning_effort: str | None = None
+    silence_seconds: float = 120
+    api: str = "responses"
+    store: bool = True  # the provider may keep the response, for the next to continue
+    tool_choice: str = "auto"  # or "required", or the name of the function that must be called
+    conversation: str = ""  # a stable name for its thread, by which the provider finds its cache
+    safety_identifier: str = ""  # a hash of whoever asked
+
+
+@dataclass
+class Usage:
+    """What a request has used so far. It is filled in place, so it outlives a cut stream."""
+
+    started: bool = False  # the model may have worked, so the request may be billed
+    response_id: str = ""
+    input_tokens: int = 0
+    cached_tokens: int = 0  # those of the input that came from the cache
+    output_tokens: int = 0  # reasoning included
+    context_tokens: int = 0  # the conversation's size with this answer in it, where that is known
+    is_refused: bool = False  # for its content, which has a fee
+    ticks: int | None = None  # the cost, where the provider reports one
+    server_calls: list[tuple[str, ToolCall]] = field(default_factory=list)  # with the tool's name
+    # Asked after each chunk. If so, the request is cancelled, and ends with what it has so far.
+    is_over_limit: Callable[[], bool] = field(default=lambda: False, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Completion:
+    item: Item
+    cut_short: bool = False  # the model hit a length or time limit
+    over_limit: bool = False  # it was cancelled for its cost
+
+
+@dataclass(frozen=True)
+class Step:
+    """A tool or action at work, for the status in a reply."""
+
+    id: str
+    name: str
+    state: Literal["running", "done", "failed"]
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Part of a conversation's history."""
+
+    summary: str  # what was read, and what was left out
+    text: str
+    sources: frozenset[str] = frozenset()  # the erasures that must reach a copy of it
+
+
+@dataclass(frozen=True)
+class Button:
+    """A click is journaled as a request of this kind, with the value as its text."""
+
+    label: str
+    kind: str
+    value: str
+    style: Literal["primary", "danger"] | None = None
+    confirm: str = ""  # a question that names what cannot be undone; only a yes sends the click
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Words that code, not the model, says to people. They are shown as plain text."""
+
+    text: str
+    buttons: tuple[Button, ...] = ()
+
+
+@dataclass(frozen=True)
+class Footer:
+    """What code adds under an answer."""
+
+    notice: Notice | None = None
+    tools_used: tuple[str, ...] = ()
+    calls: tuple[Call, ...] = ()
+    remarks: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class BatchStatus:
+    """A batch's counters. With nothing pending it is done, unless nothing has been added yet."""
+
+    requests: int = 0
+    pending: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    cancelled: int = 0  # these may still turn into successes, seconds later
+    ticks: int = 0  # the cost so far, which may lag behind the results
+    is_cancelled: bool = False  # by us or by the provider
+    reason: str = ""  # the provider's words, if it was the one to cancel
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    """How one request of a batch ended: with an item, or else with an error."""
+
+    id: str
+    item: Item | None = None
+    usage: Usage = field(default_factory=Usage)
+    cut_short: bool = False
+    error: str = ""  # for people
+    passing: bool = False  # the same prompt may work under a new id
+    cancelled: bool = False
+
+
+@dataclass(frozen=True)
+class BatchPage:
+    results: tuple[BatchResult, ...]
+    next: str = ""  # the token of the following page, if there is one
+
+
+# xAI reports cost in these units. Whole numbers add up exactly, so they are what we store.
+TICKS_PER_USD = 10**10
+
+
+@lru_cache
+def to_ticks(dollars: float) -> int:
+    return int(Decimal(str(dollars)) * TICKS_PER_USD)
+
+
+def usd(ticks: int) -> str:
+    """Dollars for people to read: "$5.00", "$0.0123"."""
+    return f"${Decimal(ticks) / TICKS_PER_USD:,.4f}".removesuffix("0").removesuffix("0")
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """Prices are in ticks for one token. Zero means that the provider gave no figure."""
+
+    name: str
+    input: float = 0
+    cached: float = 0
+    output: float = 0
+    context_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Meter:
+    """One limit, over one period."""
+
+    scope: str  # which limit it is, and whose
+    period: str  # a day, a month, a turn or a job
+    span: Literal["question", "job", "day", "month"]
+    name: str
+    limit: int
+
+
+@dataclass(frozen=True)
+class Reading:
+    meter: Meter
+    used: int  # by requests that have ended
+    allowed: int  # the limit, with the day's raise
+    batched: int = 0  # set aside for batches, which take too long to wait for
+    in_flight: int = 0  # the most that the other requests now running may cost
+
+    @property
+    def left(self) -> int:
+        """What needs more than this is refused."""
+        return self.allowed - self.used - self.batched
+
+    @property
+    def free(self) -> int:
+        """What needs more than this waits."""
+        return self.left - self.in_flight
+
+
+@dataclass(frozen=True)
+class Reservation:
+    id: str
+    day: str
+    request: Request
+    model: str
+    ticks: int  # the estimate, which is what a crash is charged
+    meters: Sequence[Meter]
+    request_limit: int | None = None  # the most that one request may cost; a batch has none
+    requests: int = 1
+
+    @property
+    def worst(self) -> int:
+        return max(self.ticks, self.requests * (self.request_limit or 0))
+
+    @property
+    def needs(self) -> int:
+        """The room that it must find. Only its last request may pass a limit."""
+        others = (self.requests - 1) * (self.request_limit or 0)
+        return max(self.ticks, others + self.ticks // self.requests)

@@ -1,0 +1,1 @@
+"""The journal, the queues, events and background tasks."""

@@ -1,0 +1,238 @@
+"""Runs journaled requests: one at a time in a thread, in order, and threads side by side."""
+
+import asyncio
+import math
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+from contextvars import Context
+from dataclasses import replace
+from weakref import WeakSet
+
+import structlog
+
+from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable
+from grokdesk.records import Request
+from grokdesk.runtime.journal import Journal
+from grokdesk.runtime.tasks import BackgroundTask, current_user, is_cancelling
+
+CLOCK_CHECK_SECONDS = 5
+TOLERANCE_SECONDS = 600  # a smaller correction is waited out, so that nothing happens twice
+
+
+class Clock:
+    """The wall clock, checked against the monotonic one.
+
+    Repairs follow a step of this clock, never a mere difference from what is stored: two replicas
+    whose clocks disagree would otherwise undo each other's work for ever.
+    """
+
+    def __init__(self, read: Callable[[], float]) -> None:
+        self.repairs: list[BackgroundTask] = []
+        self._read = read
+        self._highest_offset = math.inf  # it may have been set back while the bot was down
+        self._lock = asyncio.Lock()
+
+    def now(self) -> float:
+        now = self._read()
+        self._highest_offset = max(self._highest_offset, now - time.monotonic())
+        return now
+
+    async def check(self) -> None:
+        """Run the repairs if the clock has been set back since they last ran."""
+        async with self._lock:
+            offset = self.now() - time.monotonic()
+            if offset < self._highest_offset - TOLERANCE_SECONDS:
+                for repair in self.repairs:
+                    await repair()
+                self._highest_offset = offset
+
+    async def watch(self) -> None:
+        while True:
+            await self.check()
+            await asyncio.sleep(CLOCK_CHECK_SECONDS)
+
+
+Handler = Callable[[Request], Awaitable[None]]
+
+FIRST_RETRY_SECONDS = 0.25
+LONGEST_RETRY_SECONDS = 30
+# Timers follow the monotonic clock, which a suspend or a correction parts from the wall clock.
+LONGEST_TIMER_SECONDS = 30
+CLEAN_UP_SECONDS = 2
+
+log = structlog.get_logger()
+
+
+class Postponed(Exception):
+    """A handler cannot go on for now. Its request stays in the journal, and is tried again."""
+
+
+OUTAGES = (ChatUnavailable, StoreUnavailable, Postponed)
+
+
+async def end(task: asyncio.Task[None], grace_seconds: float, clean_up_seconds: float) -> None:
+    """Cancel, and again for as long as a clean-up drags on, as it does in an outage."""
+    await asyncio.wait([task], timeout=grace_seconds)
+    while task.cancel():
+        await asyncio.wait([task], timeout=clean_up_seconds)
+
+
+class BaseQueue(ABC):
+    """A handler may be run again after a crash or an outage, so each one is idempotent."""
+
+    def __init__(self, journal: Journal, clock: Callable[[], float]) -> None:
+        self.clock = Clock(clock)
+        self.handlers: dict[str, Handler] = {}
+        self.on_failure: list[Callable[[Request, BaseException], Awaitable[None]]] = []
+        self.long_running: set[str] = (
+            set()
+        )  # kinds that take hours, so closing does not wait for them
+        self._long_running_tasks: WeakSet[asyncio.Task[None]] = WeakSet()
+        self._journal = journal
+        self._closed = False
+
+    def now(self) -> float:
+        return self.clock.now()
+
+    async def submit(self, request: Request) -> bool:
+        # Shielded, since a request that is written but not woken would wait for a restart.
+        return await asyncio.shield(self._submit(request))
+
+    @abstractmethod
+    def wake(self, request: Request) -> None:
+        """Have a request handled that has just been journaled."""
+
+    @abstractmethod
+    def check_clock(self) -> None:
+        """Notice at once that the clock has been moved."""
+
+    @abstractmethod
+    async def resume(self) -> None:
+        """Begin, with what the journal already holds."""
+
+    @abstractmethod
+    async def idle(self) -> None:
+        """Wait until nothing that is due is left."""
+
+    @abstractmethod
+    async def close(self, grace_seconds: float) -> None:
+        """Let running requests finish for a while. The rest stay in the journal."""
+
+    async def _submit(self, request: Request) -> bool:
+        if is_new := await self._journal.add(request):
+            self.wake(request)
+        return is_new
+
+    async def _drain(self, tasks: Iterable[asyncio.Task[None]], grace_seconds: float) -> None:
+        graces = {task: 0 if task in self._long_running_tasks else grace_seconds for task in tasks}
+        await asyncio.gather(*(end(task, graces[task], CLEAN_UP_SECONDS) for task in graces))
+
+    async def _see_through(
+        self, request: Request, finish: Handler, give_up_seconds: float = math.inf
+    ) -> None:
+        """Handle and finish a request. In an outage, retry until the pause would be too long."""
+        current_user.set(request.user)
+        structlog.contextvars.bind_contextvars(request=request.key, turn=request.turn)
+        pause = FIRST_RETRY_SECONDS
+        while not self._closed:
+            try:
+                await self._handle(request)
+                return await finish(request)
+            except OUTAGES as outage:
+                log.warning("request postponed", reason=str(outage), seconds=pause)
+                if pause >= give_up_seconds and not isinstance(outage, Postponed):
+                    break
+            except Exception:
+                log.exception("request not finished", seconds=pause)
+            await asyncio.sleep(pause)
+            request = replace(request, is_first_attempt=False)
+            pause = min(pause * 2, LONGEST_RETRY_SECONDS)
+        return None
+
+    async def _handle(self, request: Request) -> None:
+        try:
+            await self.handlers[request.kind](request)
+        except OUTAGES:
+            raise
+        except ChatRefused as refusal:
+            log.warning("request refused by the chat service", code=refusal.code)
+            await self._report(request, refusal)
+        except (Exception, asyncio.CancelledError) as error:
+            if is_cancelling() and isinstance(error, asyncio.CancelledError):
+                raise
+            if isinstance(error, ExceptionGroup) and not error.split(OUTAGES)[1]:
+                raise error.exceptions[0] from error  # an outage, met inside a TaskGroup
+            log.exception("request failed")
+            await self._report(request, error)
+
+    async def _report(self, request: Request, error: BaseException) -> None:
+        for report in self.on_failure:
+            try:
+                await report(request, error)
+            except OUTAGES:
+                raise
+            except Exception:
+                log.exception("failure not reported")
+
+    def _can_handle(self, request: Request) -> bool:
+        """A request of an unknown kind stays pending, for a version of the bot that knows it."""
+        if request.kind not in self.handlers:
+            log.warning("request of an unknown kind kept", request=request.key, kind=request.kind)
+        return request.kind in self.handlers
+
+
+class LocalQueue(BaseQueue):
+    """For a bot that has its database to itself."""
+
+    def __init__(self, journal: Journal, clock: Callable[[], float] = time.time) -> None:
+        super().__init__(journal, clock)
+        self._lanes: dict[str, deque[Request]] = {}
+        self._workers: set[asyncio.Task[None]] = set()
+        self._timers: dict[str, tuple[Request, asyncio.TimerHandle]] = {}
+
+    def check_clock(self) -> None:
+        for request, _ in list(self._timers.values()):
+            self.wake(request)
+
+    async def resume(self) -> None:
+        for request in await self._journal.pending():
+            self.wake(request)
+
+    def wake(self, request: Request) -> None:
+        if earlier := self._timers.pop(request.key, None):
+            earlier[1].cancel()
+        if self._closed or not self._can_handle(request):
+            return
+        if (wait := request.due_at - self.now()) > 0:
+            wait = min(wait, LONGEST_TIMER_SECONDS)
+            timer = asyncio.get_running_loop().call_later(wait, self.wake, request)
+            self._timers[request.key] = (request, timer)
+            return
+        lane = str(request.place) if request.turn else request.key
+        if lane not in self._lanes:
+            self._lanes[lane] = deque()
+            worker = asyncio.create_task(self._work(lane), context=Context())
+            self._workers.add(worker)
+            worker.add_done_callback(self._workers.discard)
+            if request.kind in self.long_running:
+                self._long_running_tasks.add(worker)
+        self._lanes[lane].append(request)
+
+    async def idle(self) -> None:
+        await self.clock.check()
+        while self._workers:
+            await asyncio.wait(self._workers)
+
+    async def close(self, grace_seconds: float) -> None:
+        self._closed = True
+        for _, timer in self._timers.values():
+            timer.cancel()
+        await self._drain(self._workers, grace_seconds)
+
+    async def _work(self, lane: str) -> None:
+        waiting = self._lanes[lane]
+        while waiting and not self._closed:
+            await self._see_through(waiting.popleft(), self._journal.finish)
+        del self._lanes[lane]

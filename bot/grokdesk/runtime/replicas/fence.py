@@ -1,0 +1,43 @@
+"""Fencing: work that has been taken from a replica can no longer touch the store."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Self
+
+from procrastinate.jobs import Job
+
+from grokdesk.db.database import Database
+
+
+class Fenced(BaseException):
+    """The request was taken over. Like a cancellation, this passes every `except Exception`."""
+
+
+@dataclass(unsafe_hash=True)
+class Hold:
+    """One taking of a job. Whoever takes the job again finds a higher epoch."""
+
+    job: int
+    epoch: int
+    key: str
+    # What outlives a finished request, such as a look-up that others share, is not fenced.
+    is_finished: bool = field(default=False, compare=False)
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        assert job.id
+        return cls(job.id, job.attempts, str(job.task_kwargs["key"]))
+
+    def stands(self, db: Database) -> bool:
+        sql = "select 1 from procrastinate_jobs where id = ? and attempts = ? and status = 'doing'"
+        return bool(db.value(sql, self.job, self.epoch))
+
+
+# Tasks and threads inherit it, so it covers whatever a handler starts.
+current_hold: ContextVar[Hold | None] = ContextVar("current_hold", default=None)
+
+
+def guard(db: Database) -> None:
+    """Begins each transaction. Epochs rise only in transactions too, and no two overlap."""
+    if (hold := current_hold.get()) and not (hold.is_finished or hold.stands(db)):
+        raise Fenced

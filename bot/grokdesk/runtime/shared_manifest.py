@@ -1,0 +1,78 @@
+"""Keeps a replica's manifest the same as the one in the shared store."""
+
+import asyncio
+import hashlib
+from contextlib import suppress
+from typing import Any
+
+import structlog
+
+from grokdesk.config import ManifestFile
+from grokdesk.config.changes import leaves
+from grokdesk.config.file import WATCH_SECONDS
+from grokdesk.errors import SetupError, StoreUnavailable
+from grokdesk.records import Json
+from grokdesk.runtime.stored_manifest import Seed
+from grokdesk.store import Store
+
+log = structlog.get_logger()
+
+
+class SharedManifest:
+    """Edits of the file and admins' switches go to the store, and what it holds is in force."""
+
+    def __init__(self, file: ManifestFile, store: Store) -> None:
+        self._file = file
+        self._stored = store.manifest
+        self._offered: Seed | None = None
+        self._turn = asyncio.Lock()
+
+    async def sync(self) -> None:
+        """Raises SetupError if the file cannot be taken in, or the stored manifest not be used."""
+        async with self._turn:
+            self._file.refresh()
+            raw = None
+            # The file may be read again during a wait, and that edit must not be undone here.
+            while raw is None or self._seed() != self._offered:
+                await self._offer(self._seed())
+                raw = await self._stored.get()
+            self._file.impose(raw)
+
+    async def watch(self) -> None:
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            await self._catch_up()
+
+    async def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
+        await self._catch_up()
+        self._file.require_sound()
+        await self._stored.set(path, value, by, self._vet)
+        await self._catch_up()
+
+    async def _catch_up(self) -> None:
+        known = self._file.problem
+        try:
+            await self.sync()
+        except StoreUnavailable:
+            pass
+        except SetupError as error:
+            self._file.problem = known
+            self._file.refuse(error)
+            with suppress(SetupError, StoreUnavailable):  # the others' switches still apply
+                self._file.impose(await self._stored.get() or self._file.raw)
+
+    async def _offer(self, seed: Seed) -> None:
+        if seed == self._offered:
+            return
+        # The shipped manifest only stands in for a missing file: it is nobody's edit.
+        is_idle = self._file.is_default and await self._stored.get() is not None
+        if not (is_idle or await self._stored.take_in(seed, self._offered, self._vet)):
+            log.warning("the manifest file is an earlier version, so the stored one stays")
+        self._offered = seed
+
+    def _seed(self) -> Seed:
+        return Seed(self._file.written, hashlib.sha256(self._file.content).hexdigest())
+
+    def _vet(self, raw: Json) -> Json:
+        self._file.vet(raw)
+        return dict(leaves(raw, self._file.secrets.redact))

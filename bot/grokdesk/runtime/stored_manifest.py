@@ -1,0 +1,56 @@
+"""The manifest that replicas share, and the versions of its file that it has taken in."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from grokdesk.config.changes import carried_over, with_setting
+from grokdesk.db.database import Repository, transaction
+from grokdesk.privacy.audit import note_manifest
+from grokdesk.records import Json
+
+# Raises SetupError to refuse a manifest. Otherwise returns its settings, for the audit log.
+Vet = Callable[[Json], Json]
+
+
+@dataclass(frozen=True)
+class Seed:
+    """One version of the file."""
+
+    raw: Json
+    digest: str
+
+
+class StoredManifest(Repository):
+    @transaction
+    def get(self) -> Json | None:
+        settings = self.db.value("select settings from manifest")
+        return json.loads(settings) if settings else None
+
+    @transaction
+    def take_in(self, seed: Seed, replaces: Seed | None, vet: Vet) -> bool:
+        """Apply what differs from the last seed. False means that this one is out of date.
+
+        An earlier version counts again only if a replica saw it replace the latest.
+        """
+        last = next(iter(self.db.rows("select * from manifest")), None)
+        is_new = self.db.insert("manifest_seeds", digest=seed.digest)
+        if last is None:
+            raw = seed.raw
+        elif is_new or (replaces and replaces.digest == last["digest"]):
+            raw = carried_over(json.loads(last["seed"]), seed.raw, json.loads(last["settings"]))
+        else:
+            return bool(seed.digest == last["digest"])
+        note_manifest(self.db, vet(raw), "file")
+        self.db.execute("delete from manifest")
+        self.db.insert(
+            "manifest", settings=json.dumps(raw), seed=json.dumps(seed.raw), digest=seed.digest
+        )
+        return True
+
+    @transaction
+    def set(self, path: tuple[str, ...], value: Any, by: str, vet: Vet) -> None:
+        raw = with_setting(json.loads(self.db.value("select settings from manifest")), path, value)
+        note_manifest(self.db, vet(raw), by)
+        self.db.execute("update manifest set settings = ?", json.dumps(raw))

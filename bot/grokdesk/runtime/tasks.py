@@ -1,0 +1,133 @@
+"""Supervised background tasks, and sharing scarce slots fairly between people."""
+
+import asyncio
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+import structlog
+
+from grokdesk.errors import ChatUnavailable, StoreUnavailable
+
+BackgroundTask = Callable[[], Awaitable[None]]
+
+FIRST_RESTART_SECONDS = 1.0
+MAX_RESTART_SECONDS = 60.0
+RECOVERY_SECONDS = 10.0  # a restarted task counts as healthy once it has run this long
+
+log = structlog.get_logger()
+
+
+@asynccontextmanager
+async def in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+def is_cancelling() -> bool:
+    """Whether this task was cancelled itself, and did not just await something that was."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
+
+
+class Supervisor:
+    """Restarts long-lived tasks that raise, and knows which of them are failing."""
+
+    def __init__(self) -> None:
+        self.failing: set[str] = set()
+
+    async def run(self, chore: BackgroundTask) -> None:
+        """Run a chore until it returns or is cancelled."""
+        name, pause = _name(chore), FIRST_RESTART_SECONDS
+
+        def recover() -> None:
+            nonlocal pause
+            pause = FIRST_RESTART_SECONDS
+            self.failing.discard(name)
+
+        while True:
+            recovery = asyncio.get_running_loop().call_later(RECOVERY_SECONDS, recover)
+            try:
+                # In a task of its own, which a failing TaskGroup may leave marked as cancelled.
+                await asyncio.ensure_future(chore())
+                return recover()
+            except (ChatUnavailable, StoreUnavailable) as outage:
+                log.warning("background task postponed", task=name, reason=str(outage))
+            except (Exception, asyncio.CancelledError):
+                if is_cancelling():
+                    raise
+                log.exception("background task failed", task=name)
+                self.failing.add(name)
+            finally:
+                recovery.cancel()
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, MAX_RESTART_SECONDS)
+
+
+def _name(chore: BackgroundTask) -> str:
+    return _name(chore.func) if isinstance(chore, partial) else chore.__qualname__
+
+
+# Whose request the current task works on.
+current_user: ContextVar[str] = ContextVar("current_user", default="")
+
+
+class FairSlots:
+    """A semaphore whose next slot goes to whoever holds fewest, and among equals in rotation."""
+
+    def __init__(self, size: Callable[[], int]) -> None:
+        self._size = size
+        self._taken = 0
+        self._held: Counter[str] = Counter()
+        self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._taken
+
+    def try_acquire(self, person: str) -> bool:
+        self._hand_out()  # the size may have grown
+        if has_room := self._taken < self._size():
+            self._give(person)
+        return has_room
+
+    async def acquire(self, person: str) -> None:
+        if self.try_acquire(person):
+            return
+        granted = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(person, deque()).append(granted)
+        try:
+            await granted
+        except asyncio.CancelledError:
+            if not granted.cancelled():
+                self.release(person)
+            raise
+
+    def release(self, person: str) -> None:
+        self._taken -= 1
+        self._held[person] -= 1
+        if not self._held[person]:
+            del self._held[person]
+        self._hand_out()
+
+    def _give(self, person: str) -> None:
+        self._taken += 1
+        self._held[person] += 1
+
+    def _hand_out(self) -> None:
+        while self._waiting and self._taken < self._size():
+            person = min(self._waiting, key=self._held.__getitem__)
+            theirs = self._waiting.pop(person)
+            granted = theirs.popleft()
+            if theirs:
+                self._waiting[person] = theirs
+            if not granted.cancelled():
+                self._give(person)
+                granted.set_result(None)

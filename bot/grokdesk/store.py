@@ -1,0 +1,70 @@
+"""All SQL, one section a subject."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from grokdesk.agent.store.backlog import Backlog
+from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.claims import Claims
+from grokdesk.agent.store.fetches import Provenance
+from grokdesk.agent.store.repairs import Repairs
+from grokdesk.agent.store.responses import Responses
+from grokdesk.agent.store.seen import SeenMessages
+from grokdesk.agent.store.summaries import Summaries
+from grokdesk.agent.store.transcript import Transcript
+from grokdesk.agent.store.turns import Turns
+from grokdesk.budget.raise_store import Raises
+from grokdesk.budget.spend import Spend
+from grokdesk.db.database import Database
+from grokdesk.db.location import database_at
+from grokdesk.features.monitoring.store import Vitals
+from grokdesk.features.reports.store import Reports
+from grokdesk.features.schedules.store import Schedules
+from grokdesk.features.table_jobs.store.job_rows import JobRows
+from grokdesk.features.table_jobs.store.jobs import JobRecords
+from grokdesk.features.table_jobs.store.submissions import Submissions
+from grokdesk.privacy.audit import Audit
+from grokdesk.privacy.erasure import Erasure
+from grokdesk.privacy.retention import Retention
+from grokdesk.runtime.journal import Journal
+from grokdesk.runtime.stored_manifest import StoredManifest
+from grokdesk.slack.posts import Posts
+
+
+class Store:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.journal = Journal(db)
+        self.backlog = Backlog(db)
+        self.summaries = Summaries(db)
+        self.transcript = Transcript(db)
+        self.seen = SeenMessages(db)
+        self.provenance = Provenance(db)
+        self.repairs = Repairs(db)
+        self.turns = Turns(db)
+        self.calls = Calls(db)
+        self.claims = Claims(db)
+        self.posts = Posts(db)
+        self.reports = Reports(db)
+        self.audit = Audit(db)
+        self.responses = Responses(db)
+        self.erasure = Erasure(db)
+        self.retention = Retention(db)
+        self.spend = Spend(db)
+        self.submissions = Submissions(db)
+        self.jobs = JobRecords(db)
+        self.job_rows = JobRows(db)
+        self.schedules = Schedules(db)
+        self.manifest = StoredManifest(db)
+        self.raises = Raises(db)
+        self.vitals = Vitals(db)
+
+
+@asynccontextmanager
+async def open_store(location: str) -> AsyncIterator[Store]:
+    db = database_at(location)
+    await db.open()
+    try:
+        yield Store(db)
+    finally:
+        await db.close()
