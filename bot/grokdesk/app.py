@@ -1,7 +1,7 @@
 """Wiring: builds the bot from its environment, and takes it apart in the reverse order."""
 
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,36 +12,47 @@ from pydantic import SecretStr
 
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.failures import report_failure
-from grokdesk.agent.options import missing_actions
+from grokdesk.agent.options import missing_actions, option_faults
 from grokdesk.budget.estimates import current_prices
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.location import exclusive_lock
 from grokdesk.declare import Catalog, load_actions
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
+from grokdesk.feature import App, Feature, Parts
+from grokdesk.features.admin.feature import FEATURE as admin
+from grokdesk.features.connectors.feature import FEATURE as connectors
 from grokdesk.features.monitoring.health import Health
 from grokdesk.features.monitoring.metrics import Metrics
 from grokdesk.features.monitoring.scraping import Levels
 from grokdesk.features.monitoring.taps import WatchedModel, watched_chat
 from grokdesk.features.monitoring.tracing import open_tracer
 from grokdesk.features.monitoring.turns import Watcher
-from grokdesk.features.schedules.runs import rewind_schedules
+from grokdesk.features.reports.feature import FEATURE as reports
+from grokdesk.features.schedules.feature import FEATURE as schedules
+from grokdesk.features.table_jobs.feature import FEATURE as table_jobs
 from grokdesk.grok import Router, check_api
 from grokdesk.ports import Model
-from grokdesk.privacy.housekeeping import shorten_cards
+from grokdesk.records import Click, Command
+from grokdesk.runtime.events import Events
 from grokdesk.runtime.queue import BaseQueue, LocalQueue
 from grokdesk.runtime.tasks import Supervisor, in_background
 from grokdesk.services import Services
 from grokdesk.slack.api import SlackApi, open_session
 from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.commands import Commands, stop
 from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.home import Home
+from grokdesk.slack.home.panel import Panel
 from grokdesk.slack.identity import identify
 from grokdesk.slack.intake import Intake
 from grokdesk.slack.pacing import Pacer
 from grokdesk.slack.transport import bolt_app, listening, taking_deliveries
 from grokdesk.slack.windows import LocalWindows, SharedWindows
 from grokdesk.store import Store, open_store
-from grokdesk.wiring import install
+from grokdesk.wiring import agent, privacy, runtime, slack
+
+FEATURES = [admin, schedules, table_jobs, reports, connectors]
 
 DRAIN_SECONDS = 25.0
 
@@ -63,6 +74,7 @@ async def running(
     drain_seconds: float = DRAIN_SECONDS,
     clock: Callable[[], float] = time.time,
     wrap_model: Callable[[Model], Model] = lambda model: model,
+    features: Sequence[Feature] = FEATURES,
 ) -> AsyncIterator[Bot]:
     environment.require_to_run()
     check_api(manifest_file.current, environment)
@@ -84,35 +96,51 @@ async def running(
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
         prices = await enter(current_prices(model.list_models, supervisor))
-        asked, shown = WatchedModel(wrap_model(model), metrics, tracer), watched_chat(chat)
+        asked = WatchedModel(wrap_model(model), metrics, tracer)
         queue = _queue(store, clock, supervisor)
         actions = _actions(manifest_file)
         services = Services(
-            manifest_file, actions, store, asked, shown, directory, queue, prices=prices
+            manifest_file, actions, store, asked, chat, directory, queue, {}, Events(), prices
         )
-
         canceller = TurnCanceller(services)
-        routes = install(services, chat, canceller, model.batches)
-        for prepare in routes.preparations:
+        panels: list[Panel] = []
+        given = App(services, chat, canceller, Home(services, api, panels), model.batches)
+        installed: list[Parts] = []
+        for start in [
+            agent.parts,
+            slack.parts,
+            runtime.parts,
+            privacy.parts,
+            *(each.start for each in features),
+        ]:
+            installed.append(parts := start(given))
+            actions.supply(start.__module__, parts.actions)
+            panels += parts.panels
+            services.origins.update(
+                {name: watched_chat(each) for name, each in parts.origins.items()}
+            )
+            queue.handlers |= parts.handlers
+            queue.clock.repairs += parts.on_clock_change
+        buttons = {name: each for parts in installed for name, each in parts.buttons.items()}
+        commands = [each for parts in installed for each in parts.commands]
+        commands += stop.subcommands(
+            canceller, [each for parts in installed for each in parts.stoppers]
+        )
+        queue.handlers[Command] = Commands(services, chat, commands).handle
+        queue.handlers[Click] = lambda click: buttons[click.action](click)
+        manifest_file.require(partial(option_faults, actions))
+        for prepare in (each for parts in installed for each in parts.on_start):
             await prepare()
         for name in missing_actions(services.actions, services.manifest):
             log.warning("the manifest enables an action that does not exist", action=name)
-        queue.handlers |= Watcher(services, metrics, tracer).around(
-            routes.handlers | routes.buttons
-        )
-        queue.long_running = routes.long_running
+        queue.handlers = Watcher(services, metrics, tracer).around(queue.handlers)
         queue.on_failure.append(partial(report_failure, services))
-        queue.clock.repairs += [
-            partial(shorten_cards, services),
-            partial(rewind_schedules, services),
-        ]
-
-        app = bolt_app(api, me, Intake(services, canceller, me, set(routes.buttons)), environment)
+        app = bolt_app(api, me, Intake(services, canceller, me, set(buttons)), environment)
         port = await enter(listening(app, health, environment))
-        levels = Levels(metrics, services, health, routes.long_running, pacer.left)
+        levels = Levels(metrics, services, health, pacer.left)
         metrics_port = await enter(levels.served(environment))
-        for chore in routes.chores:
-            await enter(in_background(supervisor.run(chore)))
+        for task in (each for parts in installed for each in parts.tasks):
+            await enter(in_background(supervisor.run(task)))
         stack.push_async_callback(queue.close, drain_seconds)
         await queue.resume()
         await enter(in_background(supervisor.run(queue.clock.watch)))

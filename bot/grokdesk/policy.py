@@ -30,8 +30,8 @@ class PolicyContext:
     channel: Channel
     private: bool = False  # the thread holds data that the bot fetched with its own access
     unsure: frozenset[str] = frozenset()  # actions whose outcome in this thread is unknown
-    unattended: bool = False  # nobody has just asked, as in a scheduled run
-    watch: bool = False  # such a run may end with nothing to say
+    unattended: bool = False  # nobody has just asked
+    extra_actions: frozenset[str] = frozenset()  # those that the turn's origin adds
     guests_present: bool = False  # a guest may see the reply. Looked up only where it matters.
     only_source: str = ""  # the server tool that all of the thread's internal data came from
 
@@ -309,8 +309,8 @@ def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -
         return "The requester's account is deactivated."
     if action.attended_only and context.unattended:
         return f"{action.name} is not open in a run that nobody attends."
-    if action.watch_only:
-        return "" if context.watch else f"{action.name} is only for a watch."
+    if action.origin_only:
+        return "" if action.name in context.extra_actions else f"{action.name} is not open here."
     if action.tool:
         return _refuse_built_in(manifest, context, action.tool)
     if refusal := _refuse_by_rule(manifest.actions.get(action.name), context, action.name):

@@ -16,9 +16,11 @@ from grokdesk.records import (
     Notice,
     Person,
     Prompt,
+    Question,
     Request,
     Step,
     ThreadRef,
+    TurnRequest,
     Usage,
 )
 
@@ -113,9 +115,6 @@ class Directory(Protocol):
 class Chat(Protocol):
     """Whatever takes a key happens once for that key, however often it is called."""
 
-    async def read(self, request: Request, asker: Person) -> list[Item]:
-        """What the model must be told to understand a request, the question last."""
-
     async def history(
         self, channel: Channel, reference: str, asker: Person, since: datetime, until: datetime
     ) -> Excerpt:
@@ -123,9 +122,6 @@ class Chat(Protocol):
 
     async def find_thread(self, reference: str) -> ThreadRef | None:
         """The thread that a link points into, or None if it is no link to a message."""
-
-    async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
-        """Begin the answer. `gone` is called if there turns out to be nowhere to give it."""
 
     async def post(
         self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str
@@ -147,11 +143,29 @@ class Chat(Protocol):
     async def whisper(self, request: Request, notice: Notice) -> None:
         """Answer so that only the requester sees it."""
 
-    async def post_card(self, call: Call) -> None: ...
-
     async def update_card(self, call: Call) -> None: ...
 
     def link(self, place: ThreadRef) -> str: ...
+
+
+class Origin(Protocol):
+    """How a turn began, which decides what it reads, and where its reply, files and cards go."""
+
+    is_unattended: bool  # nobody has just asked
+    extra_actions: frozenset[str]  # offered in its turns with no rule in the manifest
+    max_delay_seconds: float  # for how long a turn waits out an outage of the model, in the queue
+
+    async def read(self, request: Question, asker: Person) -> list[Item]:
+        """What the model must be told to understand a request, the question last."""
+
+    async def reply(self, request: TurnRequest, asker: Person, gone: Callable[[], None]) -> Reply:
+        """Begin the answer. `gone` is called if there turns out to be nowhere to give it."""
+
+    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None: ...
+
+    async def post_card(self, call: Call) -> None: ...
+
+    async def card_expired(self, call_id: str) -> None: ...
 
 
 class Queue(Protocol):

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from decimal import Decimal
 from enum import StrEnum
 from functools import cached_property, lru_cache
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 HIDDEN = "~"  # begins the name of a conversation that has no thread in the chat
@@ -90,30 +90,116 @@ Approval = Literal["none", "requester", "admin"]
 
 @dataclass(frozen=True)
 class Request:
-    """One piece of work in the journal."""
+    """One piece of work in the journal. Each subclass that names a `kind` has its own handler."""
+
+    kinds: ClassVar[dict[str, type["Request"]]] = {}
+    kind: ClassVar[str] = ""  # its name in the journal
+    is_awaited: ClassVar[bool] = False  # somebody waits for a reply, and is told of a failure
+    is_long_running: ClassVar[bool] = False  # it takes hours, so a shutdown does not wait for it
 
     key: str  # supplied by its source, so that a second copy is recognised
-    kind: str  # picks the handler
     user: str
     place: ThreadRef
-    text: str = ""
     turn: str = ""  # the key of the question that it works on; such requests run in thread order
-    details: Json = field(default_factory=dict)
+    _: KW_ONLY
     due_at: float = 0
     # Whoever holds this URL can post as the bot, so it is never stored.
     reply_url: str = field(default="", repr=False)
-    is_first_attempt: bool = (
-        False  # never stored either: no earlier attempt has left anything behind
-    )
+    is_first_attempt: bool = False  # never stored either: no earlier attempt has left anything
+
+    def __init_subclass__(cls, kind: str = "") -> None:
+        if kind:
+            cls.kind, Request.kinds[kind] = kind, cls
+
+    def without_content(self) -> Self:
+        """What may stay in the journal once its author is forgotten."""
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnRequest(Request, kind="resume"):
+    """Take a turn further, as after a card has been decided."""
+
+    is_awaited = True
+
+    origin: str = ""  # the name of its Origin; by default, a message in a thread
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question(TurnRequest, kind="answer"):
+    """Start a turn."""
+
+    text: str = ""
+    ts: str = ""  # of its message
+    is_addressed: bool = True  # if not, it counts only where the channel has follow_ups
+    shared: bool = False  # Slack said that its channel is shared with another organisation
+    files: tuple[Json, ...] = ()
+    unfurled: tuple[str, ...] = ()  # the messages that it quotes, as "channel:ts"
+    viewing: str = ""  # what the asker has open beside a direct message
+    asked_in: str = ""  # the channel in which a private question was typed
+    replaces: str = ""  # the key of an earlier copy that lacked some of the message
 
     @property
     def opens_thread(self) -> bool:
-        return self.details.get("ts") in (None, self.place.thread)
+        return self.ts in ("", self.place.thread)
 
-    @property
-    def setting(self) -> Json:
-        """The details that hold for its whole turn, and so after a card too."""
-        return {name: True for name in ("unattended", "watch") if self.details.get(name)}
+    def without_content(self) -> Self:
+        return replace(self, text="", files=(), unfurled=(), viewing="")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Click(Request, kind="click"):
+    """A press of a Button, or a choice from a menu."""
+
+    is_awaited = True
+
+    action: str
+    value: str = ""
+    on_whisper: bool = False  # its message is one that only this person sees
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(Request, kind="command"):
+    """`/grok`, and what was typed after it."""
+
+    is_awaited = True
+
+    text: str = ""
+
+    def without_content(self) -> Self:
+        return replace(self, text="")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TooBusy(Request, kind="too_busy"):
+    """Tell someone that their question was not taken."""
+
+    ts: str = ""
+    is_addressed: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageEdited(Request, kind="edit"):
+    """Correct the copies of an edited message that one thread's transcript holds."""
+
+    source: ThreadRef  # the message's own thread
+    ts: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpireCard(Request, kind="expire"):
+    call: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CloseCards(Request, kind="halted"):
+    """Redraw the cards that a stop or an erasure withdrew under this key."""
+
+    erased: bool = False  # a question was erased, so its traces are cleared too
+
+
+class NothingToStop(Request, kind="nothing_to_stop"):
+    is_awaited = True
 
 
 class CallState(StrEnum):
@@ -148,7 +234,7 @@ class Call:
     arguments: str  # JSON: as the model wrote it, then exactly as the card showed it
     model_id: str
     ticks: int = 0  # the cost of the model request that made the call
-    setting: Json = field(default_factory=dict)  # that of its request
+    origin: str = ""  # that of its turn
     state: CallState = CallState.NEW
     approval: Approval = "none"  # whose approval its card asked for
     shown: Json = field(default_factory=dict)  # the card's text for each argument
@@ -306,10 +392,10 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Button:
-    """A click is journaled as a request of this kind, with the value as its text."""
+    """Pressing it journals a Click with this action and value."""
 
     label: str
-    kind: str
+    action: str
     value: str
     style: Literal["primary", "danger"] | None = None
     confirm: str = ""  # a question that names what cannot be undone; only a yes sends the click

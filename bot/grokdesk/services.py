@@ -9,25 +9,10 @@ from grokdesk.budget.estimates import Prices
 from grokdesk.config import Manifest, ManifestFile
 from grokdesk.declare import Catalog
 from grokdesk.policy import Administer, Permission, PolicyContext, Verdict, decide
-from grokdesk.ports import Chat, Directory, Model, Queue
-from grokdesk.records import Channel, Person, Request
+from grokdesk.ports import Chat, Directory, Model, Origin, Queue
+from grokdesk.records import Channel, Person, Question, Request, TurnRequest
+from grokdesk.runtime.events import Events
 from grokdesk.store import Store
-
-
-def policy_context(
-    request: Request, person: Person, channel: Channel, marks: ThreadFlags
-) -> PolicyContext:
-    # The request's own word is newer than anything that the directory remembers.
-    if request.details.get("shared"):
-        channel = replace(channel, is_shared=True)
-    return PolicyContext(
-        person,
-        channel,
-        marks.private,
-        marks.unsure,
-        only_source=marks.only_source,
-        **request.setting,
-    )
 
 
 @dataclass(frozen=True)
@@ -39,6 +24,8 @@ class Services:
     chat: Chat
     directory: Directory
     queue: Queue
+    origins: dict[str, Origin]
+    events: Events
     prices: Prices = field(default_factory=Prices)
 
     @property
@@ -47,6 +34,23 @@ class Services:
 
     def redact(self, text: str) -> str:
         return self.manifest_file.secrets.redact(text)
+
+    def policy_context(
+        self, request: Request, person: Person, channel: Channel, flags: ThreadFlags
+    ) -> PolicyContext:
+        # The request's own word is newer than anything that the directory remembers.
+        if isinstance(request, Question) and request.shared:
+            channel = replace(channel, is_shared=True)
+        origin = self.origins[request.origin if isinstance(request, TurnRequest) else ""]
+        return PolicyContext(
+            person,
+            channel,
+            flags.private,
+            flags.unsure,
+            unattended=origin.is_unattended,
+            extra_actions=origin.extra_actions,
+            only_source=flags.only_source,
+        )
 
     def decide(self, context: PolicyContext, want: Permission) -> Verdict:
         return decide(self.manifest, context, want)
@@ -57,7 +61,7 @@ class Services:
             self.directory.channel(request.place.channel, fresh=fresh),
             self.store.transcript.marks(request.place),
         )
-        return policy_context(request, person, channel, marks)
+        return self.policy_context(request, person, channel, marks)
 
     async def with_audience(self, context: PolicyContext, *, fresh: bool = False) -> PolicyContext:
         return await with_audience(self.directory, context, fresh=fresh)

@@ -259,7 +259,7 @@ async def test_rows_that_moved_between_pages_leave_no_trace(tmp_path):
         await store.db.run(fill)
         for user in (f"U{number}" for number in range(6)):
             await store.erasure.erase(
-                Request(user, "forget", user, ThreadRef("")), Scope(user), by_admin=True
+                Request(user, user, ThreadRef("")), Scope(user), by_admin=True
             )
             assert await store.db.scrub()
             assert on_disk(store.db.url).count(f"<{user} said>") == 0

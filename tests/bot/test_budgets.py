@@ -153,9 +153,7 @@ async def test_a_continuation_is_charged_to_the_requester_and_the_turn(office, m
     assert (first["user_id"], second["user_id"]) == (dana.id, dana.id)
     assert first["turn"] == second["turn"]
     store = office.bot.services.store
-    (call,) = (
-        await store.turns.state(Request("", "", "", ThreadRef(""), turn=first["turn"]))
-    ).calls
+    (call,) = (await store.turns.state(Request("", "", ThreadRef(""), turn=first["turn"]))).calls
     assert call.ticks == first["ticks"] > 0
 
 

@@ -160,9 +160,9 @@ async def test_a_long_search_moves_to_a_new_stream(office, slack, model, dana, m
 async def test_a_whisper_goes_where_slack_shows_it(office, slack, dana):
     root = slack.add_message(slack.users[dana.id], office.general, "A question")
     place, whisper = ThreadRef(office.general.id, root.ts), office.bot.services.chat.whisper
-    await whisper(Request("first", "message", dana.id, place), Notice("Hello."))
+    await whisper(Request("first", dana.id, place), Notice("Hello."))
     slack.add_message(slack.users[dana.id], office.general, "A reply", thread=root.ts)
-    await whisper(Request("second", "message", dana.id, place), Notice("Hello."))
+    await whisper(Request("second", dana.id, place), Notice("Hello."))
     assert [each.thread for each in slack.whispers[dana.id]] == [None, root.ts]
 
 

@@ -76,9 +76,7 @@ async def test_an_urgent_transaction_overtakes_a_crowd_of_others(tmp_path):
         crowd = asyncio.gather(*(db.run(count) for _ in range(20)))
         asyncio.get_running_loop().call_soon(asyncio.get_running_loop().call_soon, go.set)
         with high_priority():
-            await asyncio.create_task(
-                store.journal.add(Request("key", "home", "U1", ThreadRef("")))
-            )
+            await asyncio.create_task(store.journal.add(Request("key", "U1", ThreadRef(""))))
         assert (await crowd).count(0) == MAX_AHEAD
 
 

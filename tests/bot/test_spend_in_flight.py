@@ -132,7 +132,7 @@ async def test_a_dead_process_keeps_only_its_estimate(office, model, dana, age):
     office.configure(limits={"usd_per_day": 1})
     day, store = str(days.today()), office.bot.services.store
     meter = Meter("day", day, "day", "", to_ticks(1))
-    request = Request("lost", "answer", "U0", ThreadRef("C0"))
+    request = Request("lost", "U0", ThreadRef("C0"))
     await store.spend.reserve(
         Reservation("lost", day, request, "grok-4.3", to_ticks(0.02), [meter], to_ticks(1))
     )
@@ -145,7 +145,7 @@ async def test_a_dead_process_keeps_only_its_estimate(office, model, dana, age):
 
 async def test_a_resumed_request_does_not_wait_for_its_own_old_hold(grokdesk_database):
     request, meter = (
-        Request("q", "answer", "U0", ThreadRef("C0")),
+        Request("q", "U0", ThreadRef("C0")),
         Meter("day", "d", "day", "", 100),
     )
     for life in "first", "second":
@@ -184,7 +184,7 @@ async def test_any_mix_of_requests_passes_no_limit_by_more_than_one(grokdesk_dat
 
     async def ask(spend, number):
         mine, cost = chance.choice(own), chance.choice([1, most, chance.randrange(most)])
-        request = Request(str(number), "answer", mine.scope, ThreadRef("C0"))
+        request = Request(str(number), mine.scope, ThreadRef("C0"))
         held = Reservation(str(number), "d", request, "m", 10, [everyone, mine], most)
         with spend.line.leased(held.id):
             try:
@@ -203,3 +203,9 @@ async def test_any_mix_of_requests_passes_no_limit_by_more_than_one(grokdesk_dat
         for meter, paid in costs.items():
             assert (await store.spend.read(meter, "d")).used == sum(paid) < meter.limit + most
     assert costs[everyone]
+
+
+async def test_a_huge_limit_for_one_question_does_not_make_questions_take_turns(office, dana):
+    spans = ("turn", "user_day", "channel_day", "day", "month")
+    office.configure(limits={f"usd_per_{span}": 1000 for span in spans})
+    await flood(office, [dana] * 10, in_flight=10)

@@ -12,6 +12,10 @@ from grokdesk.runtime import tasks as background
 from tests.stored import query
 
 
+class FromTheFuture(Request, kind="from_the_future"):
+    pass
+
+
 def failures(office):
     return query(
         office.database, "select action || ' ' || outcome from audit where kind = 'failure'"
@@ -24,6 +28,7 @@ def pending(office):
 
 def fails_once(office, kind, error):
     handlers = office.bot.queue.handlers
+    kind = Request.kinds[kind]
     usual = handlers[kind]
 
     async def fail(request):
@@ -39,7 +44,7 @@ async def test_an_unknown_kind_waits_for_a_bot_that_knows_it_and_holds_up_nothin
     model.will_say("One.")
     thread = await dana.says("@Grok first")
     place = ThreadRef(office.general.id, thread.ts)
-    await office.bot.queue.submit(Request("new:1", "from_the_future", dana.id, place, turn="new:1"))
+    await office.bot.queue.submit(FromTheFuture("new:1", dana.id, place, turn="new:1"))
     model.will_say("Two.")
     await dana.says("@Grok second", to=thread)
     await office.restart()
@@ -51,7 +56,7 @@ async def test_an_unknown_kind_waits_for_a_bot_that_knows_it_and_holds_up_nothin
     async def handle(request):
         handled.append(request.key)
 
-    office.bot.queue.handlers["from_the_future"] = handle
+    office.bot.queue.handlers[FromTheFuture] = handle
     office.bot.queue.wake((await office.bot.services.store.journal.pending())[0])  # as a start does
     await office.travel_to(office.now() + 60)
     assert (handled, pending(office)) == (["new:1"], [])

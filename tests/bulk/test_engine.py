@@ -284,7 +284,7 @@ async def test_forget_and_retention_erase_a_job_and_its_cost_is_still_settled(sh
     running = await shop.hold_from(5, rows=8)
     assert not await shop.store.retention.jobs(time.time())
     await shop.store.erasure.erase(
-        Request("f", "forget", "U9", ThreadRef("")), Scope(ADMIN.id), by_admin=True
+        Request("f", "U9", ThreadRef("")), Scope(ADMIN.id), by_admin=True
     )
     job = await running
     assert (job.state, job.ticks, shop.xai.batches.pending) == ("cancelled", 5 * ROW_TICKS, 0)

@@ -54,7 +54,7 @@ async def test_a_job_waits_for_a_question_that_is_in_its_way(shop):
     shop.configure(limits={"usd_per_month": 1})
     spend, day = shop.store.spend, days.today()
     month = Meter("month", f"{day:%Y-%m}", "month", "", to_ticks(1))
-    request = Request("q", "answer", "U0", ThreadRef("C0"))
+    request = Request("q", "U0", ThreadRef("C0"))
     held = Reservation("q", str(day), request, "grok-4.3", 1, [month], to_ticks(1))
     await spend.reserve(held)
     await shop.start(2)

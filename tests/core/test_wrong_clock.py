@@ -62,7 +62,7 @@ async def test_a_replica_that_died_under_a_fast_clock_is_taken_over(postgres_url
     dead, alive = worker.Worker(postgres_url), worker.Worker(postgres_url)
     async with open_store(postgres_url) as store:
         await dead.join()
-        await store.journal.add(Request("held", "answer", "U1", ThreadRef("C1")))
+        await store.journal.add(Request("held", "U1", ThreadRef("C1")))
         hold = await dead.fetch()
         query(postgres_url, "update procrastinate_workers set last_heartbeat = now() + '30 days'")
         await alive.join()

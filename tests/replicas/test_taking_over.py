@@ -11,6 +11,7 @@ from bench.faults.fleet import Fleet
 from bench.faults.server import throw_away_server
 from grokdesk import action
 from grokdesk.errors import ChatUnavailable, StoreUnavailable
+from grokdesk.records import Question
 from grokdesk.runtime.replicas import queue, worker
 from grokdesk.runtime.replicas.fence import current_hold
 from grokdesk.testing.xai import Call, Gate, Say
@@ -154,6 +155,6 @@ async def test_a_request_that_keeps_coming_back_is_held_for_longer(office, dana,
     monkeypatch.setattr(asyncio, "sleep", hurried)
     monkeypatch.setattr(queue, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(queue, "GIVE_UP_SECONDS", 0)
-    office.bot.queue.handlers["answer"] = meet_an_outage
+    office.bot.queue.handlers[Question] = meet_an_outage
     await dana.says("@Grok hello")
     assert pauses == [0, 1, 3, 7, 15, 30, 30]

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from grokdesk.records import Request, ThreadRef
+from grokdesk.records import NothingToStop, ThreadRef
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Gate, Say
 from tests.bulk.test_in_slack import Grok, firms, number_of, said
@@ -134,10 +134,10 @@ async def test_a_command_taken_by_another_replica_is_answered_privately(office, 
 async def test_requests_with_no_job_get_one_and_a_later_one_blocks_nothing(office, dana):
     await office.stop()
     place = ThreadRef(office.general.id, "1.1")
-    later = Request("later", "nothing_to_stop", dana.id, place, turn="t", due_at=office.now() + DAY)
+    later = NothingToStop("later", dana.id, place, turn="t", due_at=office.now() + DAY)
     async with open_store(office.database) as store:
         await store.journal.add(later)
-        await store.journal.add(Request("now", "nothing_to_stop", dana.id, place, turn="t"))
+        await store.journal.add(NothingToStop("now", dana.id, place, turn="t"))
     query(office.database, "delete from procrastinate_jobs")
     pending = "select key from requests where body is not null"
 

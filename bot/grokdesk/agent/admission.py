@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.turn import TurnCancelled
-from grokdesk.records import Request
-from grokdesk.runtime.queue import Handler
+from grokdesk.records import Question, Request
+from grokdesk.runtime.queue import Handler, R
 from grokdesk.runtime.tasks import FairSlots
 from grokdesk.services import Services
 
 
-async def admit(services: Services, question: Request) -> None:
+async def admit(services: Services, question: Question) -> None:
     """Submit a new question or, if too many are open, a request to say so."""
 
     async def submit() -> None:
@@ -20,14 +20,14 @@ async def admit(services: Services, question: Request) -> None:
             question, most=limits.max_backlog, max_per_user=limits.max_backlog_per_user
         ):
             # One that follows another in its thread may be stopped long before its turn comes.
-            services.queue.wake(replace(request, is_first_attempt=request.opens_thread))
+            services.queue.wake(replace(request, is_first_attempt=question.opens_thread))
 
     # Shielded, since a request that is written but not woken would wait for a restart.
     await asyncio.shield(submit())
 
 
 async def admit_message(
-    services: Services, question: Request, parts: frozenset[str], *, is_edit: bool
+    services: Services, question: Question, parts: frozenset[str], *, is_edit: bool
 ) -> bool:
     """`admit`, for a question that may come several times, and not always whole.
 
@@ -45,14 +45,14 @@ async def admit_message(
         )
         if request is None:
             return False
-        is_first = request.opens_thread and request.key == question.key and not is_edit
+        is_first = question.opens_thread and request.key == question.key and not is_edit
         services.queue.wake(replace(request, is_first_attempt=is_first))
-        return "replaces" in request.details
+        return isinstance(request, Question) and bool(request.replaces)
 
     return await asyncio.shield(submit())
 
 
-async def note_edit(services: Services, edited: Request, when: str) -> None:
+async def note_edit(services: Services, edited: Question, when: str) -> None:
     """Have an edited message corrected wherever it waits to be answered, or has been read."""
 
     async def submit() -> None:
@@ -75,8 +75,8 @@ class TurnSlots:
         self._canceller = canceller
         self._slots = FairSlots(lambda: services.manifest.limits.max_concurrent_turns)
 
-    def around(self, answer: Handler) -> Handler:
-        async def answer_in_a_slot(request: Request) -> None:
+    def around(self, answer: Handler[R]) -> Handler[R]:
+        async def answer_in_a_slot(request: R) -> None:
             if not (has_slot := self._slots.try_acquire(request.user)):
                 request = replace(request, is_first_attempt=False)  # it may be stopped as it waits
                 has_slot = await self._wait(request)

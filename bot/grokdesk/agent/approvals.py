@@ -4,7 +4,17 @@ import json
 
 from grokdesk.errors import ChatRefused
 from grokdesk.policy import Decide
-from grokdesk.records import Approval, Call, CallState, Json, Notice, Outcome, Request
+from grokdesk.records import (
+    Approval,
+    Call,
+    CallState,
+    Click,
+    ExpireCard,
+    Json,
+    Notice,
+    Outcome,
+    TurnRequest,
+)
 from grokdesk.services import Services
 
 EXPIRED = "Nobody decided in time, so this did not run."
@@ -29,12 +39,12 @@ class Approvals:
             await self.show(awaiting)
 
     async def show(self, call: Call) -> None:
-        expiry = Request(
-            f"expire:{call.id}", "expire", call.user, call.place, call.id, due_at=call.expires_at
+        expiry = ExpireCard(
+            f"expire:{call.id}", call.user, call.place, call=call.id, due_at=call.expires_at
         )
         await self._services.queue.submit(expiry)
         try:
-            await self._services.chat.post_card(call)
+            await self._services.origins[call.origin].post_card(call)
         except ChatRefused as refusal:
             text = f"Slack refused the approval card ({refusal.code}), so this did not run."
             await self._calls.finish(call, Outcome.FAILED, text)
@@ -42,9 +52,9 @@ class Approvals:
         if (now := await self._calls.get(call.id)) and now.state is not CallState.AWAITING:
             await self._services.chat.update_card(now)
 
-    async def click(self, click: Request) -> None:
+    async def click(self, click: Click) -> None:
         services = self._services
-        call = await self._calls.get(click.text)
+        call = await self._calls.get(click.value)
         if call is None:
             return await services.chat.whisper(click, Notice("This request is no longer open."))
         if call.state is CallState.AWAITING:
@@ -54,14 +64,15 @@ class Approvals:
             await self._record(call, click)
         return await self._follow_up(call.id)
 
-    async def expire(self, expiry: Request) -> None:
-        call = await self._calls.get(expiry.text)
+    async def expire(self, expiry: ExpireCard) -> None:
+        call = await self._calls.get(expiry.call)
         if call and call.state is CallState.AWAITING:
             await self._expire(call)
         if call and not call.decided_by:
             await self._follow_up(call.id)
+            await self._services.origins[call.origin].card_expired(call.id)
 
-    async def _record(self, call: Call, click: Request) -> None:
+    async def _record(self, call: Call, click: Click) -> None:
         if self._services.queue.now() >= call.expires_at:
             return await self._expire(call)
         await self._calls.move(
@@ -69,7 +80,7 @@ class Approvals:
             CallState.DECIDED,
             request=f"resume:{call.id}",
             decided_by=click.user,
-            approved=click.kind == "approve",
+            approved=click.action == "approve",
         )
         return None
 
@@ -80,9 +91,8 @@ class Approvals:
         """Act on the call as it now stands, whichever click or expiry won the race."""
         if call := await self._calls.get(call_id):
             if call.state is CallState.DECIDED:
-                kind = "unattended" if call.setting.get("unattended") else "answer"
-                resume = Request(
-                    call.request, kind, call.user, call.place, turn=call.turn, details=call.setting
+                resume = TurnRequest(
+                    call.request, call.user, call.place, call.turn, origin=call.origin
                 )
                 await self._services.queue.submit(resume)
             await self._services.chat.update_card(call)

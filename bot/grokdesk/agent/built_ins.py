@@ -63,7 +63,7 @@ def built_ins(services: Services) -> list[Action]:
 async def _request_of(services: Services, ctx: Context) -> Request:
     if (call := await services.store.calls.get(ctx.idempotency_key)) is None:
         raise ActionError("This request is no longer on record.")
-    return Request(call.request, "answer", call.user, call.place, turn=call.turn)
+    return Request(call.request, call.user, call.place, turn=call.turn)
 
 
 async def _search(services: Services, ctx: Context, tool: str, query: str) -> str:

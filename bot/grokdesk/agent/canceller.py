@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from grokdesk.agent.store.turns import TURN_ENDED, Ending
 from grokdesk.agent.turn import CancelScope
 from grokdesk.errors import StoreUnavailable
 from grokdesk.privacy.erasure import WITHDRAWN
 from grokdesk.privacy.forgetting import QUICK_SCRUB_BYTES, delete_pending_responses
-from grokdesk.records import Call, Notice, Request, ThreadRef
+from grokdesk.records import Call, CloseCards, NothingToStop, Notice, Request, ThreadRef
 from grokdesk.services import Services
 
 STOPPED = Ending(Notice("Stopped."))
@@ -55,7 +54,7 @@ class TurnCanceller:
         ):
             await self.stop(order, anyones=addressed)
         elif addressed:
-            await self._services.queue.submit(replace(order, kind="nothing_to_stop"))
+            await self._services.queue.submit(NothingToStop(order.key, order.user, order.place))
 
     async def withdraw(self, order: Request, turn: str) -> None:
         """Erase a deleted question, and end its turn if that is still open."""
@@ -66,11 +65,11 @@ class TurnCanceller:
         if await self._services.store.turns.any_open(chosen):
             await self.halt(order, WITHDRAWN, chosen)
         if await self._services.store.erasure.erase_question(order, turn):
-            clean_up = replace(order, key=f"erased:{turn}", kind="halted", details={"erased": True})
+            clean_up = CloseCards(f"erased:{turn}", order.user, order.place, erased=True)
             await self._services.queue.submit(clean_up)
 
     async def halt(self, order: Request, ending: Ending, chosen: Choice) -> int:
-        order = replace(order, kind="halted")
+        order = CloseCards(order.key, order.user, order.place)
         turns = await self._services.store.turns.halt(order, ending, chosen)
         if turns is None:
             return 0
@@ -80,10 +79,10 @@ class TurnCanceller:
         self._services.queue.wake(order)
         return len(turns)
 
-    async def close_cards(self, order: Request) -> None:
+    async def close_cards(self, order: CloseCards) -> None:
         for call in await self._services.store.calls.of_request(order.key):
             await self._services.chat.update_card(call)
-        if order.details.get("erased"):
+        if order.erased:
             await delete_pending_responses(self._services.store, self._services.model)
             await self._services.store.db.scrub(QUICK_SCRUB_BYTES)
 

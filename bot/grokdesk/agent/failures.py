@@ -7,23 +7,17 @@ from grokdesk.errors import OUR_FAULT, ChatRefused
 from grokdesk.records import Notice, Request
 from grokdesk.services import Services
 
-# Nobody is waiting for a reply to these.
-UNASKED = {
-    *("busy_follow_up", "clear_status", "edit", "expire", "halted", "home", "job_note"),
-    *("schedule_due", "spend_warning"),
-}
-
 
 async def report_failure(services: Services, request: Request, error: BaseException) -> None:
     """Put the failure in the audit log, end the request's turn, and tell whoever asked."""
     is_refusal = isinstance(error, ChatRefused)
     await services.store.journal.record_failure(request, type(error).__name__)
-    if request.kind in UNASKED or not request.user:
+    if not (request.is_awaited and request.user):
         return
     why = f"Slack refused a step of it ({error})." if is_refusal else OUR_FAULT
     in_thread = request.place.channel and request.place.thread and not request.place.is_hidden
     where = f" in {services.chat.link(request.place)}" if in_thread else ""
-    what = "a run of your schedule" if request.place.is_hidden else f"your request{where}"
+    what = "work that you set up" if request.place.is_hidden else f"your request{where}"
     notice = Notice(f"I could not finish {what}. {why}")
     if request.turn:
         await services.store.turns.end(request, Ending(notice))

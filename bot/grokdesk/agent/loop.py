@@ -15,12 +15,13 @@ from grokdesk.agent.turn import EndTurn, Turn, TurnCancelled
 from grokdesk.errors import (
     OUR_FAULT,
     ChatRefused,
+    ModelBusy,
     ModelError,
     ModelRejected,
 )
 from grokdesk.ports import Reply
-from grokdesk.records import Item, Notice, Person, Request
-from grokdesk.runtime.queue import OUTAGES
+from grokdesk.records import Item, Notice, Person, Question, TurnRequest
+from grokdesk.runtime.queue import OUTAGES, Postponed
 from grokdesk.services import Services
 
 OUT_OF_ROUNDS = (
@@ -42,12 +43,16 @@ class Loop:
         self._caller = caller
         self._canceller = canceller
 
-    async def answer(self, request: Request) -> None:
+    async def answer(self, request: TurnRequest) -> None:
         """Handle a question, or take its turn further once a card has been decided."""
+        if request.origin not in self._services.origins:
+            raise Postponed("the feature that began this turn is not running")
         with self._canceller.watch(request) as halt:
             self._services.directory.expect_channel(request.place.channel)
             asker = await self._services.directory.person(request.user)
-            async with aclosing(await self._services.chat.reply(request, asker, halt.set)) as reply:
+            async with aclosing(
+                await self._services.origins[request.origin].reply(request, asker, halt.set)
+            ) as reply:
                 turn = Turn(request, reply, halt)
                 if ending := await self._attempt(turn, asker):
                     await self._store.turns.end(request, ending)
@@ -76,8 +81,10 @@ class Loop:
             turn.begin_round()
             turn.write(answer.text)
             turn.end_round()
-        if request.key == request.turn and not state.has_question and not state.ending:
-            items = await turn.scope.run(self._services.chat.read(request, asker))
+        if isinstance(request, Question) and not state.has_question and not state.ending:
+            items = await turn.scope.run(
+                self._services.origins[request.origin].read(request, asker)
+            )
             return await self._store.turns.record_question(request, items)
         return state
 
@@ -92,6 +99,12 @@ class Loop:
         except EndTurn as end:
             return end.ending
         except ModelError as error:
+            patience = self._services.origins[turn.request.origin].max_delay_seconds
+            if (
+                isinstance(error, ModelBusy)
+                and await self._store.journal.age(turn.request) < patience
+            ):
+                raise Postponed(str(error)) from error
             return Ending(Notice(str(error)), erase=isinstance(error, ModelRejected))
         except Exception:
             log.exception("turn failed")

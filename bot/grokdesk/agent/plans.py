@@ -72,7 +72,7 @@ async def plan_for(services: Services, request: Request, call: Call, *, fresh: b
     if is_private:
         context = await services.with_audience(context, fresh=fresh)
     approval = _approval(services, context, action)
-    rule = BUILT_IN if action.tool or action.watch_only else services.manifest.actions[action.name]
+    rule = BUILT_IN if action.tool or action.origin_only else services.manifest.actions[action.name]
     return Plan(action, context, arguments, places, approval, rule.options, rule.timeout_seconds)
 
 

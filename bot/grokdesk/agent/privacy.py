@@ -12,7 +12,7 @@ from grokdesk.agent.turn import EndTurn, Turn
 from grokdesk.links import disarm, urls_in
 from grokdesk.policy import Converse, PolicyContext, Recall, private_tools
 from grokdesk.records import Channel, Item, Notice, Prompt, Request, ServerTool, ThreadRef, Usage
-from grokdesk.services import Services, policy_context
+from grokdesk.services import Services
 
 # An inert address is shown as code, and comes back that way in a quote of the bot's own post.
 _CODE_WITH_URL = re.compile(
@@ -25,7 +25,7 @@ async def sendable(
 ) -> tuple[PolicyContext, PendingInput]:
     """What the next model request carries: the thread, less what its asker could not fetch."""
     unsent = await services.store.transcript.unsent(request.place, settings)
-    context = policy_context(
+    context = services.policy_context(
         request, await services.directory.person(request.user), channel, unsent.marks
     )
     if refusal := services.decide(context, Converse()).refusal:

@@ -17,7 +17,17 @@ from grokdesk.budget.estimates import item_tokens, prompt_tokens
 from grokdesk.budget.metering import PromptOutdated, turn_limit_notice
 from grokdesk.errors import ChainLost, ModelBusy, ModelRejected, NoResponse, TooLargeToStore
 from grokdesk.policy import PolicyContext
-from grokdesk.records import Completion, Item, Notice, Outcome, Prompt, Request, ThreadRef, Usage
+from grokdesk.records import (
+    Completion,
+    Item,
+    Notice,
+    Outcome,
+    Prompt,
+    Request,
+    ThreadRef,
+    TurnRequest,
+    Usage,
+)
 from grokdesk.services import Services
 
 ATTEMPTS = 8
@@ -136,7 +146,7 @@ class Rounds:
 
     async def _save(
         self,
-        request: Request,
+        request: TurnRequest,
         prompt: Prompt,
         sent: PendingInput,
         completion: Completion,

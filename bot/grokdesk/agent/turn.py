@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from grokdesk.agent.store.turns import Ending
 from grokdesk.links import LinkFilter
 from grokdesk.ports import Reply
-from grokdesk.records import Notice, Request, Step
+from grokdesk.records import Notice, Step, TurnRequest
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ class CancelScope:
 class Turn:
     """Passes progress on to the reply, with a blank line between the rounds' texts."""
 
-    def __init__(self, request: Request, reply: Reply, halt: CancelScope) -> None:
+    def __init__(self, request: TurnRequest, reply: Reply, halt: CancelScope) -> None:
         self.request = request
         self.scope = halt
         self.has_text = False

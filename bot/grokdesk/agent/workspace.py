@@ -90,7 +90,9 @@ class CallWorkspace:
             raise Refused(GUEST_HAS_JOINED)
         await services.store.provenance.pass_on_mark(self._call.place, key)
         with _refusals_as_errors():
-            await services.chat.upload(key, self._call.place, services.redact(filename), content)
+            await services.origins[self._call.origin].upload(
+                key, self._call.place, services.redact(filename), content
+            )
 
     async def disarm_links(self, markdown: str) -> str:
         return await disarm_links(self._services, self._call.place, markdown)

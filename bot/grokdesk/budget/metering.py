@@ -11,7 +11,7 @@ from grokdesk.budget import meters as days
 from grokdesk.budget.estimates import Estimator, prompt_tokens
 from grokdesk.budget.meters import meters_for, turn_meter
 from grokdesk.budget.raises import refusal
-from grokdesk.budget.spend import Basis, OverLimit, Spend
+from grokdesk.budget.spend import MAX_REQUEST_TICKS, Basis, OverLimit, Spend
 from grokdesk.budget.warnings import warning
 from grokdesk.errors import RateLimited
 from grokdesk.policy import PolicyContext
@@ -59,7 +59,7 @@ class MeteredRequest:
             async with self.around_wait():
                 await self.spend.line.wait(self.held.id)
         turn = (each.left for each in readings if each.meter.span == "question")
-        return next(turn, self.held.worst)
+        return min(next(turn, self.held.worst), MAX_REQUEST_TICKS)
 
     async def _settle(self, usage: Usage, basis: Basis) -> None:
         for due in await self.spend.settle(self.held, usage, basis, warning):

@@ -8,12 +8,14 @@ from typing import Literal
 from grokdesk.budget import holds
 from grokdesk.budget.spend_line import SpendLine
 from grokdesk.db.database import Repository, retry_on_outage, transaction
-from grokdesk.records import Json, Meter, Reading, Request, Reservation, Usage
+from grokdesk.records import TICKS_PER_USD, Json, Meter, Reading, Request, Reservation, Usage
 from grokdesk.runtime.journal import add_request
 
 Basis = Literal["reported", "estimated", "refused"]
 
 WARNING_PERCENT = 80
+# One request is cancelled here whatever `usd_per_turn` is, so a huge one leaves others room.
+MAX_REQUEST_TICKS = 25 * TICKS_PER_USD
 
 _COLUMNS = {"day": "day", "user": "user_id", "channel": "channel"}
 
@@ -56,7 +58,7 @@ class Spend(Repository):
             return OverLimit(short)  # raising it would undo the deletion
         turn = next((each for each in readings if each.meter.span == "question"), None)
         if turn:
-            held = replace(held, request_limit=turn.allowed)
+            held = replace(held, request_limit=min(turn.allowed, MAX_REQUEST_TICKS))
         has_room = all(held.needs <= each.free for each in readings)
         if is_called or (has_room and holds.front_of_line(self.db) is None):
             self._book(held)

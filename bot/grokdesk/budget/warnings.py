@@ -2,11 +2,17 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from grokdesk.budget.spend import WARNING_PERCENT
 from grokdesk.errors import ChatRefused, OutcomeUnknown
 from grokdesk.records import Notice, Reading, Request, ThreadRef, usd
 from grokdesk.services import Services
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpendWarning(Request, kind="spend_warning"):
+    text: str
 
 
 def warning(reading: Reading) -> Request:
@@ -15,12 +21,10 @@ def warning(reading: Reading) -> Request:
         f"Spending has reached {WARNING_PERCENT}% of {meter.name}: {usd(reading.used)} of "
         f"{usd(reading.allowed)} is spent for {meter.period} (UTC)."
     )
-    return Request(
-        f"warning:{meter.period}:{meter.scope}", "spend_warning", "", ThreadRef(""), text
-    )
+    return SpendWarning(f"warning:{meter.period}:{meter.scope}", "", ThreadRef(""), text=text)
 
 
-async def warn_admins(services: Services, request: Request) -> None:
+async def warn_admins(services: Services, request: SpendWarning) -> None:
     await notify_each(
         services, request.key, await services.directory.admins(), Notice(request.text)
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from grokdesk.cli.shared import existing_store
-from grokdesk.records import Request, ThreadRef
+from grokdesk.records import CloseCards, ThreadRef
 
 if TYPE_CHECKING:
     from grokdesk.privacy.erasure import Scope
@@ -47,7 +47,7 @@ async def _erase(scope: "Scope") -> str:
     env = Environment.load()
     key = env.xai_api_key.get_secret_value() if env.xai_api_key and env.key_is_xais else ""
     grok = Grok(key, env.xai_api_host, env.xai_api_insecure) if key else nullcontext()
-    order = Request(f"forget:{uuid.uuid4().hex}", "halted", "operator", ThreadRef(""))
+    order = CloseCards(f"forget:{uuid.uuid4().hex}", "operator", ThreadRef(""))
     async with existing_store() as store, grok as model:
         await store.turns.halt(order, FORGOTTEN, scope.covers)
         return await forgetting.forget(store, model, order, scope, by_admin=True)

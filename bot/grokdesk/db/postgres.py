@@ -22,6 +22,7 @@ from psycopg.sql import SQL, Identifier
 from grokdesk.config.secrets import Secrets
 from grokdesk.db.database import Cursor, Database
 from grokdesk.db.migrations import steps_after
+from grokdesk.db.upgrade import type_requests
 from grokdesk.errors import CommitInDoubt, SetupError, StoreUnavailable
 
 # Notice a dead peer within seconds, and never settle on a standby. The URL may say otherwise.
@@ -180,6 +181,8 @@ class Postgres(Database):
             self.execute(_BOOKKEEPING)
         for version, statements in steps_after(found, "postgres"):
             self.execute(";\n".join(statements))
+            if version == 2:
+                type_requests(self)
             self.execute("update schema_version set version = ?", version)
 
     @contextmanager

@@ -13,6 +13,7 @@ import sqlite_utils
 
 from grokdesk.db.database import Cursor, Database
 from grokdesk.db.migrations import steps_after
+from grokdesk.db.upgrade import type_requests
 from grokdesk.errors import SetupError, StoreUnavailable
 
 CHECKPOINT_MILLISECONDS = 200
@@ -81,6 +82,8 @@ class Sqlite(Database):
             for version, statements in steps_after(self.value("pragma user_version"), "sqlite"):
                 for statement in statements:
                     self.execute(statement)
+                if version == 2:
+                    type_requests(self)
                 self.execute(f"pragma user_version = {version}")
 
     def _disconnect(self) -> None:

@@ -45,8 +45,8 @@ class Action(ABC):
     idempotent = False
     erasable = False
     always_asks = False  # no rule in the manifest waives its card
-    attended_only = False  # kept out of runs that nobody attends, such as a schedule's
-    watch_only = False  # offered in every run of a watch and nowhere else, with no rule
+    attended_only = False  # kept out of runs that nobody attends
+    origin_only = False  # offered only in turns whose origin lists it, with no rule
     tool: str = ""  # a built-in leads to this server tool, and follows its rule
     destinations: tuple[str, ...] = ()  # the parameters that name a channel to post to
     options: type[BaseModel] | None = None

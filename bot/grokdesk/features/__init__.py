@@ -1,1 +1,1 @@
-"""Features."""
+"""Each folder here is one feature, and its `feature.py` exports `FEATURE`."""

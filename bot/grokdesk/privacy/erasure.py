@@ -1,6 +1,6 @@
 """Erasing a person's content, a thread's, one person's in one thread, or one question."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from grokdesk.agent.store.calls import (
     FORGOTTEN_BY_ADMIN,
@@ -17,7 +17,7 @@ from grokdesk.features.schedules.store import delete_schedules
 from grokdesk.features.table_jobs.store.jobs import erase_jobs
 from grokdesk.privacy.audit import Entry, add_entry, blank_arguments
 from grokdesk.records import Call, Notice, Request, ThreadRef
-from grokdesk.runtime.journal import pending_requests
+from grokdesk.runtime.journal import encode_request, pending_requests
 
 FORGOTTEN = Ending(Notice("Stopped, because I was asked to forget this."), erase=True)
 WITHDRAWN = Ending(None, erase=True)
@@ -67,9 +67,10 @@ class Erasure(Repository):
             drop_chain(db, place)
         pending = pending_requests(db)
         for request in filter(scope.covers, pending):
-            if request.turn or request.kind in ("command", "shortcut"):
-                blank = encode(replace(request, text="", details={}))
-                db.execute("update requests set body = ? where key = ?", blank, request.key)
+            if (blank := request.without_content()) != request:
+                db.execute(
+                    "update requests set body = ? where key = ?", encode_request(blank), request.key
+                )
         return any(request.turn and str(request.place) in places for request in pending)
 
     @transaction

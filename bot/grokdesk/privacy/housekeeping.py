@@ -6,8 +6,9 @@ from collections import deque
 from dataclasses import replace
 from functools import partial
 
+from grokdesk.budget.warnings import SpendWarning
 from grokdesk.privacy.forgetting import delete_pending_responses
-from grokdesk.records import CallState, Request
+from grokdesk.records import CallState, CloseCards, ExpireCard
 from grokdesk.runtime.queue import TOLERANCE_SECONDS
 from grokdesk.runtime.tasks import BackgroundTask
 from grokdesk.services import Services
@@ -16,7 +17,7 @@ RETENTION_SECONDS = 3600
 DELETION_SECONDS = 60
 ORDERS_SECONDS = 60
 DAY_SECONDS = 86_400
-FROM_COMMAND_LINE = ("spend_warning", "halted")
+FROM_COMMAND_LINE = (SpendWarning, CloseCards)
 
 
 def chores(services: Services) -> list[BackgroundTask]:
@@ -43,7 +44,7 @@ async def take_up_orders(services: Services) -> None:
     while True:
         await asyncio.sleep(ORDERS_SECONDS)  # the queue begins with whatever is there at the start
         for request in await services.store.journal.pending():
-            if request.kind in FROM_COMMAND_LINE:
+            if isinstance(request, FROM_COMMAND_LINE):
                 services.queue.wake(request)
 
 
@@ -52,7 +53,7 @@ async def shorten_cards(services: Services) -> None:
     latest = services.queue.now() + services.manifest.limits.approval_hours * 3600
     for call in await services.store.calls.awaiting():
         if call.expires_at > latest + TOLERANCE_SECONDS:
-            expiry = Request(f"expire:{call.id}:{latest}", "expire", call.user, call.place, call.id)
+            expiry = ExpireCard(f"expire:{call.id}:{latest}", call.user, call.place, call=call.id)
             await services.queue.submit(replace(expiry, due_at=latest))
             await services.store.calls.move(call, CallState.AWAITING, expires_at=latest)
 

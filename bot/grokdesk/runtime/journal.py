@@ -1,11 +1,22 @@
 """Requests: written before they are acknowledged, and kept until they are done."""
 
+import json
 import time
 from dataclasses import replace
 
 from grokdesk.db.database import Database, Repository, decode, encode, transaction
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Request
+
+
+def encode_request(request: Request) -> str:
+    stored = replace(request, reply_url="", is_first_attempt=False)
+    return encode({"kind": request.kind, **vars(stored)})
+
+
+def decode_request(body: str) -> Request:
+    """One of a kind that this version lacks comes back as a plain Request, which has no handler."""
+    return decode(Request.kinds.get(json.loads(body)["kind"], Request), body)
 
 
 def add_request(db: Database, request: Request) -> bool:
@@ -15,7 +26,7 @@ def add_request(db: Database, request: Request) -> bool:
         user_id=request.user,
         place=str(request.place),
         turn=request.turn,
-        body=encode(replace(request, reply_url="", is_first_attempt=False)),
+        body=encode_request(request),
         due_at=request.due_at,
         created_at=time.time(),
     )
@@ -28,7 +39,7 @@ def finish_request(db: Database, key: str) -> None:
 
 def pending_requests(db: Database) -> list[Request]:
     bodies = db.column("select body from requests where body is not null order by id")
-    return [decode(Request, body) for body in bodies]
+    return [decode_request(body) for body in bodies]
 
 
 def is_forgotten(db: Database, turn: str) -> bool:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from contextvars import Context
 from dataclasses import replace
+from typing import Any, TypeVar
 from weakref import WeakSet
 
 import structlog
@@ -54,7 +55,8 @@ class Clock:
             await asyncio.sleep(CLOCK_CHECK_SECONDS)
 
 
-Handler = Callable[[Request], Awaitable[None]]
+R = TypeVar("R", bound=Request)
+Handler = Callable[[R], Awaitable[None]]
 
 FIRST_RETRY_SECONDS = 0.25
 LONGEST_RETRY_SECONDS = 30
@@ -84,11 +86,8 @@ class BaseQueue(ABC):
 
     def __init__(self, journal: Journal, clock: Callable[[], float]) -> None:
         self.clock = Clock(clock)
-        self.handlers: dict[str, Handler] = {}
+        self.handlers: dict[type[Request], Handler[Any]] = {}
         self.on_failure: list[Callable[[Request, BaseException], Awaitable[None]]] = []
-        self.long_running: set[str] = (
-            set()
-        )  # kinds that take hours, so closing does not wait for them
         self._long_running_tasks: WeakSet[asyncio.Task[None]] = WeakSet()
         self._journal = journal
         self._closed = False
@@ -130,7 +129,7 @@ class BaseQueue(ABC):
         await asyncio.gather(*(end(task, graces[task], CLEAN_UP_SECONDS) for task in graces))
 
     async def _see_through(
-        self, request: Request, finish: Handler, give_up_seconds: float = math.inf
+        self, request: Request, finish: Handler[Request], give_up_seconds: float = math.inf
     ) -> None:
         """Handle and finish a request. In an outage, retry until the pause would be too long."""
         current_user.set(request.user)
@@ -153,7 +152,7 @@ class BaseQueue(ABC):
 
     async def _handle(self, request: Request) -> None:
         try:
-            await self.handlers[request.kind](request)
+            await self.handlers[type(request)](request)
         except OUTAGES:
             raise
         except ChatRefused as refusal:
@@ -178,9 +177,9 @@ class BaseQueue(ABC):
 
     def _can_handle(self, request: Request) -> bool:
         """A request of an unknown kind stays pending, for a version of the bot that knows it."""
-        if request.kind not in self.handlers:
-            log.warning("request of an unknown kind kept", request=request.key, kind=request.kind)
-        return request.kind in self.handlers
+        if type(request) not in self.handlers:
+            log.warning("request of an unknown kind kept", request=request.key)
+        return type(request) in self.handlers
 
 
 class LocalQueue(BaseQueue):
@@ -216,7 +215,7 @@ class LocalQueue(BaseQueue):
             worker = asyncio.create_task(self._work(lane), context=Context())
             self._workers.add(worker)
             worker.add_done_callback(self._workers.discard)
-            if request.kind in self.long_running:
+            if request.is_long_running:
                 self._long_running_tasks.add(worker)
         self._lanes[lane].append(request)
 

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
 
 from grokdesk.records import Json, Request, ThreadRef
 from grokdesk.slack import blocks
@@ -13,6 +15,22 @@ CALLBACK = "ask_about_message"
 MAX_SECTIONS = 10
 DEFAULT_QUESTION = "Explain this message."
 CUT = "[The rest of the message is left out.]"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shortcut(Request, kind="shortcut"):
+    """A question about a message, from the submitted form."""
+
+    is_awaited = True
+
+    text: str = ""  # empty if it was forgotten while it waited
+    ts: str = ""
+    author: str = ""
+    quote: str = ""
+    has_files: bool = False
+
+    def without_content(self) -> Self:
+        return replace(self, text="", quote="")
 
 
 def modal(shortcut: Json, redact: Callable[[str], str]) -> Json:
@@ -60,11 +78,11 @@ def submitted(body: Json, redact: Callable[[str], str]) -> Request:
     about = json.loads(view["private_metadata"])
     typed = view["state"]["values"]["question"]["question"].get("value") or ""
     quote = "".join(block["text"]["text"] for block in view["blocks"][1:])
-    return Request(
-        key=f"shortcut:{view['id']}",
-        kind="shortcut",
-        user=body["user"]["id"],
-        place=ThreadRef.parse(about.pop("place")),
+    return Shortcut(
+        f"shortcut:{view['id']}",
+        body["user"]["id"],
+        ThreadRef.parse(about.pop("place")),
         text=escape(redact(typed.strip() or DEFAULT_QUESTION)),
-        details=about | {"quote": escape(quote)},
+        quote=escape(quote),
+        **about,
     )

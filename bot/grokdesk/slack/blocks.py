@@ -57,7 +57,7 @@ def literal(text: str, style: str = "preformatted") -> list[Json]:
 
 
 def button(of: Button) -> Json:
-    element = {"type": "button", "action_id": of.kind, "text": plain(of.label), "value": of.value}
+    element = {"type": "button", "action_id": of.action, "text": plain(of.label), "value": of.value}
     style = {"style": of.style} if of.style else {}
     dialog = {
         "title": plain("Are you sure?"),

@@ -4,10 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from grokdesk.agent.admission import has_room_for
-from grokdesk.records import Notice, Request, ThreadRef
+from grokdesk.records import Notice, Request, ThreadRef, TooBusy
 from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi, Uncertain
+from grokdesk.slack.ask_modal import Shortcut
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.pacing_quotas import BUSY_NOTICE
 
@@ -24,7 +25,7 @@ async def turned_away(services: Services, chat: SlackChat, request: Request) -> 
     return True
 
 
-async def say_busy(api: SlackApi, request: Request) -> None:
+async def say_busy(api: SlackApi, request: TooBusy) -> None:
     """Whisper, since answers need the quota for posts."""
     await api.pacer.wait(BUSY_NOTICE)
     with suppress(Uncertain):  # a whisper cannot be looked for, and must not come twice
@@ -39,5 +40,8 @@ async def say_busy(api: SlackApi, request: Request) -> None:
 
 def _visible_place(request: Request) -> ThreadRef:
     """Slack shows a whisper in a thread only if that has replies, which a root may lack."""
-    is_root = request.details.get("is_root", request.opens_thread)
+    is_root = not isinstance(request, TooBusy | Shortcut) or request.ts in (
+        "",
+        request.place.thread,
+    )
     return ThreadRef(request.place.channel) if is_root else request.place

@@ -9,7 +9,18 @@ from functools import partial
 from grokdesk.config import ManifestFile
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.ports import Reply
-from grokdesk.records import Call, Channel, Excerpt, Item, Notice, Person, Request, ThreadRef
+from grokdesk.records import (
+    Call,
+    Channel,
+    Click,
+    Excerpt,
+    Item,
+    Notice,
+    Person,
+    Question,
+    Request,
+    ThreadRef,
+)
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.blocks import Content
@@ -33,6 +44,10 @@ from grokdesk.store import Store
 
 
 class SlackChat:
+    is_unattended = False
+    extra_actions: frozenset[str] = frozenset()
+    max_delay_seconds = 0.0
+
     def __init__(
         self,
         api: SlackApi,
@@ -52,7 +67,7 @@ class SlackChat:
     def link(self, place: ThreadRef) -> str:
         return self.me.link(place)
 
-    async def read(self, request: Request, asker: Person) -> list[Item]:
+    async def read(self, request: Question, asker: Person) -> list[Item]:
         return await self.reader.read(request, asker)
 
     async def history(
@@ -116,7 +131,7 @@ class SlackChat:
         place, body = request.place, content.arguments()
         if request.reply_url:
             with suppress(ChatUnavailable):
-                is_click = bool(request.details.get("on_whisper"))
+                is_click = isinstance(request, Click) and request.on_whisper
                 body_for_url = body | {"response_type": "ephemeral", "replace_original": is_click}
                 return await self.api.post_to_url(request.reply_url, json=body_for_url)
         if place.channel:
@@ -132,6 +147,9 @@ class SlackChat:
             for admin in [] if call.user in admins else admins:
                 with suppress(ChatRefused):
                     await self._post_card(call, ThreadRef(await self.directory.dm(admin)))
+
+    async def card_expired(self, call_id: str) -> None:
+        """The card itself says so."""
 
     async def update_card(self, call: Call) -> None:
         *earlier, last = card(call, self.link(call.place))

@@ -1,12 +1,11 @@
 """Keeps questions and transcripts in step with messages that are edited."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from grokdesk.errors import ChatRefused
-from grokdesk.records import Request, ThreadRef
-from grokdesk.runtime.queue import Handler
+from grokdesk.records import MessageEdited, Question, ThreadRef
+from grokdesk.runtime.queue import R
 from grokdesk.services import Services
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.intake import question_key
@@ -21,23 +20,21 @@ class Edits:
         self._services = services
         self._chat = chat
 
-    async def before_turn(self, handlers: Mapping[str, Handler], request: Request) -> None:
-        """Handle a request as it now stands, after the edits that came while it waited."""
+    async def latest(self, request: R) -> R:
+        """A request as it now stands, once the edits that came while it waited are applied."""
         if not request.is_first_attempt:
             request, corrections = await self._services.store.backlog.latest(request)
             for correction in corrections:
                 await self.correct(correction)
-            if replaced := request.details.get("replaces"):
+            if isinstance(request, Question) and request.replaces:
                 with suppress(ChatRefused):
-                    await self._chat.poster.retract(f"reply:{replaced}")
-        await handlers[request.kind](request)
+                    await self._chat.poster.retract(f"reply:{request.replaces}")
+        return request
 
-    async def correct(self, request: Request) -> None:
+    async def correct(self, request: MessageEdited) -> None:
         """Put a message's present words in place of those that one transcript holds."""
-        if not request.details:  # the thread was forgotten meanwhile
-            return
         heard, reader = self._services.store.seen, self._chat.reader
-        thread, ts = ThreadRef.parse(request.details["thread"]), request.details["edited"]
+        thread, ts = request.source, request.ts
         question = question_key(thread.channel, ts)
         if not (copies := await heard.copies(request.place, f"{thread.channel}:{ts}", question)):
             return

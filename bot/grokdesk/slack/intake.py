@@ -4,14 +4,13 @@ import asyncio
 import re
 from collections import deque
 from contextlib import suppress
-from dataclasses import replace
 
 from grokdesk.agent.admission import admit_message, note_edit
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.store.seen import second_key
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.privacy.erasure import WITHDRAWN
-from grokdesk.records import Json, Request, ThreadRef
+from grokdesk.records import Click, Command, Json, Question, Request, ThreadRef
 from grokdesk.services import Services
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
@@ -31,6 +30,14 @@ _OF_A_FILE = (
     *("id", "name", "title", "mimetype", "filetype", "size", "mode", "file_access"),
     *("is_external", "url_private", "url_private_download"),
 )
+
+
+class OpenHome(Request, kind="home"):
+    """Draw someone's App Home."""
+
+
+class ClearStatus(Request, kind="clear_status"):
+    """Clear the status that a click on Slack's stop button leaves behind."""
 
 
 def question_key(channel: str, ts: str) -> str:
@@ -65,21 +72,20 @@ class Intake:
                     await self._said(event, shared=shared)
             case {"type": "app_home_opened", "tab": "home", "user": user, "event_ts": ts}:
                 await self._services.queue.submit(
-                    Request(f"home:{user}:{ts}", "home", user, ThreadRef(""))
+                    OpenHome(f"home:{user}:{ts}", user, ThreadRef(""))
                 )
             case {"type": "agent_session_stopped", "channel": channel, "thread_ts": thread}:
                 key = f"stop:{channel}:{event['event_ts']}"
-                order = Request(key, "stop", event["user"], ThreadRef(channel, thread))
+                order = Request(key, event["user"], ThreadRef(channel, thread))
                 was_running = await self._services.store.turns.running_in(order.place)
                 await self._canceller.stop(order, anyones=True)
                 if not was_running:
-                    tidy = replace(order, key=f"status:{key}", kind="clear_status")
+                    tidy = ClearStatus(f"status:{key}", order.user, order.place)
                     await self._services.queue.submit(tidy)
 
     async def command(self, body: Json) -> None:
-        request = Request(
+        request = Command(
             key=f"command:{body['trigger_id']}",
-            kind="command",
             user=body["user_id"],
             place=ThreadRef(body["channel_id"]),
             text=self._services.redact(body.get("text", "").strip()),
@@ -92,13 +98,13 @@ class Intake:
         if action["action_id"] not in self._button_kinds:
             return
         on_whisper = bool(container.get("is_ephemeral"))
-        request = Request(
+        request = Click(
             key=f"click:{body['user']['id']}:{action['action_ts']}",
-            kind=action["action_id"],
+            action=action["action_id"],
             user=body["user"]["id"],
             place=ThreadRef(container.get("channel_id", ""), container.get("thread_ts", "")),
-            text=(action.get("selected_option") or action).get("value", ""),
-            details={"on_whisper": on_whisper},
+            value=(action.get("selected_option") or action).get("value", ""),
+            on_whisper=on_whisper,
             reply_url=body["response_url"] if on_whisper else "",
         )
         await self._services.queue.submit(request)
@@ -128,13 +134,13 @@ class Intake:
             if addressed or "thread_ts" in event:
                 # Said outside any thread, it means everything of theirs in the channel.
                 scope = ThreadRef(channel, event.get("thread_ts", ""))
-                order = Request(key, "stop", event["user"], scope)
+                order = Request(key, event["user"], scope)
                 await self._canceller.stop_said(order, addressed=addressed)
         elif addressed or await self._may_follow_up(text, place):
-            question = self._question(event, "answer" if addressed else "follow_up", shared=shared)
+            question = self._question(event, addressed=addressed, shared=shared)
             is_edit = addressed and "edited" in event
             if await admit_message(self._services, question, parts, is_edit=is_edit):
-                order = Request(f"replaced:{key}", "withdraw", event["user"], place)
+                order = Request(f"replaced:{key}", event["user"], place)
                 await self._canceller.halt(order, WITHDRAWN, lambda work: work.turn == key)
             self._admitted.append((key, parts))
 
@@ -144,23 +150,27 @@ class Intake:
         channel, text = event["channel"], new.get("text", "")
         message = new | {"type": "message", "channel": channel}
         addressed = self._is_addressed(event, text)
-        edited = self._question(message, "answer" if addressed else "follow_up", shared=shared)
+        edited = self._question(message, addressed=addressed, shared=shared)
         await note_edit(self._services, edited, event["event_ts"])
         if addressed and not self._is_addressed(event, old.get("text", "")):
             await self._said({"edited": {}} | message, shared=shared)
 
-    def _question(self, event: Json, kind: str, *, shared: bool) -> Request:
+    def _question(self, event: Json, *, addressed: bool, shared: bool) -> Question:
         channel, ts = event["channel"], event["ts"]
         key, place = question_key(channel, ts), ThreadRef(channel, event.get("thread_ts") or ts)
-        details = {
-            "ts": ts,
-            "shared": shared,
-            "files": [self._file(file) for file in files(event)],
-            "unfurled": unfurled(event),
-            "viewing": _viewing(event),
-        }
-        words = self._services.redact(content(event))
-        return Request(key, kind, event.get("user", ""), place, words, turn=key, details=details)
+        return Question(
+            key,
+            event.get("user", ""),
+            place,
+            turn=key,
+            text=self._services.redact(content(event)),
+            ts=ts,
+            is_addressed=addressed,
+            shared=shared,
+            files=tuple(self._file(file) for file in files(event)),
+            unfurled=tuple(unfurled(event)),
+            viewing=_viewing(event),
+        )
 
     def _file(self, file: Json) -> Json:
         kept = {key: file[key] for key in _OF_A_FILE if key in file}
@@ -179,12 +189,10 @@ class Intake:
         if self._is_addressed(event, was.get("text", "")):
             # The question itself may still be on its way, as a retry.
             for each in keys:
-                await self._services.store.journal.tombstone(Request(each, "answer", user, place))
+                await self._services.store.journal.tombstone(Request(each, user, place))
         await self._services.store.seen.remove_message(f"{place.channel}:{ts}")
         for each in keys:
-            await self._canceller.withdraw(
-                Request(f"deleted:{each}", "withdraw", user, place), each
-            )
+            await self._canceller.withdraw(Request(f"deleted:{each}", user, place), each)
 
     def _is_addressed(self, event: Json, text: str) -> bool:
         is_direct = event["type"] == "app_mention" or event.get("channel_type") == "im"

@@ -1,7 +1,9 @@
 """A question that leaves no message, as from a command, is posted so that it has a thread."""
 
+from dataclasses import replace
+
 from grokdesk.agent.admission import admit
-from grokdesk.records import Json, Request, ThreadRef
+from grokdesk.records import Question, ThreadRef
 from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.chat import SlackChat
@@ -10,22 +12,12 @@ from grokdesk.slack.poster import Slot
 
 
 async def restate(
-    services: Services,
-    chat: SlackChat,
-    request: Request,
-    place: ThreadRef,
-    *,
-    heading: str,
-    words: str,
-    details: Json,
+    services: Services, chat: SlackChat, key: str, question: Question, *, heading: str, words: str
 ) -> ThreadRef:
-    """Show the person's `words` under a heading, ask the request's text there, give the thread."""
+    """Post the person's `words` under a heading, ask the question there, and return its thread."""
     shown = [*blocks.sections(heading), *blocks.literal(words, "quote")]
-    content = blocks.Content(words, blocks.messages(shown)[0])
-    ts = await chat.poster.post(Slot(request.key, place), content)
-    key, thread = question_key(place.channel, ts), ThreadRef(place.channel, place.thread or ts)
-    question = Request(
-        key, "answer", request.user, thread, request.text, turn=key, details=details | {"ts": ts}
-    )
-    await admit(services, question)
+    content, place = blocks.Content(words, blocks.messages(shown)[0]), question.place
+    ts = await chat.poster.post(Slot(key, place), content)
+    turn, thread = question_key(place.channel, ts), ThreadRef(place.channel, place.thread or ts)
+    await admit(services, replace(question, key=turn, turn=turn, place=thread, ts=ts))
     return thread

@@ -6,16 +6,17 @@ from dataclasses import replace
 from grokdesk.agent.store.copies import erase_copies
 from grokdesk.agent.store.seen import rewind_forgettings, second_key
 from grokdesk.agent.store.turns import Ending, end_turn
-from grokdesk.db.database import Repository, decode, encode, transaction
-from grokdesk.records import Request, ThreadRef
-from grokdesk.runtime.journal import add_request
+from grokdesk.db.database import Repository, decode, transaction
+from grokdesk.records import MessageEdited, Question, Request, ThreadRef, TooBusy
+from grokdesk.runtime.journal import add_request, encode_request
+from grokdesk.runtime.queue import R
 
 _OPEN = "select count(*) from requests where body is not null and key = turn"
 
 
 class Backlog(Repository):
     @transaction
-    def add(self, question: Request, *, most: int, max_per_user: int) -> Request | None:
+    def add(self, question: Question, *, most: int, max_per_user: int) -> Request | None:
         """Journal a question, or a refusal under its key. None means a second copy."""
         if self._is_known(question.key):
             return None
@@ -24,7 +25,7 @@ class Backlog(Repository):
     @transaction
     def add_message(
         self,
-        question: Request,
+        question: Question,
         parts: frozenset[str],
         *,
         is_edit: bool,
@@ -35,7 +36,7 @@ class Backlog(Repository):
         db, key = self.db, question.key
         rows = db.rows("select turn, ending, forgotten from requests where key = ?", key)
         if not rows:
-            rewind_forgettings(db, float(question.details["ts"]))
+            rewind_forgettings(db, float(question.ts))
             self._note_parts(question, parts)
             return self._add(question, most, max_per_user)
         first, again = rows[0], replace(question, key=second_key(key), turn=second_key(key))
@@ -48,21 +49,26 @@ class Backlog(Repository):
         # A turn that has called an action stays, so that the model knows not to repeat it.
         if not db.value("select 1 from calls where turn = ?", key):
             end_turn(db, key, Ending(None, erase=True), by=again.key)
-            again = replace(again, details=again.details | {"replaces": key})
+            again = replace(again, replaces=key)
         add_request(db, again)
         return again
 
     @transaction
-    def add_edit(self, edited: Request, when: str) -> list[Request]:
+    def add_edit(self, edited: Question, when: str) -> list[MessageEdited]:
         """Reword the question if it still waits, and journal a correction for each transcript."""
         db, keys = self.db, (edited.key, second_key(edited.key))
-        message = f"{edited.place.channel}:{edited.details['ts']}"
+        message = f"{edited.place.channel}:{edited.ts}"
         waiting = "key in (?, ?) and key = turn and body is not null and forgotten = 0"
         for body in db.column(f"select body from requests where {waiting}", *keys):
-            old = decode(Request, body)
-            kind = old.kind if old.kind == "answer" else edited.kind
-            new = replace(old, kind=kind, text=edited.text, details=old.details | edited.details)
-            db.execute("update requests set body = ? where key = ?", encode(new), old.key)
+            old = decode(Question, body)
+            new = replace(
+                edited,
+                key=old.key,
+                turn=old.turn,
+                replaces=old.replaces,
+                is_addressed=old.is_addressed or edited.is_addressed,
+            )
+            db.execute("update requests set body = ? where key = ?", encode_request(new), old.key)
         erase_copies(db, message)
         # A turn at work in the message's own thread may be reading it just now.
         places = db.column(
@@ -74,29 +80,30 @@ class Backlog(Repository):
             *keys,
             str(edited.place),
         )
-        details = {"thread": str(edited.place), "edited": edited.details["ts"]}
         corrections = [
-            Request(
+            MessageEdited(
                 f"edit:{when}:{place}",
-                "edit",
                 "",
                 ThreadRef.parse(place),
-                turn="edit",
-                details=details,
+                "edit",
+                source=edited.place,
+                ts=edited.ts,
             )
             for place in places
         ]
         return [each for each in corrections if add_request(db, each)]
 
     @transaction
-    def latest(self, request: Request) -> tuple[Request, list[Request]]:
+    def latest(self, request: R) -> tuple[R, list[MessageEdited]]:
         """A request as edited since it was queued, and the corrections that wait in its thread."""
         body = self.db.value("select body from requests where key = ?", request.key)
         edits = self.db.column(
             "select body from requests where turn = 'edit' and place = ? and body is not null",
             str(request.place),
         )
-        return decode(Request, body) if body else request, [decode(Request, e) for e in edits]
+        return decode(type(request), body) if body else request, [
+            decode(MessageEdited, e) for e in edits
+        ]
 
     @transaction
     def has_room_for(self, request: Request, *, most: int, max_per_user: int) -> bool:
@@ -112,16 +119,22 @@ class Backlog(Repository):
         theirs = ahead.count(request.user)
         return self._has_room(request.user, most - len(ahead), max_per_user - theirs)
 
-    def _add(self, question: Request, most: int, max_per_user: int) -> Request | None:
+    def _add(self, question: Question, most: int, max_per_user: int) -> Request | None:
+        request: Request = question
         if not self._has_room(question.user, most, max_per_user):
-            kind, details = f"busy_{question.kind}", {"ts": question.details.get("ts")}
-            question = replace(question, kind=kind, text="", turn="", details=details)
-        return question if add_request(self.db, question) else None
+            request = TooBusy(
+                question.key,
+                question.user,
+                question.place,
+                ts=question.ts,
+                is_addressed=question.is_addressed,
+            )
+        return request if add_request(self.db, request) else None
 
     def _is_known(self, key: str) -> bool:
         return bool(self.db.value("select 1 from requests where key = ?", key))
 
-    def _note_parts(self, question: Request, parts: frozenset[str]) -> bool:
+    def _note_parts(self, question: Question, parts: frozenset[str]) -> bool:
         """Keep a key for each part, which outlasts the request's body. True if any is new."""
         row = {"user_id": question.user, "place": str(question.place), "turn": ""}
         added = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grokdesk.agent.store.copies import erase_copies
 from grokdesk.agent.store.threads import drop_chain
 from grokdesk.db.database import Database, Repository, decode, encode, transaction
-from grokdesk.records import Item, Request, ThreadRef
+from grokdesk.records import Item, Question, Request, ThreadRef, TooBusy
 
 _AGAIN = ":again"
 _CLOCK_SKEW_MICROSECONDS = 600 * 10**6
@@ -116,14 +116,14 @@ class SeenMessages(Repository):
         return bool(self.db.value(answer, str(place)))
 
     @transaction
-    def not_a_question(self, request: Request) -> None:
+    def not_a_question(self, request: Question | TooBusy) -> None:
         """Leave a message to be read with the rest of its thread."""
         self.db.execute("update requests set turn = '' where key = ?", request.key)
         # If it came late, a newer question has passed it over.
         self.db.execute(
             "update threads set read_until = '' where place = ? and read_until > ?",
             str(request.place),
-            request.details.get("ts") or "",
+            request.ts,
         )
 
     @transaction

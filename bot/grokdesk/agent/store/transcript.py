@@ -11,7 +11,7 @@ from grokdesk.agent.store.fetches import Fetch, fetches_in
 from grokdesk.agent.store.seen import record_seen
 from grokdesk.agent.store.threads import drop_blobs, drop_chain, touch_thread
 from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
-from grokdesk.records import Call, CallState, Item, Outcome, Request, ThreadRef, Usage
+from grokdesk.records import Call, CallState, Item, Outcome, Request, ThreadRef, TurnRequest, Usage
 from grokdesk.runtime.journal import is_forgotten
 
 _AWAITING = json.dumps({"status": "awaiting approval; its outcome will follow. Do not call again."})
@@ -145,7 +145,7 @@ class Transcript(Repository):
 
     @retry_on_outage
     @transaction
-    def save(self, request: Request, sent: PendingInput, answer: Item, usage: Usage) -> None:
+    def save(self, request: TurnRequest, sent: PendingInput, answer: Item, usage: Usage) -> None:
         """Keep the model's answer, its calls and the chain together, or none of them."""
         if self.db.value("select ending from requests where key = ?", request.key):
             return
@@ -165,7 +165,7 @@ class Transcript(Repository):
                 arguments=made.arguments,
                 model_id=made.id,
                 ticks=usage.ticks or 0,
-                setting=request.setting,
+                origin=request.origin,
                 response=key,
             )
             add_call(self.db, call)
@@ -231,7 +231,7 @@ class Transcript(Repository):
             self._tell(call, Item("note", text + call.result, attachments=call.attachments))
 
     def _tell(self, call: Call, item: Item) -> None:
-        origin = Request(call.request, "", call.user, call.place, turn=call.turn)
+        origin = Request(call.request, call.user, call.place, turn=call.turn)
         item = replace(item, private=call.private, sources=call.sources)
         self._append(f"{call.id}:{item.role}", origin, item)
         told = int(call.state is CallState.FINISHED)

@@ -2,7 +2,7 @@
 
 from grokdesk.features.admin.commands import APPROVAL_WORDS, describe
 from grokdesk.features.admin.switches import Switch, set_switch, switches
-from grokdesk.records import Button, Json, Request
+from grokdesk.records import Button, Click, Json
 from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.home.panel import Viewer, header
@@ -24,14 +24,14 @@ async def abilities(services: Services, viewer: Viewer) -> list[Json]:
     return page
 
 
-async def flip(services: Services, click: Request) -> str:
+async def flip(services: Services, click: Click) -> str:
     # The value says which way, so that a second click or an old tab cannot flip it back.
-    state, _, name = click.text.partition(" ")
+    state, _, name = click.value.partition(" ")
     return await set_switch(services, click.user, name, "enabled", state == "on")
 
 
-async def choose_approval(services: Services, choice: Request) -> str:
-    mode, _, name = choice.text.partition(" ")
+async def choose_approval(services: Services, choice: Click) -> str:
+    mode, _, name = choice.value.partition(" ")
     return await set_switch(services, choice.user, name, "approval", mode)
 
 

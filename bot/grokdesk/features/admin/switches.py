@@ -31,7 +31,7 @@ def switches(services: Services) -> list[Switch]:
             approval=approval_mode(manifest, action),
         )
         for name, action in sorted(services.actions.items())
-        if not (action.tool or action.watch_only)
+        if not (action.tool or action.origin_only)
     ]
     tools = [
         Switch(

@@ -1,7 +1,7 @@
 """`/metrics`, on a listener of its own. Whatever is a level is read only when it is scraped."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 
@@ -25,13 +25,11 @@ class Levels:
         metrics: Metrics,
         services: Services,
         health: Health,
-        long_running: Collection[str],
         quotas_left: Callable[[], Awaitable[dict[str, int]]],
     ) -> None:
         self._registry = metrics.registry
         self._services = services
         self._health = health
-        self._long_running = long_running
         self._quotas_left = quotas_left
         gauge = partial(Gauge, namespace="grokdesk", registry=metrics.registry)
         self._up = gauge("up", "1 if the part passes its health check", ["part"])
@@ -60,7 +58,7 @@ class Levels:
         for method, calls in (await self._quotas_left()).items():
             self._quota.labels(method).set(calls)
         services, day = self._services, days.today()
-        waits = await services.store.vitals.waits(services.queue.now(), self._long_running)
+        waits = await services.store.vitals.waits(services.queue.now())
         self._depth.set(len(waits))
         self._age.set(max(waits, default=0))
         for meter in workspace_meters(services.manifest.limits, day):

@@ -1,10 +1,9 @@
 """What monitoring asks of the database."""
 
 import secrets
-from collections.abc import Collection
 
-from grokdesk.db.database import Repository, decode, transaction
-from grokdesk.records import Request
+from grokdesk.db.database import Repository, transaction
+from grokdesk.runtime.journal import decode_request
 
 # More than a request takes: a small write still fits in the log of a disk that is full.
 PROBE_CHARACTERS = 64 * 1024
@@ -20,12 +19,12 @@ class Vitals(Repository):
         )
 
     @transaction
-    def waits(self, now: float, except_kinds: Collection[str]) -> list[float]:
+    def waits(self, now: float) -> list[float]:
         """For how many seconds each unfinished request has been due."""
         rows = self.db.rows("select body, created_at from requests where body is not null")
-        pending = ((decode(Request, row["body"]), row["created_at"]) for row in rows)
+        pending = ((decode_request(row["body"]), row["created_at"]) for row in rows)
         return [
             max(0, now - max(request.due_at, created_at))
             for request, created_at in pending
-            if request.due_at <= now and request.kind not in except_kinds
+            if request.due_at <= now and not request.is_long_running
         ]

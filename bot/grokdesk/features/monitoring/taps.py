@@ -7,8 +7,8 @@ from opentelemetry.trace import Tracer
 
 from grokdesk.features.monitoring.metrics import Metrics
 from grokdesk.features.monitoring.turns import Watch, current, mark_failed
-from grokdesk.ports import Chat, Model, Progress, Reply
-from grokdesk.records import Completion, Person, Prompt, Request, Step, Usage
+from grokdesk.ports import Model, Origin, Progress, Reply
+from grokdesk.records import Completion, Person, Prompt, Step, TurnRequest, Usage
 
 
 class WatchedModel:
@@ -43,18 +43,18 @@ class WatchedModel:
         await self._model.forget(response_id)
 
 
-def watched_chat(chat: Chat) -> Chat:
-    return cast(Chat, _WatchedChat(chat))
+def watched_chat(chat: Origin) -> Origin:
+    return cast(Origin, _WatchedChat(chat))
 
 
 class _WatchedChat:
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, chat: Origin) -> None:
         self._chat = chat
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._chat, name)
 
-    async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
+    async def reply(self, request: TurnRequest, asker: Person, gone: Callable[[], None]) -> Reply:
         if (watch := current.get()) is None:
             return await self._chat.reply(request, asker, gone)
         watch.begin_turn(request)

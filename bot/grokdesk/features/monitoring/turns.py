@@ -4,6 +4,7 @@ import time
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import structlog
 from opentelemetry.trace import Span, StatusCode, Tracer, set_span_in_context
@@ -100,10 +101,12 @@ class Watcher:
         self._metrics = metrics
         self._tracer = tracer
 
-    def around(self, handlers: dict[str, Handler]) -> dict[str, Handler]:
+    def around(
+        self, handlers: dict[type[Request], Handler[Any]]
+    ) -> dict[type[Request], Handler[Any]]:
         return {kind: partial(self._handle, handler) for kind, handler in handlers.items()}
 
-    async def _handle(self, handler: Handler, request: Request) -> None:
+    async def _handle(self, handler: Handler[Request], request: Request) -> None:
         watch = Watch(self._metrics, self._tracer, self._services.actions)
         outcome, token = "interrupted", current.set(watch)
         try:

@@ -34,7 +34,7 @@ async def nothing_to_report() -> str:
     return "Nothing will be posted. End your turn now."
 
 
-nothing_to_report.watch_only = True
+nothing_to_report.origin_only = True
 
 
 class CreateSchedule(PythonAction):

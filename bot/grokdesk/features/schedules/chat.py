@@ -6,7 +6,7 @@ from dataclasses import replace
 from grokdesk.agent.turn import EndTurn
 from grokdesk.errors import ActionError
 from grokdesk.features.schedules.reply import RunReply
-from grokdesk.features.schedules.runs import Runs, schedule_of, title
+from grokdesk.features.schedules.runs import MAX_LATE_SECONDS, Runs, schedule_of, title
 from grokdesk.features.schedules.store import Schedule
 from grokdesk.features.schedules.times import in_words
 from grokdesk.ports import Reply
@@ -27,7 +27,11 @@ CARD = "Your schedule “{}” needs an approval to go on."
 
 
 class RunChat(SlackChat):
-    def __init__(self, services: Services, chat: SlackChat, runs: Runs) -> None:
+    def __init__(
+        self, services: Services, chat: SlackChat, runs: Runs, *extra_actions: str
+    ) -> None:
+        self.is_unattended, self.max_delay_seconds = True, MAX_LATE_SECONDS
+        self.extra_actions = frozenset(extra_actions)
         super().__init__(chat.api, chat.me, chat.directory, services.store, services.manifest_file)
         self._services = services
         self._runs = runs
@@ -60,15 +64,16 @@ class RunChat(SlackChat):
             await self.notify(f"{call.id}:why", call.user, Notice(CARD.format(title(schedule))))
         await super().post_card(replace(call, place=ThreadRef(await self.directory.dm(call.user))))
 
+    async def card_expired(self, call_id: str) -> None:
+        await self._runs.card_expired(call_id)
+
     async def _schedule(self, place: ThreadRef) -> Schedule | None:
         return await self._services.store.schedules.get(schedule_of(place))
 
     async def _last_post(self, schedule: Schedule) -> list[Item]:
         if not schedule.last_turn:
             return []
-        turn = Request(
-            schedule.last_turn, "", schedule.owner, ThreadRef(""), turn=schedule.last_turn
-        )
+        turn = Request(schedule.last_turn, schedule.owner, ThreadRef(""), turn=schedule.last_turn)
         # The last of them is the copy under the post, which has the run's private mark.
         return [
             Item("user", LAST_POST + without_headings(post.text), private=post.private)

@@ -9,7 +9,7 @@ from grokdesk.features.schedules.runs import Runs, run_request, schedule_of, tit
 from grokdesk.features.schedules.store import Schedule
 from grokdesk.features.schedules.times import next_run
 from grokdesk.policy import Manage, PolicyContext
-from grokdesk.records import Channel, Notice, Request
+from grokdesk.records import Channel, Click, Notice, Request
 from grokdesk.services import Services
 
 
@@ -26,10 +26,10 @@ class Controls:
             "schedule_delete": self._delete,
         }
 
-    async def use(self, click: Request) -> str:
+    async def use(self, click: Click) -> str:
         """Carry out a click or, if that cannot be done, say why."""
         services = self._services
-        if (schedule := await self._schedules.get(click.text)) is None:
+        if (schedule := await self._schedules.get(click.value)) is None:
             return "That schedule no longer exists."
         context = PolicyContext(
             await services.directory.person(click.user, fresh=True), Channel("")
@@ -37,12 +37,12 @@ class Controls:
         if refusal := services.decide(context, Manage(schedule.owner)).refusal:
             return refusal
         try:
-            await self.kinds[click.kind](click, schedule)
+            await self.kinds[click.action](click, schedule)
         except ActionError as error:
             return str(error)
         return ""
 
-    async def _run(self, click: Request, schedule: Schedule) -> None:
+    async def _run(self, click: Click, schedule: Schedule) -> None:
         channel = await self._runs.channel_for(schedule)
         if await self._services.store.turns.any_open(lambda w: schedule_of(w.place) == schedule.id):
             raise ActionError("A run of it is under way, or waits for an approval.")
@@ -50,12 +50,12 @@ class Controls:
         if await self._schedules.run_now(click, run):
             self._services.queue.wake(run)
 
-    async def _pause(self, click: Request, schedule: Schedule) -> None:
+    async def _pause(self, click: Click, schedule: Schedule) -> None:
         by = "its owner" if click.user == schedule.owner else "an admin"
         await self._schedules.pause(click.key, click.user, schedule.id, f"Stopped by {by}.")
         await self._tell_owner(click, schedule, "paused")
 
-    async def _resume(self, click: Request, schedule: Schedule) -> None:
+    async def _resume(self, click: Click, schedule: Schedule) -> None:
         await self._runs.channel_for(schedule)
         now = self._services.queue.now()
         # A one-off whose time has passed is still owed.
@@ -64,15 +64,15 @@ class Controls:
             self._services.queue.wake(alarm)
             await self._tell_owner(click, schedule, "resumed")
 
-    async def _delete(self, click: Request, schedule: Schedule) -> None:
+    async def _delete(self, click: Click, schedule: Schedule) -> None:
         await self._schedules.delete(click)
-        order = Request(f"halt:{click.key}", "stop", click.user, click.place)
+        order = Request(f"halt:{click.key}", click.user, click.place)
         await self._canceller.halt(
             order, STOPPED, lambda work: schedule_of(work.place) == schedule.id
         )
         await self._tell_owner(click, schedule, "deleted")
 
-    async def _tell_owner(self, click: Request, schedule: Schedule, done: str) -> None:
+    async def _tell_owner(self, click: Click, schedule: Schedule, done: str) -> None:
         if click.user != schedule.owner:
             admin = await self._services.directory.person(click.user)
             notice = Notice(f"{admin.name} {done} your schedule “{title(schedule)}”.")

@@ -4,7 +4,7 @@ from grokdesk.features.schedules.controls import Controls
 from grokdesk.features.schedules.runs import title
 from grokdesk.features.schedules.store import Schedule
 from grokdesk.features.schedules.times import in_words
-from grokdesk.records import Button, Json, Request
+from grokdesk.records import Button, Click, Json, Request
 from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
@@ -35,12 +35,12 @@ class Listing:
     async def panel(self, services: Services, viewer: Viewer) -> list[Json]:
         return [header("Schedules"), *await self._page(viewer.person.id, viewer.is_admin, 1)]
 
-    async def click(self, click: Request) -> None:
+    async def click(self, click: Click) -> None:
         """Use a control, then show the list again where it was."""
         refusal = await self._controls.use(click)
         if not click.place.channel:
             return await self._home.show(click, refusal)
-        said = escape(refusal) or ("Started." if click.kind == "schedule_run" else "Done.")
+        said = escape(refusal) or ("Started." if click.action == "schedule_run" else "Done.")
         page = [*blocks.sections(said), *(await self._command(click, None)).blocks]
         return await self._chat.whisper_content(click, Content("Schedules", page))
 

@@ -1,18 +1,15 @@
 """A schedule's runs: when one begins, where it may post, and what follows a failure."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from grokdesk.agent.privacy import has_fetched_internal_data
-from grokdesk.agent.rounds import Rounds
-from grokdesk.agent.turn import Turn
 from grokdesk.agent.workspace import destination
-from grokdesk.errors import OUR_FAULT, ActionError, ChatRefused, ModelBusy, Refused
-from grokdesk.features.schedules.store import Schedule
+from grokdesk.errors import OUR_FAULT, ActionError, ChatRefused, Refused
+from grokdesk.features.schedules.store import Schedule, ScheduleDue
 from grokdesk.features.schedules.times import in_words, is_overtaken, next_run
 from grokdesk.policy import Delegate, PolicyContext
-from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Request, ThreadRef
-from grokdesk.runtime.queue import OUTAGES, TOLERANCE_SECONDS, Handler, Postponed
+from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Question, Request, ThreadRef
+from grokdesk.runtime.queue import OUTAGES, TOLERANCE_SECONDS
 from grokdesk.services import Services
 from grokdesk.slack.directory import SlackDirectory
 
@@ -35,8 +32,9 @@ def run_request(schedule: Schedule, channel: str, occasion: str) -> Request:
     """A question in a conversation of its own, to which the channel's policy and budget apply."""
     name = f"{schedule.id}/{occasion}"
     key, place = f"run:{name}", ThreadRef(channel, f"{HIDDEN}{name}")
-    details = {"unattended": True, "watch": schedule.watch}
-    return Request(key, "unattended", schedule.owner, place, turn=key, details=details)
+    return Question(
+        key, schedule.owner, place, key, origin="watch" if schedule.watch else "schedule"
+    )
 
 
 def title(schedule: Schedule) -> str:
@@ -55,26 +53,14 @@ async def rewind_schedules(services: Services) -> None:
                 services.queue.wake(alarm)
 
 
-class PatientRounds(Rounds):
-    """Nobody is there to ask again, so a run waits out an outage of the model, in the queue."""
-
-    async def ask(self, turn: Turn) -> None:
-        try:
-            await super().ask(turn)
-        except ModelBusy as outage:
-            if await self._services.store.journal.age(turn.request) > MAX_LATE_SECONDS:
-                raise
-            raise Postponed(str(outage)) from outage
-
-
 class Runs:
     def __init__(self, services: Services, directory: SlackDirectory) -> None:
         self._services = services
         self._directory = directory
         self._schedules = services.store.schedules
 
-    async def fall_due(self, alarm: Request) -> None:
-        schedule = await self._schedules.get(alarm.text)
+    async def fall_due(self, alarm: ScheduleDue) -> None:
+        schedule = await self._schedules.get(alarm.schedule)
         if schedule is None or schedule.next_at != alarm.due_at:
             return
         try:
@@ -86,7 +72,7 @@ class Runs:
             await self.pause(alarm.key, schedule, OUR_FAULT)
             raise
 
-    async def _begin(self, alarm: Request, schedule: Schedule) -> None:
+    async def _begin(self, alarm: ScheduleDue, schedule: Schedule) -> None:
         # Counted from now, so that all the runs missed during downtime become this one.
         now = max(alarm.due_at, self._services.queue.now())
         following = next_run(schedule, now)
@@ -104,7 +90,9 @@ class Runs:
             await self.tell(f"{alarm.key}:missed", schedule, Notice(text))
         return await self._trade(alarm, run, following)
 
-    async def _trade(self, alarm: Request, run: Request | None, following: float | None) -> None:
+    async def _trade(
+        self, alarm: ScheduleDue, run: Request | None, following: float | None
+    ) -> None:
         for request in await self._schedules.begin(alarm, run, following):
             self._services.queue.wake(request)
 
@@ -114,17 +102,18 @@ class Runs:
             lambda work: isinstance(work, Request) and schedule_of(work.place) == schedule.id
         )
 
-    async def after_expiry(self, expire: Handler, expiry: Request) -> None:
+    async def card_expired(self, call_id: str) -> None:
         """A one-off has no next run to notice that its card was left undecided."""
-        await expire(expiry)
-        schedule = await self._schedules.get(schedule_of(expiry.place))
-        call = await self._services.store.calls.get(expiry.text)
-        if schedule and not schedule.cron and call and call.outcome is Outcome.EXPIRED:
-            run = replace(expiry, turn=call.turn)
-            # If another of its cards was decided, the run goes on without this one.
-            calls = (await self._services.store.turns.state(run)).calls
-            if not any(other.decided_by for other in calls):
-                await self.fail(run, schedule, Notice(UNDECIDED))
+        call = await self._services.store.calls.get(call_id)
+        if call is None or call.outcome is not Outcome.EXPIRED:
+            return
+        schedule = await self._schedules.get(schedule_of(call.place))
+        # If another of its cards was decided, the run goes on without this one.
+        calls = await self._services.store.calls.of_turn(call.turn)
+        if schedule and not schedule.cron and not any(other.decided_by for other in calls):
+            await self.fail(
+                Request(call.request, call.user, call.place, call.turn), schedule, Notice(UNDECIDED)
+            )
 
     async def channel_for(self, schedule: Schedule, run: ThreadRef | None = None) -> str:
         """Where it posts. Raises an ActionError if, as things now stand, it or this run may not."""

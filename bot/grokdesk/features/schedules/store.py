@@ -7,8 +7,15 @@ from typing import Any
 
 from grokdesk.db.database import Database, Repository, decode, encode, transaction
 from grokdesk.privacy.audit import Entry, add_entry
-from grokdesk.records import Request, ThreadRef
+from grokdesk.records import Click, Request, ThreadRef
 from grokdesk.runtime.journal import add_request
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScheduleDue(Request, kind="schedule_due"):
+    """The timer of a schedule's next run."""
+
+    schedule: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +48,7 @@ class Schedule:
         if self.next_at is None:
             return None
         key, place = f"schedule:{self.id}:{self.occasion}", ThreadRef("", self.id)
-        return Request(key, "schedule_due", self.owner, place, self.id, due_at=self.next_at)
+        return ScheduleDue(key, self.owner, place, schedule=self.id, due_at=self.next_at)
 
 
 class TooMany(Exception):
@@ -94,9 +101,11 @@ class Schedules(Repository):
         self._save(schedule)
 
     @transaction
-    def begin(self, alarm: Request, run: Request | None, next_at: float | None) -> list[Request]:
+    def begin(
+        self, alarm: ScheduleDue, run: Request | None, next_at: float | None
+    ) -> list[Request]:
         """Trade an alarm for its run, if any, and the next alarm, once. Returns those, to wake."""
-        schedule = self._get(alarm.text)
+        schedule = self._get(alarm.schedule)
         if schedule is None or schedule.next_at != alarm.due_at:
             return []
         runs = [run] if run and add_request(self.db, run) else []
@@ -115,8 +124,8 @@ class Schedules(Repository):
         return self._save(schedule, next_at=next_at, last_at=last_at, rewinds=rewinds).alarm
 
     @transaction
-    def run_now(self, order: Request, run: Request) -> bool:
-        schedule = self._get(order.text)
+    def run_now(self, order: Click, run: Request) -> bool:
+        schedule = self._get(order.value)
         if schedule is None or not self._audit(order.key, order.user, "run", schedule):
             return False
         return add_request(self.db, run)
@@ -138,9 +147,9 @@ class Schedules(Repository):
             self._save(schedule, next_at=None, paused=why)
 
     @transaction
-    def resume(self, order: Request, next_at: float | None) -> Request | None:
+    def resume(self, order: Click, next_at: float | None) -> Request | None:
         """Returns the alarm that is to be woken."""
-        schedule = self._get(order.text)
+        schedule = self._get(order.value)
         if schedule and schedule.paused and self._audit(order.key, order.user, "resume", schedule):
             # A fast clock may have used this time up, before or after the pause.
             fresh = replace(schedule, rewinds=schedule.rewinds + 1)
@@ -148,8 +157,8 @@ class Schedules(Repository):
         return None
 
     @transaction
-    def delete(self, order: Request) -> None:
-        for schedule in delete_schedules(self.db, "id = ?", order.text):
+    def delete(self, order: Click) -> None:
+        for schedule in delete_schedules(self.db, "id = ?", order.value):
             self._audit(order.key, order.user, "delete", schedule)
 
     @transaction

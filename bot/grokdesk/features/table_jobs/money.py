@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from grokdesk.budget import meters as days
 from grokdesk.budget.meters import job_meters, shared_meters
-from grokdesk.budget.spend import NoRoomYet, OverLimit
+from grokdesk.budget.spend import MAX_REQUEST_TICKS, NoRoomYet, OverLimit
 from grokdesk.budget.warnings import warning
 from grokdesk.features.table_jobs.engine import Engine
 from grokdesk.features.table_jobs.plan import Plan
@@ -47,7 +47,7 @@ async def next_slice(
         raise OverLimit(tightest)
     if (free := min(reading.free for reading in readings)) < each:
         raise NoRoomYet
-    row_limit = max(each, to_ticks(manifest.limits.usd_per_turn))
+    row_limit = max(each, min(to_ticks(manifest.limits.usd_per_turn), MAX_REQUEST_TICKS))
     if live:
         fitting = min(LIVE_AT_ONCE, 1 + (free - each) // row_limit)
     else:
@@ -59,7 +59,7 @@ async def next_slice(
     held = Reservation(
         id=f"grokdesk-{uuid.uuid4().hex}",
         day=str(day),
-        request=Request(job.id, "job", job.user, job.place, turn=f"job:{job.id}"),
+        request=Request(job.id, job.user, job.place, turn=f"job:{job.id}"),
         model=plan.prompt.model,
         ticks=size * each,
         meters=meters,

@@ -214,7 +214,7 @@ class Submitter:
 
     def _held(self, file: Submission) -> Reservation:
         meters = job_meters(self.manifest.limits, file.id, date.fromisoformat(file.day))
-        request = Request(file.id, "job", file.user, OPERATOR.place, turn=f"job:{file.id}")
+        request = Request(file.id, file.user, OPERATOR.place, turn=f"job:{file.id}")
         return Reservation(file.id, file.day, request, file.model, file.ticks, meters)
 
 

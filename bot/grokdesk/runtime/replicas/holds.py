@@ -1,8 +1,8 @@
 """The changes to jobs that must be in step with the store, and so are made in its transactions."""
 
-from grokdesk.db.database import Repository, decode, transaction
+from grokdesk.db.database import Repository, transaction
 from grokdesk.records import Request
-from grokdesk.runtime.journal import finish_request
+from grokdesk.runtime.journal import decode_request, finish_request
 from grokdesk.runtime.replicas.fence import Hold
 from grokdesk.runtime.replicas.schema import LATER
 
@@ -21,7 +21,7 @@ class Holds(Repository):
     def request_of(self, hold: Hold) -> Request | None:
         """None if it has been barred or dropped since it was journaled."""
         body = self.db.value("select body from requests where key = ?", hold.key)
-        return decode(Request, body) if body else None
+        return decode_request(body) if body else None
 
     @transaction
     def finish(self, hold: Hold) -> None:

@@ -159,7 +159,7 @@ class SharedQueue(BaseQueue):
             return await self._finish(hold)
         if not self._can_handle(request):
             return await self._set_aside(hold)
-        if request.kind in self.long_running:
+        if request.is_long_running:
             self._long_running_tasks.add(self._running[hold])
         request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
         await self._see_through(request, lambda _: self._finish(hold), GIVE_UP_SECONDS)

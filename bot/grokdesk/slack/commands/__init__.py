@@ -8,7 +8,7 @@ from difflib import get_close_matches
 import structlog
 
 from grokdesk.errors import OUR_FAULT, ChatUnavailable, StoreUnavailable
-from grokdesk.records import Notice, Request
+from grokdesk.records import Command, Notice
 from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
@@ -62,7 +62,7 @@ class Commands:
             Subcommand("help", "Show this", "(?:-{0,2}help|\\?)?", self._help),
         ]
 
-    async def handle(self, request: Request) -> None:
+    async def handle(self, request: Command) -> None:
         try:
             await self._dispatch(request)
         except (ChatUnavailable, StoreUnavailable):
@@ -71,14 +71,14 @@ class Commands:
             log.exception("command failed")
             await self._chat.whisper(request, Notice(OUR_FAULT))
 
-    async def _dispatch(self, request: Request) -> None:
+    async def _dispatch(self, request: Command) -> None:
         if (reply := await self._reply_to(request)) is None:
             return await ask_privately(self._services, self._chat, request)
         if isinstance(reply, str):
             reply = Content(f"/grok {request.text}", blocks.sections(reply))
         return await self._chat.whisper_content(request, reply)
 
-    async def _reply_to(self, request: Request) -> str | Content | None:
+    async def _reply_to(self, request: Command) -> str | Content | None:
         """None means that the text is a question."""
         text = request.text
         if text.endswith("?") and len(text.split()) > MAX_SLIP_WORDS:
@@ -91,7 +91,7 @@ class Commands:
             return "\n".join(["Did you mean this command?", *usages, hint])
         return None
 
-    async def _help(self, request: Request) -> str:
+    async def _help(self, request: Command) -> str:
         return "\n".join(
             [
                 f"Mention <@{self._chat.me.user}> in a channel, or send me a direct message. "

@@ -1,7 +1,6 @@
 """`/grok forget <thread link>|me`, and the button that confirms it."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from grokdesk.agent.canceller import TurnCanceller
@@ -9,7 +8,7 @@ from grokdesk.db.database import decode, encode
 from grokdesk.errors import ChatUnavailable
 from grokdesk.privacy.erasure import FORGOTTEN, Scope
 from grokdesk.privacy.forgetting import QUICK_SCRUB_BYTES, SLACK_KEEPS, forget
-from grokdesk.records import Button, Notice, Request
+from grokdesk.records import Button, Click, CloseCards, Notice, Request
 from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
@@ -36,12 +35,12 @@ def subcommands(services: Services) -> list[Subcommand]:
     ]
 
 
-async def confirm(services: Services, canceller: TurnCanceller, click: Request) -> None:
-    scope = decode(Scope, click.text)
+async def confirm(services: Services, canceller: TurnCanceller, click: Click) -> None:
+    scope = decode(Scope, click.value)
     is_admin = await services.is_admin(click.user)
     if scope.user != click.user and not is_admin:
         return await services.chat.whisper(click, Notice(NOT_YOURS))
-    order = replace(click, key=f"forget:{click.key}")
+    order = CloseCards(f"forget:{click.key}", click.user, click.place)
     await canceller.halt(order, FORGOTTEN, scope.covers)
     # A card is redrawn from its call, so this comes first. An outage must not delay the rest.
     with suppress(ChatUnavailable):

@@ -1,7 +1,7 @@
 """`/grok <question>`. Nobody sees a command being typed, so it is answered in direct messages."""
 
 from grokdesk.errors import ChatRefused
-from grokdesk.records import Notice, Request, ThreadRef
+from grokdesk.records import Command, Notice, Question, ThreadRef
 from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.busy import turned_away
@@ -15,15 +15,16 @@ NO_DIRECT_MESSAGE = (
 )
 
 
-async def ask_privately(services: Services, chat: SlackChat, command: Request) -> None:
+async def ask_privately(services: Services, chat: SlackChat, command: Command) -> None:
     if await turned_away(services, chat, command):
         return
     words = await chat.reader.plain(command.text, await services.directory.person(command.user))
     try:
         dm = ThreadRef(await chat.directory.dm(command.user))
-        details = {} if dm == command.place else {"asked_in": command.place.channel}
+        asked_in = "" if dm == command.place else command.place.channel
+        question = Question("", command.user, dm, text=command.text, asked_in=asked_in)
         thread = await restate(
-            services, chat, command, dm, heading="You asked:", words=words, details=details
+            services, chat, command.key, question, heading="You asked:", words=words
         )
     except ChatRefused as refusal:
         await chat.whisper(command, Notice(NO_DIRECT_MESSAGE.format(refusal.code)))

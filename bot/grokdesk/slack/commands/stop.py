@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from grokdesk.agent.canceller import STOPPED, TurnCanceller
-from grokdesk.records import Call, Request
+from grokdesk.records import Call, Question, Request
 from grokdesk.services import Services
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.commands import Subcommand
@@ -29,7 +29,7 @@ async def clear_status(services: Services, api: SlackApi, click: Request) -> Non
 async def _stop(canceller: TurnCanceller, others: Sequence[Stopper], request: Request) -> str:
     def asked_here(work: Request | Call) -> bool:
         """A `/grok` question typed here runs in the person's direct messages."""
-        origin = work.details.get("asked_in") if isinstance(work, Request) else None
+        origin = work.asked_in if isinstance(work, Question) else None
         return work.user == request.user and request.place.channel in (work.place.channel, origin)
 
     stopped = await canceller.halt(replace(request, key=f"stop:{request.key}"), STOPPED, asked_here)

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from grokdesk.records import Json, Request
+from grokdesk.records import Click, Json, Request
 from grokdesk.runtime.queue import Handler
 from grokdesk.services import Services
 from grokdesk.slack import blocks
@@ -32,10 +32,10 @@ class Home:
         view: Json = {"type": "home", "blocks": page[:MAX_BLOCKS]}
         await self._api.call("views.publish", user_id=request.user, view=view)
 
-    def control(self, use: Callable[[Services, Request], Awaitable[str]]) -> Handler:
+    def control(self, use: Callable[[Services, Click], Awaitable[str]]) -> Handler[Click]:
         """Handle a control, then show the tab again, with the reason if it was refused."""
 
-        async def handle(request: Request) -> None:
+        async def handle(request: Click) -> None:
             await self.show(request, await use(self._services, request))
 
         return handle

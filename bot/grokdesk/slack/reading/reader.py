@@ -7,7 +7,7 @@ from grokdesk.agent.access import refusal_to_read
 from grokdesk.config import ManifestFile
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.policy import PolicyContext
-from grokdesk.records import Channel, Item, Person, Request, ThreadRef
+from grokdesk.records import Channel, Item, Person, Question, ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.files import Files, Outlines
@@ -54,16 +54,16 @@ class Reader:
     async def plain(self, text: str, reader: Person) -> str:
         return await self.wording(reader).plain(text)
 
-    async def read(self, request: Request, asker: Person) -> list[Item]:
-        details, wording = request.details, self.wording(asker)
+    async def read(self, request: Question, asker: Person) -> list[Item]:
+        wording = self.wording(asker)
         files = self._files()
         question = Message(
             request.place,
-            details.get("ts", request.place.thread),
+            request.ts or request.place.thread,
             asker.id,
             request.text,
-            files=details.get("files", ()),
-            unfurled=details.get("unfurled", ()),
+            files=request.files,
+            unfurled=request.unfurled,
         )
         try:
             said, notes = await self._said_before(question)
@@ -73,7 +73,7 @@ class Reader:
         await self._inherit_marks(request.place, [question, *said])
         heading = wording.asks(await self._where(request))
         text = f"{heading}\n{without_headings(await wording.plain(request.text))}"
-        if viewing := details.get("viewing"):
+        if viewing := request.viewing:
             text += VIEWING.format(self._me.link(ThreadRef.parse(viewing)))
 
         # Newest first, since names and files are read only up to a limit.
@@ -94,7 +94,7 @@ class Reader:
         self, message: Message, heading: str, place: ThreadRef, asker: Person
     ) -> Item | None:
         """An edited message, for a transcript that holds it. None if it may no longer be read."""
-        link, request = Link(message.place, message.ts), Request("", "", asker.id, place)
+        link, request = Link(message.place, message.ts), Question("", asker.id, place)
         if message.place.channel != place.channel and await self._refusal(link, request, asker):
             return None
         await self._inherit_marks(place, [message])
@@ -105,16 +105,16 @@ class Reader:
         is_text_only = self._manifest_file.current.model.api == "chat_completions"
         return Files(self._api, self.outlines, pdf_as_text=is_text_only)
 
-    async def _where(self, request: Request) -> str:
+    async def _where(self, request: Question) -> str:
         where = f"in {described(await self._channel(request))}"
-        typed_in = request.details.get("asked_in")
+        typed_in = request.asked_in
         if typed_in and typed_in != request.place.channel:
             where += f", having typed it in {described(await self._directory.channel(typed_in))}"
         return where
 
-    async def _channel(self, request: Request) -> Channel:
+    async def _channel(self, request: Question) -> Channel:
         here = await self._directory.channel(request.place.channel)
-        return replace(here, is_shared=True) if request.details.get("shared") else here
+        return replace(here, is_shared=True) if request.shared else here
 
     async def _inherit_marks(self, place: ThreadRef, messages: list[Message]) -> None:
         """Mark a thread that takes in, or quotes, a message or a file with internal data."""
@@ -161,7 +161,7 @@ class Reader:
         return [m for m in messages if m.at > times[m.author, m.place]]
 
     async def _open(
-        self, link: Link, request: Request, asker: Person, wording: Wording, files: Files
+        self, link: Link, request: Question, asker: Person, wording: Wording, files: Files
     ) -> list[Item]:
         url = self._me.link(link.thread, link.ts)
         try:
@@ -185,7 +185,7 @@ class Reader:
             items.append(_note(TOO_LONG.format(f"The thread at {url}", left_out)))
         return items
 
-    async def _refusal(self, link: Link, request: Request, asker: Person) -> str:
+    async def _refusal(self, link: Link, request: Question, asker: Person) -> str:
         here = await self._channel(request)
         there = await self._directory.channel(link.thread.channel, fresh=True)
         manifest = self._manifest_file.current

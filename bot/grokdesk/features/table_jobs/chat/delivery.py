@@ -2,8 +2,10 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self
 
 import structlog
 
@@ -16,7 +18,7 @@ from grokdesk.features.table_jobs.plan import plan_of
 from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError
 from grokdesk.features.table_jobs.store.jobs import Job
 from grokdesk.policy import Manage
-from grokdesk.records import Call, Item, Notice, Request
+from grokdesk.records import Call, Click, Item, Notice, Request
 from grokdesk.runtime.tasks import in_background
 from grokdesk.services import Services
 
@@ -28,9 +30,26 @@ ENDED = Notice("This job has already ended.")
 log = structlog.get_logger()
 
 
-def job_request(call: Call) -> Request:
-    details = {"turn": call.turn}
-    return Request(f"job:{call.id}", "job", call.user, call.place, call.id, details=details)
+@dataclass(frozen=True, kw_only=True)
+class RunJob(Request, kind="job"):
+    is_awaited = is_long_running = True
+
+    job: str
+    asked_in_turn: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobEnded(Request, kind="job_note"):
+    """Tell the model what the thread was told."""
+
+    text: str
+
+    def without_content(self) -> Self:
+        return replace(self, text="")
+
+
+def job_request(call: Call) -> RunJob:
+    return RunJob(f"job:{call.id}", call.user, call.place, job=call.id, asked_in_turn=call.turn)
 
 
 class Delivery:
@@ -39,8 +58,8 @@ class Delivery:
         self._chat = services.chat
         self._jobs = jobs
 
-    async def see_through(self, request: Request) -> None:
-        job = await self._jobs.status(request.text)
+    async def see_through(self, request: RunJob) -> None:
+        job = await self._jobs.status(request.job)
         # A job that nobody can watch is still approved, and its end may yet be told.
         with suppress(ChatRefused):
             await self._chat.announce(request.key, request.place, wording.progress(job))
@@ -50,22 +69,20 @@ class Delivery:
         counts = wording.summary(job, await self._not_found(job))
         summary = self._services.redact(f"{counts} {trouble}".strip())
         # In the thread's order, so that it cannot land in the middle of a model request.
-        turn, key = request.details["turn"], f"{request.key}:summary"
-        await self._services.queue.submit(
-            Request(key, "job_note", job.user, job.place, summary, turn)
-        )
+        turn, key = request.asked_in_turn, f"{request.key}:summary"
+        await self._services.queue.submit(JobEnded(key, job.user, job.place, turn, text=summary))
         try:
             await self._chat.announce(key, job.place, Notice(summary))
         except ChatRefused:
             await self._chat.notify(key, job.user, Notice(summary))
 
-    async def tell_model(self, request: Request) -> None:
+    async def tell_model(self, request: JobEnded) -> None:
         note = Item("note", f"[The job has ended, and the thread was told: {request.text}]")
         await self._services.store.transcript.add(request, "job", [note])
 
-    async def cancel(self, click: Request) -> None:
+    async def cancel(self, click: Click) -> None:
         services = self._services
-        job = await services.store.jobs.get(click.text)
+        job = await services.store.jobs.get(click.value)
         if job is None or job.has_ended:
             return await self._chat.whisper(click, ENDED)
         if refusal := services.decide(
@@ -83,7 +100,7 @@ class Delivery:
             await self._jobs.cancel(job.id)
         return len(here)
 
-    async def _run(self, request: Request, job: Job) -> Job:
+    async def _run(self, request: RunJob, job: Job) -> Job:
         news: asyncio.Queue[Job] = asyncio.Queue()
         try:
             async with in_background(self._keep_count(request, wording.progress(job), news)):
@@ -96,18 +113,18 @@ class Delivery:
             log.exception("job failed")
             return await self._services.store.jobs.end(job.id, "failed", OUR_FAULT)
 
-    async def _outlast_refusals(self, request: Request, news: asyncio.Queue[Job]) -> Job:
+    async def _outlast_refusals(self, request: RunJob, news: asyncio.Queue[Job]) -> Job:
         """The rows in an unreadable batch are paid for, so it is tried until its deadline."""
         while True:
             try:
-                return await self._jobs.run(request.text, news.put)
+                return await self._jobs.run(request.job, news.put)
             except BatchUnreadable as error:
                 notice = Notice(f"{error} I will keep trying, and the job will then go on.")
                 with suppress(ChatRefused):
                     await self._chat.announce(f"{request.key}:unreadable", request.place, notice)
             await asyncio.sleep(UNREADABLE_SECONDS)
 
-    async def _keep_count(self, request: Request, shown: Notice, news: asyncio.Queue[Job]) -> None:
+    async def _keep_count(self, request: RunJob, shown: Notice, news: asyncio.Queue[Job]) -> None:
         """Apart from the job, so that a slow chat never holds it up."""
         while not (job := await news.get()).has_ended:
             if news.empty() and (now := wording.progress(job)) != shown:
@@ -122,7 +139,7 @@ class Delivery:
             count += sum(NOT_FOUND in row.values.values() for row in page)
         return count
 
-    async def _upload(self, request: Request, job: Job) -> str:
+    async def _upload(self, request: RunJob, job: Job) -> str:
         """Returns why there is no file, if there is none."""
         services, name = self._services, wording.result_name(job)
         try:

@@ -124,7 +124,7 @@ class EnrichTable(Action):
         )
         named = ("sheet", "header_row", "header_rows", "last_row")
         area = Area(**{key: arguments[key] for key in named if arguments.get(key)})
-        context = await services.context(Request(call.request, "answer", call.user, call.place))
+        context = await services.context(Request(call.request, call.user, call.place))
         owner = Owner(context.person, context.channel, call.place.thread, context.private)
         if fetches_internal_data(services, owner, spec):
             context = await services.with_audience(context, fresh=True)
@@ -152,7 +152,7 @@ class EnrichTable(Action):
 
 async def current_owner(services: Services, owner: Owner) -> Owner:
     """The owner and the channel as they are now. Raises JobError if the job may not go on."""
-    context = await services.context(Request("", "job", owner.person.id, owner.place), fresh=True)
+    context = await services.context(Request("", owner.person.id, owner.place), fresh=True)
     context = await services.with_audience(context)
     if refusal := services.decide(context, Delegate(NAME)).refusal:
         raise JobError(refusal)

@@ -22,7 +22,7 @@ def fetches_internal_data(services: Services, owner: Owner, spec: Spec) -> bool:
 
 async def refusal_to_show(services: Services, owner: Owner, spec: Spec) -> str:
     """Why the job's rows may not be put in its thread now, if there is a reason."""
-    context = await services.context(Request("", "job", owner.person.id, owner.place), fresh=True)
+    context = await services.context(Request("", owner.person.id, owner.place), fresh=True)
     if fetches_internal_data(services, owner, spec):
         context = await services.with_audience(context, fresh=True)
     return services.decide(context, Converse()).refusal or (

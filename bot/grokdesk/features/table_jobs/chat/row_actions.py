@@ -28,7 +28,7 @@ class LentActions:
         await services.actions.wait_until_loaded([call.name])
         try:
             # Each slice looks the owner up afresh, and a look-up a row would use up Slack's quota.
-            request = Request(key, "job", user, owner.place)
+            request = Request(key, user, owner.place)
             plan = await plan_for(services, request, made, fresh=False)
             # What the thread has learnt since the job was drafted is not known to its rows.
             context = replace(plan.context, private=owner.private)

@@ -1,0 +1,51 @@
+"""What a feature is: what it declares, what it is given when it starts, and what it adds."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.declare import Action
+from grokdesk.ports import Batches, Origin
+from grokdesk.records import Click, Request
+from grokdesk.runtime.queue import Handler
+from grokdesk.runtime.tasks import BackgroundTask
+from grokdesk.services import Services
+from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.commands import Subcommand
+from grokdesk.slack.commands.stop import Stopper
+from grokdesk.slack.home import Home
+from grokdesk.slack.home.panel import Panel
+
+
+@dataclass(frozen=True)
+class App:
+    services: Services
+    chat: SlackChat
+    canceller: TurnCanceller
+    home: Home
+    batches: Batches
+
+
+@dataclass(kw_only=True)
+class Parts:
+    """What a running feature adds to the bot."""
+
+    actions: Sequence[Action] = ()
+    handlers: Mapping[type[Request], Handler[Any]] = field(default_factory=dict)
+    buttons: Mapping[str, Handler[Click]] = field(default_factory=dict)  # by Button.action
+    commands: Sequence[Subcommand] = ()
+    panels: Sequence[Panel] = ()
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    stoppers: Sequence[Stopper] = ()  # for `/grok stop`
+    on_start: Sequence[Callable[[], Awaitable[None]]] = ()  # awaited before any request runs
+    on_clock_change: Sequence[BackgroundTask] = ()  # after the clock was set back
+    tasks: Sequence[BackgroundTask] = ()  # run for as long as the bot does, under supervision
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feature:
+    """All that can be known of a feature with no bot running."""
+
+    name: str
+    start: Callable[[App], Parts]

@@ -1,0 +1,12 @@
+"""Turns the manifest's HTTP requests and MCP servers into actions."""
+
+from grokdesk.feature import App, Feature, Parts
+from grokdesk.features.connectors.supply import Connectors
+
+
+def start(app: App) -> Parts:
+    services = app.services
+    return Parts(tasks=[Connectors(services).keep_up])
+
+
+FEATURE = Feature(name="connectors", start=start)

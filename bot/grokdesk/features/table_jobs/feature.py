@@ -1,0 +1,36 @@
+"""Jobs that add columns to a table, row by row."""
+
+from functools import partial
+
+from grokdesk.feature import App, Feature, Parts
+from grokdesk.features.table_jobs.chat.delivery import Delivery, JobEnded, RunJob
+from grokdesk.features.table_jobs.chat.enrich import EnrichTable, current_owner
+from grokdesk.features.table_jobs.chat.outlines import TableOutlines
+from grokdesk.features.table_jobs.chat.row_actions import LentActions
+from grokdesk.features.table_jobs.jobs import Jobs
+
+
+def start(app: App) -> Parts:
+    services = app.services
+    jobs = Jobs(
+        services.store,
+        lambda: services.manifest,
+        services.model,
+        app.batches,
+        LentActions(services),
+        services.queue.wake,
+        redact=services.redact,
+        prices=services.prices,
+        look_up=partial(current_owner, services),
+    )
+    delivery = Delivery(services, jobs)
+    app.chat.reader.outlines = TableOutlines(services)
+    return Parts(
+        actions=[EnrichTable(services, jobs)],
+        handlers={RunJob: delivery.see_through, JobEnded: delivery.tell_model},
+        buttons={"cancel_job": delivery.cancel},
+        stoppers=[delivery.stop],
+    )
+
+
+FEATURE = Feature(name="table_jobs", start=start)

@@ -1,0 +1,1 @@
+"""Connects the core's handlers, commands and panels."""
