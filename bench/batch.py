@@ -17,7 +17,7 @@ import click
 import openpyxl
 
 from grokdesk.features.table_jobs.answers import RECORD
-from grokdesk.features.table_jobs.tables import Table
+from grokdesk.features.table_jobs.formats import Table
 from grokdesk.testing.xai import Call, Seen, XaiStandIn
 
 MAX_MEGABYTES = 200

@@ -5,11 +5,11 @@ import itertools
 import time
 
 import pytest
+from tests.bulk.test_in_slack import Grok, firms, number_of, said
 
 from grokdesk.records import NothingToStop, ThreadRef
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Gate, Say
-from tests.bulk.test_in_slack import Grok, firms, number_of, said
 from tests.stored import query
 
 pytestmark = pytest.mark.postgres

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from tests.bulk.test_in_slack import grok, held, propose, rows_in  # noqa: F401
 
 from grokdesk.cli import main
-from tests.bulk.test_in_slack import grok, held, propose, rows_in  # noqa: F401
 from tests.stored import everything_in, query
 
 pytestmark = [pytest.mark.postgres, pytest.mark.sqlite]

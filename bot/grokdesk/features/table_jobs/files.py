@@ -8,11 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from grokdesk.errors import TableError
+from grokdesk.features.table_jobs.formats import Area, Table, Value
 from grokdesk.features.table_jobs.plan import Plan
 from grokdesk.features.table_jobs.spec import JobError
 from grokdesk.features.table_jobs.store.job_rows import PAGE_ROWS, Row
 from grokdesk.features.table_jobs.store.jobs import Job
-from grokdesk.features.table_jobs.tables import Area, Table, Value
 from grokdesk.store import Store
 
 PIECE_BYTES = 2**20

@@ -10,11 +10,11 @@ from grokdesk.config import Manifest
 from grokdesk.db.database import encode
 from grokdesk.features.table_jobs import files, money
 from grokdesk.features.table_jobs.engine import Engine
+from grokdesk.features.table_jobs.formats import Area
 from grokdesk.features.table_jobs.plan import make_plan, plan_of
 from grokdesk.features.table_jobs.runner import OnProgress, Runner
 from grokdesk.features.table_jobs.spec import JobError, Owner, RowActions, Spec
 from grokdesk.features.table_jobs.store.jobs import Job, State
-from grokdesk.features.table_jobs.tables import Area
 from grokdesk.policy import Administer, PolicyContext, decide
 from grokdesk.ports import Batches, Model
 from grokdesk.records import Channel, Person, Request, to_ticks, usd

@@ -10,11 +10,11 @@ from grokdesk.config.rules import Tools, kind_of
 from grokdesk.db.database import decode
 from grokdesk.errors import ModelError
 from grokdesk.features.table_jobs import answers
+from grokdesk.features.table_jobs.formats import Area, Table
+from grokdesk.features.table_jobs.formats.source import told_apart
 from grokdesk.features.table_jobs.spec import JobError, Owner, Spec
 from grokdesk.features.table_jobs.store.job_rows import Row
 from grokdesk.features.table_jobs.store.jobs import Job
-from grokdesk.features.table_jobs.tables import Area, Table
-from grokdesk.features.table_jobs.tables.source import told_apart
 from grokdesk.records import Function, Item, Json, Prompt
 
 SEARCHES = frozenset({"web_search", "x_search"})

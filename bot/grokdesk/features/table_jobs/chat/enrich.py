@@ -19,10 +19,10 @@ from grokdesk.errors import ActionError, FileUnreadable, ModelError, Refused, Ta
 from grokdesk.features.table_jobs.chat import wording
 from grokdesk.features.table_jobs.chat.delivery import job_request
 from grokdesk.features.table_jobs.chat.privacy import fetches_internal_data, refusal_to_show
+from grokdesk.features.table_jobs.formats.source import MAX_BYTES, Area
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.plan import plan_of
 from grokdesk.features.table_jobs.spec import Column, ColumnType, JobError, Owner, Spec
-from grokdesk.features.table_jobs.tables.source import MAX_BYTES, Area
 from grokdesk.policy import Delegate
 from grokdesk.records import Call, Channel, Function, Json, Outcome, Request
 from grokdesk.services import Services

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from grokdesk.documents import Document
 from grokdesk.errors import TableError
 from grokdesk.features.table_jobs.chat.enrich import NAME
-from grokdesk.features.table_jobs.tables import SUFFIXES, Table
-from grokdesk.features.table_jobs.tables.source import MAX_BYTES
+from grokdesk.features.table_jobs.formats import SUFFIXES, Table
+from grokdesk.features.table_jobs.formats.source import MAX_BYTES
 from grokdesk.services import Services
 
 READ_WHOLE_ROWS = 1000

@@ -11,10 +11,10 @@ import click
 from grokdesk.features.table_jobs.cli import terminal
 from grokdesk.features.table_jobs.cli.session import session
 from grokdesk.features.table_jobs.cli.terminal import say
+from grokdesk.features.table_jobs.formats import Area
 from grokdesk.features.table_jobs.jobs import Jobs, Preview
 from grokdesk.features.table_jobs.spec import OPERATOR, Column, JobError, Spec
 from grokdesk.features.table_jobs.store.jobs import Job
-from grokdesk.features.table_jobs.tables import Area
 from grokdesk.records import usd
 
 SHOWN_CHARACTERS = 200

@@ -9,7 +9,7 @@ from collections import Counter
 from itertools import pairwise
 from statistics import median_high
 
-from grokdesk.features.table_jobs.tables.source import Row, filled, quoted, trimmed
+from grokdesk.features.table_jobs.formats.source import Row, filled, quoted, trimmed
 
 MAX_ROWS_ABOVE = 20
 SAY_WHICH = (

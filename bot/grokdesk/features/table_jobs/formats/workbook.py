@@ -17,8 +17,8 @@ from openpyxl.utils.cell import get_column_letter, range_boundaries
 from grokdesk.documents.sheet_xml import CHUNK, Sheet, SheetRow
 from grokdesk.documents.xlsx import TOO_LARGE, Book
 from grokdesk.errors import TableError
-from grokdesk.features.table_jobs.tables.layout import Layout
-from grokdesk.features.table_jobs.tables.source import Area, Value, digits
+from grokdesk.features.table_jobs.formats.layout import Layout
+from grokdesk.features.table_jobs.formats.source import Area, Value, digits
 
 MAX_UNPACKED_BYTES = 500_000_000
 EXCEL_DIGITS = 15

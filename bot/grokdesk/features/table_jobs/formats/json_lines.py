@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from grokdesk.errors import TableError
-from grokdesk.features.table_jobs.tables.source import Value, check_size, digits
-from grokdesk.features.table_jobs.tables.text import BOM, codec, lines
+from grokdesk.features.table_jobs.formats.source import Value, check_size, digits
+from grokdesk.features.table_jobs.formats.text import BOM, codec, lines
 
 _AS_SPELLED = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from grokdesk.features.table_jobs.tables.source import Row, filled, quoted
+from grokdesk.features.table_jobs.formats.source import Row, filled, quoted
 
 MAX_COLUMNS_ADDED = 4
 SAY_WHICH = "Say which row is the last of the data (--last-row on the command line)."

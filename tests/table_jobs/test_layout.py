@@ -13,9 +13,9 @@ from openpyxl.styles import PatternFill
 from grokdesk.config import Manifest
 from grokdesk.db.database import decode, encode
 from grokdesk.errors import TableError
+from grokdesk.features.table_jobs.formats import Area, Table
 from grokdesk.features.table_jobs.plan import Plan, make_plan
 from grokdesk.features.table_jobs.spec import OPERATOR, Column, Spec
-from grokdesk.features.table_jobs.tables import Area, Table
 from tests.samples import saved
 
 DATA = "Acme,Oslo,10/Bolt,Rome,25/Cox,Bern,40"

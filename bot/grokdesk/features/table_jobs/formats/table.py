@@ -7,10 +7,10 @@ from zipfile import is_zipfile
 
 from grokdesk.documents import format_of
 from grokdesk.errors import FileUnreadable, TableError
-from grokdesk.features.table_jobs.tables.delimited import Delimited
-from grokdesk.features.table_jobs.tables.json_lines import JsonLines
-from grokdesk.features.table_jobs.tables.source import MAX_BYTES, Area, Source, Value, told_apart
-from grokdesk.features.table_jobs.tables.text import BOM, lines
+from grokdesk.features.table_jobs.formats.delimited import Delimited
+from grokdesk.features.table_jobs.formats.json_lines import JsonLines
+from grokdesk.features.table_jobs.formats.source import MAX_BYTES, Area, Source, Value, told_apart
+from grokdesk.features.table_jobs.formats.text import BOM, lines
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
 _SAVE_AS = f"Save it as one of {', '.join(SUFFIXES)}."
@@ -105,7 +105,7 @@ def _open(path: Path, name: str, encoding: str | None, area: Area) -> Source:
     if path.stat().st_size > MAX_BYTES:
         raise TableError(f"The file is over {MAX_BYTES // 10**6} MB. Split it into parts.")
     if is_zipfile(path):
-        from grokdesk.features.table_jobs.tables import workbook  # openpyxl is slow to import
+        from grokdesk.features.table_jobs.formats import workbook  # openpyxl is slow to import
 
         workbook.check_unpacked_size(path)
     try:

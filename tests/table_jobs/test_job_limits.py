@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from tests.bulk.test_engine import SPEC, shop  # noqa: F401
 
 from grokdesk.budget import meters as days
 from grokdesk.features.table_jobs.spec import OPERATOR, JobError, Owner
@@ -17,7 +18,6 @@ from grokdesk.records import (
     to_ticks,
 )
 from grokdesk.testing.xai import Call, Gate, Say, Spend
-from tests.bulk.test_engine import SPEC, shop  # noqa: F401
 
 # ruff: noqa: F811
 

@@ -5,9 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 
 from grokdesk.errors import TableError
-from grokdesk.features.table_jobs.tables.header import find_header, first_wide_row, joined
-from grokdesk.features.table_jobs.tables.source import Area, Row, Value, check_size, filled, trimmed
-from grokdesk.features.table_jobs.tables.totals import Totals
+from grokdesk.features.table_jobs.formats.header import find_header, first_wide_row, joined
+from grokdesk.features.table_jobs.formats.source import (
+    Area,
+    Row,
+    Value,
+    check_size,
+    filled,
+    trimmed,
+)
+from grokdesk.features.table_jobs.formats.totals import Totals
 
 ROWS_SAMPLED = 50
 ROWS_AT_END = 8  # where totals and footnotes are looked for

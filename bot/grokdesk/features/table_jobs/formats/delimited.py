@@ -12,9 +12,9 @@ from typing import BinaryIO, NamedTuple
 
 from grokdesk.cells import as_text
 from grokdesk.errors import TableError
-from grokdesk.features.table_jobs.tables.layout import ROWS_SAMPLED, Layout
-from grokdesk.features.table_jobs.tables.source import MAX_ROW_CHARACTERS, Area, Value, digits
-from grokdesk.features.table_jobs.tables.text import BOM, codec, lines
+from grokdesk.features.table_jobs.formats.layout import ROWS_SAMPLED, Layout
+from grokdesk.features.table_jobs.formats.source import MAX_ROW_CHARACTERS, Area, Value, digits
+from grokdesk.features.table_jobs.formats.text import BOM, codec, lines
 
 SEPARATORS = ",;\t|"
 _DECLARED = re.compile(rf"{BOM}?sep=([^\r\n\"])[\r\n]", re.IGNORECASE)

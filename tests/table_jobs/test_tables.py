@@ -13,7 +13,7 @@ from openpyxl.styles import Font
 
 from grokdesk.cells import as_text
 from grokdesk.errors import TableError
-from grokdesk.features.table_jobs.tables import Table, source, workbook
+from grokdesk.features.table_jobs.formats import Table, source, workbook
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 texts = st.text("aé0 ,;\t\"'\r\n=-{}<&\u2028😀", max_size=6)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grokdesk.errors import TableError
-from grokdesk.features.table_jobs.tables.source import MAX_ROW_CHARACTERS
+from grokdesk.features.table_jobs.formats.source import MAX_ROW_CHARACTERS
 
 BOM = "\ufeff"
 _FIX = (
