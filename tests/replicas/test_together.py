@@ -5,12 +5,12 @@ import itertools
 import time
 
 import pytest
-from tests.bulk.test_in_slack import Grok, firms, number_of, said
 
 from grokdesk.records import NothingToStop, ThreadRef
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Gate, Say
 from tests.stored import query
+from tests.table_jobs.test_in_slack import Grok, firms, number_of, said
 
 pytestmark = pytest.mark.postgres
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from tests.bulk.test_in_slack import grok, held, propose, rows_in  # noqa: F401
 
 from grokdesk.cli import main
 from tests.stored import everything_in, query
+from tests.table_jobs.test_in_slack import grok, held, propose, rows_in  # noqa: F401
 
 pytestmark = [pytest.mark.postgres, pytest.mark.sqlite]
 

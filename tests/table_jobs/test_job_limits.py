@@ -3,7 +3,6 @@
 import asyncio
 
 import pytest
-from tests.bulk.test_engine import SPEC, shop  # noqa: F401
 
 from grokdesk.budget import meters as days
 from grokdesk.features.table_jobs.spec import OPERATOR, JobError, Owner
@@ -18,6 +17,7 @@ from grokdesk.records import (
     to_ticks,
 )
 from grokdesk.testing.xai import Call, Gate, Say, Spend
+from tests.table_jobs.test_engine import SPEC, shop  # noqa: F401
 
 # ruff: noqa: F811
 
