@@ -20,9 +20,8 @@ from grokdesk.db.location import database_at
 from grokdesk.features.monitoring.store import Vitals
 from grokdesk.features.reports.store import Reports
 from grokdesk.features.schedules.store import Schedules
-from grokdesk.features.table_jobs.store.job_rows import JobRows
-from grokdesk.features.table_jobs.store.jobs import JobRecords
-from grokdesk.features.table_jobs.store.submissions import Submissions
+from grokdesk.features.table_jobs.store import JobRecords, JobRows
+from grokdesk.features.table_jobs.submissions import Submissions
 from grokdesk.privacy.audit import Audit
 from grokdesk.privacy.erasure import Erasure
 from grokdesk.privacy.retention import Retention

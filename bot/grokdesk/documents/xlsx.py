@@ -1,13 +1,15 @@
 """What a workbook's sheets share: their list, the strings and the number formats."""
 
 import posixpath
+import re
+from datetime import datetime, time, timedelta
+from functools import lru_cache
 from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
 
-from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
+from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
-from grokdesk.documents import number_formats
 from grokdesk.documents.sheet_xml import SharedStrings, Sheet
 from grokdesk.errors import TableError
 
@@ -56,7 +58,7 @@ class Book:
                 return "TRUE" if stored in ("1", "true") else "FALSE"
             case "n":
                 code = self._formats[int(cell.get("s", 0))] if self._formats else ""
-                return number_formats.shown(stored, code, self._epoch)
+                return format_number(stored, code, self._epoch)
         return stored
 
 
@@ -89,3 +91,37 @@ def _format_codes(styles: Element) -> list[str]:
     }
     used = styles.iterfind("{*}cellXfs/{*}xf")
     return [codes.get(int(style.get("numFmtId", 0)), "") for style in used]
+
+
+_MASK = re.compile(r"0[0\- ]*0")  # postcodes and account numbers, such as 00000-0000
+_LITERAL = re.compile(r'"[^"]*"|\\.')
+# As in [$CHF-807], "€" or a bare $. A [$-409] names only a language.
+_CURRENCY = re.compile(r'\[\$([^]-]+)|\[[^]]*]|_.|"\s*([A-Z]{3}|\w{0,2}[$€£¥₹])\s*"|([$€£¥₹])')
+_is_date = lru_cache(maxsize=256)(is_date_format)
+
+
+def format_number(stored: str, code: str, epoch: datetime) -> str:
+    """Dates are ISO 8601, and nothing is rounded for display."""
+    number = float(stored)
+    if _is_date(code) and 0 <= number < 2_957_000:  # Excel's calendar ends with the year 9999
+        moment: object = from_excel(number, epoch, timedelta=is_timedelta_format(code))
+        if isinstance(moment, timedelta):
+            minutes, seconds = divmod(round(moment.total_seconds()), 60)
+            return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        if isinstance(moment, datetime) and moment.time() == time():
+            return str(moment.date())
+        return str(moment)
+    if "%" in _LITERAL.sub("", code):
+        return f"{number * 100:.15g}%"
+    text = stored if stored.removeprefix("-").isdigit() else f"{number:.15g}"
+    if sign := _currency(code):
+        return f"{text} {sign}" if sign.isalpha() else f"{sign}{text}"
+    mask = code.replace("\\", "")
+    if text.isdigit() and _MASK.fullmatch(mask) and len(text) <= mask.count("0"):
+        return mask.replace("0", "{}").format(*text.zfill(mask.count("0")))
+    return text
+
+
+@lru_cache(maxsize=256)
+def _currency(code: str) -> str:
+    return next(filter(None, map("".join, _CURRENCY.findall(code))), "")

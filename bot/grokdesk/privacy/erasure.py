@@ -14,7 +14,7 @@ from grokdesk.agent.store.threads import drop_chain
 from grokdesk.agent.store.turns import Ending, end_turn
 from grokdesk.db.database import Repository, encode, transaction
 from grokdesk.features.schedules.store import delete_schedules
-from grokdesk.features.table_jobs.store.jobs import erase_jobs
+from grokdesk.features.table_jobs.store import erase_jobs
 from grokdesk.privacy.audit import Entry, add_entry, blank_arguments
 from grokdesk.records import Call, Notice, Request, ThreadRef
 from grokdesk.runtime.journal import encode_request, pending_requests

@@ -2,7 +2,7 @@
 
 from grokdesk.agent.store.responses import mark_for_deletion
 from grokdesk.db.database import Repository, transaction
-from grokdesk.features.table_jobs.store.jobs import erase_jobs
+from grokdesk.features.table_jobs.store import erase_jobs
 from grokdesk.privacy.audit import blank_arguments
 from grokdesk.records import ThreadRef
 

@@ -9,7 +9,7 @@ from grokdesk.config.rules import kind_of
 from grokdesk.declare import Action
 from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.features.table_jobs.spec import JobError, Owner, RowActions, Spec
-from grokdesk.features.table_jobs.store.jobs import Job
+from grokdesk.features.table_jobs.store import Job
 from grokdesk.policy import OUTBOUND_TOOLS, Run, UseTool, decide, private_tools
 from grokdesk.ports import Batches, Model
 from grokdesk.records import Function, Request

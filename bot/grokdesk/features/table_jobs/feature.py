@@ -3,10 +3,10 @@
 from functools import partial
 
 from grokdesk.feature import App, Feature, Parts
+from grokdesk.features.table_jobs.chat.access import LentActions
 from grokdesk.features.table_jobs.chat.delivery import Delivery, JobEnded, RunJob
 from grokdesk.features.table_jobs.chat.enrich import EnrichTable, current_owner
 from grokdesk.features.table_jobs.chat.outlines import TableOutlines
-from grokdesk.features.table_jobs.chat.row_actions import LentActions
 from grokdesk.features.table_jobs.jobs import Jobs
 
 

@@ -1,6 +1,10 @@
 """A job's life: draft, sample, start, run, result. Any step may be repeated after a crash."""
 
+import asyncio
 import builtins
+import itertools
+import json
+import tempfile
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,13 +12,14 @@ from pathlib import Path
 from grokdesk.budget.estimates import Prices
 from grokdesk.config import Manifest
 from grokdesk.db.database import encode
-from grokdesk.features.table_jobs import files, money
+from grokdesk.errors import TableError
+from grokdesk.features.table_jobs import costs
 from grokdesk.features.table_jobs.engine import Engine
-from grokdesk.features.table_jobs.formats import Area
-from grokdesk.features.table_jobs.plan import make_plan, plan_of
+from grokdesk.features.table_jobs.formats import Area, Table, Value
+from grokdesk.features.table_jobs.plan import Plan, make_plan, plan_of
 from grokdesk.features.table_jobs.runner import OnProgress, Runner
 from grokdesk.features.table_jobs.spec import JobError, Owner, RowActions, Spec
-from grokdesk.features.table_jobs.store.jobs import Job, State
+from grokdesk.features.table_jobs.store import PAGE_ROWS, Job, Row, State
 from grokdesk.policy import Administer, PolicyContext, decide
 from grokdesk.ports import Batches, Model
 from grokdesk.records import Channel, Person, Request, to_ticks, usd
@@ -77,14 +82,14 @@ class Jobs:
         if (job := await self._store.jobs.get(id)) and job.state != "loading":
             return job
         functions = self._engine.permit(owner, spec)
-        table = await files.open_table(file, name or file.name, encoding, area)
+        table = await open_table(file, name or file.name, encoding, area)
         manifest = self._engine.manifest()
         plan = make_plan(manifest, owner, spec.masked(self._redact), functions, table, encoding)
         header, notes = (tuple(map(self._redact, each)) for each in (plan.header, plan.notes))
         plan = replace(plan, header=header, notes=notes)
         job = Job(id, owner.person.id, owner.place, name or file.name, table.count, encode(plan))
         await self._store.jobs.add(job)
-        await files.take_in(self._store, id, file, table, self._redact)
+        await take_in(self._store, id, file, table, self._redact)
         return await self._store.jobs.loaded(id)
 
     async def sample(self, id: str) -> Preview:
@@ -98,7 +103,7 @@ class Jobs:
         job = await self.status(id)
         plan, limits = plan_of(job), self._engine.manifest().limits
         rows = await self._store.job_rows.page(id, 0, SAMPLE_ROWS)
-        ticks = await money.estimate(self._engine, job, plan)
+        ticks = await costs.estimate(self._engine, job, plan)
         return Preview(
             job=job,
             spec=plan.spec,
@@ -107,8 +112,7 @@ class Jobs:
             header=plan.header,
             columns=plan.columns,
             rows=tuple(
-                row.cells
-                | dict(zip(plan.columns, map(str, files.values_of(plan, row)), strict=True))
+                row.cells | dict(zip(plan.columns, map(str, values_of(plan, row)), strict=True))
                 for row in rows
                 if row.state in ("done", "failed")
             ),
@@ -155,12 +159,12 @@ class Jobs:
         job = await self.status(id)
         if not job.done:
             raise JobError(f"No row was finished, so there is no result. {job.reason}".strip())
-        await files.write_result(self._store, job, plan_of(job), target)
+        await write_result(self._store, job, plan_of(job), target)
 
     async def write_original(self, id: str, target: Path) -> None:
         """Write the file as it was given, to draft a revision from."""
         plan_of(await self.status(id))
-        await files.write_original(self._store, id, target)
+        await write_original(self._store, id, target)
 
     async def _approve(self, job: Job, person: Person) -> Job:
         plan = plan_of(job)
@@ -182,3 +186,54 @@ def _header_note(header: tuple[str, ...]) -> str:
     """Always shown, since a title can pass for a header."""
     names = " | ".join(header)
     return f"Header: {names[:HEADER_CHARACTERS]}{'…' if len(names) > HEADER_CHARACTERS else ''}"
+
+
+PIECE_BYTES = 2**20
+UNFINISHED = "Not finished when the job ended."
+
+
+async def open_table(file: Path, name: str, encoding: str | None, area: Area | None) -> Table:
+    try:
+        return await asyncio.to_thread(Table, file, name=name, encoding=encoding, area=area)
+    except TableError as error:
+        raise JobError(str(error)) from error
+
+
+async def take_in(
+    store: Store, id: str, file: Path, table: Table, redact: Callable[[str], str]
+) -> None:
+    """The file is kept whole, to be returned. Its rows are for the model, and so are masked."""
+    with file.open("rb") as original:
+        for number, piece in enumerate(iter(lambda: original.read(PIECE_BYTES), b"")):
+            await store.jobs.add_piece(id, number, piece)
+    masked = ({redact(name): redact(cell) for name, cell in row.items()} for row in table.rows())
+    rows = itertools.starmap(Row, enumerate(masked, start=1))
+    while page := await asyncio.to_thread(lambda: list(itertools.islice(rows, PAGE_ROWS))):
+        await store.job_rows.add(id, page)
+
+
+async def write_original(store: Store, id: str, target: Path) -> None:
+    with target.open("wb") as copy:
+        number = 0
+        while piece := await store.jobs.piece(id, number):
+            copy.write(piece)
+            number += 1
+
+
+async def write_result(store: Store, job: Job, plan: Plan, target: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as values:
+        original = Path(folder, "original")
+        await write_original(store, job.id, original)
+        async for page in store.job_rows.pages(job.id):
+            values.writelines(json.dumps(values_of(plan, row)) + "\n" for row in page)
+        values.seek(0)
+        table = await open_table(original, job.name, plan.encoding, plan.area)
+        try:
+            await asyncio.to_thread(table.write, target, plan.columns, map(json.loads, values))
+        except TableError as error:
+            raise JobError(str(error)) from error
+
+
+def values_of(plan: Plan, row: Row) -> list[Value]:
+    why = {"done": "", "failed": row.error}.get(row.state, UNFINISHED)
+    return [*(row.values.get(name, "") for name in plan.columns[:-1]), why]

@@ -13,8 +13,7 @@ from grokdesk.features.table_jobs import answers
 from grokdesk.features.table_jobs.formats import Area, Table
 from grokdesk.features.table_jobs.formats.source import told_apart
 from grokdesk.features.table_jobs.spec import JobError, Owner, Spec
-from grokdesk.features.table_jobs.store.job_rows import Row
-from grokdesk.features.table_jobs.store.jobs import Job
+from grokdesk.features.table_jobs.store import Job, Row
 from grokdesk.records import Function, Item, Json, Prompt
 
 SEARCHES = frozenset({"web_search", "x_search"})

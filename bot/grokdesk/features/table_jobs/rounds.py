@@ -7,7 +7,7 @@ from grokdesk.features.table_jobs import answers
 from grokdesk.features.table_jobs.engine import Engine
 from grokdesk.features.table_jobs.plan import Plan, rounds_of
 from grokdesk.features.table_jobs.spec import JobError
-from grokdesk.features.table_jobs.store.job_rows import Row
+from grokdesk.features.table_jobs.store import Row
 from grokdesk.records import Item, ToolCall
 
 MAX_TRIES = 3

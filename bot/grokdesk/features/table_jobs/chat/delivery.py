@@ -12,11 +12,11 @@ import structlog
 from grokdesk.errors import OUR_FAULT, ChatRefused, ChatUnavailable, StoreUnavailable, TableError
 from grokdesk.features.table_jobs.answers import NOT_FOUND
 from grokdesk.features.table_jobs.chat import wording
-from grokdesk.features.table_jobs.chat.privacy import refusal_to_show
+from grokdesk.features.table_jobs.chat.access import refusal_to_show
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.plan import plan_of
 from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError
-from grokdesk.features.table_jobs.store.jobs import Job
+from grokdesk.features.table_jobs.store import Job
 from grokdesk.policy import Manage
 from grokdesk.records import Call, Click, Item, Notice, Request
 from grokdesk.runtime.tasks import in_background

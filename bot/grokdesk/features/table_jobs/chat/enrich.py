@@ -17,8 +17,8 @@ from grokdesk.declare.arguments import as_json, parse
 from grokdesk.declare.schema import schema_of
 from grokdesk.errors import ActionError, FileUnreadable, ModelError, Refused, TableError
 from grokdesk.features.table_jobs.chat import wording
+from grokdesk.features.table_jobs.chat.access import fetches_internal_data, refusal_to_show
 from grokdesk.features.table_jobs.chat.delivery import job_request
-from grokdesk.features.table_jobs.chat.privacy import fetches_internal_data, refusal_to_show
 from grokdesk.features.table_jobs.formats.source import MAX_BYTES, Area
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.plan import plan_of

@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from grokdesk.features.table_jobs.jobs import Preview
 from grokdesk.features.table_jobs.spec import Column
-from grokdesk.features.table_jobs.store.jobs import Job
+from grokdesk.features.table_jobs.store import Job
 from grokdesk.records import Button, Notice, to_ticks, usd
 
 CELL_CHARACTERS = 300

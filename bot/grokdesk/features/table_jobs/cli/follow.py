@@ -5,7 +5,7 @@ from pathlib import Path
 from grokdesk.features.table_jobs.cli import jsonl, tables, terminal
 from grokdesk.features.table_jobs.cli.session import Session, session
 from grokdesk.features.table_jobs.cli.terminal import say
-from grokdesk.features.table_jobs.store.submissions import Submission
+from grokdesk.features.table_jobs.submissions import Submission
 
 
 async def list_all() -> None:

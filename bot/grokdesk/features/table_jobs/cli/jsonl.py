@@ -9,16 +9,14 @@ import click
 
 from grokdesk.agent.model import identified
 from grokdesk.features.table_jobs.cli import terminal
-from grokdesk.features.table_jobs.cli.manifest import manifest_in_force
-from grokdesk.features.table_jobs.cli.session import session
+from grokdesk.features.table_jobs.cli.session import manifest_in_force, session
 from grokdesk.features.table_jobs.cli.tables import IS_THE_INPUT, Order
 from grokdesk.features.table_jobs.cli.terminal import say
 from grokdesk.features.table_jobs.formats import Table
 from grokdesk.features.table_jobs.plan import make_plan
 from grokdesk.features.table_jobs.spec import OPERATOR, JobError
-from grokdesk.features.table_jobs.store.job_rows import Row
-from grokdesk.features.table_jobs.store.submissions import Submission
-from grokdesk.features.table_jobs.submissions import Submitter, digest_of
+from grokdesk.features.table_jobs.store import Row
+from grokdesk.features.table_jobs.submissions import Submission, Submitter, digest_of
 from grokdesk.grok.batch_file import CREDENTIAL, MAX_LINES, checked, line_for
 from grokdesk.policy import UseTool, decide
 from grokdesk.records import TICKS_PER_USD, BatchResult, Json, usd

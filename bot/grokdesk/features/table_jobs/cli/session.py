@@ -1,8 +1,9 @@
 """What a batch command works with. None of it needs Slack."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from grokdesk import logs
@@ -10,12 +11,14 @@ from grokdesk.budget.estimates import current_prices
 from grokdesk.cli.shared import existing_store
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.config.environment import WHERE_TO_GET
-from grokdesk.errors import SetupError
-from grokdesk.features.table_jobs.cli.manifest import following
+from grokdesk.config.file import WATCH_SECONDS
+from grokdesk.db.location import is_postgres
+from grokdesk.errors import SetupError, StoreUnavailable
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.submissions import Submitter
 from grokdesk.grok import Router
-from grokdesk.store import open_store
+from grokdesk.runtime.tasks import in_background
+from grokdesk.store import Store, open_store
 
 
 @dataclass(frozen=True)
@@ -53,3 +56,35 @@ async def session(*, new_work: bool = False) -> AsyncIterator[Session]:
             ),
             Submitter(store, file.current, model.batches, model, prices),
         )
+
+
+async def manifest_in_force() -> ManifestFile:
+    environment = Environment.load()
+    file = ManifestFile.open(environment)
+    if is_postgres(environment.grokdesk_database):
+        async with open_store(environment.grokdesk_database) as store:
+            await _update(file, store)
+    return file
+
+
+@asynccontextmanager
+async def following(file: ManifestFile, store: Store) -> AsyncIterator[None]:
+    """A job can last a day, and a lowered limit must reach it."""
+
+    async def follow() -> None:
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            with suppress(SetupError, StoreUnavailable):
+                await _update(file, store)
+
+    await _update(file, store)
+    async with in_background(follow()):
+        yield
+
+
+async def _update(file: ManifestFile, store: Store) -> None:
+    """A command only reads the stored manifest: the file in its folder may be anyone's."""
+    if stored := await store.manifest.get():
+        file.impose(stored)
+    else:
+        file.refresh()

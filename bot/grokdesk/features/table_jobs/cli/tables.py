@@ -14,7 +14,7 @@ from grokdesk.features.table_jobs.cli.terminal import say
 from grokdesk.features.table_jobs.formats import Area
 from grokdesk.features.table_jobs.jobs import Jobs, Preview
 from grokdesk.features.table_jobs.spec import OPERATOR, Column, JobError, Spec
-from grokdesk.features.table_jobs.store.jobs import Job
+from grokdesk.features.table_jobs.store import Job
 from grokdesk.records import usd
 
 SHOWN_CHARACTERS = 200

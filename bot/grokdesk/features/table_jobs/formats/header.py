@@ -12,7 +12,7 @@ from statistics import median_high
 from grokdesk.features.table_jobs.formats.source import Row, filled, quoted, trimmed
 
 MAX_ROWS_ABOVE = 20
-SAY_WHICH = (
+ASK_FOR_HEADER = (
     "Say which row the header starts in, and how many rows it has "
     "(--header-row and --header-rows on the command line)."
 )
@@ -63,7 +63,9 @@ def find_header(sample: list[Row]) -> tuple[list[Row], list[str]]:
         doubt = _doubt_alone(grid, top)
     is_pair = top > 0 and (grid.completes(top - 1, top) or grid.tells_apart(top - 1, top))
     has_units = top + 2 < len(sample) and grid.is_units(top + 1)
-    return sample[top - is_pair : top + 1 + has_units], [f"{doubt} {SAY_WHICH}"] if doubt else []
+    return sample[top - is_pair : top + 1 + has_units], [
+        f"{doubt} {ASK_FOR_HEADER}"
+    ] if doubt else []
 
 
 def joined(rows: list[list[str]]) -> list[str]:

@@ -7,10 +7,8 @@ from zipfile import is_zipfile
 
 from grokdesk.documents import format_of
 from grokdesk.errors import FileUnreadable, TableError
-from grokdesk.features.table_jobs.formats.delimited import Delimited
-from grokdesk.features.table_jobs.formats.json_lines import JsonLines
 from grokdesk.features.table_jobs.formats.source import MAX_BYTES, Area, Source, Value, told_apart
-from grokdesk.features.table_jobs.formats.text import BOM, lines
+from grokdesk.features.table_jobs.formats.text import BOM, Delimited, JsonLines, lines
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
 _SAVE_AS = f"Save it as one of {', '.join(SUFFIXES)}."

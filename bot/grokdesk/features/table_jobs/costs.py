@@ -12,8 +12,7 @@ from grokdesk.budget.warnings import warning
 from grokdesk.features.table_jobs.engine import Engine
 from grokdesk.features.table_jobs.plan import Plan
 from grokdesk.features.table_jobs.spec import OPERATOR
-from grokdesk.features.table_jobs.store.job_rows import Slice
-from grokdesk.features.table_jobs.store.jobs import Job
+from grokdesk.features.table_jobs.store import Job, Slice
 from grokdesk.records import BatchStatus, Meter, Reading, Request, Reservation, to_ticks, usd
 from grokdesk.store import Store
 
