@@ -21,7 +21,6 @@ from grokdesk.features.monitoring.store import Vitals
 from grokdesk.features.reports.store import Reports
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.features.table_jobs.store import JobRecords, JobRows
-from grokdesk.features.table_jobs.submissions import Submissions
 from grokdesk.privacy.audit import Audit
 from grokdesk.privacy.erasure import Erasure
 from grokdesk.privacy.retention import Retention
@@ -50,7 +49,6 @@ class Store:
         self.erasure = Erasure(db)
         self.retention = Retention(db)
         self.spend = Spend(db)
-        self.submissions = Submissions(db)
         self.jobs = JobRecords(db)
         self.job_rows = JobRows(db)
         self.schedules = Schedules(db)

@@ -244,7 +244,7 @@ class Submitter:
     async def book(self, file: Submission) -> None:
         while True:
             try:
-                return await self.store.submissions.add(file, self._held(file))
+                return await Submissions(self.store.db).add(file, self._held(file))
             except NoRoomYet:
                 await asyncio.sleep(costs.ROOM_SECONDS)
             except OverLimit as over:
@@ -318,10 +318,10 @@ class Submitter:
         raise JobError(f"xAI does not show {missing:,} of the results yet. Try again shortly.")
 
     async def get(self, id_: str) -> Submission | None:
-        return await self.store.submissions.get(id_)
+        return await Submissions(self.store.db).get(id_)
 
     async def list(self) -> builtins.list[Submission]:
-        return await self.store.submissions.newest(LISTED)
+        return await Submissions(self.store.db).newest(LISTED)
 
     async def _one_pass(self, file: Submission) -> AsyncIterator[BatchResult]:
         token = ""
@@ -361,7 +361,7 @@ class Submitter:
         return await self._change(file, replace(file, status=status, ticks=0))
 
     async def _change(self, old: Submission, new: Submission) -> Submission:
-        return await self.store.submissions.change(new, self._held(old), warning)
+        return await Submissions(self.store.db).change(new, self._held(old), warning)
 
     def _held(self, file: Submission) -> Reservation:
         meters = job_meters(self.manifest.limits, file.id, date.fromisoformat(file.day))

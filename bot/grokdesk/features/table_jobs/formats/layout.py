@@ -83,7 +83,7 @@ class Layout:
             )
         return heads
 
-    def _count(self, rows: Iterator[Row], totals: Totals, heads: list[Row]) -> set[int]:
+    def _count(self, rows: Iterator[Row], totals: "Totals", heads: list[Row]) -> set[int]:
         """Count the data, note what is not, and return the columns in use."""
         area, used = self._area, {column for row in heads for column in filled(row)}
         ends: deque[Row] = deque(maxlen=ROWS_AT_END)
