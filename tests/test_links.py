@@ -6,8 +6,8 @@ import time
 import pytest
 from markdown_it import MarkdownIt
 
-from grokdesk.links import LinkFilter, disarm, urls_in
-from grokdesk.slack.splitting import split
+from grokdesk.links import LinkFilter, disable_links, urls_in
+from grokdesk.slack.markdown import split
 
 GOOD = "https://good.example/a?b=1&c=2"
 BAD = "https://host.example/?d=42"
@@ -58,7 +58,7 @@ def live(markdown):
     ],
 )
 def test_an_untrusted_link_is_inert_and_shows_its_address(written):
-    shown = disarm(written, {GOOD})
+    shown = disable_links(written, {GOOD})
     assert live(shown) <= {GOOD}
     assert BAD in shown
 
@@ -68,7 +68,7 @@ def test_an_untrusted_link_is_inert_and_shows_its_address(written):
     ["host.example/42", "www.host.example", "42.host.example", "mailto:a@b.example", "10.0.0.1/x"],
 )
 def test_what_slack_would_link_by_itself_becomes_code(address):
-    assert disarm(f"See ({address}).", set()) == f"See (`{address}`)."
+    assert disable_links(f"See ({address}).", set()) == f"See (`{address}`)."
 
 
 @pytest.mark.parametrize(
@@ -82,23 +82,26 @@ def test_what_slack_would_link_by_itself_becomes_code(address):
     ],
 )
 def test_trusted_links_code_and_ordinary_text_stay_as_written(written):
-    assert disarm(written, {GOOD}) == written
+    assert disable_links(written, {GOOD}) == written
 
 
 def test_a_file_name_stays_readable_and_slacks_own_link_stays_live():
-    assert disarm(f"Edit main.py, <{GOOD}|as here>", {GOOD}) == f"Edit `main.py`, [as here]({GOOD})"
+    assert (
+        disable_links(f"Edit main.py, <{GOOD}|as here>", {GOOD})
+        == f"Edit `main.py`, [as here]({GOOD})"
+    )
 
 
 @pytest.mark.parametrize("more", ["&d=42", "#42", "/42", ")42", "|42", "\uff0c42", "`42`"])
 def test_nothing_can_be_added_to_a_trusted_url(more):
     for written in (GOOD + more, f"[x]({GOOD}{more})", f"]({GOOD}){more}", f"<{GOOD}{more}>"):
-        assert live(disarm(written, {GOOD})) <= {GOOD}
+        assert live(disable_links(written, {GOOD})) <= {GOOD}
 
 
 @pytest.mark.parametrize("around", ["`{}`", "    {}", "```\n{}\n```", "{}"])
 @pytest.mark.parametrize("padding", ["x " * 6000, "x" * 8990, "a.bc/" * 4000])
 def test_splitting_into_messages_revives_no_link(around, padding):
-    parts = split(disarm(around.format(f"{padding}[x]({BAD})"), set()))
+    parts = split(disable_links(around.format(f"{padding}[x]({BAD})"), set()))
     assert not any(map(live, parts))
 
 
@@ -125,7 +128,7 @@ def test_no_markdown_keeps_an_untrusted_link_however_it_is_streamed():
     chance = random.Random(1)
     for _ in range(3000):
         written = "".join(chance.choices(PIECES, k=chance.randint(1, 20)))
-        shown = disarm(written, {GOOD})
+        shown = disable_links(written, {GOOD})
         assert live(shown) <= {GOOD}, (written, shown)
         links, step = LinkFilter({GOOD}), chance.randint(1, 5)
         chunks = [links.feed(written[at : at + step]) for at in range(0, len(written), step)]
@@ -169,4 +172,4 @@ def test_the_exact_url_is_found(text):
 def test_a_url_keeps_its_own_brackets():
     url = "https://good.example/wiki/Mercury_(planet)"
     assert urls_in(f"({url})") == {url}
-    assert live(disarm(f"[Mercury]({url})", {url})) == {url}
+    assert live(disable_links(f"[Mercury]({url})", {url})) == {url}

@@ -31,7 +31,7 @@ from grokdesk.features.monitoring.turns import Watcher
 from grokdesk.features.reports.feature import FEATURE as reports
 from grokdesk.features.schedules.feature import FEATURE as schedules
 from grokdesk.features.table_jobs.feature import FEATURE as table_jobs
-from grokdesk.grok import Router, check_api
+from grokdesk.grok.client import Router, check_api
 from grokdesk.ports import Model
 from grokdesk.records import Click, Command
 from grokdesk.runtime.events import Events
@@ -46,9 +46,8 @@ from grokdesk.slack.home import Home
 from grokdesk.slack.home.panel import Panel
 from grokdesk.slack.identity import identify
 from grokdesk.slack.intake import Intake
-from grokdesk.slack.pacing import Pacer
+from grokdesk.slack.pacing import LocalWindows, Pacer, SharedWindows
 from grokdesk.slack.transport import bolt_app, listening, taking_deliveries
-from grokdesk.slack.windows import LocalWindows, SharedWindows
 from grokdesk.store import Store, open_store
 from grokdesk.wiring import agent, privacy, runtime, slack
 

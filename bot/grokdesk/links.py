@@ -60,7 +60,7 @@ def urls_in(text: str) -> set[str]:
     return urls | ({text} if _URLS.fullmatch(text) and "&amp;" not in text else set())
 
 
-def disarm(markdown: str, trusted: Container[str]) -> str:
+def disable_links(markdown: str, trusted: Container[str]) -> str:
     """`markdown`, with each address that is not trusted shown whole and not linked."""
     links = LinkFilter(trusted)
     return links.feed(markdown) + links.flush()
@@ -78,7 +78,7 @@ class _Fence:
 
 
 class LinkFilter:
-    """`disarm` for a stream. It holds back the last word, and inline code until that is closed.
+    """`disable_links` for a stream. It holds back the last word and any unclosed inline code.
 
     `trusted` may grow meanwhile. Each `_take` method writes out what starts at `at` and returns
     where that ends, or None if it cannot tell until more text has come.

@@ -26,7 +26,7 @@ from grokdesk.privacy.erasure import Erasure
 from grokdesk.privacy.retention import Retention
 from grokdesk.runtime.journal import Journal
 from grokdesk.runtime.stored_manifest import StoredManifest
-from grokdesk.slack.posts import Posts
+from grokdesk.slack.poster import Posts
 
 
 class Store:

@@ -7,7 +7,7 @@ import pytest
 from grokdesk import action
 from grokdesk.slack import reply
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.pacing_quotas import APPEND, START, STATUS, STOP
+from grokdesk.slack.pacing import APPEND, START, STATUS, STOP
 from grokdesk.testing.xai import Gate, Say, Search
 
 

@@ -9,7 +9,7 @@ import pytest
 import structlog
 
 from grokdesk import ActionError, Context, action, logs
-from grokdesk.grok.failures import LOGGED_DETAILS
+from grokdesk.grok.failures import MAX_LOGGED_CHARACTERS
 from grokdesk.testing.xai import Call, Fail
 from tests.stored import everything_in
 
@@ -98,7 +98,7 @@ async def test_a_remote_servers_authorization_goes_only_in_its_own_field(
     office.configure(**({"channels": {"general": settings}} if in_channel else settings))
     model.will_say("Edited.")
     model.will(Fail(grpc.StatusCode.INVALID_ARGUMENT, "wiki refused Bearer marmalade-jar"))
-    cut_in_the_secret = "x" * (LOGGED_DETAILS - 10) + " marmalade-jar"
+    cut_in_the_secret = "x" * (MAX_LOGGED_CHARACTERS - 10) + " marmalade-jar"
     model.will(Fail(grpc.StatusCode.INTERNAL, cut_in_the_secret))
     for _ in range(3):
         await dana.says("@Grok edit it")

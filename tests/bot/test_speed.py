@@ -8,7 +8,7 @@ import pytest
 from grokdesk.db.database import MAX_AHEAD, high_priority
 from grokdesk.errors import ChatUnavailable
 from grokdesk.records import Request, ThreadRef
-from grokdesk.slack.recent import CACHE_SECONDS, RENEW_SECONDS, RefreshingCache
+from grokdesk.slack.directory import CACHE_SECONDS, RENEW_SECONDS, RefreshingCache
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Say
 

@@ -5,7 +5,7 @@ from structlog.testing import capture_logs
 
 from grokdesk.agent.store.transcript import erase_turn
 from grokdesk.errors import SetupError
-from grokdesk.grok import router
+from grokdesk.grok import client as router
 from grokdesk.testing.xai import Call, Gate, Say, Search
 
 UNSTORED = {"api": "responses", "store": False}

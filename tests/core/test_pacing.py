@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 
 from grokdesk.runtime.tasks import FairSlots, current_user
 from grokdesk.runtime.time_limit import TimeLimit, time_limit_paused
-from grokdesk.slack.pacing import Pacer
-from grokdesk.slack.pacing_quotas import POST, START, STATUS, STOP
-from grokdesk.slack.windows import LocalWindows, SharedWindows
+from grokdesk.slack.pacing import POST, START, STATUS, STOP, LocalWindows, Pacer, SharedWindows
 from grokdesk.store import open_store
 from grokdesk.testing.slack.quotas import Quotas
 

@@ -9,9 +9,7 @@ import pytest
 from grokdesk.agent.store import claims
 from grokdesk.privacy import housekeeping
 from grokdesk.records import Request, ThreadRef
-from grokdesk.slack.pacing import Pacer
-from grokdesk.slack.pacing_quotas import POST, START, STOP
-from grokdesk.slack.windows import SharedWindows
+from grokdesk.slack.pacing import POST, START, STOP, Pacer, SharedWindows
 from grokdesk.store import open_store
 from tests.stored import query
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from grokdesk.grok import Grok
+from grokdesk.grok.client import Grok
 from grokdesk.records import Item, Prompt, Usage
 from grokdesk.testing.xai import XaiStandIn
 

@@ -6,7 +6,7 @@ from grpc import StatusCode
 
 from grokdesk.config import Environment
 from grokdesk.errors import BatchClosed, ModelBusy, ModelError
-from grokdesk.grok import Grok, Router
+from grokdesk.grok.client import Grok, Router
 from grokdesk.records import Function, Item, Prompt, ServerTool, Usage, to_ticks
 from grokdesk.testing.xai import Call, Fail, Say, Search
 

@@ -6,9 +6,9 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk.errors import ContentRefused, ModelBusy
-from grokdesk.grok import Grok
+from grokdesk.grok.client import Grok
 from grokdesk.grok.completions.client import ChatCompletions
-from grokdesk.grok.text_filter import MARKUP, TextFilter
+from grokdesk.grok.protocol import MARKUP, TextFilter
 from grokdesk.records import Attachment, Function, Item, ServerTool, ToolCall
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.grok.conftest import Asker

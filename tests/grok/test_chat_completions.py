@@ -5,7 +5,7 @@ from grpc import StatusCode
 
 from grokdesk.config import Environment
 from grokdesk.errors import ContextFull, ModelBusy, ModelError, SetupError
-from grokdesk.grok import Router
+from grokdesk.grok.client import Router
 from grokdesk.records import Attachment, Function, Item, to_ticks
 from grokdesk.testing.xai import Call, Fail, Gate, Say
 

@@ -17,7 +17,7 @@ from grokdesk.errors import (
     TooLargeToStore,
     Unreachable,
 )
-from grokdesk.grok import Grok
+from grokdesk.grok.client import Grok
 from grokdesk.records import Item
 from grokdesk.testing.xai import Fail, Gate, Say
 from tests.grok.conftest import Asker

@@ -12,11 +12,10 @@ from grokdesk.setup.live.slack import OWNER
 from grokdesk.slack import blocks
 from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.slack.download import may_have_token
+from grokdesk.slack.markdown import MAX_MESSAGE_BYTES
 from grokdesk.slack.poster import Slot
 from grokdesk.slack.probe import installation
-from grokdesk.slack.splitting import MESSAGE_BYTES
-from grokdesk.slack.status import Status
-from grokdesk.slack.stream import Stream
+from grokdesk.slack.reply import Status, Stream
 
 UNFURL_SECONDS = 10
 ROLLOVER_SECONDS = 240
@@ -98,7 +97,7 @@ async def test_an_uploaded_file_is_on_the_one_host_that_gets_the_token(chat, env
 
 
 async def test_a_stream_holds_a_full_message_and_lasts_until_it_is_rolled_over(chat, stream, wait):
-    slot, text = chat.slot("long"), "word " * (MESSAGE_BYTES // 5 - 1) + "end"
+    slot, text = chat.slot("long"), "word " * (MAX_MESSAGE_BYTES // 5 - 1) + "end"
     await stream.show(slot, text[:100], {})
     await wait(ROLLOVER_SECONDS)
     await stream.stop(slot, text, {}, blocks.small_print("A footer"))

@@ -6,8 +6,7 @@ import pytest
 
 from grokdesk.declare import load_actions
 from grokdesk.errors import ChainLost, ModelError
-from grokdesk.grok import Grok
-from grokdesk.grok.probe import list_models
+from grokdesk.grok.client import Grok, list_models
 from grokdesk.records import Item, ServerTool
 from grokdesk.setup.live.model import FOLLOW_UP, QUESTION, SEARCH, SeenMessages
 

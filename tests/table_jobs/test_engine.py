@@ -13,7 +13,7 @@ from grokdesk import action
 from grokdesk.config import Manifest
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.spec import OPERATOR, Column, JobError, Spec
-from grokdesk.grok import Grok
+from grokdesk.grok.client import Grok
 from grokdesk.privacy.erasure import Scope
 from grokdesk.records import Person, Request, ThreadRef, to_ticks
 from grokdesk.store import open_store

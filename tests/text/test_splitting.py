@@ -3,7 +3,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from grokdesk.slack.splitting import carry_over, cut, size, slices, split, streamable
+from grokdesk.slack.markdown import carry_over, cut, size, slices, split, streamable
 
 HEADER = "| a | b |\n|---|---|\n"
 PIECES = ["```", "~~~~", "\n", "\n\n", "\r", "> ", "- ", "    ", "\t", "|", HEADER, "`", "[a](b)"]

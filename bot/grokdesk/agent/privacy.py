@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from grokdesk.agent.store.fetches import Fetch
 from grokdesk.agent.store.transcript import PendingInput, Withheld
 from grokdesk.agent.turn import EndTurn, Turn
-from grokdesk.links import disarm, urls_in
+from grokdesk.links import disable_links, urls_in
 from grokdesk.policy import Converse, PolicyContext, Recall, private_tools
 from grokdesk.records import Channel, Item, Notice, Prompt, Request, ServerTool, ThreadRef, Usage
 from grokdesk.services import Services
@@ -65,7 +65,7 @@ async def disarm_links(services: Services, place: ThreadRef, markdown: str) -> s
     """The model's text as it may be shown, given what its thread holds."""
     if not (await services.store.transcript.marks(place)).private:
         return markdown
-    return await asyncio.to_thread(disarm, markdown, await trusted_urls(services, place))
+    return await asyncio.to_thread(disable_links, markdown, await trusted_urls(services, place))
 
 
 async def has_fetched_internal_data(services: Services, place: ThreadRef) -> bool:

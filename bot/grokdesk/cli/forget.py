@@ -40,7 +40,7 @@ def forget(link: str | None, user: str | None, yes: bool) -> None:
 
 async def _erase(scope: "Scope") -> str:
     from grokdesk.config import Environment
-    from grokdesk.grok import Grok
+    from grokdesk.grok.client import Grok
     from grokdesk.privacy import forgetting
     from grokdesk.privacy.erasure import FORGOTTEN
 

@@ -8,10 +8,8 @@ from xai_sdk.chat import Response
 from xai_sdk.proto import batch_pb2
 
 from grokdesk.errors import ContentRefused, ModelBusy
-from grokdesk.grok.call_ids import numbered
 from grokdesk.grok.failures import RESULT_RULES, explain
-from grokdesk.grok.sealed import ANY_MODEL, seal
-from grokdesk.grok.stream import Answer, as_chunks
+from grokdesk.grok.protocol import ANY_MODEL, AnswerBuilder, as_chunks, pack_encrypted
 from grokdesk.ports import NullProgress
 from grokdesk.records import BatchResult, Usage
 
@@ -23,7 +21,7 @@ def is_visible(result: batch_pb2.BatchResult) -> bool:
     return "not yet visible" not in result.error.message.lower()
 
 
-def result_of(result: batch_pb2.BatchResult, client: AsyncClient) -> BatchResult:
+def parse_result(result: batch_pb2.BatchResult, client: AsyncClient) -> BatchResult:
     id_ = result.batch_request_id
     if result.error.code:
         code = CODES.get(result.error.code, "UNKNOWN")
@@ -38,7 +36,7 @@ def result_of(result: batch_pb2.BatchResult, client: AsyncClient) -> BatchResult
     # The SDK's result.response sees only the first output, and after a search that one is empty.
     response = result.response.completion_response
     usage = Usage(started=True)
-    answer = Answer(NullProgress(), usage)
+    answer = AnswerBuilder(NullProgress(), usage)
     for chunk in as_chunks(response):
         answer.read(chunk)
     usage.response_id = ""  # there is nothing to continue or delete
@@ -47,6 +45,6 @@ def result_of(result: batch_pb2.BatchResult, client: AsyncClient) -> BatchResult
     except ModelBusy:
         return BatchResult(id_, usage=usage, error="Grok's answer broke off.", passing=True)
     messages = client.chat.create(response.model).append(Response(response, None)).messages
-    calls = tuple(numbered(completion.item.calls, id_))
-    item = replace(completion.item, calls=calls, blob=seal(ANY_MODEL, messages))
+    calls = tuple(with_stable_ids(completion.item.calls, id_))
+    item = replace(completion.item, calls=calls, blob=pack_encrypted(ANY_MODEL, messages))
     return BatchResult(id_, item, usage, completion.cut_short)

@@ -11,9 +11,9 @@ from xai_sdk import AsyncClient
 from xai_sdk.proto import batch_pb2
 
 from grokdesk.errors import ModelError
-from grokdesk.grok.batch_results import is_visible, result_of
-from grokdesk.grok.failures import BATCH_RULES, failure, quoted
-from grokdesk.grok.request import request_for
+from grokdesk.grok.batch_results import is_visible, parse_result
+from grokdesk.grok.failures import BATCH_RULES, failure, redacted
+from grokdesk.grok.protocol import request_for
 from grokdesk.records import BatchPage, BatchStatus, Prompt
 
 CALL_SECONDS = 120
@@ -67,7 +67,7 @@ class GrokBatches:
             cancelled=found.state.num_cancelled,
             ticks=found.cost_breakdown.total_cost_usd_ticks,
             is_cancelled=found.HasField("cancel_time") or bool(found.cancel_by_xai_message),
-            reason=quoted(found.cancel_by_xai_message, self._api_key),
+            reason=redacted(found.cancel_by_xai_message, self._api_key),
         )
 
     async def results(self, batch: str, token: str = "") -> BatchPage:
@@ -75,7 +75,7 @@ class GrokBatches:
         async with self._calling():
             page = await self._largest_page(batch, token, *RESULT_PAGES)
         results = tuple(
-            result_of(result, self._client) for result in page.results if is_visible(result)
+            parse_result(result, self._client) for result in page.results if is_visible(result)
         )
         return BatchPage(results, page.pagination_token)
 

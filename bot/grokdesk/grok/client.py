@@ -1,22 +1,39 @@
-"""Grok over gRPC, with each response stored at xAI or else kept by us, to be continued."""
+"""The model client: `Router` picks the API for each prompt, and `Grok` speaks xAI's gRPC one."""
 
 import asyncio
+from contextlib import AsyncExitStack
 from dataclasses import replace
-from typing import Self
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NoReturn, Self, cast
 
 import grpc
+import structlog
 from xai_sdk import AsyncClient
 from xai_sdk.chat import Response
-from xai_sdk.proto import chat_pb2
+from xai_sdk.proto import chat_pb2, models_pb2
 
-from grokdesk.errors import ContentRefused, ModelError, TooLargeToStore
+from grokdesk.config import Environment, Manifest
+from grokdesk.errors import ContentRefused, ModelBusy, ModelError, SetupError, TooLargeToStore
+from grokdesk.extras import needs_extra
 from grokdesk.grok.batches import GrokBatches
-from grokdesk.grok.failures import explain, failure, went_silent
-from grokdesk.grok.request import headers_for, request_for
-from grokdesk.grok.sealed import seal
-from grokdesk.grok.stream import Answer
+from grokdesk.grok.failures import Rule, explain, failure, silence_error
+from grokdesk.grok.protocol import AnswerBuilder, headers_for, pack_encrypted, request_for
 from grokdesk.ports import Progress
-from grokdesk.records import Completion, Prompt, Usage
+from grokdesk.records import Completion, ModelInfo, Prompt, Usage
+
+if TYPE_CHECKING:
+    from grokdesk.grok.completions.client import ChatCompletions
+
+log = structlog.get_logger()
+
+NO_EXTRA = needs_extra("model.api chat_completions", "openai")
+NOT_XAIS = (
+    "XAI_BASE_URL is set, so XAI_API_KEY belongs to that server and is not sent to xAI. "
+    "Only Chat Completions can be used, which has no batches. "
+    "Set model.api to chat_completions, or unset XAI_BASE_URL."
+)
+
 
 FORGET_SECONDS = 30
 # These cut a request off. Any other error before the first chunk is a refusal, which is free.
@@ -57,15 +74,15 @@ class Grok:
         call = self._client.chat._stub.GetCompletionChunk(
             self._request(prompt), metadata=tuple(headers_for(prompt).items())
         )
-        answer = Answer(progress, usage)
+        answer = AnswerBuilder(progress, usage)
         unstored = Response(chat_pb2.GetChatCompletionResponse(), None)
         clock = asyncio.get_running_loop().time
-        heard = False
+        has_chunks = False
         usage.started = True
         try:
             async with asyncio.timeout(prompt.silence_seconds) as silence:
                 async for chunk in call:
-                    heard = True
+                    has_chunks = True
                     silence.reschedule(clock() + prompt.silence_seconds)
                     answer.read(chunk)
                     if not prompt.store:
@@ -74,9 +91,9 @@ class Grok:
                     if usage.is_over_limit() and not answer.is_ending:
                         return answer.abandon()
         except TimeoutError:
-            raise went_silent(prompt.silence_seconds, heard=heard) from None
+            raise silence_error(prompt.silence_seconds, has_chunks=has_chunks) from None
         except grpc.aio.AioRpcError as error:
-            usage.started = heard or error.code() in INTERRUPTIONS
+            usage.started = has_chunks or error.code() in INTERRUPTIONS
             failed = self._failure(error)
             usage.is_refused = isinstance(failed, ContentRefused)
             if isinstance(failed, TooLargeToStore) and (kept := answer.salvage()):
@@ -87,7 +104,9 @@ class Grok:
         completion = answer.finish()
         if prompt.store:
             return completion
-        blob = seal(prompt.model, self._client.chat.create(prompt.model).append(unstored).messages)
+        blob = pack_encrypted(
+            prompt.model, self._client.chat.create(prompt.model).append(unstored).messages
+        )
         return replace(completion, item=replace(completion.item, blob=blob))
 
     async def forget(self, response_id: str) -> None:
@@ -108,3 +127,121 @@ class Grok:
 
     def _failure(self, error: grpc.aio.AioRpcError) -> ModelError:
         return failure(error.code().name, error.details() or "", self._api_key)
+
+
+PROBE_SECONDS = 5
+
+_CONSOLE = "at https://console.x.ai"
+_BAD_KEY = f"xAI does not accept it. Create a key {_CONSOLE}."
+_RULES = (
+    Rule("INVALID_ARGUMENT PERMISSION_DENIED", "incorrect api key", ModelError, _BAD_KEY),
+    Rule("UNAUTHENTICATED", "", ModelError, _BAD_KEY),
+    Rule(
+        "PERMISSION_DENIED RESOURCE_EXHAUSTED",
+        "credits|spending limit",
+        ModelError,
+        f"The team has no credit, or is at its spending limit. Add credit {_CONSOLE}.",
+    ),
+    Rule("PERMISSION_DENIED", "", ModelError, f"It is blocked or restricted. See why {_CONSOLE}."),
+    Rule(
+        "UNAVAILABLE DEADLINE_EXCEEDED INTERNAL UNKNOWN UNIMPLEMENTED",
+        "",
+        ModelBusy,
+        "Cannot reach xAI. Check the network and XAI_API_HOST.",
+    ),
+)
+
+
+async def list_models(api_key: str, host: str, insecure: bool) -> dict[str, ModelInfo]:
+    """The models that a key may use, by name and by alias. A ModelError names the fix."""
+    client = connect(api_key, host, insecure, PROBE_SECONDS)
+    try:
+        key = await client.auth.get_api_key_info()
+        if key.api_key_blocked or key.disabled:
+            raise ModelError(f"It is blocked or disabled. Enable it or create another {_CONSOLE}.")
+        if key.team_blocked:
+            raise ModelError(f"Its team is blocked. Check the credit and billing {_CONSOLE}.")
+        models = await client.models.list_language_models()
+    except grpc.aio.AioRpcError as error:
+        raise explain(error.code().name, error.details() or "", _RULES) from None
+    finally:
+        await client.close()
+    return {name: _info(model) for model in models for name in (model.name, *model.aliases)}
+
+
+def _info(model: models_pb2.LanguageModel) -> ModelInfo:
+    # The API's unit, a hundredth of a cent for a million tokens, is a tick for one.
+    return ModelInfo(
+        model.name,
+        input=model.prompt_text_token_price,
+        cached=model.cached_prompt_token_price or model.prompt_text_token_price,
+        output=model.completion_text_token_price,
+        context_tokens=model.max_prompt_length,
+    )
+
+
+class _NoBatches:
+    def __getattr__(self, name: str) -> NoReturn:
+        raise ModelError(NOT_XAIS)
+
+
+class Router:
+    def __init__(self, api_key: str, environment: Environment) -> None:
+        self._api_key = api_key
+        self._environment = environment
+        self._grok = Grok(api_key, environment.xai_api_host, environment.xai_api_insecure)
+        self._completions: ChatCompletions | None = None
+        self._clients = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        self.batches = cast(GrokBatches, _NoBatches())
+        if self._environment.key_is_xais:
+            await self._clients.enter_async_context(self._grok)
+            self.batches = self._grok.batches  # only gRPC has them
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._clients.aclose()
+
+    async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
+        model = await self._chat_completions() if prompt.api == "chat_completions" else self._xai()
+        return await model.ask(prompt, progress, usage)
+
+    async def forget(self, response_id: str) -> None:
+        await self._xai().forget(response_id)  # no other way stores anything
+
+    async def list_models(self) -> dict[str, ModelInfo]:
+        """xAI's models, by name and alias. None if the key is another server's."""
+        env = self._environment
+        if not env.key_is_xais:
+            return {}
+        return await list_models(self._api_key, env.xai_api_host, env.xai_api_insecure)
+
+    def _xai(self) -> Grok:
+        if not self._environment.key_is_xais:
+            raise ModelError(NOT_XAIS)
+        return self._grok
+
+    async def _chat_completions(self) -> "ChatCompletions":
+        if self._completions is None:
+            if not find_spec("openai"):
+                raise ModelError(NO_EXTRA)
+            # The import is slow, and Slack's events must still be acknowledged meanwhile.
+            module = await asyncio.to_thread(import_module, "grokdesk.grok.completions.client")
+            if self._completions is None:
+                base_url = self._environment.xai_base_url
+                self._completions = client = module.ChatCompletions(self._api_key, base_url)
+                self._clients.push_async_callback(client.aclose)
+        return self._completions
+
+
+def check_api(manifest: Manifest, environment: Environment | None = None) -> None:
+    """At start, refuse an API that cannot be used, and name what the chosen one lacks."""
+    if manifest.model.api != "chat_completions":
+        if environment and not environment.key_is_xais:
+            raise SetupError(NOT_XAIS)
+        return
+    if not find_spec("openai"):
+        raise SetupError(NO_EXTRA)
+    if tools := [name for name, rule in manifest.tools.rules().items() if rule.enabled]:
+        log.warning("Chat Completions has no server tools, so these are left out", tools=tools)

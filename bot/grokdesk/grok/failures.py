@@ -25,7 +25,7 @@ from grokdesk.errors import (
 
 log = structlog.get_logger()
 
-LOGGED_DETAILS = 500
+MAX_LOGGED_CHARACTERS = 500
 
 
 class Rule(NamedTuple):
@@ -212,19 +212,19 @@ RESULT_RULES = (
 
 def failure(code: str, details: str, api_key: str, first: tuple[Rule, ...] = ()) -> ModelError:
     """Log what xAI said, and explain it."""
-    log.warning("xai_request_failed", code=code, details=quoted(details, api_key))
+    log.warning("xai_request_failed", code=code, details=redacted(details, api_key))
     return explain(code, details, first)
 
 
-def quoted(details: str, api_key: str) -> str:
+def redacted(details: str, api_key: str) -> str:
     # Cut between words: the log's masking would not know half of a secret.
     details = details.replace(api_key, "[key]")
-    return shorten(details, LOGGED_DETAILS, break_on_hyphens=False, break_long_words=False)
+    return shorten(details, MAX_LOGGED_CHARACTERS, break_on_hyphens=False, break_long_words=False)
 
 
-def went_silent(seconds: float, *, heard: bool) -> ModelError:
+def silence_error(seconds: float, *, has_chunks: bool) -> ModelError:
     log.warning("xai_stream_silent", seconds=seconds)
-    kind = ModelError if heard else NoResponse
+    kind = ModelError if has_chunks else NoResponse
     return kind("Grok went silent, so I stopped waiting. Please ask again.")
 
 

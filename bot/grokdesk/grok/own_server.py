@@ -5,14 +5,14 @@ import aiohttp
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.proxies import proxy_for
 
-PATIENCE_SECONDS = 5
+PROBE_SECONDS = 5
 
 
 async def served_models(api_key: str, base_url: str) -> set[str] | None:
     """The names of its models, or None if it does not list them. A ModelError names the fix."""
     session = aiohttp.ClientSession(
         headers={"Authorization": f"Bearer {api_key}"},
-        timeout=aiohttp.ClientTimeout(PATIENCE_SECONDS),
+        timeout=aiohttp.ClientTimeout(PROBE_SECONDS),
         proxy=proxy_for(base_url),
     )
     try:

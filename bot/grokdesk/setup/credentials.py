@@ -10,8 +10,8 @@ from pydantic import SecretStr
 from grokdesk.config import Environment, Manifest
 from grokdesk.config.environment import ROTATING
 from grokdesk.errors import ChatRefused, ChatUnavailable, ModelBusy, ModelError
+from grokdesk.grok.client import list_models
 from grokdesk.grok.own_server import served_models
-from grokdesk.grok.probe import list_models
 from grokdesk.setup.findings import Finding
 from grokdesk.slack.probe import installation, try_socket_mode
 

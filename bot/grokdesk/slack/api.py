@@ -15,10 +15,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json
 from grokdesk.runtime.effects import before_effect
-from grokdesk.slack.pacing import Pacer
-from grokdesk.slack.pacing_quotas import APPEND, START, STATUS, STOP
+from grokdesk.slack.pacing import APPEND, START, STATUS, STOP, LocalWindows, Pacer
 from grokdesk.slack.refusals import meaning
-from grokdesk.slack.windows import LocalWindows
 
 ATTEMPTS = 3
 TIMEOUT_SECONDS = 30
@@ -34,11 +32,11 @@ _FALLBACKS = {
 log = structlog.get_logger()
 
 
-class Uncertain(ChatUnavailable):
+class ResponseLost(ChatUnavailable):
     """The call may have worked, so a post must be looked for before it is sent again."""
 
 
-class NotNow(ChatUnavailable):
+class RetryLater(ChatUnavailable):
     """The call did nothing, and may work later."""
 
 
@@ -85,16 +83,16 @@ class SlackApi:
 
     async def call(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
         """Call a method that is harmless to repeat."""
-        return await self._retrying((NotNow, Uncertain), method, holder, arguments)
+        return await self._retrying((RetryLater, ResponseLost), method, holder, arguments)
 
     async def send(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
         """Call a method that must not take effect twice."""
-        return await self._retrying((NotNow,), method, holder, arguments, is_effect=True)
+        return await self._retrying((RetryLater,), method, holder, arguments, is_effect=True)
 
     async def once(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
         """Make one attempt now, for a caller with something better to do than wait."""
         if not await self.pacer.take(method, arguments.get("channel", ""), holder):
-            raise NotNow(f"{method}: rate limited")
+            raise RetryLater(f"{method}: rate limited")
         return await self._request(method, arguments)
 
     async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Any]:
@@ -113,7 +111,7 @@ class SlackApi:
         with _network_faults("a Slack URL"):
             async with self.session.post(url, allow_redirects=False, **body) as response:
                 if response.status != 200:
-                    raise NotNow(f"a Slack URL answered {response.status}")
+                    raise RetryLater(f"a Slack URL answered {response.status}")
 
     async def _retrying(
         self,
@@ -154,9 +152,9 @@ class SlackApi:
         code = data.get("error", "") if isinstance(data, dict) else ""
         status = getattr(response, "status_code", None) or response.status
         if status == 429 or code in NOT_NOW:
-            return NotNow(f"{method}: {code or status}")
+            return RetryLater(f"{method}: {code or status}")
         if not code or code in MAYBE_DONE:
-            return Uncertain(f"{method}: {code or status}")
+            return ResponseLost(f"{method}: {code or status}")
         if code in _BAD_TOKEN:
             log.error("Slack refuses the token; check SLACK_BOT_TOKEN", code=code)
             return BadToken(code)
@@ -182,6 +180,6 @@ def _network_faults(target: str) -> Iterator[None]:
     try:
         yield
     except aiohttp.ClientConnectorError as error:
-        raise NotNow(f"{target}: cannot connect") from error
+        raise RetryLater(f"{target}: cannot connect") from error
     except (aiohttp.ClientError, TimeoutError) as error:
-        raise Uncertain(f"{target}: {type(error).__name__}") from error
+        raise ResponseLost(f"{target}: {type(error).__name__}") from error

@@ -1,15 +1,16 @@
-"""Block Kit pieces. Only `mrkdwn` is parsed by Slack, so its callers escape what they put in."""
+"""Builds Block Kit blocks. Slack parses only `mrkdwn`, so its callers escape what they put in."""
 
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-from grokdesk.records import Button, Json, Notice
-from grokdesk.slack.markup import escape
-from grokdesk.slack.splitting import MESSAGE_BYTES, size, slices
+from grokdesk.records import Button, Call, Footer, Json, Notice, Outcome
+from grokdesk.slack.markdown import MAX_MESSAGE_BYTES, size, slices
+from grokdesk.slack.markup import escape, link, visible
 
-TEXT_BYTES = 2900  # Slack takes 3,000 characters in a text object
-BLOCKS_PER_MESSAGE = 40  # and 50 blocks in a message
+MAX_TEXT_BYTES = 2900  # Slack takes 3,000 characters in a text object
+MAX_BLOCKS = 40  # and 50 blocks in a message
 PREVIEW_CHARACTERS = 200
 CONFIRM_CHARACTERS = 300
 
@@ -38,11 +39,13 @@ def markdown(text: str) -> Json:
 
 
 def sections(text: str) -> list[Json]:
-    return [{"type": "section", "text": mrkdwn(part)} for part in slices(text, TEXT_BYTES)]
+    return [{"type": "section", "text": mrkdwn(part)} for part in slices(text, MAX_TEXT_BYTES)]
 
 
 def small_print(text: str) -> list[Json]:
-    return [{"type": "context", "elements": [mrkdwn(part)]} for part in slices(text, TEXT_BYTES)]
+    return [
+        {"type": "context", "elements": [mrkdwn(part)]} for part in slices(text, MAX_TEXT_BYTES)
+    ]
 
 
 def literal(text: str, style: str = "preformatted") -> list[Json]:
@@ -52,7 +55,7 @@ def literal(text: str, style: str = "preformatted") -> list[Json]:
             "type": "rich_text",
             "elements": [{"type": f"rich_text_{style}", "elements": [{"type": "text", "text": t}]}],
         }
-        for t in slices(text, MESSAGE_BYTES // 2)
+        for t in slices(text, MAX_MESSAGE_BYTES // 2)
     ]
 
 
@@ -84,8 +87,64 @@ def messages(blocks: Iterable[Json]) -> list[list[Json]]:
     """Share blocks out, in order, among as few messages as will hold them."""
     groups: list[list[Json]] = []
     for block in blocks:
-        full = not groups or len(groups[-1]) == BLOCKS_PER_MESSAGE
-        if full or weight([*groups[-1], block]) > MESSAGE_BYTES:
+        full = not groups or len(groups[-1]) == MAX_BLOCKS
+        if full or weight([*groups[-1], block]) > MAX_MESSAGE_BYTES:
             groups.append([])
         groups[-1].append(block)
     return groups
+
+
+MAX_SOURCES = 30
+
+_TOOL_TITLES = {
+    "web_search": ("Searching the web", "Searched the web"),
+    "x_search": ("Searching X", "Searched X"),
+    "code_execution": ("Running code", "Ran code"),
+    "collections_search": ("Searching documents", "Searched documents"),
+    "attachment_search": ("Reading the attachment", "Read the attachment"),
+    "mcp": ("Using a remote tool", "Used a remote tool"),
+}
+_TOOL_TITLES |= {f"propose_{tool}": _TOOL_TITLES[tool] for tool in ("web_search", "x_search")}
+
+
+def task_title(name: str) -> str:
+    if name.startswith("mcp."):
+        server, _, tool = name.removeprefix("mcp.")[:150].partition(".")
+        return f"Using {tool} on {server}" if tool else f"Using {server}"
+    return _TOOL_TITLES[name][0] if name in _TOOL_TITLES else f"Running {name}"
+
+
+def footer_blocks(footer: Footer) -> list[Json]:
+    used = [_TOOL_TITLES.get(name, ("", f"Used {name}"))[1] for name in footer.tools_used]
+    receipt = " · ".join([*map(escape, used), *map(_receipt, footer.calls)])
+    return [
+        *(notice(footer.notice).blocks if footer.notice else ()),
+        *small_print("\n".join(filter(None, [receipt, *map(escape, footer.remarks)]))),
+        *(block for call in footer.calls for block in literal(visible(call.detail))),
+        *small_print(_sources(footer.sources)),
+    ]
+
+
+def _receipt(call: Call) -> str:
+    mark = {Outcome.DONE: "✓", Outcome.UNKNOWN: "?"}.get(call.outcome or Outcome.FAILED, "✗")
+    # For an unknown action this is whatever the model wrote.
+    name = escape(call.name[:64]).replace("`", "")
+    return f"{mark} `{name}` {call.outcome}"
+
+
+def _sources(sources: tuple[str, ...]) -> str:
+    lines = [f"{n}. {_source(url)}" for n, url in enumerate(sources[:MAX_SOURCES], start=1)]
+    if len(sources) > MAX_SOURCES:
+        lines.append(f"and {len(sources) - MAX_SOURCES} more")
+    return "\n".join(["Sources", *lines]) if lines else ""
+
+
+def _source(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        label = f"{parts.hostname or ''}{parts.path}".removeprefix("www.").rstrip("/")
+    except ValueError:
+        label = url
+    label = label if len(label) <= 70 else f"{label[:69]}…"
+    anchor = link(url, label)
+    return anchor if len(anchor.encode()) < MAX_TEXT_BYTES - 10 else escape(label)

@@ -7,10 +7,10 @@ from grokdesk.agent.admission import has_room_for
 from grokdesk.records import Notice, Request, ThreadRef, TooBusy
 from grokdesk.services import Services
 from grokdesk.slack import blocks
-from grokdesk.slack.api import SlackApi, Uncertain
+from grokdesk.slack.api import ResponseLost, SlackApi
 from grokdesk.slack.ask_modal import Shortcut
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.pacing_quotas import BUSY_NOTICE
+from grokdesk.slack.pacing import BUSY_NOTICE
 
 BUSY = Notice("I am too busy to take that question. Please ask again in a few minutes.")
 
@@ -28,7 +28,7 @@ async def turned_away(services: Services, chat: SlackChat, request: Request) -> 
 async def say_busy(api: SlackApi, request: TooBusy) -> None:
     """Whisper, since answers need the quota for posts."""
     await api.pacer.wait(BUSY_NOTICE)
-    with suppress(Uncertain):  # a whisper cannot be looked for, and must not come twice
+    with suppress(ResponseLost):  # a whisper cannot be looked for, and must not come twice
         await api.send(
             "chat.postEphemeral",
             channel=request.place.channel,

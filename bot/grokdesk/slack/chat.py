@@ -29,17 +29,13 @@ from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.download import download
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.links import linked_thread
-from grokdesk.slack.pings import defuse
+from grokdesk.slack.markdown import escape_pings, split
 from grokdesk.slack.poster import Poster, Slot
 from grokdesk.slack.reading.history import History
 from grokdesk.slack.reading.messages import SENT_FOR, Message
 from grokdesk.slack.reading.reader import Reader
 from grokdesk.slack.reading.shared import shared_file
-from grokdesk.slack.reply import DeliveredReply, SlackReply
-from grokdesk.slack.sequence import MessageSequence
-from grokdesk.slack.splitting import split
-from grokdesk.slack.status import Status
-from grokdesk.slack.stream import Stream
+from grokdesk.slack.reply import DeliveredReply, MessageSequence, SlackReply, Status, Stream
 from grokdesk.store import Store
 
 
@@ -102,7 +98,7 @@ class SlackChat:
 
     async def post(self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str) -> None:
         credit = blocks.small_print(f"{SENT_FOR}<@{on_behalf_of}>")
-        if not (parts := split(defuse(markdown))):
+        if not (parts := split(escape_pings(markdown))):
             raise ChatRefused("no_text")
         for number, part in enumerate(parts):
             await self.poster.post_markdown(Slot(key, place, str(number)), part, credit)
@@ -136,7 +132,7 @@ class SlackChat:
                 return await self.api.post_to_url(request.reply_url, json=body_for_url)
         if place.channel:
             with suppress(ChatRefused):
-                return await self.poster.whisper(place, request.user, content)
+                return await self.poster.post_ephemeral(place, request.user, content)
         return await self._send_dm(f"whisper:{request.key}", request.user, content)
 
     async def post_card(self, call: Call) -> None:

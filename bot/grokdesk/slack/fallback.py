@@ -10,8 +10,8 @@ from grokdesk.errors import ChatRefused
 from grokdesk.records import Json
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
+from grokdesk.slack.markdown import slices, split_at_tables
 from grokdesk.slack.markup import escape
-from grokdesk.slack.splitting import around_tables, slices
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ def _without_tables(block: Json) -> list[Json]:
         return [block]
     return [
         part
-        for text, is_table in around_tables(block["text"])
+        for text, is_table in split_at_tables(block["text"])
         for part in (_plain_sections(text) if is_table else [blocks.markdown(text)])
     ]
 
@@ -84,7 +84,7 @@ def _as_sections(block: Json) -> list[Json]:
 
 
 def _plain_sections(text: str) -> list[Json]:
-    parts = filter(str.strip, slices(text, blocks.TEXT_BYTES))
+    parts = filter(str.strip, slices(text, blocks.MAX_TEXT_BYTES))
     return [{"type": "section", "text": blocks.plain(part)} for part in parts]
 
 

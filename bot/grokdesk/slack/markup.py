@@ -7,7 +7,7 @@ from contextlib import suppress
 from html import escape as escape_html
 from urllib.parse import quote
 
-from grokdesk.slack.pings import encodable
+from grokdesk.slack.markdown import encodable
 
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _WEB_URL = re.compile(r"https?://\S", re.IGNORECASE)

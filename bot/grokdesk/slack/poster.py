@@ -1,7 +1,11 @@
-"""Puts things in Slack once. Slack has no idempotency key, so the intent is written first, each
-message is tagged, and one whose reply was lost is looked for instead of being sent again."""
+"""Posts each message exactly once.
+
+Slack has no idempotency key. So the intent is stored first, each message is tagged, and after a
+lost response the tag is searched for before the message is sent again.
+"""
 
 import hashlib
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,15 +13,83 @@ from functools import partial
 
 import stamina
 
+from grokdesk.db.database import Repository, transaction
 from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown, Refused
 from grokdesk.records import Json, ThreadRef
 from grokdesk.slack import blocks
-from grokdesk.slack.api import ATTEMPTS, SlackApi, Uncertain
+from grokdesk.slack.api import ATTEMPTS, ResponseLost, SlackApi
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.fallback import BAD_CONTENT, TOO_LONG, send_or_simplify, send_simplified
 from grokdesk.slack.identity import Identity
-from grokdesk.slack.posts import Post, Posts
-from grokdesk.slack.splitting import block_count, size, split
+from grokdesk.slack.markdown import block_count, size, split
+
+
+@dataclass(frozen=True)
+class Post:
+    key: str
+    owner: str
+    place: ThreadRef
+    streamed: bool
+    ts: str  # the chat's own id for it, once known
+    complete: bool
+    created_at: float
+
+
+class Posts(Repository):
+    @transaction
+    def begin(
+        self, key: str, owner: str, place: ThreadRef, *, streamed: bool = False
+    ) -> Post | None:
+        """Record an intent. If there already is one, return it."""
+        is_new = self.db.insert(
+            "posts",
+            key=key,
+            owner=owner,
+            place=str(place),
+            streamed=int(streamed),
+            created_at=time.time(),
+        )
+        return None if is_new else self._where("key = ?", key)[0]
+
+    @transaction
+    def record(self, key: str, ts: str, *, complete: bool = True) -> None:
+        self.db.execute(
+            "update posts set ts = ?, complete = ? where key = ?", ts, int(complete), key
+        )
+        self.db.execute(
+            """insert into marked select ts from posts where key = ? and (
+                   exists (select 1 from marked where marked.id = posts.owner)
+                   or (select private from threads where threads.place = posts.place) = 1
+               ) on conflict do nothing""",
+            key,
+        )
+
+    @transaction
+    def drop(self, key: str) -> None:
+        self.db.execute("delete from posts where key = ?", key)
+
+    @transaction
+    def of(self, owner: str) -> list[Post]:
+        return self._where("owner = ?", owner)
+
+    @transaction
+    def known(self, place: ThreadRef) -> set[str]:
+        return set(self.db.column("select ts from posts where place = ?", str(place)))
+
+    def _where(self, condition: str, value: str) -> list[Post]:
+        return [
+            Post(
+                row["key"],
+                row["owner"],
+                ThreadRef.parse(row["place"]),
+                bool(row["streamed"]),
+                row["ts"],
+                bool(row["complete"]),
+                row["created_at"],
+            )
+            for row in self.db.rows(f"select * from posts where {condition} order by id", value)
+        ]
+
 
 CLOCK_SKEW_SECONDS = 3600
 SMALLEST_PART_BYTES = 500
@@ -66,7 +138,7 @@ class Poster:
                 await self.post_markdown(_within(slot, number, is_last=False), part)
             await self.post_markdown(_within(slot, len(earlier), is_last=slot.is_last), last, after)
 
-    async def whisper(self, place: ThreadRef, user: str, content: Content) -> None:
+    async def post_ephemeral(self, place: ThreadRef, user: str, content: Content) -> None:
         """Show something to one person. Slack shows it in a thread only if that has replies."""
         thread = place.thread if await self._has_replies(place) else None
         where: Json = {"channel": place.channel, "thread_ts": thread, "user": user}
@@ -156,7 +228,7 @@ class Poster:
         await self._posts.drop(post.key)
 
     async def _once(self, slot: Slot, send: Callable[[], Awaitable[str]]) -> str:
-        async for attempt in stamina.retry_context(Uncertain, ATTEMPTS, timeout=None):
+        async for attempt in stamina.retry_context(ResponseLost, ATTEMPTS, timeout=None):
             with attempt:
                 ts = await self._find_earlier(slot) or await self._send(slot, send)
         await self._posts.record(slot.key, ts)
@@ -182,7 +254,7 @@ class Poster:
         try:
             return await send()
         except (ChatRefused, ChatUnavailable, Refused) as error:
-            if not isinstance(error, Uncertain):
+            if not isinstance(error, ResponseLost):
                 await self._posts.drop(slot.key)
             raise
 

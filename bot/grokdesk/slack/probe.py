@@ -11,7 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.slack.api import MAYBE_DONE, NOT_NOW, open_session
 
-PATIENCE_SECONDS = 5
+PROBE_SECONDS = 5
 
 
 class Installation(NamedTuple):
@@ -38,7 +38,7 @@ async def try_socket_mode(app_token: str, base_url: str) -> None:
 @asynccontextmanager
 async def _client(base_url: str) -> AsyncIterator[AsyncWebClient]:
     try:
-        async with open_session(seconds=PATIENCE_SECONDS) as http:
+        async with open_session(seconds=PROBE_SECONDS) as http:
             yield AsyncWebClient(base_url=base_url, session=http, retry_handlers=[])
     except SlackApiError as error:
         data = getattr(error.response, "data", None)
@@ -47,6 +47,6 @@ async def _client(base_url: str) -> AsyncIterator[AsyncWebClient]:
             raise ChatRefused(code) from None
         raise ChatUnavailable(code or "the reply is not Slack's") from None
     except TimeoutError:
-        raise ChatUnavailable(f"no reply in {PATIENCE_SECONDS} s") from None
+        raise ChatUnavailable(f"no reply in {PROBE_SECONDS} s") from None
     except aiohttp.ClientError:
         raise ChatUnavailable("no connection") from None

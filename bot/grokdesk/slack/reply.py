@@ -1,21 +1,323 @@
-"""An answer on its way to a thread.
+"""Streams an answer into a Slack thread.
 
-The model never waits for Slack. Its text gathers, and a task of our own passes it on.
+`SlackReply` buffers the model's text, so the model never waits for Slack. `MessageSequence` divides
+it among messages, `Stream` writes one of them, and `Status` shows that the bot is working.
 """
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.ports import NullProgress
-from grokdesk.records import Footer, Step
-from grokdesk.slack.blocks import Content
-from grokdesk.slack.footer import footer_blocks
-from grokdesk.slack.pacing import Pacer
-from grokdesk.slack.pings import Defuser
-from grokdesk.slack.sequence import MessageSequence
-from grokdesk.slack.status import Status
+from grokdesk.records import Footer, Json, Person, Step, ThreadRef
+from grokdesk.slack import blocks
+from grokdesk.slack.api import ResponseLost, RetryLater, SlackApi
+from grokdesk.slack.blocks import Content, footer_blocks, task_title
+from grokdesk.slack.markdown import (
+    MAX_MESSAGE_BYTES,
+    PingEscaper,
+    carry_over,
+    closed_at,
+    cut,
+    size,
+    streamable,
+)
+from grokdesk.slack.pacing import APPEND, START, STATUS, STOP, Pacer
+from grokdesk.slack.poster import Poster, Posts, Slot
+
+
+class Status:
+    """The intent is written first, so that a run after a crash knows to spend a call on it."""
+
+    def __init__(self, api: SlackApi, posts: Posts, owner: str, place: ThreadRef) -> None:
+        self.is_set: bool | None = None  # None while only the store can tell
+        self._api = api
+        self._posts = posts
+        self._owner = owner
+        self._place = place
+        self._key = f"status:{owner}"
+        self._is_noted = False
+        self._arguments = {"holder": owner, "channel_id": place.channel, "thread_ts": place.thread}
+
+    async def set(self) -> None:
+        """Show it, if there is quota to clear it too."""
+        if await self._api.pacer.reserve(self._owner, STATUS, STATUS):
+            await self.presume_set()
+            with suppress(ChatRefused, ChatUnavailable):
+                await self._api.once(STATUS, status="processing", **self._arguments)
+
+    async def presume_set(self) -> None:
+        self.is_set = self._is_noted = True
+        await self._posts.begin(self._key, self._key, self._place)
+
+    async def clear(self) -> None:
+        """An answer's last step, so it gives back whatever the answer still has reserved."""
+        if self.is_set is None:
+            self.is_set = self._is_noted = bool(await self._posts.of(self._key))
+        if self.is_set:
+            with suppress(ChatRefused):
+                await self._api.call(STATUS, status="active", **self._arguments)
+            self.is_set = False
+        if self._is_noted:
+            await self._posts.drop(self._key)
+        await self._api.pacer.release(self._owner)
+
+
+MAX_STREAM_SECONDS = 240.0  # Slack ends one after about five minutes, busy or not
+
+
+class StreamClosed(Exception):
+    """Slack ended the message. It holds what had been sent, and takes no more."""
+
+
+class StreamExpired(StreamClosed):
+    """It ran out of time, and Slack shows it as broken."""
+
+
+class Stream:
+    def __init__(self, api: SlackApi, posts: Posts, status: Status, recipient: Person) -> None:
+        self.ts = ""
+        self.shown = 0  # characters of the message's text
+        self._api = api
+        self._posts = posts
+        self._status = status
+        self._recipient = recipient
+        self._tasks: dict[str, str] = {}
+        self._started_at = 0.0
+
+    @property
+    def seconds_left(self) -> float:
+        """Until a stream that has started must be stopped."""
+        return self._started_at + MAX_STREAM_SECONDS - time.monotonic()
+
+    async def show(self, slot: Slot, text: str, tasks: dict[str, str]) -> None:
+        """Bring the message up to this text and these tasks, starting it if need be."""
+        text = text if text.strip() else ""
+        if not (chunks := self._chunks(text, tasks)):
+            return
+        if self.ts:
+            with _closing_noticed():
+                await self._api.once(APPEND, channel=slot.place.channel, ts=self.ts, chunks=chunks)
+        else:
+            await self._start(slot, chunks)
+        self.shown, self._tasks = len(text), self._tasks | tasks
+
+    async def stop(
+        self, slot: Slot, text: str, tasks: dict[str, str], blocks: Sequence[Json]
+    ) -> None:
+        if not slot.is_last:  # Slack would show them as failed
+            running = (name for name, status in self._tasks.items() if status == "in_progress")
+            tasks = dict.fromkeys(running, "complete")
+        with _closing_noticed():
+            await self._api.send(
+                STOP,
+                holder=slot.owner,
+                channel=slot.place.channel,
+                ts=self.ts,
+                chunks=self._chunks(text, tasks) or None,
+                blocks=list(blocks) or None,
+                metadata=slot.metadata,
+                session_status="active" if slot.is_last else "processing",
+            )
+        self._status.is_set = not slot.is_last
+        await self._posts.record(slot.key, self.ts)
+
+    async def _start(self, slot: Slot, chunks: list[Json]) -> None:
+        if not await self._api.pacer.reserve(slot.owner, START, STOP):
+            raise RetryLater("no quota is left for another stream")
+        await self._posts.begin(slot.key, slot.owner, slot.place, streamed=True)
+        self._started_at = time.monotonic()
+        try:
+            started = await self._api.once(
+                START,
+                holder=slot.owner,
+                channel=slot.place.channel,
+                thread_ts=slot.place.thread,
+                recipient_user_id=self._recipient.id,
+                recipient_team_id=self._recipient.team,
+                chunks=chunks,
+            )
+        except (ChatRefused, ChatUnavailable) as error:
+            if isinstance(error, ResponseLost):
+                self._status.is_set = True
+            else:
+                await self._posts.drop(slot.key)
+            raise
+        self.ts = started["ts"]
+        self._status.is_set = True  # removing a stream that broke leaves it so
+        await self._posts.record(slot.key, self.ts, complete=False)
+
+    def _chunks(self, text: str, tasks: dict[str, str]) -> list[Json]:
+        new_text = text[self.shown :]
+        updates = [
+            {"type": "task_update", "id": name, "title": task_title(name), "status": status}
+            for name, status in tasks.items()
+            if self._tasks.get(name) != status
+        ]
+        return updates + ([{"type": "markdown_text", "text": new_text}] if new_text else [])
+
+
+@contextmanager
+def _closing_noticed() -> Iterator[None]:
+    try:
+        yield
+    except ChatRefused as refusal:
+        if refusal.code == "message_not_in_streaming_state":
+            raise StreamExpired from refusal
+        if refusal.code == "stopped_by_user":
+            raise StreamClosed from refusal
+        raise
+
+
+FOOTER_BYTES = 1000  # what a full message can still take
+
+_NO_FOOTER = Content("", ())
+_TASK_STATUS = {"running": "in_progress", "done": "complete", "failed": "error"}
+
+
+class MessageSequence:
+    def __init__(
+        self, owner: str, place: ThreadRef, poster: Poster, new_stream: Callable[[], Stream]
+    ) -> None:
+        self._owner = owner
+        self._place = place
+        self._poster = poster
+        self._new_stream = new_stream
+        self._may_stream = True
+        self._arrived: list[str] = []
+        self._steps: dict[str, Step] = {}
+        # The message being written:
+        self._part = 0
+        self._text = ""
+        self._stream = new_stream()
+        self._is_old = False
+
+    @property
+    def is_streaming(self) -> bool:
+        return self._may_stream and bool(self._stream.ts)
+
+    @property
+    def has_shown_words(self) -> bool:
+        return bool(self._part or self._stream.shown)
+
+    @property
+    def seconds_left(self) -> float | None:
+        """How soon `advance` must be called, even if nothing arrives."""
+        return self._stream.seconds_left if self.is_streaming else None
+
+    def add_text(self, text: str) -> None:
+        self._arrived.append(text)
+
+    def add_step(self, step: Step) -> None:
+        self._steps[step.id] = step
+
+    async def advance(self) -> bool:
+        """Show what has arrived. False asks for another try; after an error, only `end` is left."""
+        self._is_old = self.is_streaming and self._stream.seconds_left <= 0
+        try:
+            await self._end_full_messages()
+            return await self._stream_more()
+        except (ChatRefused, ChatUnavailable):
+            self._may_stream = False
+            raise
+
+    async def end(self, footer: Content) -> None:
+        """Deliver the rest, with the footer under it or, if that is too big, after it."""
+        while True:
+            await self._end_full_messages()
+            overflow = [] if self._has_room_for(footer) else blocks.messages(footer.blocks)
+            under = _NO_FOOTER if overflow else footer
+            if await self._end_message(self._slot(is_last=not overflow), self._text, under):
+                break
+        for group in overflow:
+            self._begin_message("")
+            slot = self._slot(is_last=group is overflow[-1])
+            await self._poster.post(slot, Content(footer.preview, group))
+
+    async def retract(self) -> None:
+        await self._poster.retract(self._owner)
+
+    async def _stream_more(self) -> bool:
+        text = self._text[: max(self._stream.shown, streamable(self._text))]
+        try:
+            await self._stream.show(self._slot(), text, self._tasks())
+        except StreamClosed as closed:
+            await self._carry_over(closed)
+            return False
+        except RetryLater:
+            if not self._stream.ts:
+                raise
+            return False
+        return True
+
+    async def _end_full_messages(self) -> None:
+        # A full message takes no new text. Its post may have worked without our hearing so,
+        # and the next attempt must cut it in the same place.
+        while (is_full := size(self._text) > MAX_MESSAGE_BYTES) or self._is_old or self._arrived:
+            if is_full:
+                text, rest = cut(self._text, keep=self._stream.shown)
+                if await self._end_message(self._slot(), text, _NO_FOOTER):
+                    self._begin_message(rest)
+            elif self._is_old:
+                await self._roll_over()
+            else:
+                self._text += "".join(self._arrived)
+                self._arrived.clear()
+
+    async def _roll_over(self) -> None:
+        """End the message with what it shows, before Slack breaks it."""
+        text = closed_at(self._text, self._stream.shown)
+        if await self._end_message(self._slot(), text, _NO_FOOTER):
+            await self._carry_over()
+
+    async def _end_message(self, slot: Slot, text: str, footer: Content) -> bool:
+        """False means that Slack had ended it already, and its rest is now the current message."""
+        if self.is_streaming:
+            try:
+                with suppress(ChatRefused, ChatUnavailable):
+                    await self._stream.stop(slot, text, self._tasks(), footer.blocks)
+                    return True
+            except StreamClosed as closed:
+                await self._carry_over(closed)
+                return False
+        # A post replaces a stream that broke, whatever that came to hold.
+        if text.strip():
+            await self._poster.post_markdown(slot, text, footer.blocks)
+        elif footer.blocks:
+            await self._poster.post(slot, footer)
+        else:
+            await self._poster.abandon(slot)
+        return True
+
+    async def _carry_over(self, closed: StreamClosed | None = None) -> None:
+        """Go on in a new message. The old one goes if it looks broken, or holds only tasks."""
+        if kept := 0 if isinstance(closed, StreamExpired) else self._stream.shown:
+            return self._begin_message(carry_over(self._text, kept))
+        await self._poster.abandon(self._slot())
+        return self._begin_message(self._text)
+
+    def _begin_message(self, text: str) -> None:
+        self._part += 1
+        self._text = text
+        self._stream = self._new_stream()
+        self._is_old = False
+        self._steps = {key: step for key, step in self._steps.items() if step.state == "running"}
+
+    def _has_room_for(self, footer: Content) -> bool:
+        weight = size(self._text) + blocks.weight(footer.blocks)
+        few_enough = len(footer.blocks) <= blocks.MAX_BLOCKS
+        return few_enough and weight <= MAX_MESSAGE_BYTES + FOOTER_BYTES
+
+    def _slot(self, *, is_last: bool = False) -> Slot:
+        return Slot(self._owner, self._place, str(self._part), is_last)
+
+    def _tasks(self) -> dict[str, str]:
+        """One line for each tool, however often it is called: they count against the size."""
+        running_last = sorted(self._steps.values(), key=lambda step: step.state == "running")
+        return {step.name: _TASK_STATUS[step.state] for step in running_last}
+
 
 APPEND_SECONDS = 0.7  # at least: more streams than one share the quota
 STATUS_SECONDS = 0.5  # the status follows the stream's start, unless that takes longer
@@ -33,7 +335,7 @@ class SlackReply:
         self._pacer = pacer
         self._gone = gone
         self._has_thread = True
-        self._defuser = Defuser()
+        self._pings = PingEscaper()
         self._changed = asyncio.Event()
         self._urgent = asyncio.Event()  # the first words and the end wait for no interval
         self._status_due = asyncio.Event()
@@ -42,7 +344,7 @@ class SlackReply:
         self._showing_status = asyncio.create_task(self._show_status())
 
     def write(self, text: str) -> None:
-        self._messages.add_text(self._defuser.feed(text))
+        self._messages.add_text(self._pings.feed(text))
         self._changed.set()
         if not self._messages.has_shown_words:
             self._urgent.set()
@@ -55,7 +357,7 @@ class SlackReply:
         await self._stop_pump()
         if not self._has_thread:
             return await self.discard()
-        self._messages.add_text(self._defuser.flush())
+        self._messages.add_text(self._pings.flush())
         preview = footer.notice.text if footer.notice else "Done."
         try:
             await self._messages.end(Content(preview, footer_blocks(footer)))

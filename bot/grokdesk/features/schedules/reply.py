@@ -13,10 +13,9 @@ from grokdesk.ports import NullProgress
 from grokdesk.records import Call, Footer, Item, Notice, Outcome, Request, ThreadRef
 from grokdesk.services import Services
 from grokdesk.slack import blocks
-from grokdesk.slack.footer import footer_blocks
-from grokdesk.slack.pings import defuse
+from grokdesk.slack.blocks import footer_blocks
+from grokdesk.slack.markdown import escape_pings, split
 from grokdesk.slack.poster import Poster, Slot
-from grokdesk.slack.splitting import split
 
 ORIGIN = "This thread begins with what you posted for a schedule of <@{}>."
 
@@ -67,7 +66,7 @@ class RunReply(NullProgress):
             await self._store.schedules.succeeded(schedule.id, self._services.queue.now(), run.turn)
 
     async def _post(self, answer: str, footer: Footer) -> None:
-        run, parts = self._request, split(defuse(answer))
+        run, parts = self._request, split(escape_pings(answer))
         foot = [*footer_blocks(footer), *blocks.small_print(f"Scheduled by <@{run.user}>")]
         for number, part in enumerate(parts, start=1):
             is_last = number == len(parts)

@@ -7,9 +7,9 @@ import openai
 
 from grokdesk.errors import ContentRefused, ModelError
 from grokdesk.grok.completions.request import body_for
-from grokdesk.grok.completions.stream import Answer
-from grokdesk.grok.failures import failure, went_silent
-from grokdesk.grok.request import headers_for
+from grokdesk.grok.completions.stream import AnswerBuilder
+from grokdesk.grok.failures import failure, silence_error
+from grokdesk.grok.protocol import headers_for
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Prompt, Usage
 
@@ -59,9 +59,9 @@ class ChatCompletions:
         await self._client.close()
 
     async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
-        answer = Answer(progress, usage)
+        answer = AnswerBuilder(progress, usage)
         clock = asyncio.get_running_loop().time
-        heard = False
+        has_chunks = False
         usage.started = True
         try:
             async with (
@@ -71,16 +71,16 @@ class ChatCompletions:
                 ) as sse,
             ):
                 async for chunk in sse:
-                    heard = True
+                    has_chunks = True
                     silence.reschedule(clock() + prompt.silence_seconds)
                     answer.read(chunk)
                     if usage.is_over_limit() and not answer.has_ended:
                         return answer.abandon()
         except TimeoutError:
-            raise went_silent(prompt.silence_seconds, heard=heard) from None
+            raise silence_error(prompt.silence_seconds, has_chunks=has_chunks) from None
         except openai.APIError as error:
             code = _code(error)
-            usage.started = heard or code == "DEADLINE_EXCEEDED"
+            usage.started = has_chunks or code == "DEADLINE_EXCEEDED"
             failed = failure(code, str(error.body or error), self._client.api_key)
             usage.is_refused = isinstance(failed, ContentRefused)
             raise failed from None

@@ -1,6 +1,6 @@
 """A prompt as the body of a Chat Completions request."""
 
-from grokdesk.grok.messages import EMPTY, arguments_of, encodable, encodable_json
+from grokdesk.grok.protocol import EMPTY, arguments_of, encodable, encodable_json
 from grokdesk.grok.schemas import portable
 from grokdesk.records import Attachment, Function, Item, Json, Prompt, ToolCall
 

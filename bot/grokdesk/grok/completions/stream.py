@@ -6,10 +6,8 @@ from openai.types import CompletionUsage
 from openai.types.chat.chat_completion_chunk import ChatCompletionChunk, ChoiceDeltaToolCall
 
 from grokdesk.errors import ModelBusy
-from grokdesk.grok.call_ids import are_whole, with_distinct_ids
 from grokdesk.grok.failures import BROKE_OFF, explain
-from grokdesk.grok.messages import encodable
-from grokdesk.grok.text_filter import TextFilter
+from grokdesk.grok.protocol import TextFilter, are_complete, encodable, with_distinct_ids
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Item, ToolCall, Usage
 
@@ -21,7 +19,7 @@ class _Draft:
     arguments: list[str] = field(default_factory=list)
 
 
-class Answer:
+class AnswerBuilder:
     def __init__(self, progress: Progress, usage: Usage) -> None:
         self._progress = progress
         self._usage = usage
@@ -51,7 +49,7 @@ class Answer:
             ToolCall(*map(encodable, (each.id, each.name, "".join(each.arguments))))
             for each in self._drafts
         ]
-        if not (self.has_ended or are_whole(calls)):
+        if not (self.has_ended or are_complete(calls)):
             raise ModelBusy(BROKE_OFF)
         if self._finish == "content_filter":
             self._usage.is_refused = True

@@ -16,13 +16,11 @@ from grokdesk.slack.cards import card
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.download import download
 from grokdesk.slack.identity import Identity
-from grokdesk.slack.pacing_quotas import STATUS, STOP
-from grokdesk.slack.pings import Defuser
-from grokdesk.slack.poster import Poster, Slot
-from grokdesk.slack.posts import Posts
+from grokdesk.slack.markdown import PingEscaper
+from grokdesk.slack.pacing import STATUS, STOP
+from grokdesk.slack.poster import Poster, Posts, Slot
 from grokdesk.slack.refusals import meaning
-from grokdesk.slack.status import Status
-from grokdesk.slack.stream import Stream, StreamClosed
+from grokdesk.slack.reply import Status, Stream, StreamClosed
 
 OWNER = "doctor"
 TITLE = "Grokdesk is checking its set-up. This thread will be deleted in a moment."
@@ -82,8 +80,8 @@ class SlackSteps:
         return "Slack shows that the bot is working"
 
     async def streamed_answer(self, pieces: Sequence[str]) -> str:
-        slot, defuser = self.slot("answer"), Defuser()
-        text = defuser.feed("".join(pieces).strip()[:MAX_CHARACTERS] or SAMPLE) + defuser.flush()
+        slot, escaper = self.slot("answer"), PingEscaper()
+        text = escaper.feed("".join(pieces).strip()[:MAX_CHARACTERS] or SAMPLE) + escaper.flush()
         status = Status(self.api, self.posts, OWNER, slot.place)
         stream = Stream(self.api, self.posts, status, await self.person())
         try:

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from grokdesk.config import Environment, Manifest, ManifestFile
 from grokdesk.errors import SetupError
-from grokdesk.grok import Router
+from grokdesk.grok.client import Router
 from grokdesk.setup.findings import Finding, skipped
 from grokdesk.setup.live.model import MAX_REQUESTS, MAX_USD, ModelSteps
 from grokdesk.setup.live.slack import SlackSteps

@@ -9,7 +9,7 @@ from grokdesk.records import Call, Question, Request
 from grokdesk.services import Services
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.commands import Subcommand
-from grokdesk.slack.pacing_quotas import STATUS
+from grokdesk.slack.pacing import STATUS
 
 Stopper = Callable[[Request], Awaitable[int]]  # stops work that is not a turn, and counts it
 

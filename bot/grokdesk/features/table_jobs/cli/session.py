@@ -16,7 +16,7 @@ from grokdesk.db.location import is_postgres
 from grokdesk.errors import SetupError, StoreUnavailable
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.submissions import Submitter
-from grokdesk.grok import Router
+from grokdesk.grok.client import Router
 from grokdesk.runtime.tasks import in_background
 from grokdesk.store import Store, open_store
 

@@ -1,4 +1,7 @@
-"""Splits Markdown into messages that each render on their own. Sizes are UTF-8 bytes."""
+"""Prepares Markdown for Slack: escapes pings, and splits it into messages that each render alone.
+
+Sizes are in UTF-8 bytes.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +11,43 @@ from itertools import accumulate
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from grokdesk.slack.pings import encodable
+_OPENINGS = ("<!channel", "<!here", "<!everyone", "<!group", "<!subteam")
+_PING = re.compile("|".join(_OPENINGS), re.IGNORECASE)
+_PREFIXES = [opening[:end] for opening in _OPENINGS for end in range(1, len(opening))]
+_UNFINISHED_PING = re.compile(rf"(?:{'|'.join(_PREFIXES)})\Z", re.IGNORECASE)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
-MESSAGE_BYTES = 9000
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which UTF-8 cannot carry, with U+FFFD."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def escape_pings(text: str) -> str:
+    """Make `<!channel>` and its kin inert with a zero-width space after the `<`."""
+    return _PING.sub(lambda ping: "<\u200b" + ping[0][1:], encodable(text))
+
+
+class PingEscaper:
+    """`escape_pings` for a stream, in which a ping may be spread over several chunks."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, chunk: str) -> str:
+        """Return what is safe to show, holding back what could still become a ping."""
+        text = self._held + chunk
+        unfinished = _UNFINISHED_PING.search(text)
+        self._held = unfinished[0] if unfinished else ""
+        return escape_pings(text.removesuffix(self._held))
+
+    def flush(self) -> str:
+        """Return what was held back. Call it only when the text is complete."""
+        held, self._held = self._held, ""
+        return held
+
+
+MAX_MESSAGE_BYTES = 9000
 _CLOSING_BYTES = 200  # left free while streaming, so that a fence can still be closed
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
@@ -50,7 +87,7 @@ def size(text: str) -> int:
     return len(text.encode(errors="surrogatepass"))
 
 
-def cut(text: str, limit: int = MESSAGE_BYTES, *, keep: int = 0) -> tuple[str, str]:
+def cut(text: str, limit: int = MAX_MESSAGE_BYTES, *, keep: int = 0) -> tuple[str, str]:
     """A message of at most `limit` bytes that starts with `text[:keep]`, and what follows it."""
     room = _fitting(text, limit)
     if room == len(text):
@@ -63,16 +100,16 @@ def cut(text: str, limit: int = MESSAGE_BYTES, *, keep: int = 0) -> tuple[str, s
 
 def closed_at(text: str, at: int) -> str:
     """`text[:at]` as a message of its own. `carry_over` gives the rest."""
-    return text[:at] + _closing(text, at, _block_at(list(_blocks(text, MESSAGE_BYTES)), at))
+    return text[:at] + _closing(text, at, _block_at(list(_blocks(text, MAX_MESSAGE_BYTES)), at))
 
 
 def carry_over(text: str, at: int) -> str:
     """What the next message holds when Slack ended this one after `text[:at]`."""
-    block = _block_at(list(_blocks(text, MESSAGE_BYTES)), at)
-    return _remainder(text, at, block, MESSAGE_BYTES)
+    block = _block_at(list(_blocks(text, MAX_MESSAGE_BYTES)), at)
+    return _remainder(text, at, block, MAX_MESSAGE_BYTES)
 
 
-def streamable(text: str, limit: int = MESSAGE_BYTES) -> int:
+def streamable(text: str, limit: int = MAX_MESSAGE_BYTES) -> int:
     """How many characters can be shown now while leaving `cut` a good place to cut."""
     most = max(limit - _CLOSING_BYTES, 0)
     freely = _fitting(text, min(limit * 2 // 3, most))
@@ -81,7 +118,7 @@ def streamable(text: str, limit: int = MESSAGE_BYTES) -> int:
     return next((span.start() for span in spans if span.start() < at < span.end()), at)
 
 
-def split(text: str, limit: int = MESSAGE_BYTES) -> list[str]:
+def split(text: str, limit: int = MAX_MESSAGE_BYTES) -> list[str]:
     """The whole text as messages, none of them blank."""
     parts, pending, read = [], "", 0
     while pending or read < len(text):
@@ -111,7 +148,7 @@ def block_count(text: str) -> int:
     return sum(token.level == 0 and token.nesting >= 0 for token in _PARSER.parse(text))
 
 
-def around_tables(text: str) -> list[tuple[str, bool]]:
+def split_at_tables(text: str) -> list[tuple[str, bool]]:
     """The text in pieces, none of them blank, and whether each is a table."""
     lines, pieces, done = _LINE.findall(text), [], 0
     for token in _PARSER.parse(text):
