@@ -6,13 +6,12 @@ from contextlib import asynccontextmanager
 from grokdesk.agent.store.backlog import Backlog
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.claims import Claims
-from grokdesk.agent.store.fetches import Provenance
 from grokdesk.agent.store.repairs import Repairs
 from grokdesk.agent.store.responses import Responses
-from grokdesk.agent.store.seen import SeenMessages
 from grokdesk.agent.store.summaries import Summaries
+from grokdesk.agent.store.threads import Provenance, SeenMessages
 from grokdesk.agent.store.transcript import Transcript
-from grokdesk.agent.store.turns import Turns
+from grokdesk.agent.turn import Turns
 from grokdesk.budget.raise_store import Raises
 from grokdesk.budget.spend import Spend
 from grokdesk.db.database import Database

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from grokdesk.agent.store.turns import TURN_ENDED, Ending
-from grokdesk.agent.turn import CancelScope
+from grokdesk.agent.turn import TURN_ENDED, CancelScope, Ending
 from grokdesk.errors import StoreUnavailable
 from grokdesk.privacy.erasure import WITHDRAWN
 from grokdesk.privacy.forgetting import QUICK_SCRUB_BYTES, delete_pending_responses

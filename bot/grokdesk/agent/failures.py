@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from grokdesk.agent.store.turns import Ending
+from grokdesk.agent.turn import Ending
 from grokdesk.errors import OUR_FAULT, ChatRefused
 from grokdesk.records import Notice, Request
 from grokdesk.services import Services

@@ -10,8 +10,7 @@ from grokdesk.agent.privacy import trusted_urls
 from grokdesk.agent.receipt import footer
 from grokdesk.agent.remote import refuse_resend
 from grokdesk.agent.rounds import Rounds
-from grokdesk.agent.store.turns import NEW_TURN, Ending, TurnState
-from grokdesk.agent.turn import EndTurn, Turn, TurnCancelled
+from grokdesk.agent.turn import NEW_TURN, Ending, EndTurn, Turn, TurnCancelled, TurnState
 from grokdesk.errors import (
     OUR_FAULT,
     ChatRefused,

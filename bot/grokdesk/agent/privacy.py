@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
-from grokdesk.agent.store.fetches import Fetch
+from grokdesk.agent.store.threads import Fetch
 from grokdesk.agent.store.transcript import PendingInput, Withheld
 from grokdesk.agent.turn import EndTurn, Turn
 from grokdesk.links import disable_links, urls_in

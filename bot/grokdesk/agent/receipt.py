@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from grokdesk.agent.store.turns import TurnState
-from grokdesk.agent.turn import Turn
+from grokdesk.agent.turn import Turn, TurnState
 from grokdesk.errors import ChatRefused
 from grokdesk.policy import reaches_outside
 from grokdesk.records import Call, CallState, Footer, Item, Notice, Outcome

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from grokdesk.agent.store.turns import TurnState
-from grokdesk.agent.turn import EndTurn
+from grokdesk.agent.turn import EndTurn, TurnState
 from grokdesk.errors import ModelBusy, ModelError, ModelRejected, RateLimited, Unreachable
 from grokdesk.records import Notice, Prompt, Request, Usage
 from grokdesk.services import Services

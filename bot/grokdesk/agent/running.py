@@ -10,7 +10,7 @@ import structlog
 from grokdesk.agent.memory import CallMemory
 from grokdesk.agent.offers import admits
 from grokdesk.agent.plans import Plan, check_still_cleared
-from grokdesk.agent.store.fetches import Fetch
+from grokdesk.agent.store.threads import Fetch
 from grokdesk.agent.turn import CancelScope, Turn, TurnCancelled
 from grokdesk.agent.workspace import CallWorkspace
 from grokdesk.declare import Action, Audience, Context

@@ -1,13 +1,154 @@
-"""A turn at work: what its steps share, and the means to interrupt them."""
+"""A turn: its stored state, the object that its steps share, and how it is ended early."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from grokdesk.agent.store.turns import Ending
+from grokdesk.agent.store.calls import calls_where, finish_call
+from grokdesk.agent.store.transcript import Transcript, erase_turn
+from grokdesk.db.database import Database, Repository, decode, encode, transaction
 from grokdesk.links import LinkFilter
 from grokdesk.ports import Reply
-from grokdesk.records import Notice, Step, TurnRequest
+from grokdesk.records import (
+    Call,
+    CallState,
+    Item,
+    Notice,
+    Outcome,
+    Request,
+    Step,
+    ThreadRef,
+    TurnRequest,
+)
+from grokdesk.runtime.journal import add_request, pending_requests
+
+TURN_ENDED = "turn_ended"
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Why a turn ended early. With no notice it was withdrawn, and nothing is said."""
+
+    notice: Notice | None
+    erase: bool = False  # the model must not be sent this turn again
+
+
+@dataclass(frozen=True)
+class TurnState:
+    """A turn as one of its requests finds it."""
+
+    ending: Ending | None
+    has_question: bool  # its question is in the transcript
+    answers: tuple[Item, ...]  # one for each round of the whole turn
+    said: tuple[Item, ...]  # those that belong in this request's reply
+    calls: tuple[Call, ...]  # of the whole turn
+    remote_is_open: bool  # remote MCP was offered, and no answer is saved
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(call.state is not CallState.FINISHED for call in self.calls)
+
+    @property
+    def needs_model(self) -> bool:
+        answered = bool(self.answers) and not self.answers[-1].calls
+        withdrawn = any(call.outcome is Outcome.WITHDRAWN for call in self.calls)
+        return not (self.ending or answered or withdrawn or self.is_waiting)
+
+
+NEW_TURN = TurnState(None, has_question=False, answers=(), said=(), calls=(), remote_is_open=False)
+
+
+def end_turn(db: Database, turn: str, ending: Ending, by: str) -> None:
+    """End a turn's requests, and withdraw its calls that have not begun. `by` inherits cards."""
+    unless_ended = "and ending is null" if ending.notice else ""
+    db.execute(
+        f"update requests set ending = ? where body is not null and turn = ? {unless_ended}",
+        encode(ending),
+        turn,
+    )
+    for call in calls_where(db, "turn = ? and state not in ('running', 'finished')", turn):
+        request = by if call.state is CallState.AWAITING else call.request
+        text = "The request was withdrawn, so this did not run."
+        finish_call(db, call, Outcome.WITHDRAWN, text, request=request)
+    if ending.erase:
+        erase_turn(db, turn)
+    db.notify(TURN_ENDED)
+
+
+def _open_turns(db: Database, chosen: Callable[[Request | Call], bool]) -> set[str]:
+    work: list[Request | Call] = [*pending_requests(db), *calls_where(db, "state <> 'finished'")]
+    return {piece.turn for piece in work if piece.turn and chosen(piece)}
+
+
+def _turn_state(db: Database, request: Request) -> TurnState:
+    own = db.rows("select ending, remote_open from requests where key = ?", request.key)
+    ending = own[0]["ending"] if own else None
+    rows = db.rows(
+        "select request, body from items where turn = ? and role = 'assistant' order by id",
+        request.turn,
+    )
+    answers = [(row["request"], decode(Item, row["body"])) for row in rows]
+    return TurnState(
+        ending=decode(Ending, ending) if ending else None,
+        has_question=bool(db.value("select 1 from items where turn = ? limit 1", request.turn)),
+        answers=tuple(item for _, item in answers),
+        said=tuple(item for key, item in answers if key == request.key),
+        calls=tuple(calls_where(db, "turn = ?", request.turn)),
+        remote_is_open=any(row["remote_open"] for row in own),
+    )
+
+
+class Turns(Repository):
+    @transaction
+    def any_open(self, chosen: Callable[[Request | Call], bool]) -> bool:
+        return bool(_open_turns(self.db, chosen))
+
+    @transaction
+    def running_in(self, place: ThreadRef) -> str | None:
+        """A thread's requests run in order, so the oldest that is left is the one at work."""
+        sql = """select turn from requests where place = ? and body is not null and turn <> ''
+            order by id limit 1"""
+        turn: str | None = self.db.value(sql, str(place))
+        return turn
+
+    @transaction
+    def ended_early(self) -> set[str]:
+        """The keys of the pending requests whose turn has been ended."""
+        sql = "select key from requests where body is not null and ending is not null"
+        return set(self.db.column(sql))
+
+    @transaction
+    def state(self, request: Request) -> TurnState:
+        return _turn_state(self.db, request)
+
+    @transaction
+    def record_question(self, request: Request, question: Sequence[Item]) -> TurnState:
+        if not self.db.value("select ending from requests where key = ?", request.key):
+            Transcript(self.db).include(request, "question", question)
+        return _turn_state(self.db, request)
+
+    @transaction
+    def mark_remote(self, request: Request, *, is_open: bool) -> None:
+        sql = "update requests set remote_open = ? where key = ?"
+        self.db.execute(sql, int(is_open), request.key)
+
+    @transaction
+    def end(self, request: Request, ending: Ending) -> None:
+        end_turn(self.db, request.turn, ending, by=request.key)
+
+    @transaction
+    def halt(
+        self, order: Request, ending: Ending, chosen: Callable[[Request | Call], bool]
+    ) -> set[str] | None:
+        """Journal an order and end the open turns that it picks. None means a second copy."""
+        if not add_request(self.db, order):
+            return None
+        turns = _open_turns(self.db, chosen)
+        for turn in turns:
+            end_turn(self.db, turn, ending, by=order.key)
+        return turns
+
 
 T = TypeVar("T")
 

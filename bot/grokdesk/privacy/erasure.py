@@ -8,10 +8,8 @@ from grokdesk.agent.store.calls import (
     calls_where,
     without_content,
 )
-from grokdesk.agent.store.copies import erase_copies
-from grokdesk.agent.store.seen import record_forgetting
-from grokdesk.agent.store.threads import drop_chain
-from grokdesk.agent.store.turns import Ending, end_turn
+from grokdesk.agent.store.threads import drop_chain, erase_copies, record_forgetting
+from grokdesk.agent.turn import Ending, end_turn
 from grokdesk.db.database import Repository, encode, transaction
 from grokdesk.features.schedules.store import delete_schedules
 from grokdesk.features.table_jobs.store import erase_jobs

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from grokdesk.agent.admission import admit_message, note_edit
 from grokdesk.agent.canceller import TurnCanceller
-from grokdesk.agent.store.seen import second_key
+from grokdesk.agent.store.threads import second_key
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.privacy.erasure import WITHDRAWN
 from grokdesk.records import Click, Command, Json, Question, Request, ThreadRef

@@ -3,9 +3,8 @@
 import time
 from dataclasses import replace
 
-from grokdesk.agent.store.copies import erase_copies
-from grokdesk.agent.store.seen import rewind_forgettings, second_key
-from grokdesk.agent.store.turns import Ending, end_turn
+from grokdesk.agent.store.threads import erase_copies, rewind_forgettings, second_key
+from grokdesk.agent.turn import Ending, end_turn
 from grokdesk.db.database import Repository, decode, transaction
 from grokdesk.records import MessageEdited, Question, Request, ThreadRef, TooBusy
 from grokdesk.runtime.journal import add_request, encode_request

@@ -4,8 +4,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from grokdesk.agent.store.copies import ERASED_RESULT, is_result_erased
-from grokdesk.agent.store.threads import touch_thread
+from grokdesk.agent.store.threads import ERASED_RESULT, is_result_erased, touch_thread
 from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
 from grokdesk.privacy.audit import audit_call
 from grokdesk.records import Call, CallState, Outcome

@@ -1,11 +1,12 @@
-"""A thread's own row: its chain, its summary and its private mark."""
+"""What is known about a thread: its row, the messages it has read, and where its data came from."""
 
 import time
 import uuid
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-from grokdesk.db.database import Database, decode, encode
-from grokdesk.records import Item, ThreadRef
+from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
+from grokdesk.records import Call, Item, Json, Question, Request, ThreadRef, TooBusy
 
 
 def touch_thread(db: Database, place: ThreadRef, *, private: bool, source: str = "") -> None:
@@ -50,3 +51,214 @@ def drop_blobs(db: Database, place: str) -> None:
         if (item := decode(Item, row["body"])).blob:
             body = encode(replace(item, blob=""))
             db.execute("update items set body = ? where id = ?", body, row["id"])
+
+
+ERASED_RESULT = "[This result held a message that has since been changed or erased. Read it again.]"
+_ERASED = "erased"
+
+
+def record_copies(db: Database, holder: str, place: ThreadRef, sources: Iterable[str]) -> None:
+    """Note what a transcript item (by its key) or a call's result (by its id) holds."""
+    for source in sources:
+        db.insert("copies", source=source, holder=holder, place=str(place))
+
+
+def erase_copies(db: Database, source: str) -> set[str]:
+    """Erase whatever holds a source, and return the threads that it was in."""
+    rows = db.rows("select holder, place from copies where source = ?", source)
+    for holder, place in ((row["holder"], row["place"]) for row in rows):
+        db.execute("delete from items where key = ?", holder)
+        db.execute("delete from copies where holder = ?", holder)
+        for body in db.column("select body from calls where id = ?", holder):
+            _erase_result(db, decode(Call, body))
+        drop_chain(db, place)
+    return {row["place"] for row in rows}
+
+
+def is_result_erased(db: Database, call: Call) -> bool:
+    return bool(db.value("select 1 from copies where source = ? and holder = ?", _ERASED, call.id))
+
+
+def _erase_result(db: Database, call: Call) -> None:
+    record_copies(db, call.id, call.place, [_ERASED])  # it may still be running
+    body = encode(replace(call, result=ERASED_RESULT))
+    db.execute("update calls set body = ? where id = ?", body, call.id)
+    for key in (f"{call.id}:tool", f"{call.id}:note"):
+        for told in db.column("select body from items where key = ?", key):
+            body = encode(replace(decode(Item, told), text=ERASED_RESULT))
+            db.execute("update items set body = ? where key = ?", body, key)
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """One result in a thread."""
+
+    key: str  # the call's id, or a tool's name
+    source: str  # the action or tool
+    audiences: tuple[Json, ...] = ()  # the parts of the action that had lists of their own
+
+
+def record_fetch(db: Database, place: ThreadRef, fetch: Fetch) -> None:
+    db.insert("fetches", place=str(place), key=fetch.key, body=encode(fetch))
+
+
+def fetches_in(db: Database, place: ThreadRef) -> tuple[Fetch, ...]:
+    bodies = db.column("select body from fetches where place = ? order by key", str(place))
+    return tuple(decode(Fetch, body) for body in bodies)
+
+
+class Provenance(Repository):
+    """Records where data came from, and where the bot has put it."""
+
+    @retry_on_outage
+    @transaction
+    def add_fetch(self, place: ThreadRef, fetch: Fetch) -> None:
+        record_fetch(self.db, place, fetch)
+
+    @transaction
+    def add_copies(self, holder: str, place: ThreadRef, sources: Iterable[str]) -> None:
+        record_copies(self.db, holder, place, sources)
+
+    @transaction
+    def pass_on_mark(self, place: ThreadRef, owner: str) -> None:
+        """If this thread is marked, so is whatever will be posted or uploaded under this key."""
+        if self._is_private(place):
+            self.db.insert("marked", id=owner)
+
+    @transaction
+    def any_marked(self, threads: Iterable[ThreadRef], ids: Iterable[str]) -> bool:
+        """Whether any of these threads, messages (by time stamp) or files holds internal data."""
+        is_marked = (self.db.value("select 1 from marked where id = ?", each) for each in ids)
+        return any(map(self._is_private, threads)) or any(is_marked)
+
+    def _is_private(self, place: ThreadRef) -> bool:
+        return bool(self.db.value("select private from threads where place = ?", str(place)))
+
+
+_AGAIN = ":again"
+_CLOCK_SKEW_MICROSECONDS = 600 * 10**6
+
+
+@dataclass(frozen=True)
+class Past:
+    messages: set[str]  # read, or passed over for good
+    questions: set[str]  # the keys of those that are turns of their own
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A message as one transcript holds it."""
+
+    key: str
+    asker: str  # for whom it was read
+    item: Item
+
+
+def second_key(key: str) -> str:
+    """The key of a question that is taken again, since its first copy was not all of it."""
+    return key + _AGAIN
+
+
+def record_seen(db: Database, key: str, request: Request, item: Item) -> None:
+    for message in item.messages:
+        db.insert("heard", item=key, message=message, place=str(request.place), turn=request.turn)
+    if item.read_until:
+        sql = "update threads set read_until = ? where place = ?"
+        db.execute(sql, item.read_until, str(request.place))
+
+
+def record_forgetting(db: Database, user: str, place: ThreadRef | None) -> None:
+    """The chat still has the words, so they would otherwise be read again."""
+    scope = f"{user}/{place or ''}"
+    db.execute("delete from forgettings where scope = ?", scope)
+    db.insert("forgettings", scope=scope, microseconds=time.time_ns() // 1000)
+
+
+def rewind_forgettings(db: Database, chat_time: float) -> None:
+    """One that was stamped while the clock ran ahead would hide words that were said after it."""
+    now = int(max(time.time(), chat_time) * 1e6)
+    sql = "update forgettings set microseconds = ? where microseconds > ?"
+    db.execute(sql, now, now + _CLOCK_SKEW_MICROSECONDS)
+
+
+class SeenMessages(Repository):
+    @transaction
+    def until(self, place: ThreadRef) -> str | None:
+        """Where to read on from. An erasure can leave gaps anywhere, so then it is all read."""
+        sql = "select read_until from threads where place = ? and erasures = 0"
+        return self.db.value(sql, str(place)) or None
+
+    @transaction
+    def past(self, place: ThreadRef) -> Past:
+        messages = self.db.column("select message from heard where place = ?", str(place))
+        keys = self.db.column("select key from requests where place = ? and key = turn", str(place))
+        return Past(set(messages), {key.removesuffix(_AGAIN) for key in keys})
+
+    @transaction
+    def forgotten_until(
+        self, sources: set[tuple[str, ThreadRef]]
+    ) -> dict[tuple[str, ThreadRef], float]:
+        """For each author in a thread, the time up to which their words are forgotten."""
+        latest = "select coalesce(max(microseconds), 0) from forgettings where scope in (?, ?, ?)"
+        return {
+            (user, place): self.db.value(latest, f"{user}/", f"/{place}", f"{user}/{place}") / 1e6
+            for user, place in sources
+        }
+
+    @transaction
+    def remove_message(self, message: str) -> None:
+        """Take a deleted message out of every transcript that has read it."""
+        copies = "items where role = 'user' and key in (select item from heard where message = ?)"
+        for place in self.db.column(f"select distinct place from {copies}", message):
+            drop_chain(self.db, place)
+        self.db.execute(f"delete from {copies}", message)
+        erase_copies(self.db, message)
+
+    @transaction
+    def copies(self, place: ThreadRef, message: str, question: str) -> list[Copy]:
+        """Where a transcript holds a message: as something read, or as the question of this key."""
+        rows = self.db.rows(
+            """select items.key, items.body, requests.user_id
+               from items join requests on requests.key = items.turn
+               where items.place = ? and role = 'user' and (items.turn in (?, ?)
+                   or items.key in (select item from heard where message = ?))""",
+            str(place),
+            question,
+            second_key(question),
+            message,
+        )
+        found = [Copy(row["key"], row["user_id"], decode(Item, row["body"])) for row in rows]
+        return [each for each in found if each.item.messages in ((), (message,))]
+
+    @transaction
+    def rewrite(self, key: str, item: Item) -> None:
+        """Replace an item, unless it has been erased, and drop whatever holds its old words."""
+        for row in self.db.rows("select id, place from items where key = ?", key):
+            self.db.execute("update items set body = ? where key = ?", encode(item), key)
+            drop_chain(self.db, row["place"], row["id"])
+
+    @transaction
+    def has_answered(self, place: ThreadRef) -> bool:
+        answer = "select 1 from items where place = ? and role = 'assistant' limit 1"
+        return bool(self.db.value(answer, str(place)))
+
+    @transaction
+    def not_a_question(self, request: Question | TooBusy) -> None:
+        """Leave a message to be read with the rest of its thread."""
+        self.db.execute("update requests set turn = '' where key = ?", request.key)
+        # If it came late, a newer question has passed it over.
+        self.db.execute(
+            "update threads set read_until = '' where place = ? and read_until > ?",
+            str(request.place),
+            request.ts,
+        )
+
+    @transaction
+    def remarks(self, request: Request) -> tuple[str, ...]:
+        bodies = self.db.column(
+            """select body from items
+               where turn = ? and request = ? and role in ('user', 'note') order by id""",
+            request.turn,
+            request.key,
+        )
+        return tuple(dict.fromkeys(r for body in bodies for r in decode(Item, body).remarks))

@@ -6,10 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.store.calls import add_call, calls_where
-from grokdesk.agent.store.copies import record_copies
-from grokdesk.agent.store.fetches import Fetch, fetches_in
-from grokdesk.agent.store.seen import record_seen
-from grokdesk.agent.store.threads import drop_blobs, drop_chain, touch_thread
+from grokdesk.agent.store.threads import (
+    Fetch,
+    drop_blobs,
+    drop_chain,
+    fetches_in,
+    record_copies,
+    record_seen,
+    touch_thread,
+)
 from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
 from grokdesk.records import Call, CallState, Item, Outcome, Request, ThreadRef, TurnRequest, Usage
 from grokdesk.runtime.journal import is_forgotten

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from grokdesk.agent.privacy import disarm_links
 from grokdesk.agent.receipt import NO_ANSWER
-from grokdesk.agent.store.turns import TurnState
+from grokdesk.agent.turn import TurnState
 from grokdesk.errors import ActionError, ChatRefused, OutcomeUnknown
 from grokdesk.features.schedules.actions import nothing_to_report
 from grokdesk.features.schedules.runs import Runs, schedule_of
