@@ -9,7 +9,13 @@ from xai_sdk.proto import batch_pb2
 
 from grokdesk.errors import ContentRefused, ModelBusy
 from grokdesk.grok.failures import RESULT_RULES, explain
-from grokdesk.grok.protocol import ANY_MODEL, AnswerBuilder, as_chunks, pack_encrypted
+from grokdesk.grok.protocol import (
+    ANY_MODEL,
+    AnswerBuilder,
+    as_chunks,
+    pack_encrypted,
+    with_stable_ids,
+)
 from grokdesk.ports import NullProgress
 from grokdesk.records import BatchResult, Usage
 
