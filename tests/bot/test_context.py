@@ -3,8 +3,7 @@
 import time
 from datetime import UTC, datetime
 
-from grokdesk.slack import ask_modal
-from grokdesk.slack.reading import history, reader
+from grokdesk.slack import ask_modal, history, reader
 from grokdesk.testing.colleague import Thread
 from grokdesk.testing.xai import Gate, Say
 

@@ -10,7 +10,7 @@ from aiohttp.test_utils import RawTestServer
 from grokdesk.app import running
 from grokdesk.config import Environment
 from grokdesk.errors import SetupError
-from grokdesk.slack import probe, socket_mode, transport
+from grokdesk.slack import probe, transport
 from grokdesk.slack.api import SlackApi, open_session
 from grokdesk.slack.download import download
 from grokdesk.testing.slack import SlackStandIn
@@ -35,7 +35,7 @@ async def test_each_handshake_has_a_fresh_url(impatient, slack, model, dana):
 @pytest.mark.parametrize("broken", ["socket", "apps.connections.open"])
 async def test_a_bot_that_stays_deaf_stops(office, slack, monkeypatch, broken):
     monkeypatch.setattr(transport, "PING_SECONDS", 0.05)
-    monkeypatch.setattr(socket_mode, "MAX_DISCONNECTED_SECONDS", 0.3)
+    monkeypatch.setattr(transport, "MAX_DISCONNECTED_SECONDS", 0.3)
     await office.stop()
     with pytest.raises(SetupError, match="No Socket Mode connection"):
         async with running(Environment.of(office.environment), office.manifest_file):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from grokdesk.slack.markup import plain
-from grokdesk.slack.reading.content import content
+from grokdesk.slack.markup import content, plain
 
 
 def text(words, **style):

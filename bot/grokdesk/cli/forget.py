@@ -23,7 +23,7 @@ def forget(link: str | None, user: str | None, yes: bool) -> None:
 
     from grokdesk.config.manifest import USER_ID
     from grokdesk.privacy.erasure import Scope
-    from grokdesk.slack.links import linked_thread
+    from grokdesk.slack.markup import linked_thread
 
     if link is None and user is None:
         raise click.UsageError("Say what to erase, with --thread or --user.")

@@ -8,8 +8,7 @@ from typing import Self
 from grokdesk.records import Json, Request, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.markdown import slices
-from grokdesk.slack.markup import escape, plain
-from grokdesk.slack.reading.content import content, files
+from grokdesk.slack.markup import content, escape, files, plain
 
 CALLBACK = "ask_about_message"
 MAX_SECTIONS = 10

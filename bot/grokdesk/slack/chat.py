@@ -27,14 +27,12 @@ from grokdesk.slack.blocks import Content
 from grokdesk.slack.cards import card
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.download import download
+from grokdesk.slack.history import History, shared_file
 from grokdesk.slack.identity import Identity
-from grokdesk.slack.links import linked_thread
 from grokdesk.slack.markdown import escape_pings, split
+from grokdesk.slack.markup import linked_thread
 from grokdesk.slack.poster import Poster, Slot
-from grokdesk.slack.reading.history import History
-from grokdesk.slack.reading.messages import SENT_FOR, Message
-from grokdesk.slack.reading.reader import Reader
-from grokdesk.slack.reading.shared import shared_file
+from grokdesk.slack.reader import SENT_FOR, Message, Reader
 from grokdesk.slack.reply import DeliveredReply, MessageSequence, SlackReply, Status, Stream
 from grokdesk.store import Store
 

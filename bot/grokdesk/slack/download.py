@@ -24,7 +24,7 @@ NOT_DELIVERED = "Slack did not deliver it. Try again"
 _SIGN_IN = re.compile(rb"<title>(Sign in|Slack|(Sign in|Login) \| [^<]*Slack)</title>", re.I)
 
 
-async def described(api: SlackApi, file: Json) -> Json:
+async def with_details(api: SlackApi, file: Json) -> Json:
     """A file with its name and address. A message may have only its id, as over Slack Connect."""
     is_known = _address(file) or file.get("is_external")
     if file.get("mode") in ("hidden_by_limit", "tombstone") or "id" not in file:
@@ -58,7 +58,7 @@ async def _look_up(api: SlackApi, file: Json) -> Json:
 
 async def download(api: SlackApi, file: Json, limit: int) -> bytes:
     """The file's content, of at most `limit` bytes. `FileUnreadable` says why there is none."""
-    file = await described(api, file)
+    file = await with_details(api, file)
     if file.get("mode") == "hidden_by_limit":
         raise FileUnreadable(HIDDEN)
     if file.get("is_external"):

@@ -9,7 +9,7 @@ from grokdesk.runtime.queue import R
 from grokdesk.services import Services
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.intake import question_key
-from grokdesk.slack.reading.messages import Message, fetch_thread
+from grokdesk.slack.reader import Message, fetch_thread
 
 EDITED = "[Edited since. Answers given before the edit went by its earlier words. It now reads:]"
 NOT_REREAD = "[Edited since. Its earlier words no longer hold, and the new ones could not be read.]"

@@ -13,7 +13,7 @@ from grokdesk.documents.reader import check_unlocked, decoded
 from grokdesk.errors import FileUnreadable
 from grokdesk.records import Attachment, Json
 from grokdesk.slack.api import SlackApi
-from grokdesk.slack.download import check_size, described, download, is_canvas
+from grokdesk.slack.download import check_size, download, is_canvas, with_details
 from grokdesk.slack.markup import safe_name
 
 # For all the files of one question together.
@@ -72,7 +72,7 @@ class Files:
             if not self._files_left:
                 raise FileUnreadable(f"I read at most {MAX_FILES} files for one question")
             self._files_left -= 1
-            file = await described(self._api, file)
+            file = await with_details(self._api, file)
             return await self._read(file, redact)
         except FileUnreadable as reason:
             name = redact(name_of(file))

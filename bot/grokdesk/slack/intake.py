@@ -16,7 +16,7 @@ from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SYSTEM_USERS
 from grokdesk.slack.identity import Identity
-from grokdesk.slack.reading.content import content, files, is_reworded, unfurled, without_previews
+from grokdesk.slack.markup import content, files, is_reworded, unfurled, without_previews
 
 TWINS_REMEMBERED = 100  # spares a transaction; the journal catches any older copy
 REMEMBERED_SECONDS = 86_400  # the journal keeps a question's key at least this long

@@ -1,14 +1,17 @@
 """Bolt, over Socket Mode or HTTP. It acknowledges a delivery once intake has returned."""
 
+import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import partial
 
+import aiohttp
 import structlog
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.authorization.async_authorize import AsyncAuthorize
@@ -18,14 +21,14 @@ from slack_bolt.response import BoltResponse
 
 from grokdesk.config import Environment
 from grokdesk.db.database import high_priority
+from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
 from grokdesk.features.monitoring.health import Health
 from grokdesk.records import Json
 from grokdesk.runtime.http import serving
 from grokdesk.slack import ask_modal
-from grokdesk.slack.api import SlackApi
+from grokdesk.slack.api import BadToken, SlackApi, open_session
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import Intake
-from grokdesk.slack.socket_mode import socket_mode
 
 PING_SECONDS = 5.0
 
@@ -125,3 +128,78 @@ def _events_route(app: AsyncApp, health: Health) -> web.RouteDef:
         return await to_aiohttp_response(await app.async_dispatch(delivery))
 
     return web.post("/slack/events", receive)
+
+
+MAX_DISCONNECTED_SECONDS = 300.0
+
+IsConnected = Callable[[], Awaitable[bool]]
+
+
+@asynccontextmanager
+async def socket_mode(
+    app: AsyncApp, api: SlackApi, app_token: str, ping_seconds: float
+) -> AsyncIterator[IsConnected]:
+    """Stay connected, and give a way to ask whether we are."""
+    url = await _first_url(api, app_token)
+    client = AsyncSocketModeHandler(app, app_token, ping_interval=ping_seconds).client
+
+    async def spend_url(
+        request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        # A URL works once. The SDK would try it for ever, but asks for another if it has none.
+        client.wss_uri = None
+        return await send(request)
+
+    try:
+        await client.aiohttp_client_session.close()
+        client.aiohttp_client_session = open_session(middlewares=[spend_url])
+        client.wss_uri = url
+        async with _ending_when_deaf(client.is_connected, ping_seconds):
+            await client.connect()  # type: ignore[no-untyped-call]
+            yield client.is_connected
+    finally:
+        await client.close()  # type: ignore[no-untyped-call]
+
+
+async def _first_url(api: SlackApi, app_token: str) -> str:
+    try:
+        # The SDK would try a bad token for ever, in silence.
+        return str((await api.call("apps.connections.open", app_token=app_token))["url"])
+    except (BadToken, ChatRefused) as error:
+        raise SetupError(
+            f"Slack refuses SLACK_APP_TOKEN ({error}). Make an app-level token (xapp-…) with "
+            "connections:write on your app's Basic Information page."
+        ) from error
+    except ChatUnavailable as error:
+        raise SetupError(f"Cannot open a Socket Mode connection ({error}).") from error
+
+
+@asynccontextmanager
+async def _ending_when_deaf(is_connected: IsConnected, every: float) -> AsyncIterator[None]:
+    """Interrupt the body with a `SetupError` once there has been no socket for too long."""
+    now = asyncio.get_running_loop().time
+    deadline = asyncio.timeout(None)
+
+    async def watch() -> None:
+        connected_at = now()
+        while now() - connected_at < MAX_DISCONNECTED_SECONDS:
+            await asyncio.sleep(every)
+            if await is_connected():
+                connected_at = now()
+        deadline.reschedule(now())
+
+    try:
+        async with deadline:
+            watching = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        raise SetupError(
+            f"No Socket Mode connection for {MAX_DISCONNECTED_SECONDS:g} seconds, so the bot "
+            "hears nothing and has stopped. Start it again. If this repeats, check SLACK_APP_TOKEN "
+            "and that the network or proxy lets WebSockets through to Slack."
+        ) from None

@@ -14,7 +14,7 @@ from grokdesk.features.schedules.store import Schedule, TooMany
 from grokdesk.features.schedules.times import check_cron, in_words, moment, runs_after
 from grokdesk.records import Call, Json
 from grokdesk.services import Services
-from grokdesk.slack.links import linked_thread
+from grokdesk.slack.markup import linked_thread
 
 MAX_EACH = 20
 ZONE = "time zone"  # the card's line

@@ -13,7 +13,7 @@ from grokdesk.ports import Reply
 from grokdesk.records import Call, Item, Notice, Person, Request, ThreadRef
 from grokdesk.services import Services
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.reading.wording import described, without_headings
+from grokdesk.slack.reader import describe_channel, escape_headings
 
 BRIEFING = (
     "This is a run of a schedule that the asker set up earlier. Nobody is there to answer "
@@ -42,8 +42,10 @@ class RunChat(SlackChat):
         briefing = [BRIEFING, WATCH] if schedule.watch else [BRIEFING]
         if schedule.last_at:
             briefing.append(LAST_RUN.format(in_words(schedule.last_at, schedule.zone)))
-        where = f"for a post in {described(await self.directory.channel(request.place.channel))}"
-        question = f"{self.reader.wording(asker).asks(where)}\n{without_headings(schedule.task)}"
+        where = (
+            f"for a post in {describe_channel(await self.directory.channel(request.place.channel))}"
+        )
+        question = f"{self.reader.wording(asker).asks(where)}\n{escape_headings(schedule.task)}"
         return [
             Item("note", " ".join(briefing)),
             *await self._last_post(schedule),
@@ -76,6 +78,6 @@ class RunChat(SlackChat):
         turn = Request(schedule.last_turn, schedule.owner, ThreadRef(""), turn=schedule.last_turn)
         # The last of them is the copy under the post, which has the run's private mark.
         return [
-            Item("user", LAST_POST + without_headings(post.text), private=post.private)
+            Item("user", LAST_POST + escape_headings(post.text), private=post.private)
             for post in (await self._services.store.turns.state(turn)).answers[-1:]
         ]

@@ -13,7 +13,7 @@ from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.commands import Subcommand
-from grokdesk.slack.links import linked_thread
+from grokdesk.slack.markup import linked_thread
 
 NOT_A_THREAD = "That is not a link to a message. Use *Copy link* on any message of the thread."
 NOT_YOURS = "Only an admin can erase other people's content. Nothing was erased."

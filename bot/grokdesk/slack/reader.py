@@ -1,22 +1,183 @@
-"""What the model is told with a question: the thread so far, and the messages linked from it."""
+"""Reads a question for the model, with its thread so far and the messages that it links to."""
 
-from dataclasses import replace
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from decimal import Decimal
+from typing import Any
 
 from grokdesk.agent.access import refusal_to_read
 from grokdesk.config import ManifestFile
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.policy import PolicyContext
-from grokdesk.records import Channel, Item, Person, Question, ThreadRef
+from grokdesk.records import Channel, Item, Json, Person, Question, ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.files import Files, Outlines
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import question_key
-from grokdesk.slack.links import Link, links_in
-from grokdesk.slack.reading.messages import Message, fetch_thread, root_and_newest
-from grokdesk.slack.reading.wording import Wording, described, without_headings
+from grokdesk.slack.markup import (
+    Link,
+    content,
+    files,
+    links_in,
+    mentioned,
+    plain,
+    safe_name,
+    unfurled,
+)
 from grokdesk.store import Store
+
+HEADING_CHARACTERS = 80
+SENT_FOR = "Sent for "
+
+
+@dataclass(frozen=True)
+class Message:
+    place: ThreadRef  # its thread, which it may be the root of
+    ts: str
+    author: str  # the id of a person or an app
+    markup: str
+    app_name: str = ""
+    files: Sequence[Json] = ()
+    unfurled: Sequence[str] = ()
+    latest_reply: Decimal = Decimal(0)
+    is_relayed: bool = False  # an action sent it for somebody
+
+    @classmethod
+    def parse(cls, channel: str, raw: Json) -> "Message":
+        app = raw.get("username") or raw.get("bot_profile", {}).get("name") or "app"
+        return cls(
+            place=ThreadRef(channel, raw.get("thread_ts") or raw["ts"]),
+            ts=raw["ts"],
+            author=raw.get("user") or raw.get("bot_id", ""),
+            markup=content(raw),
+            app_name=app if raw.get("bot_id") else "",
+            files=files(raw),
+            unfurled=unfurled(raw),
+            latest_reply=Decimal(raw.get("latest_reply", 0)),
+            is_relayed=any(map(_is_credit, raw.get("blocks") or ())),
+        )
+
+    @property
+    def id(self) -> str:
+        return f"{self.place.channel}:{self.ts}"
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """The scopes of forgetting that cover it."""
+        return f"{self.author}/", f"/{self.place}", f"{self.author}/{self.place}"
+
+    @property
+    def at(self) -> Decimal:
+        return Decimal(self.ts)
+
+    @property
+    def is_root(self) -> bool:
+        return self.ts == self.place.thread
+
+
+def _is_credit(block: Json) -> bool:
+    texts = (element.get("text") for element in block.get("elements", ()))
+    return block.get("type") == "context" and str(next(texts, "")).startswith(SENT_FOR)
+
+
+async def fetch_thread(api: SlackApi, place: ThreadRef, **window: Any) -> list[Message]:
+    """Oldest first. Slack's pages come in either order, and each may repeat the root."""
+    pages = api.pages(
+        "conversations.replies", "messages", channel=place.channel, ts=place.thread, **window
+    )
+    found = {raw["ts"]: raw async for raw in pages if raw.get("subtype") != "tombstone"}
+    return [Message.parse(place.channel, found[ts]) for ts in sorted(found, key=Decimal)]
+
+
+async def fetch_top_level(api: SlackApi, channel: str, **window: Any) -> AsyncIterator[Message]:
+    """Newest first. A deleted root comes with no words, since its replies are still there."""
+    async for raw in api.pages("conversations.history", "messages", channel=channel, **window):
+        is_deleted = raw.get("subtype") == "tombstone"
+        yield Message.parse(channel, raw | {"text": ""} if is_deleted else raw)
+
+
+def newest(messages: list[Message], room: int, overhead: int = HEADING_CHARACTERS) -> list[Message]:
+    """The longest ending of the list that fits in this many characters."""
+    for number, message in reversed(list(enumerate(messages))):
+        if (room := room - len(message.markup) - overhead) < 0:
+            return messages[number + 1 :]
+    return messages
+
+
+def root_and_newest(messages: list[Message], room: int) -> list[Message]:
+    if not (messages and messages[0].is_root):
+        return newest(messages, room)
+    root, *replies = messages
+    return [root, *newest(replies, room - len(root.markup))]
+
+
+MAX_NAMES = 80
+
+_LIKE_A_HEADING = re.compile(r"\A([^\w\[]*)\[(?=.*@)")
+
+
+class Wording:
+    """For one reading, by one person. Past `MAX_NAMES`, an id stands for a name."""
+
+    def __init__(
+        self, directory: SlackDirectory, redact: Callable[[str], str], reader: Person
+    ) -> None:
+        self._directory = directory
+        self._redact = redact
+        self._reader = reader
+        self._names = {reader.id: safe_name(reader.name)}
+
+    def asks(self, where: str) -> str:
+        now = datetime.now(UTC).astimezone(self._reader.zone)
+        who = f"{self._names[self._reader.id]} (<@{self._reader.id}>)"
+        return f"[{who} asks, {now:%A %Y-%m-%d %H:%M} {now.tzinfo}, {where}]"
+
+    async def wrote(self, message: Message, where: str = "") -> str:
+        if message.app_name:  # an app can post under any name
+            who = f"An app named {safe_name(message.app_name)}"
+        else:
+            who = await self._name(message.author)
+        when = datetime.fromtimestamp(int(message.at), self._reader.zone)
+        heading = f"[{who} (<@{message.author}>) wrote, {when:%a %Y-%m-%d %H:%M}{where}]"
+        return f"{self._redact(heading)}\n{escape_headings(await self.plain(message.markup))}"
+
+    async def plain(self, markup: str) -> str:
+        users, channels = mentioned(markup)
+        names = {}
+        if not self._reader.is_guest:  # the bot's view of the workspace is wider than a guest's
+            names = {user: await self._name(user) for user in sorted(users)}
+            names |= {each: await self._name(each, is_channel=True) for each in sorted(channels)}
+        return self._redact(plain(markup, names))
+
+    async def _name(self, key: str, *, is_channel: bool = False) -> str:
+        if key not in self._names and len(self._names) <= MAX_NAMES:
+            if is_channel:
+                self._names[key] = await self._directory.public_name(key)
+            else:
+                self._names[key] = safe_name(await self._directory.person_name(key))
+        return self._names.get(key, "")
+
+
+def describe_channel(channel: Channel) -> str:
+    """A conversation's name and kind, for the model."""
+    if channel.is_dm:
+        return "a direct message with you"
+    if channel.name.startswith("mpdm-"):
+        return f"a group direct message (<#{channel.id}>)"
+    kind = "a private channel" if channel.is_private else "a public channel"
+    shared = " shared with another organisation" if channel.is_shared else ""
+    name = f"#{safe_name(channel.name)} " if channel.name else ""
+    return f"{name}(<#{channel.id}>), {kind}{shared}"
+
+
+def escape_headings(text: str) -> str:
+    """Escape any line that could pass for the heading of somebody else's message."""
+    lines = text.splitlines(keepends=True)
+    return "".join(_LIKE_A_HEADING.sub(r"\1\\[", line) for line in lines)
+
 
 THREAD_CHARACTERS = 200_000
 LINK_CHARACTERS = 20_000
@@ -72,7 +233,7 @@ class Reader:
             said, notes, read_until = [], [_note(UNREADABLE.format(error))], ""
         await self._inherit_marks(request.place, [question, *said])
         heading = wording.asks(await self._where(request))
-        text = f"{heading}\n{without_headings(await wording.plain(request.text))}"
+        text = f"{heading}\n{escape_headings(await wording.plain(request.text))}"
         if viewing := request.viewing:
             text += VIEWING.format(self._me.link(ThreadRef.parse(viewing)))
 
@@ -98,7 +259,7 @@ class Reader:
         if message.place.channel != place.channel and await self._refusal(link, request, asker):
             return None
         await self._inherit_marks(place, [message])
-        words = without_headings(await self.plain(message.markup, asker))
+        words = escape_headings(await self.plain(message.markup, asker))
         return await self._item(message, f"{heading}\n{words}", self._files())
 
     def _files(self) -> Files:
@@ -106,10 +267,12 @@ class Reader:
         return Files(self._api, self.outlines, pdf_as_text=is_text_only)
 
     async def _where(self, request: Question) -> str:
-        where = f"in {described(await self._channel(request))}"
+        where = f"in {describe_channel(await self._channel(request))}"
         typed_in = request.asked_in
         if typed_in and typed_in != request.place.channel:
-            where += f", having typed it in {described(await self._directory.channel(typed_in))}"
+            where += (
+                f", having typed it in {describe_channel(await self._directory.channel(typed_in))}"
+            )
         return where
 
     async def _channel(self, request: Question) -> Channel:
@@ -195,7 +358,7 @@ class Reader:
         fetched = await files.fetch(list(message.files), self._manifest_file.secrets.redact)
         return Item(
             "user",
-            text + without_headings(fetched.text),
+            text + escape_headings(fetched.text),
             author=message.author,
             attachments=fetched.attachments,
             remarks=fetched.remarks,

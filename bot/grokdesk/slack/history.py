@@ -1,16 +1,18 @@
-"""A stretch of a channel's history, with its threads, as one text."""
+"""Reads what an action asks for: part of a channel's history, or a file shared in a thread."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 
-from grokdesk.errors import ChatUnavailable
-from grokdesk.records import Channel, Excerpt, Person
+from grokdesk.errors import ChatRefused, ChatUnavailable, FileUnreadable
+from grokdesk.records import Channel, Excerpt, Json, Person, ThreadRef
 from grokdesk.slack.api import SlackApi
+from grokdesk.slack.download import with_details
+from grokdesk.slack.files import name_of
 from grokdesk.slack.identity import Identity
-from grokdesk.slack.links import links_in
-from grokdesk.slack.reading.messages import Message, fetch_thread, fetch_top_level, newest
-from grokdesk.slack.reading.reader import Reader
+from grokdesk.slack.markup import links_in
+from grokdesk.slack.reader import Message, Reader, fetch_thread, fetch_top_level, newest
 
 LOOK_BACK_DAYS = 30
 MAX_ROOTS = 5000
@@ -102,3 +104,16 @@ class History:
                 entry = f"{start}\n[That is the start of an earlier message, for its replies.]"
             entries.append(entry)
         return "\n\n".join(entries)
+
+
+async def shared_file(api: SlackApi, reader: Reader, place: ThreadRef, name: str) -> Json:
+    """The newest file that the model knows by this name."""
+    try:
+        messages = await reader.unforgotten(await fetch_thread(api, place))
+    except ChatRefused as refusal:
+        raise FileUnreadable(f"Slack does not let me read this thread ({refusal.code})") from None
+    for file in (file for message in reversed(messages) for file in message.files):
+        with suppress(FileUnreadable):
+            if name_of(known := await with_details(api, file)) == name:
+                return known
+    raise FileUnreadable("no file of that name was shared in this thread")

@@ -1,1 +1,0 @@
-"""Slack's messages as the model should read them."""
