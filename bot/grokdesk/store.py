@@ -19,7 +19,7 @@ from grokdesk.db.location import database_at
 from grokdesk.features.monitoring.store import Vitals
 from grokdesk.features.reports.store import Reports
 from grokdesk.features.schedules.store import Schedules
-from grokdesk.features.table_jobs.store import JobRecords, JobRows
+from grokdesk.features.table_jobs.store import JobStore, RowStore
 from grokdesk.privacy.audit import Audit
 from grokdesk.privacy.erasure import Erasure
 from grokdesk.privacy.retention import Retention
@@ -48,8 +48,8 @@ class Store:
         self.erasure = Erasure(db)
         self.retention = Retention(db)
         self.spend = Spend(db)
-        self.jobs = JobRecords(db)
-        self.job_rows = JobRows(db)
+        self.jobs = JobStore(db)
+        self.job_rows = RowStore(db)
         self.schedules = Schedules(db)
         self.manifest = StoredManifest(db)
         self.raises = Raises(db)

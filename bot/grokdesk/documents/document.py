@@ -1,4 +1,4 @@
-"""What reading a file gives."""
+"""The result of reading a file: its text, and notes on what was left out."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ class Document:
 
 
 def left_out(things: Iterable[str]) -> tuple[str, ...]:
+    """A note that lists these things, or no note if there are none."""
     listed = ", ".join(dict.fromkeys(things))
     return (f"Left out: {listed}.",) if listed else ()
 

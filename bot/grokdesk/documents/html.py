@@ -32,7 +32,7 @@ def as_markdown(page: BeautifulSoup) -> str:
         item.insert(0, "[x] ")
     for title in page.select("title"):
         title.name = "p"
-    _square_tables(page)
+    _flatten_tables(page)
     converter = MarkdownConverter(
         heading_style="atx",
         escape_asterisks=False,
@@ -44,8 +44,8 @@ def as_markdown(page: BeautifulSoup) -> str:
     return str(converter.convert_soup(page)).strip()
 
 
-def _square_tables(page: BeautifulSoup) -> None:
-    """Keep cells in their columns: Markdown has no cell that spans rows, and splits at a bar."""
+def _flatten_tables(page: BeautifulSoup) -> None:
+    """Fill in for cells that span rows, and escape bars, so that Markdown keeps the columns."""
     for text in page.find_all(string=True):
         if "|" in text.text and text.find_parent(["td", "th"]):
             text.replace_with(text.text.replace("|", r"\|"))

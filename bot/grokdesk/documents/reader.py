@@ -12,7 +12,7 @@ MAX_UNPACKED_BYTES = 50 * 2**20
 MAX_WORD_XML_BYTES = 15 * 2**20  # it is held as a tree, many times this size
 
 NOT_UTF8 = "it is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8), xlsx or PDF"
-TOO_MUCH_INSIDE = "it is too big once unpacked. Send only the part that matters"
+TOO_BIG_UNPACKED = "it is too big once unpacked. Send only the part that matters"
 
 
 def read_document(content: bytes, limit: int) -> Document:
@@ -56,7 +56,7 @@ def _read(kind: Format, file: io.BytesIO, limit: int) -> Document:
             sizes = {member.filename: member.file_size for member in archive.infolist()}
         words = sum(n for part, n in sizes.items() if kind == "docx" and part.endswith(".xml"))
         if sum(sizes.values()) > MAX_UNPACKED_BYTES or words > MAX_WORD_XML_BYTES:
-            raise FileUnreadable(TOO_MUCH_INSIDE)
+            raise FileUnreadable(TOO_BIG_UNPACKED)
     file.seek(0)
     match kind:
         case "png" | "jpeg":

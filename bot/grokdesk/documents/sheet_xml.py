@@ -39,7 +39,7 @@ class SheetRow:
         return f"Row {self.number:,}"
 
 
-class _Part:
+class _StreamParser:
     """Gathers the text of <t> and <v> elements, leaving out phonetic guides."""
 
     def __init__(self) -> None:
@@ -97,7 +97,7 @@ class _Part:
         raise ValueError("entities could unpack without limit")
 
 
-class SharedStrings(_Part):
+class SharedStrings(_StreamParser):
     """Packed end to end: a str for each would take several times the memory."""
 
     def __init__(self) -> None:
@@ -119,7 +119,7 @@ class SharedStrings(_Part):
         return self._packed[self._edges[index] : self._edges[index + 1]].decode()
 
 
-class Sheet(_Part):
+class Sheet(_StreamParser):
     """A formula with no saved result reads as empty, or with `spell_formulas` as itself."""
 
     def __init__(
@@ -129,7 +129,7 @@ class Sheet(_Part):
         self.uncalculated = self.hidden_rows = 0
         self.merged: list[str] = []  # ranges, such as A1:B1
         self.links: dict[str, str] = {}  # a relationship's id, by cell
-        self._shown, self._spell_formulas = shown, spell_formulas
+        self._display_text, self._spell_formulas = shown, spell_formulas
         self._row = SheetRow(0, "")
         self._row_is_hidden = False
         self._cell: dict[str, str] = {}
@@ -172,7 +172,7 @@ class Sheet(_Part):
         self._column = column_index_from_string(letters) if letters else self._column + 1
         if self._column > EXCEL_COLUMNS or len(row.cells) + len(row.blanks) > 2 * EXCEL_COLUMNS:
             raise ValueError("no spreadsheet has so many columns")
-        text = self._shown(stored, self._cell) if stored else ""
+        text = self._display_text(stored, self._cell) if stored else ""
         if not text and self._formula is None:
             row.blanks.append(Blank(self._column, self._cell_start, int(self._cell.get("s", 0))))
             return

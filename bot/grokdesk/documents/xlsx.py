@@ -1,4 +1,4 @@
-"""What a workbook's sheets share: their list, the strings and the number formats."""
+"""A workbook's list of sheets, shared strings and number formats."""
 
 import posixpath
 import re
@@ -16,8 +16,16 @@ from grokdesk.errors import TableError
 MAX_SMALL_PART_BYTES = 10_000_000  # the styles and the list of sheets are read whole
 TOO_LARGE = "The workbook is too large once unpacked. Save the sheet as CSV, or split it."
 
+_MASK = re.compile(r"0[0\- ]*0")  # postcodes and account numbers, such as 00000-0000
+_LITERAL = re.compile(r'"[^"]*"|\\.')
+# As in [$CHF-807], "€" or a bare $. A [$-409] names only a language.
+_CURRENCY = re.compile(r'\[\$([^]-]+)|\[[^]]*]|_.|"\s*([A-Z]{3}|\w{0,2}[$€£¥₹])\s*"|([$€£¥₹])')
+_is_date = lru_cache(maxsize=256)(is_date_format)
+
 
 class Book:
+    """The parts of a workbook that all its sheets use."""
+
     def __init__(self, archive: ZipFile) -> None:
         main = dict(_links(archive, "").values())["officeDocument"]
         book, links = tree(archive, main), _links(archive, main)
@@ -39,18 +47,18 @@ class Book:
         self.sizes = {t: archive.getinfo(part).file_size for t, part in self.sheets.items()}
 
     def parser(self, *, spell_formulas: bool = False) -> Sheet:
-        return Sheet(self._shown, spell_formulas=spell_formulas)
+        return Sheet(self._display_text, spell_formulas=spell_formulas)
 
     def related(self, archive: ZipFile, title: str) -> dict[str, tuple[str, str]]:
         """The kind and target of a sheet's comments, drawings and links, by id."""
         part = self.sheets[title]
         return _links(archive, part) if _links_part(part) in archive.namelist() else {}
 
-    def paint(self, style: int) -> int:
-        """A style for a new cell: this one, unless it would show a number as, say, a date."""
+    def style_for_new_cell(self, style: int) -> int:
+        """This style, unless it would show a number as, say, a date."""
         return style if self._formats[style : style + 1] == ["General"] else 0
 
-    def _shown(self, stored: str, cell: dict[str, str]) -> str:
+    def _display_text(self, stored: str, cell: dict[str, str]) -> str:
         match cell.get("t", "n"):
             case "s":
                 return self._strings[int(stored)]
@@ -63,6 +71,7 @@ class Book:
 
 
 def tree(archive: ZipFile, part: str) -> Element:
+    """Parse a small XML part of the archive."""
     if archive.getinfo(part).file_size > MAX_SMALL_PART_BYTES:
         raise TableError(TOO_LARGE)
     return fromstring(archive.read(part))
@@ -93,15 +102,8 @@ def _format_codes(styles: Element) -> list[str]:
     return [codes.get(int(style.get("numFmtId", 0)), "") for style in used]
 
 
-_MASK = re.compile(r"0[0\- ]*0")  # postcodes and account numbers, such as 00000-0000
-_LITERAL = re.compile(r'"[^"]*"|\\.')
-# As in [$CHF-807], "€" or a bare $. A [$-409] names only a language.
-_CURRENCY = re.compile(r'\[\$([^]-]+)|\[[^]]*]|_.|"\s*([A-Z]{3}|\w{0,2}[$€£¥₹])\s*"|([$€£¥₹])')
-_is_date = lru_cache(maxsize=256)(is_date_format)
-
-
 def format_number(stored: str, code: str, epoch: datetime) -> str:
-    """Dates are ISO 8601, and nothing is rounded for display."""
+    """A number as its cell shows it, but with dates in ISO 8601 and nothing rounded."""
     number = float(stored)
     if _is_date(code) and 0 <= number < 2_957_000:  # Excel's calendar ends with the year 9999
         moment: object = from_excel(number, epoch, timedelta=is_timedelta_format(code))

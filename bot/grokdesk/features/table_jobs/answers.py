@@ -1,4 +1,4 @@
-"""The function through which the model gives a row's values, and the checking of them."""
+"""The function that the model calls with a row's values, and their validation."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -24,11 +24,11 @@ _TYPES: dict[str, tuple[str, str, TypeAdapter[Any]]] = {
 }
 
 
-class Unusable(Exception):
-    """The message tells the model, and in the end the person, what was wrong."""
+class InvalidValues(Exception):
+    """The message says what was wrong. The model sees it, and the person does if the row fails."""
 
 
-def function_for(columns: Sequence[Column], sources: Mapping[str, str]) -> Function:
+def record_function(columns: Sequence[Column], sources: Mapping[str, str]) -> Function:
     """`sources` names the source column of each researched column."""
     properties = {}
     for column in columns:
@@ -43,16 +43,17 @@ def function_for(columns: Sequence[Column], sources: Mapping[str, str]) -> Funct
 def read(
     arguments: str, columns: Sequence[Column], sources: Mapping[str, str], cited: Sequence[str]
 ) -> Json:
+    """Validate the model's arguments and return the new cells. Raises InvalidValues."""
     try:
         given = json.loads(arguments)
     except (ValueError, RecursionError):
         given = None
     if not isinstance(given, dict):
-        raise Unusable("The values were not a JSON object.")
+        raise InvalidValues("The values were not a JSON object.")
     values: Json = {}
     for column in columns:
         if column.name not in given:
-            raise Unusable(f"{column.name} was missing.")
+            raise InvalidValues(f"{column.name} was missing.")
         value, source = given[column.name], sources.get(column.name)
         if value is None or (source and str(value).strip().casefold() in ("", NOT_FOUND)):
             values[column.name] = NOT_FOUND if source else ""
@@ -68,7 +69,7 @@ def _property(kind: str, description: str) -> Json:
 
 
 def _checked(name: str, kind: str, value: object) -> Any:
-    adapter, fault = _TYPES[kind][2], Unusable(f"{name} was not a valid {kind}.")
+    adapter, fault = _TYPES[kind][2], InvalidValues(f"{name} was not a valid {kind}.")
     # Pydantic would take true for 1, and 0 for the first day of 1970.
     if (isinstance(value, bool) and kind != "boolean") or (
         kind == "date" and "-" not in str(value)
@@ -81,7 +82,7 @@ def _checked(name: str, kind: str, value: object) -> Any:
 
 
 def _confirmed(url: str, cited: Sequence[str]) -> str:
-    """The page as the response cited it. Another page would not vouch for the value."""
+    """Return the cited link for the same page, or the URL marked as not cited."""
     unconfirmed = f"{url} (not among the pages cited)" if cited else url
     return next((link for link in cited if _page(link) == _page(url)), unconfirmed)
 

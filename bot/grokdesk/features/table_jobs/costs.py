@@ -1,4 +1,4 @@
-"""What a job may cost, and how many rows may be in flight within its limits."""
+"""A job's spending limits, its cost estimate, and the size of its next slice."""
 
 import math
 import time
@@ -16,23 +16,23 @@ from grokdesk.features.table_jobs.store import Job, Slice
 from grokdesk.records import BatchStatus, Meter, Reading, Request, Reservation, to_ticks, usd
 from grokdesk.store import Store
 
-FIRST_ROWS = 3  # sent before any cost is known
-GROWTH = 100  # rows in a slice, for each request whose cost is known
-MARGIN = 1.5  # reserved, over the average cost so far
-LIVE_AT_ONCE = 8
-ROOM_SECONDS = 0.25  # between looks, while requests in flight are in a job's way
+FIRST_SLICE_ROWS = 3  # sent before any cost is known
+SLICE_GROWTH = 100  # rows in a slice, for each request whose cost is known
+RESERVE_MARGIN = 1.5  # reserved, over the average cost so far
+MAX_LIVE_ROWS = 8
+BUDGET_RETRY_SECONDS = 0.25  # while other requests in flight hold the money
 
 
 async def estimate(engine: Engine, job: Job, plan: Plan) -> int:
     """Ticks for the whole job. The batch discount is left out."""
-    each = job.ticks / (job.done + job.failed) if job.done else await _guess(engine, job, plan)
+    each = job.ticks / (job.done + job.failed) if job.done else await _list_price(engine, job, plan)
     return job.ticks + math.ceil(each * (job.total - job.done))
 
 
 async def next_slice(
     engine: Engine, job: Job, plan: Plan, waiting: int, *, sampling: bool
 ) -> Slice:
-    """Raises OverLimit or NoRoomYet if not even one more row fits."""
+    """Size the next slice to the money left. Raises OverLimit or NoRoomYet if no row fits."""
     manifest, day, live = engine.manifest(), days.today(), sampling or plan.live
     meters = job_meters(manifest.limits, job.id, day)
     if sampling and job.user != OPERATOR.person.id:
@@ -40,21 +40,21 @@ async def next_slice(
         shared = shared_meters(manifest.limits, plan.owner.context, day)
         meters += [meter for meter in shared if meter.span == "day"]
     readings = await _read(engine.store, meters, str(day))
-    guess = max(1, await _guess(engine, job, plan))
-    each = math.ceil(MARGIN * job.ticks / job.billed) if job.billed and job.ticks else guess
+    guess = max(1, await _list_price(engine, job, plan))
+    each = math.ceil(RESERVE_MARGIN * job.ticks / job.billed) if job.billed and job.ticks else guess
     if (tightest := min(readings, key=lambda reading: reading.left)).left < each:
         raise OverLimit(tightest)
     if (free := min(reading.free for reading in readings)) < each:
         raise NoRoomYet
     row_limit = max(each, min(to_ticks(manifest.limits.usd_per_turn), MAX_REQUEST_TICKS))
     if live:
-        fitting = min(LIVE_AT_ONCE, 1 + (free - each) // row_limit)
+        fitting = min(MAX_LIVE_ROWS, 1 + (free - each) // row_limit)
     else:
-        # Half of the room stays free, in case these rows are dearer than those before.
+        # Half of the room stays free, in case these rows cost more than those before.
         # Tools that those rows did not use may be used by these.
-        dear = max(each, guess) if plan.spec.tools else each
-        fitting = min(manifest.batch.slice_rows, max(1, free // dear // 2))
-    size = min(waiting, fitting, max(FIRST_ROWS, GROWTH * job.billed))
+        worst = max(each, guess) if plan.spec.tools else each
+        fitting = min(manifest.batch.slice_rows, max(1, free // worst // 2))
+    size = min(waiting, fitting, max(FIRST_SLICE_ROWS, SLICE_GROWTH * job.billed))
     held = Reservation(
         id=f"grokdesk-{uuid.uuid4().hex}",
         day=str(day),
@@ -68,18 +68,18 @@ async def next_slice(
     return Slice(job.id, held, size, live, time.time() + manifest.batch.deadline_hours * 3600)
 
 
-async def runaway(store: Store, held: Reservation, status: BatchStatus) -> str:
+async def overspend_reason(store: Store, held: Reservation, status: BatchStatus) -> str:
     """Why a running batch must be cancelled, if it is over its reservation and nearing a limit."""
     if status.ticks <= held.ticks:
         return ""
     projected = status.ticks * status.requests / max(1, status.requests - status.pending)
     for reading in await _read(store, held.meters, held.day):
         if projected - held.ticks > reading.left:
-            return passing(reading)
+            return limit_reason(reading)
     return ""
 
 
-def passing(reading: Reading) -> str:
+def limit_reason(reading: Reading) -> str:
     return f"More rows would pass {reading.meter.name}, {usd(reading.allowed)}."
 
 
@@ -93,7 +93,8 @@ async def _read(store: Store, meters: Sequence[Meter], day: str) -> list[Reading
     return [await store.spend.read(meter, day) for meter in meters]
 
 
-async def _guess(engine: Engine, job: Job, plan: Plan) -> int:
+async def _list_price(engine: Engine, job: Job, plan: Plan) -> int:
+    """The expected ticks for one row by the price list, for when none has been billed yet."""
     estimator, template = engine.estimator(plan.prompt.model), plan.template(engine.manifest())
-    rows = await engine.store.job_rows.page(job.id, 0, FIRST_ROWS)
+    rows = await engine.store.job_rows.page(job.id, 0, FIRST_SLICE_ROWS)
     return max((estimator.expected(plan.prompt_for(template, row)) for row in rows), default=0)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from grokdesk.feature import App, Feature, Parts
-from grokdesk.features.table_jobs.chat.access import LentActions
+from grokdesk.features.table_jobs.chat.access import ActionsForRows
 from grokdesk.features.table_jobs.chat.delivery import Delivery, JobEnded, RunJob
 from grokdesk.features.table_jobs.chat.enrich import EnrichTable, current_owner
 from grokdesk.features.table_jobs.chat.outlines import TableOutlines
@@ -17,7 +17,7 @@ def start(app: App) -> Parts:
         lambda: services.manifest,
         services.model,
         app.batches,
-        LentActions(services),
+        ActionsForRows(services),
         services.queue.wake,
         redact=services.redact,
         prices=services.prices,
@@ -27,7 +27,7 @@ def start(app: App) -> Parts:
     app.chat.reader.outlines = TableOutlines(services)
     return Parts(
         actions=[EnrichTable(services, jobs)],
-        handlers={RunJob: delivery.see_through, JobEnded: delivery.tell_model},
+        handlers={RunJob: delivery.run, JobEnded: delivery.tell_model},
         buttons={"cancel_job": delivery.cancel},
         stoppers=[delivery.stop],
     )

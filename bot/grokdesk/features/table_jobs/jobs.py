@@ -1,4 +1,4 @@
-"""A job's life: draft, sample, start, run, result. Any step may be repeated after a crash."""
+"""The steps of a job: draft, sample, start, run, result. Each is safe to repeat after a crash."""
 
 import asyncio
 import builtins
@@ -31,6 +31,8 @@ HEADER_CHARACTERS = 300
 
 @dataclass(frozen=True)
 class Preview:
+    """What a person sees before approving a job."""
+
     job: Job
     spec: Spec
     model: str
@@ -45,7 +47,7 @@ class Preview:
 
 
 class Jobs:
-    """Every method raises JobError with words for the person who asked."""
+    """Every method may raise JobError, whose message is for the person who asked."""
 
     def __init__(
         self,
@@ -78,7 +80,7 @@ class Jobs:
         encoding: str | None = None,
         area: Area | None = None,
     ) -> Job:
-        """Take in a file, at no cost. An id is drafted once, so a revision needs a new one."""
+        """Store a file and its plan, at no cost. An id that is already drafted is left as it is."""
         if (job := await self._store.jobs.get(id)) and job.state != "loading":
             return job
         functions = self._engine.permit(owner, spec)
@@ -89,7 +91,7 @@ class Jobs:
         plan = replace(plan, header=header, notes=notes)
         job = Job(id, owner.person.id, owner.place, name or file.name, table.count, encode(plan))
         await self._store.jobs.add(job)
-        await take_in(self._store, id, file, table, self._redact)
+        await store_table(self._store, id, file, table, self._redact)
         return await self._store.jobs.loaded(id)
 
     async def sample(self, id: str) -> Preview:
@@ -135,7 +137,7 @@ class Jobs:
         return await self._approve(job, approved_by)
 
     async def run(self, id: str, on_progress: OnProgress | None = None) -> Job:
-        """Work until the job has ended. While another process has it, follow and stand by."""
+        """Run the job to its end. While another process runs it, only report progress."""
         if (await self.status(id)).state in ("loading", "draft"):
             raise JobError(f"Job {id} has not been approved.")
         return await Runner(self._engine, id, on_progress).run()
@@ -143,7 +145,7 @@ class Jobs:
     async def cancel(self, id: str) -> Job:
         """End a draft now. A running job ends in `run`, once what is finished is collected."""
         await self.status(id)
-        return await self._store.jobs.wind_up(id, "cancelled", "It was cancelled.")
+        return await self._store.jobs.request_end(id, "cancelled", "It was cancelled.")
 
     async def status(self, id: str) -> Job:
         return await self._engine.job(id)
@@ -199,10 +201,10 @@ async def open_table(file: Path, name: str, encoding: str | None, area: Area | N
         raise JobError(str(error)) from error
 
 
-async def take_in(
+async def store_table(
     store: Store, id: str, file: Path, table: Table, redact: Callable[[str], str]
 ) -> None:
-    """The file is kept whole, to be returned. Its rows are for the model, and so are masked."""
+    """Store the file unchanged, for the result, and its rows redacted, for the model."""
     with file.open("rb") as original:
         for number, piece in enumerate(iter(lambda: original.read(PIECE_BYTES), b"")):
             await store.jobs.add_piece(id, number, piece)

@@ -1,4 +1,4 @@
-"""All that a job's requests are made from, fixed at its draft so that they never change."""
+"""The settings from which a job's requests are built. They are fixed when it is drafted."""
 
 import json
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from grokdesk.db.database import decode
 from grokdesk.errors import ModelError
 from grokdesk.features.table_jobs import answers
 from grokdesk.features.table_jobs.formats import Area, Table
-from grokdesk.features.table_jobs.formats.source import told_apart
+from grokdesk.features.table_jobs.formats.source import make_unique
 from grokdesk.features.table_jobs.spec import JobError, Owner, Spec
 from grokdesk.features.table_jobs.store import Job, Row
 from grokdesk.records import Function, Item, Json, Prompt
@@ -32,7 +32,7 @@ class Plan:
     owner: Owner
     spec: Spec
     prompt: Prompt  # with no items or tools
-    rules: Json  # of its tools, but for remote servers, whose settings hold secrets
+    rules: Json  # its tools' settings, except MCP servers', which hold secrets
     max_rounds: int
     live: bool
     encoding: str | None
@@ -40,7 +40,7 @@ class Plan:
     notes: tuple[str, ...]
     sources: dict[str, str]  # the source column of each researched column
     error_column: str
-    area: Area = _LITERAL  # a plan that was stored without one was read so
+    area: Area = _LITERAL  # the default for plans stored before this field existed
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -48,6 +48,7 @@ class Plan:
         return (*(name for pair in pairs for name in pair if name), self.error_column)
 
     def template(self, manifest: Manifest) -> Prompt:
+        """The prompt with its tools. MCP servers' settings come from today's manifest."""
         remote = manifest.for_channel(self.owner.channel).tools.mcp
         tools = Tools.model_validate(self.rules).model_copy(update={"mcp": remote})
         if gone := [name for name in self.spec.tools if name not in tools.rules()]:
@@ -55,17 +56,19 @@ class Plan:
         return replace(self.prompt, tools=tuple(map(tools.offer, self.spec.tools)))
 
     def prompt_for(self, template: Prompt, row: Row) -> Prompt:
+        """A row's next request. The last round, or a correction, must record the values."""
         items = (Item("user", json.dumps(row.cells, ensure_ascii=False)), *row.history)
-        is_last = rounds_of(row) + 1 >= self.max_rounds and bool(self.spec.actions)
+        is_last = count_rounds(row) + 1 >= self.max_rounds and bool(self.spec.actions)
         choice = answers.RECORD if row.corrections or is_last else "required"
         return replace(template, items=items, tool_choice=choice)
 
 
-def rounds_of(row: Row) -> int:
+def count_rounds(row: Row) -> int:
     return sum(item.role == "assistant" for item in row.history)
 
 
 def plan_of(job: Job) -> Plan:
+    """Decode a job's stored plan. Raises JobError if it was erased."""
     if not job.plan:
         raise JobError(f"The content of job {job.id} was erased.")
     return decode(Plan, job.plan)
@@ -90,14 +93,14 @@ def make_plan(
         raise JobError(f"The table already has a column {clash[0]}. Choose another name.")
     researched = names if SEARCHES.intersection(spec.tools) else []
     added = [*(f"{name} source" for name in researched), "error"]
-    *source_columns, error_column = told_apart(added, [*table.header, *names])
+    *source_columns, error_column = make_unique(added, [*table.header, *names])
     sources = dict(zip(researched, source_columns, strict=True))
     rules = manifest.for_channel(owner.channel).tools.rules()
     prompt = replace(
         bare_prompt(manifest.model, ()),
         model=manifest.batch.model,
         instructions=f"{INSTRUCTIONS}{RESEARCH if sources else ''}\n\nThe task: {spec.task}",
-        functions=(answers.function_for(spec.columns, sources), *functions),
+        functions=(answers.record_function(spec.columns, sources), *functions),
         reasoning_effort=None,  # the manifest's is for another model
         store=False,
     )

@@ -1,11 +1,11 @@
-"""What becomes of a row after one request: done, failed, or waiting for another round."""
+"""A row's next state after one model request: done, failed, or waiting for another round."""
 
 from dataclasses import replace
 
 from grokdesk.config.rules import kind_of
 from grokdesk.features.table_jobs import answers
 from grokdesk.features.table_jobs.engine import Engine
-from grokdesk.features.table_jobs.plan import Plan, rounds_of
+from grokdesk.features.table_jobs.plan import Plan, count_rounds
 from grokdesk.features.table_jobs.spec import JobError
 from grokdesk.features.table_jobs.store import Row
 from grokdesk.records import Item, ToolCall
@@ -23,24 +23,26 @@ def number_in(request: str) -> int:
     return int(request.rsplit("-", 2)[1])
 
 
-def again(row: Row) -> Row:
+def requeued(row: Row) -> Row:
     return replace(row, state="waiting", round=row.round + 1)
 
 
 def failed(row: Row, why: str) -> Row:
-    """If it is ever resumed, it starts afresh."""
+    """Mark a row as failed. Its history is dropped, so a resumed job starts it afresh."""
     return Row(row.number, row.cells, "failed", row.round + 1, error=why)
 
 
 def retried(plan: Plan, row: Row, why: str) -> Row:
+    """Requeue a row after a temporary error, or fail it if it may not be sent again."""
     # A remote server may already have acted on the first request.
     if row.tries + 1 >= MAX_TRIES or "mcp" in map(kind_of, plan.spec.tools):
         return failed(row, why)
-    return replace(again(row), tries=row.tries + 1)
+    return replace(requeued(row), tries=row.tries + 1)
 
 
 async def answered(engine: Engine, job: str, plan: Plan, row: Row, item: Item) -> Row:
-    after = replace(again(row), history=(*row.history, item))
+    """Take the values from a response, or else run its calls and queue the next round."""
+    after = replace(requeued(row), history=(*row.history, item))
     cited = [source for earlier in after.history for source in earlier.sources]
     fault = "" if item.calls else "The model gave no values."
     for call in item.calls:
@@ -48,11 +50,11 @@ async def answered(engine: Engine, job: str, plan: Plan, row: Row, item: Item) -
             try:
                 values = answers.read(call.arguments, plan.spec.columns, plan.sources, cited)
                 return Row(row.number, row.cells, "done", after.round, values=values)
-            except answers.Unusable as error:
+            except answers.InvalidValues as error:
                 fault = str(error)
     if fault and row.corrections >= MAX_CORRECTIONS:
         return failed(row, fault)
-    if rounds_of(after) >= plan.max_rounds:
+    if count_rounds(after) >= plan.max_rounds:
         return failed(row, fault or f"It had no values after {plan.max_rounds} rounds.")
 
     replies = []

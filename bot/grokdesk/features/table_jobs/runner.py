@@ -1,4 +1,4 @@
-"""Takes a job through its slices, one at a time, in one process at a time."""
+"""Runs a job one slice at a time, live or as a batch, in one process at a time."""
 
 import asyncio
 import time
@@ -23,11 +23,20 @@ OnProgress = Callable[[Job], Awaitable[None]]
 
 LEASE_SECONDS = 10  # how long a crashed process keeps its job
 RENEW_SECONDS = 2
-STAND_BY_SECONDS = 0.25
+LEASE_RETRY_SECONDS = 0.25
+
+INTERRUPTED = "It was interrupted, and may have been paid for."
+OVER_LIMIT = "It was stopped at the limit for one question (limits.usd_per_turn)."
+FIRST_POLL_SECONDS = 0.02
+WATCH_SECONDS = 0.5  # how soon a Cancel is noticed
+MAX_CONCURRENT_ROWS = 8  # that may be running actions
+TOO_SLOW = "xAI did not answer in time (batch.deadline_hours)."
 
 
 @dataclass
 class Runner:
+    """One process's work on one job."""
+
     engine: Engine
     id: str
     on_progress: OnProgress | None = None
@@ -36,22 +45,22 @@ class Runner:
 
     async def sample(self, rows: int) -> None:
         try:
-            await self._alone(lambda: self._work_through(rows, sampling=True))
+            await self._with_lease(lambda: self._run_slices(rows, sampling=True))
         except (OverLimit, ModelError) as error:
             raise JobError(_ending(error)[1]) from error
 
     async def run(self) -> Job:
-        await self._alone(self._to_the_end)
+        await self._with_lease(self._run_to_end)
         return await self._report()
 
-    async def _to_the_end(self) -> None:
+    async def _run_to_end(self) -> None:
         jobs = self.engine.store.jobs
         try:
-            await self._work_through((await self.engine.job(self.id)).total, sampling=False)
+            await self._run_slices((await self.engine.job(self.id)).total, sampling=False)
         except (OverLimit, ModelError, JobError) as error:
             if await self.engine.store.job_rows.in_flight(self.id):
                 raise
-            await jobs.wind_up(self.id, *_ending(error))
+            await jobs.request_end(self.id, *_ending(error))
         if (job := await self.engine.job(self.id)).has_ended:
             return
         if job.done == job.total:
@@ -62,14 +71,14 @@ class Runner:
             first = await self.engine.store.job_rows.page(job.id, 0, 1)
             await jobs.end(job.id, "failed", f"Every row failed. The first: {first[0].error}")
 
-    async def _work_through(self, last_row: int, *, sampling: bool) -> None:
+    async def _run_slices(self, last_row: int, *, sampling: bool) -> None:
         engine, rows = self.engine, self.engine.store.job_rows
         while not (job := await self._report()).has_ended:
             if part := await rows.in_flight(job.id):
                 if part.live:
                     await abandon(engine, part)
                 else:
-                    await Batched(engine, part, self._report).run()
+                    await BatchSlice(engine, part, self._report).run()
                 continue
             if job.ending or not (waiting := await rows.waiting(job.id, last_row)):
                 return
@@ -82,14 +91,14 @@ class Runner:
                     if await rows.open(part) and part.live:
                         await run_live(engine, plan, part)
             except NoRoomYet:
-                await asyncio.sleep(costs.ROOM_SECONDS)
+                await asyncio.sleep(costs.BUDGET_RETRY_SECONDS)
 
-    async def _alone(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Do the work while holding the job's lease, unless its holder ends the job first."""
+    async def _with_lease(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Wait for the job's lease and do the work, unless another process ends the job first."""
         claims, key = self.engine.store.claims, f"job:{self.id}"
         while not (await self._report()).has_ended:
             if not await claims.take(key, self._holder, LEASE_SECONDS):
-                await asyncio.sleep(STAND_BY_SECONDS)
+                await asyncio.sleep(LEASE_RETRY_SECONDS)
                 continue
             task = asyncio.create_task(work())
             try:
@@ -114,16 +123,12 @@ class Runner:
 
 def _ending(error: Exception) -> tuple[State, str]:
     if isinstance(error, OverLimit):
-        return "stopped", costs.passing(error.reading)
+        return "stopped", costs.limit_reason(error.reading)
     return "failed", str(error)
 
 
-INTERRUPTED = "It was interrupted, and may have been paid for."
-TOO_DEAR = "It was stopped at the limit for one question (limits.usd_per_turn)."
-
-
 async def run_live(engine: Engine, plan: Plan, part: Slice) -> None:
-    """Raises a ModelError that any row would meet, once the slice is settled."""
+    """Send a slice's rows at once and settle it. Then raise any error that all rows would hit."""
     rows = await engine.store.job_rows.page(part.job, 0, part.size, "sent")
     asked = (_ask(engine, plan, part, row) for row in rows)
     outcomes = await asyncio.gather(*asked, return_exceptions=True)
@@ -142,7 +147,7 @@ async def run_live(engine: Engine, plan: Plan, part: Slice) -> None:
 
 
 async def abandon(engine: Engine, part: Slice) -> None:
-    """Close a slice that a crash left open. Its answers are lost, and taken to be billed."""
+    """Close a live slice that a crash left open. Its rows fail, and are counted as billed."""
     rows = await engine.store.job_rows.page(part.job, 0, part.size, "sent")
     usage = Usage(ticks=part.held.ticks // part.size)
     await engine.store.job_rows.record(
@@ -167,25 +172,21 @@ async def _ask(engine: Engine, plan: Plan, part: Slice, row: Row) -> ModelError 
         if usage.started:
             row = rounds.failed(row, str(error))
         else:
-            row, refusal = rounds.again(row), error
+            row, refusal = rounds.requeued(row), error
     else:
         if whole := not completion.over_limit:
             row = await rounds.answered(engine, part.job, plan, row, completion.item)
         else:
-            row = rounds.failed(row, TOO_DEAR)
+            row = rounds.failed(row, OVER_LIMIT)
     usage.ticks, basis = estimator.final(usage, part.held.ticks // part.size, whole=whole)
     await engine.store.job_rows.record(part, [(row, usage, basis)])
     return refusal
 
 
-FIRST_POLL_SECONDS = 0.02
-WATCH_SECONDS = 0.5  # how soon a Cancel is noticed
-ROWS_AT_ONCE = 8  # that may be running actions
-TOO_SLOW = "xAI did not answer in time (batch.deadline_hours)."
-
-
 @dataclass
-class Batched:
+class BatchSlice:
+    """Runs a slice through the Batch API. Each step checks what is left, so any can repeat."""
+
     engine: Engine
     part: Slice
     report: Callable[[int], Awaitable[Job]]  # takes the answers that are not yet collected
@@ -206,28 +207,28 @@ class Batched:
             delay = min(delay * 2, self.engine.manifest().batch.poll_seconds)
 
     async def _advance(self) -> bool:
-        """True once the slice is closed."""
+        """Take the next step: create, fill, poll or collect. True once the slice is closed."""
         batches, part, job = self.engine.batches, self.part, await self._job()
         overdue = self._is_overdue()
         if not part.batch:
             if job.ending or overdue:
                 return await self._close()
             batch = await batches.find(part.name) or await batches.create(part.name)
-            await self.engine.store.job_rows.name_batch(part, batch)
+            await self.engine.store.job_rows.set_batch_id(part, batch)
             return False
         status = await batches.status(part.batch)
         if status.is_cancelled and not (job.ending or overdue):
             reason = f"xAI cancelled the batch. {status.reason}".strip()
-            await self.engine.store.jobs.wind_up(job.id, "failed", reason)
+            await self.engine.store.jobs.request_end(job.id, "failed", reason)
         if status.is_cancelled or job.ending or overdue:
-            return await self._cut_short(status)
+            return await self._cancel(status)
         if status.requests < part.size:
             await self._add(plan_of(job), skip=status.requests)
             return False
         if status.pending:
-            if reason := await costs.runaway(self.engine.store, part.held, status):
-                await self.engine.store.jobs.wind_up(job.id, "stopped", reason)
-                return await self._cut_short(status)
+            if reason := await costs.overspend_reason(self.engine.store, part.held, status):
+                await self.engine.store.jobs.request_end(job.id, "stopped", reason)
+                return await self._cancel(status)
             await self.report(status.succeeded)
             return False
         await self._collect()
@@ -249,9 +250,9 @@ class Batched:
         except (ModelBusy, BatchClosed):
             raise
         except ModelError as error:
-            await self.engine.store.jobs.wind_up(self.part.job, "failed", str(error))
+            await self.engine.store.jobs.request_end(self.part.job, "failed", str(error))
 
-    async def _cut_short(self, status: BatchStatus) -> bool:
+    async def _cancel(self, status: BatchStatus) -> bool:
         batches, batch = self.engine.batches, self.part.batch
         if not status.is_cancelled:
             await batches.cancel(batch)
@@ -263,6 +264,7 @@ class Batched:
         return await self._close((await batches.status(batch)).ticks)
 
     async def _collect(self) -> None:
+        """Save the results that xAI has so far."""
         token = ""
         while (job := await self._job()).plan:
             page = await self.engine.batches.results(self.part.batch, token)
@@ -272,8 +274,8 @@ class Batched:
             )
             rows = [row for row in found if row.state == "sent" and self._id(row) in results]
             plan, outcomes = plan_of(job), []
-            for start in range(0, len(rows), ROWS_AT_ONCE):
-                some = rows[start : start + ROWS_AT_ONCE]
+            for start in range(0, len(rows), MAX_CONCURRENT_ROWS):
+                some = rows[start : start + MAX_CONCURRENT_ROWS]
                 outcomes += await asyncio.gather(
                     *(self._outcome(plan, row, results[self._id(row)]) for row in some)
                 )
@@ -298,14 +300,16 @@ class Batched:
         if part.batch and not self._is_overdue():
             # Its rows may be paid for, so they are kept for when the batch can be read again.
             raise BatchUnreadable(f"The batch cannot be read: {error}") from error
-        await self.engine.store.jobs.wind_up(part.job, "failed", str(error))
+        await self.engine.store.jobs.request_end(part.job, "failed", str(error))
         await self._close(part.held.ticks if part.batch else 0)
 
     async def _close(self, ticks: int = 0) -> bool:
         rows, job = self.engine.store.job_rows, await self._job()
         async for page in rows.pages(self.part.job, "sent"):
             after = (
-                rounds.again if job.ending else partial(rounds.retried, plan_of(job), why=TOO_SLOW)
+                rounds.requeued
+                if job.ending
+                else partial(rounds.retried, plan_of(job), why=TOO_SLOW)
             )
             await rows.record(self.part, [(after(row), Usage(), "refused") for row in page])
         await costs.settle(self.engine, self.part, ticks)

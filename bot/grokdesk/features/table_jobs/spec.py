@@ -1,4 +1,4 @@
-"""What a job is asked to do, and for whom."""
+"""A job's task, columns and owner, and the errors that a job raises."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,11 +14,11 @@ MAX_COLUMNS = 50
 
 
 class JobError(Exception):
-    """A job is refused, or cannot do this now. The message is for the person who asked."""
+    """A job was refused or cannot go on. The message is for the person who asked."""
 
 
 class BatchUnreadable(JobError):
-    """xAI will not show a batch for now, as with a revoked key. The job can be run again."""
+    """xAI refuses to show a batch, for example to a revoked key. The job can be resumed."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Spec:
+    """What to do for each row."""
+
     task: str
     columns: tuple[Column, ...]
     tools: tuple[str, ...] = ()  # server tools, by their names in the manifest
@@ -62,7 +64,7 @@ class Spec:
 
 @dataclass(frozen=True)
 class Owner:
-    """Who pays for a job and where it was asked for, which is what policy goes by."""
+    """Who asked for a job, and where. Policy and spending are decided for them."""
 
     person: Person
     channel: Channel
@@ -85,7 +87,7 @@ OPERATOR = Owner(Person("operator", "the operator", is_admin=True), Channel(""))
 
 
 class RowActions(Protocol):
-    """How the bot lends its actions to rows. Only a spec's own, if read-only, are ever run."""
+    """The bot's actions, as a job's rows may call them. The command line has none."""
 
     def find(self, name: str) -> Action | None: ...
 

@@ -1,4 +1,4 @@
-"""Jobs, and the files that they were given."""
+"""The SQL for jobs, their input files, their rows and their slices."""
 
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -13,6 +13,9 @@ from grokdesk.records import Item, Json, Reading, Request, Reservation, ThreadRe
 # Stopped: a limit was reached. Failed: xAI or the manifest refused it, or no row succeeded.
 State = Literal["loading", "draft", "running", "done", "cancelled", "stopped", "failed"]
 
+PAGE_ROWS = 250
+RowState = Literal["waiting", "sent", "done", "failed"]
+
 
 @dataclass(frozen=True)
 class Job:
@@ -21,7 +24,7 @@ class Job:
     place: ThreadRef
     name: str  # the file's
     total: int  # rows
-    plan: str = field(repr=False)  # the engine's own; empty once erased
+    plan: str = field(repr=False)  # an encoded Plan; empty once erased
     state: State = "loading"
     reason: str = ""  # why it ended, or is ending, early
     ending: State | None = None  # its state once the rows in flight are collected
@@ -38,7 +41,7 @@ class Job:
         return self.state not in ("loading", "draft", "running")
 
     def entry(self, kind: str, action: str, outcome: str) -> Entry:
-        """For the audit log, which is given none of a job's content."""
+        """An audit entry for this job, without any of its content."""
         return Entry(
             kind=kind,
             user_id=self.user,
@@ -53,7 +56,7 @@ def job_by_id(db: Database, id: str) -> Job:
     return decode(Job, db.value("select body from jobs where id = ?", id))
 
 
-def change_job(db: Database, job: Job, **changes: Any) -> Job:
+def update_job(db: Database, job: Job, **changes: Any) -> Job:
     job = replace(job, **changes)
     sql = "update jobs set body = ?, state = ?, updated_at = ? where id = ?"
     db.execute(sql, encode(job), job.state, time.time(), job.id)
@@ -61,7 +64,7 @@ def change_job(db: Database, job: Job, **changes: Any) -> Job:
 
 
 def erase_jobs(db: Database, condition: str, *values: object) -> list[Job]:
-    """Leave only the counts. Slices stay, so that what is in flight is cancelled and settled."""
+    """Erase the jobs' content. Slices stay, so that one in flight is cancelled and settled."""
     ids = db.column(f"select id from jobs where {condition} and erased = 0", *values)
     jobs = [job_by_id(db, id) for id in ids]
     for job in jobs:
@@ -70,11 +73,13 @@ def erase_jobs(db: Database, condition: str, *values: object) -> list[Job]:
         db.execute("update jobs set erased = 1 where id = ?", job.id)
         state = job.state if job.has_ended or job.state == "running" else "cancelled"
         blank = replace(job, name="", plan="", done=0, failed=0, reason="Its content was erased.")
-        change_job(db, blank, state=state, ending="cancelled")
+        update_job(db, blank, state=state, ending="cancelled")
     return jobs
 
 
-class JobRecords(Repository):
+class JobStore(Repository):
+    """Jobs, and their input files in pieces."""
+
     @transaction
     def add(self, job: Job) -> None:
         self.db.insert(
@@ -112,11 +117,11 @@ class JobRecords(Repository):
     @transaction
     def loaded(self, id: str) -> Job:
         job = job_by_id(self.db, id)
-        return change_job(self.db, job, state="draft") if job.state == "loading" else job
+        return update_job(self.db, job, state="draft") if job.state == "loading" else job
 
     @transaction
     def start(self, id: str, was: State, approved_by: str) -> Job:
-        """Run a job that is still as it was seen. If it had ended, its failed rows run again."""
+        """Set a job running if its state is still `was`. An ended job retries its failed rows."""
         job = job_by_id(self.db, id)
         if job.state != was or not job.plan:
             return job
@@ -124,21 +129,21 @@ class JobRecords(Repository):
             sql = "update job_rows set state = 'waiting' where job = ? and state = 'failed'"
             job = replace(job, failed=job.failed - self.db.execute(sql, id))
         job = replace(job, reason="", ending=None, approved_by=approved_by)
-        return self._audited(change_job(self.db, job, state="running", runs=job.runs + 1))
+        return self._audited(update_job(self.db, job, state="running", runs=job.runs + 1))
 
     @transaction
-    def wind_up(self, id: str, ending: State, reason: str) -> Job:
-        """Have a job send nothing more. The first reason stands."""
+    def request_end(self, id: str, ending: State, reason: str) -> Job:
+        """Stop a job from sending more rows. If that was already asked, the first reason stays."""
         job = job_by_id(self.db, id)
         if job.has_ended or job.ending:
             return job
         state = job.state if job.state == "running" else ending
-        return change_job(self.db, job, state=state, ending=ending, reason=reason)
+        return update_job(self.db, job, state=state, ending=ending, reason=reason)
 
     @transaction
     def end(self, id: str, state: State, reason: str) -> Job:
         return self._audited(
-            change_job(self.db, job_by_id(self.db, id), state=state, reason=reason)
+            update_job(self.db, job_by_id(self.db, id), state=state, reason=reason)
         )
 
     def _audited(self, job: Job) -> Job:
@@ -146,11 +151,6 @@ class JobRecords(Repository):
         entry = replace(entry, approver=job.approved_by, ticks=job.ticks if job.has_ended else None)
         add_entry(self.db, f"job:{job.id}:{job.runs}:{entry.outcome}", entry)
         return job
-
-
-PAGE_ROWS = 250
-
-RowState = Literal["waiting", "sent", "done", "failed"]
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,10 @@ class Row:
 
 @dataclass(frozen=True)
 class Slice:
-    """Written before anything is sent. Its rows are those of the job that are marked as sent."""
+    """The rows of a job that are in flight (state `sent`), and their reservation.
+
+    A job has at most one. It is stored before anything is sent.
+    """
 
     job: str
     held: Reservation
@@ -187,8 +190,8 @@ class Slice:
         return self.held.id
 
 
-class JobRows(Repository):
-    """A change that names a slice does nothing once that slice is closed."""
+class RowStore(Repository):
+    """Rows and slices. Changing a slice that has been closed does nothing."""
 
     @transaction
     def add(self, id: str, rows: Sequence[Row]) -> None:
@@ -227,7 +230,7 @@ class JobRows(Repository):
 
     @transaction
     def open(self, part: Slice) -> bool:
-        """Reserve its money and mark the first waiting rows as its own. Raises as `hold` does."""
+        """Reserve a slice's money and mark its rows as sent. Raises OverLimit or NoRoomYet."""
         if job_by_id(self.db, part.job).ending:
             return False
         if not self.db.insert("job_slices", job=part.job, body=encode(part)):
@@ -244,14 +247,14 @@ class JobRows(Repository):
         return True
 
     @transaction
-    def name_batch(self, part: Slice, batch: str) -> None:
+    def set_batch_id(self, part: Slice, batch: str) -> None:
         if (now := self._current(part)) and not now.batch:
             self._save(replace(now, batch=batch))
 
     @retry_on_outage
     @transaction
     def record(self, part: Slice, answers: Sequence[tuple[Row, Usage, Basis]]) -> None:
-        """Keep each row's next state together with what it cost, once."""
+        """Save each row's next state with its cost. A row that is already saved is skipped."""
         if (now := self._current(part)) is None:
             return
         job, states = job_by_id(self.db, part.job), []
@@ -265,14 +268,14 @@ class JobRows(Repository):
                 row.number,
             ):
                 states.append(row.state)
-                now = _charged(now, usage, basis)
+                now = _add_usage(now, usage, basis)
                 for position, (tool, call) in enumerate(usage.server_calls):
                     name = f"mcp.{call.name}" if tool == "mcp" else tool
                     entry = replace(job.entry("tool", name, "called"), ticks=usage.ticks)
                     add_entry(self.db, f"{part.name}:{row.number}:{position}", entry)
         self._save(now)
         done, failed = job.done + states.count("done"), job.failed + states.count("failed")
-        change_job(self.db, job, done=done, failed=failed)
+        update_job(self.db, job, done=done, failed=failed)
 
     @transaction
     def close(
@@ -283,7 +286,7 @@ class JobRows(Repository):
             return []
         self.db.execute("delete from job_slices where job = ?", part.job)
         job, ticks = job_by_id(self.db, part.job), max(now.ticks, at_least)
-        change_job(self.db, job, ticks=job.ticks + ticks, billed=job.billed + now.billed)
+        update_job(self.db, job, ticks=job.ticks + ticks, billed=job.billed + now.billed)
         usage = Usage(input_tokens=now.input_tokens, output_tokens=now.output_tokens, ticks=ticks)
         basis: Basis = "estimated" if now.estimated else "reported"
         return Spend(self.db).charge(now.held, usage, basis, warning)
@@ -304,7 +307,7 @@ class JobRows(Repository):
         self.db.execute("update job_slices set body = ? where job = ?", encode(part), part.job)
 
 
-def _charged(part: Slice, usage: Usage, basis: Basis) -> Slice:
+def _add_usage(part: Slice, usage: Usage, basis: Basis) -> Slice:
     return replace(
         part,
         ticks=part.ticks + (usage.ticks or 0),

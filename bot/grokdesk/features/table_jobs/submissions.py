@@ -1,4 +1,7 @@
-"""Files of requests that an operator sent to the provider. Their content is not kept."""
+"""JSONL files of requests that an operator submits to xAI. Their content is not stored.
+
+A file is sent whole, so its cost is estimated first, by paying for a few of its lines.
+"""
 
 import asyncio
 import builtins
@@ -49,6 +52,11 @@ from grokdesk.store import Store
 
 _BY_ID = "select body from submissions where id = ?"
 
+SAMPLE_LINES = 6  # of each group
+T = TypeVar("T")
+MAX_LISTED = 100
+MAX_RESULT_PASSES = 12
+
 
 @dataclass(frozen=True)
 class Submission:
@@ -83,7 +91,7 @@ class Submission:
         return self.state not in ("unsent", "running")
 
 
-class Submissions(Repository):
+class SubmissionStore(Repository):
     @transaction
     def add(self, file: Submission, held: Reservation) -> None:
         Spend(self.db).hold(held)
@@ -128,11 +136,8 @@ class Submissions(Repository):
         add_entry(self.db, f"submission:{file.id}:{entry.outcome}", entry)
 
 
-SAMPLE_LINES = 6  # of each kind
-
-
 @dataclass
-class Kind:
+class LineGroup:
     """The lines that have the same model and tools, and so cost much the same."""
 
     estimator: Estimator
@@ -142,7 +147,7 @@ class Kind:
 
     @property
     def sampled(self) -> set[int]:
-        """Spread from the first line to the last."""
+        """The lines to sample, spread evenly from the first to the last."""
         step = (len(self.numbers) - 1) / (SAMPLE_LINES - 1)
         return {self.numbers[round(index * step)] for index in range(SAMPLE_LINES)}
 
@@ -150,33 +155,36 @@ class Kind:
         return self.estimator.tokens(prompt_tokens(prompt), 0)
 
     def learn(self, paid: list[tuple[Prompt, int]]) -> None:
+        """Set the group's cost from the sample, adding for lines that are longer than those."""
         if paid:
             count = len(self.numbers)
             longer = self.input_ticks - count * mean(self.input_cost(each) for each, _ in paid)
             self.ticks = math.ceil(count * mean(ticks for _, ticks in paid) + max(0, longer))
 
 
-def kinds_in(path: Path, estimator_for: Callable[[str], Estimator]) -> dict[tuple[str, ...], Kind]:
+def group_lines(
+    path: Path, estimator_for: Callable[[str], Estimator]
+) -> dict[tuple[str, ...], LineGroup]:
     """Check every line, and price it by the list. A key is the model, then the tools."""
-    kinds: dict[tuple[str, ...], Kind] = {}
+    groups: dict[tuple[str, ...], LineGroup] = {}
     for number, prompt in enumerate(_prompts(path)):
         key = (prompt.model, *sorted({tool.name for tool in prompt.tools}))
-        kind = kinds[key] = kinds.get(key) or Kind(estimator_for(prompt.model))
-        kind.numbers.append(number)
-        kind.ticks += kind.estimator.expected(prompt)
-        kind.input_ticks += kind.input_cost(prompt)
-    return kinds
+        group = groups[key] = groups.get(key) or LineGroup(estimator_for(prompt.model))
+        group.numbers.append(number)
+        group.ticks += group.estimator.expected(prompt)
+        group.input_ticks += group.input_cost(prompt)
+    return groups
 
 
 async def sample(
-    path: Path, kinds: Collection[Kind], pay: Callable[[int, Prompt], Awaitable[int | None]]
+    path: Path, groups: Collection[LineGroup], pay: Callable[[int, Prompt], Awaitable[int | None]]
 ) -> None:
-    """Reprice each kind. `pay` gives a line's cost, or None if it could not be run."""
-    wanted = {number for kind in kinds for number in kind.sampled}
+    """Reprice each group from a few lines. `pay` gives a line's cost, or None if it failed."""
+    wanted = {number for group in groups for number in group.sampled}
     prompts = {number: prompt for number, prompt in enumerate(_prompts(path)) if number in wanted}
-    for kind in kinds:
+    for group in groups:
         # Every request is settled before an error from one of them ends the sample.
-        numbers = sorted(kind.sampled)
+        numbers = sorted(group.sampled)
         costs = await asyncio.gather(*(pay(n, prompts[n]) for n in numbers), return_exceptions=True)
         paid = []
         for number, cost in zip(numbers, costs, strict=True):
@@ -184,7 +192,7 @@ async def sample(
                 raise cost
             if cost is not None:
                 paid.append((prompts[number], cost))
-        kind.learn(paid)
+        group.learn(paid)
 
 
 def _prompts(path: Path) -> Iterator[Prompt]:
@@ -192,23 +200,20 @@ def _prompts(path: Path) -> Iterator[Prompt]:
         yield from map(prompt_in, checked(lines))
 
 
-T = TypeVar("T")
-LISTED = 100
-PASSES = 12
-
-
 @stamina.retry(on=ModelBusy, attempts=8, timeout=None, wait_max=30)
-async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+async def with_retries(call: Callable[[], Awaitable[T]]) -> T:
     return await call()
 
 
-def digest_of(path: Path) -> str:
+def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)
 class Submitter:
+    """Checks, sends and follows submitted files."""
+
     store: Store
     manifest: Manifest
     batches: GrokBatches
@@ -216,47 +221,50 @@ class Submitter:
     prices: Prices
 
     async def check(self, path: Path, announce: Callable[[int], None]) -> Submission:
-        """Read every line and estimate the cost. `announce` hears the size of a paid sample."""
+        """Validate every line and estimate the cost. `announce` gets the size of a paid sample."""
         require_storage(self.manifest)
-        kinds = kinds_in(path, self._estimator)
+        groups = group_lines(path, self._estimator)
         file = Submission(
             id=f"file-{secrets.token_hex(4)}",
             user=OPERATOR.person.id,
             name=path.name,
-            digest=digest_of(path),
-            total=sum(len(kind.numbers) for kind in kinds.values()),
-            model=" ".join(sorted({model for model, *_ in kinds})),
+            digest=sha256_of(path),
+            total=sum(len(group.numbers) for group in groups.values()),
+            model=" ".join(sorted({model for model, *_ in groups})),
             day=str(days.today()),
-            ticks=sum(kind.ticks for kind in kinds.values()),
+            ticks=sum(group.ticks for group in groups.values()),
         )
         # A file that fits even if each line costs as much as a question may needs no sample.
         worst = max(file.ticks, file.total * to_ticks(self.manifest.limits.usd_per_turn))
-        readings = [await self.store.spend.read(each, file.day) for each in self._held(file).meters]
+        readings = [
+            await self.store.spend.read(each, file.day) for each in self._reservation(file).meters
+        ]
         if all(worst <= reading.left for reading in readings):
             return file
-        announce(sum(len(kind.sampled) for kind in kinds.values()))
+        announce(sum(len(group.sampled) for group in groups.values()))
         try:
-            await sample(path, kinds.values(), partial(self._try_line, file))
+            await sample(path, groups.values(), partial(self._sample_line, file))
         except OverLimit as over:
-            raise _too_dear("Even a sample of", over.reading) from None
-        return replace(file, ticks=sum(kind.ticks for kind in kinds.values()))
+            raise _over_limit("Even a sample of", over.reading) from None
+        return replace(file, ticks=sum(group.ticks for group in groups.values()))
 
     async def book(self, file: Submission) -> None:
+        """Store the submission and reserve its estimated cost."""
         while True:
             try:
-                return await Submissions(self.store.db).add(file, self._held(file))
+                return await SubmissionStore(self.store.db).add(file, self._reservation(file))
             except NoRoomYet:
-                await asyncio.sleep(costs.ROOM_SECONDS)
+                await asyncio.sleep(costs.BUDGET_RETRY_SECONDS)
             except OverLimit as over:
-                raise _too_dear(f"At about {usd(file.ticks)},", over.reading) from None
+                raise _over_limit(f"At about {usd(file.ticks)},", over.reading) from None
 
-    async def runaway(self, file: Submission) -> str:
-        """Why it must be cancelled for its cost, if it must."""
-        return await costs.runaway(self.store, self._held(file), file.status)
+    async def overspend_reason(self, file: Submission) -> str:
+        """Why the batch must be cancelled for its cost, or an empty string."""
+        return await costs.overspend_reason(self.store, self._reservation(file), file.status)
 
     async def send(self, file: Submission, path: Path) -> Submission:
         try:
-            upload = await patiently(lambda: self.batches.upload(path))
+            upload = await with_retries(lambda: self.batches.upload(path))
         except BaseException:
             await self._drop(file, "The upload did not finish.")
             raise
@@ -278,13 +286,13 @@ class Submitter:
                     raise
             return await self._change(file, replace(file, batch=batch))
 
-        return await patiently(find_or_create)
+        return await with_retries(find_or_create)
 
     async def refresh(self, file: Submission) -> Submission:
         """Take xAI's counters and, once the batch has ended, book its cost."""
         if not file.batch:
             return file
-        status = await patiently(lambda: self.batches.status(file.batch))
+        status = await with_retries(lambda: self.batches.status(file.batch))
         now = replace(file, status=status)
         if now.has_ended and (status.ticks or not status.succeeded):
             now = replace(now, ticks=status.ticks)
@@ -295,10 +303,10 @@ class Submitter:
             return file
         batch: str | None = file.batch
         if not batch:
-            batch = await patiently(lambda: self.batches.find(file.batch_name))
+            batch = await with_retries(lambda: self.batches.find(file.batch_name))
         if not batch:
             return await self._drop(file, "")
-        await patiently(partial(self.batches.cancel, batch))
+        await with_retries(partial(self.batches.cancel, batch))
         await asyncio.sleep(self.manifest.batch.pause_seconds)  # a request may yet succeed
         return await self._change(file, replace(file, batch=batch))
 
@@ -306,7 +314,7 @@ class Submitter:
         """Each result once. They can lag behind the counters, so this may take several passes."""
         seen: set[str] = set()
         missing = file.status.succeeded + file.status.failed
-        for _ in range(PASSES):
+        for _ in range(MAX_RESULT_PASSES):
             async for result in self._one_pass(file):
                 if result.id not in seen:
                     seen.add(result.id)
@@ -318,23 +326,23 @@ class Submitter:
         raise JobError(f"xAI does not show {missing:,} of the results yet. Try again shortly.")
 
     async def get(self, id_: str) -> Submission | None:
-        return await Submissions(self.store.db).get(id_)
+        return await SubmissionStore(self.store.db).get(id_)
 
     async def list(self) -> builtins.list[Submission]:
-        return await Submissions(self.store.db).newest(LISTED)
+        return await SubmissionStore(self.store.db).newest(MAX_LISTED)
 
     async def _one_pass(self, file: Submission) -> AsyncIterator[BatchResult]:
         token = ""
         while True:
-            page = await patiently(partial(self.batches.results, file.batch, token))
+            page = await with_retries(partial(self.batches.results, file.batch, token))
             for result in page.results:
                 yield result
             if not (token := page.next):
                 return
 
-    async def _try_line(self, file: Submission, number: int, prompt: Prompt) -> int | None:
+    async def _sample_line(self, file: Submission, number: int, prompt: Prompt) -> int | None:
         """Run a line live, for its cost alone."""
-        estimator, whole = self._estimator(prompt.model), self._held(file)
+        estimator, whole = self._estimator(prompt.model), self._reservation(file)
         ticks = estimator.tokens(prompt_tokens(prompt))
         held = replace(
             whole,
@@ -361,15 +369,15 @@ class Submitter:
         return await self._change(file, replace(file, status=status, ticks=0))
 
     async def _change(self, old: Submission, new: Submission) -> Submission:
-        return await Submissions(self.store.db).change(new, self._held(old), warning)
+        return await SubmissionStore(self.store.db).change(new, self._reservation(old), warning)
 
-    def _held(self, file: Submission) -> Reservation:
+    def _reservation(self, file: Submission) -> Reservation:
         meters = job_meters(self.manifest.limits, file.id, date.fromisoformat(file.day))
         request = Request(file.id, file.user, OPERATOR.place, turn=f"job:{file.id}")
         return Reservation(file.id, file.day, request, file.model, file.ticks, meters)
 
 
-def _too_dear(opening: str, reading: Reading) -> JobError:
+def _over_limit(opening: str, reading: Reading) -> JobError:
     return JobError(
         f"{opening} this file would pass {reading.meter.name}, of which "
         f"{usd(max(0, reading.left))} is left. It was not submitted."

@@ -1,4 +1,4 @@
-"""Who may see what a job fetches. A job takes long, so this is asked again before each showing."""
+"""Policy for a job in Slack. A job takes long, so each check uses the state of things now."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ GUEST_PRESENT = (
 
 
 def fetches_internal_data(services: Services, owner: Owner, spec: Spec) -> bool:
-    """An action or a tool that has gone since the draft counts as private."""
+    """Whether a job uses a private action or tool. One that no longer exists counts as private."""
     actions = map(services.actions.get, spec.actions)
     rules = services.manifest.for_channel(owner.channel).tools.rules()
     tools = map(rules.get, spec.tools)
@@ -37,7 +37,9 @@ async def refusal_to_show(services: Services, owner: Owner, spec: Spec) -> str:
     )
 
 
-class LentActions:
+class ActionsForRows:
+    """Runs the bot's read-only actions for a job's rows, with the usual policy and audit."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
 

@@ -1,4 +1,4 @@
-"""An approved job, from its progress message to its file. It is a request outside any turn."""
+"""Runs an approved job, keeps its progress message current, and posts its file."""
 
 import asyncio
 from contextlib import suppress
@@ -22,7 +22,7 @@ from grokdesk.records import Call, Click, Item, Notice, Request
 from grokdesk.runtime.tasks import in_background
 from grokdesk.services import Services
 
-EDIT_SECONDS = 5  # the least between two edits of a progress message
+EDIT_SECONDS = 5  # the minimum between two edits of a progress message
 UNREADABLE_SECONDS = 60
 CANCELLING = Notice("Cancelling. The rows that are finished will follow in the thread.")
 ENDED = Notice("This job has already ended.")
@@ -32,6 +32,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True, kw_only=True)
 class RunJob(Request, kind="job"):
+    """Run an approved job. It belongs to no turn, so the thread goes on meanwhile."""
+
     is_awaited = is_long_running = True
 
     job: str
@@ -40,7 +42,7 @@ class RunJob(Request, kind="job"):
 
 @dataclass(frozen=True, kw_only=True)
 class JobEnded(Request, kind="job_note"):
-    """Tell the model what the thread was told."""
+    """Add a job's summary to the transcript, so that the model knows of it."""
 
     text: str
 
@@ -58,9 +60,9 @@ class Delivery:
         self._chat = services.chat
         self._jobs = jobs
 
-    async def see_through(self, request: RunJob) -> None:
+    async def run(self, request: RunJob) -> None:
         job = await self._jobs.status(request.job)
-        # A job that nobody can watch is still approved, and its end may yet be told.
+        # The job is approved, so it runs even if Slack refuses its progress message.
         with suppress(ChatRefused):
             await self._chat.announce(request.key, request.place, wording.progress(job))
         job = await self._run(request, job)
@@ -103,8 +105,8 @@ class Delivery:
     async def _run(self, request: RunJob, job: Job) -> Job:
         news: asyncio.Queue[Job] = asyncio.Queue()
         try:
-            async with in_background(self._keep_count(request, wording.progress(job), news)):
-                return await self._outlast_refusals(request, news)
+            async with in_background(self._show_progress(request, wording.progress(job), news)):
+                return await self._run_with_retries(request, news)
         except (ChatUnavailable, StoreUnavailable):
             raise
         except JobError as error:
@@ -113,8 +115,8 @@ class Delivery:
             log.exception("job failed")
             return await self._services.store.jobs.end(job.id, "failed", OUR_FAULT)
 
-    async def _outlast_refusals(self, request: RunJob, news: asyncio.Queue[Job]) -> Job:
-        """The rows in an unreadable batch are paid for, so it is tried until its deadline."""
+    async def _run_with_retries(self, request: RunJob, news: asyncio.Queue[Job]) -> Job:
+        """Retry an unreadable batch until its deadline, since its rows are already paid for."""
         while True:
             try:
                 return await self._jobs.run(request.job, news.put)
@@ -124,8 +126,10 @@ class Delivery:
                     await self._chat.announce(f"{request.key}:unreadable", request.place, notice)
             await asyncio.sleep(UNREADABLE_SECONDS)
 
-    async def _keep_count(self, request: RunJob, shown: Notice, news: asyncio.Queue[Job]) -> None:
-        """Apart from the job, so that a slow chat never holds it up."""
+    async def _show_progress(
+        self, request: RunJob, shown: Notice, news: asyncio.Queue[Job]
+    ) -> None:
+        """Edit the progress message. It is a task of its own, so that Slack never slows the job."""
         while not (job := await news.get()).has_ended:
             if news.empty() and (now := wording.progress(job)) != shown:
                 with suppress(ChatUnavailable, StoreUnavailable):
@@ -140,7 +144,7 @@ class Delivery:
         return count
 
     async def _upload(self, request: RunJob, job: Job) -> str:
-        """Returns why there is no file, if there is none."""
+        """Post the result file. Returns why that failed, or an empty string."""
         services, name = self._services, wording.result_name(job)
         try:
             with TemporaryDirectory() as folder:

@@ -90,7 +90,7 @@ class EnrichTable(Action):
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         services, name = self._services, arguments["file"]
-        with _told_to_the_model(name):
+        with _as_action_errors(name):
             spec = _spec(arguments)
             if (job := await services.store.jobs.get(call.id)) is None or job.state == "loading":
                 await self._draft(call, arguments, spec)
@@ -111,7 +111,7 @@ class EnrichTable(Action):
         services = self._services
         if (call := await services.store.calls.get(ctx.idempotency_key)) is None:
             raise ActionError("This job is no longer on record.")
-        with _told_to_the_model(arguments["file"]):
+        with _as_action_errors(arguments["file"]):
             await self._jobs.start(call.id, await services.directory.person(call.decided_by))
         await services.queue.submit(job_request(call))
         return STARTED
@@ -168,7 +168,7 @@ def _spec(arguments: Json) -> Spec:
 
 
 @contextmanager
-def _told_to_the_model(name: str) -> Iterator[None]:
+def _as_action_errors(name: str) -> Iterator[None]:
     try:
         yield
     except FileUnreadable as reason:

@@ -8,15 +8,15 @@ from grokdesk.features.table_jobs.store import Job
 from grokdesk.records import Button, Notice, to_ticks, usd
 
 CELL_CHARACTERS = 300
-OWN_CELLS = 3  # enough of a row to recognise it by
+SHOWN_CELLS = 3  # enough of a row to recognise it by
 
 _ENDINGS = {"done": "is done", "cancelled": "was cancelled", "stopped": "stopped early"}
 
 
 def card(preview: Preview, usd_per_job: float) -> dict[str, str]:
-    """The first five lines stand in for the action's arguments."""
+    """The lines of the approval card, by label. The first five replace the action's arguments."""
     job, spec = preview.job, preview.spec
-    shown = (*preview.header[:OWN_CELLS], *preview.columns)
+    shown = (*preview.header[:SHOWN_CELLS], *preview.columns)
     samples = {
         f"sample row {number}": "\n".join(_cell(name, row[name]) for name in shown if row[name])
         for number, row in enumerate(preview.rows, 1)

@@ -16,10 +16,10 @@ INTERRUPTED = 130
 
 _id = click.argument("id_", metavar="ID")
 _yes = click.option("--yes", is_flag=True, help="Go ahead with no sample and no question.")
-_finished = click.option("--output", type=TARGET, help="Write what is finished to this file.")
+_output = click.option("--output", type=TARGET, help="Write what is finished to this file.")
 
 
-def _order(command: Command) -> Command:
+def _run_options(command: Command) -> Command:
     for option in (
         _yes,
         click.option("--encoding", help="The input's, such as cp1252, if it is not UTF-8."),
@@ -62,21 +62,21 @@ def batch() -> None:
 
 
 @batch.command()
-@_order
-def run(yes: bool, **order: Any) -> None:
+@_run_options
+def run(yes: bool, **options: Any) -> None:
     """Put each row of a CSV, TSV, xlsx or JSON Lines file to Grok."""
     from grokdesk.features.table_jobs.cli import tables
 
-    _finish(tables.run(tables.Order(**order), yes))
+    _run_async(tables.run(tables.RunOptions(**options), yes))
 
 
 @batch.command()
-@_order
-def export(yes: bool, **order: Any) -> None:
+@_run_options
+def export(yes: bool, **options: Any) -> None:
     """Write the requests that `run` would start with, as xAI's JSONL. Nothing is sent."""
     from grokdesk.features.table_jobs.cli import jsonl, tables
 
-    _finish(jsonl.export(tables.Order(**order)))
+    _run_async(jsonl.export(tables.RunOptions(**options)))
 
 
 @batch.command()
@@ -86,7 +86,7 @@ def submit(source: Path, yes: bool) -> None:
     """Check a JSONL file of requests, and send it to xAI."""
     from grokdesk.features.table_jobs.cli import jsonl
 
-    _finish(jsonl.submit(source, yes))
+    _run_async(jsonl.submit(source, yes))
 
 
 @batch.command("list")
@@ -94,17 +94,17 @@ def list_() -> None:
     """Show the latest jobs and submitted files."""
     from grokdesk.features.table_jobs.cli import follow
 
-    _finish(follow.list_all())
+    _run_async(follow.list_all())
 
 
 @batch.command()
 @_id
-@_finished
+@_output
 def status(id_: str, output: Path | None) -> None:
     """Show how far a job has come."""
     from grokdesk.features.table_jobs.cli import follow
 
-    _finish(follow.status(id_, output))
+    _run_async(follow.status(id_, output))
 
 
 @batch.command()
@@ -115,20 +115,20 @@ def resume(id_: str, output: Path, yes: bool) -> None:
     """Carry on with a job, or run its failed and unfinished rows again."""
     from grokdesk.features.table_jobs.cli import follow
 
-    _finish(follow.resume(id_, output, yes))
+    _run_async(follow.resume(id_, output, yes))
 
 
 @batch.command()
 @_id
-@_finished
+@_output
 def cancel(id_: str, output: Path | None) -> None:
     """Stop a job, and keep what is finished."""
     from grokdesk.features.table_jobs.cli import follow
 
-    _finish(follow.cancel(id_, output))
+    _run_async(follow.cancel(id_, output))
 
 
-def _finish(work: Coroutine[Any, Any, None]) -> None:
+def _run_async(work: Coroutine[Any, Any, None]) -> None:
     import asyncio
 
     from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError

@@ -9,14 +9,14 @@ import click
 
 from grokdesk.agent.model import identified
 from grokdesk.features.table_jobs.cli import terminal
-from grokdesk.features.table_jobs.cli.session import manifest_in_force, session
-from grokdesk.features.table_jobs.cli.tables import IS_THE_INPUT, Order
+from grokdesk.features.table_jobs.cli.session import load_manifest, session
+from grokdesk.features.table_jobs.cli.tables import OUTPUT_IS_INPUT, RunOptions
 from grokdesk.features.table_jobs.cli.terminal import say
 from grokdesk.features.table_jobs.formats import Table
 from grokdesk.features.table_jobs.plan import make_plan
 from grokdesk.features.table_jobs.spec import OPERATOR, JobError
 from grokdesk.features.table_jobs.store import Row
-from grokdesk.features.table_jobs.submissions import Submission, Submitter, digest_of
+from grokdesk.features.table_jobs.submissions import Submission, Submitter, sha256_of
 from grokdesk.grok.batch_file import CREDENTIAL, MAX_LINES, checked, line_for
 from grokdesk.policy import UseTool, decide
 from grokdesk.records import TICKS_PER_USD, BatchResult, Json, usd
@@ -24,21 +24,21 @@ from grokdesk.records import TICKS_PER_USD, BatchResult, Json, usd
 FIRST_POLL_SECONDS = 0.05
 
 
-async def export(order: Order) -> None:
-    file, spec = await manifest_in_force(), order.spec
+async def export(options: RunOptions) -> None:
+    file, spec = await load_manifest(), options.spec
     for name in spec.tools:
         if refusal := decide(file.current, OPERATOR.context, UseTool(name)).refusal:
             raise JobError(refusal)
-    table = Table(order.source, encoding=order.encoding, area=order.area)
+    table = Table(options.source, encoding=options.encoding, area=options.area)
     if table.count > MAX_LINES:
         raise JobError(
             f"xAI takes at most {MAX_LINES:,} requests in a file, and this table has "
             f"{table.count:,} rows. Split it, or use `grokdesk batch run`."
         )
     redact = file.secrets.redact
-    plan = make_plan(file.current, OPERATOR, spec.masked(redact), (), table, order.encoding)
+    plan = make_plan(file.current, OPERATOR, spec.masked(redact), (), table, options.encoding)
     template = identified(plan.template(file.current), OPERATOR.person.id, "")
-    with terminal.replacing(order.output) as output:
+    with terminal.replacing(options.output) as output:
 
         def written(number: int, cells: dict[str, str]) -> bytes:
             row = Row(number, {redact(name): redact(cell) for name, cell in cells.items()})
@@ -47,7 +47,7 @@ async def export(order: Order) -> None:
             return line
 
         count = sum(1 for _ in checked(starmap(written, enumerate(table.rows(), 1))))
-    say(f"Wrote {count:,} requests to {order.output}.")
+    say(f"Wrote {count:,} requests to {options.output}.")
     if any(tool.options.get(CREDENTIAL) for tool in template.tools):
         say("The MCP server's authorization was left out.")
 
@@ -60,7 +60,7 @@ async def submit(source: Path, yes: bool) -> None:
             source, lambda lines: say(f"Paying for {lines} of its lines, to learn what they cost.")
         )
         say(f"{file.name}: {file.total:,} requests, which cost about {usd(file.ticks)}.")
-        if not (yes or terminal.agrees()):
+        if not (yes or terminal.confirm()):
             raise click.Abort
         await opened.files.book(file)
         say(f"Sending it as {file.id}.")
@@ -77,7 +77,7 @@ async def resume(files: Submitter, file: Submission, output: Path) -> None:
             file = await files.create(file)
         while not (file := await files.refresh(file)).has_ended:
             show(file.status.requests - file.status.pending)
-            if not file.status.is_cancelled and (reason := await files.runaway(file)):
+            if not file.status.is_cancelled and (reason := await files.overspend_reason(file)):
                 say(f"{reason} Cancelling the rest.")
                 file = await files.cancel(file)
             await asyncio.sleep(delay)
@@ -99,8 +99,8 @@ async def write_results(files: Submitter, file: Submission, output: Path) -> Non
 
 
 def check_output(file: Submission, output: Path) -> None:
-    if output.exists() and digest_of(output) == file.digest:
-        raise click.BadParameter(IS_THE_INPUT, param_hint="--output")
+    if output.exists() and sha256_of(output) == file.digest:
+        raise click.BadParameter(OUTPUT_IS_INPUT, param_hint="--output")
 
 
 def summary(file: Submission) -> str:

@@ -1,4 +1,4 @@
-"""What a batch command works with. None of it needs Slack."""
+"""Opens the manifest, database and xAI client for a batch command. None needs Slack."""
 
 import asyncio
 import logging
@@ -41,7 +41,7 @@ async def session(*, new_work: bool = False) -> AsyncIterator[Session]:
 
     async with (
         open_store(environment.grokdesk_database) if new_work else existing_store() as store,
-        following(file, store),
+        _following_manifest(file, store),
         Router(environment.xai_api_key.get_secret_value(), environment) as model,
         current_prices(model.list_models) as prices,
     ):
@@ -58,7 +58,8 @@ async def session(*, new_work: bool = False) -> AsyncIterator[Session]:
         )
 
 
-async def manifest_in_force() -> ManifestFile:
+async def load_manifest() -> ManifestFile:
+    """The manifest that the bot uses: on PostgreSQL the stored one, or else the file."""
     environment = Environment.load()
     file = ManifestFile.open(environment)
     if is_postgres(environment.grokdesk_database):
@@ -68,8 +69,8 @@ async def manifest_in_force() -> ManifestFile:
 
 
 @asynccontextmanager
-async def following(file: ManifestFile, store: Store) -> AsyncIterator[None]:
-    """A job can last a day, and a lowered limit must reach it."""
+async def _following_manifest(file: ManifestFile, store: Store) -> AsyncIterator[None]:
+    """Keep reloading the manifest: a job can last a day, and must obey a lowered limit."""
 
     async def follow() -> None:
         while True:

@@ -1,4 +1,4 @@
-"""A table's job, from the sample to the result."""
+"""`batch run` and `batch resume` for a table."""
 
 import filecmp
 import secrets
@@ -18,11 +18,11 @@ from grokdesk.features.table_jobs.store import Job
 from grokdesk.records import usd
 
 SHOWN_CHARACTERS = 200
-IS_THE_INPUT = "that is the input, which is never written over. Choose another name."
+OUTPUT_IS_INPUT = "that is the input, which is never written over. Choose another name."
 
 
 @dataclass(frozen=True)
-class Order:
+class RunOptions:
     source: Path
     task: str
     columns: tuple[str, ...]
@@ -37,7 +37,7 @@ class Order:
     def __post_init__(self) -> None:
         terminal.check_writable(self.output)
         if self.output.exists() and self.output.samefile(self.source):
-            raise click.BadParameter(IS_THE_INPUT, param_hint="--output")
+            raise click.BadParameter(OUTPUT_IS_INPUT, param_hint="--output")
 
     @property
     def area(self) -> Area:
@@ -49,23 +49,23 @@ class Order:
         return Spec(self.task, tuple(map(Column.parse, self.columns)), tools)
 
 
-async def run(order: Order, yes: bool) -> None:
-    spec = order.spec
-    _check_format(order.source.name, order.output)
+async def run(options: RunOptions, yes: bool) -> None:
+    spec = options.spec
+    _check_format(options.source.name, options.output)
     if not yes:
         terminal.require_terminal()
     async with session(new_work=True) as opened:
         jobs, id_ = opened.jobs, secrets.token_hex(4)
         await jobs.draft(
-            id_, OPERATOR, order.source, spec, encoding=order.encoding, area=order.area
+            id_, OPERATOR, options.source, spec, encoding=options.encoding, area=options.area
         )
-        with terminal.resumable(id_, order.output):
+        with terminal.resumable(id_, options.output):
             _show(await (jobs.preview(id_) if yes else jobs.sample(id_)))
-            if not (yes or terminal.agrees()):
+            if not (yes or terminal.confirm()):
                 await jobs.cancel(id_)
                 raise click.Abort
             await jobs.start(id_, OPERATOR.person)
-            await _complete(jobs, id_, order.output)
+            await _complete(jobs, id_, options.output)
 
 
 async def resume(jobs: Jobs, job: Job, output: Path, yes: bool) -> None:
@@ -76,7 +76,7 @@ async def resume(jobs: Jobs, job: Job, output: Path, yes: bool) -> None:
         say(summary(job))
         say(f"This runs the other {job.total - job.done:,} rows.")
         _show(await jobs.preview(job.id))
-        if not terminal.agrees():
+        if not terminal.confirm():
             raise click.Abort
     with terminal.resumable(job.id, output):
         await jobs.resume(job.id, OPERATOR.person)
@@ -93,12 +93,12 @@ async def follow(jobs: Jobs, id_: str) -> Job:
 
 
 async def check_output(jobs: Jobs, job: Job, output: Path) -> None:
-    """The job has a copy of its input and not the path, so the input is known by its content."""
+    """Refuse to overwrite the input. Its path is not stored, so the content is compared."""
     _check_format(job.name, output)
     with TemporaryDirectory() as folder:
         await jobs.write_original(job.id, original := Path(folder, "original"))
         if output.exists() and filecmp.cmp(original, output, shallow=False):  # noqa: ASYNC240
-            raise click.BadParameter(IS_THE_INPUT, param_hint="--output")
+            raise click.BadParameter(OUTPUT_IS_INPUT, param_hint="--output")
 
 
 def summary(job: Job) -> str:

@@ -20,7 +20,7 @@ INCOMPLETE = 3
 
 
 def printable(text: str) -> str:
-    """A cell or a model's value must not steer the terminal."""
+    """Replace control characters, so that a cell cannot send escape codes to the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
@@ -33,7 +33,7 @@ def require_terminal() -> None:
         raise click.UsageError("There is no terminal to ask at. Pass --yes to go ahead unasked.")
 
 
-def agrees() -> bool:
+def confirm() -> bool:
     # Otherwise asyncio takes Ctrl-C as a request to cancel, and the question goes on waiting.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -57,6 +57,7 @@ def resume_command(id_: str, output: Path) -> str:
 
 @contextmanager
 def resumable(id_: str, output: Path) -> Iterator[None]:
+    """On Ctrl-C, print how to resume or cancel."""
     try:
         yield
     except asyncio.CancelledError:
@@ -82,7 +83,7 @@ def check_writable(output: Path) -> None:
 
 @contextmanager
 def replacing(output: Path) -> Iterator[BinaryIO]:
-    """The file appears whole, or not at all."""
+    """Open a temporary file that replaces `output` only once it is complete."""
     try:
         with TemporaryDirectory(dir=output.parent, prefix=".") as folder:
             draft = Path(folder, output.name)

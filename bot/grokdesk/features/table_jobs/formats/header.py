@@ -9,7 +9,7 @@ from collections import Counter
 from itertools import pairwise
 from statistics import median_high
 
-from grokdesk.features.table_jobs.formats.source import Row, filled, quoted, trimmed
+from grokdesk.features.table_jobs.formats.source import Row, excerpt, filled_columns, trimmed
 
 MAX_ROWS_ABOVE = 20
 ASK_FOR_HEADER = (
@@ -39,7 +39,7 @@ _COMMON_NAME = re.compile(
 
 
 def first_wide_row(sample: list[Row]) -> Row:
-    """A title stops short of the table's edge, and is sparse or has a gap below it."""
+    """The first row that is not a title. A title is narrow, and sparse or followed by a gap."""
     usual = median_high(len(trimmed(row.cells)) for row in sample[len(sample) // 2 :])
     for row, below in pairwise(sample):
         names = trimmed(row.cells)
@@ -58,9 +58,9 @@ def find_header(sample: list[Row]) -> tuple[list[Row], list[str]]:
     if top + 1 in lower and grid.is_grouped(top) and grid.completes(top, top + 1):
         top += 1
     elif rivals:
-        top, doubt = _settle(grid, top, max(rivals, key=lambda n: (grid.score(n), n)))
+        top, doubt = _choose_header(grid, top, max(rivals, key=lambda n: (grid.score(n), n)))
     elif lower:
-        doubt = _doubt_alone(grid, top)
+        doubt = _doubt_about_first_row(grid, top)
     is_pair = top > 0 and (grid.completes(top - 1, top) or grid.tells_apart(top - 1, top))
     has_units = top + 2 < len(sample) and grid.is_units(top + 1)
     return sample[top - is_pair : top + 1 + has_units], [
@@ -86,7 +86,9 @@ class _Grid:
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
-        self.cells = [{c: row.cells[c].strip() for c in sorted(filled(row))} for row in rows]
+        self.cells = [
+            {c: row.cells[c].strip() for c in sorted(filled_columns(row))} for row in rows
+        ]
         self.kinds = [{c: k for c, v in row.items() if (k := _kind(v))} for row in self.cells]
         self._repeats = Counter(each for row in self.cells for each in row.items())
 
@@ -175,7 +177,7 @@ def _kind(cell: str) -> str | None:
     return match.lastgroup if len(cell) < 300 and (match := _KIND.fullmatch(cell)) else "text"
 
 
-def _settle(grid: _Grid, top: int, rival: int) -> tuple[int, str]:
+def _choose_header(grid: _Grid, top: int, rival: int) -> tuple[int, str]:
     """Choose between the first wide row and a later one that also looks like a header."""
     lead = grid.score(rival) - grid.score(top)
     is_next, has_gap = rival == top + 1, grid.has_gap_above(rival)
@@ -187,13 +189,13 @@ def _settle(grid: _Grid, top: int, rival: int) -> tuple[int, str]:
         return rival, ""
     is_close = lead >= 0 and (is_strong or (not after_data and rival < len(grid.rows) - 2))
     if lead > 0 or is_close or (is_strong and (is_next or has_gap)):
-        either = f"{quoted(grid.rows[top])} or {quoted(grid.rows[rival])}"
+        either = f"{excerpt(grid.rows[top])} or {excerpt(grid.rows[rival])}"
         return top, f"The header could be {either}."
     return top, ""
 
 
-def _doubt_alone(grid: _Grid, top: int) -> str:
-    """What speaks against the first wide row, when no other has a sign of being the header."""
+def _doubt_about_first_row(grid: _Grid, top: int) -> str:
+    """Why the first wide row may not be the header, when no other row looks like one."""
     row, below = grid.rows[top], grid.rows[top + 1]
 
     def only_years(n: int) -> bool:
@@ -202,7 +204,7 @@ def _doubt_alone(grid: _Grid, top: int) -> str:
 
     is_data_below = grid.is_data(top + 1)
     if grid.is_grouped(top) and (not is_data_below or only_years(top + 1)):
-        return f"{quoted(row)} does not name every column, so {quoted(below)} may be header too."
+        return f"{excerpt(row)} does not name every column, so {excerpt(below)} may be header too."
     if grid.common_names(top) * 2 > len(grid.cells[top]):
         return ""
     gaps = [n for n in range(top + 1, len(grid.rows) - 1) if grid.has_gap_above(n)]
@@ -210,11 +212,11 @@ def _doubt_alone(grid: _Grid, top: int) -> str:
     if 0 < len(gaps) <= 2 and gaps[-1] < top + 8 and len(grid.rows) > top + 2 * len(gaps) + 1:
         after = gaps[-1]
         if not grid.is_data(after) or only_years(after):
-            return f"The header could be {quoted(row)} or {quoted(grid.rows[after])}."
+            return f"The header could be {excerpt(row)} or {excerpt(grid.rows[after])}."
     if grid.is_prose(top) and (not is_data_below or only_years(top + 1)):
-        return f"{quoted(row)} may be a note, and not the header."
+        return f"{excerpt(row)} may be a note, and not the header."
     typed = grid.typed(top).items()
     is_like_data = typed and all(grid.kinds[top].get(column) == kind for column, kind in typed)
     if is_like_data and not grid.common_names(top) and not only_years(top):
-        return f"{quoted(row)} looks like data. If the table has no header, add one."
+        return f"{excerpt(row)} looks like data. If the table has no header, add one."
     return ""

@@ -14,8 +14,8 @@ from grokdesk.features.table_jobs.formats.source import (
     Row,
     Value,
     check_size,
-    filled,
-    quoted,
+    excerpt,
+    filled_columns,
     trimmed,
 )
 
@@ -23,8 +23,22 @@ ROWS_SAMPLED = 50
 ROWS_AT_END = 8  # where totals and footnotes are looked for
 MAX_ROWS_NAMED = 5
 
+MAX_COLUMNS_ADDED = 4
+ASK_FOR_LAST_ROW = "Say which row is the last of the data (--last-row on the command line)."
+_WORD = r"totals?|totale|totaal|totalt|sum|summe|summa|suma|gesamt(summe)?|итого|合計|合计|总计"
+_TOTAL = re.compile(rf"\W*({_WORD})\W*", re.IGNORECASE)
+_SURE = re.compile(rf"\W*((grand|sub)[- ]?totals?\W*|({_WORD})\s*:)", re.IGNORECASE)
+_PART = re.compile(rf"\W*({_WORD})\b.*|.*\b(sub)?totals?\W*", re.IGNORECASE)
+_STATISTIC = re.compile(r"(average|avg|mean|median|count|min|max)\W*", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"[*†©`]|(sources?|notes?)\s*:|(generated|exported|printed) \w", re.I)
+_NUMBER = re.compile(r"[-+($€£¥\s]*\d[\d.,'\s]*[)$€£%]?")
+_DECIMAL_COMMA = re.compile(r".*,\d\d?\D*")
+_NOT_DIGITS = re.compile(r"[^\d.-]")
+
 
 class Layout:
+    """Which of a file's rows are the header and which are data, found in one pass."""
+
     def __init__(self, rows: Iterator[Row], area: Area) -> None:
         self.count = 0
         self.top = 0  # the number of the header's last row
@@ -85,7 +99,7 @@ class Layout:
 
     def _count(self, rows: Iterator[Row], totals: "Totals", heads: list[Row]) -> set[int]:
         """Count the data, note what is not, and return the columns in use."""
-        area, used = self._area, {column for row in heads for column in filled(row)}
+        area, used = self._area, {column for row in heads for column in filled_columns(row)}
         ends: deque[Row] = deque(maxlen=ROWS_AT_END)
         first, repeats, beyond = None, 0, 0
         for row in rows:
@@ -98,7 +112,7 @@ class Layout:
             else:
                 self.count += 1
                 check_size(self.count, self.width)
-                used |= filled(row)
+                used |= filled_columns(row)
                 first = first or row
                 ends.append(row)
         if not (area.literal or area.last_row):
@@ -118,7 +132,7 @@ class Layout:
             f"{row.label} is at least half empty, and counts as data. If it holds units, a total "
             "or a footnote, name the header's rows or the last row."
             for row in {row.number: row for row in (first, *list(ends)[-1:]) if row}.values()
-            if self.is_data(row) and len(filled(row)) * 2 <= len(used)
+            if self.is_data(row) and len(filled_columns(row)) * 2 <= len(used)
         ]
         return used
 
@@ -131,20 +145,6 @@ class Layout:
             check_size(0, self.width)
             if any(map(str.strip, row.cells)):
                 yield row
-
-
-MAX_COLUMNS_ADDED = 4
-ASK_FOR_LAST_ROW = "Say which row is the last of the data (--last-row on the command line)."
-
-_WORD = r"totals?|totale|totaal|totalt|sum|summe|summa|suma|gesamt(summe)?|итого|合計|合计|总计"
-_TOTAL = re.compile(rf"\W*({_WORD})\W*", re.IGNORECASE)
-_SURE = re.compile(rf"\W*((grand|sub)[- ]?totals?\W*|({_WORD})\s*:)", re.IGNORECASE)
-_PART = re.compile(rf"\W*({_WORD})\b.*|.*\b(sub)?totals?\W*", re.IGNORECASE)
-_STATISTIC = re.compile(r"(average|avg|mean|median|count|min|max)\W*", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"[*†©`]|(sources?|notes?)\s*:|(generated|exported|printed) \w", re.I)
-_NUMBER = re.compile(r"[-+($€£¥\s]*\d[\d.,'\s]*[)$€£%]?")
-_DECIMAL_COMMA = re.compile(r".*,\d\d?\D*")
-_NOT_DIGITS = re.compile(r"[^\d.-]")
 
 
 @dataclass
@@ -171,13 +171,16 @@ class _Sum:
 
 
 class Totals:
-    """Give it each row in order, then ask about the last few."""
+    """Detects totals and footnotes. It checks the sums, since Total is also a company's name.
+
+    Call `is_total` for each row in order, then `closing` with the last few.
+    """
 
     def __init__(self, sample: list[Row]) -> None:
         self._sums: dict[int, _Sum] = {}
         self._last_total = 0
         self._adding_up: set[int] = set()  # rows that hold the sum of several above them
-        self._width = max((len(filled(row)) for row in sample), default=0)
+        self._width = max((len(filled_columns(row)) for row in sample), default=0)
         for column in reversed(range(max((len(row.cells) for row in sample), default=0))):
             cells = [cell for row in sample if (cell := _cell(row, column))]
             numbers = list(filter(_NUMBER.fullmatch, cells))
@@ -190,10 +193,10 @@ class Totals:
         equal = [sum_ for sum_, value in values if sum_.equals(value)]
         is_named = equal and (
             _TOTAL.fullmatch(label)
-            or (_PART.fullmatch(label) and len(filled(row)) < self._width)
+            or (_PART.fullmatch(label) and len(filled_columns(row)) < self._width)
             or label.casefold().endswith(" total")
         )
-        if is_named or (_SURE.fullmatch(label) and (self._sums or len(filled(row)) <= 2)):
+        if is_named or (_SURE.fullmatch(label) and (self._sums or len(filled_columns(row)) <= 2)):
             self._last_total = row.number
             for sum_ in self._sums.values():
                 sum_.section = 0
@@ -214,17 +217,17 @@ class Totals:
         for row in ends[1:][-3:]:
             label, is_last = _label(row), row is ends[-1]
             is_named = _TOTAL.fullmatch(label) or (is_last and _STATISTIC.fullmatch(label))
-            is_sparse = len(filled(row)) < self._width or label.endswith(")")
+            is_sparse = len(filled_columns(row)) < self._width or label.endswith(")")
             is_sum = row.number in self._adding_up and (is_last or _PART.fullmatch(label))
             is_sum = is_sum and (len(ends) > 3 or _PART.fullmatch(label))
             if is_named or is_sum or (is_last and is_sparse and _PART.fullmatch(label)):
-                doubts.append(f"{quoted(row)} may be a total, and not data. {ASK_FOR_LAST_ROW}")
+                doubts.append(f"{excerpt(row)} may be a total, and not data. {ASK_FOR_LAST_ROW}")
                 break
         return closing
 
     def _is_closing(self, row: Row, width: int) -> bool:
-        label, is_lone = _label(row), len(filled(row)) == 1 < width
-        if row.number in self._adding_up and not label and len(filled(row)) < width:
+        label, is_lone = _label(row), len(filled_columns(row)) == 1 < width
+        if row.number in self._adding_up and not label and len(filled_columns(row)) < width:
             return True
         follows_total = 0 < self._last_total < row.number <= self._last_total + 6
         is_remark = is_lone and len(label.split()) > 2

@@ -1,4 +1,4 @@
-"""What the file formats share."""
+"""The limits, types and helpers that the table formats share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ MAX_ROW_CHARACTERS = 1_000_000
 
 @dataclass(frozen=True)
 class Area:
-    """Where in its file a table is, by a spreadsheet's row numbers. What is not given is found."""
+    """Where the table is in its file, by spreadsheet row numbers. What is None is detected."""
 
     sheet: str | None = None
     header_row: int | None = None  # the first, if there are several
@@ -40,7 +40,7 @@ class Row(Protocol):
 
 
 class Source(Protocol):
-    """A file that has been read through once, and found sound."""
+    """A table file that has been read once and validated."""
 
     header: list[str]
     count: int
@@ -69,17 +69,17 @@ def trimmed(cells: list[str]) -> list[str]:
     return stripped
 
 
-def filled(row: Row) -> set[int]:
+def filled_columns(row: Row) -> set[int]:
     return {index for index, cell in enumerate(row.cells) if cell.strip()}
 
 
-def quoted(row: Row) -> str:
+def excerpt(row: Row) -> str:
     """A row's label and first cells. A long cell is not cut, since half a secret is not masked."""
     cells = [cell if len(cell) <= 60 else "…" for cell in trimmed(row.cells) if cell]
     return f"{row.label} ({' | '.join(cells[:3])})"
 
 
-def told_apart(names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
+def make_unique(names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
     """Number each name that is already in use, whatever its case: "Site", "Site (2)"."""
     used = {name.strip().casefold() for name in taken}
     spoken_for = {name.casefold() for name in names}
@@ -94,7 +94,7 @@ def told_apart(names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
     return unique
 
 
-def digits(value: Value) -> str | None:
+def plain_number(value: Value) -> str | None:
     """A finite number without an exponent; None for any other value."""
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         return None

@@ -7,7 +7,7 @@ from zipfile import is_zipfile
 
 from grokdesk.documents import format_of
 from grokdesk.errors import FileUnreadable, TableError
-from grokdesk.features.table_jobs.formats.source import MAX_BYTES, Area, Source, Value, told_apart
+from grokdesk.features.table_jobs.formats.source import MAX_BYTES, Area, Source, Value, make_unique
 from grokdesk.features.table_jobs.formats.text import BOM, Delimited, JsonLines, lines
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
@@ -41,7 +41,7 @@ class Table:
             where = f'In sheet "{self.sheet}": ' if self.sheet else ""
             raise TableError(where + " ".join(self._source.doubts))
         names = [title.strip() or f"Column {n}" for n, title in enumerate(self._source.header, 1)]
-        self.header = told_apart(names)
+        self.header = make_unique(names)
         self.notes = (
             self._source.notes
             + self._source.doubts
@@ -64,7 +64,7 @@ class Table:
         self, target: Path, columns: Sequence[str], values: Iterable[Sequence[Value]]
     ) -> None:
         """Write the original with `columns` added. `target` is replaced whole, or not at all."""
-        names = told_apart(columns, self.header)
+        names = make_unique(columns, self.header)
         rows = self._one_for_each_row(values, len(names))
         try:
             self._check_unchanged()

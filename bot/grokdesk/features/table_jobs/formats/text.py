@@ -1,4 +1,4 @@
-"""A text file's lines, kept whole so that they can be written back as they were."""
+"""CSV, TSV and JSON Lines. Each line is written back as it was, with the new values added."""
 
 import codecs
 import csv
@@ -19,7 +19,7 @@ from grokdesk.features.table_jobs.formats.source import (
     Area,
     Value,
     check_size,
-    digits,
+    plain_number,
 )
 
 BOM = "\ufeff"
@@ -28,8 +28,17 @@ _FIX = (
     "(--encoding on the command line)."
 )
 
+SEPARATORS = ",;\t|"
+_DECLARED = re.compile(rf"{BOM}?sep=([^\r\n\"])[\r\n]", re.IGNORECASE)
+_NEEDS_QUOTES = re.compile(r'[",;\t|\r\n]')
+# 1,234 and 1.234 could be thousands, so they say nothing about the decimal mark.
+_DECIMAL = re.compile(r"\W*\d+(?:[.,\s']\d{3})*([.,])(?:\d{1,2}|\d{4,})\W*")
+csv.field_size_limit(MAX_ROW_CHARACTERS)
+_AS_SPELLED = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+
 
 def lines(path: Path, encoding: str | None) -> Iterator[str]:
+    """The file's lines, with their endings."""
     try:
         with path.open(encoding=codec(encoding), newline="") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARACTERS), ""), 1):
@@ -51,15 +60,6 @@ def codec(encoding: str | None) -> str:
     return codecs.lookup(encoding or "utf-8").name.removesuffix("-sig")
 
 
-SEPARATORS = ",;\t|"
-_DECLARED = re.compile(rf"{BOM}?sep=([^\r\n\"])[\r\n]", re.IGNORECASE)
-_NEEDS_QUOTES = re.compile(r'[",;\t|\r\n]')
-# 1,234 and 1.234 could be thousands, so they say nothing about the decimal mark.
-_DECIMAL = re.compile(r"\W*\d+(?:[.,\s']\d{3})*([.,])(?:\d{1,2}|\d{4,})\W*")
-
-csv.field_size_limit(MAX_ROW_CHARACTERS)
-
-
 class Record(NamedTuple):
     number: int  # as a spreadsheet counts, where a cell of several lines is in one row
     line: int
@@ -73,6 +73,8 @@ class Record(NamedTuple):
 
 
 class Delimited:
+    """A CSV or TSV file."""
+
     def __init__(self, path: Path, encoding: str | None, usual_separator: str, area: Area) -> None:
         self._path, self._encoding = path, encoding
         self._declared = _DECLARED.match(next(lines(path, encoding), ""))
@@ -104,7 +106,7 @@ class Delimited:
             writer.write(body + ending)
 
     def _cell(self, value: Value) -> str:
-        if number := digits(value):
+        if number := plain_number(value):
             text = number.replace(".", self._mark)
             quote = self._separator in text
         else:
@@ -168,10 +170,9 @@ class Delimited:
         return max((rows, width) for width, rows in split.items())
 
 
-_AS_SPELLED = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
-
-
 class JsonLines:
+    """A JSON Lines file. New members go before each object's closing brace."""
+
     def __init__(self, path: Path, encoding: str | None) -> None:
         self._path, self._encoding = path, encoding
         self.count = 0
@@ -203,7 +204,9 @@ class JsonLines:
 
     def _json(self, value: Value) -> str:
         plain = value if value is None or isinstance(value, bool) else str(value)
-        return digits(value) or json.dumps(plain, ensure_ascii=codec(self._encoding) != "utf-8")
+        return plain_number(value) or json.dumps(
+            plain, ensure_ascii=codec(self._encoding) != "utf-8"
+        )
 
     def _objects(self) -> Iterator[tuple[str, dict[str, str] | None]]:
         for number, line in enumerate(lines(self._path, self._encoding), 1):

@@ -18,7 +18,7 @@ from grokdesk.documents.sheet_xml import CHUNK, Sheet, SheetRow
 from grokdesk.documents.xlsx import TOO_LARGE, Book
 from grokdesk.errors import TableError
 from grokdesk.features.table_jobs.formats.layout import Layout
-from grokdesk.features.table_jobs.formats.source import Area, Value, digits
+from grokdesk.features.table_jobs.formats.source import Area, Value, plain_number
 
 MAX_UNPACKED_BYTES = 500_000_000
 EXCEL_DIGITS = 15
@@ -42,7 +42,7 @@ class Workbook:
             kinds = {kind for kind, _ in book.related(archive, title).values()}
         self.sheet: str | None = title
         self.header, self.count, self.doubts = layout.header, layout.count, layout.doubts
-        self.notes = [*layout.notes, *_unseen(sheet, kinds, layout.top)]
+        self.notes = [*layout.notes, *_hidden_content_notes(sheet, kinds, layout.top)]
         if others := [other for other in book.sheets if other != title]:
             why = "" if area.sheet else ", as the largest"
             note = f'Sheet "{title}" is used{why}. Not part of the job: {_listed(book, others)}.'
@@ -75,7 +75,7 @@ class Workbook:
         for row in rows:
             if not (added := self._layout.addition(row, names, values)):
                 continue
-            # The new cells replace any painted ones in their columns, and keep the paint.
+            # The new cells replace any styled blanks in their columns, and keep the style.
             start = next((blank.start for blank in row.blanks if blank.column > width), row.end)
             stop = next((blank.start for blank in row.blanks if blank.column > edge), row.end)
             while copied < start:
@@ -84,7 +84,9 @@ class Workbook:
                 new.write(chunk if copied else _DIMENSION.sub(rb"\1" + last_column, chunk))
                 copied += len(chunk)
             copied += len(old.read(stop - start))
-            styles = {blank.column: self._book.paint(blank.style) for blank in row.blanks}
+            styles = {
+                blank.column: self._book.style_for_new_cell(blank.style) for blank in row.blanks
+            }
             cells = (_cell(row, n, each, styles.get(n)) for n, each in enumerate(added, width + 1))
             new.write("".join(cells).encode(errors="backslashreplace"))
 
@@ -122,7 +124,7 @@ def _listed(book: Book, titles: list[str]) -> str:
     return ", ".join(f'"{t}" (hidden)' if t in book.hidden else f'"{t}"' for t in titles)
 
 
-def _unseen(sheet: Sheet, related: set[str], header_row: int) -> Iterator[str]:
+def _hidden_content_notes(sheet: Sheet, related: set[str], header_row: int) -> Iterator[str]:
     """Notes on where the rows differ from what a person sees in the sheet."""
     if sheet.uncalculated:
         yield (
@@ -142,7 +144,7 @@ def _unseen(sheet: Sheet, related: set[str], header_row: int) -> Iterator[str]:
 
 
 def _cell(row: SheetRow, column: int, value: Value, style: int | None) -> str:
-    x, number = row.prefix, digits(value)
+    x, number = row.prefix, plain_number(value)
     if value is None:
         kind, content = "n", ""
     elif isinstance(value, bool):
@@ -153,5 +155,5 @@ def _cell(row: SheetRow, column: int, value: Value, style: int | None) -> str:
         text = escape((number or str(value))[:EXCEL_CELL_CHARACTERS])
         text = _UNSAFE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
         kind, content = "inlineStr", f'<{x}is><{x}t xml:space="preserve">{text}</{x}t></{x}is>'
-    paint = f' s="{style}"' if style else ""
-    return f'<{x}c r="{get_column_letter(column)}{row.number}"{paint} t="{kind}">{content}</{x}c>'
+    styled = f' s="{style}"' if style else ""
+    return f'<{x}c r="{get_column_letter(column)}{row.number}"{styled} t="{kind}">{content}</{x}c>'
