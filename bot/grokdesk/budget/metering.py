@@ -10,7 +10,7 @@ from grokdesk.agent.turn import EndTurn
 from grokdesk.budget import meters as days
 from grokdesk.budget.estimates import Estimator, prompt_tokens
 from grokdesk.budget.meters import meters_for, turn_meter
-from grokdesk.budget.raises import refusal
+from grokdesk.budget.raise_store import refusal
 from grokdesk.budget.spend import MAX_REQUEST_TICKS, Basis, OverLimit, Spend
 from grokdesk.budget.warnings import warning
 from grokdesk.errors import RateLimited
@@ -100,10 +100,20 @@ async def ask_metered(
     try:
         return await metered.ask(services.model, prompt, progress, usage)
     except OverLimit as over:
-        raise EndTurn(await refusal(services, over.reading, held.ticks, day)) from None
+        raise EndTurn(
+            await refusal(
+                services.store.db, services.manifest.limits, over.reading, held.ticks, day
+            )
+        ) from None
 
 
 async def turn_limit_notice(services: Services, request: Request, context: PolicyContext) -> Notice:
     """For a turn whose request was cancelled for its cost."""
     day, meter = days.today(), turn_meter(services.manifest.limits, context.person, request.turn)
-    return await refusal(services, await services.store.spend.read(meter, str(day)), 0, day)
+    return await refusal(
+        services.store.db,
+        services.manifest.limits,
+        await services.store.spend.read(meter, str(day)),
+        0,
+        day,
+    )

@@ -1,24 +1,135 @@
-"""Which limits a request counts against. Days and months are UTC."""
+"""The Budget, and the limits that it meters each model request against. Days and months are UTC."""
 
-from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+import asyncio
+import uuid
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 
+from grokdesk.budget.estimates import Estimator, Prices, prompt_tokens
+from grokdesk.budget.raise_store import refusal
+from grokdesk.budget.spend import MAX_REQUEST_TICKS, Basis, OverLimit, Spend
+from grokdesk.config import Manifest
 from grokdesk.config.channels import names_channel
 from grokdesk.config.manifest import Limits
+from grokdesk.db.database import Database
 from grokdesk.policy import PolicyContext, names_person
-from grokdesk.records import Meter, Person, to_ticks
+from grokdesk.records import (
+    Meter,
+    Notice,
+    Person,
+    Prompt,
+    Request,
+    Reservation,
+    Usage,
+    to_ticks,
+)
 
 
 def today() -> date:
     return datetime.now(UTC).date()
 
 
-def next_day(day: date) -> date:
-    return day + timedelta(days=1)
+@dataclass
+class Charge:
+    """How one metered request ended."""
+
+    is_complete: bool = False  # set by the sender, once it has the whole response
+    basis: Basis = "refused"  # set by the Budget: how the cost was found
 
 
-def next_month(day: date) -> date:
-    return (day.replace(day=1) + timedelta(days=31)).replace(day=1)
+Metering = AbstractAsyncContextManager[Charge]
+
+
+class Budget:
+    """Reserves money before a model request, cancels one that overspends, and records the cost."""
+
+    def __init__(
+        self,
+        db: Database,
+        prices: Prices,
+        manifest: Callable[[], Manifest],
+        wake: Callable[[Request], None] = lambda warning: None,
+    ) -> None:
+        self.spend = Spend(db)
+        self.prices = prices
+        self.wake = wake  # is given each warning that has been journaled
+        self._manifest = manifest
+
+    def estimator(self, model: str) -> Estimator:
+        return Estimator(self.prices, self._manifest().model, model)
+
+    def for_turn(
+        self, request: Request, context: PolicyContext, prompt: Prompt, chain_tokens: int = 0
+    ) -> Reservation:
+        """Describe what a turn's next request must reserve. `metered` reserves it."""
+        limits, day = self._manifest().limits, today()
+        return Reservation(
+            id=uuid.uuid4().hex,
+            day=str(day),
+            request=request,
+            model=prompt.model,
+            # Tools that are offered may go unused, so their fees are no reason to refuse.
+            ticks=self.estimator(prompt.model).tokens(chain_tokens + prompt_tokens(prompt)),
+            meters=meters_for(limits, context, request.turn, day),
+        )
+
+    @asynccontextmanager
+    async def metered(
+        self,
+        held: Reservation,
+        usage: Usage,
+        around_wait: Callable[[], AbstractAsyncContextManager[None]] = nullcontext,
+    ) -> AsyncIterator[Charge]:
+        """Reserve for the request that the block sends. Afterwards `usage.ticks` is its cost.
+
+        Raises OverLimit. Any wait behind other requests happens inside `around_wait()`.
+        """
+        estimator, charge = self.estimator(held.model), Charge()
+        with self.spend.line.leased(held.id):
+            try:
+                while (readings := await self.spend.reserve(held)) is None:
+                    async with around_wait():
+                        await self.spend.line.wait(held.id)
+                turn_left = (each.left for each in readings if each.meter.span == "question")
+                limit = min(next(turn_left, held.worst), MAX_REQUEST_TICKS)
+                usage.is_over_limit = lambda: estimator.so_far(usage) > limit
+                yield charge
+            finally:
+                # This also clears up after a cancellation while waiting or reserving.
+                usage.ticks, charge.basis = estimator.final(
+                    usage, held.ticks, whole=charge.is_complete
+                )
+                await asyncio.shield(self._settle(held, usage, charge.basis))
+
+    @asynccontextmanager
+    async def metered_share(
+        self, held: Reservation, usage: Usage, charge: Charge
+    ) -> AsyncIterator[Charge]:
+        """Meter one of several requests, whose joint reservation the caller books and settles."""
+        estimator = self.estimator(held.model)
+        usage.is_over_limit = lambda: estimator.so_far(usage) > held.worst // held.requests
+        try:
+            yield charge
+        finally:
+            reserved = held.ticks // held.requests
+            usage.ticks, charge.basis = estimator.final(usage, reserved, whole=charge.is_complete)
+
+    async def refusal(self, held: Reservation, over: OverLimit) -> Notice:
+        """Tell the asker which limit refused a turn's reservation."""
+        limits, day = self._manifest().limits, date.fromisoformat(held.day)
+        return await refusal(self.spend.db, limits, over.reading, held.ticks, day)
+
+    async def turn_limit_notice(self, request: Request, person: Person) -> Notice:
+        """Tell the asker that a request was cancelled at the limit for one question."""
+        limits, day = self._manifest().limits, today()
+        reading = await self.spend.read(turn_meter(limits, person, request.turn), str(day))
+        return await refusal(self.spend.db, limits, reading, 0, day)
+
+    async def _settle(self, held: Reservation, usage: Usage, basis: Basis) -> None:
+        for warning in await self.spend.settle(held, usage, basis):
+            self.wake(warning)
 
 
 def meters_for(limits: Limits, context: PolicyContext, turn: str, day: date) -> list[Meter]:

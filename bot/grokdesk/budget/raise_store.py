@@ -1,8 +1,11 @@
 """One-day raises: at most one for each limit and day, with who asked and who decided."""
 
 from dataclasses import asdict, dataclass
+from datetime import date, timedelta
 
+from grokdesk.config.manifest import Limits
 from grokdesk.db.database import Database, Repository, transaction
+from grokdesk.records import Button, Notice, Reading, to_ticks, usd
 
 
 @dataclass(frozen=True)
@@ -60,3 +63,28 @@ class Raises(Repository):
         for row in self.db.rows(sql, key):
             return Raise(granted=bool(row.pop("granted")), **row)
         return None
+
+
+async def refusal(db: Database, limits: Limits, reading: Reading, needed: int, day: date) -> Notice:
+    """Explain which limit was reached, and offer a raise. `needed` is 0 for a cancelled request."""
+    meter = reading.meter
+    step = meter.limit
+    if meter.span == "month":
+        step = min(step, to_ticks(limits.usd_per_day))
+    # It covers any overshoot too, so that a granted raise always leaves room.
+    ticks = max(step, needed) + max(reading.used + reading.batched - meter.limit, 0)
+    offer = await Raises(db).offer(Raise(str(day), meter.scope, meter.name, ticks))
+    reset = {
+        "question": "with each new question, and a new thread costs less",
+        "day": f"at 00:00 UTC on {day + timedelta(days=1)}",
+        "month": f"at 00:00 UTC on {(day.replace(day=1) + timedelta(days=31)).replace(day=1)}",
+    }[meter.span]
+    figures = f"{usd(reading.used)} is spent"
+    if reading.batched:
+        figures += f", {usd(reading.batched)} is set aside for work in progress"
+    if needed:
+        figures += f", and the next step needs about {usd(needed)}"
+    text = f"I stopped at {meter.name} of {usd(reading.allowed)}: {figures}. It resets {reset}."
+    if offer.decided_by:
+        return Notice(f"{text} An admin has already decided on a raise today.")
+    return Notice(text, (Button("Ask an admin for more", "ask_raise", offer.key),))

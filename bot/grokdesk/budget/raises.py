@@ -5,13 +5,12 @@ are sent once however many clicks come together.
 """
 
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 from grokdesk.budget import meters as days
 from grokdesk.budget.raise_store import Raise
 from grokdesk.budget.warnings import notify_each
-from grokdesk.records import Button, Click, Notice, Reading, Request, ThreadRef, to_ticks, usd
+from grokdesk.records import Button, Click, Notice, Request, ThreadRef, usd
 from grokdesk.runtime.queue import Handler
 from grokdesk.services import Services
 
@@ -31,31 +30,6 @@ class RaiseDecided(Request, kind="raise_decided"):
     is_awaited = True
 
     raise_key: str
-
-
-async def refusal(services: Services, reading: Reading, needed: int, day: date) -> Notice:
-    """With nothing `needed`, it is for a request that was cancelled on its way."""
-    meter = reading.meter
-    step = meter.limit
-    if meter.span == "month":
-        step = min(step, to_ticks(services.manifest.limits.usd_per_day))
-    # It covers any overshoot too, so that a granted raise always leaves room.
-    ticks = max(step, needed) + max(reading.used + reading.batched - meter.limit, 0)
-    offer = await services.store.raises.offer(Raise(str(day), meter.scope, meter.name, ticks))
-    reset = {
-        "question": "with each new question, and a new thread costs less",
-        "day": f"at 00:00 UTC on {days.next_day(day)}",
-        "month": f"at 00:00 UTC on {days.next_month(day)}",
-    }[meter.span]
-    figures = f"{usd(reading.used)} is spent"
-    if reading.batched:
-        figures += f", {usd(reading.batched)} is set aside for table jobs"
-    if needed:
-        figures += f", and the next step needs about {usd(needed)}"
-    text = f"I stopped at {meter.name} of {usd(reading.allowed)}: {figures}. It resets {reset}."
-    if offer.decided_by:
-        return Notice(f"{text} An admin has already decided on a raise today.")
-    return Notice(text, (Button("Ask an admin for more", "ask_raise", offer.key),))
 
 
 class Raises:

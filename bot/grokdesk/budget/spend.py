@@ -1,14 +1,24 @@
 """What each model request cost, and the running totals that limits are checked against."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 from grokdesk.budget import holds
 from grokdesk.budget.spend_line import SpendLine
 from grokdesk.db.database import Repository, retry_on_outage, transaction
-from grokdesk.records import TICKS_PER_USD, Json, Meter, Reading, Request, Reservation, Usage
+from grokdesk.records import (
+    TICKS_PER_USD,
+    Json,
+    Meter,
+    Reading,
+    Request,
+    Reservation,
+    ThreadRef,
+    Usage,
+    usd,
+)
 from grokdesk.runtime.journal import add_request
 
 Basis = Literal["reported", "estimated", "refused"]
@@ -18,6 +28,20 @@ WARNING_PERCENT = 80
 MAX_REQUEST_TICKS = 25 * TICKS_PER_USD
 
 _COLUMNS = {"day": "day", "user": "user_id", "channel": "channel"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpendWarning(Request, kind="spend_warning"):
+    text: str
+
+
+def warning(reading: Reading) -> Request:
+    meter = reading.meter
+    text = (
+        f"Spending has reached {WARNING_PERCENT}% of {meter.name}: {usd(reading.used)} of "
+        f"{usd(reading.allowed)} is spent for {meter.period} (UTC)."
+    )
+    return SpendWarning(f"warning:{meter.period}:{meter.scope}", "", ThreadRef(""), text=text)
 
 
 class OverLimit(Exception):
@@ -78,13 +102,21 @@ class Spend(Repository):
     @retry_on_outage
     @transaction
     def settle(
-        self, held: Reservation, usage: Usage, basis: Basis, warning: Callable[[Reading], Request]
+        self,
+        held: Reservation,
+        usage: Usage,
+        basis: Basis,
+        warning: Callable[[Reading], Request] = warning,
     ) -> list[Request]:
         """Replace a reservation with the cost. Journal, and return, the warnings now due."""
         return self.charge(held, usage, basis, warning)
 
     def charge(
-        self, held: Reservation, usage: Usage, basis: Basis, warning: Callable[[Reading], Request]
+        self,
+        held: Reservation,
+        usage: Usage,
+        basis: Basis,
+        warning: Callable[[Reading], Request] = warning,
     ) -> list[Request]:
         """`settle`, within the caller's transaction. It also takes a reservation out of line."""
         self.db.execute("delete from holds where id = ?", held.id)

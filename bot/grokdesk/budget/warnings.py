@@ -2,26 +2,12 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
-from grokdesk.budget.spend import WARNING_PERCENT
+from grokdesk.budget.spend import SpendWarning
+from grokdesk.budget.spend import warning as warning
 from grokdesk.errors import ChatRefused, OutcomeUnknown
-from grokdesk.records import Notice, Reading, Request, ThreadRef, usd
+from grokdesk.records import Notice
 from grokdesk.services import Services
-
-
-@dataclass(frozen=True, kw_only=True)
-class SpendWarning(Request, kind="spend_warning"):
-    text: str
-
-
-def warning(reading: Reading) -> Request:
-    meter = reading.meter
-    text = (
-        f"Spending has reached {WARNING_PERCENT}% of {meter.name}: {usd(reading.used)} of "
-        f"{usd(reading.allowed)} is spent for {meter.period} (UTC)."
-    )
-    return SpendWarning(f"warning:{meter.period}:{meter.scope}", "", ThreadRef(""), text=text)
 
 
 async def warn_admins(services: Services, request: SpendWarning) -> None:

@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import replace
 from functools import partial
 
-from grokdesk.budget.warnings import SpendWarning
+from grokdesk.budget.spend import SpendWarning
 from grokdesk.privacy.forgetting import delete_pending_responses
 from grokdesk.records import CallState, CloseCards, ExpireCard
 from grokdesk.runtime.queue import TOLERANCE_SECONDS

@@ -2,13 +2,82 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
 
 import structlog
+
+from grokdesk.records import Request, Step, Usage
 
 E = TypeVar("E")
 
 log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class RequestStarted:
+    """The queue is calling a handler. Its other events come from the same context."""
+
+    request: Request
+
+
+@dataclass(frozen=True)
+class RequestEnded:
+    """The handler has returned, or has raised `error`."""
+
+    request: Request
+    error: BaseException | None = None
+
+
+@dataclass(frozen=True)
+class TurnStarted:
+    """The agent is about to open its reply."""
+
+    request: Request
+
+
+@dataclass(frozen=True)
+class TurnEnded:
+    """The reply is delivered. A turn whose handler raises ends with `RequestEnded` alone."""
+
+    outcome: Literal["answered", "awaiting_approval", "withdrawn", "ended_early", "bug"]
+
+
+@dataclass(frozen=True)
+class TextWritten:
+    """Some of the model's text has been passed to the reply."""
+
+
+@dataclass(frozen=True)
+class StepShown:
+    """A tool call has started or ended."""
+
+    step: Step
+
+
+@dataclass(frozen=True)
+class ModelRequestStarted:
+    model: str
+    usage: Usage  # filled in as the response arrives
+
+
+@dataclass(frozen=True)
+class ModelRequestEnded:
+    usage: Usage  # the same object as in ModelRequestStarted
+    error: BaseException | None = None
+
+
+@dataclass(frozen=True)
+class SlackCallAnswered:
+    method: str  # "other" for a URL outside the Web API, which may be a secret
+    status: int
+
+
+@dataclass(frozen=True)
+class SlackCallFailed:
+    """No HTTP response came."""
+
+    error: Exception
 
 
 class Events:

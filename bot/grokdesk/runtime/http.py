@@ -1,11 +1,37 @@
-"""An HTTP listener."""
+"""An HTTP listener, and the status that its routes report."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Literal
 
 from aiohttp import web
 
 from grokdesk.errors import SetupError
+from grokdesk.runtime.tasks import Supervisor
+
+IsConnected = Callable[[], Awaitable[bool]]
+
+
+class Status:
+    """Whether the bot is starting, taking work or shutting down."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self.supervisor = supervisor
+        self.phase: Literal["starting", "ok", "draining"] = "starting"
+        self.ports: dict[str, int | None] = {}  # that features listen on, by name
+        self._is_connected: IsConnected | None = None
+
+    @contextmanager
+    def in_service(self, is_connected: IsConnected | None) -> Iterator[None]:
+        """Mark the bot ready. Outside this block, a closed socket is not a fault."""
+        self.phase, self._is_connected = "ok", is_connected
+        try:
+            yield
+        finally:
+            self.phase, self._is_connected = "draining", None
+
+    async def socket_is_up(self) -> bool:
+        return self._is_connected is None or await self._is_connected()
 
 
 @asynccontextmanager

@@ -3,7 +3,8 @@
 from functools import partial
 
 from grokdesk.budget.raises import Raises
-from grokdesk.budget.warnings import SpendWarning, warn_admins
+from grokdesk.budget.spend import SpendWarning
+from grokdesk.budget.warnings import warn_admins
 from grokdesk.feature import App, Parts
 from grokdesk.runtime.manifest_audit import audit_manifest
 from grokdesk.runtime.shared_manifest import SharedManifest
