@@ -395,3 +395,19 @@ async def test_a_job_with_a_private_server_takes_no_outbound_action(shop):
         await shop.start(2, replace(alone, actions=("weather",)))
     assert shop.xai.requests == []
     assert (await shop.finish(2, alone)).state == "done"
+
+
+async def test_a_private_server_is_open_to_a_job_that_leaves_out_the_enabled_web_search(shop):
+    on = {"enabled": True}
+    wiki = on | {"server_url": "https://wiki.example", "allowed_tools": ["find"], "private": True}
+    shop.configure(tools={"web_search": on, "mcp": {"wiki": wiki, "crm": wiki}})
+    for other in ("web_search", "mcp.crm"):
+        with pytest.raises(JobError, match="internal data and reach outside"):
+            await shop.start(2, replace(SPEC, tools=("mcp.wiki", other)))
+    alone = replace(SPEC, tools=("mcp.wiki",))
+    with pytest.raises(JobError, match="holds internal data"):
+        await shop.jobs.draft("j", replace(OPERATOR, private=True), shop.table(2), alone)
+    assert shop.xai.requests == []
+
+    assert (await shop.finish(2, alone)).done == 2
+    assert [set(seen.tools) for seen in shop.xai.requests] == [{"mcp"}] * 2

@@ -16,13 +16,14 @@ from grokdesk.errors import TableError
 from grokdesk.features.table_jobs import costs
 from grokdesk.features.table_jobs.engine import Engine
 from grokdesk.features.table_jobs.formats import Area, Table, Value
+from grokdesk.features.table_jobs.permissions import check_job, require_storage
 from grokdesk.features.table_jobs.plan import Plan, make_plan, plan_of
 from grokdesk.features.table_jobs.runner import OnProgress, Runner
 from grokdesk.features.table_jobs.spec import JobError, Owner, RowActions, Spec
 from grokdesk.features.table_jobs.store import PAGE_ROWS, Job, Row, State
 from grokdesk.policy import Administer, PolicyContext, decide
 from grokdesk.ports import Batches, Model
-from grokdesk.records import Channel, Person, Request, to_ticks, usd
+from grokdesk.records import Channel, Function, Person, Request, to_ticks, usd
 from grokdesk.store import Store
 
 SAMPLE_ROWS = 3
@@ -83,7 +84,7 @@ class Jobs:
         """Store a file and its plan, at no cost. An id that is already drafted is left as it is."""
         if (job := await self._store.jobs.get(id)) and job.state != "loading":
             return job
-        functions = self._engine.permit(owner, spec)
+        functions = self._check(owner, spec)
         table = await open_table(file, name or file.name, encoding, area)
         manifest = self._engine.manifest()
         plan = make_plan(manifest, owner, spec.masked(self._redact), functions, table, encoding)
@@ -168,6 +169,11 @@ class Jobs:
         plan_of(await self.status(id))
         await write_original(self._store, id, target)
 
+    def _check(self, owner: Owner, spec: Spec) -> tuple[Function, ...]:
+        manifest = self._engine.manifest()
+        require_storage(manifest)
+        return check_job(manifest, owner, spec, self._engine.actions)
+
     async def _approve(self, job: Job, person: Person) -> Job:
         plan = plan_of(job)
         manifest = self._engine.manifest()
@@ -180,7 +186,7 @@ class Jobs:
                 raise JobError(
                     f"At about {usd(preview.ticks)}, this job needs an admin's approval."
                 )
-        self._engine.permit(plan.owner, plan.spec)
+        self._check(plan.owner, plan.spec)
         return await self._store.jobs.start(job.id, job.state, person.id)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from grokdesk.config.rules import kind_of
 from grokdesk.features.table_jobs import answers
 from grokdesk.features.table_jobs.engine import Engine
+from grokdesk.features.table_jobs.permissions import check_action
 from grokdesk.features.table_jobs.plan import Plan, count_rounds
 from grokdesk.features.table_jobs.spec import JobError
 from grokdesk.features.table_jobs.store import Row
@@ -76,7 +77,7 @@ async def _run(engine: Engine, id: str, plan: Plan, key: str, call: ToolCall) ->
     if (job := await engine.store.jobs.get(id)) and job.ending:
         return "Not run: the job was interrupted. Call it again."
     try:
-        engine.action(plan.owner, call.name)
+        check_action(engine.manifest(), plan.owner, call.name, engine.actions)
     except JobError as refusal:
         return str(refusal)
     return await engine.actions.run(key, plan.owner, call)

@@ -13,6 +13,7 @@ from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit
 from grokdesk.errors import BatchClosed, ModelBusy, ModelError, ModelRejected
 from grokdesk.features.table_jobs import costs, rounds
 from grokdesk.features.table_jobs.engine import Engine
+from grokdesk.features.table_jobs.permissions import check_job, require_storage
 from grokdesk.features.table_jobs.plan import Plan, plan_of
 from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError
 from grokdesk.features.table_jobs.store import Job, Row, Slice, State
@@ -84,7 +85,8 @@ class Runner:
                 return
             plan = plan_of(job)
             owner = await engine.look_up(plan.owner) if engine.look_up else plan.owner
-            engine.permit(owner, plan.spec)
+            require_storage(engine.manifest())
+            check_job(engine.manifest(), owner, plan.spec, engine.actions)
             try:
                 part = await costs.next_slice(engine, job, plan, waiting, sampling=sampling)
                 with engine.store.spend.line.leased(part.name):

@@ -30,7 +30,7 @@ from grokdesk.config import Manifest
 from grokdesk.db.database import Repository, decode, encode, transaction
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.features.table_jobs import costs
-from grokdesk.features.table_jobs.engine import require_storage
+from grokdesk.features.table_jobs.permissions import require_storage
 from grokdesk.features.table_jobs.spec import OPERATOR, JobError
 from grokdesk.grok.batch_file import checked
 from grokdesk.grok.batch_prompts import prompt_in

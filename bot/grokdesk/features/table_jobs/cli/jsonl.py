@@ -13,12 +13,12 @@ from grokdesk.features.table_jobs.cli.session import load_manifest, session
 from grokdesk.features.table_jobs.cli.tables import OUTPUT_IS_INPUT, RunOptions
 from grokdesk.features.table_jobs.cli.terminal import say
 from grokdesk.features.table_jobs.formats import Table
+from grokdesk.features.table_jobs.permissions import check_job
 from grokdesk.features.table_jobs.plan import make_plan
 from grokdesk.features.table_jobs.spec import OPERATOR, JobError
 from grokdesk.features.table_jobs.store import Row
 from grokdesk.features.table_jobs.submissions import Submission, Submitter, sha256_of
 from grokdesk.grok.batch_file import CREDENTIAL, MAX_LINES, checked, line_for
-from grokdesk.policy import UseTool, decide
 from grokdesk.records import TICKS_PER_USD, BatchResult, Json, usd
 
 FIRST_POLL_SECONDS = 0.05
@@ -26,9 +26,7 @@ FIRST_POLL_SECONDS = 0.05
 
 async def export(options: RunOptions) -> None:
     file, spec = await load_manifest(), options.spec
-    for name in spec.tools:
-        if refusal := decide(file.current, OPERATOR.context, UseTool(name)).refusal:
-            raise JobError(refusal)
+    check_job(file.current, OPERATOR, spec)
     table = Table(options.source, encoding=options.encoding, area=options.area)
     if table.count > MAX_LINES:
         raise JobError(
