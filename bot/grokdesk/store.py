@@ -23,7 +23,7 @@ from grokdesk.features.table_jobs.store import JobStore, RowStore
 from grokdesk.privacy.audit import Audit
 from grokdesk.privacy.erasure import Erasure
 from grokdesk.privacy.retention import Retention
-from grokdesk.runtime.journal import Journal
+from grokdesk.runtime.queue import Journal
 from grokdesk.runtime.stored_manifest import StoredManifest
 from grokdesk.slack.poster import Posts
 

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from grokdesk.budget import holds
 from grokdesk.budget import meters as days
+from grokdesk.budget import spend as holds
 from grokdesk.budget.spend import OverLimit
 from grokdesk.records import Meter, Request, Reservation, ThreadRef, Usage, to_ticks
 from grokdesk.slack.commands.usage import spend_summary
@@ -156,7 +156,7 @@ async def test_a_resumed_request_does_not_wait_for_its_own_old_hold(grokdesk_dat
 
 
 async def test_a_long_request_keeps_its_hold(office, lee, busy, monkeypatch):
-    monkeypatch.setattr("grokdesk.budget.spend_line.RENEW_SECONDS", 0)
+    monkeypatch.setattr("grokdesk.budget.spend.RENEW_SECONDS", 0)
     query(office.database, f"update holds set renewed_at = {time.time() - 600}")
     await lee.says("@Grok hello", wait=False)
     await holding(office, sent=1, waiting=1)

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grokdesk.runtime.tasks import FairSlots, current_user
-from grokdesk.runtime.time_limit import TimeLimit, time_limit_paused
+from grokdesk.runtime.tasks import FairSlots, TimeLimit, current_user, time_limit_paused
 from grokdesk.slack.pacing import POST, START, STATUS, STOP, LocalWindows, Pacer, SharedWindows
 from grokdesk.store import open_store
 from grokdesk.testing.slack.quotas import Quotas

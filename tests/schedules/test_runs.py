@@ -82,7 +82,7 @@ async def test_three_days_down_make_one_catch_up_and_nothing_early(
 async def test_a_timer_notices_that_the_wall_clock_has_jumped(
     office, model, brand, schedule, monkeypatch
 ):
-    monkeypatch.setattr(queue, "LONGEST_TIMER_SECONDS", 0.01)
+    monkeypatch.setattr(queue, "MAX_TIMER_SECONDS", 0.01)
     await schedule()
     model.will_say("Awake")
     office.seconds_ahead += 3 * 3600

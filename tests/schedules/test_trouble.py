@@ -34,7 +34,7 @@ class Outage:
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(queue, "FIRST_RETRY_SECONDS", 0.01)
-    monkeypatch.setattr(queue, "LONGEST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(queue, "MAX_RETRY_SECONDS", 0.01)
 
 
 def skip(office, hours):

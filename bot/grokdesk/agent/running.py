@@ -17,8 +17,7 @@ from grokdesk.declare import Action, Audience, Context
 from grokdesk.errors import ActionError, ChatUnavailable, OutcomeUnknown, Refused, StoreUnavailable
 from grokdesk.policy import ASK_PRIVATELY
 from grokdesk.records import Call, Outcome, Step
-from grokdesk.runtime.effects import guarded_by
-from grokdesk.runtime.time_limit import TimeLimit
+from grokdesk.runtime.tasks import TimeLimit, guarded_by
 from grokdesk.services import Services
 
 STOPPED = "The request was stopped."

@@ -21,7 +21,7 @@ from grokdesk.records import (
     ThreadRef,
     TurnRequest,
 )
-from grokdesk.runtime.journal import add_request, pending_requests
+from grokdesk.runtime.queue import add_request, pending_requests
 
 TURN_ENDED = "turn_ended"
 

@@ -1,13 +1,20 @@
-"""What each model request cost, and the running totals that limits are checked against."""
+"""What each model request cost, the totals that limits are checked against, and the holds."""
 
-from collections.abc import Callable
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import Context
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
-from grokdesk.budget import holds
-from grokdesk.budget.spend_line import SpendLine
-from grokdesk.db.database import Repository, retry_on_outage, transaction
+import structlog
+
+from grokdesk.budget.raise_store import raised_by
+from grokdesk.db.database import Database, Repository, high_priority, retry_on_outage, transaction
+from grokdesk.errors import StoreUnavailable
 from grokdesk.records import (
     TICKS_PER_USD,
     Json,
@@ -19,7 +26,188 @@ from grokdesk.records import (
     Usage,
     usd,
 )
-from grokdesk.runtime.journal import add_request
+from grokdesk.runtime.queue import add_request
+
+State = Literal["waiting", "called", "sent", "batched"]
+
+LEASE_SECONDS = 30
+LINE_MOVED = "grokdesk_spend"
+
+# A time far ahead comes from a clock that has since been corrected.
+LIVE = "(state = 'batched' or renewed_at between ? and ?)"
+
+
+def lease_window() -> tuple[float, float]:
+    now = time.time()
+    return now - LEASE_SECONDS, now + LEASE_SECONDS
+
+
+def read_meter(db: Database, meter: Meter, day: str) -> Reading:
+    (sums,) = db.rows(
+        f"""select coalesce((select ticks from totals where period = ? and scope = ?), 0) as total,
+                coalesce(sum(estimate) filter (where state = 'sent'), 0) as sent,
+                coalesce(sum(estimate) filter (where state = 'batched'), 0) as batched,
+                coalesce(sum(worst) filter (where state in ('called', 'sent')), 0) as in_flight
+            from holds where period = ? and scope = ? and {LIVE}""",
+        *(meter.period, meter.scope) * 2,
+        *lease_window(),
+    )
+    used = sums["total"] - sums["sent"] - sums["batched"]
+    allowed = meter.limit + raised_by(db, day, meter.scope)
+    return Reading(meter, used, allowed, sums["batched"], sums["in_flight"])
+
+
+def _add_hold(db: Database, held: Reservation, state: State, position: int = 0) -> None:
+    now = time.time()
+    for meter in held.meters:
+        if meter.span != "question":  # a turn makes one request at a time
+            db.insert(
+                "holds",
+                id=held.id,
+                period=meter.period,
+                scope=meter.scope,
+                day=held.day,
+                request=held.request.key,
+                user_id=held.request.user,
+                base_limit=meter.limit,
+                estimate=held.ticks,
+                worst=held.worst,
+                state=state,
+                position=position,
+                created_at=now,
+                renewed_at=now,
+            )
+
+
+def front_of_line(db: Database) -> int | None:
+    sql = f"select min(position) from holds where state = 'waiting' and {LIVE}"
+    front: int | None = db.value(sql, *lease_window())
+    return front
+
+
+def join_line(db: Database, held: Reservation, *, is_under_way: bool) -> None:
+    """People take turns, so that one's flood starves nobody. A turn under way goes first."""
+    front = front_of_line(db) or 0
+    sql = f"select max(position) from holds where state = 'waiting' and user_id = ? and {LIVE}"
+    own_last = db.value(sql, held.request.user, *lease_window()) or front
+    _add_hold(db, held, "waiting", front if is_under_way else own_last + 1)
+
+
+def move_line(db: Database) -> set[str]:
+    """Call whoever now has room, on any replica. Returns the ids of those who still wait."""
+    rows = db.rows(
+        f"select * from holds where state = 'waiting' and {LIVE} order by position, created_at, id",
+        *lease_window(),
+    )
+    readings: dict[tuple[str, str], Reading] = {}
+    full: set[tuple[str, str]] = set()  # nobody overtakes at a limit that another waits for
+    waiting: set[str] = set()
+
+    def first_obstacle(limits: list[Json]) -> Reading | None:
+        # The workspace's limits come first, which spares most readings when they are the obstacle.
+        for row in sorted(limits, key=lambda row: ":" in row["scope"]):
+            if (key := (row["period"], row["scope"])) not in readings:
+                meter = Meter(row["scope"], row["period"], "day", "", row["base_limit"])
+                readings[key] = read_meter(db, meter, row["day"])
+            if key in full or row["estimate"] > readings[key].free:
+                return readings[key]
+        return None
+
+    for id_, group in groupby(rows, key=lambda row: row["id"]):
+        limits = list(group)
+        if (obstacle := first_obstacle(limits)) is None:
+            db.execute("update holds set state = 'called' where id = ?", id_)
+            for row in limits:
+                before = readings[key := (row["period"], row["scope"])]
+                readings[key] = replace(before, in_flight=before.in_flight + row["worst"])
+        elif limits[0]["estimate"] > obstacle.left:
+            db.execute("delete from holds where id = ?", id_)  # it wakes, and is refused
+        else:
+            full.add((obstacle.meter.period, obstacle.meter.scope))
+            waiting.add(id_)
+    if any(row["id"] not in waiting for row in rows):
+        db.notify(LINE_MOVED)
+    return waiting
+
+
+RENEW_SECONDS = 5
+LOOK_SECONDS = 1  # nothing announces a lapsed hold, a raise, or another process on SQLite
+KEPT_SECONDS = 3600  # after an outage, a lapsed hold can still be renewed
+
+log = structlog.get_logger()
+
+
+class SpendLine:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._own: set[str] = set()
+        self._waiting: dict[str, asyncio.Event] = {}
+        self._changed = asyncio.Event()
+        self._renewed_at = 0.0
+        self._tender: asyncio.Task[None] | None = None
+        self._listener: asyncio.Task[None] | None = None
+
+    @contextmanager
+    def leased(self, id: str) -> Iterator[None]:
+        """Keep a hold from lapsing, for as long as the block runs."""
+        self._own.add(id)
+        # In an empty context, since it serves every request and must not be fenced with one.
+        self._tender = self._tender or asyncio.create_task(self._tend(), context=Context())
+        try:
+            yield
+        finally:
+            self._own.remove(id)
+            self._changed.set()
+            if not self._own:
+                for task in filter(None, (self._tender, self._listener)):
+                    task.cancel()
+                self._tender = self._listener = None
+
+    async def wait(self, id: str) -> None:
+        """Return once a leased hold is no longer waiting in line."""
+        self._listener = self._listener or asyncio.create_task(self._listen(), context=Context())
+        self._waiting[id] = woken = asyncio.Event()
+        self._changed.set()
+        try:
+            await woken.wait()
+        finally:
+            del self._waiting[id]
+
+    def renew(self) -> None:
+        """Within a transaction, before it reads holds: an outage may have let ours lapse."""
+        if self._is_due():
+            self._renewed_at = now = time.time()
+            own = list(self._own.copy())
+            marks = ", ".join(["null"] + ["?"] * len(own))
+            self._db.execute(f"update holds set renewed_at = ? where id in ({marks})", now, *own)
+            sql = "delete from holds where state <> 'batched' and renewed_at not between ? and ?"
+            self._db.execute(sql, now - KEPT_SECONDS, now + KEPT_SECONDS)
+
+    def _is_due(self) -> bool:
+        return abs(time.time() - self._renewed_at) > RENEW_SECONDS
+
+    async def _tend(self) -> None:
+        def look() -> set[str]:
+            self.renew()
+            return move_line(self._db)
+
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LOOK_SECONDS):
+                    await self._changed.wait()
+            self._changed.clear()
+            if (waiting := dict(self._waiting)) or self._is_due():
+                try:
+                    with suppress(StoreUnavailable), high_priority():
+                        for id in waiting.keys() - await self._db.run(look):
+                            waiting[id].set()
+                except Exception:  # without this task, nobody in line would ever wake
+                    log.exception("cannot move the line for money")
+
+    async def _listen(self) -> None:
+        async for _ in self._db.listen(LINE_MOVED):
+            self._changed.set()
+
 
 Basis = Literal["reported", "estimated", "refused"]
 
@@ -77,22 +265,22 @@ class Spend(Repository):
         is_called = self.db.value("select 1 from holds where id = ? and state = 'called'", held.id)
         # Its own place in line, or what a crash left of this same request.
         self.db.execute("delete from holds where request = ?", held.request.key)
-        readings = [holds.read(self.db, meter, held.day) for meter in held.meters]
+        readings = [read_meter(self.db, meter, held.day) for meter in held.meters]
         if short := next((each for each in readings if held.ticks > each.left), None):
             return OverLimit(short)  # raising it would undo the deletion
         turn = next((each for each in readings if each.meter.span == "question"), None)
         if turn:
             held = replace(held, request_limit=min(turn.allowed, MAX_REQUEST_TICKS))
         has_room = all(held.needs <= each.free for each in readings)
-        if is_called or (has_room and holds.front_of_line(self.db) is None):
+        if is_called or (has_room and front_of_line(self.db) is None):
             self._book(held)
             return readings
-        holds.join_line(self.db, held, is_under_way=bool(turn and turn.used))
+        join_line(self.db, held, is_under_way=bool(turn and turn.used))
         return None
 
     def hold(self, held: Reservation) -> None:
         """Reserve for a job, within the caller's transaction. Raises OverLimit or NoRoomYet."""
-        readings = [holds.read(self.db, meter, held.day) for meter in held.meters]
+        readings = [read_meter(self.db, meter, held.day) for meter in held.meters]
         if short := next((each for each in readings if held.ticks > each.left), None):
             raise OverLimit(short)
         if any(held.needs > each.free for each in readings):
@@ -120,8 +308,8 @@ class Spend(Repository):
     ) -> list[Request]:
         """`settle`, within the caller's transaction. It also takes a reservation out of line."""
         self.db.execute("delete from holds where id = ?", held.id)
-        if holds.front_of_line(self.db) is not None:
-            self.db.notify(holds.LINE_MOVED)
+        if front_of_line(self.db) is not None:
+            self.db.notify(LINE_MOVED)
         ticks = usage.ticks or 0
         if not self.db.execute(
             """update spend set ticks = ?, basis = ?, input_tokens = ?, output_tokens = ?
@@ -137,13 +325,13 @@ class Spend(Repository):
         for meter in held.meters:
             total = self._add(meter, ticks - held.ticks)
             if meter.span in ("day", "month") and _is_near(total, meter.limit):
-                reading = holds.read(self.db, meter, held.day)
+                reading = read_meter(self.db, meter, held.day)
                 due += [warning(reading)] if self._claim_warning(reading) else []
         return [request for request in due if add_request(self.db, request)]
 
     @transaction
     def read(self, meter: Meter, day: str) -> Reading:
-        return holds.read(self.db, meter, day)
+        return read_meter(self.db, meter, day)
 
     @transaction
     def by(
@@ -160,12 +348,12 @@ class Spend(Repository):
         rows = self.db.rows(
             f"""select {_COLUMNS[field]} as name, sum(ticks) as total from spend
                 where day between ? and ? {theirs}
-                    and id not in (select id from holds where {holds.LIVE})
+                    and id not in (select id from holds where {LIVE})
                 group by name order by {order}""",
             since,
             until,
             *values,
-            *holds.lease_window(),
+            *lease_window(),
         )
         return [(row["name"], int(row["total"])) for row in rows]
 
@@ -184,7 +372,7 @@ class Spend(Repository):
         )
 
     def _book(self, held: Reservation) -> None:
-        holds.add(self.db, held, "batched" if held.request_limit is None else "sent")
+        _add_hold(self.db, held, "batched" if held.request_limit is None else "sent")
         for meter in held.meters:
             self._add(meter, held.ticks)
         self.db.insert(

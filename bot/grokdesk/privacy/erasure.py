@@ -15,7 +15,7 @@ from grokdesk.features.schedules.store import delete_schedules
 from grokdesk.features.table_jobs.store import erase_jobs
 from grokdesk.privacy.audit import Entry, add_entry, blank_arguments
 from grokdesk.records import Call, Notice, Request, ThreadRef
-from grokdesk.runtime.journal import encode_request, pending_requests
+from grokdesk.runtime.queue import encode_request, pending_requests
 
 FORGOTTEN = Ending(Notice("Stopped, because I was asked to forget this."), erase=True)
 WITHDRAWN = Ending(None, erase=True)

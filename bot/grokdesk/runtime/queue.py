@@ -1,6 +1,7 @@
-"""Runs journaled requests: one at a time in a thread, in order, and threads side by side."""
+"""The journal of requests, and the queue that runs them: in order within a thread."""
 
 import asyncio
+import json
 import math
 import time
 from abc import ABC, abstractmethod
@@ -13,10 +14,89 @@ from weakref import WeakSet
 
 import structlog
 
+from grokdesk.db.database import Database, Repository, decode, encode, transaction
 from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable
+from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Request
-from grokdesk.runtime.journal import Journal
 from grokdesk.runtime.tasks import BackgroundTask, current_user, is_cancelling
+
+
+def encode_request(request: Request) -> str:
+    stored = replace(request, reply_url="", is_first_attempt=False)
+    return encode({"kind": request.kind, **vars(stored)})
+
+
+def decode_request(body: str) -> Request:
+    """One of a kind that this version lacks comes back as a plain Request, which has no handler."""
+    return decode(Request.kinds.get(json.loads(body)["kind"], Request), body)
+
+
+def add_request(db: Database, request: Request) -> bool:
+    return db.insert(
+        "requests",
+        key=request.key,
+        user_id=request.user,
+        place=str(request.place),
+        turn=request.turn,
+        body=encode_request(request),
+        due_at=request.due_at,
+        created_at=time.time(),
+    )
+
+
+def finish_request(db: Database, key: str) -> None:
+    # The key stays, to recognise a late copy.
+    db.execute("update requests set body = null where key = ?", key)
+
+
+def pending_requests(db: Database) -> list[Request]:
+    bodies = db.column("select body from requests where body is not null order by id")
+    return [decode_request(body) for body in bodies]
+
+
+def is_forgotten(db: Database, turn: str) -> bool:
+    """Work that was under way when its turn was erased must not write it back."""
+    return bool(db.value("select forgotten from requests where key = ?", turn))
+
+
+class Journal(Repository):
+    @transaction
+    def add(self, request: Request) -> bool:
+        return add_request(self.db, request)
+
+    @transaction
+    def tombstone(self, request: Request) -> None:
+        """Make sure that a request is never taken, if it has not been already."""
+        if add_request(self.db, request):
+            finish_request(self.db, request.key)
+
+    @transaction
+    def pending(self) -> list[Request]:
+        return pending_requests(self.db)
+
+    @transaction
+    def age(self, request: Request) -> float:
+        """The seconds since it was journaled."""
+        now = time.time()
+        created_at = self.db.value("select created_at from requests where key = ?", request.key)
+        return now - float(created_at or now)
+
+    @transaction
+    def record_failure(self, request: Request, error: str) -> None:
+        entry = Entry(
+            kind="failure",
+            user_id=request.user,
+            channel=request.place.channel,
+            thread=request.place.thread,
+            action=request.kind,
+            outcome=error,
+        )
+        add_entry(self.db, f"failure:{request.key}", entry)
+
+    @transaction
+    def finish(self, request: Request) -> None:
+        finish_request(self.db, request.key)
+
 
 CLOCK_CHECK_SECONDS = 5
 TOLERANCE_SECONDS = 600  # a smaller correction is waited out, so that nothing happens twice
@@ -59,9 +139,9 @@ R = TypeVar("R", bound=Request)
 Handler = Callable[[R], Awaitable[None]]
 
 FIRST_RETRY_SECONDS = 0.25
-LONGEST_RETRY_SECONDS = 30
+MAX_RETRY_SECONDS = 30
 # Timers follow the monotonic clock, which a suspend or a correction parts from the wall clock.
-LONGEST_TIMER_SECONDS = 30
+MAX_TIMER_SECONDS = 30
 CLEAN_UP_SECONDS = 2
 
 log = structlog.get_logger()
@@ -147,7 +227,7 @@ class BaseQueue(ABC):
                 log.exception("request not finished", seconds=pause)
             await asyncio.sleep(pause)
             request = replace(request, is_first_attempt=False)
-            pause = min(pause * 2, LONGEST_RETRY_SECONDS)
+            pause = min(pause * 2, MAX_RETRY_SECONDS)
         return None
 
     async def _handle(self, request: Request) -> None:
@@ -205,7 +285,7 @@ class LocalQueue(BaseQueue):
         if self._closed or not self._can_handle(request):
             return
         if (wait := request.due_at - self.now()) > 0:
-            wait = min(wait, LONGEST_TIMER_SECONDS)
+            wait = min(wait, MAX_TIMER_SECONDS)
             timer = asyncio.get_running_loop().call_later(wait, self.wake, request)
             self._timers[request.key] = (request, timer)
             return

@@ -1,9 +1,9 @@
-"""Supervised background tasks, and sharing scarce slots fairly between people."""
+"""Tools for asyncio tasks: supervision, fair slots, time limits and last-moment checks."""
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -131,3 +131,71 @@ class FairSlots:
             if not granted.cancelled():
                 self._give(person)
                 granted.set_result(None)
+
+
+_current: ContextVar["TimeLimit | None"] = ContextVar("time_limit", default=None)
+
+
+class TimeLimit:
+    def __init__(self, seconds: float) -> None:
+        self._timeout = asyncio.timeout(seconds)
+        self._pauses = 0
+        self._seconds_left = seconds
+        self._is_over = False
+
+    def expired(self) -> bool:
+        return self._timeout.expired()
+
+    @asynccontextmanager
+    async def applied(self) -> AsyncIterator[None]:
+        token = _current.set(self)
+        try:
+            async with self._timeout:
+                yield
+        finally:
+            self._is_over = True  # a task that the work began may outlive it
+            _current.reset(token)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        now = asyncio.get_running_loop().time
+        if (deadline := self._timeout.when()) is not None:
+            self._seconds_left = deadline - now()
+            self._move_to(None)
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses:
+                self._move_to(now() + self._seconds_left)
+
+    def _move_to(self, deadline: float | None) -> None:
+        if not (self._is_over or self.expired()):
+            self._timeout.reschedule(deadline)
+
+
+@contextmanager
+def time_limit_paused() -> Iterator[None]:
+    with limit.paused() if (limit := _current.get()) else nullcontext():
+        yield
+
+
+_checks: ContextVar[list[Callable[[], None]] | None] = ContextVar("effect_checks", default=None)
+
+
+@contextmanager
+def guarded_by(check: Callable[[], None]) -> Iterator[None]:
+    """Have `before_effect` call this check, which raises to prevent the effect."""
+    token = _checks.set([check])
+    try:
+        yield
+    finally:
+        _checks.reset(token)
+
+
+def before_effect() -> None:
+    """Run the current action's check, once: an effect that has begun is left to finish."""
+    if checks := _checks.get():
+        checks[0]()
+        checks.clear()

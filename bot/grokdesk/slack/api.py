@@ -14,7 +14,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json
-from grokdesk.runtime.effects import before_effect
+from grokdesk.runtime.tasks import before_effect
 from grokdesk.slack.pacing import APPEND, START, STATUS, STOP, LocalWindows, Pacer
 from grokdesk.slack.refusals import meaning
 

@@ -16,8 +16,7 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from grokdesk.db.database import Database
-from grokdesk.runtime.tasks import FairSlots, current_user
-from grokdesk.runtime.time_limit import time_limit_paused
+from grokdesk.runtime.tasks import FairSlots, current_user, time_limit_paused
 
 T = TypeVar("T")
 

@@ -7,8 +7,7 @@ from grokdesk.agent.store.threads import erase_copies, rewind_forgettings, secon
 from grokdesk.agent.turn import Ending, end_turn
 from grokdesk.db.database import Repository, decode, transaction
 from grokdesk.records import MessageEdited, Question, Request, ThreadRef, TooBusy
-from grokdesk.runtime.journal import add_request, encode_request
-from grokdesk.runtime.queue import R
+from grokdesk.runtime.queue import R, add_request, encode_request
 
 _OPEN = "select count(*) from requests where body is not null and key = turn"
 

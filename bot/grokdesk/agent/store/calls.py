@@ -8,7 +8,7 @@ from grokdesk.agent.store.threads import ERASED_RESULT, is_result_erased, touch_
 from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
 from grokdesk.privacy.audit import audit_call
 from grokdesk.records import Call, CallState, Outcome
-from grokdesk.runtime.journal import is_forgotten
+from grokdesk.runtime.queue import is_forgotten
 
 # The values of `requests.forgotten`.
 FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER = 1, 2

@@ -5,7 +5,7 @@ import uuid
 from grokdesk.db.database import Database, Repository, retry_on_outage, transaction
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Request, ThreadRef, Usage
-from grokdesk.runtime.journal import is_forgotten
+from grokdesk.runtime.queue import is_forgotten
 
 
 def mark_for_deletion(db: Database, place: str) -> None:

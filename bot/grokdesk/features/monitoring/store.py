@@ -3,7 +3,7 @@
 import secrets
 
 from grokdesk.db.database import Repository, transaction
-from grokdesk.runtime.journal import decode_request
+from grokdesk.runtime.queue import decode_request
 
 # More than a request takes: a small write still fits in the log of a disk that is full.
 PROBE_CHARACTERS = 64 * 1024

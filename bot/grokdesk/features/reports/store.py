@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from grokdesk.db.database import Repository, decode, encode, transaction
 from grokdesk.records import Report
-from grokdesk.runtime.journal import is_forgotten
+from grokdesk.runtime.queue import is_forgotten
 
 
 def _fold(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from grokdesk.db.database import Database, Repository, decode, encode, transaction
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Click, Request, ThreadRef
-from grokdesk.runtime.journal import add_request
+from grokdesk.runtime.queue import add_request
 
 
 @dataclass(frozen=True, kw_only=True)

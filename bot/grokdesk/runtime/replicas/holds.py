@@ -2,7 +2,7 @@
 
 from grokdesk.db.database import Repository, transaction
 from grokdesk.records import Request
-from grokdesk.runtime.journal import decode_request, finish_request
+from grokdesk.runtime.queue import decode_request, finish_request
 from grokdesk.runtime.replicas.fence import Hold
 from grokdesk.runtime.replicas.schema import LATER
 

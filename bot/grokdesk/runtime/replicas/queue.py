@@ -15,7 +15,7 @@ from procrastinate.exceptions import ConnectorException
 from grokdesk.db.database import high_priority
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Request
-from grokdesk.runtime.queue import LONGEST_RETRY_SECONDS, BaseQueue, end
+from grokdesk.runtime.queue import MAX_RETRY_SECONDS, BaseQueue, end
 from grokdesk.runtime.replicas.fence import Fenced, Hold, current_hold, guard
 from grokdesk.runtime.replicas.holds import Holds
 from grokdesk.runtime.replicas.worker import MAX_ASIDE_SECONDS, Worker
@@ -164,7 +164,7 @@ class SharedQueue(BaseQueue):
         request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
         await self._see_through(request, lambda _: self._finish(hold), GIVE_UP_SECONDS)
         if not (hold.is_finished or self._closed):
-            await asyncio.sleep(min(2**hold.epoch - 1, LONGEST_RETRY_SECONDS))
+            await asyncio.sleep(min(2**hold.epoch - 1, MAX_RETRY_SECONDS))
             # The outage may be ours alone, so the job goes back and the others get first pick.
             self._next_round, self._aside_until = 0, time.monotonic() + 1.5 * POLL_SECONDS
         return None
