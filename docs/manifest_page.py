@@ -9,7 +9,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from grokdesk.config import Manifest
+from grokdesk.config import manifest_model
 from grokdesk.declare.loading import SHIPPED_PACKAGE, load_actions
 
 PAGE = Path(__file__).with_name("manifest.md")
@@ -33,7 +33,7 @@ BOUNDS = {
 
 
 def page() -> str:
-    sections = [INTRODUCTION, *_sections(Manifest, "")]
+    sections = [INTRODUCTION, *_sections(manifest_model(), "")]
     shipped = load_actions(PAGE.parent / "actions").actions
     for name, action in sorted(shipped.items()):
         if action.options and action.__module__.startswith(f"{SHIPPED_PACKAGE}."):

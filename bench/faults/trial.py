@@ -18,7 +18,7 @@ from bench.faults.model import SILENCE_SECONDS, ScriptedModel
 from bench.faults.server import throw_away_server
 from bench.faults.traffic import PATIENCE_SECONDS, Errand, converse, plan
 from bench.faults.weather import trouble
-from grokdesk.config import Manifest
+from grokdesk.config import manifest_model
 from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.testing.office import Office
 
@@ -93,7 +93,7 @@ def furnish(office: Office) -> None:
     (office.folder / "actions").mkdir()
     shutil.copy(append_entry.__file__, office.folder / "actions")
     (office.folder / append_entry.EFFECTS_FILE).touch()
-    slack, app = office.slack, app_manifest(Manifest.model_validate(manifest))
+    slack, app = office.slack, app_manifest(manifest_model().model_validate(manifest))
     slack.scopes = set(app["oauth_config"]["scopes"]["bot"])
     slack.redeliver = True  # until the person runs out of patience
     slack.add_channel("joined")

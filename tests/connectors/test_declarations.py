@@ -4,10 +4,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from grokdesk.config.http_actions import Http
-from grokdesk.config.parameters import offered, validator_of
 from grokdesk.config.parsing import validate
 from grokdesk.errors import ActionError, SetupError
+from grokdesk.features.connectors.parameters import offered, validator_of
+from grokdesk.features.connectors.settings import Http
 from grokdesk.features.connectors.templates import url_for
 
 HTTP = {

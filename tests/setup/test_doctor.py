@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from grokdesk.config import Environment
+from grokdesk.config.features import feature_requirements
 from grokdesk.declare import load_actions
 from grokdesk.errors import SetupError
-from grokdesk.setup.local import BUILT_IN
 from grokdesk.testing import Office
 
 
@@ -114,7 +114,13 @@ async def test_the_doctor_knows_each_action_that_the_bot_supplies_to_the_manifes
     from_files = load_actions(office.folder / "actions").actions
     actions = office.bot.services.actions
     switched = {name for name, each in actions.items() if not (each.tool or each.origin_only)}
-    assert switched - set(from_files) == set(BUILT_IN)
+    assert switched - set(from_files) == set(
+        {
+            name
+            for each in feature_requirements(office.manifest_file.current)
+            for name in each.actions
+        }
+    )
 
 
 async def test_a_rotating_token_is_refused(grokdesk):

@@ -10,7 +10,7 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk import action
-from grokdesk.config import Manifest
+from grokdesk.config import manifest_model
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.spec import OPERATOR, Column, JobError, Spec
 from grokdesk.grok.client import Grok
@@ -45,7 +45,7 @@ class Shop:
 
     def configure(self, batch=None, **sections):
         quick = {"live_rows": 5, "pause_seconds": 0, "poll_seconds": 0.01} | (batch or {})
-        self.manifest = Manifest.model_validate({"batch": quick, **sections})
+        self.manifest = manifest_model().model_validate({"batch": quick, **sections})
 
     def find(self, name):
         return self.actions.get(name)

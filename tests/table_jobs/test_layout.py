@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.styles import PatternFill
 
-from grokdesk.config import Manifest
+from grokdesk.config import manifest_model
 from grokdesk.db.database import decode, encode
 from grokdesk.errors import TableError
 from grokdesk.features.table_jobs.formats import Area, Table
@@ -177,6 +177,8 @@ def test_painted_cells_are_not_columns_and_keep_their_paint(tmp_path):
 def test_a_job_stored_with_no_area_is_read_as_it_was_drafted(tmp_path):
     (path := tmp_path / "a.csv").write_text(f"a,b,c/{DATA}/Total,,75".replace("/", "\n"))
     spec = Spec("Find it.", (Column("new"),))
-    stored = json.loads(encode(make_plan(Manifest(), OPERATOR, spec, (), Table(path), None)))
+    stored = json.loads(
+        encode(make_plan(manifest_model()(), OPERATOR, spec, (), Table(path), None))
+    )
     del stored["area"]
     assert Table(path, area=decode(Plan, json.dumps(stored)).area).count == 4

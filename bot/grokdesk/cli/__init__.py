@@ -1,4 +1,8 @@
-"""The `grokdesk` command. Each subcommand imports what it needs, so that --help is quick."""
+"""The `grokdesk` command.
+
+A feature adds subcommands by defining click commands in its `cli.py` (or `cli/__init__.py`).
+Every subcommand imports what it needs inside its function, so that --help is quick.
+"""
 
 from typing import Any
 
@@ -14,8 +18,8 @@ from grokdesk.cli.migrate import migrate
 from grokdesk.cli.run import run
 from grokdesk.cli.slack_manifest import slack_manifest
 from grokdesk.cli.usage import usage
+from grokdesk.discovery import feature_modules
 from grokdesk.errors import SetupError, StoreUnavailable
-from grokdesk.features.table_jobs.cli import batch
 
 
 class _Group(click.Group):
@@ -26,22 +30,18 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(
-    cls=_Group,
-    commands=[
-        audit,
-        backup,
-        batch,
-        demo,
-        doctor,
-        forget,
-        init,
-        migrate,
-        run,
-        slack_manifest,
-        usage,
-    ],
-)
+def _feature_commands() -> list[click.Command]:
+    """The commands in features/*/cli, less those that belong to a group."""
+    values = [value for module in feature_modules("cli") for value in vars(module).values()]
+    groups = [value for value in values if isinstance(value, click.Group)]
+    nested = [command for group in groups for command in group.commands.values()]
+    return [value for value in values if isinstance(value, click.Command) and value not in nested]
+
+
+CORE_COMMANDS = [audit, backup, demo, doctor, forget, init, migrate, run, slack_manifest, usage]
+
+
+@click.group(cls=_Group, commands=[*CORE_COMMANDS, *_feature_commands()])
 @click.version_option(package_name="grokdesk")
 def main() -> None:
     """A self-hosted Slack teammate on xAI's Grok."""

@@ -1,19 +1,27 @@
-"""What the operator sets: the environment, and the manifest."""
+"""The environment and the manifest. features.py says how a feature adds its own keys."""
 
 from grokdesk.config.environment import Environment
+from grokdesk.config.features import Extra, Requirements, manifest_model, manifest_schema
 from grokdesk.config.file import ManifestFile, shipped_manifest
-from grokdesk.config.manifest import Manifest, ModelSettings, manifest_schema
-from grokdesk.config.rules import ActionRule, Rule
+from grokdesk.config.manifest import ActionEntry, Limits, Manifest, ModelSettings
+from grokdesk.config.rules import ActionRule, Name, Rule, Section
 from grokdesk.config.secrets import Secrets
 
 __all__ = [
+    "ActionEntry",
     "ActionRule",
     "Environment",
+    "Extra",
+    "Limits",
     "Manifest",
     "ManifestFile",
     "ModelSettings",
+    "Name",
+    "Requirements",
     "Rule",
     "Secrets",
+    "Section",
+    "manifest_model",
     "manifest_schema",
     "shipped_manifest",
 ]

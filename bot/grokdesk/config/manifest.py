@@ -9,9 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from grokdesk.config.channels import ChannelSettings, names_channel
-from grokdesk.config.http_actions import ActionEntry, name_fault
-from grokdesk.config.mcp_servers import Label, McpServer
-from grokdesk.config.rules import Name, Section, Tools
+from grokdesk.config.rules import ActionRule, Name, Section, Tools
 from grokdesk.records import Channel, Json
 
 USER_ID = re.compile(r"[UW][A-Z0-9]+")
@@ -79,8 +77,6 @@ class Limits(Section):
     """Dollars for the workspace in a day."""
     usd_per_month: float = Field(default=500, ge=0)
     """Dollars for the workspace in a month."""
-    usd_per_job: float = Field(default=50, ge=0)
-    """Dollars for one batch job."""
     users: dict[Name, Dollars] = Field(default_factory=dict)
     """People's own dollars a day, by id or name, outside the other daily and monthly limits."""
     channels: dict[Name, Dollars] = Field(default_factory=dict)
@@ -97,21 +93,8 @@ class Limits(Section):
     """Multiplies Slack's published rate limits, for a workspace whose own differ."""
 
 
-class BatchSettings(Section):
-    """The model, sizes and waits of jobs."""
-
-    model: Name = "grok-4.3"
-    """The xAI model for rows. Newer models refuse batches."""
-    live_rows: int = Field(default=50, ge=0)
-    """A table with no more rows than this runs live, not as a batch."""
-    slice_rows: int = Field(default=25_000, ge=1, le=50_000)
-    """The most rows in one batch."""
-    poll_seconds: float = Field(default=30, gt=0)
-    """The longest wait between two looks at a batch."""
-    pause_seconds: float = Field(default=5, ge=0)
-    """The wait before live rows are tried again, and before a cancelled batch is read again."""
-    deadline_hours: float = Field(default=26, gt=0)
-    """How long a batch may take. Then it is cancelled, and its unanswered rows are tried again."""
+class ActionEntry(ActionRule):
+    """The rule for one action, and its declaration if it has no code."""
 
 
 @dataclass(frozen=True)
@@ -136,27 +119,14 @@ class Manifest(Section):
     """The tools that xAI runs. One that is not listed is off."""
     actions: dict[str, ActionEntry] = Field(default_factory=dict)
     """A rule for each action, by name. One that is not listed is off."""
-    mcp_servers: dict[Label, McpServer] = Field(default_factory=dict)
-    """MCP servers that the bot connects to, by label. Their tools become actions."""
     channels: dict[Name, ChannelSettings] = Field(default_factory=dict)
     """Channels' own settings, by id or name. An entry by id wins over one by name."""
     admins: list[Name] = Field(default_factory=list)
     """Admins besides the workspace's own admins and owners, by id, name or user group."""
     limits: Limits = Limits()
     """Bounds on work and spend."""
-    batch: BatchSettings = BatchSettings()
-    """How jobs work through tables."""
     retention_days: int | None = Field(default=90, ge=1, le=36_500)
     """Days after which an idle thread's content is erased, here and at xAI. Null keeps it."""
-    report_retention_days: int | None = Field(default=None, ge=1, le=36_500)
-    """Days after which a report is erased. Null keeps it."""
-
-    @model_validator(mode="after")
-    def _declared_actions_have_usable_names(self) -> Self:
-        for name, rule in self.actions.items():
-            if rule.http and (fault := name_fault(name)):
-                raise ValueError(f"actions.{name}: {fault}")
-        return self
 
     @model_validator(mode="after")
     def _channels_have_valid_tools(self) -> Self:
@@ -204,9 +174,3 @@ def _users_in(options: object) -> Iterator[str]:
     if isinstance(options, list):
         for value in options:
             yield from _users_in(value)
-
-
-def manifest_schema() -> Json:
-    """The JSON Schema of manifest.json, for editors."""
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | Manifest.model_json_schema()

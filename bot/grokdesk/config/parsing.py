@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from grokdesk.config.manifest import Manifest, manifest_schema
+from grokdesk.config.features import manifest_model, manifest_schema
+from grokdesk.config.manifest import Manifest
 from grokdesk.errors import SetupError
 from grokdesk.records import Json
 
@@ -42,7 +43,8 @@ def validate(raw: Json, variables: Mapping[str, str]) -> Manifest:
     faults = [*_unset_variables(raw, variables), *_written_secrets(raw, ())]
     try:
         # As JSON and strictly: "2026-01-31" is then a date, but "false" is not a boolean.
-        manifest = Manifest.model_validate_json(json.dumps(_expand(raw, variables)), strict=True)
+        expanded = json.dumps(_expand(raw, variables))
+        manifest = manifest_model().model_validate_json(expanded, strict=True)
     except ValidationError as error:
         faults += map(_explain, error.errors())
     if faults:
@@ -109,7 +111,7 @@ def _is_switched_off(raw: Any, path: KeyPath) -> bool:
     match path:
         case ("tools", "mcp", label, str(), *_):
             return raw["tools"]["mcp"][label].get("enabled") is False
-        case ("actions" | "tools" | "mcp_servers" as section, name, str(), *_):
+        case (section, name, str(), *_) if section != "slack":
             return raw[section][name].get("enabled") is False
     return False
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime, time
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -22,6 +22,19 @@ class Section(BaseModel):
         use_attribute_docstrings=True,
         hide_input_in_errors=True,
     )
+
+    # For a feature's keys: the key that they follow in the manual. By default they come last.
+    listed_after: ClassVar[str] = ""
+
+    @classmethod
+    def of(cls, section: "Section") -> Self:
+        """The same section, typed so that a feature can read the keys that `cls` adds to it."""
+        if not isinstance(section, cls):
+            raise TypeError(
+                f"This {type(section).__name__} lacks the keys of {cls.__name__}. Define that "
+                "class in the feature's settings.py, and make manifests with manifest_model()."
+            )
+        return section
 
 
 class Rule(Section):

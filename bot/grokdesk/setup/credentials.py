@@ -9,6 +9,7 @@ from pydantic import SecretStr
 
 from grokdesk.config import Environment, Manifest
 from grokdesk.config.environment import ROTATING
+from grokdesk.config.features import feature_requirements
 from grokdesk.errors import ChatRefused, ChatUnavailable, ModelBusy, ModelError
 from grokdesk.grok.client import list_models
 from grokdesk.grok.own_server import served_models
@@ -103,8 +104,9 @@ def check_scopes(needed: list[str], granted: set[str]) -> Finding:
 
 def check_models(manifest: Manifest, offered: dict[str, str], *, at_xai: bool) -> Iterator[Finding]:
     names = {"model.name": manifest.model.name}
-    if at_xai:  # no other server runs batches
-        names["batch.model"] = manifest.batch.model
+    if at_xai:
+        for each in feature_requirements(manifest):
+            names |= each.xai_models
     for channel, own in manifest.channels.items():
         if own.model:
             names[f"channels.{channel}.model"] = own.model

@@ -5,15 +5,13 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 
 from grokdesk.agent.options import missing_actions, option_faults
-from grokdesk.config import Environment, Manifest
+from grokdesk.config import Environment, Extra, Manifest
+from grokdesk.config.features import feature_requirements
 from grokdesk.db.location import examine
 from grokdesk.declare import Catalog, Loaded
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
 from grokdesk.setup.findings import Finding, verdict
-
-# The actions that the running bot supplies itself, and that the manifest switches on.
-BUILT_IN = ("create_schedule", "enrich_table")
 
 
 def check_names(saved: Iterable[str], environment: Environment) -> Iterator[Finding]:
@@ -32,7 +30,8 @@ def check_action_files(loaded: Loaded) -> list[Finding]:
 
 def check_enabled_actions(manifest: Manifest, loaded: Loaded) -> list[Finding]:
     faults = list(option_faults(Catalog(loaded.actions), manifest))
-    known = [*loaded.actions, *BUILT_IN]
+    supplied = [name for each in feature_requirements(manifest) for name in each.actions]
+    known = [*loaded.actions, *supplied]
     for name in missing_actions(known, manifest):
         near = get_close_matches(name, known, n=1)
         fix = f"Did you mean {near[0]}?" if near else "Define it in actions/, or switch it off."
@@ -46,19 +45,15 @@ def check_extras(manifest: Manifest) -> list[Finding]:
     uses_postgres = databases is not None and any(
         scheme in str(databases.options) for scheme in ("postgres://", "postgresql://")
     )
-    uses_completions = manifest.model.api == "chat_completions"
-    uses_mcp = any(server.enabled for server in manifest.mcp_servers.values())
-    findings = [
-        *_extra("openai", "openai", "Chat Completions", uses_completions),
-        *_extra("mcp", "mcp", "mcp_servers", uses_mcp),
-        *_extra("postgres", "psycopg", "Querying PostgreSQL", uses_postgres),
+    extras = [extra for each in feature_requirements(manifest) for extra in each.extras]
+    if manifest.model.api == "chat_completions":
+        extras.insert(0, Extra("openai", "openai", "Chat Completions"))
+    if uses_postgres:
+        extras.append(Extra("postgres", "psycopg", "Querying PostgreSQL"))
+    faults = [
+        needs_extra(each.needed_by, each.name) for each in extras if not find_spec(each.module)
     ]
-    return findings or [Finding("ok", "extras", "all that the manifest uses are installed")]
-
-
-def _extra(extra: str, module: str, feature: str, is_used: bool) -> Iterator[Finding]:
-    if is_used and not find_spec(module):
-        yield Finding("FAIL", "extras", needs_extra(feature, extra))
+    return verdict("extras", faults, "all that the manifest uses are installed")
 
 
 def check_database(environment: Environment) -> Finding:

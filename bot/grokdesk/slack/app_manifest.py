@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from grokdesk.config import Manifest
+from grokdesk.config.features import feature_requirements
 from grokdesk.errors import SetupError
 from grokdesk.records import Json
 from grokdesk.slack import ask_modal
@@ -92,6 +93,9 @@ def _needed(manifest: Manifest) -> Json:
         scopes += ACTION_SCOPES
     if manifest.names_groups:
         scopes.append("usergroups:read")
+    for each in feature_requirements(manifest):
+        scopes += each.scopes
+        events += each.events
     command = {
         "command": "/grok",
         "description": "Ask Grok a question",
@@ -117,9 +121,9 @@ def _needed(manifest: Manifest) -> Json:
             "shortcuts": [shortcut],
             "slash_commands": [command],
         },
-        "oauth_config": {"scopes": {"bot": sorted(scopes)}},
+        "oauth_config": {"scopes": {"bot": sorted(set(scopes))}},
         "settings": {
-            "event_subscriptions": {"bot_events": events},
+            "event_subscriptions": {"bot_events": list(dict.fromkeys(events))},
             "interactivity": {"is_enabled": True},
         },
     }

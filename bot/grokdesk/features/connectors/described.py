@@ -8,10 +8,10 @@ from itertools import islice
 from jsonschema import ValidationError
 from referencing.exceptions import Unresolvable
 
-from grokdesk.config.parameters import branches, offered, parameter_names, validator_of
 from grokdesk.declare import Action
 from grokdesk.declare.arguments import FAULTS_TOLD, LONGEST_FAULT
 from grokdesk.errors import ActionError
+from grokdesk.features.connectors.parameters import branches, offered, parameter_names, validator_of
 from grokdesk.records import Function, Json
 
 # It starts the name of each line of a card that is not an argument.

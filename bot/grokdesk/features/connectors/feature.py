@@ -5,8 +5,8 @@ from grokdesk.features.connectors.supply import Connectors
 
 
 def start(app: App) -> Parts:
-    services = app.services
-    return Parts(tasks=[Connectors(services).keep_up])
+    connectors = Connectors(app.services.manifest_file, app.services.actions)
+    return Parts(tasks=[connectors.keep_up])
 
 
 FEATURE = Feature(name="connectors", start=start)

@@ -8,11 +8,11 @@ from typing import Any
 
 import aiohttp
 
-from grokdesk.config.http_actions import Http
 from grokdesk.declare import Context
 from grokdesk.errors import ActionError, OutcomeUnknown
 from grokdesk.features.connectors import content
 from grokdesk.features.connectors.described import MARK, DescribedAction
+from grokdesk.features.connectors.settings import Http
 from grokdesk.features.connectors.templates import filled, url_for, url_shown
 from grokdesk.proxies import proxy_for
 from grokdesk.records import Channel, Json

@@ -18,8 +18,8 @@ from mcp.types import MISSING_REQUIRED_CLIENT_CAPABILITY, CallToolResult, Tool
 from mcp.types.methods import validate_server_result
 from pydantic import ValidationError
 
-from grokdesk.config.mcp_servers import McpServer
 from grokdesk.errors import ActionError, OutcomeUnknown
+from grokdesk.features.connectors.settings import McpServer
 from grokdesk.proxies import proxy_for
 from grokdesk.records import Json
 

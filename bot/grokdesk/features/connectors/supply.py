@@ -9,11 +9,16 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from grokdesk.config.http_actions import name_fault
-from grokdesk.declare import Action
+from grokdesk.config import ManifestFile
+from grokdesk.declare import Action, Catalog
 from grokdesk.extras import needs_extra
 from grokdesk.features.connectors.http import HttpAction
-from grokdesk.services import Services
+from grokdesk.features.connectors.settings import (
+    ConnectorSettings,
+    McpServer,
+    http_actions,
+    name_fault,
+)
 
 if TYPE_CHECKING:
     from grokdesk.features.connectors.mcp_link import Link
@@ -25,12 +30,13 @@ log = structlog.get_logger()
 
 
 class Connectors:
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, manifest_file: ManifestFile, catalog: Catalog) -> None:
+        self._manifest_file = manifest_file
+        self._catalog = catalog
         self._links: dict[str, Link] = {}
         self._unstarted: asyncio.Queue[Link] = asyncio.Queue()
         self._problems: set[tuple[str, str]] = set()
-        services.manifest_file.on_change.append(lambda *_: self._follow())
+        manifest_file.on_change.append(lambda *_: self._follow())
         self._follow()
 
     async def keep_up(self) -> None:
@@ -47,16 +53,16 @@ class Connectors:
             await asyncio.gather(*tasks)
 
     def _follow(self) -> None:
-        servers = self._services.manifest.mcp_servers
+        servers = ConnectorSettings.of(self._manifest_file.current).mcp_servers
         for label, link in list(self._links.items()):
             if servers.get(label) != link.settings:
                 self._links.pop(label).close()
         for label, server in servers.items():
             if server.enabled and label not in self._links:
-                self._connect(label)
+                self._connect(label, server)
         self._supply()
 
-    def _connect(self, label: str) -> None:
+    def _connect(self, label: str, server: McpServer) -> None:
         if find_spec("mcp") is None:
             log.error(
                 "MCP server not connected",
@@ -66,17 +72,15 @@ class Connectors:
             return
         from grokdesk.features.connectors.mcp_link import Link
 
-        services = self._services
-        folder = services.manifest_file.path.parent
-        self._links[label] = link = Link(
-            label, services.manifest.mcp_servers[label], folder, self._supply
-        )
-        services.actions.expect(f"{label}_", link.tried)
+        folder = self._manifest_file.path.parent
+        self._links[label] = link = Link(label, server, folder, self._supply)
+        self._catalog.expect(f"{label}_", link.tried)
         self._unstarted.put_nowait(link)
 
     def _supply(self) -> None:
-        catalog = self._services.actions
-        enabled = {name for name, rule in self._services.manifest.actions.items() if rule.enabled}
+        catalog = self._catalog
+        rules = self._manifest_file.current.actions
+        enabled = {name for name, rule in rules.items() if rule.enabled}
         catalog.supply(SOURCE, [])
         room = MAX_FUNCTIONS - len(enabled.intersection(catalog))
         accepted: dict[str, Action] = {}
@@ -95,11 +99,9 @@ class Connectors:
         self._problems = problems
 
     def _requests(self) -> Iterator[Action]:
-        services = self._services
-        for name, rule in services.manifest.actions.items():
-            if rule.http:
-                written = services.manifest_file.raw["actions"][name]["http"]
-                yield HttpAction(name, rule.http, written, services.redact)
+        file = self._manifest_file
+        for name, http in http_actions(file.current).items():
+            yield HttpAction(name, http, file.raw["actions"][name]["http"], file.secrets.redact)
 
     def _tools(self, problems: set[tuple[str, str]]) -> Iterator[Action]:
         found = [
@@ -117,7 +119,7 @@ class Connectors:
             if tool.execution and tool.execution.task_support == "required":
                 problems.add((name, "it runs only as an MCP task, which the bot cannot start"))
                 continue
-            written = self._services.manifest_file.raw["mcp_servers"][link.label]
+            written = self._manifest_file.raw["mcp_servers"][link.label]
             try:
                 yield McpAction(name, tool, link, written)
             except Exception as error:  # whatever one schema does, the other tools load

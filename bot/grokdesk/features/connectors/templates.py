@@ -8,8 +8,8 @@ from urllib.parse import quote, urlencode
 
 from yarl import URL
 
-from grokdesk.config.http_actions import PLACEHOLDER, URL_PARTS, Http
 from grokdesk.errors import ActionError
+from grokdesk.features.connectors.settings import PLACEHOLDER, URL_PARTS, Http
 from grokdesk.records import Json
 
 AS_WRITTEN = "/%:@!$&'()*+,;=?"

@@ -1,4 +1,4 @@
-"""The manifest's declaration of an HTTP action: `actions.<name>.http`."""
+"""The manifest's keys for connectors: `actions.<name>.http` and `mcp_servers`."""
 
 import re
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 from yarl import URL
 
-from grokdesk.config.parameters import offered, parameter_names, required_names
-from grokdesk.config.rules import ActionRule, Section
+from grokdesk.config import ActionEntry, Extra, Manifest, Name, Requirements, Section
 from grokdesk.declare.signature import RESERVED_BY_XAI, VALID_NAME
+from grokdesk.features.connectors.parameters import offered, parameter_names, required_names
 from grokdesk.records import Json
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][A-Za-z0-9_-]*)\}")
@@ -110,11 +110,81 @@ class Http(Section):
         return self
 
 
-class ActionEntry(ActionRule):
-    """The rule for one action, and its declaration if it has no code."""
+def _label(label: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", label):
+        raise ValueError("a label is a letter, then up to 31 letters, digits and _")
+    return label
 
+
+Label = Annotated[str, AfterValidator(_label)]
+
+
+class McpServer(Section):
+    """A server whose tools become actions, each called `<label>_<tool>`."""
+
+    enabled: bool = True
+    """Whether the bot connects to it."""
+    command: Name | None = None
+    """A program to run in the manifest's folder, and talk to over stdio. Not with `url`."""
+    args: list[str] = Field(default_factory=list)
+    """The program's arguments."""
+    env: dict[str, str] = Field(default_factory=dict)
+    """The program's environment, besides basics such as PATH and HOME."""
+    url: Address | None = None
+    """A Streamable HTTP endpoint. Not with `command`."""
+    headers: Headers = Field(default_factory=dict)
+    """Headers for `url`. Take secrets from the environment, as `${NAME}`."""
+    read_only: list[Name] = Field(default_factory=list)
+    """The tools that change nothing, by the server's names for them."""
+    trust_read_only_hints: bool = False
+    """Also believe the server when it says that a tool changes nothing."""
+    private: bool = True
+    """Its results must not leave the workspace."""
+    outbound: bool = True
+    """It may send arguments outside, so its tools need approval after private data."""
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("give either command or url")
+        if (self.url and (self.args or self.env)) or (self.command and self.headers):
+            raise ValueError("args and env go with command, and headers with url")
+        return self
+
+
+class HttpEntry(ActionEntry):
     http: Http | None = None
     """Declares the action as an HTTP request."""
+
+
+class ConnectorSettings(Manifest):
+    listed_after = "actions"
+
+    mcp_servers: dict[Label, McpServer] = Field(default_factory=dict)
+    """MCP servers that the bot connects to, by label. Their tools become actions."""
+
+    @model_validator(mode="after")
+    def _http_actions_have_valid_names(self) -> Self:
+        for name in http_actions(self):
+            if fault := name_fault(name):
+                raise ValueError(f"actions.{name}: {fault}")
+        return self
+
+
+def http_actions(manifest: Manifest) -> dict[str, Http]:
+    """Every declared HTTP action, enabled or not, by name."""
+    entries = manifest.actions.items()
+    return {name: http for name, entry in entries if (http := HttpEntry.of(entry).http)}
+
+
+def requirements(manifest: Manifest) -> Requirements:
+    servers = ConnectorSettings.of(manifest).mcp_servers
+    uses_mcp = any(server.enabled for server in servers.values())
+    return Requirements(
+        extras=[Extra("mcp", "mcp", "mcp_servers")] if uses_mcp else [],
+        actions=list(http_actions(manifest)),
+        action_prefixes=tuple(f"{label}_" for label in servers),
+    )
 
 
 def _strings(template: Any) -> Iterator[str]:
