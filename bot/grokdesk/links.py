@@ -49,7 +49,7 @@ _UNDECIDED_IN_FENCE = re.compile(r"[ \t>]*+[`~]*+[ \t]*")
 
 
 def urls_in(text: str) -> set[str]:
-    """The URLs in plain text, Markdown, Slack's markup or JSON."""
+    """Return the URLs in plain text, Markdown, Slack's markup or JSON."""
     text = _JSON_ESCAPE.sub(lambda m: chr(int(m[1], 16)) if m[1] else m[2] or " ", text)
     urls = set()
     for found in _URLS.finditer(text):
@@ -61,7 +61,7 @@ def urls_in(text: str) -> set[str]:
 
 
 def disable_links(markdown: str, trusted: Container[str]) -> str:
-    """`markdown`, with each address that is not trusted shown whole and not linked."""
+    """Rewrite Markdown so that each untrusted address is shown in full and not linked."""
     links = LinkFilter(trusted)
     return links.feed(markdown) + links.flush()
 
@@ -142,7 +142,7 @@ class LinkFilter:
         return self._take_inline(text, at)
 
     def _rest_of_line(self, text: str, at: int) -> tuple[str, bool]:
-        """At most `MAX_SPAN` characters, and whether more of them may yet come."""
+        """Return up to `MAX_SPAN` characters of the line, and whether more may yet come."""
         line, newline, _ = text[at : at + MAX_SPAN].partition("\n")
         return line, not (newline or self._is_final or len(line) == MAX_SPAN)
 
@@ -211,7 +211,7 @@ class LinkFilter:
         if token["autolink"]:
             return self._take_autolink(text, token)
         if token["target"]:
-            if not (url := self._live(token["target"].strip("<>"))):
+            if not (url := self._trusted_url(token["target"].strip("<>"))):
                 self._write("] ")
                 return at + 1
             self._write(f"]({url}){_space_after_link(text, end)}")
@@ -247,7 +247,7 @@ class LinkFilter:
             if not (rest[2] or self._is_final):
                 return None
             end, label = rest.end(), rest[1]
-        url = self._live(token["autolink"])
+        url = self._trusted_url(token["autolink"])
         if not label.strip():
             self._write(f"<{url}>" if url else _as_code(token["autolink"]))
             return end
@@ -265,13 +265,13 @@ class LinkFilter:
         address = _without_tail(word[len(lead) :])
         tail = word[len(lead) + len(address) :]
         self._write(lead)
-        if url := self._live(address):
+        if url := self._trusted_url(address):
             space = _space_after_link(text, end - len(tail))
             return self._write((f"<{url}>" if space else url) + tail)
         return self._write(_as_code(address) + tail)
 
-    def _live(self, written: str) -> str:
-        """The URL that was meant, if it is trusted and every renderer would read it alike."""
+    def _trusted_url(self, written: str) -> str:
+        """Return the unescaped URL if it is trusted and unambiguous, or else an empty string."""
         url = unescapeAll(written)
         is_plain = _URLS.fullmatch(url) and url == unescapeAll(url)
         return url if is_plain and url in self._trusted else ""
@@ -293,7 +293,7 @@ def _without_tail(word: str) -> str:
 
 
 def _space_after_link(text: str, end: int) -> str:
-    """A renderer that sees a bare URL would take the text that touches it for a part of it."""
+    """Return a space if the text that follows could be read as part of the URL."""
     return "" if _ENDS_LINK.match(text, end) else " "
 
 

@@ -8,7 +8,7 @@ from grpc import StatusCode
 from grokdesk.errors import ContentRefused, ModelBusy
 from grokdesk.grok.client import Grok
 from grokdesk.grok.completions.client import ChatCompletions
-from grokdesk.grok.protocol import MARKUP, TextFilter
+from grokdesk.grok.protocol import CITATION_MARKUP, TextFilter
 from grokdesk.records import Attachment, Function, Item, ServerTool, ToolCall
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.grok.conftest import Asker
@@ -79,7 +79,7 @@ def test_the_filter_gives_the_same_text_however_it_is_cut():
         cuts = [0, *sorted(chance.choices(range(len(text)), k=6)), len(text)]
         citations = TextFilter()
         pieces = [citations.feed(text[cuts[n] : cuts[n + 1]]) for n in range(len(cuts) - 1)]
-        assert "".join(pieces) + citations.flush() == MARKUP.sub("", text)
+        assert "".join(pieces) + citations.flush() == CITATION_MARKUP.sub("", text)
 
 
 async def test_a_lone_surrogate_is_replaced_wherever_it_is(xai, ask):

@@ -1,4 +1,4 @@
-"""xAI's JSONL file of batch requests: writing a line, and checking one."""
+"""Writes and validates xAI's JSONL file of batch requests."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ CREDENTIAL = "authorization"
 
 
 def line_for(id_: str, prompt: Prompt) -> bytes:
-    """A first round as a Responses request, with no credentials."""
+    """Return a prompt's first request as a line for the Responses API, without credentials."""
     functions = [
         {
             "type": "function",
@@ -58,7 +58,7 @@ def line_for(id_: str, prompt: Prompt) -> bytes:
 
 
 def checked(lines: Iterable[bytes]) -> Iterator[Json]:
-    """Each line's body, up to the first fault: for one, xAI would cancel the whole batch."""
+    """Yield each line's body, and raise at an invalid one: xAI would cancel the whole batch."""
     ids: dict[str, int] = {}
     size = 0
     for number, line in enumerate(lines, 1):
@@ -99,23 +99,23 @@ def _request(line: bytes) -> Json:
         raise ValueError(f"it is not JSON ({error.msg}, column {error.colno})") from None
     if not isinstance(request, dict):
         raise ValueError("it must be a JSON object")
-    _filled(request, "custom_id", str, "text")
+    _require(request, "custom_id", str, "text")
     if request.get("method") != "POST":
         raise ValueError('method must be "POST"')
     if not (conversation := CONVERSATION_FIELDS.get(str(request.get("url")))):
         raise ValueError(f"url must be {' or '.join(CONVERSATION_FIELDS)}")
-    body = _filled(request, "body", dict, "an object")
-    _filled(body, "model", str, "text")
-    _filled(body, conversation, (list, str) if conversation == "input" else list, "a list")
+    body = _require(request, "body", dict, "an object")
+    _require(body, "model", str, "text")
+    _require(body, conversation, (list, str) if conversation == "input" else list, "a list")
     tools = body.get("tools") or []
     if not (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
         raise ValueError("tools must be a list of objects")
     for tool in tools:
-        _filled(tool, "type", str, "text")
+        _require(tool, "type", str, "text")
     return request
 
 
-def _filled(holder: Json, name: str, kind: type | tuple[type, ...], in_words: str) -> Any:
+def _require(holder: Json, name: str, kind: type | tuple[type, ...], description: str) -> Any:
     if not (isinstance(holder.get(name), kind) and holder[name]):
-        raise ValueError(f"{name} must be {in_words}, and not empty")
+        raise ValueError(f"{name} must be {description}, and not empty")
     return holder[name]

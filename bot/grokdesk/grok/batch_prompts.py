@@ -1,7 +1,7 @@
-"""A batch line's body as a prompt that costs about the same, so that it can be tried live.
+"""Converts a batch line's body into a prompt of about the same cost, to sample it live.
 
-What has no bearing on the cost, or an unexpected shape, is left out: xAI judges the line itself.
-Remote MCP is left out too, since a trial must have no effects.
+Fields that do not affect the cost, or have an unexpected shape, are left out: xAI validates the
+line itself. Remote MCP is left out too, since a sample must have no side effects.
 """
 
 import re
@@ -23,8 +23,8 @@ _DATA_URL = re.compile(r"data:([\w/.+-]+);base64,([\w+/=]+)", re.ASCII)
 
 
 def prompt_in(body: Json) -> Prompt:
-    said = body.get("input") or body.get("messages")
-    messages = [{"content": said}] if isinstance(said, str) else _objects(said)
+    given = body.get("input") or body.get("messages")
+    messages = [{"content": given}] if isinstance(given, str) else _objects(given)
     systems = [each for each in messages if each.get("role") in ("system", "developer")]
     instructions = [{"content": body.get("instructions")}, *systems]
     tools = _objects(body.get("tools"))
@@ -36,8 +36,8 @@ def prompt_in(body: Json) -> Prompt:
         items=tuple(_item(each) for each in messages if each not in systems),
         functions=tuple(_function(tool) for tool in tools if tool["type"] == "function"),
         tools=tuple(_server_tools(tools)),
-        max_turns=_count(body.get("max_turns")) or Prompt.max_turns,
-        max_tokens=next(filter(None, map(_count, map(body.get, lengths))), None),
+        max_turns=_positive_int(body.get("max_turns")) or Prompt.max_turns,
+        max_tokens=next(filter(None, map(_positive_int, map(body.get, lengths))), None),
         reasoning_effort=effort if effort in EFFORTS else None,
         store=False,
     )
@@ -74,7 +74,7 @@ def _server_tools(tools: list[Json]) -> Iterator[ServerTool]:
             yield ServerTool(name, {"collection_ids": lists["vector_store_ids"]})
 
 
-def _count(value: Any) -> int | None:
+def _positive_int(value: Any) -> int | None:
     return value if isinstance(value, int) and 0 < value < 2**31 else None
 
 

@@ -1,4 +1,4 @@
-"""xAI's Batch API."""
+"""A client for xAI's Batch API."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
@@ -21,9 +21,9 @@ UPLOAD_SECONDS = 900
 UPLOAD_KEPT_SECONDS = 7 * 86400  # by default, xAI keeps a file for ever
 MAX_ADD_BYTES = 20 * 2**20 - 1024  # the SDK's cap, less the batch's id
 FRAMING_BYTES = 8
-PAGE = 1000
+PAGE_SIZE = 1000
 # A researched result can be large, and a page over the SDK's cap cannot be received at all.
-RESULT_PAGES = (250, 25, 1)
+RESULT_PAGE_SIZES = (250, 25, 1)
 
 
 class GrokBatches:
@@ -32,32 +32,33 @@ class GrokBatches:
         self._api_key = api_key
 
     async def create(self, name: str, file_id: str | None = None) -> str:
-        async with self._calling():
+        async with self._translating_errors():
             return (await self._client.batch.create(name, input_file_id=file_id)).batch_id
 
     async def upload(self, path: Path) -> str:
         """Send a JSONL file of requests, and return the id from which to create its batch."""
-        async with self._calling(UPLOAD_SECONDS):
+        async with self._translating_errors(UPLOAD_SECONDS):
             return (
                 await self._client.files.upload(str(path), expires_after=UPLOAD_KEPT_SECONDS)
             ).id
 
     async def find(self, name: str) -> str | None:
+        """Return the id of the batch with this name, if there is one."""
         token = None
         while True:
-            async with self._calling():
-                page = await self._client.batch.list(PAGE, token)
+            async with self._translating_errors():
+                page = await self._client.batch.list(PAGE_SIZE, token)
             found = next((batch.batch_id for batch in page.batches if batch.name == name), None)
             if found or not (token := page.pagination_token):
                 return found
 
     async def add(self, batch: str, requests: Sequence[tuple[str, Prompt]]) -> None:
-        for part in _within_cap(self._request(id_, prompt) for id_, prompt in requests):
-            async with self._calling():
+        for part in _split_by_size(self._request(id_, prompt) for id_, prompt in requests):
+            async with self._translating_errors():
                 await self._client.batch.add(batch, part)
 
     async def status(self, batch: str) -> BatchStatus:
-        async with self._calling():
+        async with self._translating_errors():
             found = await self._client.batch.get(batch)
         return BatchStatus(
             requests=found.state.num_requests,
@@ -71,26 +72,27 @@ class GrokBatches:
         )
 
     async def results(self, batch: str, token: str = "") -> BatchPage:
-        """A page of results, less any that xAI cannot show yet: a later reading has those."""
-        async with self._calling():
-            page = await self._largest_page(batch, token, *RESULT_PAGES)
+        """Return a page of results, without those that xAI cannot show yet."""
+        async with self._translating_errors():
+            page = await self._results_page(batch, token, *RESULT_PAGE_SIZES)
         results = tuple(
             parse_result(result, self._client) for result in page.results if is_visible(result)
         )
         return BatchPage(results, page.pagination_token)
 
     async def cancel(self, batch: str) -> None:
-        async with self._calling():
+        async with self._translating_errors():
             await self._client.batch.cancel(batch)
 
-    async def _largest_page(
+    async def _results_page(
         self, batch: str, token: str, size: int, *smaller: int
     ) -> batch_pb2.ListBatchResultsResponse:
+        """Fetch a page, trying each smaller size while it is too large to receive."""
         try:
             return (await self._client.batch.list_batch_results(batch, size, token or None)).proto
         except grpc.aio.AioRpcError as error:
             if smaller and "larger than max" in (error.details() or ""):
-                return await self._largest_page(batch, token, *smaller)
+                return await self._results_page(batch, token, *smaller)
             raise
 
     def _request(self, id_: str, prompt: Prompt) -> batch_pb2.BatchRequest:
@@ -100,7 +102,7 @@ class GrokBatches:
         )
 
     @asynccontextmanager
-    async def _calling(self, seconds: float = CALL_SECONDS) -> AsyncIterator[None]:
+    async def _translating_errors(self, seconds: float = CALL_SECONDS) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(seconds):
                 yield
@@ -111,7 +113,7 @@ class GrokBatches:
             raise failure(code, details, self._api_key, BATCH_RULES) from None
 
 
-def _within_cap(
+def _split_by_size(
     requests: Iterable[batch_pb2.BatchRequest],
 ) -> Iterator[list[batch_pb2.BatchRequest]]:
     part: list[batch_pb2.BatchRequest] = []

@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, NoReturn, Self, cast
 import grpc
 import structlog
 from xai_sdk import AsyncClient
-from xai_sdk.chat import Response
 from xai_sdk.proto import chat_pb2, models_pb2
 
 from grokdesk.config import Environment, Manifest
-from grokdesk.errors import ContentRefused, ModelBusy, ModelError, SetupError, TooLargeToStore
+from grokdesk.errors import ModelBusy, ModelError, SetupError, TooLargeToStore
 from grokdesk.extras import needs_extra
 from grokdesk.grok.batches import GrokBatches
-from grokdesk.grok.failures import Rule, explain, failure, silence_error
-from grokdesk.grok.protocol import AnswerBuilder, headers_for, pack_encrypted, request_for
+from grokdesk.grok.failures import Rule, explain, failure
+from grokdesk.grok.protocol import GrpcAnswerBuilder, headers_for, pack_encrypted, request_for
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, ModelInfo, Prompt, Usage
 
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 NO_EXTRA = needs_extra("model.api chat_completions", "openai")
-NOT_XAIS = (
+NOT_AN_XAI_KEY = (
     "XAI_BASE_URL is set, so XAI_API_KEY belongs to that server and is not sent to xAI. "
     "Only Chat Completions can be used, which has no batches. "
     "Set model.api to chat_completions, or unset XAI_BASE_URL."
@@ -36,104 +35,12 @@ NOT_XAIS = (
 
 
 FORGET_SECONDS = 30
-# These cut a request off. Any other error before the first chunk is a refusal, which is free.
-INTERRUPTIONS = (grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
-
-
-def connect(api_key: str, host: str, insecure: bool, timeout: float | None = None) -> AsyncClient:
-    return AsyncClient(
-        api_key,
-        api_host=host,
-        use_insecure_channel=insecure,
-        timeout=timeout,
-        channel_options=[
-            ("grpc.enable_retries", 0),  # only the caller knows if a resend is safe
-            ("grpc.max_reconnect_backoff_ms", 5000),  # the default outlasts an outage by 2 min
-            ("grpc.enable_http_proxy", int(not insecure)),  # no proxy sees a bare key
-        ],
-    )
-
-
-class Grok:
-    def __init__(self, api_key: str, host: str = "api.x.ai", insecure: bool = False) -> None:
-        self._api_key = api_key
-        self._host = host
-        self._insecure = insecure
-
-    async def __aenter__(self) -> Self:
-        self._client = connect(self._api_key, self._host, self._insecure)
-        self.batches = GrokBatches(self._client, self._api_key)
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._client.close()
-
-    async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
-        # The SDK's chat.stream() hides the call, and at some moments a cancelled reader leaves
-        # it running and billed. Only the stub hands over a call that we can cancel ourselves.
-        call = self._client.chat._stub.GetCompletionChunk(
-            self._request(prompt), metadata=tuple(headers_for(prompt).items())
-        )
-        answer = AnswerBuilder(progress, usage)
-        unstored = Response(chat_pb2.GetChatCompletionResponse(), None)
-        clock = asyncio.get_running_loop().time
-        has_chunks = False
-        usage.started = True
-        try:
-            async with asyncio.timeout(prompt.silence_seconds) as silence:
-                async for chunk in call:
-                    has_chunks = True
-                    silence.reschedule(clock() + prompt.silence_seconds)
-                    answer.read(chunk)
-                    if not prompt.store:
-                        usage.response_id = ""  # there is nothing to continue or delete
-                        unstored.process_chunk(chunk)
-                    if usage.is_over_limit() and not answer.is_ending:
-                        return answer.abandon()
-        except TimeoutError:
-            raise silence_error(prompt.silence_seconds, has_chunks=has_chunks) from None
-        except grpc.aio.AioRpcError as error:
-            usage.started = has_chunks or error.code() in INTERRUPTIONS
-            failed = self._failure(error)
-            usage.is_refused = isinstance(failed, ContentRefused)
-            if isinstance(failed, TooLargeToStore) and (kept := answer.salvage()):
-                return kept
-            raise failed from None
-        finally:
-            call.cancel()
-        completion = answer.finish()
-        if prompt.store:
-            return completion
-        blob = pack_encrypted(
-            prompt.model, self._client.chat.create(prompt.model).append(unstored).messages
-        )
-        return replace(completion, item=replace(completion.item, blob=blob))
-
-    async def forget(self, response_id: str) -> None:
-        try:
-            async with asyncio.timeout(FORGET_SECONDS):
-                await self._client.chat.delete_stored_completion(response_id)
-        except TimeoutError:
-            raise explain("UNAVAILABLE", "") from None
-        except grpc.aio.AioRpcError as error:
-            if error.code() != grpc.StatusCode.NOT_FOUND:
-                raise self._failure(error) from None
-
-    def _request(self, prompt: Prompt) -> chat_pb2.GetCompletionsRequest:
-        request = request_for(self._client, prompt)
-        # Asks for chunks while Grok only thinks, which would otherwise look like a stall.
-        request.include.append(chat_pb2.INCLUDE_OPTION_VERBOSE_STREAMING)
-        return request
-
-    def _failure(self, error: grpc.aio.AioRpcError) -> ModelError:
-        return failure(error.code().name, error.details() or "", self._api_key)
-
 
 PROBE_SECONDS = 5
 
 _CONSOLE = "at https://console.x.ai"
 _BAD_KEY = f"xAI does not accept it. Create a key {_CONSOLE}."
-_RULES = (
+_PROBE_RULES = (
     Rule("INVALID_ARGUMENT PERMISSION_DENIED", "incorrect api key", ModelError, _BAD_KEY),
     Rule("UNAUTHENTICATED", "", ModelError, _BAD_KEY),
     Rule(
@@ -152,8 +59,79 @@ _RULES = (
 )
 
 
+def connect(api_key: str, host: str, insecure: bool, timeout: float | None = None) -> AsyncClient:
+    return AsyncClient(
+        api_key,
+        api_host=host,
+        use_insecure_channel=insecure,
+        timeout=timeout,
+        channel_options=[
+            ("grpc.enable_retries", 0),  # only the caller knows if a resend is safe
+            ("grpc.max_reconnect_backoff_ms", 5000),  # the default outlasts an outage by 2 min
+            ("grpc.enable_http_proxy", int(not insecure)),  # no proxy may see an unencrypted key
+        ],
+    )
+
+
+class Grok:
+    """A client for xAI's gRPC API."""
+
+    def __init__(self, api_key: str, host: str = "api.x.ai", insecure: bool = False) -> None:
+        self._api_key = api_key
+        self._host = host
+        self._insecure = insecure
+
+    async def __aenter__(self) -> Self:
+        self._client = connect(self._api_key, self._host, self._insecure)
+        self.batches = GrokBatches(self._client, self._api_key)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.close()
+
+    async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
+        """Send a prompt and stream its answer. `usage` is kept up to date even if this fails."""
+        # The SDK's chat.stream() hides the call, and at some moments a cancelled reader leaves
+        # it running and billed. Only the stub hands over a call that we can cancel ourselves.
+        call = self._client.chat._stub.GetCompletionChunk(
+            self._request(prompt), metadata=tuple(headers_for(prompt).items())
+        )
+        answer = GrpcAnswerBuilder(progress, usage, is_stored=prompt.store)
+        try:
+            completion = await answer.read_stream(call, prompt.silence_seconds)
+        except grpc.aio.AioRpcError as error:
+            failed = answer.fail(error.code().name, error.details() or "", self._api_key)
+            if isinstance(failed, TooLargeToStore) and (kept := answer.salvage()):
+                return kept
+            raise failed from None
+        finally:
+            call.cancel()
+        if prompt.store or completion.over_limit:
+            return completion
+        messages = self._client.chat.create(prompt.model).append(answer.unstored).messages
+        blob = pack_encrypted(prompt.model, messages)
+        return replace(completion, item=replace(completion.item, blob=blob))
+
+    async def forget(self, response_id: str) -> None:
+        """Delete a response that xAI has stored."""
+        try:
+            async with asyncio.timeout(FORGET_SECONDS):
+                await self._client.chat.delete_stored_completion(response_id)
+        except TimeoutError:
+            raise explain("UNAVAILABLE", "") from None
+        except grpc.aio.AioRpcError as error:
+            if error.code() != grpc.StatusCode.NOT_FOUND:
+                raise failure(error.code().name, error.details() or "", self._api_key) from None
+
+    def _request(self, prompt: Prompt) -> chat_pb2.GetCompletionsRequest:
+        request = request_for(self._client, prompt)
+        # Asks for chunks while Grok only thinks, which would otherwise look like a stall.
+        request.include.append(chat_pb2.INCLUDE_OPTION_VERBOSE_STREAMING)
+        return request
+
+
 async def list_models(api_key: str, host: str, insecure: bool) -> dict[str, ModelInfo]:
-    """The models that a key may use, by name and by alias. A ModelError names the fix."""
+    """Check a key, and return its models by name and alias. A ModelError names the fix."""
     client = connect(api_key, host, insecure, PROBE_SECONDS)
     try:
         key = await client.auth.get_api_key_info()
@@ -163,7 +141,7 @@ async def list_models(api_key: str, host: str, insecure: bool) -> dict[str, Mode
             raise ModelError(f"Its team is blocked. Check the credit and billing {_CONSOLE}.")
         models = await client.models.list_language_models()
     except grpc.aio.AioRpcError as error:
-        raise explain(error.code().name, error.details() or "", _RULES) from None
+        raise explain(error.code().name, error.details() or "", _PROBE_RULES) from None
     finally:
         await client.close()
     return {name: _info(model) for model in models for name in (model.name, *model.aliases)}
@@ -182,10 +160,12 @@ def _info(model: models_pb2.LanguageModel) -> ModelInfo:
 
 class _NoBatches:
     def __getattr__(self, name: str) -> NoReturn:
-        raise ModelError(NOT_XAIS)
+        raise ModelError(NOT_AN_XAI_KEY)
 
 
 class Router:
+    """Sends each prompt to the API that it names, so that a manifest edit applies at once."""
+
     def __init__(self, api_key: str, environment: Environment) -> None:
         self._api_key = api_key
         self._environment = environment
@@ -208,10 +188,10 @@ class Router:
         return await model.ask(prompt, progress, usage)
 
     async def forget(self, response_id: str) -> None:
-        await self._xai().forget(response_id)  # no other way stores anything
+        await self._xai().forget(response_id)  # only the gRPC API stores responses
 
     async def list_models(self) -> dict[str, ModelInfo]:
-        """xAI's models, by name and alias. None if the key is another server's."""
+        """Return xAI's models by name and alias, or nothing if the key is another server's."""
         env = self._environment
         if not env.key_is_xais:
             return {}
@@ -219,7 +199,7 @@ class Router:
 
     def _xai(self) -> Grok:
         if not self._environment.key_is_xais:
-            raise ModelError(NOT_XAIS)
+            raise ModelError(NOT_AN_XAI_KEY)
         return self._grok
 
     async def _chat_completions(self) -> "ChatCompletions":
@@ -236,10 +216,10 @@ class Router:
 
 
 def check_api(manifest: Manifest, environment: Environment | None = None) -> None:
-    """At start, refuse an API that cannot be used, and name what the chosen one lacks."""
+    """At start-up, refuse an unusable API, and warn of tools that the chosen one lacks."""
     if manifest.model.api != "chat_completions":
         if environment and not environment.key_is_xais:
-            raise SetupError(NOT_XAIS)
+            raise SetupError(NOT_AN_XAI_KEY)
         return
     if not find_spec("openai"):
         raise SetupError(NO_EXTRA)

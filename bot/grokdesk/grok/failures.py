@@ -1,4 +1,4 @@
-"""What each of xAI's errors means, in words for the thread."""
+"""Maps xAI's errors to our exceptions, with messages for the person who asked."""
 
 import re
 from textwrap import shorten
@@ -211,12 +211,13 @@ RESULT_RULES = (
 
 
 def failure(code: str, details: str, api_key: str, first: tuple[Rule, ...] = ()) -> ModelError:
-    """Log what xAI said, and explain it."""
+    """Log xAI's error, and return the exception to raise for it."""
     log.warning("xai_request_failed", code=code, details=redacted(details, api_key))
     return explain(code, details, first)
 
 
 def redacted(details: str, api_key: str) -> str:
+    """Return xAI's error text, shortened and without the API key."""
     # Cut between words: the log's masking would not know half of a secret.
     details = details.replace(api_key, "[key]")
     return shorten(details, MAX_LOGGED_CHARACTERS, break_on_hyphens=False, break_long_words=False)
@@ -229,7 +230,7 @@ def silence_error(seconds: float, *, has_chunks: bool) -> ModelError:
 
 
 def explain(code: str, details: str, first: tuple[Rule, ...] = ()) -> ModelError:
-    """The error to raise. It never quotes xAI, whose text can name the key or the team."""
+    """Return the first matching rule's exception. It omits xAI's text, which can name the key."""
     for rule in first + RULES:
         if code in rule.codes.split() and re.search(rule.details, details, re.IGNORECASE):
             error = rule.error(rule.advice)

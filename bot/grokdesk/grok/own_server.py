@@ -1,4 +1,4 @@
-"""Asks the server at XAI_BASE_URL about a key, with a call that generates nothing."""
+"""Checks a key against the server at XAI_BASE_URL, without generating anything."""
 
 import aiohttp
 
@@ -9,7 +9,7 @@ PROBE_SECONDS = 5
 
 
 async def served_models(api_key: str, base_url: str) -> set[str] | None:
-    """The names of its models, or None if it does not list them. A ModelError names the fix."""
+    """Return its model names, or None if it does not list them. A ModelError names the fix."""
     session = aiohttp.ClientSession(
         headers={"Authorization": f"Bearer {api_key}"},
         timeout=aiohttp.ClientTimeout(PROBE_SECONDS),

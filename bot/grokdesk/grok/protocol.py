@@ -1,114 +1,33 @@
 """Converts to and from xAI's gRPC messages: a prompt into a request, a stream into an answer."""
 
-import base64
+import asyncio
 import json
 import re
+from abc import ABC, abstractmethod
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Literal, cast
+from typing import Any, Generic, Literal, TypeVar, cast
 from uuid import uuid4
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 from xai_sdk import AsyncClient, tools
-from xai_sdk.chat import assistant, file, image, system, tool_result, user
+from xai_sdk.chat import Response, assistant, file, image, system, tool_result, user
 from xai_sdk.proto import chat_pb2, sample_pb2
 from xai_sdk.types import ReasoningEffort
 
-from grokdesk.errors import ModelBusy
-from grokdesk.grok.failures import BROKE_OFF
+from grokdesk.errors import ContentRefused, ModelBusy, ModelError
+from grokdesk.grok.failures import BROKE_OFF, failure, silence_error
 from grokdesk.grok.schemas import portable
 from grokdesk.ports import Progress
 from grokdesk.records import Attachment, Completion, Item, Prompt, Step, ToolCall, Usage
 
+Chunk = TypeVar("Chunk")
 
-def headers_for(prompt: Prompt) -> dict[str, str]:
-    """xAI's cache is per server, and this header keeps a conversation on one of them."""
-    return {"x-grok-conv-id": prompt.conversation} if prompt.conversation else {}
-
-
-def request_for(client: AsyncClient, prompt: Prompt) -> chat_pb2.GetCompletionsRequest:
-    chat = client.chat.create(
-        prompt.model,
-        messages=messages_for(prompt),
-        tools=tools_for(prompt),
-        tool_choice=tool_choice_for(prompt),
-        previous_response_id=prompt.previous_response_id or None,
-        store_messages=prompt.store,
-        use_encrypted_content=not prompt.store,
-        safety_identifier=prompt.safety_identifier or None,
-        max_turns=prompt.max_turns,
-        max_tokens=prompt.max_tokens,
-        reasoning_effort=cast("ReasoningEffort | None", prompt.reasoning_effort),
-    )
-    request: chat_pb2.GetCompletionsRequest = chat.proto
-    request.n = 1
-    return request
-
-
+# These cut a request off. Any other error before the first chunk is a refusal, which is free.
+INTERRUPTIONS = ("DEADLINE_EXCEEDED", "CANCELLED")
 EMPTY = "(empty)"  # xAI refuses a message with no content
-
-
-def messages_for(prompt: Prompt) -> list[chat_pb2.Message]:
-    messages = []
-    # A chain already begins with its instructions.
-    if prompt.instructions.strip() and not prompt.previous_response_id:
-        messages.append(system(encodable(prompt.instructions)))
-    resent = set[str]()
-    for item in prompt.items:
-        if encrypted := unpack_encrypted(item, prompt):
-            messages += encrypted
-        elif item.role == "assistant" and item.calls:
-            resent.update(call.id for call in item.calls)
-            messages.append(_with_calls(item))
-        elif item.role == "assistant":
-            messages.append(assistant(_content(item)))
-        elif item.role == "tool":
-            # A call that xAI has stored or sealed is known only by the id that xAI gave it.
-            call_id = item.answers if item.answers in resent else original_id(item.answers)
-            messages.append(tool_result(_content(item), tool_call_id=call_id or None))
-        else:
-            messages.append(user(_content(item), *map(_inline, item.attachments)))
-    return messages
-
-
-def encodable(text: str) -> str:
-    """Replace lone surrogates, which JSON can carry and UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
-
-
-def encodable_json(value: Any) -> Any:
-    """`encodable`, for every string in a JSON value."""
-    return json.loads(encodable(json.dumps(value, ensure_ascii=False)))
-
-
-def arguments_of(call: ToolCall) -> str:
-    """Some servers parse the calls in a history, and refuse the request for a broken one."""
-    return encodable(call.arguments) if call.is_whole else "{}"
-
-
-def _content(item: Item) -> str:
-    return encodable(item.text) if item.text.strip() else EMPTY
-
-
-def _inline(attachment: Attachment) -> chat_pb2.Content:
-    if attachment.is_image:
-        return image(attachment.data_url)
-    data = base64.b64decode(attachment.data)
-    return file(data=data, filename=encodable(attachment.name), mime_type=attachment.media_type)
-
-
-def _with_calls(item: Item) -> chat_pb2.Message:
-    message = assistant(encodable(item.text))
-    for call in item.calls:
-        message.tool_calls.add(
-            id=call.id,
-            type=chat_pb2.TOOL_CALL_TYPE_CLIENT_SIDE_TOOL,
-            function=chat_pb2.FunctionCall(name=encodable(call.name), arguments=arguments_of(call)),
-        )
-    return message
-
 
 SERVER_TOOLS: dict[str, Callable[..., chat_pb2.Tool]] = {
     "web_search": tools.web_search,
@@ -118,130 +37,18 @@ SERVER_TOOLS: dict[str, Callable[..., chat_pb2.Tool]] = {
     "mcp": tools.mcp,
 }
 
-
-def tools_for(prompt: Prompt) -> list[chat_pb2.Tool]:
-    server_tools = [
-        SERVER_TOOLS[tool.name](**_encodable_options(tool.options)) for tool in prompt.tools
-    ]
-    return server_tools + [_function(f.name, f.description, f.schema) for f in prompt.functions]
-
-
-def tool_choice_for(prompt: Prompt) -> chat_pb2.ToolChoice | None:
-    if prompt.tool_choice == "auto":
-        return None  # the default, and xAI refuses any choice when there are no tools
-    if prompt.tool_choice == "required":
-        return chat_pb2.ToolChoice(mode=chat_pb2.TOOL_MODE_REQUIRED)
-    return chat_pb2.ToolChoice(function_name=prompt.tool_choice)
-
-
-def _encodable_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: encodable_json(value) if isinstance(value, str | list | tuple | dict) else value
-        for name, value in options.items()
-    }
-
-
-@lru_cache(maxsize=512)  # a request holds a copy, so it cannot change what is kept here
-def _function(name: str, description: str, schema: str) -> chat_pb2.Tool:
-    parameters = json.dumps(portable(json.loads(schema)), ensure_ascii=False)
-    return chat_pb2.Tool(
-        function=chat_pb2.Function(
-            name=encodable(name),
-            description=encodable(description),
-            parameters=encodable(parameters),
-        )
-    )
-
-
 # A batch result names the model as xAI resolved it, which may not be the name that was asked for.
-# Its job keeps to one model, so it needs no check.
+# A batch keeps to one model, so it needs no check.
 ANY_MODEL = "*"
 
-
-def pack_encrypted(model: str, messages: Sequence[chat_pb2.Message]) -> str:
-    if not any(message.encrypted_content for message in messages):
-        return ""
-    kept = chat_pb2.GetCompletionsRequest(model=model, messages=messages)
-    return b64encode(kept.SerializeToString()).decode()
-
-
-def unpack_encrypted(item: Item, prompt: Prompt) -> Sequence[chat_pb2.Message]:
-    """The item's messages as xAI wrote them, if this prompt goes where they came from."""
-    if prompt.store or item.role != "assistant":
-        return ()
-    if not all(call.is_whole for call in item.calls):
-        return ()  # its state is good only with the broken arguments, which must not go back
-    kept = chat_pb2.GetCompletionsRequest.FromString(b64decode(item.blob))
-    return list(kept.messages) if kept.model in (prompt.model, ANY_MODEL) else ()
-
-
-ID_SUFFIX = "_grokdesk_"
-
-
-def are_complete(calls: Sequence[ToolCall]) -> bool:
-    """Whether there are calls, and none of them was cut off."""
-    return bool(calls) and all(call.name and call.is_whole for call in calls)
-
-
-def with_distinct_ids(calls: Iterable[ToolCall]) -> Iterator[ToolCall]:
-    taken = {""}
-    for call in calls:
-        yield (
-            replace(call, id=f"{call.id}{ID_SUFFIX}{uuid4().hex[:12]}")
-            if call.id in taken
-            else call
-        )
-        taken.add(call.id)
-
-
-def with_stable_ids(calls: Iterable[ToolCall], request_id: str) -> Iterator[ToolCall]:
-    """Swap the random ids for ones that are the same each time that a result is read."""
-    for number, call in enumerate(calls):
-        lasting = f"{original_id(call.id)}{ID_SUFFIX}{request_id}_{number}"
-        yield replace(call, id=lasting) if ID_SUFFIX in call.id else call
-
-
-def original_id(call_id: str) -> str:
-    """The id as xAI gave it, which may be empty."""
-    return call_id.partition(ID_SUFFIX)[0]
-
+ID_SUFFIX = "_grokdesk_"  # marks a call id that we had to make unique
 
 CITATION_START = "{render_inline_citation"
-MAX_CITATION_CHARACTERS = 80  # characters between the name and the closing brace
+MAX_CITATION_CHARACTERS = 80  # between the name and the closing brace
 _INSIDE = rf"[^{{}}\n]{{0,{MAX_CITATION_CHARACTERS}}}"
-MARKUP = re.compile(rf"{re.escape(CITATION_START)}{_INSIDE}\}}")
-UNCLOSED = re.compile(rf"{re.escape(CITATION_START)}{_INSIDE}")
+CITATION_MARKUP = re.compile(rf"{re.escape(CITATION_START)}{_INSIDE}\}}")
+UNCLOSED_CITATION = re.compile(rf"{re.escape(CITATION_START)}{_INSIDE}")
 VISIBLE = re.compile(r"[^\s\u200b-\u200d\u2060\ufeff]")
-
-
-class TextFilter:
-    """Takes a stream's text piece by piece, and holds back only what may yet be dropped."""
-
-    def __init__(self) -> None:
-        self._held = ""
-        self._blank: list[str] | None = []  # all that has come, until something is visible
-
-    def feed(self, piece: str) -> str:
-        text = self._held + piece
-        start = text.rfind("{")
-        tail = text[start:] if start >= 0 else ""
-        self._held = tail if CITATION_START.startswith(tail) or UNCLOSED.fullmatch(tail) else ""
-        return self._unless_blank(MARKUP.sub("", text.removesuffix(self._held)))
-
-    def flush(self) -> str:
-        """What was held back, unless it is markup that the end of the stream cut off."""
-        held, self._held = self._held, ""
-        return "" if held.startswith(CITATION_START) else self._unless_blank(held)
-
-    def _unless_blank(self, text: str) -> str:
-        if self._blank is None:
-            return text
-        self._blank.append(text)
-        if not VISIBLE.search(text):
-            return ""
-        text, self._blank = "".join(self._blank), None
-        return text
-
 
 CLIENT_TYPES = (chat_pb2.TOOL_CALL_TYPE_INVALID, chat_pb2.TOOL_CALL_TYPE_CLIENT_SIDE_TOOL)
 TOOL_NAMES = {
@@ -260,15 +67,256 @@ CUT_SHORT_REASONS = (
 LAST_STEP_FIELDS = (18, 19)  # of a usage, unnamed in the SDK: the last step's input and output
 
 
-class AnswerBuilder:
-    """A response is a series of numbered outputs, each from the assistant or a server tool."""
+def headers_for(prompt: Prompt) -> dict[str, str]:
+    """Return the header that keeps a conversation on one server, since xAI's cache is there."""
+    return {"x-grok-conv-id": prompt.conversation} if prompt.conversation else {}
+
+
+def request_for(client: AsyncClient, prompt: Prompt) -> chat_pb2.GetCompletionsRequest:
+    """Build the request for a prompt. The same prompt always gives the same request."""
+    chat = client.chat.create(
+        prompt.model,
+        messages=_messages(prompt),
+        tools=_tools(prompt),
+        tool_choice=_tool_choice(prompt),
+        previous_response_id=prompt.previous_response_id or None,
+        store_messages=prompt.store,
+        use_encrypted_content=not prompt.store,
+        safety_identifier=prompt.safety_identifier or None,
+        max_turns=prompt.max_turns,
+        max_tokens=prompt.max_tokens,
+        reasoning_effort=cast("ReasoningEffort | None", prompt.reasoning_effort),
+    )
+    request: chat_pb2.GetCompletionsRequest = chat.proto
+    request.n = 1
+    return request
+
+
+def _messages(prompt: Prompt) -> list[chat_pb2.Message]:
+    messages = []
+    # A stored conversation already begins with its instructions.
+    if prompt.instructions.strip() and not prompt.previous_response_id:
+        messages.append(system(encodable(prompt.instructions)))
+    resent = set[str]()
+    for item in prompt.items:
+        if encrypted := _unpack_encrypted(item, prompt):
+            messages += encrypted
+        elif item.role == "assistant" and item.calls:
+            resent.update(call.id for call in item.calls)
+            messages.append(_with_calls(item))
+        elif item.role == "assistant":
+            messages.append(assistant(content_of(item)))
+        elif item.role == "tool":
+            # A call that xAI has stored or encrypted is known only by the id that xAI gave it.
+            call_id = item.answers if item.answers in resent else original_id(item.answers)
+            messages.append(tool_result(content_of(item), tool_call_id=call_id or None))
+        else:
+            messages.append(user(content_of(item), *map(_inline, item.attachments)))
+    return messages
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON can carry and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def encodable_json(value: Any) -> Any:
+    """`encodable`, for every string in a JSON value."""
+    return json.loads(encodable(json.dumps(value, ensure_ascii=False)))
+
+
+def arguments_of(call: ToolCall) -> str:
+    """Return a call's arguments, or `{}` for broken ones, which some servers would refuse."""
+    return encodable(call.arguments) if call.is_whole else "{}"
+
+
+def content_of(item: Item) -> str:
+    return encodable(item.text) if item.text.strip() else EMPTY
+
+
+def _inline(attachment: Attachment) -> chat_pb2.Content:
+    if attachment.is_image:
+        return image(attachment.data_url)
+    data = b64decode(attachment.data)
+    return file(data=data, filename=encodable(attachment.name), mime_type=attachment.media_type)
+
+
+def _with_calls(item: Item) -> chat_pb2.Message:
+    message = assistant(encodable(item.text))
+    for call in item.calls:
+        message.tool_calls.add(
+            id=call.id,
+            type=chat_pb2.TOOL_CALL_TYPE_CLIENT_SIDE_TOOL,
+            function=chat_pb2.FunctionCall(name=encodable(call.name), arguments=arguments_of(call)),
+        )
+    return message
+
+
+def _tools(prompt: Prompt) -> list[chat_pb2.Tool]:
+    server_tools = [
+        SERVER_TOOLS[tool.name](**_encodable_options(tool.options)) for tool in prompt.tools
+    ]
+    return server_tools + [_function(f.name, f.description, f.schema) for f in prompt.functions]
+
+
+def _tool_choice(prompt: Prompt) -> chat_pb2.ToolChoice | None:
+    if prompt.tool_choice == "auto":
+        return None  # the default, and xAI refuses any choice when there are no tools
+    if prompt.tool_choice == "required":
+        return chat_pb2.ToolChoice(mode=chat_pb2.TOOL_MODE_REQUIRED)
+    return chat_pb2.ToolChoice(function_name=prompt.tool_choice)
+
+
+def _encodable_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: encodable_json(value) if isinstance(value, str | list | tuple | dict) else value
+        for name, value in options.items()
+    }
+
+
+@lru_cache(maxsize=512)  # safe to share, since a request takes a copy
+def _function(name: str, description: str, schema: str) -> chat_pb2.Tool:
+    parameters = json.dumps(portable(json.loads(schema)), ensure_ascii=False)
+    return chat_pb2.Tool(
+        function=chat_pb2.Function(
+            name=encodable(name),
+            description=encodable(description),
+            parameters=encodable(parameters),
+        )
+    )
+
+
+def pack_encrypted(model: str, messages: Sequence[chat_pb2.Message]) -> str:
+    """Serialise a response that xAI does not store, with its encrypted state, for `Item.blob`."""
+    if not any(message.encrypted_content for message in messages):
+        return ""
+    kept = chat_pb2.GetCompletionsRequest(model=model, messages=messages)
+    return b64encode(kept.SerializeToString()).decode()
+
+
+def _unpack_encrypted(item: Item, prompt: Prompt) -> Sequence[chat_pb2.Message]:
+    """Return the item's messages as xAI wrote them, if this prompt can continue from them."""
+    if prompt.store or item.role != "assistant":
+        return ()
+    if not all(call.is_whole for call in item.calls):
+        return ()  # its state is good only with the broken arguments, which must not go back
+    kept = chat_pb2.GetCompletionsRequest.FromString(b64decode(item.blob))
+    return list(kept.messages) if kept.model in (prompt.model, ANY_MODEL) else ()
+
+
+def are_complete(calls: Sequence[ToolCall]) -> bool:
+    """Whether there are calls, and none of them was cut off."""
+    return bool(calls) and all(call.name and call.is_whole for call in calls)
+
+
+def with_distinct_ids(calls: Iterable[ToolCall]) -> Iterator[ToolCall]:
+    """Give each call a unique id, since xAI may omit or repeat one."""
+    taken = {""}
+    for call in calls:
+        suffix = f"{ID_SUFFIX}{uuid4().hex[:12]}" if call.id in taken else ""
+        yield replace(call, id=call.id + suffix)
+        taken.add(call.id)
+
+
+def original_id(call_id: str) -> str:
+    """Return the id as xAI gave it, which may be empty."""
+    return call_id.partition(ID_SUFFIX)[0]
+
+
+class TextFilter:
+    """Drops citation markup and blank answers from streamed text."""
+
+    def __init__(self) -> None:
+        self._held = ""
+        self._blank: list[str] | None = []  # all that has come, until something is visible
+
+    def feed(self, piece: str) -> str:
+        """Return what can be shown now, holding back what may yet be dropped."""
+        text = self._held + piece
+        start = text.rfind("{")
+        tail = text[start:] if start >= 0 else ""
+        self._held = (
+            tail if CITATION_START.startswith(tail) or UNCLOSED_CITATION.fullmatch(tail) else ""
+        )
+        return self._unless_blank(CITATION_MARKUP.sub("", text.removesuffix(self._held)))
+
+    def flush(self) -> str:
+        """Return what was held back, unless it is markup that the end of the stream cut off."""
+        held, self._held = self._held, ""
+        return "" if held.startswith(CITATION_START) else self._unless_blank(held)
+
+    def _unless_blank(self, text: str) -> str:
+        if self._blank is None:
+            return text
+        self._blank.append(text)
+        if not VISIBLE.search(text):
+            return ""
+        text, self._blank = "".join(self._blank), None
+        return text
+
+
+class AnswerBuilder(ABC, Generic[Chunk]):
+    """Assembles an answer from a stream's chunks, reporting progress and usage as they arrive."""
 
     def __init__(self, progress: Progress, usage: Usage) -> None:
         self._progress = progress
         self._usage = usage
         self._text: list[str] = []
-        self._text_output = 0
         self._filter = TextFilter()
+        self._has_chunks = False
+
+    @abstractmethod
+    def read(self, chunk: Chunk) -> None: ...
+
+    @property
+    @abstractmethod
+    def is_ending(self) -> bool:
+        """Whether it is too late to save any cost by cancelling."""
+
+    @abstractmethod
+    def finish(self) -> Completion:
+        """Return the answer of a stream that ended without an error."""
+
+    @abstractmethod
+    def abandon(self) -> Completion:
+        """Return the partial answer of a stream that is cancelled for its cost."""
+
+    async def read_stream(self, chunks: AsyncIterable[Chunk], silence_seconds: float) -> Completion:
+        """Read until the stream ends, goes silent or passes the spending limit."""
+        self._usage.started = True
+        try:
+            async with asyncio.timeout(silence_seconds) as silence:
+                async for chunk in chunks:
+                    self._has_chunks = True
+                    silence.reschedule(asyncio.get_running_loop().time() + silence_seconds)
+                    self.read(chunk)
+                    if self._usage.is_over_limit() and not self.is_ending:
+                        return self.abandon()
+        except TimeoutError:
+            raise silence_error(silence_seconds, has_chunks=self._has_chunks) from None
+        return self.finish()
+
+    def fail(self, code: str, details: str, api_key: str) -> ModelError:
+        """Return the error for a failed request, and note in its usage how it is billed."""
+        error = failure(code, details, api_key)
+        self._usage.started = self._has_chunks or code in INTERRUPTIONS
+        self._usage.is_refused = isinstance(error, ContentRefused)
+        return error
+
+    def _emit(self, text: str) -> None:
+        if text := encodable(text):
+            self._text.append(text)
+            self._progress.write(text)
+
+
+class GrpcAnswerBuilder(AnswerBuilder[chat_pb2.GetChatCompletionChunk]):
+    """A gRPC response is a series of numbered outputs, each from the assistant or a server tool."""
+
+    def __init__(self, progress: Progress, usage: Usage, *, is_stored: bool = True) -> None:
+        super().__init__(progress, usage)
+        self.unstored = Response(chat_pb2.GetChatCompletionResponse(), None)
+        self._is_stored = is_stored
+        self._text_output = 0
         self._last_step_tokens = 0
         self._calls: list[ToolCall] = []
         self._sources: list[str] = []
@@ -280,7 +328,10 @@ class AnswerBuilder:
         self._finish = sample_pb2.REASON_INVALID
 
     def read(self, chunk: chat_pb2.GetChatCompletionChunk) -> None:
-        self._count(chunk)
+        self._update_usage(chunk)
+        if not self._is_stored:
+            self._usage.response_id = ""  # there is nothing to continue or delete
+            self.unstored.process_chunk(chunk)
         self._sources += chunk.citations
         for output in chunk.outputs:
             if output.delta.role == chat_pb2.ROLE_TOOL:
@@ -289,7 +340,7 @@ class AnswerBuilder:
                 self._read_assistant(output)
             for call in output.delta.tool_calls:
                 if call.type not in CLIENT_TYPES:
-                    self._track(call, output.index)
+                    self._track_server_call(call, output.index)
 
     @property
     def has_ended(self) -> bool:
@@ -299,16 +350,14 @@ class AnswerBuilder:
 
     @property
     def is_ending(self) -> bool:
-        """Whether it is too late to save anything by cancelling. A client call ends a request."""
-        return self.has_ended or bool(self._calls)
+        return self.has_ended or bool(self._calls)  # a client call ends a request
 
     def finish(self) -> Completion:
-        """The answer of a stream that ended without an error."""
         # After server tools, a response that ends in client calls may give no finish reason.
         if not (self.has_ended or are_complete(self._calls)):
             raise ModelBusy(BROKE_OFF)
         usage = self._usage
-        # With server tools the token counts sum every step, so they are not the chain's size.
+        # With server tools the token counts sum every step, so they overstate the context.
         single_step = 0 if self._tool_of else usage.input_tokens + usage.output_tokens
         usage.context_tokens = self._last_step_tokens or single_step
         calls = tuple(with_distinct_ids(self._calls))
@@ -316,13 +365,12 @@ class AnswerBuilder:
         return Completion(item, cut_short=self._finish in CUT_SHORT_REASONS)
 
     def abandon(self) -> Completion:
-        """What there is of an answer that is cancelled for its cost. It cannot be continued."""
         # Citations come only in the last chunk, so the pages that it opened stand in for them.
         self._sources += self._opened
         return Completion(self._close("failed"), over_limit=True)
 
     def salvage(self) -> Completion | None:
-        """What came of an answer that xAI then failed to store, if anything did."""
+        """Return whatever arrived of an answer that xAI then failed to store."""
         if self.has_ended or are_complete(self._calls):
             whole = self.finish()
             return replace(whole, item=replace(whole.item, response_id=""))
@@ -331,7 +379,7 @@ class AnswerBuilder:
     def _close(self, state: Literal["done", "failed"]) -> Item:
         self._emit(self._filter.flush())
         for call_id in list(self._running):
-            self._end(call_id, state)
+            self._end_server_call(call_id, state)
         return Item(
             "assistant",
             "".join(self._text),
@@ -339,7 +387,7 @@ class AnswerBuilder:
             tools_used=tuple(dict.fromkeys(self._tool_of.values())),
         )
 
-    def _count(self, chunk: chat_pb2.GetChatCompletionChunk) -> None:
+    def _update_usage(self, chunk: chat_pb2.GetChatCompletionChunk) -> None:
         # The figures are running totals, but a tool's chunk leaves its tokens at zero.
         usage, total = self._usage, chunk.usage
         usage.response_id = chunk.id or usage.response_id
@@ -368,18 +416,13 @@ class AnswerBuilder:
         if output != self._text_output:
             # xAI does not promise to report the end of a call, but Grok has moved on.
             for call_id in [id_ for id_, made_in in self._running.items() if made_in < output]:
-                self._end(call_id, "done")
+                self._end_server_call(call_id, "done")
             self._text_output = output
             self._emit(self._filter.flush())
             text = f"\n\n{text}" if self._text else text
         self._emit(self._filter.feed(text))
 
-    def _emit(self, text: str) -> None:
-        if text:
-            self._text.append(text)
-            self._progress.write(text)
-
-    def _track(self, call: chat_pb2.ToolCall, output: int) -> None:
+    def _track_server_call(self, call: chat_pb2.ToolCall, output: int) -> None:
         call_id = call.id or f"{call.function.name}:{hash(call.function.arguments)}"
         if call_id not in self._tool_of:
             tool = self._tool_of[call_id] = TOOL_NAMES.get(call.type, call.function.name)
@@ -389,34 +432,16 @@ class AnswerBuilder:
             self._progress.show(Step(call_id, self._titles[call_id], "running"))
         if call_id in self._running and call.status != chat_pb2.TOOL_CALL_STATUS_IN_PROGRESS:
             completed = call.status == chat_pb2.TOOL_CALL_STATUS_COMPLETED
-            self._end(call_id, "done" if completed else "failed")
+            self._end_server_call(call_id, "done" if completed else "failed")
             if completed and self._tool_of[call_id] == "web_search":
-                self._opened += _page_of(_tool_call(call))
+                self._opened += _opened_page(_tool_call(call))
 
-    def _end(self, call_id: str, state: Literal["done", "failed"]) -> None:
+    def _end_server_call(self, call_id: str, state: Literal["done", "failed"]) -> None:
         del self._running[call_id]
         self._progress.show(Step(call_id, self._titles[call_id], state))
 
 
-def as_chunks(
-    response: chat_pb2.GetChatCompletionResponse,
-) -> list[chat_pb2.GetChatCompletionChunk]:
-    """A whole response as a stream: a chunk an output, usage and citations last."""
-    chunks = []
-    for output in response.outputs:
-        fields = {field.name: value for field, value in output.message.ListFields()}
-        chunk = chat_pb2.GetChatCompletionChunk(id=response.id, model=response.model)
-        chunk.outputs.add(
-            index=output.index, finish_reason=output.finish_reason, delta=chat_pb2.Delta(**fields)
-        )
-        chunks.append(chunk)
-    chunks = chunks or [chat_pb2.GetChatCompletionChunk(id=response.id)]
-    chunks[-1].usage.CopyFrom(response.usage)
-    chunks[-1].citations.extend(response.citations)
-    return chunks
-
-
-def _page_of(call: ToolCall) -> list[str]:
+def _opened_page(call: ToolCall) -> list[str]:
     arguments = json.loads(call.arguments) if call.is_whole else None
     url = arguments.get("url") if isinstance(arguments, dict) else None
     return [url] if isinstance(url, str) and url.startswith(("https://", "http://")) else []

@@ -1,6 +1,6 @@
-"""A function's JSON Schema, cut down to what every Grok endpoint accepts.
+"""Simplifies a function's JSON Schema to what every Grok endpoint accepts.
 
-What is cut is put in words for the model. Arguments are checked against the original.
+Removed constraints move into the description. Arguments are still validated against the original.
 """
 
 import json
@@ -28,12 +28,13 @@ SCHEMAS_BY_NAME = {"properties", "patternProperties", "dependentSchemas", "$defs
 
 
 def portable(schema: Json) -> Json:
+    """Return the simplified schema."""
     simple = _simplified(schema, schema, "#")
     return _one_object(simple, schema) if simple.keys() & {*COMBINERS, "$ref"} else simple
 
 
 def _simplified(node: Any, root: Json, path: str) -> Json:
-    """`path` is the node's own address, as a $ref would give it."""
+    """Simplify one node. `path` is its address, as a $ref would give it."""
     if not isinstance(node, dict):
         return {}  # `true`, which allows anything
     kept: Json = {}
@@ -67,7 +68,7 @@ def _simplified(node: Any, root: Json, path: str) -> Json:
 
 
 def _one_object(node: Json, root: Json) -> Json:
-    """The root must be a plain object, so it takes in the properties of all its branches."""
+    """Merge the root's branches into one plain object, as xAI requires."""
     merged = {key: value for key, value in node.items() if key not in (*COMBINERS, "$ref")}
     parts = [_one_object(part, root) for part in node.get("allOf", ())]
     if ref := node.get("$ref"):  # never circular, as those are gone

@@ -1,4 +1,4 @@
-"""Slack's Web API, with every failure sorted by what is safe to do next."""
+"""A client for Slack's Web API. Each kind of error says whether a retry is safe."""
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Json
+from grokdesk.runtime.events import Events, SlackCallAnswered, SlackCallFailed
 from grokdesk.runtime.tasks import before_effect
 from grokdesk.slack.pacing import APPEND, START, STATUS, STOP, LocalWindows, Pacer
 from grokdesk.slack.refusals import meaning
@@ -21,8 +22,8 @@ from grokdesk.slack.refusals import meaning
 ATTEMPTS = 3
 TIMEOUT_SECONDS = 30
 
-NOT_NOW = {"ratelimited", "rate_limited", "service_unavailable"}
-MAYBE_DONE = {"internal_error", "fatal_error", "request_timeout"}
+RETRY_LATER_CODES = {"ratelimited", "rate_limited", "service_unavailable"}
+UNKNOWN_OUTCOME_CODES = {"internal_error", "fatal_error", "request_timeout"}
 _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 _FALLBACKS = {
     **dict.fromkeys((START, APPEND, STOP), "the answer goes in a new message"),
@@ -33,11 +34,11 @@ log = structlog.get_logger()
 
 
 class ResponseLost(ChatUnavailable):
-    """The call may have worked, so a post must be looked for before it is sent again."""
+    """The call may have worked, so look for a post before sending it again."""
 
 
 class RetryLater(ChatUnavailable):
-    """The call did nothing, and may work later."""
+    """The call had no effect, and may work later."""
 
 
 class BadToken(ChatUnavailable):
@@ -50,7 +51,7 @@ def open_session(
     seconds: float = TIMEOUT_SECONDS,
     middlewares: Sequence[aiohttp.ClientMiddlewareType] = (),
 ) -> aiohttp.ClientSession:
-    """The HTTP session for everything that goes to Slack, by the proxy that the SDK would use."""
+    """Open an HTTP session for Slack, through the proxy that the SDK would use."""
     # Not `trust_env`, which also reads ~/.netrc, on a thread, for every request.
     proxy = load_http_proxy_from_env()
     return aiohttp.ClientSession(
@@ -59,6 +60,24 @@ def open_session(
         proxy=proxy,
         middlewares=[*middlewares, _obey_no_proxy] if proxy else middlewares,
     )
+
+
+def trace_calls(events: Events, api_url: str) -> aiohttp.TraceConfig:
+    """Return a trace for `open_session` that emits an event for each request."""
+
+    async def answered(_: object, __: object, call: aiohttp.TraceRequestEndParams) -> None:
+        # Any other URL, such as a file's, is unique and may be a secret.
+        method = call.url.name if str(call.url).startswith(api_url) else "other"
+        events.emit(SlackCallAnswered(method, call.response.status))
+
+    async def failed(_: object, __: object, call: aiohttp.TraceRequestExceptionParams) -> None:
+        if isinstance(call.exception, Exception):
+            events.emit(SlackCallFailed(call.exception))
+
+    trace = aiohttp.TraceConfig()
+    trace.on_request_end.append(answered)
+    trace.on_request_exception.append(failed)
+    return trace
 
 
 async def _obey_no_proxy(
@@ -70,7 +89,7 @@ async def _obey_no_proxy(
 
 
 class SlackApi:
-    """Every call is paced. One that names a `holder` may spend what that has reserved."""
+    """Makes calls within Slack's rate limits. A call with a `holder` may use its reservations."""
 
     def __init__(
         self, token: str, base_url: str, session: aiohttp.ClientSession, pacer: Pacer | None = None
@@ -82,20 +101,21 @@ class SlackApi:
         self._logged_refusals: set[tuple[str, str]] = set()
 
     async def call(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
-        """Call a method that is harmless to repeat."""
+        """Call an idempotent method, with retries."""
         return await self._retrying((RetryLater, ResponseLost), method, holder, arguments)
 
     async def send(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
-        """Call a method that must not take effect twice."""
+        """Call a method that must not take effect twice. Retry only if it surely had no effect."""
         return await self._retrying((RetryLater,), method, holder, arguments, is_effect=True)
 
     async def once(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
-        """Make one attempt now, for a caller with something better to do than wait."""
+        """Make one attempt, without waiting for quota or retrying."""
         if not await self.pacer.take(method, arguments.get("channel", ""), holder):
             raise RetryLater(f"{method}: rate limited")
         return await self._request(method, arguments)
 
     async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Any]:
+        """Yield the entries of `field` from every page of a paginated method."""
         arguments.setdefault("limit", 999)
         cursor = None
         while True:
@@ -108,7 +128,7 @@ class SlackApi:
     async def post_to_url(self, url: str, **body: Any) -> None:
         """POST, with no token, to a URL that Slack has just given us."""
         await self.pacer.fence()
-        with _network_faults("a Slack URL"):
+        with _classify_network_errors("a Slack URL"):
             async with self.session.post(url, allow_redirects=False, **body) as response:
                 if response.status != 200:
                     raise RetryLater(f"a Slack URL answered {response.status}")
@@ -126,34 +146,34 @@ class SlackApi:
             with attempt:
                 await self.pacer.wait(method, arguments.get("channel", ""), holder)
                 if is_effect:
-                    before_effect()  # the rule may have changed during the wait
+                    before_effect()  # permission may have been withdrawn during the wait
                 data = await self._request(method, arguments)
         return data
 
     async def _request(self, method: str, arguments: Json) -> Json:
-        # Slack does not take an empty value for none. The SDK leaves out a None.
+        # Slack rejects empty values. The SDK omits an argument that is None.
         given = {name: None if value in ("", []) else value for name, value in arguments.items()}
-        if method == "chat.update":  # but here, no blocks means that the old ones go
+        if method == "chat.update":  # here an empty list removes the old blocks
             given["blocks"] = arguments.get("blocks")
         try:
-            with _network_faults(method):
+            with _classify_network_errors(method):
                 response = await getattr(self.client, method.replace(".", "_"))(**given)
         except SlackApiError as error:
             if header := error.response.headers.get("Retry-After"):
                 seconds = int(header) if header.isdigit() else 1
                 await self.pacer.back_off(method, arguments.get("channel", ""), seconds)
-            raise self._sort(method, error.response) from None
+            raise self._classify(method, error.response) from None
         data: Json = response.data
         return data
 
-    def _sort(self, method: str, response: Any) -> Exception:
+    def _classify(self, method: str, response: Any) -> Exception:
         # For a body that is not JSON, the SDK hands over aiohttp's response instead of its own.
         data = getattr(response, "data", None)
         code = data.get("error", "") if isinstance(data, dict) else ""
         status = getattr(response, "status_code", None) or response.status
-        if status == 429 or code in NOT_NOW:
+        if status == 429 or code in RETRY_LATER_CODES:
             return RetryLater(f"{method}: {code or status}")
-        if not code or code in MAYBE_DONE:
+        if not code or code in UNKNOWN_OUTCOME_CODES:
             return ResponseLost(f"{method}: {code or status}")
         if code in _BAD_TOKEN:
             log.error("Slack refuses the token; check SLACK_BOT_TOKEN", code=code)
@@ -176,7 +196,7 @@ class SlackApi:
 
 
 @contextmanager
-def _network_faults(target: str) -> Iterator[None]:
+def _classify_network_errors(target: str) -> Iterator[None]:
     try:
         yield
     except aiohttp.ClientConnectorError as error:

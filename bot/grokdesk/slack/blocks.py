@@ -14,6 +14,17 @@ MAX_BLOCKS = 40  # and 50 blocks in a message
 PREVIEW_CHARACTERS = 200
 CONFIRM_CHARACTERS = 300
 
+MAX_SOURCES = 30
+
+_TOOL_TITLES = {
+    "web_search": ("Searching the web", "Searched the web"),
+    "x_search": ("Searching X", "Searched X"),
+    "code_execution": ("Running code", "Ran code"),
+    "collections_search": ("Searching documents", "Searched documents"),
+    "attachment_search": ("Reading the attachment", "Read the attachment"),
+    "mcp": ("Using a remote tool", "Used a remote tool"),
+}
+
 
 @dataclass(frozen=True)
 class Content:
@@ -49,7 +60,7 @@ def small_print(text: str) -> list[Json]:
 
 
 def literal(text: str, style: str = "preformatted") -> list[Json]:
-    """Text exactly as it is: nothing in it is formatted, linked or hidden."""
+    """Show text exactly as it is: nothing in it is formatted, linked or hidden."""
     return [
         {
             "type": "rich_text",
@@ -80,11 +91,12 @@ def notice(of: Notice) -> Content:
 
 
 def weight(blocks: Iterable[Json]) -> int:
+    """Return the size of the blocks as JSON, in bytes."""
     return sum(size(json.dumps(block, ensure_ascii=False)) for block in blocks)
 
 
 def messages(blocks: Iterable[Json]) -> list[list[Json]]:
-    """Share blocks out, in order, among as few messages as will hold them."""
+    """Group blocks, in order, into as few messages as will hold them."""
     groups: list[list[Json]] = []
     for block in blocks:
         full = not groups or len(groups[-1]) == MAX_BLOCKS
@@ -94,20 +106,11 @@ def messages(blocks: Iterable[Json]) -> list[list[Json]]:
     return groups
 
 
-MAX_SOURCES = 30
-
-_TOOL_TITLES = {
-    "web_search": ("Searching the web", "Searched the web"),
-    "x_search": ("Searching X", "Searched X"),
-    "code_execution": ("Running code", "Ran code"),
-    "collections_search": ("Searching documents", "Searched documents"),
-    "attachment_search": ("Reading the attachment", "Read the attachment"),
-    "mcp": ("Using a remote tool", "Used a remote tool"),
-}
 _TOOL_TITLES |= {f"propose_{tool}": _TOOL_TITLES[tool] for tool in ("web_search", "x_search")}
 
 
 def task_title(name: str) -> str:
+    """Return the title shown while a tool or an action runs."""
     if name.startswith("mcp."):
         server, _, tool = name.removeprefix("mcp.")[:150].partition(".")
         return f"Using {tool} on {server}" if tool else f"Using {server}"
@@ -115,6 +118,7 @@ def task_title(name: str) -> str:
 
 
 def footer_blocks(footer: Footer) -> list[Json]:
+    """Show an answer's notice, calls and sources, in blocks that model text cannot imitate."""
     used = [_TOOL_TITLES.get(name, ("", f"Used {name}"))[1] for name in footer.tools_used]
     receipt = " · ".join([*map(escape, used), *map(_receipt, footer.calls)])
     return [

@@ -1,4 +1,4 @@
-"""Approval cards: the whole of what will be done, as literal text."""
+"""Builds approval cards, which show every argument of a call as literal text."""
 
 from grokdesk.records import Button, Call, CallState, Json, Outcome
 from grokdesk.slack import blocks
@@ -7,14 +7,14 @@ from grokdesk.slack.markup import escape, link, visible
 
 
 def card(call: Call, thread_link: str) -> list[Content]:
-    """The card's messages. Only the last one changes, and only it has the buttons."""
+    """Return the card's messages. Only the last one has the buttons, and is edited later."""
     body = blocks.sections(f"*`{escape(call.name)}`* for <@{call.user}>")
     for name, text in call.shown.items():
         body += blocks.small_print(escape(visible(name)) + ("" if text else " (empty)"))
         body += blocks.literal(visible(text))
     *earlier, last = blocks.messages(body)
     preview = f"Approval for {call.name}"
-    return [Content(preview, part) for part in (*earlier, [*last, *_foot(call, thread_link)])]
+    return [Content(preview, part) for part in (*earlier, [*last, *_footer(call, thread_link)])]
 
 
 def decision_buttons(call: Call) -> list[Json]:
@@ -23,7 +23,7 @@ def decision_buttons(call: Call) -> list[Json]:
     )
 
 
-def _foot(call: Call, thread_link: str) -> list[Json]:
+def _footer(call: Call, thread_link: str) -> list[Json]:
     if call.state is not CallState.AWAITING:
         return blocks.small_print(_verdict(call))
     who = "An admin" if call.approval == "admin" else f"<@{call.user}>"

@@ -24,79 +24,80 @@ RENEW_SECONDS = 45
 T = TypeVar("T")
 Key = tuple[str, ...]
 
+MAX_SINGLE_LOOKUPS = 20  # for more people, listing the workspace is cheaper
+SYSTEM_USERS = frozenset({"USLACK", "USLACKBOT"})
+
+_CHANNEL_ID = re.compile(r"(?:^#?|<#|/archives/|/client/\w+/)([CG][A-Z0-9]{2,})(?:$|[|>/?])")
+
 
 @dataclass(frozen=True)
 class _Entry(Generic[T]):
     value: T
-    number: int  # of its look-up, in the order of asking
+    number: int  # counts look-ups in the order in which they started
     arrived_at: float  # not when it was asked for, since it may have waited a minute for quota
 
 
 class RefreshingCache(Generic[T]):
-    """Gives nothing that arrived over `CACHE_SECONDS` ago. Callers share one look-up."""
+    """An async cache that renews entries in use before they expire. Callers share a look-up."""
 
     def __init__(
         self, look_up: Callable[..., Awaitable[T]], clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._look_up = look_up
         self._clock = clock
-        self._known: dict[Key, _Entry[T]] = {}  # in the order of their arrival
-        self._asking: dict[Key, asyncio.Task[T]] = {}
+        self._entries: dict[Key, _Entry[T]] = {}  # in the order of their arrival
+        self._in_flight: dict[Key, asyncio.Task[T]] = {}
         self._numbers = itertools.count()
 
     def __contains__(self, name: str) -> bool:
         return self._age((name,)) < CACHE_SECONDS
 
     async def get(self, *key: str, fresh: bool = False) -> T:
-        """A `fresh` look-up is the caller's own, so that nobody else comes to wait for it."""
+        """Return the value. `fresh` forces a new look-up, which no other caller waits for."""
         if fresh:
-            return await asyncio.shield(self._ask(key))
+            return await asyncio.shield(self._start_lookup(key))
         if (age := self._age(key)) >= CACHE_SECONDS:
-            return await asyncio.shield(self._shared(key))
+            return await asyncio.shield(self._shared_lookup(key))
         if age >= RENEW_SECONDS:
-            self._shared(key, Context())  # on behalf of no turn
-        return self._known[key].value
+            self._shared_lookup(key, Context())  # outside the caller's turn
+        return self._entries[key].value
 
     def expect(self, name: str) -> None:
-        """Begin a look-up that will soon be needed."""
+        """Start a look-up in the background, for a value that will soon be needed."""
         if name not in self:
-            self._shared((name,))
+            self._shared_lookup((name,))
 
     def _age(self, key: Key) -> float:
-        return self._clock() - self._known[key].arrived_at if key in self._known else CACHE_SECONDS
+        return (
+            self._clock() - self._entries[key].arrived_at if key in self._entries else CACHE_SECONDS
+        )
 
-    def _shared(self, key: Key, context: Context | None = None) -> asyncio.Task[T]:
-        if key not in self._asking:
-            self._asking[key] = self._ask(key, context)
-            self._asking[key].add_done_callback(lambda _: self._asking.pop(key))
-        return self._asking[key]
+    def _shared_lookup(self, key: Key, context: Context | None = None) -> asyncio.Task[T]:
+        if key not in self._in_flight:
+            self._in_flight[key] = self._start_lookup(key, context)
+            self._in_flight[key].add_done_callback(lambda _: self._in_flight.pop(key))
+        return self._in_flight[key]
 
-    def _ask(self, key: Key, context: Context | None = None) -> asyncio.Task[T]:
+    def _start_lookup(self, key: Key, context: Context | None = None) -> asyncio.Task[T]:
         number = next(self._numbers)
 
         async def look_up() -> T:
             return await self._look_up(*key)
 
         def keep(task: asyncio.Task[T]) -> None:
-            is_overtaken = key in self._known and self._known[key].number > number
-            if not (task.cancelled() or task.exception() or is_overtaken):
-                self._remember(key, _Entry(task.result(), number, self._clock()))
+            is_stale = key in self._entries and self._entries[key].number > number
+            if not (task.cancelled() or task.exception() or is_stale):
+                self._store(key, _Entry(task.result(), number, self._clock()))
 
         task = asyncio.create_task(look_up(), context=context)
         task.add_done_callback(keep)
         return task
 
-    def _remember(self, key: Key, entry: _Entry[T]) -> None:
-        self._known.pop(key, None)
-        while self._known and self._age(oldest := next(iter(self._known))) >= CACHE_SECONDS:
-            del self._known[oldest]
-        self._known[key] = entry
-
-
-FEW_PEOPLE = 20  # looking these up one by one is cheaper than listing the workspace
-SYSTEM_USERS = frozenset({"USLACK", "USLACKBOT"})
-
-_CHANNEL_ID = re.compile(r"(?:^#?|<#|/archives/|/client/\w+/)([CG][A-Z0-9]{2,})(?:$|[|>/?])")
+    def _store(self, key: Key, entry: _Entry[T]) -> None:
+        self._entries.pop(key, None)
+        while self._entries and self._age(oldest := next(iter(self._entries))) >= CACHE_SECONDS:
+            del self._entries[oldest]
+        self._entries[key] = entry
 
 
 class SlackDirectory:
@@ -118,14 +119,14 @@ class SlackDirectory:
         return await self._with_groups(await self._people.get(user, fresh=fresh), fresh=fresh)
 
     async def channel(self, channel: str, *, fresh: bool = False) -> Channel:
-        unseen = Channel(channel, is_private=True, is_shared=True, has_bot=False)
-        return await self._channels.get(channel, fresh=fresh) or unseen
+        unknown = Channel(channel, is_private=True, is_shared=True, has_bot=False)
+        return await self._channels.get(channel, fresh=fresh) or unknown
 
     def expect_channel(self, channel: str) -> None:
         self._channels.expect(channel)
 
     async def person_name(self, user: str) -> str:
-        """Empty when quota is short, since a name is not worth holding up an answer."""
+        """Return a name, or "" if quota is short: it is not worth delaying an answer."""
         if user == self._me.user:
             return self._me.name
         if user in self._people or await self._api.pacer.has_spare_quota("users.info"):
@@ -133,13 +134,14 @@ class SlackDirectory:
         return ""
 
     async def public_name(self, channel: str) -> str:
-        """Empty for a private channel, and when quota is short."""
+        """Return a channel's name, or "" if it is private or quota is short."""
         if channel in self._channels or await self._api.pacer.has_spare_quota("conversations.info"):
             found = await self.channel(channel)
             return "" if found.is_private else found.name
         return ""
 
     async def find_channel(self, reference: str) -> Channel | None:
+        """Find a channel by its name, id, mention or link."""
         reference = reference.strip()
         if match := _CHANNEL_ID.search(reference):
             found = await self._channels.get(match[1], fresh=True)
@@ -163,7 +165,7 @@ class SlackDirectory:
         return user in await self.members(channel)
 
     async def has_guests(self, channel: str, *, fresh: bool = False) -> bool:
-        """True also when it cannot be known. `fresh` asks Slack again who is in the channel."""
+        """Whether a guest is in the channel, or that is unknown. `fresh` lists members anew."""
         try:
             members = await self._members.get(channel, fresh=fresh)
             return await self._any_guest(members - {self._me.user})
@@ -171,20 +173,20 @@ class SlackDirectory:
             return True
 
     async def _any_guest(self, users: set[str]) -> bool:
-        listed = await self._everyone.get() if len(users) > FEW_PEOPLE else []
+        listed = await self._everyone.get() if len(users) > MAX_SINGLE_LOOKUPS else []
         if any(person.is_guest and person.id in users for person in listed):
             return True
         others = list(users - {person.id for person in listed})
-        for start in range(0, len(others), FEW_PEOPLE):
+        for start in range(0, len(others), MAX_SINGLE_LOOKUPS):
             people = await asyncio.gather(
-                *map(self._people.get, others[start : start + FEW_PEOPLE])
+                *map(self._people.get, others[start : start + MAX_SINGLE_LOOKUPS])
             )
             if any(person.is_guest for person in people):
                 return True
         return False
 
     async def admins(self) -> list[str]:
-        """Those named in the manifest or, if it names nobody, the workspace's own."""
+        """Return the manifest's admins or, if it names nobody, the workspace's."""
         people = [await self._with_groups(person) for person in await self._everyone.get()]
         staff = [person for person in people if person.is_active and not person.is_guest]
         entries = self._manifest_file.current.admins
@@ -192,6 +194,7 @@ class SlackDirectory:
         return named or [person.id for person in staff if person.is_admin]
 
     async def dm(self, user: str) -> str:
+        """Return the id of the bot's direct message channel with a user."""
         return await self._dms.get(user)
 
     async def _with_groups(self, person: Person, *, fresh: bool = False) -> Person:

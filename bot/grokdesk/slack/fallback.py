@@ -1,4 +1,4 @@
-"""Plainer forms of a message, for when Slack refuses its blocks. Each keeps all of its words."""
+"""Sends a message in simpler forms when Slack refuses its blocks. No words are lost."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
@@ -33,7 +33,8 @@ async def send_or_simplify(send: Callable[[Json], Awaitable[T]], content: Conten
 async def send_simplified(
     send: Callable[[Json], Awaitable[T]], content: Content, refusal: ChatRefused
 ) -> T:
-    forms = _plainer(content)
+    """After a refusal, try each simpler form until Slack accepts one."""
+    forms = _simpler_forms(content)
     while refusal.code in BAD_CONTENT and (arguments := next(forms, None)):
         log.warning("Slack refuses a message's blocks; sending it plainer", code=refusal.code)
         try:
@@ -43,8 +44,8 @@ async def send_simplified(
     raise refusal
 
 
-def _plainer(content: Content) -> Iterator[Json]:
-    """Give up tables, then all layout but Markdown's, then that too, and at last the buttons."""
+def _simpler_forms(content: Content) -> Iterator[Json]:
+    """Yield the message without tables, then layout, then Markdown, and finally buttons."""
     current = list(content.blocks)
     for simplify in (_without_tables, _without_layout, _as_sections):
         if (simpler := [part for block in current for part in simplify(block)]) != current:

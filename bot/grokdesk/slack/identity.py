@@ -1,4 +1,4 @@
-"""Who the bot is, asked once at the start."""
+"""The bot's own user and workspace, looked up once at start-up."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,7 @@ class Identity:
     org_teams: tuple[str, ...] = ()  # the workspaces of a token that belongs to an organisation
 
     def link(self, place: ThreadRef, reply: str = "") -> str:
+        """Return the URL of a channel, a thread, or a reply in that thread."""
         if reply and reply != place.thread:
             return f"{self.link(ThreadRef(place.channel, reply))}?thread_ts={place.thread}"
         in_thread = place.thread and not place.is_hidden

@@ -17,36 +17,6 @@ _PREFIXES = [opening[:end] for opening in _OPENINGS for end in range(1, len(open
 _UNFINISHED_PING = re.compile(rf"(?:{'|'.join(_PREFIXES)})\Z", re.IGNORECASE)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
-
-def encodable(text: str) -> str:
-    """Replace lone surrogates, which UTF-8 cannot carry, with U+FFFD."""
-    return _SURROGATE.sub("\ufffd", text)
-
-
-def escape_pings(text: str) -> str:
-    """Make `<!channel>` and its kin inert with a zero-width space after the `<`."""
-    return _PING.sub(lambda ping: "<\u200b" + ping[0][1:], encodable(text))
-
-
-class PingEscaper:
-    """`escape_pings` for a stream, in which a ping may be spread over several chunks."""
-
-    def __init__(self) -> None:
-        self._held = ""
-
-    def feed(self, chunk: str) -> str:
-        """Return what is safe to show, holding back what could still become a ping."""
-        text = self._held + chunk
-        unfinished = _UNFINISHED_PING.search(text)
-        self._held = unfinished[0] if unfinished else ""
-        return escape_pings(text.removesuffix(self._held))
-
-    def flush(self) -> str:
-        """Return what was held back. Call it only when the text is complete."""
-        held, self._held = self._held, ""
-        return held
-
-
 MAX_MESSAGE_BYTES = 9000
 _CLOSING_BYTES = 200  # left free while streaming, so that a fence can still be closed
 
@@ -70,6 +40,35 @@ _BREAKS = [
 ]
 
 
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which UTF-8 cannot carry, with U+FFFD."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def escape_pings(text: str) -> str:
+    """Stop `<!channel>` and the like from notifying, with a zero-width space after the `<`."""
+    return _PING.sub(lambda ping: "<\u200b" + ping[0][1:], encodable(text))
+
+
+class PingEscaper:
+    """`escape_pings` for a stream, in which a ping may be spread over several chunks."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, chunk: str) -> str:
+        """Return what is safe to show, holding back what could still become a ping."""
+        text = self._held + chunk
+        unfinished = _UNFINISHED_PING.search(text)
+        self._held = unfinished[0] if unfinished else ""
+        return escape_pings(text.removesuffix(self._held))
+
+    def flush(self) -> str:
+        """Return what was held back. Call it only when the text is complete."""
+        held, self._held = self._held, ""
+        return held
+
+
 @dataclass(frozen=True)
 class _Block:
     """A code fence or a table, by its offsets in the text."""
@@ -88,8 +87,8 @@ def size(text: str) -> int:
 
 
 def cut(text: str, limit: int = MAX_MESSAGE_BYTES, *, keep: int = 0) -> tuple[str, str]:
-    """A message of at most `limit` bytes that starts with `text[:keep]`, and what follows it."""
-    room = _fitting(text, limit)
+    """Return a message of at most `limit` bytes that includes `text[:keep]`, and the rest."""
+    room = _characters_in(text, limit)
     if room == len(text):
         return text, ""
     blocks = list(_blocks(text[: 2 * room + _CLOSING_BYTES], limit))
@@ -99,27 +98,27 @@ def cut(text: str, limit: int = MAX_MESSAGE_BYTES, *, keep: int = 0) -> tuple[st
 
 
 def closed_at(text: str, at: int) -> str:
-    """`text[:at]` as a message of its own. `carry_over` gives the rest."""
+    """Return `text[:at]` with any open code fence closed. `carry_over` gives the rest."""
     return text[:at] + _closing(text, at, _block_at(list(_blocks(text, MAX_MESSAGE_BYTES)), at))
 
 
 def carry_over(text: str, at: int) -> str:
-    """What the next message holds when Slack ended this one after `text[:at]`."""
+    """Return `text[at:]`, reopening the code fence or table that it starts in."""
     block = _block_at(list(_blocks(text, MAX_MESSAGE_BYTES)), at)
     return _remainder(text, at, block, MAX_MESSAGE_BYTES)
 
 
 def streamable(text: str, limit: int = MAX_MESSAGE_BYTES) -> int:
     """How many characters can be shown now while leaving `cut` a good place to cut."""
-    most = max(limit - _CLOSING_BYTES, 0)
-    freely = _fitting(text, min(limit * 2 // 3, most))
-    at = max(freely, text.rfind("\n", freely, _fitting(text, most)) + 1)
+    max_bytes = max(limit - _CLOSING_BYTES, 0)
+    freely = _characters_in(text, min(limit * 2 // 3, max_bytes))
+    at = max(freely, text.rfind("\n", freely, _characters_in(text, max_bytes)) + 1)
     spans = _CODE_OR_ESCAPE.finditer(text, text.rfind("\n", 0, at) + 1, at + limit)
     return next((span.start() for span in spans if span.start() < at < span.end()), at)
 
 
 def split(text: str, limit: int = MAX_MESSAGE_BYTES) -> list[str]:
-    """The whole text as messages, none of them blank."""
+    """Split Markdown into messages, none of them blank."""
     parts, pending, read = [], "", 0
     while pending or read < len(text):
         # `cut` copies its tail, so it gets only as much as it can look at.
@@ -131,11 +130,11 @@ def split(text: str, limit: int = MAX_MESSAGE_BYTES) -> list[str]:
 
 
 def slices(text: str, limit: int) -> list[str]:
-    """Literal text in pieces that add up to it exactly, broken at line ends where possible."""
+    """Split literal text into pieces that add up to it exactly, at line ends where possible."""
     pieces, start = [], 0
     while start < len(text):
         piece = text[start : start + limit]
-        piece = piece[: _advancing(piece, limit)]
+        piece = piece[: _at_least_one_character(piece, limit)]
         if start + len(piece) < len(text):
             piece = piece[: piece.rfind("\n") + 1] or piece
         pieces.append(piece)
@@ -149,7 +148,7 @@ def block_count(text: str) -> int:
 
 
 def split_at_tables(text: str) -> list[tuple[str, bool]]:
-    """The text in pieces, none of them blank, and whether each is a table."""
+    """Split text into non-blank pieces, each paired with whether it is a table."""
     lines, pieces, done = _LINE.findall(text), [], 0
     for token in _PARSER.parse(text):
         if token.type == "table_open" and token.map:
@@ -161,28 +160,28 @@ def split_at_tables(text: str) -> list[tuple[str, bool]]:
     return [piece for piece in pieces if piece[0].strip()]
 
 
-def _fitting(text: str, limit: int) -> int:
+def _characters_in(text: str, limit: int) -> int:
     """How many leading characters fit in `limit` bytes."""
     # A lone surrogate is counted as the three bytes of the U+FFFD that replaces it.
     return len(encodable(text[:limit]).encode()[:limit].decode(errors="ignore"))
 
 
-def _advancing(text: str, limit: int) -> int:
+def _at_least_one_character(text: str, limit: int) -> int:
     if limit < 4:
         raise ValueError(f"A limit of {limit} bytes is too small: one character can take 4.")
-    return _fitting(text, limit)
+    return _characters_in(text, limit)
 
 
 def _best_break(text: str, blocks: list[_Block], limit: int, keep: int) -> int:
-    last = _advancing(text, limit)
-    first = max(keep, _fitting(text, limit // 2), 1)
+    last = _at_least_one_character(text, limit)
+    first = max(keep, _characters_in(text, limit // 2), 1)
     nearby = text[: 2 * last]
     in_code = _inside(_CODE_OR_ESCAPE, nearby)
     unbreakable = in_code | _inside(_LINK, nearby)
-    for edged in blocks:
-        unbreakable.update(_within(edged.start, edged.body_start + 1))
-        if edged.body_end < edged.end:
-            unbreakable.update(range(edged.body_end - 1, edged.end))
+    for block in blocks:
+        unbreakable.update(_within(block.start, block.body_start + 1))
+        if block.body_end < block.end:
+            unbreakable.update(range(block.body_end - 1, block.end))
 
     def fits(at: int) -> bool:
         return size(text[:at] + _closing(text, at, _block_at(blocks, at))) <= limit
@@ -215,7 +214,7 @@ def _closing(text: str, at: int, block: _Block | None) -> str:
 
 
 def _remainder(text: str, at: int, block: _Block | None, limit: int) -> str:
-    """`text[at:]`, led by whatever puts it back inside its block."""
+    """Return `text[at:]`, prefixed with whatever reopens its block."""
     if not block:
         return text[at:]
     if at < block.body_start:

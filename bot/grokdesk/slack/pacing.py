@@ -20,11 +20,43 @@ from grokdesk.runtime.tasks import FairSlots, current_user, time_limit_paused
 
 T = TypeVar("T")
 
+POST = "chat.postMessage"
+START = "chat.startStream"
+APPEND = "chat.appendStream"
+STOP = "chat.stopStream"
+STATUS = "agents.sessions.setStatus"
+BUSY_NOTICE = "busy notice"  # our own quota: half of chat.postEphemeral's
+
+# Calls reach Slack less evenly than they leave, so both of these keep a margin.
+MINUTE = 62
+POST_BURST = 4
+HOLD_SECONDS = 900  # frees what a process that died had reserved
+MAX_RETRY_AFTER_SECONDS = 3600
+CLOCK_SKEW_SECONDS = 30  # between replicas
+
+_DEFAULT_PER_MINUTE = 100
+_TIERS = {
+    20: (START, STOP, "conversations.list", "usergroups.list", "users.list"),
+    50: (
+        *(STATUS, BUSY_NOTICE, "chat.delete", "chat.update"),
+        *(f"conversations.{verb}" for verb in ("history", "info", "open", "replies")),
+    ),
+    100: (
+        *(APPEND, "chat.postEphemeral", "conversations.members", "users.info", "views.publish"),
+        *("files.info", "files.getUploadURLExternal", "files.completeUploadExternal"),
+    ),
+}
+PER_MINUTE = {method: limit for limit, methods in _TIERS.items() for method in methods}
+
+MAX_SLEEP_SECONDS = 1  # a reservation may be given back at any time
+
 
 @dataclass
 class Window:
+    """The recent and reserved calls of one quota."""
+
     uses: list[float] = field(default_factory=list)  # when each call stops counting, in order
-    holds: list[tuple[str, float]] = field(default_factory=list)  # for whom, and until when
+    holds: list[tuple[str, float]] = field(default_factory=list)  # (holder, expiry)
     not_before: float = 0  # from Retry-After
 
 
@@ -33,10 +65,12 @@ Change = Callable[[list[Window], float], T]
 
 class Windows(Protocol):
     async def update(self, keys: Sequence[str], change: Change[T]) -> T:
-        """Give `change` these windows and the time, and keep what it does to them, atomically."""
+        """Apply `change` to these windows and the current time, and save them, atomically."""
 
 
 class LocalWindows:
+    """Windows in memory, for a single process."""
+
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._windows: defaultdict[str, Window] = defaultdict(Window)
@@ -46,7 +80,11 @@ class LocalWindows:
 
 
 class SharedWindows:
-    """Every update is a transaction, even with no keys: it fences off work that was taken over."""
+    """Windows in the database, for replicas.
+
+    Every update is a transaction, even with no keys, so it fails for work that another replica has
+    taken over.
+    """
 
     def __init__(self, db: Database, clock: Callable[[], float] = time.time) -> None:
         self._db = db
@@ -70,48 +108,19 @@ class SharedWindows:
         return result
 
 
-POST = "chat.postMessage"
-START = "chat.startStream"
-APPEND = "chat.appendStream"
-STOP = "chat.stopStream"
-STATUS = "agents.sessions.setStatus"
-BUSY_NOTICE = "busy notice"  # our own quota: half of the whispers
-
-# Calls reach Slack less evenly than they leave, so both of these keep a margin.
-MINUTE = 62
-POST_BURST = 4
-HOLD_SECONDS = 900  # frees what a process that died had reserved
-MAX_RETRY_AFTER_SECONDS = 3600
-CLOCK_SKEW_SECONDS = 30  # between replicas
-
-_USUAL_FIGURE = 100
-_TIERS = {
-    20: (START, STOP, "conversations.list", "usergroups.list", "users.list"),
-    50: (
-        *(STATUS, BUSY_NOTICE, "chat.delete", "chat.update"),
-        *(f"conversations.{verb}" for verb in ("history", "info", "open", "replies")),
-    ),
-    100: (
-        *(APPEND, "chat.postEphemeral", "conversations.members", "users.info", "views.publish"),
-        *("files.info", "files.getUploadURLExternal", "files.completeUploadExternal"),
-    ),
-}
-PER_MINUTE = {method: figure for figure, methods in _TIERS.items() for method in methods}
-
-
 @dataclass(frozen=True)
 class Quota:
-    """Calls that still count and calls that are reserved never add up to more than `calls`."""
+    """A rate limit: recent and reserved calls together never exceed `calls`."""
 
     calls: int
     seconds: float  # for which a call counts
-    is_steady: bool = False  # its calls stop counting one after another, not side by side
+    is_steady: bool = False  # calls expire one by one, as from a leaky bucket
 
     @classmethod
     def of(cls, method: str, factor: float) -> "Quota":
         if method == POST:
             return cls(max(1, int(POST_BURST * factor)), 1 / factor, is_steady=True)
-        return cls(max(1, int(PER_MINUTE.get(method, _USUAL_FIGURE) * factor)), MINUTE)
+        return cls(max(1, int(PER_MINUTE.get(method, _DEFAULT_PER_MINUTE) * factor)), MINUTE)
 
     def left(self, window: Window, now: float) -> int:
         self.prune(window, now)
@@ -120,7 +129,7 @@ class Quota:
         return max(0, self.calls - len(window.uses) - len(window.holds))
 
     def take(self, window: Window, now: float, holder: str) -> float:
-        """Count a call and return 0, or else the seconds until it is worth asking again."""
+        """Count a call and return 0. If there is no room, return the seconds to wait."""
         has_room = self.left(window, now)
         if now < window.not_before:
             return window.not_before - now
@@ -133,7 +142,7 @@ class Quota:
         return 0
 
     def prune(self, window: Window, now: float) -> None:
-        """Drop what has passed, and what is so far off that a clock that was ahead wrote it."""
+        """Drop expired entries, and those so far ahead that a wrong clock wrote them."""
         latest = now + CLOCK_SKEW_SECONDS
         longest = self.seconds * self.calls if self.is_steady else self.seconds
         del window.uses[bisect_right(window.uses, latest + longest) :]
@@ -143,10 +152,9 @@ class Quota:
             window.not_before = 0
 
 
-MAX_SLEEP_SECONDS = 1  # a reservation may be given back at any time
-
-
 class Pacer:
+    """Counts, reserves and delays calls to Slack. `factor` scales every limit."""
+
     def __init__(
         self,
         windows: Windows,
@@ -156,34 +164,34 @@ class Pacer:
         self._windows = windows
         self._factor = factor
         self._sleep = sleep
-        self._lines: dict[str, FairSlots] = {}
+        self._queues: dict[str, FairSlots] = {}
 
     async def take(self, method: str, channel: str = "", holder: str = "") -> bool:
         """Count a call that is about to be sent, if there is room for it now."""
         return not await self._take(method, channel, holder)
 
     async def wait(self, method: str, channel: str = "", holder: str = "") -> None:
-        """Count a call as soon as there is room for it. People who wait take turns."""
-        if holder:  # those in line may be waiting for what it holds
-            return await self._keep_asking(method, channel, holder)
+        """Wait until there is room for a call, and count it. Waiting users take turns."""
+        if holder:  # skips the queue, which may be waiting for its reservation
+            return await self._poll(method, channel, holder)
         key, person = _key(method, channel), current_user.get()
-        line = self._lines.setdefault(key, FairSlots(lambda: 1))
-        if not line.try_acquire(person):
+        queue = self._queues.setdefault(key, FairSlots(lambda: 1))
+        if not queue.try_acquire(person):
             with time_limit_paused():
-                await line.acquire(person)
+                await queue.acquire(person)
         try:
-            return await self._keep_asking(method, channel, holder)
+            return await self._poll(method, channel, holder)
         finally:
-            line.release(person)
-            if line.is_idle:
-                del self._lines[key]
+            queue.release(person)
+            if queue.is_idle:
+                del self._queues[key]
 
     async def fence(self) -> None:
-        """Stand in for `take` before a write that has no quota."""
+        """Before a write that has no quota, raise if another replica has taken this work over."""
         await self._windows.update([], lambda windows, now: None)
 
     async def reserve(self, holder: str, *methods: str) -> bool:
-        """Make sure of a call for each mention of a method: all of them, or none."""
+        """Reserve one call for each entry in `methods`: all of them, or none."""
         counts, tag = Counter(methods), _tag(holder)
 
         def change(windows: list[Window], now: float) -> bool:
@@ -200,6 +208,7 @@ class Pacer:
         return await self._windows.update(list(counts), change)
 
     async def release(self, holder: str) -> None:
+        """Give back the holder's unused reservations."""
         tag = _tag(holder)
 
         def change(windows: list[Window], now: float) -> None:
@@ -209,6 +218,8 @@ class Pacer:
         await self._windows.update([START, STOP, STATUS], change)
 
     async def back_off(self, method: str, channel: str, seconds: float) -> None:
+        """Allow no call to a method for this long, as a Retry-After header asks."""
+
         def change(windows: list[Window], now: float) -> None:
             self._quota(method).prune(windows[0], now)
             windows[0].not_before = max(windows[0].not_before, now + seconds)
@@ -216,7 +227,7 @@ class Pacer:
         await self._windows.update([_key(method, channel)], change)
 
     async def left(self, *methods: str) -> dict[str, int]:
-        """The calls that could be made now, of these methods or of all with a figure a minute."""
+        """Return how many calls could be made now, for these methods or all in `PER_MINUTE`."""
         quotas = {method: self._quota(method) for method in methods or PER_MINUTE}
 
         def read(windows: list[Window], now: float) -> dict[str, int]:
@@ -226,16 +237,16 @@ class Pacer:
         return await self._windows.update(list(quotas), read)
 
     async def has_spare_quota(self, method: str) -> bool:
-        """Whether a call that only decorates can be spared."""
+        """Whether over half of the quota is left, so that an optional call is affordable."""
         return (await self.left(method))[method] > self._quota(method).calls / 2
 
     async def append_seconds(self) -> float:
-        """The interval at which all the open streams can append for ever."""
+        """Return the shortest interval at which all open streams can keep appending."""
         streams = await self._windows.update([STOP], lambda windows, now: len(windows[0].holds))
         quota = self._quota(APPEND)
         return streams * quota.seconds / quota.calls
 
-    async def _keep_asking(self, method: str, channel: str, holder: str) -> None:
+    async def _poll(self, method: str, channel: str, holder: str) -> None:
         while seconds := await self._take(method, channel, holder):
             with time_limit_paused():
                 await self._sleep(min(seconds, MAX_SLEEP_SECONDS))
@@ -254,5 +265,5 @@ def _key(method: str, channel: str) -> str:
 
 
 def _tag(holder: str) -> str:
-    # Windows may be stored, and must name no turn.
+    # Hashed, since windows may be stored and must not identify a turn.
     return hashlib.sha256(holder.encode()).hexdigest()[:16]

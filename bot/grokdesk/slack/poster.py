@@ -23,14 +23,21 @@ from grokdesk.slack.fallback import BAD_CONTENT, TOO_LONG, send_or_simplify, sen
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.markdown import block_count, size, split
 
+CLOCK_SKEW_SECONDS = 3600
+MIN_PART_BYTES = 500
+SAFE_BLOCK_COUNT = 10  # fits in a message beside the largest footer
+MAX_UPDATE_CHARACTERS = 4000
+
 
 @dataclass(frozen=True)
 class Post:
+    """The stored record of a message that was sent, or was about to be."""
+
     key: str
     owner: str
     place: ThreadRef
     streamed: bool
-    ts: str  # the chat's own id for it, once known
+    ts: str  # Slack's id for the message or file, once known
     complete: bool
     created_at: float
 
@@ -40,7 +47,7 @@ class Posts(Repository):
     def begin(
         self, key: str, owner: str, place: ThreadRef, *, streamed: bool = False
     ) -> Post | None:
-        """Record an intent. If there already is one, return it."""
+        """Store the intent to post. If it is already stored, return that record."""
         is_new = self.db.insert(
             "posts",
             key=key,
@@ -53,6 +60,7 @@ class Posts(Repository):
 
     @transaction
     def record(self, key: str, ts: str, *, complete: bool = True) -> None:
+        """Store a post's id in Slack, and mark it if its owner or thread holds internal data."""
         self.db.execute(
             "update posts set ts = ?, complete = ? where key = ?", ts, int(complete), key
         )
@@ -74,6 +82,7 @@ class Posts(Repository):
 
     @transaction
     def known(self, place: ThreadRef) -> set[str]:
+        """Return the ids of the recorded posts in a thread."""
         return set(self.db.column("select ts from posts where place = ?", str(place)))
 
     def _where(self, condition: str, value: str) -> list[Post]:
@@ -91,15 +100,9 @@ class Posts(Repository):
         ]
 
 
-CLOCK_SKEW_SECONDS = 3600
-SMALLEST_PART_BYTES = 500
-FEW_BLOCKS = 10  # what the largest footer leaves
-MAX_UPDATE_CHARACTERS = 4000
-
-
 @dataclass(frozen=True)
 class Slot:
-    """One of the messages that make up an answer, a card or a post."""
+    """Identifies one of the messages that make up an answer, a card or a post."""
 
     owner: str
     place: ThreadRef
@@ -118,42 +121,46 @@ class Slot:
 
 class Poster:
     def __init__(self, api: SlackApi, me: Identity, posts: Posts) -> None:
-        self._api = api
-        self._me = me
-        self._posts = posts
+        self.api = api
+        self.me = me
+        self.posts = posts
 
     async def post(self, slot: Slot, content: Content) -> str:
+        """Post a message unless its slot is already filled, and return its timestamp."""
         return await send_or_simplify(partial(self._post, slot), content)
 
     async def post_markdown(self, slot: Slot, text: str, after: Sequence[Json] = ()) -> None:
+        """Post Markdown, split further or simplified if Slack refuses it."""
         content = Content(text, [blocks.markdown(text), *after])
         try:
             await self._post(slot, content.arguments())
         except ChatRefused as refusal:
-            if not _may_be_too_much(text, refusal.code):
+            if not _may_fit_if_split(text, refusal.code):
                 await send_simplified(partial(self._post, slot), content, refusal)
                 return
             *earlier, last = split(text, size(text) * 2 // 3)
             for number, part in enumerate(earlier):
-                await self.post_markdown(_within(slot, number, is_last=False), part)
-            await self.post_markdown(_within(slot, len(earlier), is_last=slot.is_last), last, after)
+                await self.post_markdown(_sub_slot(slot, number, is_last=False), part)
+            await self.post_markdown(
+                _sub_slot(slot, len(earlier), is_last=slot.is_last), last, after
+            )
 
     async def post_ephemeral(self, place: ThreadRef, user: str, content: Content) -> None:
         """Show something to one person. Slack shows it in a thread only if that has replies."""
         thread = place.thread if await self._has_replies(place) else None
         where: Json = {"channel": place.channel, "thread_ts": thread, "user": user}
         await send_or_simplify(
-            lambda body: self._api.call("chat.postEphemeral", **where, **body), content
+            lambda body: self.api.call("chat.postEphemeral", **where, **body), content
         )
 
     async def upload(self, slot: Slot, filename: str, content: bytes) -> None:
         async def send() -> str:
-            ticket = await self._api.call(
+            ticket = await self.api.call(
                 "files.getUploadURLExternal", filename=filename, length=len(content)
             )
-            await self._posts.record(slot.key, ticket["file_id"], complete=False)
-            await self._api.post_to_url(ticket["upload_url"], data=content)
-            await self._api.send(
+            await self.posts.record(slot.key, ticket["file_id"], complete=False)
+            await self.api.post_to_url(ticket["upload_url"], data=content)
+            await self.api.send(
                 "files.completeUploadExternal",
                 files=[{"id": ticket["file_id"], "title": filename}],
                 channel_id=slot.place.channel,
@@ -161,21 +168,21 @@ class Poster:
             )
             return str(ticket["file_id"])
 
-        await self._once(slot, send)
+        await self._send_once(slot, send)
 
     async def update(self, owner: str, part: str, content: Content) -> None:
-        """Rewrite one part, wherever it was posted. A message that is gone is left so."""
-        for post in await self._posts.of(owner):
+        """Edit one part wherever it was posted, skipping messages that have been deleted."""
+        for post in await self.posts.of(owner):
             if post.key == Slot(owner, post.place, part).key:
                 with suppress(ChatRefused):
-                    if ts := post.ts or _find(post, await self._ours_since(post)):
+                    if ts := post.ts or _find(post, await self._own_messages_since(post)):
                         await send_or_simplify(partial(self._update, post.place, ts), content)
 
     async def retract(self, owner: str, *, unless_whole: bool = False) -> bool:
-        """Remove all of an owner's messages. False means that they were whole, and were kept."""
-        if not (posts := await self._posts.of(owner)):
+        """Delete an owner's messages. Return False if `unless_whole` kept a complete set."""
+        if not (posts := await self.posts.of(owner)):
             return True
-        messages = await self._ours_since(posts[0])
+        messages = await self._own_messages_since(posts[0])
         if unless_whole and any(_payload(m).get("ends") == _tag(owner) for m in messages):
             return False
         for post in posts:
@@ -183,14 +190,14 @@ class Poster:
         return True
 
     async def abandon(self, slot: Slot) -> None:
-        """Remove what a broken stream left in a slot that nothing is going to fill."""
-        for post in await self._posts.of(slot.owner):
+        """Delete what a broken stream left in a slot that will not be filled."""
+        for post in await self.posts.of(slot.owner):
             if post.key == slot.key:
-                await self._retract(post, await self._ours_since(post))
+                await self._retract(post, await self._own_messages_since(post))
 
     async def _post(self, slot: Slot, body: Json) -> str:
         async def send() -> str:
-            posted = await self._api.send(
+            posted = await self.api.send(
                 "chat.postMessage",
                 channel=slot.place.channel,
                 thread_ts=slot.place.thread,
@@ -201,19 +208,19 @@ class Poster:
             )
             return str(posted["ts"])
 
-        return await self._once(slot, send)
+        return await self._send_once(slot, send)
 
     async def _update(self, place: ThreadRef, ts: str, body: Json) -> None:
         if len(text := body["text"]) > MAX_UPDATE_CHARACTERS:  # a card's verdict is at its end
             half = MAX_UPDATE_CHARACTERS // 2 - 1
             body = body | {"text": f"{text[:half]}…{text[-half:]}"}
-        await self._api.call("chat.update", channel=place.channel, ts=ts, **body)
+        await self.api.call("chat.update", channel=place.channel, ts=ts, **body)
 
     async def _has_replies(self, place: ThreadRef) -> bool:
         if not place.thread:
             return False
         try:
-            thread = await self._api.once(
+            thread = await self.api.once(
                 "conversations.replies", channel=place.channel, ts=place.thread, limit=1
             )
         except (ChatRefused, ChatUnavailable):
@@ -225,21 +232,22 @@ class Poster:
             await self._remove(post, ts)
         elif post.streamed:
             await self._remove_stream(post, messages)
-        await self._posts.drop(post.key)
+        await self.posts.drop(post.key)
 
-    async def _once(self, slot: Slot, send: Callable[[], Awaitable[str]]) -> str:
+    async def _send_once(self, slot: Slot, send: Callable[[], Awaitable[str]]) -> str:
         async for attempt in stamina.retry_context(ResponseLost, ATTEMPTS, timeout=None):
             with attempt:
                 ts = await self._find_earlier(slot) or await self._send(slot, send)
-        await self._posts.record(slot.key, ts)
+        await self.posts.record(slot.key, ts)
         return ts
 
     async def _find_earlier(self, slot: Slot) -> str | None:
-        earlier = await self._posts.begin(slot.key, slot.owner, slot.place)
+        """Store the intent, and return the id of an earlier attempt that reached Slack."""
+        earlier = await self.posts.begin(slot.key, slot.owner, slot.place)
         if earlier is None or earlier.complete:
             return earlier.ts if earlier else None
         try:
-            messages = await self._ours_since(earlier)
+            messages = await self._own_messages_since(earlier)
         except ChatRefused as refusal:
             if earlier.place.thread:
                 raise
@@ -255,14 +263,14 @@ class Poster:
             return await send()
         except (ChatRefused, ChatUnavailable, Refused) as error:
             if not isinstance(error, ResponseLost):
-                await self._posts.drop(slot.key)
+                await self.posts.drop(slot.key)
             raise
 
-    async def _ours_since(self, post: Post) -> list[Json]:
+    async def _own_messages_since(self, post: Post) -> list[Json]:
         place = post.place
         thread = {"ts": place.thread} if place.thread else {}
         oldest = post.created_at - CLOCK_SKEW_SECONDS
-        pages = self._api.pages(
+        pages = self.api.pages(
             "conversations.replies" if place.thread else "conversations.history",
             "messages",
             channel=place.channel,
@@ -273,13 +281,13 @@ class Poster:
         return [m async for m in pages if self._is_ours(m) and m["ts"] != place.thread]
 
     def _is_ours(self, message: Json) -> bool:
-        return message.get("bot_id") == self._me.bot or message.get("user") == self._me.user
+        return message.get("bot_id") == self.me.bot or message.get("user") == self.me.user
 
     async def _remove_stream(self, post: Post, messages: list[Json]) -> None:
         if post.ts:
             return await self._remove(post, post.ts)
         # An open stream has no tag. If we never learnt its id, it is the one we cannot account for.
-        known = await self._posts.known(post.place)
+        known = await self.posts.known(post.place)
         for message in messages:
             if not (_payload(message) or message.get("files") or message["ts"] in known):
                 await self._remove(post, message["ts"])
@@ -289,21 +297,21 @@ class Poster:
         message = {"channel": post.place.channel, "ts": ts}
         if post.streamed:
             with suppress(ChatRefused):
-                await self._api.call(
+                await self.api.call(
                     "chat.stopStream", holder=post.owner, session_status="processing", **message
                 )
         with suppress(ChatRefused):
-            await self._api.call("chat.delete", **message)
+            await self.api.call("chat.delete", **message)
 
 
-def _may_be_too_much(markdown: str, code: str) -> bool:
+def _may_fit_if_split(markdown: str, code: str) -> bool:
     if code in TOO_LONG:
-        return size(markdown) > SMALLEST_PART_BYTES
+        return size(markdown) > MIN_PART_BYTES
     # Slack turns Markdown into many blocks, and only it knows how many.
-    return code in BAD_CONTENT and block_count(markdown) > FEW_BLOCKS
+    return code in BAD_CONTENT and block_count(markdown) > SAFE_BLOCK_COUNT
 
 
-def _within(slot: Slot, number: int, *, is_last: bool) -> Slot:
+def _sub_slot(slot: Slot, number: int, *, is_last: bool) -> Slot:
     return replace(slot, part=f"{slot.part}.{number}", is_last=is_last)
 
 

@@ -1,4 +1,4 @@
-"""Asks Slack about a token: once, briefly, and changing nothing."""
+"""Checks Slack tokens, with one quick call each that changes nothing."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.slack.api import MAYBE_DONE, NOT_NOW, open_session
+from grokdesk.slack.api import RETRY_LATER_CODES, UNKNOWN_OUTCOME_CODES, open_session
 
 PROBE_SECONDS = 5
 
@@ -43,7 +43,7 @@ async def _client(base_url: str) -> AsyncIterator[AsyncWebClient]:
     except SlackApiError as error:
         data = getattr(error.response, "data", None)
         code = data.get("error") if isinstance(data, dict) else None
-        if code and code not in NOT_NOW | MAYBE_DONE:
+        if code and code not in RETRY_LATER_CODES | UNKNOWN_OUTCOME_CODES:
             raise ChatRefused(code) from None
         raise ChatUnavailable(code or "the reply is not Slack's") from None
     except TimeoutError:

@@ -1,4 +1,4 @@
-"""What it means when Slack refuses a stream or a status."""
+"""Explains the error codes with which Slack refuses a stream or a status."""
 
 _PLAN = "this workspace's plan or settings do not allow agent features"
 _NOT_AN_AGENT = "the Slack app is not an agent; update it from `grokdesk slack-manifest`"

@@ -8,10 +8,12 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.ports import NullProgress
-from grokdesk.records import Footer, Json, Person, Step, ThreadRef
+from grokdesk.ports import NullProgress, Reply
+from grokdesk.records import Footer, Json, Person, Request, Step, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.api import ResponseLost, RetryLater, SlackApi
 from grokdesk.slack.blocks import Content, footer_blocks, task_title
@@ -27,18 +29,34 @@ from grokdesk.slack.markdown import (
 from grokdesk.slack.pacing import APPEND, START, STATUS, STOP, Pacer
 from grokdesk.slack.poster import Poster, Posts, Slot
 
+MAX_STREAM_SECONDS = 240.0  # Slack ends one after about five minutes, busy or not
+
+FOOTER_BYTES = 1000  # room for a footer under a full message
+
+_NO_FOOTER = Content("", ())
+_TASK_STATUS = {"running": "in_progress", "done": "complete", "failed": "error"}
+
+APPEND_SECONDS = 0.7  # the minimum: it grows when streams share the quota
+STATUS_SECONDS = 0.5  # how long the status waits for the stream to start
+
+_THREAD_GONE = {"invalid_thread_ts", "thread_not_found"}
+_UNREACHABLE = _THREAD_GONE | {"channel_not_found", "not_in_channel", "is_archived"}
+
 
 class Status:
-    """The intent is written first, so that a run after a crash knows to spend a call on it."""
+    """A thread's "working" status, which also shows Slack's stop button.
+
+    It is stored before it is set, so that a run after a crash knows to clear it.
+    """
 
     def __init__(self, api: SlackApi, posts: Posts, owner: str, place: ThreadRef) -> None:
-        self.is_set: bool | None = None  # None while only the store can tell
+        self.is_set: bool | None = None  # None until known: the database may say that it is
         self._api = api
         self._posts = posts
         self._owner = owner
         self._place = place
         self._key = f"status:{owner}"
-        self._is_noted = False
+        self._is_stored = False
         self._arguments = {"holder": owner, "channel_id": place.channel, "thread_ts": place.thread}
 
     async def set(self) -> None:
@@ -49,23 +67,21 @@ class Status:
                 await self._api.once(STATUS, status="processing", **self._arguments)
 
     async def presume_set(self) -> None:
-        self.is_set = self._is_noted = True
+        """Record that the status may be showing, so that `clear` will clear it."""
+        self.is_set = self._is_stored = True
         await self._posts.begin(self._key, self._key, self._place)
 
     async def clear(self) -> None:
-        """An answer's last step, so it gives back whatever the answer still has reserved."""
+        """Clear the status, and release the answer's reserved calls. This is its last step."""
         if self.is_set is None:
-            self.is_set = self._is_noted = bool(await self._posts.of(self._key))
+            self.is_set = self._is_stored = bool(await self._posts.of(self._key))
         if self.is_set:
             with suppress(ChatRefused):
                 await self._api.call(STATUS, status="active", **self._arguments)
             self.is_set = False
-        if self._is_noted:
+        if self._is_stored:
             await self._posts.drop(self._key)
         await self._api.pacer.release(self._owner)
-
-
-MAX_STREAM_SECONDS = 240.0  # Slack ends one after about five minutes, busy or not
 
 
 class StreamClosed(Exception):
@@ -73,10 +89,12 @@ class StreamClosed(Exception):
 
 
 class StreamExpired(StreamClosed):
-    """It ran out of time, and Slack shows it as broken."""
+    """The stream ran out of time, and Slack shows it as broken."""
 
 
 class Stream:
+    """One message, written through Slack's streaming methods."""
+
     def __init__(self, api: SlackApi, posts: Posts, status: Status, recipient: Person) -> None:
         self.ts = ""
         self.shown = 0  # characters of the message's text
@@ -89,7 +107,7 @@ class Stream:
 
     @property
     def seconds_left(self) -> float:
-        """Until a stream that has started must be stopped."""
+        """The time until a started stream must be stopped."""
         return self._started_at + MAX_STREAM_SECONDS - time.monotonic()
 
     async def show(self, slot: Slot, text: str, tasks: dict[str, str]) -> None:
@@ -98,7 +116,7 @@ class Stream:
         if not (chunks := self._chunks(text, tasks)):
             return
         if self.ts:
-            with _closing_noticed():
+            with _detect_closed_stream():
                 await self._api.once(APPEND, channel=slot.place.channel, ts=self.ts, chunks=chunks)
         else:
             await self._start(slot, chunks)
@@ -107,10 +125,11 @@ class Stream:
     async def stop(
         self, slot: Slot, text: str, tasks: dict[str, str], blocks: Sequence[Json]
     ) -> None:
+        """Send the remaining text and end the message, with `blocks` below it."""
         if not slot.is_last:  # Slack would show them as failed
             running = (name for name, status in self._tasks.items() if status == "in_progress")
             tasks = dict.fromkeys(running, "complete")
-        with _closing_noticed():
+        with _detect_closed_stream():
             await self._api.send(
                 STOP,
                 holder=slot.owner,
@@ -146,7 +165,7 @@ class Stream:
                 await self._posts.drop(slot.key)
             raise
         self.ts = started["ts"]
-        self._status.is_set = True  # removing a stream that broke leaves it so
+        self._status.is_set = True  # a stream sets it, and deleting the stream does not clear it
         await self._posts.record(slot.key, self.ts, complete=False)
 
     def _chunks(self, text: str, tasks: dict[str, str]) -> list[Json]:
@@ -160,7 +179,7 @@ class Stream:
 
 
 @contextmanager
-def _closing_noticed() -> Iterator[None]:
+def _detect_closed_stream() -> Iterator[None]:
     try:
         yield
     except ChatRefused as refusal:
@@ -171,13 +190,9 @@ def _closing_noticed() -> Iterator[None]:
         raise
 
 
-FOOTER_BYTES = 1000  # what a full message can still take
-
-_NO_FOOTER = Content("", ())
-_TASK_STATUS = {"running": "in_progress", "done": "complete", "failed": "error"}
-
-
 class MessageSequence:
+    """The messages of one answer: streamed while Slack allows it, otherwise posted whole."""
+
     def __init__(
         self, owner: str, place: ThreadRef, poster: Poster, new_stream: Callable[[], Stream]
     ) -> None:
@@ -186,13 +201,13 @@ class MessageSequence:
         self._poster = poster
         self._new_stream = new_stream
         self._may_stream = True
-        self._arrived: list[str] = []
+        self._pending: list[str] = []
         self._steps: dict[str, Step] = {}
         # The message being written:
         self._part = 0
         self._text = ""
         self._stream = new_stream()
-        self._is_old = False
+        self._is_expiring = False
 
     @property
     def is_streaming(self) -> bool:
@@ -208,14 +223,14 @@ class MessageSequence:
         return self._stream.seconds_left if self.is_streaming else None
 
     def add_text(self, text: str) -> None:
-        self._arrived.append(text)
+        self._pending.append(text)
 
     def add_step(self, step: Step) -> None:
         self._steps[step.id] = step
 
     async def advance(self) -> bool:
-        """Show what has arrived. False asks for another try; after an error, only `end` is left."""
-        self._is_old = self.is_streaming and self._stream.seconds_left <= 0
+        """Send what is pending. Return False to be called again. After an error, call `end`."""
+        self._is_expiring = self.is_streaming and self._stream.seconds_left <= 0
         try:
             await self._end_full_messages()
             return await self._stream_more()
@@ -255,25 +270,27 @@ class MessageSequence:
     async def _end_full_messages(self) -> None:
         # A full message takes no new text. Its post may have worked without our hearing so,
         # and the next attempt must cut it in the same place.
-        while (is_full := size(self._text) > MAX_MESSAGE_BYTES) or self._is_old or self._arrived:
+        while (
+            (is_full := size(self._text) > MAX_MESSAGE_BYTES) or self._is_expiring or self._pending
+        ):
             if is_full:
                 text, rest = cut(self._text, keep=self._stream.shown)
                 if await self._end_message(self._slot(), text, _NO_FOOTER):
                     self._begin_message(rest)
-            elif self._is_old:
+            elif self._is_expiring:
                 await self._roll_over()
             else:
-                self._text += "".join(self._arrived)
-                self._arrived.clear()
+                self._text += "".join(self._pending)
+                self._pending.clear()
 
     async def _roll_over(self) -> None:
-        """End the message with what it shows, before Slack breaks it."""
+        """End the message at the text already shown, before its stream expires."""
         text = closed_at(self._text, self._stream.shown)
         if await self._end_message(self._slot(), text, _NO_FOOTER):
             await self._carry_over()
 
     async def _end_message(self, slot: Slot, text: str, footer: Content) -> bool:
-        """False means that Slack had ended it already, and its rest is now the current message."""
+        """End the current message. If Slack already had, start the next and return False."""
         if self.is_streaming:
             try:
                 with suppress(ChatRefused, ChatUnavailable):
@@ -292,7 +309,7 @@ class MessageSequence:
         return True
 
     async def _carry_over(self, closed: StreamClosed | None = None) -> None:
-        """Go on in a new message. The old one goes if it looks broken, or holds only tasks."""
+        """Continue in a new message. Delete the old one if it expired or has no text."""
         if kept := 0 if isinstance(closed, StreamExpired) else self._stream.shown:
             return self._begin_message(carry_over(self._text, kept))
         await self._poster.abandon(self._slot())
@@ -302,7 +319,7 @@ class MessageSequence:
         self._part += 1
         self._text = text
         self._stream = self._new_stream()
-        self._is_old = False
+        self._is_expiring = False
         self._steps = {key: step for key, step in self._steps.items() if step.state == "running"}
 
     def _has_room_for(self, footer: Content) -> bool:
@@ -314,34 +331,32 @@ class MessageSequence:
         return Slot(self._owner, self._place, str(self._part), is_last)
 
     def _tasks(self) -> dict[str, str]:
-        """One line for each tool, however often it is called: they count against the size."""
+        """Return one status per tool, not per call, since each adds to the message's size."""
         running_last = sorted(self._steps.values(), key=lambda step: step.state == "running")
         return {step.name: _TASK_STATUS[step.state] for step in running_last}
 
 
-APPEND_SECONDS = 0.7  # at least: more streams than one share the quota
-STATUS_SECONDS = 0.5  # the status follows the stream's start, unless that takes longer
-
-_THREAD_GONE = {"invalid_thread_ts", "thread_not_found"}
-_NO_WAY_IN = _THREAD_GONE | {"channel_not_found", "not_in_channel", "is_archived"}
-
-
 class SlackReply:
+    """Buffers an answer, and streams it from a background task.
+
+    `on_gone` is called if the thread or its channel can no longer be reached.
+    """
+
     def __init__(
-        self, messages: MessageSequence, status: Status, pacer: Pacer, gone: Callable[[], None]
+        self, messages: MessageSequence, status: Status, pacer: Pacer, on_gone: Callable[[], None]
     ) -> None:
         self._messages = messages
         self._status = status
         self._pacer = pacer
-        self._gone = gone
-        self._has_thread = True
+        self._on_gone = on_gone
+        self._thread_exists = True
         self._pings = PingEscaper()
         self._changed = asyncio.Event()
         self._urgent = asyncio.Event()  # the first words and the end wait for no interval
         self._status_due = asyncio.Event()
         self._is_ending = False
-        self._pump = asyncio.create_task(self._run_pump())
-        self._showing_status = asyncio.create_task(self._show_status())
+        self._streaming_task = asyncio.create_task(self._stream_until_end())
+        self._status_task = asyncio.create_task(self._show_status())
 
     def write(self, text: str) -> None:
         self._messages.add_text(self._pings.feed(text))
@@ -354,8 +369,8 @@ class SlackReply:
         self._changed.set()
 
     async def finish(self, footer: Footer) -> None:
-        await self._stop_pump()
-        if not self._has_thread:
+        await self._stop_tasks()
+        if not self._thread_exists:
             return await self.discard()
         self._messages.add_text(self._pings.flush())
         preview = footer.notice.text if footer.notice else "Done."
@@ -368,39 +383,39 @@ class SlackReply:
         return await self._status.clear()
 
     async def discard(self) -> None:
-        await self._stop_pump()
+        await self._stop_tasks()
         with suppress(ChatRefused):
             await self._messages.retract()
         await self._status.clear()
 
     async def aclose(self) -> None:
-        self._pump.cancel()
-        self._showing_status.cancel()
-        await asyncio.gather(self._pump, self._showing_status, return_exceptions=True)
+        self._streaming_task.cancel()
+        self._status_task.cancel()
+        await asyncio.gather(self._streaming_task, self._status_task, return_exceptions=True)
 
-    async def _stop_pump(self) -> None:
+    async def _stop_tasks(self) -> None:
         self._is_ending = True
         for event in (self._changed, self._urgent, self._status_due):
             event.set()
-        await self._pump
-        await self._showing_status
+        await self._streaming_task
+        await self._status_task
 
     async def _show_status(self) -> None:
         await _wait(self._status_due, STATUS_SECONDS)
         if not self._is_ending:
             await self._status.set()
 
-    async def _run_pump(self) -> None:
+    async def _stream_until_end(self) -> None:
         """Stream until the answer ends or Slack fails. `finish` delivers whatever is left."""
         try:
             with suppress(ChatUnavailable):
-                await self._pass_on_changes()
+                await self._send_changes()
         except ChatRefused as refusal:
-            self._has_thread = refusal.code not in _THREAD_GONE
-            if refusal.code in _NO_WAY_IN:
-                self._gone()
+            self._thread_exists = refusal.code not in _THREAD_GONE
+            if refusal.code in _UNREACHABLE:
+                self._on_gone()
 
-    async def _pass_on_changes(self) -> None:
+    async def _send_changes(self) -> None:
         while True:
             await _wait(self._changed, self._messages.seconds_left)
             if self._is_ending:
@@ -416,14 +431,8 @@ class SlackReply:
                 await _wait(self._urgent, max(APPEND_SECONDS, await self._pacer.append_seconds()))
 
 
-async def _wait(event: asyncio.Event, most_seconds: float | None) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(most_seconds):
-            await event.wait()
-
-
 class DeliveredReply(NullProgress):
-    """Stands in for an answer that was already whole in Slack when the bot went down."""
+    """The reply for an answer that was fully delivered before a restart. It sends nothing."""
 
     def __init__(self, status: Status) -> None:
         self._status = status
@@ -436,3 +445,27 @@ class DeliveredReply(NullProgress):
 
     async def aclose(self) -> None:
         pass
+
+
+async def begin_reply(
+    poster: Poster, request: Request, asker: Person, on_gone: Callable[[], None]
+) -> Reply:
+    """Start the reply to a request, first deleting what an interrupted attempt left."""
+    api, posts, owner = poster.api, poster.posts, f"reply:{request.key}"
+    status = Status(api, posts, owner, request.place)
+    if not request.is_first_attempt and await posts.of(owner):
+        # An answer that was interrupted may not come out the same, so it starts over.
+        await status.presume_set()
+        with suppress(ChatRefused):
+            if not await poster.retract(owner, unless_whole=True):
+                return DeliveredReply(status)
+    recipient = replace(asker, team=asker.team or poster.me.team)
+    new_stream = partial(Stream, api, posts, status, recipient)
+    messages = MessageSequence(owner, request.place, poster, new_stream)
+    return SlackReply(messages, status, api.pacer, on_gone)
+
+
+async def _wait(event: asyncio.Event, max_seconds: float | None) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(max_seconds):
+            await event.wait()

@@ -1,19 +1,20 @@
-"""The request, through the `openai` client."""
+"""A client for Chat Completions, built on the `openai` package."""
 
-import asyncio
 import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 
 import openai
+from openai.types.chat import ChatCompletionChunk
 
-from grokdesk.errors import ContentRefused, ModelError
+from grokdesk.errors import ModelError
 from grokdesk.grok.completions.request import body_for
-from grokdesk.grok.completions.stream import AnswerBuilder
-from grokdesk.grok.failures import failure, silence_error
+from grokdesk.grok.completions.stream import CompletionsAnswerBuilder
 from grokdesk.grok.protocol import headers_for
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Prompt, Usage
 
-# The table of failures speaks in gRPC's status names.
+# The rules in failures.py match gRPC's status names.
 CODES = {
     400: "INVALID_ARGUMENT",
     401: "UNAUTHENTICATED",
@@ -34,7 +35,7 @@ logging.getLogger("openai").setLevel(logging.WARNING)
 class _Client(openai.AsyncOpenAI):
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
-        """Only these: the SDK's own take in OPENAI_* variables, which are not meant for xAI."""
+        """Replace the SDK's headers, which take in OPENAI_* variables not meant for xAI."""
         return {
             "Authorization": f"Bearer {self.api_key}",
             "Content-Type": "application/json",
@@ -51,7 +52,7 @@ class ChatCompletions:
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
             http_client=openai.DefaultAsyncHttpxClient(
                 follow_redirects=False,
-                trust_env=base_url.lower().startswith("https:"),  # no proxy sees a bare key
+                trust_env=base_url.lower().startswith("https:"),  # no proxy may see the key
             ),
         )
 
@@ -59,36 +60,24 @@ class ChatCompletions:
         await self._client.close()
 
     async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
-        answer = AnswerBuilder(progress, usage)
-        clock = asyncio.get_running_loop().time
-        has_chunks = False
-        usage.started = True
+        answer = CompletionsAnswerBuilder(progress, usage)
         try:
-            async with (
-                asyncio.timeout(prompt.silence_seconds) as silence,
-                await self._client.chat.completions.create(
-                    stream=True, extra_headers=headers_for(prompt), **body_for(prompt)
-                ) as sse,
-            ):
-                async for chunk in sse:
-                    has_chunks = True
-                    silence.reschedule(clock() + prompt.silence_seconds)
-                    answer.read(chunk)
-                    if usage.is_over_limit() and not answer.has_ended:
-                        return answer.abandon()
-        except TimeoutError:
-            raise silence_error(prompt.silence_seconds, has_chunks=has_chunks) from None
+            async with aclosing(self._stream(prompt)) as chunks:
+                return await answer.read_stream(chunks, prompt.silence_seconds)
         except openai.APIError as error:
-            code = _code(error)
-            usage.started = has_chunks or code == "DEADLINE_EXCEEDED"
-            failed = failure(code, str(error.body or error), self._client.api_key)
-            usage.is_refused = isinstance(failed, ContentRefused)
-            raise failed from None
+            details = str(error.body or error)
+            raise answer.fail(_code(error), details, self._client.api_key) from None
         except ValueError:
             raise ModelError(
                 "I could not read Grok's answer. Ask an admin to check XAI_BASE_URL."
             ) from None
-        return answer.finish()
+
+    async def _stream(self, prompt: Prompt) -> AsyncGenerator[ChatCompletionChunk, None]:
+        async with await self._client.chat.completions.create(
+            stream=True, extra_headers=headers_for(prompt), **body_for(prompt)
+        ) as chunks:
+            async for chunk in chunks:
+                yield chunk
 
 
 def _code(error: openai.APIError) -> str:

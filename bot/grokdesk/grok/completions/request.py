@@ -1,6 +1,6 @@
-"""A prompt as the body of a Chat Completions request."""
+"""Converts a prompt into the body of a Chat Completions request."""
 
-from grokdesk.grok.protocol import EMPTY, arguments_of, encodable, encodable_json
+from grokdesk.grok.protocol import arguments_of, content_of, encodable, encodable_json
 from grokdesk.grok.schemas import portable
 from grokdesk.records import Attachment, Function, Item, Json, Prompt, ToolCall
 
@@ -35,7 +35,7 @@ def _message(item: Item) -> Json:
         calls = [_call(call) for call in item.calls]
         # xAI refuses null content here, so no text is "".
         return {"role": "assistant", "content": encodable(item.text), "tool_calls": calls}
-    text = encodable(item.text) if item.text.strip() else EMPTY
+    text = content_of(item)
     if item.role == "assistant":
         return {"role": "assistant", "content": text}
     if item.role == "tool":

@@ -1,6 +1,6 @@
 """A strict, scripted stand-in for xAI: real gRPC and HTTP servers on loopback."""
 
-from grokdesk.grok.protocol import as_chunks
+from grokdesk.grok.batch_results import as_chunks
 from grokdesk.testing.xai.script import (
     Call,
     Fail,
