@@ -24,7 +24,7 @@ def search_products(
     max_price: float | None = None,
     limit: Annotated[int, Field(ge=1, le=50)] = 10,
 ) -> dict[str, Any]:
-    """Search the catalog. Returns how many products match, and the cheapest of them.
+    """Search the catalogue. Returns how many products match, and the cheapest of them.
 
     Args:
         query: Words that must all be in the product's name.
@@ -32,8 +32,8 @@ def search_products(
         max_price: Only products that cost this much or less.
         limit: How many products to return.
     """
-    catalog = Path(__file__).parent / ctx.options["catalog"]
-    with catalog.open(encoding="utf-8-sig", newline="") as file:
+    catalogue = Path(__file__).parent / ctx.options["catalogue"]
+    with catalogue.open(encoding="utf-8-sig", newline="") as file:
         matches = [
             product
             for product in csv.DictReader(file)

@@ -45,7 +45,7 @@ async def order(
     weight: float = 1,
     tags: frozenset[str] = frozenset(),
 ):
-    """ThreadRef an order.
+    """Place an order.
 
     Args:
         title: What it is
@@ -63,7 +63,7 @@ async def order(
 def test_the_schema_comes_from_the_signature_and_docstring():
     schema = portable(order.function.parameters)
     properties = schema["properties"]
-    assert (order.function.name, order.function.description) == ("order", "ThreadRef an order.")
+    assert (order.function.name, order.function.description) == ("order", "Place an order.")
     assert schema["required"] == ["title"]
     assert "ctx" not in properties
     assert properties["title"] == {

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from grpc import StatusCode
 
-from grokdesk.features.schedules import runs
+from grokdesk.features.schedules import chat, runs
 from grokdesk.records import ThreadRef
 from grokdesk.runtime import queue
 from grokdesk.testing.xai import Call, Fail, Say
@@ -78,8 +78,9 @@ async def listed(office, person):
     return person.whispers[-1].text
 
 
-async def test_an_outage_that_never_ends_is_told(model, dana, schedule, at, monkeypatch):
-    monkeypatch.setattr(runs, "MAX_LATE_SECONDS", 0.1)
+async def test_an_outage_that_never_ends_is_told(office, model, dana, schedule, at, monkeypatch):
+    monkeypatch.setattr(chat, "MAX_LATE_SECONDS", 0.1)
+    await office.restart()
     await schedule(**REMINDER)
     model.responder = Outage()
     await at(9)
