@@ -57,7 +57,7 @@ async def trial(
             office.database = f"{server.url}/postgres"
             waves += [partial(blows.restart, server)] * restarts
         random.Random(seed).shuffle(waves)
-        furnish(office)
+        create_files(office)
         office.model.responder = ScriptedModel(errands, seed, injected)
         people = [office.user(f"person{number}") for number in range(PEOPLE)]
         await asyncio.gather(*(fleet.start() for _ in range(replicas)))
@@ -83,7 +83,7 @@ async def trial(
     return Result(verdict, injected, threads)
 
 
-def furnish(office: Office) -> None:
+def create_files(office: Office) -> None:
     """Add the channels and the team's action, and lift the dollar limits."""
     lift_dollar_limits(office)
     manifest = json.loads(office.manifest_path.read_bytes())

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from typing import assert_never
 
 from grokdesk.config import Manifest, Rule
-from grokdesk.config.channels import SLACK_ID, names_channel
-from grokdesk.config.rules import SearchRule, ToolRule, kind_of
+from grokdesk.config.manifest import SLACK_ID, SearchRule, ToolRule, kind_of, matches_channel
 from grokdesk.declare import Action, Audience
 from grokdesk.records import Approval, Call, Channel, Json, Person
 
@@ -243,7 +242,7 @@ def _refuse_by_rule(rule: Rule | None, context: PolicyContext, name: str) -> str
     if users is not None and not any(names_person(entry, context.person) for entry in users):
         return f"{name} is not open to this person."
     if channels is not None and not any(
-        names_channel(entry, context.channel) for entry in channels
+        matches_channel(entry, context.channel) for entry in channels
     ):
         return f"{name} is not open in this channel."
     return ""

@@ -63,7 +63,7 @@ def test_a_shared_mcp_credential_goes_only_to_the_shared_address(changes, sent):
         tools={"mcp": {"wiki": WIKI | {"authorization": "shared"}}},
         channels={"C1": {"tools": {"mcp": {"wiki": changes}}}},
     )
-    assert manifest.channels["C1"].tools_over(manifest.tools).mcp["wiki"].authorization == sent
+    assert manifest.channels["C1"].effective_tools(manifest.tools).mcp["wiki"].authorization == sent
 
 
 async def test_bad_tool_settings_are_refused_with_their_place(office):

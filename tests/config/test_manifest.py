@@ -91,7 +91,7 @@ def test_tool_options_are_what_the_sdk_takes(read):
     ],
 )
 def test_anything_but_a_user_id_may_name_a_group(content, expected):
-    assert Manifest.model_validate(content).names_groups is expected
+    assert Manifest.model_validate(content).may_name_groups is expected
 
 
 def test_the_schema_file_is_up_to_date():

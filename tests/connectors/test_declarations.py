@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from grokdesk.config.parsing import validate
 from grokdesk.errors import ActionError, SetupError
-from grokdesk.features.connectors.parameters import offered, validator_of
+from grokdesk.features.connectors.parameters import schema_for_model, validator_of
 from grokdesk.features.connectors.settings import Http
 from grokdesk.features.connectors.templates import url_for
 
@@ -81,7 +81,7 @@ def test_a_schema_is_mended_for_xai_and_still_enforced_whole():
         "definitions": {"pair": {"type": "array", "items": [{"type": "string"}]}},
         "properties": {"pair": {"$ref": "#/definitions/pair"}, "any": True, "never": False},
     }
-    assert offered(schema) == {
+    assert schema_for_model(schema) == {
         "type": "object",
         "properties": {"pair": {"type": "array"}, "any": {}},
     }
@@ -91,6 +91,6 @@ def test_a_schema_is_mended_for_xai_and_still_enforced_whole():
 def test_a_circular_schema_is_left_open_for_the_model_and_enforced_at_any_depth():
     node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}}}
     schema = {"$defs": {"node": node}, "properties": {"first": {"$ref": "#/$defs/node"}}}
-    first = offered(schema)["properties"]["first"]
+    first = schema_for_model(schema)["properties"]["first"]
     assert first["properties"]["next"] == {"type": "object", "additionalProperties": True}
     assert not validator_of(schema).is_valid({"first": {"next": {"next": 1}}})

@@ -10,7 +10,7 @@ from google.protobuf.json_format import ParseDict
 from xai_sdk.chat import Response
 from xai_sdk.proto import chat_pb2
 
-from grokdesk.config.rules import kind_of
+from grokdesk.config.manifest import kind_of
 from grokdesk.records import Item, Prompt
 from grokdesk.testing.xai import Replay, as_chunks
 

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from grokdesk.config import Environment, ManifestFile
-from grokdesk.setup.live.tour import open_model, open_slack
+from grokdesk.setup.live.check import open_model, open_slack
 from grokdesk.testing.slack import SlackStandIn
 from grokdesk.testing.xai import XaiStandIn
 from tests.live.pretend import like_grok

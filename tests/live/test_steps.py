@@ -2,8 +2,8 @@
 
 import pytest
 
+from grokdesk.setup.live.check import model_steps, slack_steps
 from grokdesk.setup.live.steps import attempt
-from grokdesk.setup.live.tour import model_steps, slack_steps
 
 
 async def run(steps):

@@ -8,7 +8,7 @@ from grokdesk.declare import load_actions
 from grokdesk.errors import ChainLost, ModelError
 from grokdesk.grok.client import Grok, list_models
 from grokdesk.records import Item, ServerTool
-from grokdesk.setup.live.model import FOLLOW_UP, QUESTION, SEARCH, SeenMessages
+from grokdesk.setup.live.model import FOLLOW_UP, QUESTION, SEARCH, TextCollector
 
 
 @pytest.fixture(autouse=True)
@@ -78,11 +78,11 @@ async def test_a_cache_key_and_an_askers_hash_are_accepted(grok):
 
 
 async def test_a_cancelled_request_leaves_nothing_stored(grok, needed, host):
-    class Impatient(SeenMessages):
+    class Impatient(TextCollector):
         def write(self, text):
             asking.cancel()
 
-    asking = asyncio.create_task(grok.ask(QUESTION, heard=Impatient(), store=True))
+    asking = asyncio.create_task(grok.ask(QUESTION, collector=Impatient(), store=True))
     with pytest.raises(asyncio.CancelledError):
         await asking
     (usage,) = grok.usages

@@ -54,7 +54,7 @@ async def test_what_one_replica_has_reserved_counts_on_the_other(office, slack, 
     first = await dana.says("@Grok hello", wait=False)
     await gate.reached()
     office.configure(limits={"usd_per_day": 0.5})
-    await pair[1].bot.services.manifest_file.keeper.sync()
+    await pair[1].bot.services.manifest_file.storage.sync()
 
     pair[1].receives()
     second = await dana.says("@Grok hello", wait=False)
@@ -84,7 +84,7 @@ async def test_a_schedule_runs_once(office, model, dana, team, pair):
 
 async def test_a_job_moves_at_a_clean_stop_and_runs_each_row_once(office, slack, dana, pair):
     office.configure(batch={"live_rows": 3, "pause_seconds": 0.01, "poll_seconds": 0.02})
-    await pair[1].bot.services.manifest_file.keeper.sync()
+    await pair[1].bot.services.manifest_file.storage.sync()
     office.model.responder = grok = Grok()
     thread = await dana.says("@Grok please add the size", files=firms(6))
     office.model.batches.hold(lambda seen: number_of(seen) == 6)

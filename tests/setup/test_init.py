@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from grokdesk.config.environment import dotenv_line, read_dotenv
 from grokdesk.errors import SetupError
-from grokdesk.setup.folder import furnish
+from grokdesk.setup.folder import create_files
 
 NO_TOKENS = dict.fromkeys(["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "XAI_API_KEY"])
 
@@ -105,7 +105,7 @@ def test_help_imports_no_sdk():
 
 @pytest.mark.slow
 def test_the_example_passes_under_plain_pytest(tmp_path):
-    list(furnish(tmp_path))
+    list(create_files(tmp_path))
     command = [sys.executable, "-P", "-m", "pytest"]
     plain = {"PATH": os.defpath}
     run = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)

@@ -8,7 +8,7 @@ from grpc import StatusCode
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.setup.live import model as questions
 from grokdesk.setup.live import slack as posts
-from grokdesk.setup.live.tour import tour
+from grokdesk.setup.live.check import run_live_check
 from grokdesk.testing.xai import Fail, Say
 from tests.live.pretend import like_grok
 
@@ -129,7 +129,7 @@ async def test_what_cannot_be_deleted_is_linked(live, slack, channel, method):
     [
         ("model", questions.QUESTION),
         ("search", questions.SEARCH),
-        ("client call", questions.ERRAND),
+        ("client call", questions.CALL_REQUEST),
         ("stored chain", questions.FOLLOW_UP),
     ],
 )
@@ -198,7 +198,7 @@ async def test_an_interrupted_check_still_cleans_up(grokdesk, slack, model, chan
     environment = Environment.of(slack.environment | model.environment)
     gate = slack.hold("chat.appendStream")
     file = ManifestFile.open(environment)
-    touring = asyncio.create_task(tour(environment, file, "trial", set(), [].append))
+    touring = asyncio.create_task(run_live_check(environment, file, "trial", set(), [].append))
     await gate.reached()
 
     touring.cancel()

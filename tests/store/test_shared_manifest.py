@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grokdesk.config import ManifestFile, shipped_manifest
-from grokdesk.config.changes import carried_over
+from grokdesk.config.changes import replay_edit
 from grokdesk.errors import SetupError
 from grokdesk.runtime.shared_manifest import SharedManifest
 from grokdesk.store import open_store
@@ -39,8 +39,8 @@ async def start(tmp_path, grokdesk_database):
             path.write_text(content)
         file = ManifestFile(path, {"BOSS": "U0KAPI123"}, default=shipped_manifest())
         store = await stack.enter_async_context(open_store(grokdesk_database))
-        file.keeper = SharedManifest(file, store)
-        await file.keeper.sync()
+        file.storage = SharedManifest(file, store)
+        await file.storage.sync()
         return file
 
     async with AsyncExitStack() as stack:
@@ -49,12 +49,12 @@ async def start(tmp_path, grokdesk_database):
 
 async def test_two_switches_at_once_both_hold_and_are_audited_once(start, grokdesk_database):
     one, two = await start(version(3)), await start(version(3))
-    await asyncio.gather(one.keeper.set(WEB, False, by="U1"), two.keeper.set(X, False, by="U2"))
+    await asyncio.gather(one.storage.set(WEB, False, by="U1"), two.storage.set(X, False, by="U2"))
     with pytest.raises(SetupError, match="web_search"):
-        await one.keeper.set(WEB, "perhaps", by="U1")
+        await one.storage.set(WEB, "perhaps", by="U1")
 
     for replica in one, two, await start(version(3)):
-        await replica.keeper.sync()
+        await replica.storage.sync()
         tools = replica.current.tools
         assert (tools.web_search.enabled, tools.x_search.enabled) == (False, False)
         assert replica.path.read_text() == version(3)
@@ -64,23 +64,23 @@ async def test_two_switches_at_once_both_hold_and_are_audited_once(start, grokde
 
 async def test_an_edit_keeps_the_switches_and_a_stale_or_missing_file_undoes_nothing(start):
     first = await start(version(3))
-    await first.keeper.set(WEB, False, by="U1")
+    await first.storage.set(WEB, False, by="U1")
     newer = await start(version(4))
-    await first.keeper.sync()
+    await first.storage.sync()
     for replica in first, newer, await start(version(3)), await start(None):
         assert in_force(replica) == (4, False)
 
     newer.path.write_text(version(3))  # going back on purpose
     for replica in newer, first:
-        await replica.keeper.sync()
+        await replica.storage.sync()
         assert in_force(replica) == (3, False)
 
 
 async def test_a_replica_with_a_broken_file_still_follows_the_others(start):
     one, two = await start(version(3)), await start(version(3))
     two.path.write_text("{")
-    await one.keeper.set(WEB, False, by="U1")
-    await two.keeper.sync()
+    await one.storage.set(WEB, False, by="U1")
+    await two.storage.sync()
     assert in_force(two) == (3, False)
     assert "line 1" in two.problem
 
@@ -108,5 +108,5 @@ async def test_a_switch_in_slack_reaches_another_replica_and_outlives_a_restart(
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(SECTIONS, SECTIONS, SECTIONS)
 def test_an_edit_is_carried_over_whole_and_nothing_else_is(old, new, other):
-    assert carried_over(old, new, old) == new
-    assert carried_over(old, old, other) == other
+    assert replay_edit(old, new, old) == new
+    assert replay_edit(old, old, other) == other

@@ -11,8 +11,7 @@ from grokdesk.budget.estimates import Estimator, Prices, prompt_tokens
 from grokdesk.budget.raise_store import refusal
 from grokdesk.budget.spend import MAX_REQUEST_TICKS, Basis, OverLimit, Spend
 from grokdesk.config import Manifest
-from grokdesk.config.channels import names_channel
-from grokdesk.config.manifest import Limits
+from grokdesk.config.manifest import Limits, matches_channel
 from grokdesk.db.database import Database
 from grokdesk.policy import PolicyContext, names_person
 from grokdesk.records import (
@@ -183,7 +182,7 @@ def _own_of_person(limits: Limits, person: Person) -> float | None:
 
 
 def _own_of_channel(limits: Limits, context: PolicyContext) -> float | None:
-    own = (d for entry, d in limits.channels.items() if names_channel(entry, context.channel))
+    own = (d for entry, d in limits.channels.items() if matches_channel(entry, context.channel))
     return min(own, default=None)
 
 

@@ -33,13 +33,13 @@ def doctor(live: bool, channel: str | None, yes: bool, path: Path | None) -> Non
         raise click.UsageError("Name the channel to post in, with --channel.")
     if path and not path.parent.is_dir():
         raise click.UsageError(f"There is no folder {path.parent} for the report.")
-    quieten_grpc()
+    silence_grpc()
     import asyncio
 
-    from grokdesk.setup.checkup import check_everything
-    from grokdesk.setup.report import report
+    from grokdesk.setup.doctor import run_checks
+    from grokdesk.setup.findings import report
 
-    findings = asyncio.run(check_everything())
+    findings = asyncio.run(run_checks())
     for finding in findings:
         show(finding)
     try:
@@ -67,7 +67,7 @@ def _go_live(findings: list["Finding"], channel: str | None, yes: bool) -> None:
     from grokdesk import logs
     from grokdesk.config import Environment, ManifestFile
     from grokdesk.setup.findings import skipped
-    from grokdesk.setup.live.tour import plan, tour
+    from grokdesk.setup.live.check import plan, run_live_check
 
     failed = {finding.subject for finding in findings if finding.failed}
     if failed & {"environment", "manifest"}:
@@ -76,7 +76,7 @@ def _go_live(findings: list["Finding"], channel: str | None, yes: bool) -> None:
     file = ManifestFile.open(environment)
     logs.configure(file.secrets.redact)  # a refusal is logged in the service's own words
 
-    def tell(finding: "Finding") -> None:
+    def on_finding(finding: "Finding") -> None:
         findings.append(finding._replace(text=file.secrets.redact(finding.text)))
         show(findings[-1])
 
@@ -86,7 +86,7 @@ def _go_live(findings: list["Finding"], channel: str | None, yes: bool) -> None:
     if not yes:
         click.confirm("Go ahead?", abort=True)
     click.echo()
-    return asyncio.run(tour(environment, file, channel, failed, tell))
+    return asyncio.run(run_live_check(environment, file, channel, failed, on_finding))
 
 
 def show(finding: "Finding") -> None:
@@ -94,6 +94,6 @@ def show(finding: "Finding") -> None:
     click.echo(f"{status}  {finding.subject}: {finding.text}")
 
 
-def quieten_grpc() -> None:
+def silence_grpc() -> None:
     """Its C library logs to the terminal, and reads this setting when it is imported."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")

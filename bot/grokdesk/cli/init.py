@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from grokdesk.cli.doctor import quieten_grpc
+from grokdesk.cli.doctor import silence_grpc
 from grokdesk.errors import SetupError
 
 
@@ -28,16 +28,16 @@ def init(folder: Path, interactive: bool, request_url: str | None) -> None:
 
     FOLDER is the current one unless given. Nothing is overwritten, so it is safe to run again.
     """
-    quieten_grpc()
+    silence_grpc()
     from grokdesk.cli.interview import Interview
-    from grokdesk.setup.folder import furnish
+    from grokdesk.setup.folder import create_files
     from grokdesk.slack.app_manifest import check_request_url
 
     if request_url is not None:
         check_request_url(request_url)
     try:
         click.echo(f"In {folder.absolute()}:")
-        for name, is_new in furnish(folder):
+        for name, is_new in create_files(folder):
             click.echo(f"  {'made' if is_new else 'kept'}  {name}")
         if b".env" not in (folder / ".gitignore").read_bytes().split():
             click.echo("Add .env to your .gitignore: it holds the tokens.")

@@ -9,7 +9,7 @@ import click
 from grokdesk.cli.doctor import show
 from grokdesk.config import Environment, Manifest, ManifestFile, shipped_manifest
 from grokdesk.config.environment import DOTENV, read_dotenv
-from grokdesk.setup.credentials import Checked, check_credential, owner_of
+from grokdesk.setup.credentials import CredentialCheck, check_credential, variable_for
 from grokdesk.setup.findings import Finding
 from grokdesk.setup.folder import SLACK_APP, save_slack_app, save_variable
 from grokdesk.slack.app_manifest import PASTE_INSTEAD, app_manifest, create_link
@@ -27,8 +27,8 @@ class Interview:
         self._request_url = request_url
         self._environment = Environment.load(folder)
         self._over_http = bool(request_url) or self._environment.over_http
-        way_in = "SLACK_SIGNING_SECRET" if self._over_http else "SLACK_APP_TOKEN"
-        self._names = ["SLACK_BOT_TOKEN", way_in, "XAI_API_KEY"]
+        transport_secret = "SLACK_SIGNING_SECRET" if self._over_http else "SLACK_APP_TOKEN"
+        self._names = ["SLACK_BOT_TOKEN", transport_secret, "XAI_API_KEY"]
 
     @property
     def missing(self) -> list[str]:
@@ -93,7 +93,7 @@ class Interview:
             pasted = click.prompt(question, default="", show_default=False, hide_input=True)
             if not (value := pasted.strip(STRAY)):
                 return
-            owner = owner_of(value)
+            owner = variable_for(value)
             if owner and owner != name and owner in self.missing:
                 click.echo(f"That one is {owner}, and goes there instead.")
                 self._take(owner, value)
@@ -114,5 +114,5 @@ class Interview:
             show(finding._replace(text=f"{finding.text.rstrip('.')}; saved in .env"))
         return True
 
-    def _check(self, name: str, value: str) -> Checked:
+    def _check(self, name: str, value: str) -> CredentialCheck:
         return asyncio.run(check_credential(name, value, self._environment))

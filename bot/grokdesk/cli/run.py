@@ -2,7 +2,7 @@
 
 import click
 
-LONGEST_STOP_SECONDS = 30
+MAX_STOP_SECONDS = 30
 
 
 @click.command()
@@ -39,7 +39,7 @@ async def _until_signalled() -> None:
         # let go. The journal keeps what is unfinished.
         for number in signals:
             signal.signal(number, signal.SIG_DFL)
-        signal.alarm(LONGEST_STOP_SECONDS)
+        signal.alarm(MAX_STOP_SECONDS)
 
     # Journaled work resumes before the bot is connected, so it must be ready to drain by then.
     serving = asyncio.create_task(serve())

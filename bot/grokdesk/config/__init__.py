@@ -1,11 +1,18 @@
 """The environment and the manifest. features.py says how a feature adds its own keys."""
 
-from grokdesk.config.environment import Environment
+from grokdesk.config.environment import Environment, Secrets
 from grokdesk.config.features import Extra, Requirements, manifest_model, manifest_schema
 from grokdesk.config.file import ManifestFile, shipped_manifest
-from grokdesk.config.manifest import ActionEntry, Limits, Manifest, ModelSettings
-from grokdesk.config.rules import ActionRule, Name, Rule, Section
-from grokdesk.config.secrets import Secrets
+from grokdesk.config.manifest import (
+    ActionEntry,
+    ActionRule,
+    Limits,
+    Manifest,
+    ModelSettings,
+    Name,
+    Rule,
+    Section,
+)
 
 __all__ = [
     "ActionEntry",

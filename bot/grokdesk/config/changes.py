@@ -18,7 +18,7 @@ def with_setting(raw: Json, path: tuple[str, ...], value: Any) -> Json:
     return edited
 
 
-def carried_over(old: Json, new: Json, onto: Json) -> Json:
+def replay_edit(old: Json, new: Json, onto: Json) -> Json:
     """Make in `onto` the edit that led from `old` to `new`. Whatever else differs there stays."""
     edited = {key: value for key, value in onto.items() if key in new or key not in old}
     for key, value in new.items():
@@ -26,23 +26,23 @@ def carried_over(old: Json, new: Json, onto: Json) -> Json:
             continue
         before = old.get(key, {})
         is_section = all(isinstance(side, dict) for side in (before, value, onto.get(key)))
-        edited[key] = carried_over(before, value, onto[key]) if is_section else value
+        edited[key] = replay_edit(before, value, onto[key]) if is_section else value
     return edited
 
 
-def leaves(value: Any, redact: Callable[[str], str], *path: str) -> Iterator[tuple[str, Any]]:
+def flatten(value: Any, redact: Callable[[str], str], *path: str) -> Iterator[tuple[str, Any]]:
     """Each setting, by its dotted path."""
     if isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(inner, redact, *path, str(key))
+            yield from flatten(inner, redact, *path, str(key))
         if value:
             return
     yield ".".join(path), redact(value) if isinstance(value, str) else value
 
 
-def merged(base: Json, changes: Json) -> Json:
+def deep_merge(base: Json, changes: Json) -> Json:
     return base | {
-        key: merged(base[key], value)
+        key: deep_merge(base[key], value)
         if isinstance(value, dict) and isinstance(base.get(key), dict)
         else value
         for key, value in changes.items()

@@ -1,12 +1,15 @@
-"""Credentials and addresses, from the process environment and .env."""
+"""Credentials and addresses from the environment and .env, and redaction of their secrets."""
 
+import html
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from ipaddress import ip_address
+from os import fsencode
 from pathlib import Path
 from typing import Self
-from urllib.parse import urlsplit
+from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from dotenv.parser import parse_stream
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
@@ -17,7 +20,7 @@ DOTENV = Path(".env")
 VARIABLE_NAME = re.compile(r"[\w.-]+", re.ASCII)
 ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r"})
 XAI_DOMAINS = (".x.ai", ".grok.com")
-ROTATING = (
+ROTATING_TOKEN_ERROR = (
     "It is a rotating token (xoxe), which expires in 12 hours, and the bot does not renew it. "
     "Create the app again without token rotation."
 )
@@ -121,7 +124,7 @@ class Environment(BaseModel):
                 f"Run `grokdesk init`, or set these in the environment or .env:{lines}"
             )
         if self.slack_bot_token and self.slack_bot_token.get_secret_value().startswith("xoxe"):
-            raise SetupError(f"SLACK_BOT_TOKEN: {ROTATING}")
+            raise SetupError(f"SLACK_BOT_TOKEN: {ROTATING_TOKEN_ERROR}")
 
 
 def read_dotenv(path: Path) -> dict[str, str]:
@@ -174,3 +177,70 @@ def _is_loopback(address: str) -> bool:
         return host == "localhost" or ip_address(host).is_loopback
     except ValueError:
         return False
+
+
+MASK = "[redacted]"
+SECRET_NAME = re.compile(r"((^|_|API)KEY|TOKEN|SECRET|PASSWORD)S?(_|$)", re.IGNORECASE)
+URL_PASSWORD = re.compile(r"://[^/:\s]*:([^/\s]+)@|[?&]password=([^&\s]+)")
+
+# Masking a shorter value would spoil ordinary words and numbers, and so give the value away.
+MIN_GUESSED_LENGTH = 8
+MIN_DECLARED_LENGTH = 4
+# A shorter one can also be part of a file's structure, such as an offset or a name in a PDF.
+MIN_LENGTH_IN_BINARY = 12
+
+
+class Secrets:
+    """The secrets among some variables. Once known, a secret is never forgotten."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._masks: dict[str, str] = {}
+        for name, value in variables.items():
+            if SECRET_NAME.search(name) and len(value.strip()) >= MIN_GUESSED_LENGTH:
+                self.add([value])
+            for match in URL_PASSWORD.finditer(value):
+                password = match[1] or match[2]
+                if len(password) >= MIN_GUESSED_LENGTH:
+                    self.add([password, unquote(password)])
+                else:
+                    self._learn({match[0]: match[0].replace(password, MASK)})
+
+    def add(self, values: Iterable[str]) -> None:
+        """Treat these values as secret, whatever their variables are called."""
+        for value in map(str.strip, values):
+            if len(value) >= MIN_DECLARED_LENGTH:
+                self._learn(dict.fromkeys(_spellings(value), MASK))
+
+    def redact(self, text: str) -> str:
+        for spelling, mask in self._masks.items():
+            text = text.replace(spelling, mask)
+        return text
+
+    def redact_file(self, content: bytes) -> bytes:
+        try:
+            return self.redact(content.decode()).encode()
+        except UnicodeDecodeError:
+            for spelling, mask in self._masks.items():
+                if len(spelling) >= MIN_LENGTH_IN_BINARY:
+                    content = content.replace(fsencode(spelling), fsencode(mask))
+            return content
+
+    def _learn(self, masks: dict[str, str]) -> None:
+        # Longest first, so that a secret which contains another goes whole.
+        known = self._masks | masks
+        self._masks = {text: known[text] for text in sorted(known, key=len, reverse=True)}
+
+
+def _spellings(value: str) -> set[str]:
+    encoded = value.encode(errors="surrogateescape")
+    return {
+        value,
+        repr(value)[1:-1],
+        html.escape(value),
+        html.escape(value, quote=False),  # as Slack sends it
+        json.dumps(value)[1:-1],
+        json.dumps(value, ensure_ascii=False)[1:-1],
+        quote(encoded),
+        quote(encoded, safe=""),
+        quote_plus(encoded),
+    }

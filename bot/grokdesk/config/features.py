@@ -19,8 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import Field, create_model
 
-from grokdesk.config.manifest import ActionEntry, Limits, Manifest
-from grokdesk.config.rules import Section
+from grokdesk.config.manifest import ActionEntry, Limits, Manifest, Section
 from grokdesk.discovery import feature_modules
 from grokdesk.records import Json
 

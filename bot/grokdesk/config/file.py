@@ -13,10 +13,9 @@ from uuid import uuid4
 import structlog
 
 from grokdesk.config import parsing
-from grokdesk.config.changes import carried_over, with_setting
-from grokdesk.config.environment import Environment
+from grokdesk.config.changes import replay_edit, with_setting
+from grokdesk.config.environment import Environment, Secrets
 from grokdesk.config.manifest import Manifest
-from grokdesk.config.secrets import Secrets
 from grokdesk.errors import SetupError
 from grokdesk.records import Json
 
@@ -30,7 +29,7 @@ def shipped_manifest() -> bytes:
     return files("grokdesk").joinpath("manifest.json").read_bytes()
 
 
-class Keeper(Protocol):
+class ManifestStorage(Protocol):
     """What holds the manifest in the file's place."""
 
     async def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None: ...
@@ -41,7 +40,7 @@ class ManifestFile:
 
     current: Manifest
     raw: Json  # in force
-    written: Json  # in the file. It differs only if the manifest has a keeper.
+    written: Json  # in the file. It differs only if the manifest has a storage.
 
     def __init__(
         self, path: Path, variables: Mapping[str, str], *, default: bytes | None = None
@@ -50,7 +49,7 @@ class ManifestFile:
         self.secrets = Secrets(variables)
         self.problem: str | None = None
         self.on_change: list[Callable[[Json, Json, str], None]] = []
-        self.keeper: Keeper | None = None
+        self.storage: ManifestStorage | None = None
         self._checks: list[Callable[[Manifest], Iterable[str]]] = []
         self._variables = variables
         self._default = default
@@ -84,28 +83,28 @@ class ManifestFile:
             written, manifest = self._parse(content)
             raw = written
             if self.raw != self.written:
-                raw = carried_over(self.written, written, self.raw)
-                manifest = self.vet(raw)
+                raw = replay_edit(self.written, written, self.raw)
+                manifest = self.validate(raw)
         except SetupError as error:
-            self.refuse(error)
+            self.reject_edit(error)
             return
         self.content, self.written, self.problem = content, written, None
-        self._enforce(raw, manifest, by="")
+        self._activate(raw, manifest, by="")
 
-    def refuse(self, error: SetupError) -> None:
+    def reject_edit(self, error: SetupError) -> None:
         if self.problem != str(error):
             self.problem = str(error)
             log.error("manifest edit refused; the last good version stays", problem=str(error))
 
-    def vet(self, raw: Json) -> Manifest:
+    def validate(self, raw: Json) -> Manifest:
         return self._parse(json.dumps(raw).encode(), "the stored manifest")[1]
 
-    def impose(self, raw: Json) -> None:
+    def apply_stored(self, raw: Json) -> None:
         """Put in force a version that is kept elsewhere, or raise SetupError."""
         if raw != self.raw:
-            self._enforce(raw, self.vet(raw), by="")
+            self._activate(raw, self.validate(raw), by="")
 
-    def require_sound(self) -> None:
+    def require_valid(self) -> None:
         if self.problem:
             raise SetupError(f"Nothing was changed, as the file needs fixing first. {self.problem}")
 
@@ -117,7 +116,7 @@ class ManifestFile:
     def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
         """Change one key on disk and here, or raise SetupError and change nothing."""
         self.refresh()
-        self.require_sound()
+        self.require_valid()
         edited = with_setting(self.raw, path, value)
         content = (json.dumps(edited, indent=2, ensure_ascii=False) + "\n").encode()
         raw, manifest = self._parse(content)
@@ -151,9 +150,9 @@ class ManifestFile:
 
     def _adopt(self, content: bytes, raw: Json, manifest: Manifest, *, by: str) -> None:
         self.content, self.written, self.problem = content, raw, None
-        self._enforce(raw, manifest, by=by)
+        self._activate(raw, manifest, by=by)
 
-    def _enforce(self, raw: Json, manifest: Manifest, *, by: str) -> None:
+    def _activate(self, raw: Json, manifest: Manifest, *, by: str) -> None:
         old, self.raw, self.current = self.raw, raw, manifest
         if raw == old:
             return

@@ -19,7 +19,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.sql import SQL, Identifier
 
-from grokdesk.config.secrets import Secrets
+from grokdesk.config.environment import Secrets
 from grokdesk.db.database import Cursor, Database
 from grokdesk.db.migrations import steps_after
 from grokdesk.db.upgrade import type_requests

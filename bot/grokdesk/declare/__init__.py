@@ -1,10 +1,8 @@
 """How a typed function becomes an action, and how action files are loaded."""
 
-from grokdesk.declare.actions import Action, action
-from grokdesk.declare.catalog import Catalog
-from grokdesk.declare.context import Context, Offer
+from grokdesk.declare.actions import Action, Catalog, action
+from grokdesk.declare.context import Audience, Context, Offer, Options
 from grokdesk.declare.loading import Loaded, load_actions
-from grokdesk.declare.options import Audience, Options
 from grokdesk.declare.signature import Destination
 from grokdesk.records import Attachment
 

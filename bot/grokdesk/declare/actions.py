@@ -1,4 +1,4 @@
-"""The @action decorator, and running what it declares."""
+"""The @action decorator, the base class of actions, and the catalog that holds them all."""
 
 import asyncio
 import contextvars
@@ -7,8 +7,9 @@ import inspect
 import json
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial, update_wrapper
 from typing import Any, overload
@@ -17,8 +18,7 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from grokdesk.declare.arguments import as_json, parse
-from grokdesk.declare.context import Context, Offer
-from grokdesk.declare.options import parse_options
+from grokdesk.declare.context import Context, Offer, parse_options
 from grokdesk.declare.schema import schema_of
 from grokdesk.declare.signature import Signature
 from grokdesk.records import Call, Channel, Function, Json
@@ -216,3 +216,42 @@ async def _in_thread(call: Callable[[], Any]) -> Any:
 
     threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
     return await asyncio.wrap_future(outcome)
+
+
+class Catalog(Mapping[str, Action]):
+    """Of two actions with one name, the one whose source came later wins."""
+
+    def __init__(self, from_files: Mapping[str, Action]) -> None:
+        self._sources = {"files": list(from_files.values())}
+        self._by_name = dict(from_files)
+        self._expected: dict[str, asyncio.Event] = {}
+
+    def supply(self, source: str, actions: Iterable[Action]) -> None:
+        """Replace all that one source provides."""
+        self._sources[source] = list(actions)
+        self._by_name = {each.name: each for group in self._sources.values() for each in group}
+
+    def expect(self, prefix: str, over: asyncio.Event) -> None:
+        """Say that actions whose names start so may be on their way, until `over` is set."""
+        self._expected[prefix] = over
+
+    async def wait_until_loaded(
+        self, names: Collection[str], patience: float | None = None
+    ) -> None:
+        """Wait for those of these actions that are on their way."""
+        if not self._expected:
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                for prefix, over in list(self._expected.items()):
+                    if any(name.startswith(prefix) and name not in self for name in names):
+                        await over.wait()
+
+    def __getitem__(self, name: str) -> Action:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)

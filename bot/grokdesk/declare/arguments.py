@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 from grokdesk.errors import ActionError
 from grokdesk.records import Json
 
-FAULTS_TOLD = 5
-LONGEST_FAULT = 300
+MAX_ERRORS = 5
+MAX_ERROR_CHARACTERS = 300
 
 
 def parse(model: type[BaseModel], text: str) -> BaseModel:
@@ -24,8 +24,10 @@ def parse(model: type[BaseModel], text: str) -> BaseModel:
         return model.model_validate_json(text, strict=True, extra="forbid")
     except ValidationError as error:
         faults = [
-            f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"[:LONGEST_FAULT]
-            for fault in error.errors()[:FAULTS_TOLD]
+            f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"[
+                :MAX_ERROR_CHARACTERS
+            ]
+            for fault in error.errors()[:MAX_ERRORS]
         ]
         names = ", ".join(str(field.alias) for field in model.model_fields.values()) or "none"
         raise ActionError(f"Bad arguments. {'; '.join(faults)}. Parameters: {names}.") from None

@@ -1,13 +1,39 @@
-"""What an action is told, and what it can ask the bot to do."""
+"""What an action is given: its options, its context, and what it can ask the bot to do."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
-from grokdesk.declare.options import Audience
+from pydantic import BaseModel, ConfigDict, Field
+
 from grokdesk.records import Attachment, Channel, Excerpt, Person
+
+
+class Options(BaseModel):
+    """A base for `@action(options=...)`. A misspelt key is a mistake, and is not ignored."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
+    )
+
+
+class Audience(Options):
+    """Who may use something, and where. Absent means no limit; empty means nobody."""
+
+    channels: list[str] | None = Field(
+        default=None, description="Only in these channels, by id or name."
+    )
+    users: list[str] | None = Field(
+        default=None, description="Only for these people, by id, name or user group."
+    )
+
+
+def parse_options(model: type[BaseModel] | None, written: Mapping[str, Any]) -> Any:
+    """As strict as the rest of the manifest. With no model, the options stay as written."""
+    return model.model_validate_json(json.dumps(written), strict=True) if model else written
 
 
 class Workspace(Protocol):

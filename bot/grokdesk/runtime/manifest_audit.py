@@ -4,7 +4,7 @@ import asyncio
 
 import structlog
 
-from grokdesk.config.changes import leaves
+from grokdesk.config.changes import flatten
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Json
 from grokdesk.services import Services
@@ -21,7 +21,7 @@ async def audit_manifest(services: Services) -> None:
         raw, by = await versions.get()
         try:
             await services.store.audit.note_manifest(
-                dict(leaves(raw, services.redact)), by or "file"
+                dict(flatten(raw, services.redact)), by or "file"
             )
         except StoreUnavailable as outage:
             log.error("manifest change not audited until the next one", reason=str(outage))

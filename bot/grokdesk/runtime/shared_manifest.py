@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 
 from grokdesk.config import ManifestFile
-from grokdesk.config.changes import leaves
+from grokdesk.config.changes import flatten
 from grokdesk.config.file import WATCH_SECONDS
 from grokdesk.errors import SetupError, StoreUnavailable
 from grokdesk.records import Json
@@ -36,7 +36,7 @@ class SharedManifest:
             while raw is None or self._seed() != self._offered:
                 await self._offer(self._seed())
                 raw = await self._stored.get()
-            self._file.impose(raw)
+            self._file.apply_stored(raw)
 
     async def watch(self) -> None:
         while True:
@@ -45,7 +45,7 @@ class SharedManifest:
 
     async def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
         await self._catch_up()
-        self._file.require_sound()
+        self._file.require_valid()
         await self._stored.set(path, value, by, self._vet)
         await self._catch_up()
 
@@ -57,9 +57,9 @@ class SharedManifest:
             pass
         except SetupError as error:
             self._file.problem = known
-            self._file.refuse(error)
+            self._file.reject_edit(error)
             with suppress(SetupError, StoreUnavailable):  # the others' switches still apply
-                self._file.impose(await self._stored.get() or self._file.raw)
+                self._file.apply_stored(await self._stored.get() or self._file.raw)
 
     async def _offer(self, seed: Seed) -> None:
         if seed == self._offered:
@@ -74,5 +74,5 @@ class SharedManifest:
         return Seed(self._file.written, hashlib.sha256(self._file.content).hexdigest())
 
     def _vet(self, raw: Json) -> Json:
-        self._file.vet(raw)
-        return dict(leaves(raw, self._file.secrets.redact))
+        self._file.validate(raw)
+        return dict(flatten(raw, self._file.secrets.redact))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from grokdesk.config.changes import carried_over, with_setting
+from grokdesk.config.changes import replay_edit, with_setting
 from grokdesk.db.database import Repository, transaction
 from grokdesk.privacy.audit import note_manifest
 from grokdesk.records import Json
@@ -39,7 +39,7 @@ class StoredManifest(Repository):
         if last is None:
             raw = seed.raw
         elif is_new or (replaces and replaces.digest == last["digest"]):
-            raw = carried_over(json.loads(last["seed"]), seed.raw, json.loads(last["settings"]))
+            raw = replay_edit(json.loads(last["seed"]), seed.raw, json.loads(last["settings"]))
         else:
             return bool(seed.digest == last["digest"])
         note_manifest(self.db, vet(raw), "file")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import SecretStr
 
 from grokdesk.config import Environment, Manifest
-from grokdesk.config.environment import ROTATING
+from grokdesk.config.environment import ROTATING_TOKEN_ERROR
 from grokdesk.config.features import feature_requirements
 from grokdesk.errors import ChatRefused, ChatUnavailable, ModelBusy, ModelError
 from grokdesk.grok.client import list_models
@@ -20,44 +20,46 @@ PREFIXES = {"SLACK_BOT_TOKEN": "xoxb-", "SLACK_APP_TOKEN": "xapp-", "XAI_API_KEY
 VERSION = re.compile(r"\d+(\.\d+)?")
 
 
-class Checked(NamedTuple):
+class CredentialCheck(NamedTuple):
     finding: Finding
     scopes: set[str] | None = None  # a bot token's
     models: dict[str, str] | None = None  # each name that a key may use, and the model behind it
     unreachable: bool = False  # so the value itself may be right
 
 
-def owner_of(value: str) -> str | None:
+def variable_for(value: str) -> str | None:
     """The variable in which a value belongs, going by how it starts."""
     return next((name for name, prefix in PREFIXES.items() if value.startswith(prefix)), None)
 
 
 async def check_credential(
     name: str, value: str, environment: Environment, api: str = ""
-) -> Checked:
+) -> CredentialCheck:
     """A value that belongs elsewhere is sent nowhere. `api` is the manifest's, if known."""
     where = f"To fix this, {environment.where_to_get(name)}."
     if value.startswith(("xoxe.", "xoxe-")):
-        return Checked(Finding("FAIL", name, ROTATING))
-    if fault := _fault_in(name, value):
-        return Checked(Finding("FAIL", name, f"{fault} {where}"))
+        return CredentialCheck(Finding("FAIL", name, ROTATING_TOKEN_ERROR))
+    if fault := _format_error(name, value):
+        return CredentialCheck(Finding("FAIL", name, f"{fault} {where}"))
     try:
         if name == "XAI_API_KEY":
-            return await _ask_about_key(value, environment, api)
-        return await _ask_about(name, value, environment)
+            return await _check_api_key(value, environment, api)
+        return await _check_with_slack(name, value, environment)
     except ChatRefused as error:
-        return Checked(Finding("FAIL", name, f"Slack refuses it ({error}). {where}"))
+        return CredentialCheck(Finding("FAIL", name, f"Slack refuses it ({error}). {where}"))
     except ChatUnavailable as error:
         text = f"Cannot reach Slack ({error}). Check the network and SLACK_API_URL."
-        return Checked(Finding("FAIL", name, text), unreachable=True)
+        return CredentialCheck(Finding("FAIL", name, text), unreachable=True)
     except ModelError as error:
-        return Checked(Finding("FAIL", name, str(error)), unreachable=isinstance(error, ModelBusy))
+        return CredentialCheck(
+            Finding("FAIL", name, str(error)), unreachable=isinstance(error, ModelBusy)
+        )
 
 
-def _fault_in(name: str, value: str) -> str | None:
+def _format_error(name: str, value: str) -> str | None:
     if not value:
         return "It is not set."
-    if (owner := owner_of(value)) and owner != name:
+    if (owner := variable_for(value)) and owner != name:
         return f"This value is swapped: one that starts with {PREFIXES[owner]} goes in {owner}."
     if value.startswith("xoxp-"):
         return "This is a user token (xoxp-), which acts as a person."
@@ -68,31 +70,31 @@ def _fault_in(name: str, value: str) -> str | None:
     return None
 
 
-async def _ask_about(name: str, value: str, environment: Environment) -> Checked:
+async def _check_with_slack(name: str, value: str, environment: Environment) -> CredentialCheck:
     match name:
         case "SLACK_BOT_TOKEN":
             workspace, scopes = await installation(value, environment.slack_api_url)
-            return Checked(Finding("ok", name, f"installed in {workspace}"), scopes)
+            return CredentialCheck(Finding("ok", name, f"installed in {workspace}"), scopes)
         case "SLACK_APP_TOKEN":
             await try_socket_mode(value, environment.slack_api_url)
-            return Checked(Finding("ok", name, "Slack offers a Socket Mode connection"))
-    return Checked(Finding("ok", name, "set; only a request from Slack can prove it"))
+            return CredentialCheck(Finding("ok", name, "Slack offers a Socket Mode connection"))
+    return CredentialCheck(Finding("ok", name, "set; only a request from Slack can prove it"))
 
 
-async def _ask_about_key(key: str, environment: Environment, api: str) -> Checked:
+async def _check_api_key(key: str, environment: Environment, api: str) -> CredentialCheck:
     name = "XAI_API_KEY"
     environment = environment.model_copy(update={"xai_api_key": SecretStr(key)})
     if environment.key_is_xais and not (environment.has_own_server and api == "chat_completions"):
         models = await list_models(key, environment.xai_api_host, environment.xai_api_insecure)
-        return Checked(
+        return CredentialCheck(
             Finding("ok", name, "xAI accepts it"),
             models={alias: model.name for alias, model in models.items()},
         )
     if (served := await served_models(key, environment.xai_base_url)) is None:
         text = "The server at XAI_BASE_URL lists no models. Try `grokdesk doctor --live`."
-        return Checked(Finding("warn", name, text))
+        return CredentialCheck(Finding("warn", name, text))
     finding = Finding("ok", name, "the server at XAI_BASE_URL accepts it")
-    return Checked(finding, models={model: model for model in served})
+    return CredentialCheck(finding, models={model: model for model in served})
 
 
 def check_scopes(needed: list[str], granted: set[str]) -> Finding:

@@ -56,7 +56,7 @@ async def test_grok_is_told_the_number_of_days(office, model):
 '''
 
 
-def furnish(folder: Path) -> Iterator[tuple[str, bool]]:
+def create_files(folder: Path) -> Iterator[tuple[str, bool]]:
     """Write each file that is missing, and give every name with whether it is new."""
     manifest = json.loads(shipped_manifest())
     manifest["actions"]["days_between"] = {"enabled": True}

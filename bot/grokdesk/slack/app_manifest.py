@@ -91,7 +91,7 @@ def _needed(manifest: Manifest) -> Json:
     # Listed, not just enabled: an admin can switch one on live, but a scope needs a reinstall.
     if manifest.actions:
         scopes += ACTION_SCOPES
-    if manifest.names_groups:
+    if manifest.may_name_groups:
         scopes.append("usergroups:read")
     for each in feature_requirements(manifest):
         scopes += each.scopes

@@ -198,7 +198,7 @@ class SlackDirectory:
         return await self._dms.get(user)
 
     async def _with_groups(self, person: Person, *, fresh: bool = False) -> Person:
-        if not self._manifest_file.current.names_groups:
+        if not self._manifest_file.current.may_name_groups:
             return person
         groups = await self._groups.get(fresh=fresh)
         theirs = [group for group in groups if person.id in group.get("users", ())]

@@ -45,7 +45,7 @@ def grokdesk_database(tmp_path: Path) -> str:
 @pytest.fixture
 def grokdesk_isolation(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     """Keep actions from the project's real .env and files, and from the shell's secrets."""
-    from grokdesk.config.secrets import SECRET_NAME, URL_PASSWORD
+    from grokdesk.config.environment import SECRET_NAME, URL_PASSWORD
 
     monkeypatch.chdir(tmp_path)
     for name, value in list(os.environ.items()):

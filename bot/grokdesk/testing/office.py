@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from grokdesk.app import Bot, running
 from grokdesk.config import Environment, ManifestFile, parsing, shipped_manifest
-from grokdesk.config.changes import merged
+from grokdesk.config.changes import deep_merge
 from grokdesk.declare import Action, load_actions
 from grokdesk.records import Json
 from grokdesk.slack.app_manifest import app_manifest
@@ -21,7 +21,7 @@ UNPACED = {"limits": {"slack_quota_factor": 10_000}}
 
 
 def kit_manifest() -> Json:
-    return merged(json.loads(shipped_manifest()), UNPACED)
+    return deep_merge(json.loads(shipped_manifest()), UNPACED)
 
 
 class Office:
@@ -114,7 +114,7 @@ class Office:
 
     def configure(self, **changes: Any) -> None:
         """Merge changes into the manifest, as an admin's edit would."""
-        manifest = merged(json.loads(self.manifest_path.read_bytes()), changes)
+        manifest = deep_merge(json.loads(self.manifest_path.read_bytes()), changes)
         self.manifest_path.write_text(json.dumps(manifest), encoding="utf-8")
         self.manifest_file.refresh()
         if self.manifest_file.problem:
@@ -145,7 +145,7 @@ class Office:
         """
         manifest = parsing.decode(((self.project or Path()) / path).read_bytes())
         await self.stop()
-        manifest = merged(_disconnected(manifest), UNPACED)
+        manifest = deep_merge(_disconnected(manifest), UNPACED)
         self.manifest_path.write_text(json.dumps(manifest), encoding="utf-8")
         self.variables |= variables
         await self.start()

@@ -18,7 +18,7 @@ def parts(app: App) -> Parts:
         buttons=raises.buttons,
     )
     if services.store.db.is_shared:
-        file.keeper = shared = SharedManifest(file, services.store)
+        file.storage = shared = SharedManifest(file, services.store)
         parts.on_start, parts.tasks = [shared.sync], [shared.watch]
     else:
         parts.tasks = [partial(audit_manifest, services), file.watch]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grokdesk.config import ManifestFile, shipped_manifest
-from grokdesk.config.changes import merged
+from grokdesk.config.changes import deep_merge
 from grokdesk.records import Json
 from grokdesk.testing.office import UNPACED
 
@@ -31,11 +31,11 @@ class Overlay(ManifestFile):
 
     def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
         self.refresh()
-        self.require_sound()
+        self.require_valid()
         change = reduce(lambda inner, key: {key: inner}, reversed(path), value)
-        content = json.dumps(merged(self.raw, change)).encode()
+        content = json.dumps(deep_merge(self.raw, change)).encode()
         raw, manifest = self._parse(content)
-        self._switches = merged(self._switches, change)
+        self._switches = deep_merge(self._switches, change)
         self._adopt(content, raw, manifest, by=by)
 
     def _read(self) -> bytes:
@@ -44,4 +44,4 @@ class Overlay(ManifestFile):
         if saved != self._saved:
             self._saved, self._switches = saved, {}
         sampled = raw | {"actions": raw.get("actions", {}) | self._samples}
-        return json.dumps(merged(merged(sampled, UNPACED), self._switches)).encode()
+        return json.dumps(deep_merge(deep_merge(sampled, UNPACED), self._switches)).encode()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grokdesk.config import Manifest
-from grokdesk.config.rules import SearchRule
+from grokdesk.config.manifest import SearchRule
 from grokdesk.errors import SetupError
 from grokdesk.policy import approval_mode
 from grokdesk.records import Approval
@@ -50,7 +50,8 @@ def _exceptions(manifest: Manifest, tool: str) -> str:
     """A channel's own value outlasts the switch. It is not named, as it may be private."""
     shared = manifest.tools.rules()[tool]
     differs = any(
-        own.tools_over(manifest.tools).rules()[tool] != shared for own in manifest.channels.values()
+        own.effective_tools(manifest.tools).rules()[tool] != shared
+        for own in manifest.channels.values()
     )
     return "Some channels have their own settings for it." if differs else ""
 
@@ -65,8 +66,8 @@ async def set_switch(services: Services, user: str, name: str, setting: str, val
     keys = switch.name.split(".") if switch.section == "tools" else [switch.name]
     file, path = services.manifest_file, (switch.section, *keys, setting)
     try:
-        if file.keeper:
-            await file.keeper.set(path, value, by=user)
+        if file.storage:
+            await file.storage.set(path, value, by=user)
         else:
             file.set(path, value, by=user)
     except SetupError as error:

@@ -11,14 +11,14 @@ import aiohttp
 from grokdesk.declare import Context
 from grokdesk.errors import ActionError, OutcomeUnknown
 from grokdesk.features.connectors import content
-from grokdesk.features.connectors.described import MARK, DescribedAction
+from grokdesk.features.connectors.schema_action import CARD_PREFIX, SchemaAction
 from grokdesk.features.connectors.settings import Http
-from grokdesk.features.connectors.templates import filled, url_for, url_shown
+from grokdesk.features.connectors.templates import display_url, fill_template, url_for
 from grokdesk.proxies import proxy_for
 from grokdesk.records import Channel, Json
 
-RESPONSE_BYTES = 1_000_000
-ERROR_CHARACTERS = 1_000
+MAX_RESPONSE_BYTES = 1_000_000
+MAX_ERROR_CHARACTERS = 1_000
 PLAIN_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
 # A variable, or a field of the query or body with a name such as api_key.
 CREDENTIAL = re.compile(
@@ -26,7 +26,7 @@ CREDENTIAL = re.compile(
 )
 
 
-class HttpAction(DescribedAction):
+class HttpAction(SchemaAction):
     def __init__(self, name: str, http: Http, written: Json, redact: Callable[[str], str]) -> None:
         # Of the variables' values, the version takes only the host: it must tell of no secret.
         host = http.url.split("/")[2:3]
@@ -46,9 +46,11 @@ class HttpAction(DescribedAction):
         return checked
 
     def preview(self, arguments: Json) -> Json:
-        lines = {f"{MARK} request": f"{self._http.method} {url_shown(self._written, arguments)}"}
-        if (body := filled(self._http.body, arguments)) is not None:
-            lines[f"{MARK} body"] = json.dumps(body, ensure_ascii=False)
+        lines = {
+            f"{CARD_PREFIX} request": f"{self._http.method} {display_url(self._written, arguments)}"
+        }
+        if (body := fill_template(self._http.body, arguments)) is not None:
+            lines[f"{CARD_PREFIX} body"] = json.dumps(body, ensure_ascii=False)
         return {key: self._redact(text) for key, text in lines.items()} | super().preview(arguments)
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
@@ -56,11 +58,13 @@ class HttpAction(DescribedAction):
         once = {} if self.read_only else {"Idempotency-Key": ctx.idempotency_key}
         async with (
             # The rule's `timeout_seconds` is the only limit.
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(), middlewares=[_once]) as session,
+            aiohttp.ClientSession(
+                timeout=aiohttp.ClientTimeout(), middlewares=[_send_once]
+            ) as session,
             session.request(
                 http.method,
                 url,
-                json=filled(http.body, arguments),
+                json=fill_template(http.body, arguments),
                 headers=http.headers | once,
                 allow_redirects=False,
                 proxy=proxy_for(str(url)),
@@ -84,18 +88,18 @@ class HttpAction(DescribedAction):
     async def _result(
         self, ctx: Context, response: aiohttp.ClientResponse, body: bytes | None
     ) -> str:
-        too_much = content.Unreadable(f"broke off or is over {RESPONSE_BYTES:,} bytes")
+        too_much = content.Unreadable(f"broke off or is over {MAX_RESPONSE_BYTES:,} bytes")
         if body is None:
             raise too_much
         if self._http.keep is None:
             text = await content.read(ctx, self.name, body, response.charset)
         else:
             text = content.as_text(body, response.charset)
-        if len(text.encode(errors="replace")) > RESPONSE_BYTES:
+        if len(text.encode(errors="replace")) > MAX_RESPONSE_BYTES:
             raise too_much
         if not text.strip():
             return f"HTTP {response.status}, with no content."
-        return text if self._http.keep is None else _kept_json(text, self._http.keep)
+        return text if self._http.keep is None else _filter_json(text, self._http.keep)
 
     def _error_text(self, body: bytes | None, charset: str | None) -> str:
         if body is None:
@@ -104,8 +108,8 @@ class HttpAction(DescribedAction):
             text = self._redact(content.as_text(body, charset))
         except content.Unreadable:
             return "[The response is not readable text.]"
-        cut = " [The rest was left out.]" if len(text) > ERROR_CHARACTERS else ""
-        return text[:ERROR_CHARACTERS] + cut
+        cut = " [The rest was left out.]" if len(text) > MAX_ERROR_CHARACTERS else ""
+        return text[:MAX_ERROR_CHARACTERS] + cut
 
 
 def _has_credential(written: Json) -> bool:
@@ -120,7 +124,7 @@ def _partial_note(response: aiohttp.ClientResponse) -> str:
     return "[This is only one page or part: the server has more.]\n" if is_partial else ""
 
 
-async def _once(
+async def _send_once(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
     """Left to see its own errors, aiohttp may send a PUT or DELETE again."""
@@ -147,10 +151,10 @@ async def _read(response: aiohttp.ClientResponse) -> bytes | None:
     return bytes(body)
 
 
-def _kept_json(text: str, fields: list[str]) -> str:
+def _filter_json(text: str, fields: list[str]) -> str:
     try:
-        whole = json.loads(text, parse_float=_exact)
-        kept = _kept(whole, [field.split(".") for field in fields])
+        whole = json.loads(text, parse_float=_exact_number)
+        kept = _keep_paths(whole, [field.split(".") for field in fields])
     except (ValueError, ArithmeticError, RecursionError):
         raise content.Unreadable("is not JSON") from None
     if whole and not (any(kept) if isinstance(kept, list) else kept):
@@ -158,18 +162,18 @@ def _kept_json(text: str, fields: list[str]) -> str:
     return json.dumps(kept, ensure_ascii=False)
 
 
-def _exact(number: str) -> float | str:
+def _exact_number(number: str) -> float | str:
     """A number that a float would round stays text."""
     return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
 
 
-def _kept(value: Any, paths: list[list[str]]) -> Any:
+def _keep_paths(value: Any, paths: list[list[str]]) -> Any:
     """Only what lies on these paths. A path goes through a list to each of its members."""
     if [] in paths:
         return value
     if isinstance(value, list):
-        return [_kept(member, paths) for member in value]
+        return [_keep_paths(member, paths) for member in value]
     if not isinstance(value, dict):
         return None
     onward = {key: [path[1:] for path in paths if path[0] == key] for key in value}
-    return {key: _kept(value[key], rest) for key, rest in onward.items() if rest}
+    return {key: _keep_paths(value[key], rest) for key, rest in onward.items() if rest}

@@ -20,32 +20,34 @@ from mcp.types import (
 from grokdesk.declare import Context
 from grokdesk.errors import OutcomeUnknown
 from grokdesk.features.connectors import content
-from grokdesk.features.connectors.described import MARK, DescribedAction
-from grokdesk.features.connectors.mcp_link import Link
+from grokdesk.features.connectors.mcp_connection import McpConnection
+from grokdesk.features.connectors.schema_action import CARD_PREFIX, SchemaAction
 from grokdesk.records import Channel, Json
 
-DESCRIPTION_CHARACTERS = 4_000
+MAX_DESCRIPTION_CHARACTERS = 4_000
 
 
-class McpAction(DescribedAction):
-    def __init__(self, name: str, tool: Tool, link: Link, written: Json) -> None:
+class McpAction(SchemaAction):
+    def __init__(self, name: str, tool: Tool, connection: McpConnection, written: Json) -> None:
         description = (tool.description or "").strip() or name
-        if len(description) > DESCRIPTION_CHARACTERS:
-            description = f"{description[:DESCRIPTION_CHARACTERS]} [The rest was left out.]"
+        if len(description) > MAX_DESCRIPTION_CHARACTERS:
+            description = f"{description[:MAX_DESCRIPTION_CHARACTERS]} [The rest was left out.]"
         super().__init__(name, description, tool.input_schema, written)
         self._tool = tool.name
-        self._link = link
-        server = link.settings
+        self._connection = connection
+        server = connection.settings
         hinted = bool(tool.annotations and tool.annotations.read_only_hint)
         self.read_only = tool.name in server.read_only or (server.trust_read_only_hints and hinted)
         self.private = server.private
         self.outbound = server.outbound
 
     def preview(self, arguments: Json) -> Json:
-        return {f"{MARK} tool": f"{self._tool} on {self._link.label}"} | super().preview(arguments)
+        return {
+            f"{CARD_PREFIX} tool": f"{self._tool} on {self._connection.label}"
+        } | super().preview(arguments)
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
-        result = await self._link.call(self._tool, arguments)
+        result = await self._connection.call(self._tool, arguments)
         parts = [
             await _text(ctx, block, f"{self.name}-{number}")
             for number, block in enumerate(result.content, 1)

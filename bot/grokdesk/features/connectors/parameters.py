@@ -15,7 +15,7 @@ from grokdesk.records import Json
 
 MAX_PARTS = 2_000  # a few references to references can spell out to millions
 # The model is told only of these. The validator enforces the whole of the original.
-PLAIN = {
+KEPT_KEYWORDS = {
     *("type", "description", "enum", "const", "default", "required", "format", "pattern"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
@@ -28,23 +28,23 @@ def validator_of(schema: Json) -> Validator:
     return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
 
 
-def offered(schema: Json) -> Json:
+def schema_for_model(schema: Json) -> Json:
     """The schema as the model is told of it. Raises ValueError if there can be none."""
     if not isinstance(schema.get("$schema", ""), str):
         raise ValueError("$schema must be a string")
     try:
         validator_for(schema, Draft202012Validator).check_schema(schema)
-        mended = _mend(schema, DRAFT202012.create_resource(schema), (), count())
+        simplified = _simplify(schema, DRAFT202012.create_resource(schema), (), count())
     except SchemaError as error:
         raise ValueError(f"it is not a JSON Schema: see {error.json_path}") from None
     except Unresolvable:
         raise ValueError("a $ref must point at a part of the same schema") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    kinds = mended.get("type", "object")
+    kinds = simplified.get("type", "object")
     if "object" not in (kinds if isinstance(kinds, list) else [kinds]):
         raise ValueError('its type must be "object"')
-    return {"properties": {}} | mended | {"type": "object"}
+    return {"properties": {}} | simplified | {"type": "object"}
 
 
 def branches(schema: Json) -> Iterator[Json]:
@@ -68,37 +68,45 @@ def required_names(schema: Json) -> set[str]:
     return names
 
 
-def _mend(node: Any, root: Resource[Any], inside: tuple[str, ...], parts: Iterator[int]) -> Json:
+def _simplify(
+    node: Any, root: Resource[Any], inside: tuple[str, ...], parts: Iterator[int]
+) -> Json:
     if next(parts) > MAX_PARTS:
         raise ValueError(f"it has more than {MAX_PARTS:,} parts")
     if not isinstance(node, dict):
         return {}
-    mended: Json = {}
+    simplified: Json = {}
     if (ref := node.get("$ref")) is not None:
         target = Registry().resolver_with_root(root).lookup(ref).contents
         if ref in inside:  # xAI takes no circular schema, so from here the model gets an open one
             target = {key: target[key] for key in ("type", "description") if key in target}
-        mended = _mend(target, root, (*inside, ref), parts)
+        simplified = _simplify(target, root, (*inside, ref), parts)
 
     def within(part: Any) -> Json:
-        return _mend(part, root, inside, parts)
+        return _simplify(part, root, inside, parts)
 
     for key, value in node.items():
         match key, value:
             case "enum" | "anyOf", []:
                 raise ValueError(f"it has an empty {key}, which nothing can match")
             case "properties", dict():
-                mended[key] = {n: within(part) for n, part in value.items() if part is not False}
+                simplified[key] = {
+                    n: within(part) for n, part in value.items() if part is not False
+                }
             case "anyOf" | "oneOf" | "allOf" | "prefixItems", list():
-                mended[key] = [within(part) for part in value if part is not False]
+                simplified[key] = [within(part) for part in value if part is not False]
             case "items" | "additionalProperties", dict():
-                mended[key] = within(value)
+                simplified[key] = within(value)
             case "additionalProperties", bool():
-                mended[key] = value
-            case _ if key in PLAIN:
-                mended[key] = value
-    if mended.get("anyOf") == []:
+                simplified[key] = value
+            case _ if key in KEPT_KEYWORDS:
+                simplified[key] = value
+    if simplified.get("anyOf") == []:
         raise ValueError("it has an anyOf that nothing can match")
-    if node is not root.contents and mended.get("type") == "object" and "properties" not in mended:
-        mended.setdefault("additionalProperties", True)  # to xAI, absent means false
-    return mended
+    if (
+        node is not root.contents
+        and simplified.get("type") == "object"
+        and "properties" not in simplified
+    ):
+        simplified.setdefault("additionalProperties", True)  # to xAI, absent means false
+    return simplified

@@ -9,7 +9,11 @@ from yarl import URL
 
 from grokdesk.config import ActionEntry, Extra, Manifest, Name, Requirements, Section
 from grokdesk.declare.signature import RESERVED_BY_XAI, VALID_NAME
-from grokdesk.features.connectors.parameters import offered, parameter_names, required_names
+from grokdesk.features.connectors.parameters import (
+    parameter_names,
+    required_names,
+    schema_for_model,
+)
 from grokdesk.records import Json
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][A-Za-z0-9_-]*)\}")
@@ -84,19 +88,19 @@ class Http(Section):
     @field_validator("parameters")
     @classmethod
     def _can_be_offered(cls, schema: Json) -> Json:
-        offered(schema)
+        schema_for_model(schema)
         return schema
 
     @property
     def defaults(self) -> Json:
-        described = offered(self.parameters)["properties"].items()
+        described = schema_for_model(self.parameters)["properties"].items()
         return {
             name: part["default"] for name, part in described if part.get("default") is not None
         }
 
     @model_validator(mode="after")
     def _uses_its_parameters(self) -> Self:
-        schema = offered(self.parameters)
+        schema = schema_for_model(self.parameters)
         certain = {*required_names(schema), *self.defaults}
         for key in ("url", "query", "body"):
             for text in _strings(getattr(self, key)):

@@ -31,14 +31,14 @@ def url_for(http: Http, arguments: Json) -> URL:
     return URL(f"{URL(parts['origin'])}{path}?{query}", encoded=True)
 
 
-def url_shown(written: Json, arguments: Json) -> str:
+def display_url(written: Json, arguments: Json) -> str:
     """The URL with each `${NAME}` as written: once normalised, a secret could escape its mask."""
     url = PLACEHOLDER.sub(lambda match: _segment(match[1], arguments[match[1]]), written["url"])
     query = urlencode(list(_pairs(written.get("query", {}), arguments)), safe="${}")
     return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
 
 
-def filled(template: Any, arguments: Json) -> Any:
+def fill_template(template: Any, arguments: Json) -> Any:
     """The template with its arguments, and without the entries whose argument was not given."""
     match template:
         case str() if whole := PLACEHOLDER.fullmatch(template):
@@ -46,10 +46,12 @@ def filled(template: Any, arguments: Json) -> Any:
         case str():
             return PLACEHOLDER.sub(lambda match: _text(arguments[match[1]]), template)
         case list():
-            return [filled(part, arguments) for part in template if _is_given(part, arguments)]
+            return [
+                fill_template(part, arguments) for part in template if _is_given(part, arguments)
+            ]
         case dict():
             given = {key: part for key, part in template.items() if _is_given(part, arguments)}
-            return {key: filled(part, arguments) for key, part in given.items()}
+            return {key: fill_template(part, arguments) for key, part in given.items()}
     return template
 
 
@@ -59,7 +61,7 @@ def _is_given(template: Any, arguments: Json) -> bool:
 
 
 def _pairs(query: Json, arguments: Json) -> Iterator[tuple[str, str]]:
-    for key, value in filled(query, arguments).items():
+    for key, value in fill_template(query, arguments).items():
         for each in value if isinstance(value, list) else [value]:
             if each is not None:
                 yield key, _text(each)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from grokdesk.config import Manifest
-from grokdesk.config.rules import kind_of
+from grokdesk.config.manifest import kind_of
 from grokdesk.declare import Action
 from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.features.table_jobs.spec import JobError, Owner, RowActions, Spec

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from grokdesk.agent.prompts import bare_prompt
 from grokdesk.config import Manifest
-from grokdesk.config.rules import Tools, kind_of
+from grokdesk.config.manifest import Tools, kind_of
 from grokdesk.db.database import decode
 from grokdesk.errors import ModelError
 from grokdesk.features.table_jobs import answers

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from grokdesk.config.rules import kind_of
+from grokdesk.config.manifest import kind_of
 from grokdesk.features.table_jobs import answers
 from grokdesk.features.table_jobs.engine import Engine
 from grokdesk.features.table_jobs.permissions import check_action

@@ -9,7 +9,7 @@ from dataclasses import replace
 from grokdesk.config import ManifestFile
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Call, CallState, Json, Person, ThreadRef
-from grokdesk.setup.live.steps import INVITE, Shortfall
+from grokdesk.setup.live.steps import INVITE, StepProblem
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.cards import card
@@ -48,7 +48,7 @@ class SlackSteps:
     @property
     def place(self) -> ThreadRef:
         if self._place is None:
-            raise Shortfall("skip", "needs a thread in the channel")
+            raise StepProblem("skip", "needs a thread in the channel")
         return self._place
 
     def slot(self, part: str) -> Slot:
@@ -57,9 +57,9 @@ class SlackSteps:
     async def thread(self) -> str:
         channel = await self.directory.find_channel(self._channel)
         if channel is None:
-            raise Shortfall("FAIL", f"The bot sees no channel {self._channel}. {INVITE}")
+            raise StepProblem("FAIL", f"The bot sees no channel {self._channel}. {INVITE}")
         if not channel.has_bot:
-            raise Shortfall("FAIL", f"The bot is not in {channel}. {INVITE}")
+            raise StepProblem("FAIL", f"The bot is not in {channel}. {INVITE}")
         root = Slot(OWNER, ThreadRef(channel.id), "root")
         ts = await self.poster.post(root, blocks.Content(TITLE, blocks.sections(TITLE)))
         self._place = ThreadRef(channel.id, ts)
@@ -71,7 +71,7 @@ class SlackSteps:
         try:
             await self.api.call(STATUS, status="processing", **where)
         except ChatRefused as refusal:
-            raise Shortfall(
+            raise StepProblem(
                 "warn",
                 f"Slack refuses it ({refusal.code}): {meaning(refusal.code)}. "
                 "Threads show no working status or stop button; `/grok stop` still works.",
@@ -93,7 +93,7 @@ class SlackSteps:
             fallback = "Answers are posted whole instead, which works."
             code = str(error.__cause__ if isinstance(error, StreamClosed) else error)
             why = f"Slack refuses the stream ({code}): {meaning(code)}."
-            raise Shortfall("warn", f"{why} {fallback}") from None
+            raise StepProblem("warn", f"{why} {fallback}") from None
         return "Slack took an answer piece by piece"
 
     async def card(self) -> str:
@@ -108,7 +108,7 @@ class SlackSteps:
         except ChatRefused as refusal:
             await self.poster.post(slot, content)
             text = f"Slack refuses its layout ({refusal.code}). A plainer form is posted instead."
-            raise Shortfall("warn", text) from None
+            raise StepProblem("warn", text) from None
         await self.posts.begin(slot.key, OWNER, place)
         await self.posts.record(slot.key, ts)
         expired = card(replace(call, state=CallState.FINISHED), "")[-1]
@@ -123,13 +123,13 @@ class SlackSteps:
             if files:
                 self._file = files[-1]
                 return "a file reached the thread"
-        raise Shortfall("FAIL", "Slack took the file, but has not shown it. Try again.")
+        raise StepProblem("FAIL", "Slack took the file, but has not shown it. Try again.")
 
     async def download(self) -> str:
         if self._file is None:
-            raise Shortfall("skip", "needs the upload")
+            raise StepProblem("skip", "needs the upload")
         if await download(self.api, self._file, 2**20) != FILE_CONTENT:
-            raise Shortfall("FAIL", "Other bytes came back. Check any proxy to files.slack.com.")
+            raise StepProblem("FAIL", "Other bytes came back. Check any proxy to files.slack.com.")
         return "the same bytes came back"
 
     async def clean_up(self) -> str:
@@ -151,7 +151,9 @@ class SlackSteps:
             faults.append(await self._delete("chat.delete", channel=channel, ts=ts))
         if codes := ", ".join(sorted(set(filter(None, faults)))):
             where = self.me.link(self._place or ThreadRef(channel))
-            raise Shortfall("warn", f"Slack kept part of it ({codes}). Delete it by hand: {where}")
+            raise StepProblem(
+                "warn", f"Slack kept part of it ({codes}). Delete it by hand: {where}"
+            )
         for post in posts:
             await self.posts.drop(post.key)
         return "deleted all that was posted"
@@ -169,7 +171,7 @@ class SlackSteps:
             user = (await self.api.call("users.info", user=member))["user"]
             if not (user.get("is_bot") or user.get("deleted")):
                 return await self.directory.person(member)
-        raise Shortfall("FAIL", "No person is in the channel. Join it, and try again.")
+        raise StepProblem("FAIL", "No person is in the channel. Join it, and try again.")
 
     async def _ours(self) -> list[Json]:
         return [message for message in await self.messages() if message.get("user") == self.me.user]

@@ -32,7 +32,7 @@ OTHER_FIX = "Look the code up at https://docs.slack.dev/reference/methods."
 Step = Callable[[], Awaitable[str]]
 
 
-class Shortfall(Exception):
+class StepProblem(Exception):
     """A step did not go as hoped. The text names the fix, or the fallback in use."""
 
     def __init__(self, status: Status, text: str) -> None:
@@ -45,7 +45,7 @@ async def attempt(subject: str, step: Step) -> Finding:
     try:
         async with asyncio.timeout(STEP_SECONDS):
             return Finding("ok", subject, await step())
-    except Shortfall as shortfall:
+    except StepProblem as shortfall:
         return Finding(shortfall.status, subject, str(shortfall))
     except ChatRefused as refusal:
         text = f"Slack refuses it ({refusal.code}). {FIXES.get(refusal.code, OTHER_FIX)}"

@@ -86,6 +86,6 @@ async def _following_manifest(file: ManifestFile, store: Store) -> AsyncIterator
 async def _update(file: ManifestFile, store: Store) -> None:
     """A command only reads the stored manifest: the file in its folder may be anyone's."""
     if stored := await store.manifest.get():
-        file.impose(stored)
+        file.apply_stored(stored)
     else:
         file.refresh()

@@ -21,7 +21,7 @@ from grokdesk.features.connectors.settings import (
 )
 
 if TYPE_CHECKING:
-    from grokdesk.features.connectors.mcp_link import Link
+    from grokdesk.features.connectors.mcp_connection import McpConnection
 
 SOURCE = "connectors"
 MAX_FUNCTIONS = 128  # in one request to xAI
@@ -33,34 +33,34 @@ class Connectors:
     def __init__(self, manifest_file: ManifestFile, catalog: Catalog) -> None:
         self._manifest_file = manifest_file
         self._catalog = catalog
-        self._links: dict[str, Link] = {}
-        self._unstarted: asyncio.Queue[Link] = asyncio.Queue()
+        self._connections: dict[str, McpConnection] = {}
+        self._unstarted: asyncio.Queue[McpConnection] = asyncio.Queue()
         self._problems: set[tuple[str, str]] = set()
-        manifest_file.on_change.append(lambda *_: self._follow())
-        self._follow()
+        manifest_file.on_change.append(lambda *_: self._on_manifest_change())
+        self._on_manifest_change()
 
-    async def keep_up(self) -> None:
+    async def run(self) -> None:
         """Hold the servers' connections. When cancelled, wait for their processes to end."""
         tasks: set[asyncio.Task[None]] = set()
         try:
             while True:
-                link = await self._unstarted.get()
-                tasks.add(task := asyncio.create_task(link.keep_up()))
+                connection = await self._unstarted.get()
+                tasks.add(task := asyncio.create_task(connection.run()))
                 task.add_done_callback(tasks.discard)
         finally:
-            for link in self._links.values():
-                link.close()
+            for connection in self._connections.values():
+                connection.close()
             await asyncio.gather(*tasks)
 
-    def _follow(self) -> None:
+    def _on_manifest_change(self) -> None:
         servers = ConnectorSettings.of(self._manifest_file.current).mcp_servers
-        for label, link in list(self._links.items()):
-            if servers.get(label) != link.settings:
-                self._links.pop(label).close()
+        for label, connection in list(self._connections.items()):
+            if servers.get(label) != connection.settings:
+                self._connections.pop(label).close()
         for label, server in servers.items():
-            if server.enabled and label not in self._links:
+            if server.enabled and label not in self._connections:
                 self._connect(label, server)
-        self._supply()
+        self._update_catalog()
 
     def _connect(self, label: str, server: McpServer) -> None:
         if find_spec("mcp") is None:
@@ -70,14 +70,16 @@ class Connectors:
                 problem=needs_extra("An MCP server", "mcp"),
             )
             return
-        from grokdesk.features.connectors.mcp_link import Link
+        from grokdesk.features.connectors.mcp_connection import McpConnection
 
         folder = self._manifest_file.path.parent
-        self._links[label] = link = Link(label, server, folder, self._supply)
-        self._catalog.expect(f"{label}_", link.tried)
-        self._unstarted.put_nowait(link)
+        self._connections[label] = connection = McpConnection(
+            label, server, folder, self._update_catalog
+        )
+        self._catalog.expect(f"{label}_", connection.first_attempt_done)
+        self._unstarted.put_nowait(connection)
 
-    def _supply(self) -> None:
+    def _update_catalog(self) -> None:
         catalog = self._catalog
         rules = self._manifest_file.current.actions
         enabled = {name for name, rule in rules.items() if rule.enabled}
@@ -85,7 +87,7 @@ class Connectors:
         room = MAX_FUNCTIONS - len(enabled.intersection(catalog))
         accepted: dict[str, Action] = {}
         problems: set[tuple[str, str]] = set()
-        for action in (*self._requests(), *self._tools(problems)):
+        for action in (*self._http_actions(), *self._mcp_actions(problems)):
             if action.name in catalog or action.name in accepted:
                 problems.add((action.name, "another action has this name"))
             elif action.name in enabled and room <= 0:
@@ -98,19 +100,23 @@ class Connectors:
             log.error("action not loaded", action=name, problem=problem)
         self._problems = problems
 
-    def _requests(self) -> Iterator[Action]:
+    def _http_actions(self) -> Iterator[Action]:
         file = self._manifest_file
         for name, http in http_actions(file.current).items():
             yield HttpAction(name, http, file.raw["actions"][name]["http"], file.secrets.redact)
 
-    def _tools(self, problems: set[tuple[str, str]]) -> Iterator[Action]:
+    def _mcp_actions(self, problems: set[tuple[str, str]]) -> Iterator[Action]:
         found = [
-            (re.sub(r"\W", "_", f"{link.label}_{tool.name}", flags=re.ASCII), tool, link)
-            for link in self._links.values()
-            for tool in link.tools
+            (
+                re.sub(r"\W", "_", f"{connection.label}_{tool.name}", flags=re.ASCII),
+                tool,
+                connection,
+            )
+            for connection in self._connections.values()
+            for tool in connection.tools
         ]
         uses = Counter(name for name, _, _ in found)
-        for name, tool, link in found:
+        for name, tool, connection in found:
             from grokdesk.features.connectors.mcp_tool import McpAction
 
             if fault := "two tools have this name" if uses[name] > 1 else name_fault(name):
@@ -119,8 +125,8 @@ class Connectors:
             if tool.execution and tool.execution.task_support == "required":
                 problems.add((name, "it runs only as an MCP task, which the bot cannot start"))
                 continue
-            written = self._manifest_file.raw["mcp_servers"][link.label]
+            written = self._manifest_file.raw["mcp_servers"][connection.label]
             try:
-                yield McpAction(name, tool, link, written)
+                yield McpAction(name, tool, connection, written)
             except Exception as error:  # whatever one schema does, the other tools load
                 problems.add((name, f"its schema is refused: {error}"))

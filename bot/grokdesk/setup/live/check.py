@@ -16,7 +16,7 @@ from grokdesk.slack.api import SlackApi, open_session
 from grokdesk.slack.identity import identify
 from grokdesk.store import open_store
 
-Tell = Callable[[Finding], None]
+OnFinding = Callable[[Finding], None]
 
 
 def plan(manifest: Manifest, channel: str) -> str:
@@ -54,19 +54,19 @@ def slack_steps(slack: SlackSteps, answer: list[str]) -> dict[str, Step]:
 
 @asynccontextmanager
 async def open_model(
-    environment: Environment, manifest: Manifest, tell: Tell
+    environment: Environment, manifest: Manifest, on_finding: OnFinding
 ) -> AsyncIterator[ModelSteps]:
     async with Router(environment.variables["XAI_API_KEY"].strip(), environment) as router:
         model = ModelSteps(router, manifest)
         try:
             yield model
         finally:
-            tell(await attempt("model clean-up", model.clean_up))
+            on_finding(await attempt("model clean-up", model.clean_up))
 
 
 @asynccontextmanager
 async def open_slack(
-    environment: Environment, file: ManifestFile, channel: str, tell: Tell
+    environment: Environment, file: ManifestFile, channel: str, on_finding: OnFinding
 ) -> AsyncIterator[SlackSteps]:
     """Its posts are tracked in a database of its own, so the bot may be running."""
     token = environment.variables["SLACK_BOT_TOKEN"].strip()
@@ -77,35 +77,45 @@ async def open_slack(
             try:
                 yield slack
             finally:
-                tell(await attempt("Slack clean-up", slack.clean_up))
+                on_finding(await attempt("Slack clean-up", slack.clean_up))
 
 
-async def tour(
-    environment: Environment, file: ManifestFile, channel: str, failed: set[str], tell: Tell
+async def run_live_check(
+    environment: Environment,
+    file: ManifestFile,
+    channel: str,
+    failed: set[str],
+    on_finding: OnFinding,
 ) -> None:
-    """Tell each finding as it comes. `failed` names the checks that have already failed."""
+    """OnFinding each finding as it comes. `failed` names the checks that have already failed."""
     async with AsyncExitStack() as stack:
         answer: list[str] = []
         if blockers := sorted(failed & {"XAI_API_KEY", "model.api", "model.name"}):
-            tell(skipped("model, search, client call, stored chain", f"a working {blockers[0]}"))
+            on_finding(
+                skipped("model, search, client call, stored chain", f"a working {blockers[0]}")
+            )
         else:
-            model = await stack.enter_async_context(open_model(environment, file.current, tell))
-            await _run(model_steps(model), tell)
+            model = await stack.enter_async_context(
+                open_model(environment, file.current, on_finding)
+            )
+            await _run(model_steps(model), on_finding)
             answer = model.pieces
-            tell(_spend(model))
+            on_finding(_spend(model))
         try:
             if "SLACK_BOT_TOKEN" in failed:
                 subjects = "streamed answer, card, upload, download"
-                return tell(skipped(subjects, "a working SLACK_BOT_TOKEN"))
-            slack = await stack.enter_async_context(open_slack(environment, file, channel, tell))
+                return on_finding(skipped(subjects, "a working SLACK_BOT_TOKEN"))
+            slack = await stack.enter_async_context(
+                open_slack(environment, file, channel, on_finding)
+            )
         except SetupError as error:
-            return tell(Finding("FAIL", "channel", str(error)))
-        return await _run(slack_steps(slack, answer), tell)
+            return on_finding(Finding("FAIL", "channel", str(error)))
+        return await _run(slack_steps(slack, answer), on_finding)
 
 
-async def _run(steps: dict[str, Step], tell: Tell) -> None:
+async def _run(steps: dict[str, Step], on_finding: OnFinding) -> None:
     for subject, step in steps.items():
-        tell(await attempt(subject, step))
+        on_finding(await attempt(subject, step))
 
 
 def _spend(model: ModelSteps) -> Finding:

@@ -9,20 +9,25 @@ from jsonschema import ValidationError
 from referencing.exceptions import Unresolvable
 
 from grokdesk.declare import Action
-from grokdesk.declare.arguments import FAULTS_TOLD, LONGEST_FAULT
+from grokdesk.declare.arguments import MAX_ERROR_CHARACTERS, MAX_ERRORS
 from grokdesk.errors import ActionError
-from grokdesk.features.connectors.parameters import branches, offered, parameter_names, validator_of
+from grokdesk.features.connectors.parameters import (
+    branches,
+    parameter_names,
+    schema_for_model,
+    validator_of,
+)
 from grokdesk.records import Function, Json
 
 # It starts the name of each line of a card that is not an argument.
-MARK = "→"
+CARD_PREFIX = "→"
 
 
-class DescribedAction(Action):
+class SchemaAction(Action):
     """Raises ValueError, with the reason, for a schema that cannot be offered."""
 
     def __init__(self, name: str, description: str, schema: Json, declaration: object) -> None:
-        self.function = Function(name, description.strip(), offered(schema))
+        self.function = Function(name, description.strip(), schema_for_model(schema))
         self._validator = validator_of(schema)
         self._defaults: Json = {}
         written = json.dumps([declaration, schema], sort_keys=True)
@@ -39,7 +44,7 @@ class DescribedAction(Action):
             raise ActionError("The arguments must be a JSON object.")
         checked = self._defaults | given
         try:
-            errors = list(islice(self._validator.iter_errors(checked), FAULTS_TOLD))
+            errors = list(islice(self._validator.iter_errors(checked), MAX_ERRORS))
         except (Unresolvable, RecursionError, re.error):
             raise ActionError(
                 "Its schema cannot check these arguments. Nothing was sent."
@@ -47,19 +52,19 @@ class DescribedAction(Action):
         faults = list(map(_fault, errors))
         faults += [f"{name}: no such parameter" for name in given if not self._takes(name)]
         if faults:
-            told = "; ".join(fault[:LONGEST_FAULT] for fault in faults[:FAULTS_TOLD])
+            told = "; ".join(fault[:MAX_ERROR_CHARACTERS] for fault in faults[:MAX_ERRORS])
             raise ActionError(f"Bad arguments. {told}.")
         return checked
 
     def preview(self, arguments: Json) -> Json:
-        return {f"{MARK} version": self._version}
+        return {f"{CARD_PREFIX} version": self._version}
 
     def _takes(self, name: str) -> bool:
         schema = self.function.parameters
         is_open = any(
             part.get("additionalProperties", False) is not False for part in branches(schema)
         )
-        return (is_open or name in parameter_names(schema)) and not name.startswith(MARK)
+        return (is_open or name in parameter_names(schema)) and not name.startswith(CARD_PREFIX)
 
 
 def _fault(error: ValidationError) -> str:

@@ -26,7 +26,7 @@ from grokdesk.records import Json
 CONNECT_SECONDS = 30
 LISTING_SECONDS = 10
 RELIST_SECONDS = 30
-LONGEST_PAUSE_SECONDS = 60
+MAX_PAUSE_SECONDS = 60
 TOOL_FIELDS = ("name", "description", "inputSchema", "annotations", "execution")
 STRICTEST_VERSION = "2025-11-25"
 
@@ -36,44 +36,44 @@ for _name in ("mcp.client", "mcp.shared", "client"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
-class Link:
+class McpConnection:
     def __init__(
         self, label: str, settings: McpServer, folder: Path, on_tools: Callable[[], None]
     ) -> None:
         self.label = label
         self.settings = settings
         self.tools: list[Tool] = []  # the last known, which outlast an outage
-        self.tried = asyncio.Event()  # the first attempt to connect is over
+        self.first_attempt_done = asyncio.Event()  # the first attempt to connect is over
         self._malformed: set[str] = set()  # tools that have been logged as such
         self._folder = folder
         self._on_tools = on_tools
         self._client: Client | None = None
         self._calls = 0
-        self._settled = asyncio.Event()  # no attempt is under way
-        self._wanted = asyncio.Event()  # a call needs a new connection now
+        self._attempt_done = asyncio.Event()  # no attempt is under way
+        self._reconnect = asyncio.Event()  # a call needs a new connection now
         # Unlike a task's cancellation, this one lets the client finish ending its process.
-        self._life = anyio.CancelScope()
+        self._cancel_scope = anyio.CancelScope()
 
-    async def keep_up(self) -> None:
+    async def run(self) -> None:
         pause = 1
-        with self._life:
+        with self._cancel_scope:
             while True:
-                self._wanted.clear()
-                self._settled.clear()
+                self._reconnect.clear()
+                self._attempt_done.clear()
                 try:
-                    await self._hold()
+                    await self._stay_connected()
                 except Exception as error:
                     log.warning("MCP server is down", server=self.label, cause=_cause(error))
-                pause = 1 if self._client else min(2 * pause, LONGEST_PAUSE_SECONDS)
+                pause = 1 if self._client else min(2 * pause, MAX_PAUSE_SECONDS)
                 self._client = None
-                if not self._wanted.is_set():
-                    self._settle()
-                    await self._is_wanted_within(pause)
+                if not self._reconnect.is_set():
+                    self._finish_attempt()
+                    await self._wait_for_reconnect_request(pause)
 
     def close(self) -> None:
-        self._life.cancel()
+        self._cancel_scope.cancel()
         self._client = None
-        self._settle()
+        self._finish_attempt()
 
     async def call(self, tool: str, arguments: Json) -> CallToolResult:
         client = await self._live_client()
@@ -95,28 +95,34 @@ class Link:
                 return client
             if self._calls:
                 raise ActionError(f"The server {self.label} is not answering. Nothing was sent.")
-        if self._client is client and self._settled.is_set() and not self._life.cancel_called:
-            self._settled.clear()
-            self._wanted.set()
-        await self._settled.wait()
+        if (
+            self._client is client
+            and self._attempt_done.is_set()
+            and not self._cancel_scope.cancel_called
+        ):
+            self._attempt_done.clear()
+            self._reconnect.set()
+        await self._attempt_done.wait()
         if self._client is None:
             raise ActionError(f"The server {self.label} is down. Nothing was sent.")
         return self._client
 
-    async def _hold(self) -> None:
+    async def _stay_connected(self) -> None:
         with anyio.fail_after(CONNECT_SECONDS) as limit:
-            async with _connected(self.settings, self._folder, self._sift) as client:
-                await self._list(client)
+            async with _connected(
+                self.settings, self._folder, self._drop_malformed_tools
+            ) as client:
+                await self._list_tools(client)
                 limit.deadline = float("inf")
                 self._client = client
-                self._settle()
+                self._finish_attempt()
                 log.info("MCP server connected", server=self.label, tools=len(self.tools))
-                while not await self._is_wanted_within(RELIST_SECONDS):
+                while not await self._wait_for_reconnect_request(RELIST_SECONDS):
                     # Slow is not dead: it may be busy with a call.
                     with anyio.move_on_after(LISTING_SECONDS):
-                        await self._list(client)
+                        await self._list_tools(client)
 
-    async def _list(self, client: Client) -> None:
+    async def _list_tools(self, client: Client) -> None:
         page = await client.list_tools()
         tools = list(page.tools)
         cursors = set()
@@ -128,7 +134,7 @@ class Link:
             self.tools = tools
             self._on_tools()
 
-    async def _sift(self, message: MCPMessage[Any], send: SendNext) -> Json:
+    async def _drop_malformed_tools(self, message: MCPMessage[Any], send: SendNext) -> Json:
         """Take malformed tools out of a listing, since the client refuses all for one."""
         result = await send(message)
         if message.method != "tools/list":
@@ -143,14 +149,14 @@ class Link:
                 log.error("action not loaded", action=action, problem="it is not a valid MCP tool")
         return result | {"tools": tools}
 
-    def _settle(self) -> None:
-        self._settled.set()
-        self.tried.set()
+    def _finish_attempt(self) -> None:
+        self._attempt_done.set()
+        self.first_attempt_done.set()
 
-    async def _is_wanted_within(self, seconds: float) -> bool:
+    async def _wait_for_reconnect_request(self, seconds: float) -> bool:
         with anyio.move_on_after(seconds):
-            await self._wanted.wait()
-        return self._wanted.is_set()
+            await self._reconnect.wait()
+        return self._reconnect.is_set()
 
 
 def _well_formed(listed: Any) -> Json | None:
