@@ -21,8 +21,6 @@ from grokdesk.features.reports.store import Reports
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.features.table_jobs.store import JobStore, RowStore
 from grokdesk.privacy.audit import Audit
-from grokdesk.privacy.erasure import Erasure
-from grokdesk.privacy.retention import Retention
 from grokdesk.runtime.queue import Journal
 from grokdesk.runtime.stored_manifest import StoredManifest
 from grokdesk.slack.poster import Posts
@@ -45,8 +43,6 @@ class Store:
         self.reports = Reports(db)
         self.audit = Audit(db)
         self.responses = Responses(db)
-        self.erasure = Erasure(db)
-        self.retention = Retention(db)
         self.spend = Spend(db)
         self.jobs = JobStore(db)
         self.job_rows = RowStore(db)

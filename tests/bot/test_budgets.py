@@ -9,10 +9,10 @@ from grpc import StatusCode
 from grokdesk import action
 from grokdesk.budget import meters as days
 from grokdesk.budget.warnings import warning
-from grokdesk.privacy import housekeeping
 from grokdesk.records import Meter, Reading, Request, ThreadRef, to_ticks
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Call, Fail, Gate, Say
+from grokdesk.wiring import privacy
 
 ASK = "Ask an admin for more"
 
@@ -221,7 +221,7 @@ async def test_admins_are_warned_once_for_each_limit_and_day(office, model, dana
 async def test_a_warning_that_a_command_journals_reaches_the_admins(
     office, slack, admin, monkeypatch
 ):
-    monkeypatch.setattr(housekeeping, "ORDERS_SECONDS", 0.01)
+    monkeypatch.setattr(privacy, "CLI_POLL_SECONDS", 0.01)
     await office.restart()
     meter = Meter("month", "2040-01", "month", "the workspace's monthly limit", 10)
     async with open_store(office.database) as store:

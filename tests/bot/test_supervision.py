@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.privacy import housekeeping
+from grokdesk.privacy import retention
 from grokdesk.records import Request, ThreadRef
 from grokdesk.runtime import tasks as background
 from tests.stored import query
@@ -103,16 +103,16 @@ async def test_a_task_that_raises_is_restarted_and_shows_in_health_meanwhile(off
         async with aiohttp.request("GET", f"http://127.0.0.1:{office.bot.port}{path}") as response:
             return response.status, await response.text()
 
-    is_broken, tries, usual = True, asyncio.Queue(), housekeeping.apply_retention
+    is_broken, tries, usual = True, asyncio.Queue(), retention.apply_retention
 
-    async def retention(*arguments):
+    async def watched(*arguments):
         tries.put_nowait(None)
         if is_broken:
             raise ZeroDivisionError
         await usual(*arguments)
 
     await office.stop()
-    monkeypatch.setattr(housekeeping, "apply_retention", retention)
+    monkeypatch.setattr(retention, "apply_retention", watched)
     for name in ("FIRST_RESTART_SECONDS", "MAX_RESTART_SECONDS", "RECOVERY_SECONDS"):
         monkeypatch.setattr(background, name, 0.05)
     office.variables = {"PORT": "0"}

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from grokdesk.agent.store import claims
-from grokdesk.privacy import housekeeping
+from grokdesk.privacy import retention
 from grokdesk.records import Request, ThreadRef
 from grokdesk.slack.pacing import POST, START, STOP, Pacer, SharedWindows
 from grokdesk.store import open_store
@@ -73,18 +73,18 @@ async def test_a_replica_that_died_under_a_fast_clock_is_taken_over(postgres_url
 async def test_retention_believes_a_jump_only_after_a_day(office, model, dana, clock, monkeypatch):
     model.will_say("Hello.")
     await dana.says("@Grok hello")
-    threads, hours, usual = [], asyncio.Queue(), housekeeping.apply_retention
+    threads, hours, usual = [], asyncio.Queue(), retention.apply_retention
 
-    async def retention(*arguments):
+    async def watched(*arguments):
         await usual(*arguments)
         threads.extend(query(office.database, "select count(*) from threads"))
         clock.ahead = 12 * MONTH
         hours.put_nowait(None)
 
     await office.stop()
-    monkeypatch.setattr(housekeeping, "time", clock)
-    monkeypatch.setattr(housekeeping, "apply_retention", retention)
-    monkeypatch.setattr(housekeeping, "RETENTION_SECONDS", 0)
+    monkeypatch.setattr(retention, "time", clock)
+    monkeypatch.setattr(retention, "apply_retention", watched)
+    monkeypatch.setattr(retention, "RETENTION_SECONDS", 0)
     await office.start()
     for _ in range(26):
         await hours.get()

@@ -1,7 +1,7 @@
 import time
 
 from grokdesk.features.schedules import actions
-from grokdesk.privacy.housekeeping import apply_retention
+from grokdesk.privacy.retention import apply_retention
 from grokdesk.records import ThreadRef
 from tests.stored import everything_in
 
@@ -81,6 +81,6 @@ async def test_retention_removes_a_long_paused_schedule_and_keeps_a_live_one(
     later = time.time() + 91 * 86_400
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: later)
-        await apply_retention(office.bot.services)
+        await apply_retention(office.bot.services.store.db, office.bot.services.manifest)
     kept = await office.bot.services.store.schedules.listed(dana.id)
     assert [each.task for each in kept] == ["Live"]

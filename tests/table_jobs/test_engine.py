@@ -13,8 +13,10 @@ from grokdesk import action
 from grokdesk.config import manifest_model
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.spec import OPERATOR, Column, JobError, Spec
+from grokdesk.features.table_jobs.tables import TABLES
 from grokdesk.grok.client import Grok
-from grokdesk.privacy.erasure import Scope
+from grokdesk.privacy.erasure import Eraser, Scope
+from grokdesk.privacy.retention import expire
 from grokdesk.records import Person, Request, ThreadRef, to_ticks
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Call, Fail, Say, Search, XaiStandIn
@@ -282,14 +284,14 @@ async def test_a_job_is_refused_with_the_reason(shop):
 
 async def test_forget_and_retention_erase_a_job_and_its_cost_is_still_settled(shop):
     running = await shop.hold_from(5, rows=8)
-    assert not await shop.store.retention.jobs(time.time())
-    await shop.store.erasure.erase(
+    assert not await expire(shop.store.db, TABLES[0], time.time())
+    await Eraser(shop.store.db).erase(
         Request("f", "U9", ThreadRef("")), Scope(ADMIN.id), by_admin=True
     )
     job = await running
     assert (job.state, job.ticks, shop.xai.batches.pending) == ("cancelled", 5 * ROW_TICKS, 0)
     await shop.jobs.draft("k", OPERATOR, shop.table(2), SPEC)
-    assert await shop.store.retention.jobs(time.time()) == 1
+    assert await expire(shop.store.db, TABLES[0], time.time()) == 1
     await shop.store.db.scrub()
     kept = everything_in(shop.store.db.url)
     assert "Zoë".encode() not in kept

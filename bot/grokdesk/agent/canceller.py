@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from grokdesk.agent.tables import WITHDRAWN
 from grokdesk.agent.turn import TURN_ENDED, CancelScope, Ending
 from grokdesk.errors import StoreUnavailable
-from grokdesk.privacy.erasure import WITHDRAWN
-from grokdesk.privacy.forgetting import QUICK_SCRUB_BYTES, delete_pending_responses
+from grokdesk.privacy.erasure import QUICK_SCRUB_BYTES, Eraser, delete_pending_responses
 from grokdesk.records import Call, CloseCards, NothingToStop, Notice, Request, ThreadRef
 from grokdesk.services import Services
 
@@ -63,7 +63,7 @@ class TurnCanceller:
 
         if await self._services.store.turns.any_open(chosen):
             await self.halt(order, WITHDRAWN, chosen)
-        if await self._services.store.erasure.erase_question(order, turn):
+        if await Eraser(self._services.store.db).erase_question(order, turn):
             clean_up = CloseCards(f"erased:{turn}", order.user, order.place, erased=True)
             await self._services.queue.submit(clean_up)
 
@@ -82,7 +82,7 @@ class TurnCanceller:
         for call in await self._services.store.calls.of_request(order.key):
             await self._services.chat.update_card(call)
         if order.erased:
-            await delete_pending_responses(self._services.store, self._services.model)
+            await delete_pending_responses(self._services.store.db, self._services.model)
             await self._services.store.db.scrub(QUICK_SCRUB_BYTES)
 
     async def say_nothing_to_stop(self, order: Request) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from grokdesk.cells import as_text
-from grokdesk.cli.shared import existing_store
+from grokdesk.cli.shared import existing_database
 from grokdesk.records import TICKS_PER_USD, Json, Outcome
 
 if TYPE_CHECKING:
@@ -27,15 +27,17 @@ MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 @click.option("--channel", metavar="ID", help="Where.")
 @click.option("--action", metavar="NAME", help="An action or a tool.")
 @click.option("--outcome", type=click.Choice([*map(str, Outcome), "called"]))
-@click.option(
-    "--kind",
-    type=click.Choice(["action", "tool", "job", "manifest", "forget", "schedule", "failure"]),
-)
+@click.option("--kind", metavar="KIND", help="Such as action, tool, manifest, forget or failure.")
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), default="jsonl")
 def audit(since: datetime | None, until: datetime | None, form: str, **filters: str | None) -> None:
     """Export the audit log, oldest first, as JSON Lines or CSV."""
     import asyncio
 
+    from grokdesk.db.schema import owners
+
+    kinds = sorted(kind for owner in owners() for kind in owner.audit_kinds)
+    if filters["kind"] not in (None, *kinds):
+        raise click.UsageError(f"--kind takes one of: {', '.join(kinds)}.")
     period = {
         name: moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         for name, moment in (("since", since), ("until", until))
@@ -46,11 +48,13 @@ def audit(since: datetime | None, until: datetime | None, form: str, **filters: 
 
 
 async def _export(equal: dict[str, str], period: dict[str, float], form: str) -> None:
-    async with existing_store() as store:
+    from grokdesk.privacy.audit import Audit
+
+    async with existing_database() as db:
         table = csv.writer(sys.stdout)
         if form == "csv":
             table.writerow(COLUMNS)
-        async for entry in store.audit.entries(equal, **period):
+        async for entry in Audit(db).entries(equal, **period):
             if form == "csv":
                 table.writerow(map(as_text, _row(entry).values()))
             else:

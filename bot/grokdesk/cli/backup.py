@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from grokdesk.cli.shared import existing_store
+from grokdesk.cli.shared import existing_database
 
 
 @click.command()
@@ -18,5 +18,5 @@ def backup(file: Path) -> None:
 
 
 async def _copy(file: Path) -> None:
-    async with existing_store() as store:
-        await store.db.back_up(file)
+    async with existing_database() as db:
+        await db.back_up(file)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grokdesk.cli.shared import existing_store
+from grokdesk.cli.shared import existing_database
 from grokdesk.records import CloseCards, ThreadRef
 
 if TYPE_CHECKING:
@@ -39,15 +39,16 @@ def forget(link: str | None, user: str | None, yes: bool) -> None:
 
 
 async def _erase(scope: "Scope") -> str:
+    from grokdesk.agent.tables import FORGOTTEN
+    from grokdesk.agent.turn import Turns
     from grokdesk.config import Environment
     from grokdesk.grok.client import Grok
-    from grokdesk.privacy import forgetting
-    from grokdesk.privacy.erasure import FORGOTTEN
+    from grokdesk.privacy import erasure
 
     env = Environment.load()
     key = env.xai_api_key.get_secret_value() if env.xai_api_key and env.key_is_xais else ""
     grok = Grok(key, env.xai_api_host, env.xai_api_insecure) if key else nullcontext()
     order = CloseCards(f"forget:{uuid.uuid4().hex}", "operator", ThreadRef(""))
-    async with existing_store() as store, grok as model:
-        await store.turns.halt(order, FORGOTTEN, scope.covers)
-        return await forgetting.forget(store, model, order, scope, by_admin=True)
+    async with existing_database() as db, grok as model:
+        await Turns(db).halt(order, FORGOTTEN, scope.covers)
+        return await erasure.forget(db, model, order, scope, by_admin=True)

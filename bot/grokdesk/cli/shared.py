@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from grokdesk.errors import SetupError
 
 if TYPE_CHECKING:
+    from grokdesk.db.database import Database
     from grokdesk.store import Store
 
 
 def existing_location() -> str:
-    """The configured database. A path that names no file is a slip, so none is created."""
+    """The configured database. A path that names no file is a mistake, so none is created."""
     from grokdesk.config import Environment
     from grokdesk.db.location import is_postgres
 
@@ -23,6 +24,15 @@ def existing_location() -> str:
             "or set GROKDESK_DATABASE."
         )
     return location
+
+
+@asynccontextmanager
+async def existing_database() -> AsyncIterator["Database"]:
+    """The configured database, whether or not the bot is running."""
+    from grokdesk.db.location import open_database
+
+    async with open_database(existing_location()) as db:
+        yield db
 
 
 @asynccontextmanager

@@ -1,1 +1,1 @@
-"""Connections, transactions and migrations. It knows no table."""
+"""Connections, transactions and migrations. Tables are declared by the packages that own them."""

@@ -1,4 +1,4 @@
-"""What the store asks of a database. The dialects are in sqlite.py, postgres.py and the schema."""
+"""The interface to SQLite and PostgreSQL, transactions, and records as JSON."""
 
 import asyncio
 import contextvars
@@ -6,6 +6,7 @@ import functools
 import json
 import math
 import time
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +26,7 @@ P = ParamSpec("P")
 S = TypeVar("S", bound="Repository")
 
 MAX_AHEAD = 4  # the ordinary transactions that an urgent one can find ahead of it
-PATIENCE_SECONDS = 600
+MAX_OUTAGE_SECONDS = 600
 RETRY_SECONDS = 0.25
 
 _is_urgent = contextvars.ContextVar("is_urgent", default=False)
@@ -33,7 +34,7 @@ _is_urgent = contextvars.ContextVar("is_urgent", default=False)
 
 @contextmanager
 def high_priority() -> Iterator[None]:
-    """Somebody outside is waiting, so these transactions overtake the turns' own."""
+    """Let these transactions go ahead of ordinary ones, as when Slack awaits an ack."""
     token = _is_urgent.set(True)
     try:
         yield
@@ -70,11 +71,17 @@ class Database(ABC):
     async def open(self) -> None:
         """Connect and bring the schema up to date, or raise SetupError."""
 
+    @abstractmethod
+    def examine(self) -> str:
+        """Describe the database without changing it, or raise SetupError if it is unusable."""
+
     async def close(self) -> None:
         await self._on_thread(self._disconnect)
         self._thread.shutdown()
 
     async def run(self, work: Callable[[], T]) -> T:
+        """Run a function in a transaction, on the connection's thread."""
+
         def guarded() -> T:
             with self._transaction():
                 for guard in self.guards:
@@ -84,8 +91,12 @@ class Database(ABC):
         async with nullcontext() if _is_urgent.get() else self._ordinary:
             return await self._on_thread(guarded)
 
+    def request_scrub(self) -> None:
+        """Note that this transaction erased text, of which the files may keep traces."""
+        self.insert("unscrubbed", key=uuid.uuid4().hex)
+
     @abstractmethod
-    async def scrub(self, most_bytes: float = math.inf) -> bool:
+    async def scrub(self, max_bytes: float = math.inf) -> bool:
         """Clear the files of erased text, as far as a client can. False means: try later."""
 
     @abstractmethod
@@ -145,7 +156,7 @@ class Repository:
 def transaction(
     method: Callable[Concatenate[S, P], T],
 ) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
-    """Make a plain method one atomic, awaitable step. It cannot await, so it cannot stall."""
+    """Turn a repository's plain method into a coroutine that runs it in one transaction."""
 
     @functools.wraps(method)
     async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -157,11 +168,11 @@ def transaction(
 def retry_on_outage(
     step: Callable[P, Coroutine[Any, Any, T]],
 ) -> Callable[P, Coroutine[Any, Any, T]]:
-    """Wait out an outage, for a transaction that records what is already done or paid for."""
+    """Retry while the database is down. For recording what is already done or paid for."""
 
     @functools.wraps(step)
     async def run(*args: P.args, **kwargs: P.kwargs) -> T:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + MAX_OUTAGE_SECONDS
         while True:
             try:
                 return await step(*args, **kwargs)

@@ -2,15 +2,13 @@
 
 import fcntl
 import os
-import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grokdesk.db.database import Database
-from grokdesk.db.migrations import MIGRATIONS
 from grokdesk.db.sqlite import Sqlite
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
@@ -31,6 +29,17 @@ def database_at(location: str) -> Database:
     return postgres_at(location) if is_postgres(location) else Sqlite(location)
 
 
+@asynccontextmanager
+async def open_database(location: str) -> AsyncIterator[Database]:
+    """Connect, and run any migrations that are pending."""
+    db = database_at(location)
+    await db.open()
+    try:
+        yield db
+    finally:
+        await db.close()
+
+
 def postgres_at(url: str) -> "Postgres":
     if not find_spec("psycopg"):
         raise SetupError(needs_extra("PostgreSQL", "postgres"))
@@ -41,7 +50,7 @@ def postgres_at(url: str) -> "Postgres":
 
 @contextmanager
 def exclusive_lock(location: str) -> Iterator[None]:
-    """Hold a lock that the system frees when the process ends, however it ends."""
+    """Keep a second bot off a SQLite file. The system frees the lock if the process dies."""
     if is_postgres(location):  # any number may share it
         yield
         return
@@ -62,33 +71,6 @@ def exclusive_lock(location: str) -> Iterator[None]:
         yield
 
 
-PROBE_SECONDS = 2
-
-
 def examine(location: str) -> str:
-    """Say how the database stands, or raise SetupError if the bot could not use it."""
-    if is_postgres(location):
-        return postgres_at(location).examine()
-    path = Path(os.path.realpath(location))
-    if not os.access(path.parent, os.W_OK | os.X_OK):
-        raise SetupError(
-            f"The folder {path.parent} is missing or not writable. "
-            "Create it for the bot's user, or change GROKDESK_DATABASE."
-        )
-    for file in (Path(f"{path}{end}") for end in ("", "-wal", "-shm", ".lock")):
-        if file.exists() and not os.access(file, os.R_OK | os.W_OK):
-            raise SetupError(f"{file} is not writable. Give it to the bot's user, with mode 600.")
-    if not path.exists():
-        return f"{path} will be created at the first start"
-    try:
-        # A read-only connection would leave its -wal and -shm files behind.
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", PROBE_SECONDS, uri=True)) as db:
-            db.execute("select count(*) from sqlite_master").fetchone()
-            (version,) = db.execute("pragma user_version").fetchone()
-    except sqlite3.Error as error:
-        raise SetupError(
-            f"Cannot open {path}: {error}. Restore a backup, or change GROKDESK_DATABASE."
-        ) from None
-    if version > len(MIGRATIONS):
-        raise SetupError(f"{path} is from a newer Grokdesk. Upgrade, or restore a backup.")
-    return f"{path} opens and is writable"
+    """Describe the database without changing it, or raise SetupError if it is unusable."""
+    return database_at(location).examine()

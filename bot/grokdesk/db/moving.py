@@ -4,9 +4,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import sqlite_utils
+
 from grokdesk.db.database import Database
 from grokdesk.db.location import exclusive_lock, postgres_at
-from grokdesk.db.migrations import MIGRATIONS
+from grokdesk.db.sqlite import is_up_to_date, open_existing
 from grokdesk.errors import SetupError
 
 
@@ -16,7 +18,7 @@ async def move(path: Path, url: str) -> dict[str, int]:
     import psycopg
 
     try:
-        with exclusive_lock(str(path)), closing(_reading(path)) as source:
+        with exclusive_lock(str(path)), closing(open_existing(path)) as source:
             tables = _tables(source)
 
             def copy() -> dict[str, int]:
@@ -29,10 +31,11 @@ async def move(path: Path, url: str) -> dict[str, int]:
                         "Nothing was moved. Name a new database."
                     )
                 for table in tables:
-                    rows = source.execute(f"select * from {table}")
-                    target.load(table, [column[0] for column in rows.description], rows)
-                for table, last in source.execute("select name, seq from sqlite_sequence"):
-                    target.continue_ids(table, last)
+                    stored = source.table(table)
+                    rows = (list(row.values()) for row in stored.rows)
+                    target.load(table, list(stored.columns_dict), rows)
+                for counter in source.table("sqlite_sequence").rows:
+                    target.continue_ids(counter["name"], counter["seq"])
                 return {table: _verified(source, target, table) for table in tables}
 
             await target.open()
@@ -45,25 +48,20 @@ async def move(path: Path, url: str) -> dict[str, int]:
         raise SetupError(f"Cannot copy {path}: {reason}. Nothing was moved.") from None
 
 
-def _reading(path: Path) -> sqlite3.Connection:
-    # A read-only connection would leave its -wal and -shm files behind.
-    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True, check_same_thread=False)
-
-
-def _tables(source: sqlite3.Connection) -> list[str]:
-    source.execute("begin immediate")  # a batch command must not write behind the copy
-    if source.execute("pragma user_version").fetchone() != (len(MIGRATIONS),):
+def _tables(source: sqlite_utils.Database) -> list[str]:
+    source.execute("begin immediate")  # another command must not write during the copy
+    if not is_up_to_date(source):
         raise SetupError("The file is not in this Grokdesk's format. Start the bot on it once.")
-    listing = "select name from sqlite_master where type = 'table' and name not glob 'sqlite_*'"
-    return [name for (name,) in source.execute(listing)]
+    # The target records its own migrations.
+    return [t for t in source.table_names() if t != "migrations" and not t.startswith("sqlite_")]
 
 
 def _count(db: Database, table: str) -> int:
     return int(db.value(f"select count(*) from {table}"))
 
 
-def _verified(source: sqlite3.Connection, target: Database, table: str) -> int:
-    (expected,) = source.execute(f"select count(*) from {table}").fetchone()
+def _verified(source: sqlite_utils.Database, target: Database, table: str) -> int:
+    expected = source.table(table).count
     if (found := _count(target, table)) != expected:
         raise SetupError(f"Of {expected} rows in {table}, {found} arrived. Nothing was moved.")
     return found

@@ -21,8 +21,8 @@ from psycopg.sql import SQL, Identifier
 
 from grokdesk.config.environment import Secrets
 from grokdesk.db.database import Cursor, Database
-from grokdesk.db.migrations import steps_after
-from grokdesk.db.upgrade import type_requests
+from grokdesk.db.migrations import FORMAT, migrate, pending_migrations, recorded_migrations
+from grokdesk.db.schema import owners
 from grokdesk.errors import CommitInDoubt, SetupError, StoreUnavailable
 
 # Notice a dead peer within seconds, and never settle on a standby. The URL may say otherwise.
@@ -42,6 +42,8 @@ _MALFORMED = (
 
 
 class Address:
+    """A parsed URL, which can be shown without its password."""
+
     def __init__(self, url: str) -> None:
         # libpq's own complaints quote the text, and a stray @ or / makes a host of the password.
         try:
@@ -59,7 +61,7 @@ class Address:
         return self._secrets.redact(self._name)
 
     def explain(self, error: BaseException) -> str:
-        """Only the first line: the others can quote a row."""
+        """An error's first line, redacted. The other lines can quote a row."""
         return self._secrets.redact(str(error).partition("\n")[0])
 
 
@@ -91,6 +93,7 @@ class Postgres(Database):
         self._commits = 0
 
     async def open(self) -> None:
+        owners()  # import them now: the server ends a transaction that stands idle
         with self._as_setup_error():
             await self._on_thread(self._connect)
             try:
@@ -100,11 +103,11 @@ class Postgres(Database):
                 raise
 
     def examine(self) -> str:
-        """Say how the database stands, without changing it or taking its lock."""
         with self._as_setup_error():
             self._connect()
             with self._connection:
-                is_behind = any(steps_after(self._version(), "postgres"))
+                found = self._version()
+                is_behind = bool(pending_migrations(found, recorded_migrations(self, found)))
                 may_create = self.value("select has_schema_privilege(current_schema(), 'create')")
         if is_behind and not may_create:
             raise SetupError(
@@ -113,7 +116,7 @@ class Postgres(Database):
         state = "gets its tables at the next start" if is_behind else "is up to date"
         return f"{self.address} answers, and {state}"
 
-    async def scrub(self, most_bytes: float = math.inf) -> bool:
+    async def scrub(self, max_bytes: float = math.inf) -> bool:
         """The server's files are out of reach: it reuses their space in its own time."""
         await self.run(lambda: self.execute("delete from unscrubbed"))
         return True
@@ -179,11 +182,9 @@ class Postgres(Database):
     def _migrate(self) -> None:
         if not (found := self._version()):
             self.execute(_BOOKKEEPING)
-        for version, statements in steps_after(found, "postgres"):
-            self.execute(";\n".join(statements))
-            if version == 2:
-                type_requests(self)
-            self.execute("update schema_version set version = ?", version)
+        migrate(self, "postgres", found)
+        if found < FORMAT:
+            self.execute("update schema_version set version = ?", FORMAT)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -192,7 +193,7 @@ class Postgres(Database):
             yield
             self._commit()
         except psycopg.Error as error:
-            if not (self._connection.closed or _is_passing(error)):
+            if not (self._connection.closed or _is_transient(error)):
                 raise
             self._connection.close()  # after a failover, the next one finds the new primary
             raise StoreUnavailable(self.address.explain(error)) from None
@@ -219,7 +220,7 @@ class Postgres(Database):
                 raise StoreUnavailable(self.address.explain(error)) from None
 
     def _has_receipt(self) -> bool:
-        """Holding the lock again proves that the doubtful transaction has ended, either way."""
+        """Whether the last commit went through. Once we hold the lock again, it has ended."""
         deadline = time.monotonic() + DOUBT_SECONDS
         while time.monotonic() < deadline:
             try:
@@ -255,7 +256,7 @@ class _PlainNumber(Loader):
         return float(digits) if b"." in digits else int(digits)
 
 
-def _is_passing(error: psycopg.Error) -> bool:
+def _is_transient(error: psycopg.Error) -> bool:
     if isinstance(error, psycopg.errors.ProgramLimitExceeded):
         return False
     return isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction)

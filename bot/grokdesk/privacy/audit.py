@@ -15,7 +15,7 @@ PAGE_ROWS = 1000
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     at: float = field(default_factory=time.time)
-    kind: str  # action, tool, job, manifest, forget or schedule
+    kind: str  # one of the AUDIT_KINDS in its writer's tables.py
     user_id: str
     channel: str = ""
     thread: str = ""

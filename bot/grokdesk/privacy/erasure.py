@@ -1,24 +1,29 @@
-"""Erasing a person's content, a thread's, one person's in one thread, or one question."""
+"""Erases a person's or a thread's content, or a deleted question, here and at xAI.
 
+Each table's own `erase` rule does the work.
+"""
+
+import asyncio
+import math
 from dataclasses import dataclass
+from functools import partial
 
-from grokdesk.agent.store.calls import (
-    FORGOTTEN_BY_ADMIN,
-    FORGOTTEN_BY_MEMBER,
-    calls_where,
-    without_content,
-)
-from grokdesk.agent.store.threads import drop_chain, erase_copies, record_forgetting
-from grokdesk.agent.turn import Ending, end_turn
-from grokdesk.db.database import Repository, encode, transaction
-from grokdesk.features.schedules.store import delete_schedules
-from grokdesk.features.table_jobs.store import erase_jobs
-from grokdesk.privacy.audit import Entry, add_entry, blank_arguments
-from grokdesk.records import Call, Notice, Request, ThreadRef
-from grokdesk.runtime.queue import encode_request, pending_requests
+from grokdesk.db.database import Database, Repository, encode, transaction
+from grokdesk.db.schema import By, Erasure, declared_tables
+from grokdesk.errors import ModelError
+from grokdesk.ports import Model
+from grokdesk.privacy.audit import Entry, add_entry
+from grokdesk.records import Call, Request, ThreadRef
+from grokdesk.runtime.queue import pending_requests
 
-FORGOTTEN = Ending(Notice("Stopped, because I was asked to forget this."), erase=True)
-WITHDRAWN = Ending(None, erase=True)
+DELETIONS_AT_ONCE = 8
+# Anyone can have something erased, and nothing is acknowledged while the database is rewritten.
+QUICK_SCRUB_BYTES = 16_000_000
+
+SLACK_KEEPS = "Messages and files in Slack are not deleted."
+STILL_STORED = "Stored responses not yet deleted at xAI: {}. The running bot keeps trying."
+STILL_AT_WORK = "A request was still under way. What xAI stores of it is deleted after it ends."
+STILL_ON_DISK = "The database's files may keep traces for now. The running bot clears them hourly."
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,7 @@ class Scope:
         return self.user in ("", work.user) and self.place in (None, work.place)
 
 
-def _where(**columns: object) -> tuple[str, list[str]]:
-    given = {name: str(value) for name, value in columns.items() if value}
-    return " and ".join(f"{name} = ?" for name in given), list(given.values())
-
-
-class Erasure(Repository):
+class Eraser(Repository):
     @transaction
     def erase(self, order: Request, scope: Scope, *, by_admin: bool) -> bool:
         """Carry out an order, once. True means that an affected thread still has a turn at work."""
@@ -55,69 +55,73 @@ class Erasure(Repository):
         )
         if not add_entry(db, order.key, entry):
             return False
-        audited, values = _where(user_id=scope.user, channel=thread.channel, thread=thread.thread)
-        blank_arguments(db, audited, *values, effects_too=by_admin)
-
-        record_forgetting(db, scope.user, scope.place)
-        places = self._erase_content(order, scope, by_admin=by_admin)
-        places |= erase_copies(db, f"{scope.user}/{scope.place or ''}")
-        for place in places:
-            drop_chain(db, place)
-        pending = pending_requests(db)
-        for request in filter(scope.covers, pending):
-            if (blank := request.without_content()) != request:
-                db.execute(
-                    "update requests set body = ? where key = ?", encode_request(blank), request.key
-                )
-        return any(request.turn and str(request.place) in places for request in pending)
+        erasure = Erasure(user=scope.user, place=scope.place, order=order.key, by_admin=by_admin)
+        self._apply(erasure)
+        return any(
+            each.turn and str(each.place) in erasure.threads for each in pending_requests(db)
+        )
 
     @transaction
     def erase_question(self, order: Request, turn: str) -> bool:
         """Erase a deleted question, as forgetting would. False means that there was none."""
-        db = self.db
         found = "select user_id, place from requests where key = ? and key = turn and forgotten = 0"
-        for question in db.rows(found, turn):
-            thread = ThreadRef.parse(question["place"])
-            for call in calls_where(db, "turn = ?", turn):
-                erase_jobs(db, "id = ?", call.id)
-                delete_schedules(db, "id = ?", call.id[:12])
-            self._erase_turn(turn, order, WITHDRAWN, by_admin=False)
-            db.execute("delete from reports where turn = ?", turn)
-            # Rows from before the log had turns are found by their call, or are the person's tools.
-            own = """channel = ? and thread = ? and (turn = ?
-                or key in (select 'call:' || id from calls where turn = ?)
-                or (turn = '' and kind = 'tool' and user_id = ?))"""
-            values = (thread.channel, thread.thread, turn, turn, question["user_id"])
-            blank_arguments(db, own, *values, effects_too=False)
+        for question in self.db.rows(found, turn):
+            place = ThreadRef.parse(question["place"])
+            self._apply(Erasure(user=question["user_id"], place=place, turn=turn, order=order.key))
             return True
         return False
 
-    def _erase_content(self, order: Request, scope: Scope, *, by_admin: bool) -> set[str]:
-        """Returns the threads that had any."""
-        db, places = self.db, set()
-        theirs, values = _where(user_id=scope.user, place=scope.place)
-        questions = f"select turn, place from requests where {theirs} and key = turn"
-        for row in db.rows(f"{questions} and forgotten = 0", *values):
-            self._erase_turn(row["turn"], order, FORGOTTEN, by_admin=by_admin)
-            places.add(row["place"])
-        places.update(str(job.place) for job in erase_jobs(db, theirs, *values))
-        if scope.place:  # a scheduled post's thread stands for the run that wrote it
-            posted = "key in (select turn from items where place = ?) and forgotten = 0"
-            for row in db.rows(f"select * from requests where {posted}", str(scope.place)):
-                if scope.user in ("", row["user_id"]):
-                    self._erase_turn(row["turn"], order, FORGOTTEN, by_admin=by_admin)
-                    places |= {row["place"], str(scope.place)}
-        places.update(str(each.origin) for each in delete_schedules(db, theirs, *values))
-        written, _ = _where(author=scope.user, place=scope.place)
-        for rows in (f"reports where {theirs}", f"items where {written}"):
-            places.update(db.column(f"select distinct place from {rows}", *values))
-            db.execute(f"delete from {rows}", *values)
-        return places
+    def _apply(self, erasure: Erasure) -> None:
+        for table in declared_tables():
+            if isinstance(table.erase, By):
+                table.erase.delete(self.db, table.name, erasure)
+            elif callable(table.erase):
+                table.erase(self.db, erasure)
 
-    def _erase_turn(self, turn: str, order: Request, ending: Ending, *, by_admin: bool) -> None:
-        forgotten = FORGOTTEN_BY_ADMIN if by_admin else FORGOTTEN_BY_MEMBER
-        self.db.execute("update requests set forgotten = ? where key = ?", forgotten, turn)
-        end_turn(self.db, turn, ending, by=order.key)
-        for call in calls_where(self.db, "turn = ?", turn):
-            blank = encode(without_content(call))
-            self.db.execute("update calls set body = ? where id = ?", blank, call.id)
+
+async def forget(
+    db: Database,
+    model: Model | None,
+    order: Request,
+    scope: Scope,
+    *,
+    by_admin: bool,
+    scrub_bytes: float = math.inf,
+) -> str:
+    """Erase what the scope covers, and return sentences that say how far that got.
+
+    Background tasks do the rest: the deletions at xAI if there is no model, and the scrubbing of
+    a database that is larger than `scrub_bytes`.
+    """
+    at_work = await Eraser(db).erase(order, scope, by_admin=by_admin)
+    scrubbed = await db.scrub(scrub_bytes)
+    if model:
+        await delete_pending_responses(db, model)
+    left = await db.run(lambda: db.value("select count(*) from responses where condemned = 1"))
+    sentences = [
+        "Erased here." if left or at_work else "Erased here and at xAI.",
+        STILL_STORED.format(left) if left else "",
+        STILL_AT_WORK if at_work else "",
+        "" if scrubbed else STILL_ON_DISK,
+        SLACK_KEEPS,
+    ]
+    return " ".join(filter(None, sentences))
+
+
+async def delete_pending_responses(db: Database, model: Model) -> None:
+    """Delete what waits to be deleted at xAI. What fails stays on the list."""
+
+    async def delete(response_id: str) -> bool:
+        try:
+            await model.forget(response_id)
+        except ModelError:
+            return False
+        await db.run(lambda: db.execute("delete from responses where id = ?", response_id))
+        return True
+
+    page = "select id from responses where condemned = 1 and id > ? order by id limit ?"
+    last = ""
+    while batch := await db.run(partial(db.column, page, last, DELETIONS_AT_ONCE)):
+        if not any(await asyncio.gather(*map(delete, batch))):
+            return  # an outage: the rest would fail too
+        last = batch[-1]

@@ -1,57 +1,58 @@
-"""Removing what has grown old. Each step takes one small batch, and says how large it was."""
+"""Background tasks that remove old data, by each table's own `expire` rule, here and at xAI."""
 
-from grokdesk.agent.store.responses import mark_for_deletion
-from grokdesk.db.database import Repository, transaction
-from grokdesk.features.table_jobs.store import erase_jobs
-from grokdesk.privacy.audit import blank_arguments
-from grokdesk.records import ThreadRef
+import asyncio
+import time
+from collections import deque
+from functools import partial
 
-BATCH = 50
+from grokdesk.config import Manifest, ManifestFile
+from grokdesk.db.database import Database
+from grokdesk.db.schema import OlderThan, Table, declared_tables
+from grokdesk.ports import Model
+from grokdesk.privacy.erasure import delete_pending_responses
 
-_NOTHING_PENDING = """place not in (select place from requests where body is not null)
-    and place not in (select place from calls where state <> 'finished')"""
-_THREAD_IS_GONE = "not exists (select 1 from threads where threads.place = old.place)"
+RETENTION_SECONDS = 3600
+DELETION_SECONDS = 60
+DAY_SECONDS = 86_400
 
 
-class Retention(Repository):
-    @transaction
-    def threads(self, before: float) -> int:
-        places = self.db.column(
-            f"select place from threads where updated_at < ? and {_NOTHING_PENDING} limit ?",
-            before,
-            BATCH,
-        )
-        for place in places:
-            for table in ("items", "heard", "calls", "fetches", "copies", "threads"):
-                self.db.execute(f"delete from {table} where place = ?", place)
-            thread = ThreadRef.parse(place)
-            blank_arguments(self.db, "channel = ? and thread = ?", thread.channel, thread.thread)
-            mark_for_deletion(self.db, place)
-            self.db.insert("unscrubbed", key=f"retention:{before}")
-        return len(places)
+async def remove_old_data(db: Database, manifest_file: ManifestFile) -> None:
+    """Apply retention hourly. A forward jump of the clock counts only once it has lasted a day."""
+    offsets = deque[float](maxlen=DAY_SECONDS // 3600 + 1)
+    while True:
+        offsets.append(time.time() - time.monotonic())
+        await apply_retention(db, manifest_file.current, time.monotonic() + min(offsets))
+        await asyncio.sleep(RETENTION_SECONDS)
 
-    @transaction
-    def requests(self, before: float) -> int:
-        return self._delete("requests", before, _THREAD_IS_GONE, _NOTHING_PENDING)
 
-    @transaction
-    def posts(self, before: float) -> int:
-        # An admin's copy of a card is outside the thread that waits for it.
-        no_open_card = "owner not in (select 'card:' || id from calls where state <> 'finished')"
-        return self._delete("posts", before, _THREAD_IS_GONE, _NOTHING_PENDING, no_open_card)
+async def delete_at_xai(db: Database, model: Model) -> None:
+    while True:
+        await delete_pending_responses(db, model)
+        await asyncio.sleep(DELETION_SECONDS)
 
-    @transaction
-    def reports(self, before: float) -> int:
-        if count := self._delete("reports", before):
-            self.db.insert("unscrubbed", key=f"retention:{before}")
+
+async def apply_retention(db: Database, manifest: Manifest, now: float | None = None) -> None:
+    for table in declared_tables():
+        if days := getattr(manifest, table.retention):
+            await expire(db, table, (now or time.time()) - days * DAY_SECONDS)
+    await db.scrub()
+
+
+async def expire(db: Database, table: Table, before: float) -> int:
+    """Remove what a table's rule finds older than a time, in short transactions, and count it."""
+    rule, total = table.expire, 0
+    if isinstance(rule, OlderThan):
+        remove = partial(rule.delete, db, table.name, before)
+    elif callable(rule):
+        remove = partial(rule, db, before)
+    else:
+        return 0
+
+    def remove_batch() -> int:
+        if (count := remove()) and not total:
+            db.request_scrub()
         return count
 
-    @transaction
-    def jobs(self, before: float) -> int:
-        old = "select id from jobs where updated_at < ? and erased = 0 and state <> 'running'"
-        return len(erase_jobs(self.db, f"id in ({old} limit 1)", before))
-
-    def _delete(self, table: str, before: float, *conditions: str) -> int:
-        condition = " and ".join(["created_at < ?", *conditions])
-        chosen = f"select key from {table} as old where {condition} limit ?"
-        return self.db.execute(f"delete from {table} where key in ({chosen})", before, BATCH)
+    while removed := await db.run(remove_batch):
+        total += removed
+    return total

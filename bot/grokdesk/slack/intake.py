@@ -8,8 +8,8 @@ from contextlib import suppress
 from grokdesk.agent.admission import admit_message, note_edit
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.store.threads import second_key
+from grokdesk.agent.tables import WITHDRAWN
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.privacy.erasure import WITHDRAWN
 from grokdesk.records import Click, Command, Json, Question, Request, ThreadRef
 from grokdesk.services import Services
 from grokdesk.slack import ask_modal

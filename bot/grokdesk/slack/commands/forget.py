@@ -4,10 +4,10 @@ from contextlib import suppress
 from functools import partial
 
 from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.agent.tables import FORGOTTEN
 from grokdesk.db.database import decode, encode
 from grokdesk.errors import ChatUnavailable
-from grokdesk.privacy.erasure import FORGOTTEN, Scope
-from grokdesk.privacy.forgetting import QUICK_SCRUB_BYTES, SLACK_KEEPS, forget
+from grokdesk.privacy.erasure import QUICK_SCRUB_BYTES, SLACK_KEEPS, Scope, forget
 from grokdesk.records import Button, Click, CloseCards, Notice, Request
 from grokdesk.services import Services
 from grokdesk.slack import blocks
@@ -46,7 +46,7 @@ async def confirm(services: Services, canceller: TurnCanceller, click: Click) ->
     with suppress(ChatUnavailable):
         await canceller.close_cards(order)
     outcome = await forget(
-        services.store,
+        services.store.db,
         services.model,
         order,
         scope,
