@@ -1,4 +1,4 @@
-"""The failures that cross layers."""
+"""The exceptions that cross layers."""
 
 OUR_FAULT = "Something went wrong on my side. Try again; if it repeats, an admin can see my log."
 
@@ -12,7 +12,7 @@ class ActionError(Exception):
 
 
 class Refused(ActionError):
-    """Policy said no."""
+    """The policy does not allow it."""
 
 
 class OutcomeUnknown(Exception):
@@ -28,7 +28,7 @@ class ModelBusy(ModelError):
 
 
 class RateLimited(ModelBusy):
-    """The provider turned the request away for now."""
+    """The provider's rate limit was reached."""
 
 
 class Unreachable(ModelBusy):
@@ -58,7 +58,7 @@ class AttachmentRefused(ModelRejected):
 class FunctionRefused(ModelRejected):
     """The provider could not take the name or the schema of a function on offer."""
 
-    identifiers: frozenset[str] = frozenset()  # what in the provider's error may be its name
+    identifiers: frozenset[str] = frozenset()  # words in the error that may be the function's name
 
 
 class ToolRefused(FunctionRefused):
@@ -72,7 +72,7 @@ class ContextFull(ModelRejected):
 
 
 class ChainLost(ModelError):
-    """The provider no longer has the response that this request continues."""
+    """The provider no longer has the stored response that this request continues."""
 
 
 class BatchClosed(ModelError):
@@ -84,7 +84,7 @@ class ChatUnavailable(Exception):
 
 
 class ChatRefused(Exception):
-    """The chat service said no, and trying again will not help."""
+    """The chat service refused a call, and a retry will not help."""
 
     def __init__(self, code: str) -> None:
         super().__init__(code)
@@ -92,7 +92,7 @@ class ChatRefused(Exception):
 
 
 class FileUnreadable(Exception):
-    """The message says why, and what to do. It follows "I could not read NAME: "."""
+    """A file cannot be read. The message, shown after "I could not read NAME: ", says why."""
 
 
 class StoreUnavailable(Exception):
@@ -100,7 +100,7 @@ class StoreUnavailable(Exception):
 
 
 class CommitInDoubt(StoreUnavailable):
-    """The transaction may have gone through, so it must not simply be run again."""
+    """The transaction may have been committed, so it is not safe to retry."""
 
 
 class TableError(Exception):

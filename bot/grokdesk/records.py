@@ -1,6 +1,11 @@
-"""The plain data that every layer shares."""
+"""The plain data that every layer shares.
+
+In order: people and places, journalled requests, action calls, the model's input and output,
+replies, batches, and spending.
+"""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from decimal import Decimal
@@ -9,7 +14,13 @@ from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-HIDDEN = "~"  # begins the name of a conversation that has no thread in the chat
+HIDDEN = "~"  # the prefix of a conversation that has no thread in Slack
+
+Json = dict[str, Any]
+Approval = Literal["none", "requester", "admin"]
+
+# xAI reports cost in these units. Whole numbers add up exactly, so they are what we store.
+TICKS_PER_USD = 10**10
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class ThreadRef:
 
 @dataclass(frozen=True)
 class Attachment:
-    """An image or a PDF, which the model reads by itself."""
+    """An image or a PDF, sent to the model as it is."""
 
     name: str
     media_type: str
@@ -84,17 +95,13 @@ class Attachment:
         return f"data:{self.media_type};base64,{self.data}"
 
 
-Json = dict[str, Any]
-Approval = Literal["none", "requester", "admin"]
-
-
 @dataclass(frozen=True)
 class Request:
     """One piece of work in the journal. Each subclass that names a `kind` has its own handler."""
 
     kinds: ClassVar[dict[str, type["Request"]]] = {}
     kind: ClassVar[str] = ""  # its name in the journal
-    is_awaited: ClassVar[bool] = False  # somebody waits for a reply, and is told of a failure
+    is_awaited: ClassVar[bool] = False  # somebody waits for a reply, and is told if it fails
     is_long_running: ClassVar[bool] = False  # it takes hours, so a shutdown does not wait for it
 
     key: str  # supplied by its source, so that a second copy is recognised
@@ -105,20 +112,20 @@ class Request:
     due_at: float = 0
     # Whoever holds this URL can post as the bot, so it is never stored.
     reply_url: str = field(default="", repr=False)
-    is_first_attempt: bool = False  # never stored either: no earlier attempt has left anything
+    is_first_attempt: bool = False  # not stored either, so it is False on any retry
 
     def __init_subclass__(cls, kind: str = "") -> None:
         if kind:
             cls.kind, Request.kinds[kind] = kind, cls
 
     def without_content(self) -> Self:
-        """What may stay in the journal once its author is forgotten."""
+        """Return a copy without the author's words, to keep after they are erased."""
         return self
 
 
 @dataclass(frozen=True, kw_only=True)
 class TurnRequest(Request, kind="resume"):
-    """Take a turn further, as after a card has been decided."""
+    """Resume a turn, for example after a card has been decided."""
 
     is_awaited = True
 
@@ -172,7 +179,7 @@ class Command(Request, kind="command"):
 
 @dataclass(frozen=True, kw_only=True)
 class TooBusy(Request, kind="too_busy"):
-    """Tell someone that their question was not taken."""
+    """Tell someone that the queue was too full to accept their question."""
 
     ts: str = ""
     is_addressed: bool = True
@@ -188,12 +195,14 @@ class MessageEdited(Request, kind="edit"):
 
 @dataclass(frozen=True, kw_only=True)
 class ExpireCard(Request, kind="expire"):
+    """Expire a call's card if nobody has decided it."""
+
     call: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class CloseCards(Request, kind="halted"):
-    """Redraw the cards that a stop or an erasure withdrew under this key."""
+    """Update the cards that a stop or an erasure withdrew under this key."""
 
     erased: bool = False  # a question was erased, so its traces are cleared too
 
@@ -223,18 +232,18 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Call:
-    """A call to an action, from the model's asking to its one result."""
+    """A call to an action, tracked from the model's request to its result."""
 
     id: str
     place: ThreadRef
     turn: str
-    request: str  # the request that is to settle it
+    request: str  # the key of the request that will finish it
     user: str
     name: str
     arguments: str  # JSON: as the model wrote it, then exactly as the card showed it
     model_id: str
     ticks: int = 0  # the cost of the model request that made the call
-    origin: str = ""  # that of its turn
+    origin: str = ""  # the origin of its turn
     state: CallState = CallState.NEW
     approval: Approval = "none"  # whose approval its card asked for
     shown: Json = field(default_factory=dict)  # the card's text for each argument
@@ -243,12 +252,12 @@ class Call:
     approved: bool = False
     outcome: Outcome | None = None
     result: str = ""
-    detail: str = ""  # what the action adds to the receipt
+    detail: str = ""  # what the action adds to the footer
     sources: tuple[str, ...] = ()
     private: bool = False
     attachments: tuple[Attachment, ...] = ()  # until the transcript has them
     response: str = ""  # the same for all the calls that the model made together
-    is_effect: bool = False  # it began to run, and forgetting cannot undo it
+    is_effect: bool = False  # it started, and changes something that erasure cannot undo
 
     @property
     def had_effect(self) -> bool:
@@ -277,7 +286,7 @@ class ToolCall:
 
     @property
     def is_whole(self) -> bool:
-        """Whether its arguments are JSON, which they are not if the model was cut off in them."""
+        """Whether its arguments are valid JSON. They are not if the model was cut off."""
         try:
             json.loads(self.arguments)
         except (ValueError, RecursionError):
@@ -287,7 +296,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Item:
-    """One entry in a thread's transcript. A note is something that code tells the model."""
+    """One entry in a thread's transcript. A note is a message from our code to the model."""
 
     role: Literal["user", "assistant", "tool", "note"]
     text: str
@@ -299,8 +308,8 @@ class Item:
     private: bool = False
     response_id: str = ""
     blob: str = ""  # the model adapter's own state, opaque to everything else
-    messages: tuple[str, ...] = ()  # the chat's messages that it stands for, each read only once
-    remarks: tuple[str, ...] = ()  # for the receipt of the turn that read it
+    messages: tuple[str, ...] = ()  # the chat messages that it holds, so each is read once
+    remarks: tuple[str, ...] = ()  # for the footer of the turn that read it
     attachments: tuple[Attachment, ...] = ()
     read_until: str = ""  # a question's own time in the chat, if its thread was read up to there
     copy_of: tuple[str, ...] = ()  # for a linked message: the erasures that must reach this copy
@@ -308,7 +317,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Function:
-    """An action, as the model is told of it."""
+    """An action's definition, as it is sent to the model."""
 
     name: str
     description: str
@@ -350,7 +359,7 @@ class Prompt:
 
 @dataclass
 class Usage:
-    """What a request has used so far. It is filled in place, so it outlives a cut stream."""
+    """What a request has used so far. It is updated in place, so it survives a broken stream."""
 
     started: bool = False  # the model may have worked, so the request may be billed
     response_id: str = ""
@@ -361,12 +370,14 @@ class Usage:
     is_refused: bool = False  # for its content, which has a fee
     ticks: int | None = None  # the cost, where the provider reports one
     server_calls: list[tuple[str, ToolCall]] = field(default_factory=list)  # with the tool's name
-    # Asked after each chunk. If so, the request is cancelled, and ends with what it has so far.
+    # Checked after each chunk. If true, the request is cancelled and keeps its partial answer.
     is_over_limit: Callable[[], bool] = field(default=lambda: False, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Completion:
+    """The model's answer to one prompt."""
+
     item: Item
     cut_short: bool = False  # the model hit a length or time limit
     over_limit: bool = False  # it was cancelled for its cost
@@ -374,7 +385,7 @@ class Completion:
 
 @dataclass(frozen=True)
 class Step:
-    """A tool or action at work, for the status in a reply."""
+    """The progress of a tool or an action, shown in a reply."""
 
     id: str
     name: str
@@ -392,7 +403,7 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Button:
-    """Pressing it journals a Click with this action and value."""
+    """A button. Pressing it journals a Click with this action and value."""
 
     label: str
     action: str
@@ -403,7 +414,7 @@ class Button:
 
 @dataclass(frozen=True)
 class Notice:
-    """Words that code, not the model, says to people. They are shown as plain text."""
+    """A message written by our code, not by the model. It is shown as plain text."""
 
     text: str
     buttons: tuple[Button, ...] = ()
@@ -411,7 +422,7 @@ class Notice:
 
 @dataclass(frozen=True)
 class Footer:
-    """What code adds under an answer."""
+    """What our code adds under an answer."""
 
     notice: Notice | None = None
     tools_used: tuple[str, ...] = ()
@@ -442,8 +453,8 @@ class BatchResult:
     item: Item | None = None
     usage: Usage = field(default_factory=Usage)
     cut_short: bool = False
-    error: str = ""  # for people
-    passing: bool = False  # the same prompt may work under a new id
+    error: str = ""  # worded for users
+    passing: bool = False  # a temporary error: the same prompt may work under a new id
     cancelled: bool = False
 
 
@@ -453,23 +464,19 @@ class BatchPage:
     next: str = ""  # the token of the following page, if there is one
 
 
-# xAI reports cost in these units. Whole numbers add up exactly, so they are what we store.
-TICKS_PER_USD = 10**10
-
-
 @lru_cache
 def to_ticks(dollars: float) -> int:
     return int(Decimal(str(dollars)) * TICKS_PER_USD)
 
 
 def usd(ticks: int) -> str:
-    """Dollars for people to read: "$5.00", "$0.0123"."""
+    """Format ticks as dollars, such as "$5.00" or "$0.0123"."""
     return f"${Decimal(ticks) / TICKS_PER_USD:,.4f}".removesuffix("0").removesuffix("0")
 
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """Prices are in ticks for one token. Zero means that the provider gave no figure."""
+    """A model's prices, in ticks per token, and its context size. Zero means unknown."""
 
     name: str
     input: float = 0
@@ -480,7 +487,7 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class Meter:
-    """One limit, over one period."""
+    """One spending limit, over one period."""
 
     scope: str  # which limit it is, and whose
     period: str  # a day, a month, a turn or a job
@@ -491,6 +498,8 @@ class Meter:
 
 @dataclass(frozen=True)
 class Reading:
+    """How much of a meter's limit is used or reserved."""
+
     meter: Meter
     used: int  # by requests that have ended
     allowed: int  # the limit, with the day's raise
@@ -499,17 +508,19 @@ class Reading:
 
     @property
     def left(self) -> int:
-        """What needs more than this is refused."""
+        """The budget not yet used. A request that needs more is refused."""
         return self.allowed - self.used - self.batched
 
     @property
     def free(self) -> int:
-        """What needs more than this waits."""
+        """The budget neither used nor reserved. A request that needs more waits."""
         return self.left - self.in_flight
 
 
 @dataclass(frozen=True)
 class Reservation:
+    """Budget set aside for model requests that have not ended."""
+
     id: str
     day: str
     request: Request
@@ -525,6 +536,11 @@ class Reservation:
 
     @property
     def needs(self) -> int:
-        """The room that it must find. Only its last request may pass a limit."""
+        """The budget that must be free for it to start. Only its last request may pass a limit."""
         others = (self.requests - 1) * (self.request_limit or 0)
         return max(self.ticks, others + self.ticks // self.requests)
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON can carry and UTF-8 cannot, with U+FFFD."""
+    return re.sub(r"[\ud800-\udfff]", "\ufffd", text)

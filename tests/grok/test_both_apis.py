@@ -94,4 +94,4 @@ async def test_a_lone_surrogate_is_replaced_wherever_it_is(xai, ask):
         functions=(Function("find", odd, schema),),
         tools=(ServerTool("web_search", {"allowed_domains": [odd]}),),
     )
-    assert xai.requests[0].history[-1].text == "a?b"
+    assert xai.requests[0].history[-1].text == "a\ufffdb"

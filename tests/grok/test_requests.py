@@ -57,7 +57,9 @@ async def test_calls_with_missing_or_repeated_ids_can_each_be_answered(xai, ask)
     assert [m.answers for m in xai.requests[2].messages[3:]] == ids
 
 
-@pytest.mark.parametrize(("text", "sent"), [("a\ud83db", "a?b"), ("", "(empty)"), (" ", "(empty)")])
+@pytest.mark.parametrize(
+    ("text", "sent"), [("a\ud83db", "a\ufffdb"), ("", "(empty)"), (" ", "(empty)")]
+)
 async def test_text_that_the_wire_would_refuse_is_still_sent(xai, ask, text, sent):
     xai.will_say("Fine.")
     await ask(

@@ -21,7 +21,7 @@ from grokdesk.errors import ContentRefused, ModelBusy, ModelError
 from grokdesk.grok.failures import BROKE_OFF, failure, silence_error
 from grokdesk.grok.schemas import portable
 from grokdesk.ports import Progress
-from grokdesk.records import Attachment, Completion, Item, Prompt, Step, ToolCall, Usage
+from grokdesk.records import Attachment, Completion, Item, Prompt, Step, ToolCall, Usage, encodable
 
 Chunk = TypeVar("Chunk")
 
@@ -113,11 +113,6 @@ def _messages(prompt: Prompt) -> list[chat_pb2.Message]:
         else:
             messages.append(user(content_of(item), *map(_inline, item.attachments)))
     return messages
-
-
-def encodable(text: str) -> str:
-    """Replace lone surrogates, which JSON can carry and UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
 
 
 def encodable_json(value: Any) -> Any:
@@ -284,17 +279,19 @@ class AnswerBuilder(ABC, Generic[Chunk]):
     async def read_stream(self, chunks: AsyncIterable[Chunk], silence_seconds: float) -> Completion:
         """Read until the stream ends, goes silent or passes the spending limit."""
         self._usage.started = True
-        try:
-            async with asyncio.timeout(silence_seconds) as silence:
-                async for chunk in chunks:
-                    self._has_chunks = True
-                    silence.reschedule(asyncio.get_running_loop().time() + silence_seconds)
-                    self.read(chunk)
-                    if self._usage.is_over_limit() and not self.is_ending:
-                        return self.abandon()
-        except TimeoutError:
-            raise silence_error(silence_seconds, has_chunks=self._has_chunks) from None
-        return self.finish()
+        stream = aiter(chunks)
+        while True:
+            try:
+                async with asyncio.timeout(silence_seconds):
+                    chunk = await anext(stream)
+            except StopAsyncIteration:
+                return self.finish()
+            except TimeoutError:
+                raise silence_error(silence_seconds, has_chunks=self._has_chunks) from None
+            self._has_chunks = True
+            self.read(chunk)
+            if self._usage.is_over_limit() and not self.is_ending:
+                return self.abandon()
 
     def fail(self, code: str, details: str, api_key: str) -> ModelError:
         """Return the error for a failed request, and note in its usage how it is billed."""

@@ -11,11 +11,13 @@ from itertools import accumulate
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from grokdesk.records import encodable
+
 _OPENINGS = ("<!channel", "<!here", "<!everyone", "<!group", "<!subteam")
 _PING = re.compile("|".join(_OPENINGS), re.IGNORECASE)
 _PREFIXES = [opening[:end] for opening in _OPENINGS for end in range(1, len(opening))]
 _UNFINISHED_PING = re.compile(rf"(?:{'|'.join(_PREFIXES)})\Z", re.IGNORECASE)
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
 
 MAX_MESSAGE_BYTES = 9000
 _CLOSING_BYTES = 200  # left free while streaming, so that a fence can still be closed
@@ -38,11 +40,6 @@ _BREAKS = [
         r"[^`~\r](?! {0,3}(?:```|~~~))",
     )
 ]
-
-
-def encodable(text: str) -> str:
-    """Replace lone surrogates, which UTF-8 cannot carry, with U+FFFD."""
-    return _SURROGATE.sub("\ufffd", text)
 
 
 def escape_pings(text: str) -> str:

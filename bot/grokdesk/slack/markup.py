@@ -10,8 +10,7 @@ from html import escape as escape_html
 from typing import Any
 from urllib.parse import quote
 
-from grokdesk.records import Json, ThreadRef
-from grokdesk.slack.markdown import encodable
+from grokdesk.records import Json, ThreadRef, encodable
 
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _WEB_URL = re.compile(r"https?://\S", re.IGNORECASE)

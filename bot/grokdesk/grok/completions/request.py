@@ -1,8 +1,8 @@
 """Converts a prompt into the body of a Chat Completions request."""
 
-from grokdesk.grok.protocol import arguments_of, content_of, encodable, encodable_json
+from grokdesk.grok.protocol import arguments_of, content_of, encodable_json
 from grokdesk.grok.schemas import portable
-from grokdesk.records import Attachment, Function, Item, Json, Prompt, ToolCall
+from grokdesk.records import Attachment, Function, Item, Json, Prompt, ToolCall, encodable
 
 
 def body_for(prompt: Prompt) -> Json:

@@ -7,9 +7,9 @@ from openai.types.chat.chat_completion_chunk import ChatCompletionChunk, ChoiceD
 
 from grokdesk.errors import ModelBusy
 from grokdesk.grok.failures import BROKE_OFF, explain
-from grokdesk.grok.protocol import AnswerBuilder, are_complete, encodable, with_distinct_ids
+from grokdesk.grok.protocol import AnswerBuilder, are_complete, with_distinct_ids
 from grokdesk.ports import Progress
-from grokdesk.records import Completion, Item, ToolCall, Usage
+from grokdesk.records import Completion, Item, ToolCall, Usage, encodable
 
 
 @dataclass
