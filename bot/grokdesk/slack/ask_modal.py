@@ -34,7 +34,7 @@ class Shortcut(Request, kind="shortcut"):
 
 def modal(shortcut: Json, redact: Callable[[str], str]) -> Json:
     message = shortcut["message"]
-    parts = list(slices(redact(plain(content(message), {})), blocks.TEXT_BYTES))
+    parts = list(slices(redact(plain(content(message), {})), blocks.MAX_TEXT_BYTES))
     if len(parts) > MAX_SECTIONS:
         parts[MAX_SECTIONS:] = [CUT]
     about = {
