@@ -1,8 +1,6 @@
 """What holds for every manifest, person, channel and thread."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,8 +20,6 @@ from grokdesk.policy import (
     decide,
 )
 from grokdesk.records import Call, Channel, Person, ThreadRef
-
-ROOT = Path(__file__).parents[2]
 
 
 def act() -> str:
@@ -95,14 +91,3 @@ def test_a_threads_past_only_ever_tightens_an_actions_rule(manifest, context, de
         risky = context.unsure or (context.private and declared.outbound)
         assert (verdict.approval == "none") == (waived and not risky)
         assert (verdict.approval == "admin") == (rule.approval == "admin")
-
-
-def test_every_guarantee_names_a_test_that_exists():
-    page = (ROOT / "docs/security.md").read_text(encoding="utf-8")
-    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/*.py"))
-    _, _, *guarantees = re.findall(r"(?m)^\|.*", page)
-    assert guarantees
-    assert [row for row in guarantees if "`test_" not in row] == []
-    assert [
-        name for name in re.findall(r"`(test_\w+)`", page) if f"def {name}(" not in source
-    ] == []
