@@ -8,7 +8,7 @@ from grpc import StatusCode
 
 from grokdesk import action
 from grokdesk.budget import meters as days
-from grokdesk.budget.warnings import warning
+from grokdesk.budget.spend import warning
 from grokdesk.records import Meter, Reading, Request, ThreadRef, to_ticks
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Call, Fail, Gate, Say

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from contextlib import AsyncExitStack
+from functools import partial
 from uuid import uuid4
 
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from grokdesk.config import ManifestFile, shipped_manifest
 from grokdesk.config.changes import replay_edit
 from grokdesk.errors import SetupError
+from grokdesk.privacy.audit import note_manifest
 from grokdesk.runtime.shared_manifest import SharedManifest
 from grokdesk.store import open_store
 from tests.stored import everything_in, query
@@ -19,6 +21,10 @@ from tests.stored import everything_in, query
 WEB, X = ("tools", "web_search", "enabled"), ("tools", "x_search", "enabled")
 KEYS = st.sampled_from("abc")
 SECTIONS = st.dictionaries(KEYS, st.recursive(st.none() | KEYS, lambda v: st.dictionaries(KEYS, v)))
+
+
+def shared(file, db):
+    return SharedManifest(file, db, partial(note_manifest, db))
 
 
 def version(rounds):
@@ -39,7 +45,7 @@ async def start(tmp_path, grokdesk_database):
             path.write_text(content)
         file = ManifestFile(path, {"BOSS": "U0KAPI123"}, default=shipped_manifest())
         store = await stack.enter_async_context(open_store(grokdesk_database))
-        file.storage = SharedManifest(file, store)
+        file.storage = shared(file, store.db)
         await file.storage.sync()
         return file
 
@@ -95,7 +101,7 @@ async def test_a_switch_in_slack_reaches_another_replica_and_outlives_a_restart(
     other, noticed = ManifestFile(office.manifest_path, {}), asyncio.Event()
     other.on_change.append(lambda *_: noticed.set())
     async with open_store(postgres_url) as store:
-        watching = asyncio.create_task(SharedManifest(other, store).watch())
+        watching = asyncio.create_task(shared(other, store.db).watch())
         assert "is now off" in (await admin.runs("/grok disable create_report")).text
         await noticed.wait()
         watching.cancel()

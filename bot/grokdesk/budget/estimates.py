@@ -15,11 +15,11 @@ from grokdesk.errors import ModelError
 from grokdesk.records import TICKS_PER_USD, Item, ModelInfo, Prompt, ToolCall, Usage, to_ticks
 from grokdesk.runtime.tasks import Supervisor, in_background
 
-# Until xAI answers: the default model's figures, and for any other the dearest that we know of.
+# Used until xAI lists its prices. An unknown model is priced as the most expensive one known.
 DEFAULT = ModelInfo("grok-4.3", input=12_500, cached=2_000, output=25_000, context_tokens=10**6)
 UNLISTED = ModelInfo("", input=20_000, cached=5_000, output=60_000, context_tokens=200_000)
 LONG_CONTEXT_TOKENS = 200_000  # from here, the whole request costs double
-TURN_SHARE = 0.8  # of usd_per_turn, that a thread's own length may cost
+TURN_SHARE = 0.8  # of usd_per_turn, that resending a thread may cost
 LEARNING_RATE = 0.2
 MIN_FACTOR, MAX_FACTOR = 0.1, 10  # so that one odd bill does not skew what follows
 
@@ -27,18 +27,36 @@ STARTUP_SECONDS = 2
 REFRESH_SECONDS = 3600
 RETRY_SECONDS = 60
 
+
+# xAI's price list. The models API does not give these.
+CALL_TICKS = {"collections_search": to_ticks(0.0025), "mcp": 0}
+OTHER_CALL_TICKS = to_ticks(0.005)
+X_POST_TICKS = to_ticks(0.005)
+X_PROFILE_TICKS = to_ticks(0.01)
+REFUSAL_TICKS = to_ticks(0.05)
+
+BYTES_PER_TOKEN = 3
+BLOB_CHARACTERS_PER_TOKEN = 7  # encrypted reasoning and search results, as we keep them
+EXPECTED_OUTPUT_TOKENS = 4000  # reasoning included, which `max_tokens` does not bound
+EXPECTED_TOOL_CALLS = 2
+EXPECTED_X_RESULTS = 10  # for a call that does not say how many it wants
+IMAGE_TOKENS = 2000
+DOCUMENT_TOKENS = 10_000  # xAI searches a PDF, so its size says little
+
+_X_RESULTS = re.compile(r'"(?:limit|count)":\s*"?(\d{1,2}|100)\b')
+
 log = structlog.get_logger()
 
 
 class Prices:
-    """Answers from memory, so no question waits for a look-up."""
+    """A cache of the models' prices, so that no question waits for a look-up."""
 
     def __init__(self) -> None:
         self.listed: Mapping[str, ModelInfo] = {}  # by name and alias
         self.x_search_factor = 1.0  # real fees over those counted from the calls
 
     def of(self, settings: ModelSettings, model: str) -> ModelInfo:
-        """The manifest's prices win over xAI's."""
+        """Return a model's prices and size. The manifest's prices override xAI's."""
         fallback = DEFAULT if model == DEFAULT.name else UNLISTED
         info = self.listed.get(model, fallback)
         if own := settings.prices.get(model) or settings.prices.get(info.name):
@@ -91,24 +109,6 @@ async def current_prices(
         yield prices
 
 
-# xAI's price list. The models API does not give these.
-CALL_TICKS = {"collections_search": to_ticks(0.0025), "mcp": 0}
-OTHER_CALL_TICKS = to_ticks(0.005)
-X_POST_TICKS = to_ticks(0.005)
-X_PROFILE_TICKS = to_ticks(0.01)
-REFUSAL_TICKS = to_ticks(0.05)
-
-BYTES_PER_TOKEN = 3
-BLOB_CHARACTERS_PER_TOKEN = 7  # encrypted reasoning and search results, as we keep them
-EXPECTED_OUTPUT_TOKENS = 4000  # reasoning included, which `max_tokens` does not bound
-EXPECTED_TOOL_CALLS = 2
-EXPECTED_X_RESULTS = 10  # for a call that does not say how many it wants
-IMAGE_TOKENS = 2000
-DOCUMENT_TOKENS = 10_000  # xAI searches a PDF, so its size says little
-
-_X_RESULTS = re.compile(r'"(?:limit|count)":\s*"?(\d{1,2}|100)\b')
-
-
 class Estimator:
     """Costs of requests to one model, in ticks."""
 
@@ -122,16 +122,17 @@ class Estimator:
         return math.ceil(ticks * _length_factor(sent))
 
     def expected(self, prompt: Prompt) -> int:
-        """The cost of a request that uses the dearest of its tools."""
+        """The cost of a request that uses the most expensive of its tools."""
         fees = (self._fee(tool.name, ToolCall("", "", "")) for tool in prompt.tools)
         return self.tokens(prompt_tokens(prompt)) + EXPECTED_TOOL_CALLS * max(fees, default=0)
 
     def so_far(self, usage: Usage) -> int:
-        """xAI's running cost has only the tokens, since fees come with the last chunk."""
+        """The cost of a running request. xAI reports tool fees last, so they are added here."""
         tokens = self._counted(usage) if usage.ticks is None else usage.ticks
         return tokens + sum(self._fee(tool, call) for tool, call in usage.server_calls)
 
     def final(self, usage: Usage, reserved: int, *, whole: bool) -> tuple[int, Basis]:
+        """The cost to charge, and its basis. An interrupted request costs at least `reserved`."""
         if whole and usage.ticks is not None:
             self._learn(usage, usage.ticks)
             return usage.ticks, "reported"

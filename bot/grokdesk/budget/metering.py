@@ -11,8 +11,7 @@ from grokdesk.budget import meters as days
 from grokdesk.budget.estimates import Estimator, prompt_tokens
 from grokdesk.budget.meters import meters_for, turn_meter
 from grokdesk.budget.raise_store import refusal
-from grokdesk.budget.spend import MAX_REQUEST_TICKS, Basis, OverLimit, Spend
-from grokdesk.budget.warnings import warning
+from grokdesk.budget.spend import MAX_REQUEST_TICKS, Basis, OverLimit, Spend, warning
 from grokdesk.errors import RateLimited
 from grokdesk.policy import PolicyContext
 from grokdesk.ports import Model, Progress

@@ -132,7 +132,7 @@ class Budget:
 
 
 def meters_for(limits: Limits, context: PolicyContext, turn: str, day: date) -> list[Meter]:
-    """The widest comes first, so that a refusal names the limit that takes longest to clear."""
+    """List a turn's limits, widest first, so that a refusal names the slowest to reset."""
     return [*shared_meters(limits, context, day), turn_meter(limits, context.person, turn)]
 
 
@@ -144,10 +144,10 @@ def turn_meter(limits: Limits, person: Person, turn: str) -> Meter:
 def shared_meters(limits: Limits, context: PolicyContext, day: date) -> list[Meter]:
     person = context.person
     channels, persons = _channel_meter(limits, context, day), person_meter(limits, person, day)
-    # An own limit stands alone, so that nobody else's spending can lock its holder out.
+    # A named person's or channel's limit replaces the others, so nobody else can use it up.
     own = [
-        *([] if _own_of_channel(limits, context) is None else [channels]),
-        *([] if _own_of_person(limits, person) is None else [persons]),
+        *([] if _channel_override(limits, context) is None else [channels]),
+        *([] if _person_override(limits, person) is None else [persons]),
     ]
     return own or [*workspace_meters(limits, day), channels, persons]
 
@@ -161,13 +161,13 @@ def workspace_meters(limits: Limits, day: date) -> list[Meter]:
 
 
 def person_meter(limits: Limits, person: Person, day: date) -> Meter:
-    own = _own_of_person(limits, person)
+    own = _person_override(limits, person)
     dollars = limits.usd_per_user_day if own is None else own
     return _daily(f"user:{person.id}", day, f"{person.name}'s daily limit", dollars)
 
 
 def _channel_meter(limits: Limits, context: PolicyContext, day: date) -> Meter:
-    own, channel = _own_of_channel(limits, context), context.channel
+    own, channel = _channel_override(limits, context), context.channel
     dollars = limits.usd_per_channel_day if own is None else own
     return _daily(f"channel:{channel.id}", day, f"the daily limit for {channel}", dollars)
 
@@ -176,12 +176,12 @@ def _daily(scope: str, day: date, name: str, dollars: float) -> Meter:
     return Meter(scope, str(day), "day", name, to_ticks(dollars))
 
 
-def _own_of_person(limits: Limits, person: Person) -> float | None:
+def _person_override(limits: Limits, person: Person) -> float | None:
     alone = replace(person, groups=frozenset())
     return min((d for entry, d in limits.users.items() if names_person(entry, alone)), default=None)
 
 
-def _own_of_channel(limits: Limits, context: PolicyContext) -> float | None:
+def _channel_override(limits: Limits, context: PolicyContext) -> float | None:
     own = (d for entry, d in limits.channels.items() if matches_channel(entry, context.channel))
     return min(own, default=None)
 

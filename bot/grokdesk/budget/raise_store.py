@@ -1,4 +1,4 @@
-"""One-day raises: at most one for each limit and day, with who asked and who decided."""
+"""One-day raises of a limit, at most one a day for each, and the refusal that offers one."""
 
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
@@ -33,7 +33,7 @@ def _key(day: str, scope: str) -> str:
 class Raises(Repository):
     @transaction
     def offer(self, offer: Raise) -> Raise:
-        """Fix the amount, unless the limit already has its raise for the day."""
+        """Store an offer, or return the one that this limit already has for the day."""
         self.db.insert("raises", key=offer.key, **asdict(offer) | {"granted": 0})
         return self._get(offer.key) or offer
 
@@ -43,7 +43,7 @@ class Raises(Repository):
 
     @transaction
     def ask(self, key: str, user: str) -> Raise | None:
-        """Note who wants to hear the decision, if there is still one to make."""
+        """Record who asked for an undecided raise, so that they are told the decision."""
         if (found := self._get(key)) and not found.decided_by:
             self.db.insert("raise_askers", raise_key=key, user_id=user)
         return found
@@ -54,7 +54,7 @@ class Raises(Repository):
 
     @transaction
     def decide(self, key: str, admin: str, *, granted: bool) -> None:
-        """The first decision stands."""
+        """Record the decision, unless one has been made already."""
         sql = "update raises set decided_by = ?, granted = ? where key = ? and decided_by = ''"
         self.db.execute(sql, admin, int(granted), key)
 

@@ -1,18 +1,22 @@
-"""A refusal's way out: asking the admins to raise a limit until midnight UTC.
+"""Messages to admins about money: warnings, and asking them to raise a limit for the day.
 
 Buttons carry only a raise's key. Messages go out from requests keyed by the raise, so that they
 are sent once however many clicks come together.
 """
 
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from grokdesk.budget import meters as days
-from grokdesk.budget.raise_store import Raise
-from grokdesk.budget.warnings import notify_each
+from grokdesk.budget.raise_store import Raise, Raises
+from grokdesk.budget.spend import SpendWarning
+from grokdesk.db.database import Database
+from grokdesk.errors import ChatRefused, OutcomeUnknown
+from grokdesk.ports import Chat, Directory, Queue
 from grokdesk.records import Button, Click, Notice, Request, ThreadRef, usd
 from grokdesk.runtime.queue import Handler
-from grokdesk.services import Services
 
 LAPSED = "That was for a day that has ended. Ask your question again."
 NO_ADMINS = "I found no admin to ask. Whoever runs me can change the limits in the manifest."
@@ -32,19 +36,33 @@ class RaiseDecided(Request, kind="raise_decided"):
     raise_key: str
 
 
-class Raises:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._raises = services.store.raises
+class BudgetHandlers:
+    def __init__(
+        self,
+        db: Database,
+        chat: Chat,
+        directory: Directory,
+        queue: Queue,
+        is_admin: Callable[[str], Awaitable[bool]],
+    ) -> None:
+        self._raises = Raises(db)
+        self._chat = chat
+        self._directory = directory
+        self._queue = queue
+        self._is_admin = is_admin
         self.buttons: dict[str, Handler[Click]] = {
             "ask_raise": self._ask,
             "grant_raise": self._decide,
             "decline_raise": self._decide,
         }
         self.handlers: dict[type[Request], Handler[Any]] = {
+            SpendWarning: self._warn_admins,
             RaiseAsked: self._tell_admins,
             RaiseDecided: self._tell_askers,
         }
+
+    async def _warn_admins(self, request: SpendWarning) -> None:
+        await self._notify_each(request.key, await self._directory.admins(), Notice(request.text))
 
     async def _ask(self, click: Click) -> None:
         wanted = await self._raises.ask(click.value, click.user)
@@ -52,37 +70,31 @@ class Raises:
             text = LAPSED
         elif wanted.decided_by:
             text = await self._verdict(wanted)
-        elif not await self._services.directory.admins():
+        elif not await self._directory.admins():
             text = NO_ADMINS
         else:
-            await self._follow_with(RaiseAsked, click)
+            await self._queue_messages(RaiseAsked, click)
             text = "I have asked the admins, and will tell you what they decide."
-        await self._services.chat.whisper(click, Notice(text))
+        await self._chat.whisper(click, Notice(text))
 
     async def _decide(self, click: Click) -> None:
-        services = self._services
-        if not await services.is_admin(click.user):
-            return await services.chat.whisper(
-                click, Notice("Only an admin can decide on a raise.")
-            )
+        if not await self._is_admin(click.user):
+            return await self._chat.whisper(click, Notice("Only an admin can decide on a raise."))
         wanted = await self._raises.get(click.value)
         if wanted is None or wanted.day != str(days.today()):
-            return await services.chat.revise(
-                f"raise:{click.value}", Notice("This raise has lapsed.")
-            )
+            return await self._chat.revise(f"raise:{click.value}", Notice("This raise has lapsed."))
         await self._raises.decide(wanted.key, click.user, granted=click.action == "grant_raise")
-        return await self._follow_with(RaiseDecided, click)
+        return await self._queue_messages(RaiseDecided, click)
 
-    async def _follow_with(self, kind: type[RaiseAsked | RaiseDecided], click: Click) -> None:
+    async def _queue_messages(self, kind: type[RaiseAsked | RaiseDecided], click: Click) -> None:
         request = kind(
             f"{kind.kind}:{click.value}", click.user, ThreadRef(""), raise_key=click.value
         )
-        await self._services.queue.submit(request)
+        await self._queue.submit(request)
 
     async def _tell_admins(self, request: RaiseAsked) -> None:
-        services = self._services
         if wanted := await self._raises.get(request.raise_key):
-            asker = await services.directory.person(request.user)
+            asker = await self._directory.person(request.user)
             notice = Notice(
                 f"{asker.name} asks you to raise {_terms(wanted)}.",
                 (
@@ -90,30 +102,33 @@ class Raises:
                     Button("Decline", "decline_raise", wanted.key),
                 ),
             )
-            await notify_each(
-                services, f"raise:{wanted.key}", await services.directory.admins(), notice
-            )
+            await self._notify_each(f"raise:{wanted.key}", await self._directory.admins(), notice)
             # One admin may have decided while the others were still being asked.
             await self._show_verdict(wanted.key)
 
     async def _tell_askers(self, request: RaiseDecided) -> None:
         if verdict := await self._show_verdict(request.raise_key):
             askers = await self._raises.askers(request.raise_key)
-            await notify_each(self._services, request.key, askers, verdict)
+            await self._notify_each(request.key, askers, verdict)
 
     async def _show_verdict(self, key: str) -> Notice | None:
         wanted = await self._raises.get(key)
         if not (wanted and wanted.decided_by):
             return None
         verdict = Notice(await self._verdict(wanted))
-        await self._services.chat.revise(f"raise:{key}", verdict)
+        await self._chat.revise(f"raise:{key}", verdict)
         return verdict
 
     async def _verdict(self, wanted: Raise) -> str:
-        admin = await self._services.directory.person(wanted.decided_by)
+        admin = await self._directory.person(wanted.decided_by)
         if wanted.granted:
             return f"{admin.name} raised {_terms(wanted)}. Refused questions can be asked again."
         return f"{admin.name} declined to raise {wanted.name} today."
+
+    async def _notify_each(self, key: str, users: Iterable[str], notice: Notice) -> None:
+        for user in users:
+            with suppress(ChatRefused, OutcomeUnknown):  # the others must still be told
+                await self._chat.notify(key, user, notice)
 
 
 def _terms(wanted: Raise) -> str:

@@ -1,4 +1,10 @@
-"""What each model request cost, the totals that limits are checked against, and the holds."""
+"""What each model request cost, the totals that limits are checked against, and the holds.
+
+A hold is a request that is waiting for money or in flight, with a row for each of its limits. It is
+`waiting` in line, `called` once there is room, and `sent` once its estimate is in the totals. Its
+process renews it, so a dead process's holds lapse and only their estimates stay. A `batched` hold
+outlives its process, as the batch does. Plain functions here run in the caller's transaction.
+"""
 
 import asyncio
 import time
@@ -35,6 +41,50 @@ LINE_MOVED = "grokdesk_spend"
 
 # A time far ahead comes from a clock that has since been corrected.
 LIVE = "(state = 'batched' or renewed_at between ? and ?)"
+
+
+RENEW_SECONDS = 5
+POLL_SECONDS = 1  # nothing announces a lapsed hold, a raise, or another process on SQLite
+KEEP_LAPSED_SECONDS = 3600  # after an outage, a lapsed hold can still be renewed
+
+
+Basis = Literal["reported", "estimated", "refused"]
+
+WARNING_PERCENT = 80
+# One request is cancelled here whatever `usd_per_turn` is, so a huge one leaves others room.
+MAX_REQUEST_TICKS = 25 * TICKS_PER_USD
+
+_COLUMNS = {"day": "day", "user": "user_id", "channel": "channel"}
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpendWarning(Request, kind="spend_warning"):
+    """Tells the admins that a limit is near. It is queued, so that no turn waits for it."""
+
+    text: str
+
+
+def warning(reading: Reading) -> Request:
+    meter = reading.meter
+    text = (
+        f"Spending has reached {WARNING_PERCENT}% of {meter.name}: {usd(reading.used)} of "
+        f"{usd(reading.allowed)} is spent for {meter.period} (UTC)."
+    )
+    return SpendWarning(f"warning:{meter.period}:{meter.scope}", "", ThreadRef(""), text=text)
+
+
+class OverLimit(Exception):
+    """A reservation does not fit, so nothing was reserved."""
+
+    def __init__(self, reading: Reading) -> None:
+        super().__init__(reading.meter.scope)
+        self.reading = reading
+
+
+class NoRoomYet(Exception):
+    """A reservation may fit once the requests in flight end, so try again shortly."""
 
 
 def lease_window() -> tuple[float, float]:
@@ -86,7 +136,7 @@ def front_of_line(db: Database) -> int | None:
 
 
 def join_line(db: Database, held: Reservation, *, is_under_way: bool) -> None:
-    """People take turns, so that one's flood starves nobody. A turn under way goes first."""
+    """Add a hold to the line, in rotation by user. A turn that is under way goes first."""
     front = front_of_line(db) or 0
     sql = f"select max(position) from holds where state = 'waiting' and user_id = ? and {LIVE}"
     own_last = db.value(sql, held.request.user, *lease_window()) or front
@@ -94,7 +144,7 @@ def join_line(db: Database, held: Reservation, *, is_under_way: bool) -> None:
 
 
 def move_line(db: Database) -> set[str]:
-    """Call whoever now has room, on any replica. Returns the ids of those who still wait."""
+    """Mark the holds that now have room as `called`. Return the ids that still wait."""
     rows = db.rows(
         f"select * from holds where state = 'waiting' and {LIVE} order by position, created_at, id",
         *lease_window(),
@@ -130,21 +180,16 @@ def move_line(db: Database) -> set[str]:
     return waiting
 
 
-RENEW_SECONDS = 5
-LOOK_SECONDS = 1  # nothing announces a lapsed hold, a raise, or another process on SQLite
-KEPT_SECONDS = 3600  # after an outage, a lapsed hold can still be renewed
-
-log = structlog.get_logger()
-
-
 class SpendLine:
+    """Renews this process's holds, and wakes those whose wait is over."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
         self._own: set[str] = set()
         self._waiting: dict[str, asyncio.Event] = {}
         self._changed = asyncio.Event()
         self._renewed_at = 0.0
-        self._tender: asyncio.Task[None] | None = None
+        self._poller: asyncio.Task[None] | None = None
         self._listener: asyncio.Task[None] | None = None
 
     @contextmanager
@@ -152,16 +197,16 @@ class SpendLine:
         """Keep a hold from lapsing, for as long as the block runs."""
         self._own.add(id)
         # In an empty context, since it serves every request and must not be fenced with one.
-        self._tender = self._tender or asyncio.create_task(self._tend(), context=Context())
+        self._poller = self._poller or asyncio.create_task(self._poll(), context=Context())
         try:
             yield
         finally:
             self._own.remove(id)
             self._changed.set()
             if not self._own:
-                for task in filter(None, (self._tender, self._listener)):
+                for task in filter(None, (self._poller, self._listener)):
                     task.cancel()
-                self._tender = self._listener = None
+                self._poller = self._listener = None
 
     async def wait(self, id: str) -> None:
         """Return once a leased hold is no longer waiting in line."""
@@ -174,32 +219,32 @@ class SpendLine:
             del self._waiting[id]
 
     def renew(self) -> None:
-        """Within a transaction, before it reads holds: an outage may have let ours lapse."""
+        """Renew our holds if due. Call it before reading holds, which an outage lets lapse."""
         if self._is_due():
             self._renewed_at = now = time.time()
             own = list(self._own.copy())
             marks = ", ".join(["null"] + ["?"] * len(own))
             self._db.execute(f"update holds set renewed_at = ? where id in ({marks})", now, *own)
             sql = "delete from holds where state <> 'batched' and renewed_at not between ? and ?"
-            self._db.execute(sql, now - KEPT_SECONDS, now + KEPT_SECONDS)
+            self._db.execute(sql, now - KEEP_LAPSED_SECONDS, now + KEEP_LAPSED_SECONDS)
 
     def _is_due(self) -> bool:
         return abs(time.time() - self._renewed_at) > RENEW_SECONDS
 
-    async def _tend(self) -> None:
-        def look() -> set[str]:
+    async def _poll(self) -> None:
+        def renew_and_move() -> set[str]:
             self.renew()
             return move_line(self._db)
 
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(LOOK_SECONDS):
+                async with asyncio.timeout(POLL_SECONDS):
                     await self._changed.wait()
             self._changed.clear()
             if (waiting := dict(self._waiting)) or self._is_due():
                 try:
                     with suppress(StoreUnavailable), high_priority():
-                        for id in waiting.keys() - await self._db.run(look):
+                        for id in waiting.keys() - await self._db.run(renew_and_move):
                             waiting[id].set()
                 except Exception:  # without this task, nobody in line would ever wake
                     log.exception("cannot move the line for money")
@@ -209,42 +254,9 @@ class SpendLine:
             self._changed.set()
 
 
-Basis = Literal["reported", "estimated", "refused"]
-
-WARNING_PERCENT = 80
-# One request is cancelled here whatever `usd_per_turn` is, so a huge one leaves others room.
-MAX_REQUEST_TICKS = 25 * TICKS_PER_USD
-
-_COLUMNS = {"day": "day", "user": "user_id", "channel": "channel"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class SpendWarning(Request, kind="spend_warning"):
-    text: str
-
-
-def warning(reading: Reading) -> Request:
-    meter = reading.meter
-    text = (
-        f"Spending has reached {WARNING_PERCENT}% of {meter.name}: {usd(reading.used)} of "
-        f"{usd(reading.allowed)} is spent for {meter.period} (UTC)."
-    )
-    return SpendWarning(f"warning:{meter.period}:{meter.scope}", "", ThreadRef(""), text=text)
-
-
-class OverLimit(Exception):
-    """A reservation does not fit, so nothing was reserved."""
-
-    def __init__(self, reading: Reading) -> None:
-        super().__init__(reading.meter.scope)
-        self.reading = reading
-
-
-class NoRoomYet(Exception):
-    """Only the requests in flight are in a reservation's way, so try again shortly."""
-
-
 class Spend(Repository):
+    """The ledger. A reservation is charged at once, and corrected when the cost is known."""
+
     @cached_property
     def line(self) -> SpendLine:
         return SpendLine(self.db)
@@ -263,7 +275,7 @@ class Spend(Repository):
     def _reserve(self, held: Reservation, line: SpendLine) -> list[Reading] | OverLimit | None:
         line.renew()
         is_called = self.db.value("select 1 from holds where id = ? and state = 'called'", held.id)
-        # Its own place in line, or what a crash left of this same request.
+        # Drop its place in line, or a hold that a crash left for the same request.
         self.db.execute("delete from holds where request = ?", held.request.key)
         readings = [read_meter(self.db, meter, held.day) for meter in held.meters]
         if short := next((each for each in readings if held.ticks > each.left), None):
@@ -279,7 +291,7 @@ class Spend(Repository):
         return None
 
     def hold(self, held: Reservation) -> None:
-        """Reserve for a job, within the caller's transaction. Raises OverLimit or NoRoomYet."""
+        """Reserve in the caller's transaction, with no wait. Raises OverLimit or NoRoomYet."""
         readings = [read_meter(self.db, meter, held.day) for meter in held.meters]
         if short := next((each for each in readings if held.ticks > each.left), None):
             raise OverLimit(short)
@@ -342,7 +354,7 @@ class Spend(Repository):
         until: str,
         user: str | None = None,
     ) -> list[tuple[str, int]]:
-        """Ticks spent from one day to another, inclusive: the largest first, or the newest day."""
+        """Sum the ticks in an inclusive range of days: largest first, or newest day first."""
         theirs, values = ("", []) if user is None else ("and user_id = ?", [user])
         order = "name desc" if field == "day" else "total desc, name"
         rows = self.db.rows(
@@ -359,7 +371,7 @@ class Spend(Repository):
 
     @transaction
     def of_month(self, month: str) -> list[Json]:
-        """A row for each day, person, channel and model. What is unsettled is an estimate."""
+        """Sum a month by day, person, channel and model. Unsettled costs are estimates."""
         return self.db.rows(
             """select day, user_id, channel, model, count(*) as requests,
                    sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
@@ -388,7 +400,7 @@ class Spend(Repository):
         )
 
     def _add(self, meter: Meter, ticks: int) -> int:
-        """A total includes the estimates of what is in flight, so a crash loses none."""
+        """Add to a total. Totals include estimates in flight, so a crash loses no cost."""
         total: int = self.db.value(
             """insert into totals (period, scope, ticks) values (?, ?, ?)
                on conflict (period, scope) do update set ticks = totals.ticks + excluded.ticks

@@ -1,4 +1,8 @@
-"""The journal of requests, and the queue that runs them: in order within a thread."""
+"""The journal of requests, and the queue that runs them.
+
+A request is journaled before it is acknowledged, and kept until it is done. A thread's requests
+run one at a time, in order, and threads run side by side.
+"""
 
 import asyncio
 import json
@@ -20,6 +24,22 @@ from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Request
 from grokdesk.runtime.tasks import BackgroundTask, current_user, is_cancelling
 
+CLOCK_CHECK_SECONDS = 5
+TOLERANCE_SECONDS = 600  # a smaller correction is waited out, so that nothing happens twice
+
+
+R = TypeVar("R", bound=Request)
+Handler = Callable[[R], Awaitable[None]]
+
+FIRST_RETRY_SECONDS = 0.25
+MAX_RETRY_SECONDS = 30
+# Timers use the monotonic clock, which drifts from the wall clock after a suspend or correction.
+MAX_TIMER_SECONDS = 30
+CLEAN_UP_SECONDS = 2
+
+
+log = structlog.get_logger()
+
 
 def encode_request(request: Request) -> str:
     stored = replace(request, reply_url="", is_first_attempt=False)
@@ -27,7 +47,7 @@ def encode_request(request: Request) -> str:
 
 
 def decode_request(body: str) -> Request:
-    """One of a kind that this version lacks comes back as a plain Request, which has no handler."""
+    """Decode a stored request. An unknown kind becomes a plain Request, which has no handler."""
     return decode(Request.kinds.get(json.loads(body)["kind"], Request), body)
 
 
@@ -55,7 +75,7 @@ def pending_requests(db: Database) -> list[Request]:
 
 
 def is_forgotten(db: Database, turn: str) -> bool:
-    """Work that was under way when its turn was erased must not write it back."""
+    """Whether a turn was erased, so that work still under way must not store it again."""
     return bool(db.value("select forgotten from requests where key = ?", turn))
 
 
@@ -66,7 +86,7 @@ class Journal(Repository):
 
     @transaction
     def tombstone(self, request: Request) -> None:
-        """Make sure that a request is never taken, if it has not been already."""
+        """Record a request as done before it arrives, so that it never runs."""
         if add_request(self.db, request):
             finish_request(self.db, request.key)
 
@@ -96,10 +116,6 @@ class Journal(Repository):
     @transaction
     def finish(self, request: Request) -> None:
         finish_request(self.db, request.key)
-
-
-CLOCK_CHECK_SECONDS = 5
-TOLERANCE_SECONDS = 600  # a smaller correction is waited out, so that nothing happens twice
 
 
 class Clock:
@@ -135,18 +151,6 @@ class Clock:
             await asyncio.sleep(CLOCK_CHECK_SECONDS)
 
 
-R = TypeVar("R", bound=Request)
-Handler = Callable[[R], Awaitable[None]]
-
-FIRST_RETRY_SECONDS = 0.25
-MAX_RETRY_SECONDS = 30
-# Timers follow the monotonic clock, which a suspend or a correction parts from the wall clock.
-MAX_TIMER_SECONDS = 30
-CLEAN_UP_SECONDS = 2
-
-log = structlog.get_logger()
-
-
 class Postponed(Exception):
     """A handler cannot go on for now. Its request stays in the journal, and is tried again."""
 
@@ -154,15 +158,17 @@ class Postponed(Exception):
 OUTAGES = (ChatUnavailable, StoreUnavailable, Postponed)
 
 
-async def end(task: asyncio.Task[None], grace_seconds: float, clean_up_seconds: float) -> None:
-    """Cancel, and again for as long as a clean-up drags on, as it does in an outage."""
+async def stop_task(
+    task: asyncio.Task[None], grace_seconds: float, clean_up_seconds: float
+) -> None:
+    """Cancel a task after a grace period, and again whenever its clean-up hangs."""
     await asyncio.wait([task], timeout=grace_seconds)
     while task.cancel():
         await asyncio.wait([task], timeout=clean_up_seconds)
 
 
 class BaseQueue(ABC):
-    """A handler may be run again after a crash or an outage, so each one is idempotent."""
+    """Calls each request's handler. Handlers must be idempotent: a crash or outage reruns them."""
 
     def __init__(self, journal: Journal, clock: Callable[[], float]) -> None:
         self.clock = Clock(clock)
@@ -181,15 +187,15 @@ class BaseQueue(ABC):
 
     @abstractmethod
     def wake(self, request: Request) -> None:
-        """Have a request handled that has just been journaled."""
+        """Start handling a request that has just been journaled."""
 
     @abstractmethod
     def check_clock(self) -> None:
-        """Notice at once that the clock has been moved."""
+        """Recheck now which requests are due, as after the clock has moved."""
 
     @abstractmethod
     async def resume(self) -> None:
-        """Begin, with what the journal already holds."""
+        """Start running, beginning with the journal's pending requests."""
 
     @abstractmethod
     async def idle(self) -> None:
@@ -206,12 +212,12 @@ class BaseQueue(ABC):
 
     async def _drain(self, tasks: Iterable[asyncio.Task[None]], grace_seconds: float) -> None:
         graces = {task: 0 if task in self._long_running_tasks else grace_seconds for task in tasks}
-        await asyncio.gather(*(end(task, graces[task], CLEAN_UP_SECONDS) for task in graces))
+        await asyncio.gather(*(stop_task(task, graces[task], CLEAN_UP_SECONDS) for task in graces))
 
-    async def _see_through(
+    async def _run_until_finished(
         self, request: Request, finish: Handler[Request], give_up_seconds: float = math.inf
     ) -> None:
-        """Handle and finish a request. In an outage, retry until the pause would be too long."""
+        """Handle and finish a request. In an outage, retry until the pause is `give_up_seconds`."""
         current_user.set(request.user)
         structlog.contextvars.bind_contextvars(request=request.key, turn=request.turn)
         pause = FIRST_RETRY_SECONDS
@@ -263,7 +269,7 @@ class BaseQueue(ABC):
 
 
 class LocalQueue(BaseQueue):
-    """For a bot that has its database to itself."""
+    """An in-process queue, for a bot that has its database to itself."""
 
     def __init__(self, journal: Journal, clock: Callable[[], float] = time.time) -> None:
         super().__init__(journal, clock)
@@ -313,5 +319,5 @@ class LocalQueue(BaseQueue):
     async def _work(self, lane: str) -> None:
         waiting = self._lanes[lane]
         while waiting and not self._closed:
-            await self._see_through(waiting.popleft(), self._journal.finish)
+            await self._run_until_finished(waiting.popleft(), self._journal.finish)
         del self._lanes[lane]

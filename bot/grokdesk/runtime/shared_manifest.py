@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -10,26 +11,29 @@ import structlog
 from grokdesk.config import ManifestFile
 from grokdesk.config.changes import flatten
 from grokdesk.config.file import WATCH_SECONDS
+from grokdesk.db.database import Database
 from grokdesk.errors import SetupError, StoreUnavailable
 from grokdesk.records import Json
-from grokdesk.runtime.stored_manifest import Seed
-from grokdesk.store import Store
+from grokdesk.runtime.stored_manifest import Seed, StoredManifest
 
 log = structlog.get_logger()
 
 
 class SharedManifest:
-    """Edits of the file and admins' switches go to the store, and what it holds is in force."""
+    """Saves the file's edits and admins' switches to the database, and applies what is there."""
 
-    def __init__(self, file: ManifestFile, store: Store) -> None:
+    def __init__(
+        self, file: ManifestFile, db: Database, audit: Callable[[Json, str], None]
+    ) -> None:
         self._file = file
-        self._stored = store.manifest
+        self._stored = StoredManifest(db)
+        self._audit = audit  # given the settings and who changed them, in the same transaction
         self._offered: Seed | None = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def sync(self) -> None:
-        """Raises SetupError if the file cannot be taken in, or the stored manifest not be used."""
-        async with self._turn:
+        """Merge in the file and apply the result. Raises SetupError if either is invalid."""
+        async with self._lock:
             self._file.refresh()
             raw = None
             # The file may be read again during a wait, and that edit must not be undone here.
@@ -46,7 +50,7 @@ class SharedManifest:
     async def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
         await self._catch_up()
         self._file.require_valid()
-        await self._stored.set(path, value, by, self._vet)
+        await self._stored.set(path, value, by, self._accept)
         await self._catch_up()
 
     async def _catch_up(self) -> None:
@@ -66,13 +70,13 @@ class SharedManifest:
             return
         # The shipped manifest only stands in for a missing file: it is nobody's edit.
         is_idle = self._file.is_default and await self._stored.get() is not None
-        if not (is_idle or await self._stored.take_in(seed, self._offered, self._vet)):
+        if not (is_idle or await self._stored.merge(seed, self._offered, self._accept)):
             log.warning("the manifest file is an earlier version, so the stored one stays")
         self._offered = seed
 
     def _seed(self) -> Seed:
         return Seed(self._file.written, hashlib.sha256(self._file.content).hexdigest())
 
-    def _vet(self, raw: Json) -> Json:
+    def _accept(self, raw: Json, by: str) -> None:
         self._file.validate(raw)
         return dict(flatten(raw, self._file.secrets.redact))

@@ -1,4 +1,4 @@
-"""The manifest that replicas share, and the versions of its file that it has taken in."""
+"""The manifest that replicas share, and the versions of its file that were merged into it."""
 
 import json
 from collections.abc import Callable
@@ -7,11 +7,10 @@ from typing import Any
 
 from grokdesk.config.changes import replay_edit, with_setting
 from grokdesk.db.database import Repository, transaction
-from grokdesk.privacy.audit import note_manifest
 from grokdesk.records import Json
 
-# Raises SetupError to refuse a manifest. Otherwise returns its settings, for the audit log.
-Vet = Callable[[Json], Json]
+# Given a manifest and who changed it: audits the change, or raises SetupError to refuse it.
+Accept = Callable[[Json, str], None]
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class StoredManifest(Repository):
         return json.loads(settings) if settings else None
 
     @transaction
-    def take_in(self, seed: Seed, replaces: Seed | None, vet: Vet) -> bool:
+    def merge(self, seed: Seed, replaces: Seed | None, accept: Accept) -> bool:
         """Apply what differs from the last seed. False means that this one is out of date.
 
         An earlier version counts again only if a replica saw it replace the latest.
@@ -42,7 +41,7 @@ class StoredManifest(Repository):
             raw = replay_edit(json.loads(last["seed"]), seed.raw, json.loads(last["settings"]))
         else:
             return bool(seed.digest == last["digest"])
-        note_manifest(self.db, vet(raw), "file")
+        accept(raw, "file")
         self.db.execute("delete from manifest")
         self.db.insert(
             "manifest", settings=json.dumps(raw), seed=json.dumps(seed.raw), digest=seed.digest
@@ -50,7 +49,7 @@ class StoredManifest(Repository):
         return True
 
     @transaction
-    def set(self, path: tuple[str, ...], value: Any, by: str, vet: Vet) -> None:
+    def set(self, path: tuple[str, ...], value: Any, by: str, accept: Accept) -> None:
         raw = with_setting(json.loads(self.db.value("select settings from manifest")), path, value)
-        note_manifest(self.db, vet(raw), by)
+        accept(raw, by)
         self.db.execute("update manifest set settings = ?", json.dumps(raw))

@@ -18,6 +18,18 @@ FIRST_RESTART_SECONDS = 1.0
 MAX_RESTART_SECONDS = 60.0
 RECOVERY_SECONDS = 10.0  # a restarted task counts as healthy once it has run this long
 
+
+# Whose request the current task works on.
+current_user: ContextVar[str] = ContextVar("current_user", default="")
+
+
+_time_limit: ContextVar["TimeLimit | None"] = ContextVar("time_limit", default=None)
+
+
+_effect_checks: ContextVar[list[Callable[[], None]] | None] = ContextVar(
+    "effect_checks", default=None
+)
+
 log = structlog.get_logger()
 
 
@@ -43,9 +55,9 @@ class Supervisor:
     def __init__(self) -> None:
         self.failing: set[str] = set()
 
-    async def run(self, chore: BackgroundTask) -> None:
-        """Run a chore until it returns or is cancelled."""
-        name, pause = _name(chore), FIRST_RESTART_SECONDS
+    async def run(self, task: BackgroundTask) -> None:
+        """Run a task until it returns or is cancelled."""
+        name, pause = _name(task), FIRST_RESTART_SECONDS
 
         def recover() -> None:
             nonlocal pause
@@ -56,7 +68,7 @@ class Supervisor:
             recovery = asyncio.get_running_loop().call_later(RECOVERY_SECONDS, recover)
             try:
                 # In a task of its own, which a failing TaskGroup may leave marked as cancelled.
-                await asyncio.ensure_future(chore())
+                await asyncio.ensure_future(task())
                 return recover()
             except (ChatUnavailable, StoreUnavailable) as outage:
                 log.warning("background task postponed", task=name, reason=str(outage))
@@ -71,12 +83,8 @@ class Supervisor:
             pause = min(pause * 2, MAX_RESTART_SECONDS)
 
 
-def _name(chore: BackgroundTask) -> str:
-    return _name(chore.func) if isinstance(chore, partial) else chore.__qualname__
-
-
-# Whose request the current task works on.
-current_user: ContextVar[str] = ContextVar("current_user", default="")
+def _name(task: BackgroundTask) -> str:
+    return _name(task.func) if isinstance(task, partial) else task.__qualname__
 
 
 class FairSlots:
@@ -133,10 +141,9 @@ class FairSlots:
                 granted.set_result(None)
 
 
-_current: ContextVar["TimeLimit | None"] = ContextVar("time_limit", default=None)
-
-
 class TimeLimit:
+    """A timeout whose clock can be paused, as while the work waits for a quota."""
+
     def __init__(self, seconds: float) -> None:
         self._timeout = asyncio.timeout(seconds)
         self._pauses = 0
@@ -148,13 +155,13 @@ class TimeLimit:
 
     @asynccontextmanager
     async def applied(self) -> AsyncIterator[None]:
-        token = _current.set(self)
+        token = _time_limit.set(self)
         try:
             async with self._timeout:
                 yield
         finally:
             self._is_over = True  # a task that the work began may outlive it
-            _current.reset(token)
+            _time_limit.reset(token)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -177,25 +184,22 @@ class TimeLimit:
 
 @contextmanager
 def time_limit_paused() -> Iterator[None]:
-    with limit.paused() if (limit := _current.get()) else nullcontext():
+    with limit.paused() if (limit := _time_limit.get()) else nullcontext():
         yield
-
-
-_checks: ContextVar[list[Callable[[], None]] | None] = ContextVar("effect_checks", default=None)
 
 
 @contextmanager
 def guarded_by(check: Callable[[], None]) -> Iterator[None]:
     """Have `before_effect` call this check, which raises to prevent the effect."""
-    token = _checks.set([check])
+    token = _effect_checks.set([check])
     try:
         yield
     finally:
-        _checks.reset(token)
+        _effect_checks.reset(token)
 
 
 def before_effect() -> None:
     """Run the current action's check, once: an effect that has begun is left to finish."""
-    if checks := _checks.get():
+    if checks := _effect_checks.get():
         checks[0]()
         checks.clear()

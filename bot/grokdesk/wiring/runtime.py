@@ -1,25 +1,24 @@
-"""The manifest's upkeep, and the budget's handlers."""
+"""Connects the manifest's reloading and audit, and the budget's handlers."""
 
 from functools import partial
 
-from grokdesk.budget.raises import Raises
-from grokdesk.budget.spend import SpendWarning
-from grokdesk.budget.warnings import warn_admins
+from grokdesk.budget.raises import BudgetHandlers
 from grokdesk.feature import App, Parts
-from grokdesk.runtime.manifest_audit import audit_manifest
+from grokdesk.privacy.audit import note_manifest
+from grokdesk.privacy.manifest_audit import audit_manifest
 from grokdesk.runtime.shared_manifest import SharedManifest
 
 
 def parts(app: App) -> Parts:
-    services, raises = app.services, Raises(app.services)
-    file = services.manifest_file
-    parts = Parts(
-        handlers={**raises.handlers, SpendWarning: partial(warn_admins, services)},
-        buttons=raises.buttons,
+    services = app.services
+    db, file = services.db, services.manifest_file
+    budget = BudgetHandlers(
+        db, services.chat, services.directory, services.queue, services.access.is_admin
     )
-    if services.store.db.is_shared:
-        file.storage = shared = SharedManifest(file, services.store)
+    parts = Parts(handlers=budget.handlers, buttons=budget.buttons)
+    if db.is_shared:
+        file.keeper = shared = SharedManifest(file, db, partial(note_manifest, db))
         parts.on_start, parts.tasks = [shared.sync], [shared.watch]
     else:
-        parts.tasks = [partial(audit_manifest, services), file.watch]
+        parts.tasks = [partial(audit_manifest, file, db), file.watch]
     return parts

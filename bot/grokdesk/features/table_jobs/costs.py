@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from grokdesk.budget import meters as days
 from grokdesk.budget.meters import job_meters, shared_meters
-from grokdesk.budget.spend import MAX_REQUEST_TICKS, NoRoomYet, OverLimit
-from grokdesk.budget.warnings import warning
+from grokdesk.budget.spend import MAX_REQUEST_TICKS, NoRoomYet, OverLimit, warning
 from grokdesk.features.table_jobs.engine import Engine
 from grokdesk.features.table_jobs.plan import Plan
 from grokdesk.features.table_jobs.spec import OPERATOR

@@ -24,8 +24,7 @@ from grokdesk.budget import meters as days
 from grokdesk.budget.estimates import Estimator, Prices, prompt_tokens
 from grokdesk.budget.metering import MeteredRequest
 from grokdesk.budget.meters import job_meters
-from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit, Spend
-from grokdesk.budget.warnings import warning
+from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit, Spend, warning
 from grokdesk.config import Manifest
 from grokdesk.db.database import Repository, decode, encode, transaction
 from grokdesk.errors import ModelBusy, ModelError

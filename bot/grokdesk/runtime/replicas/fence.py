@@ -15,7 +15,7 @@ class Fenced(BaseException):
 
 @dataclass(unsafe_hash=True)
 class Hold:
-    """One taking of a job. Whoever takes the job again finds a higher epoch."""
+    """A replica's claim on a procrastinate job. Each new claim has a higher epoch."""
 
     job: int
     epoch: int
@@ -28,7 +28,7 @@ class Hold:
         assert job.id
         return cls(job.id, job.attempts, str(job.task_kwargs["key"]))
 
-    def stands(self, db: Database) -> bool:
+    def is_current(self, db: Database) -> bool:
         sql = "select 1 from procrastinate_jobs where id = ? and attempts = ? and status = 'doing'"
         return bool(db.value(sql, self.job, self.epoch))
 
@@ -38,6 +38,6 @@ current_hold: ContextVar[Hold | None] = ContextVar("current_hold", default=None)
 
 
 def guard(db: Database) -> None:
-    """Begins each transaction. Epochs rise only in transactions too, and no two overlap."""
-    if (hold := current_hold.get()) and not (hold.is_finished or hold.stands(db)):
+    """Raise Fenced if the current hold is lost. Runs first in each (serialised) transaction."""
+    if (hold := current_hold.get()) and not (hold.is_finished or hold.is_current(db)):
         raise Fenced

@@ -1,4 +1,4 @@
-"""The changes to jobs that must be in step with the store, and so are made in its transactions."""
+"""Changes to procrastinate's jobs that must commit together with the journal's."""
 
 from grokdesk.db.database import Repository, transaction
 from grokdesk.records import Request
@@ -19,7 +19,7 @@ class Holds(Repository):
 
     @transaction
     def request_of(self, hold: Hold) -> Request | None:
-        """None if it has been barred or dropped since it was journaled."""
+        """Return the job's request, or None if it has since been finished or erased."""
         body = self.db.value("select body from requests where key = ?", hold.key)
         return decode_request(body) if body else None
 
@@ -30,7 +30,7 @@ class Holds(Repository):
 
     @transaction
     def set_aside(self, hold: Hold, until: float) -> None:
-        """Put a job off. It gives up its thread's lock meanwhile, so that the thread goes on."""
+        """Postpone a job. It gives up its thread's lock meanwhile, so that the thread goes on."""
         self.db.execute(
             "update procrastinate_jobs set args = args || jsonb_build_object('lock', lock)"
             " where id = ?",
@@ -47,7 +47,7 @@ class Holds(Repository):
     @transaction
     def release(self, holds: list[Hold]) -> int:
         """Put jobs back in their place in line, which raises their epoch, and count them."""
-        state = [hold for hold in holds if hold.stands(self.db)]
-        for hold in state:
+        current = [hold for hold in holds if hold.is_current(self.db)]
+        for hold in current:
             self.db.value("select procrastinate_retry_job_v2(?, null, null, null, null)", hold.job)
-        return len(state)
+        return len(current)

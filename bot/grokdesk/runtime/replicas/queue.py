@@ -15,7 +15,7 @@ from procrastinate.exceptions import ConnectorException
 from grokdesk.db.database import high_priority
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Request
-from grokdesk.runtime.queue import MAX_RETRY_SECONDS, BaseQueue, end
+from grokdesk.runtime.queue import MAX_RETRY_SECONDS, BaseQueue, stop_task
 from grokdesk.runtime.replicas.fence import Fenced, Hold, current_hold, guard
 from grokdesk.runtime.replicas.holds import Holds
 from grokdesk.runtime.replicas.worker import MAX_ASIDE_SECONDS, Worker
@@ -33,7 +33,7 @@ log = structlog.get_logger()
 
 
 class SharedQueue(BaseQueue):
-    """The replica that journals a request looks for it at once, and the others every second."""
+    """A queue in PostgreSQL. Each replica polls it every second, and when it adds a request."""
 
     def __init__(self, store: Store, clock: Callable[[], float], supervisor: Supervisor) -> None:
         super().__init__(store.journal, clock)
@@ -45,9 +45,9 @@ class SharedQueue(BaseQueue):
         self._running: dict[Hold, asyncio.Task[None]] = {}
         self._reply_urls: dict[str, str] = {}
         self._loops: list[asyncio.Task[None]] = []
-        self._news = asyncio.Event()
+        self._wake_up = asyncio.Event()
         self._next_round = 0.0
-        self._aside_until = 0.0
+        self._paused_until = 0.0
 
     async def submit(self, request: Request) -> bool:
         if request.reply_url:
@@ -60,11 +60,11 @@ class SharedQueue(BaseQueue):
     def wake(self, request: Request) -> None:
         if request.due_at:
             self.check_clock()
-        self._news.set()
+        self._wake_up.set()
 
     def check_clock(self) -> None:
         self._next_round = 0
-        self._news.set()
+        self._wake_up.set()
 
     async def resume(self) -> None:
         await self._worker.join()
@@ -78,7 +78,7 @@ class SharedQueue(BaseQueue):
             await self._worker.bring_due(self.now())
             if not await self._worker.any_due():
                 break
-            self._news.set()
+            self._wake_up.set()
             await asyncio.sleep(IDLE_POLL_SECONDS)
         if self._running:
             await asyncio.wait(self._running.values())
@@ -89,7 +89,7 @@ class SharedQueue(BaseQueue):
         if loops := self._loops:
             self._loops = []
             # The pool swallows a cancellation that arrives while it checks a connection.
-            await asyncio.gather(*(end(loop, 0, CANCEL_AGAIN_SECONDS) for loop in loops))
+            await asyncio.gather(*(stop_task(loop, 0, CANCEL_AGAIN_SECONDS) for loop in loops))
             with suppress(ConnectorException, StoreUnavailable):
                 await self._reconcile()
             await self._worker.leave()
@@ -106,14 +106,14 @@ class SharedQueue(BaseQueue):
 
     async def _serve(self) -> None:
         while True:
-            self._news.clear()
+            self._wake_up.clear()
             try:
                 await self._look_for_work()
             except (ConnectorException, StoreUnavailable):
                 log.warning("the queue is out of reach")
             with suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
-                    await self._news.wait()
+                    await self._wake_up.wait()
 
     async def _look_for_work(self) -> None:
         if time.monotonic() >= self._next_round:
@@ -129,10 +129,10 @@ class SharedQueue(BaseQueue):
             self._running[hold] = task
 
     def _takes_work(self) -> bool:
-        return not self._closed and time.monotonic() >= self._aside_until
+        return not self._closed and time.monotonic() >= self._paused_until
 
     async def _reconcile(self) -> None:
-        """End the work whose job is no longer ours, and free our jobs that nothing works on."""
+        """Cancel tasks whose job another replica took, and release our jobs that have no task."""
         running, held = dict(self._running), await self._worker.held()
         for hold, task in running.items():
             if hold not in held and not task.cancelling():
@@ -162,11 +162,11 @@ class SharedQueue(BaseQueue):
         if request.is_long_running:
             self._long_running_tasks.add(self._running[hold])
         request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
-        await self._see_through(request, lambda _: self._finish(hold), GIVE_UP_SECONDS)
+        await self._run_until_finished(request, lambda _: self._finish(hold), GIVE_UP_SECONDS)
         if not (hold.is_finished or self._closed):
             await asyncio.sleep(min(2**hold.epoch - 1, MAX_RETRY_SECONDS))
             # The outage may be ours alone, so the job goes back and the others get first pick.
-            self._next_round, self._aside_until = 0, time.monotonic() + 1.5 * POLL_SECONDS
+            self._next_round, self._paused_until = 0, time.monotonic() + 1.5 * POLL_SECONDS
         return None
 
     async def _set_aside(self, hold: Hold) -> None:
@@ -179,4 +179,4 @@ class SharedQueue(BaseQueue):
 
     def _ended(self, hold: Hold, _: asyncio.Task[None]) -> None:
         del self._running[hold]
-        self._news.set()  # its thread may have more
+        self._wake_up.set()  # its thread may have more

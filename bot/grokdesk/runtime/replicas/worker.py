@@ -1,4 +1,4 @@
-"""This replica as procrastinate knows it: a worker that beats, fetches, and sees who has stalled.
+"""This replica's procrastinate worker: heartbeats, fetching, and finding stalled jobs.
 
 procrastinate's own worker loop would finish a job that it no longer holds, and stops beating
 while it drains, so the queue drives the job manager through this class instead.
@@ -78,7 +78,7 @@ class Worker:
         return list(map(Hold.of, jobs))
 
     async def bring_due(self, now: float) -> None:
-        """A job that was set aside gets its lock back, also if a fast clock put it off."""
+        """Release due jobs, and any that a fast clock postponed too far. Each regains its lock."""
         await self._connector.execute_query_async(
             """update procrastinate_jobs
             set queue_name = %(due)s, scheduled_at = null, lock = coalesce(args ->> 'lock', lock)
