@@ -13,7 +13,7 @@ from bench.speed.multiply import multiply
 from bench.speed.result import Result
 from bench.speed.rig import SLACK_SECONDS, Program, Question, rigged
 
-MOST = 1.2
+MAX_GROWTH = 1.2
 SAMPLES = 21
 
 
@@ -55,5 +55,5 @@ def _compare(large: list[Question], small: list[Question]) -> Result:
     return Result(
         f"size {size / small_size:.2f} x, overhead {time / small_time:.2f} x "
         f"({time:.1f} against {small_time:.1f} ms)",
-        size <= MOST * small_size and time <= MOST * small_time,
+        size <= MAX_GROWTH * small_size and time <= MAX_GROWTH * small_time,
     )

@@ -490,8 +490,8 @@ class Meter:
     """One spending limit, over one period."""
 
     scope: str  # which limit it is, and whose
-    period: str  # a day, a month, a turn or a job
-    span: Literal["question", "job", "day", "month"]
+    period: str  # which day, month or turn
+    span: str  # "question", "day" or "month". A feature's own limit may use another word
     name: str
     limit: int
 

@@ -129,12 +129,12 @@ async def test_a_replica_that_cannot_reach_the_store_loses_its_work(slack, model
     def refuse():
         raise StoreUnavailable("too many connections")
 
-    pair[1].bot.queue._aside_until = math.inf
+    pair[1].bot.queue._paused_until = math.inf
     model.will(gate := Gate())
     model.will_say("Here.")
     thread = await dana.says("@Grok hello", wait=False)
     await gate.reached()
-    pair[1].bot.queue._aside_until = 0
+    pair[1].bot.queue._paused_until = 0
     (guards := pair[0].bot.services.store.db.guards).append(refuse)
     await slack.until(lambda: thread.answers == ["Here."], PROMISED_SECONDS)
     guards.remove(refuse)

@@ -79,4 +79,4 @@ class SharedManifest:
 
     def _accept(self, raw: Json, by: str) -> None:
         self._file.validate(raw)
-        return dict(flatten(raw, self._file.secrets.redact))
+        self._audit(dict(flatten(raw, self._file.secrets.redact)), by)

@@ -11,9 +11,9 @@ from grokdesk.runtime.shared_manifest import SharedManifest
 
 def parts(app: App) -> Parts:
     services = app.services
-    db, file = services.db, services.manifest_file
+    db, file = services.store.db, services.manifest_file
     budget = BudgetHandlers(
-        db, services.chat, services.directory, services.queue, services.access.is_admin
+        db, services.chat, services.directory, services.queue, services.is_admin
     )
     parts = Parts(handlers=budget.handlers, buttons=budget.buttons)
     if db.is_shared:
