@@ -45,7 +45,7 @@ async def test_products_are_filtered_by_the_arguments_given(ask):
         found = json.loads((await ask("search_products", **arguments))[1])
         return found["matches"], [product["price"] for product in found["products"]]
 
-    assert await search(query="Services", limit=2) == (4, ["12.00", "34.50"])
+    assert await search(query="Desk", limit=2) == (4, ["12.00", "34.50"])
     assert await search(category="furniture", max_price=200) == (1, ["185.00"])
     assert "Bad arguments. category" in (await ask("search_products", category="toys"))[1]
 
