@@ -1,6 +1,6 @@
 """A database that the released bot left in mid-work opens whole, and the work goes on.
 
-record.py made the dumps. These tests use only Slack, the model, the command line and plain SQL.
+record.py made the dumps.
 """
 
 import asyncio
@@ -16,7 +16,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from grokdesk.agent.turn import Turns
 from grokdesk.cli import main
+from grokdesk.db.location import open_database
+from grokdesk.records import Request, ThreadRef
 from grokdesk.testing import Office, Thread
 from grokdesk.testing.xai import Call, Say
 from tests.stored import query
@@ -170,3 +173,26 @@ async def test_its_unfinished_work_is_finished_and_its_threads_go_on(upgraded, d
         t: set() for t in after
     }
     assert query(database, "select action from audit where kind = 'failure'") == []
+
+
+async def test_it_gets_the_schema_of_a_new_database_and_a_format_that_0_1_0_refuses(
+    database, dialect, tmp_path
+):
+    async with open_database(database) as old, open_database(str(tmp_path / "new.db")) as new:
+
+        async def columns(db, table):
+            cursor = await db.run(lambda: db._cursor(f"select * from {table} limit 0", ()))
+            return [column[0] for column in cursor.description]
+
+        for table in query(new.url, "select name from sqlite_master where type = 'table'"):
+            if table != "sqlite_sequence":
+                assert await columns(old, table) == await columns(new, table)
+    version = "pragma user_version" if dialect == "sqlite" else "select version from schema_version"
+    assert query(database, version) == [2]
+
+
+async def test_a_turn_that_was_stopped_at_a_limit_keeps_its_button(database):
+    (key,) = query(database, "select key from requests where ending like '%ask_raise%'")
+    async with open_database(database) as db:
+        state = await Turns(db).state(Request(key, "UMIA", ThreadRef("")))
+    assert [button.action for button in state.ending.notice.buttons] == ["ask_raise"]

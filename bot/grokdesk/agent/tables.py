@@ -141,7 +141,11 @@ MIGRATIONS = [
         "create index open_calls on calls (position) where state <> 'finished'",
         "create index threads_by_age on threads (updated_at)",
         "create index items_by_author on items (author)",
-        "create table claims (key text primary key, holder text not null, expires_at real not null)",
+        """create table claims (
+            key text primary key,
+            holder text not null,
+            expires_at real not null
+        )""",
         "create index claims_by_expiry on claims (expires_at)",
         in_format_1=True,
     ),

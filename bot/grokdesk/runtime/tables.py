@@ -28,7 +28,7 @@ def rewrite_requests(changes: Callable[[Json], Json | None]) -> Step:
 
 def _flatten_details(old: Json) -> Json:
     """0.1.0 kept most fields in `details`. Each kind's owner renames them in a later step."""
-    details = old["details"]
+    details: Json = old["details"]
     new = details | {"turn": old["turn"], "asked_in_turn": details.get("turn", ""), "details": None}
     if "on_whisper" in details:
         new |= {"kind": "click", "action": old["kind"], "value": old["text"]}
