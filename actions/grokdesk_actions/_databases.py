@@ -64,7 +64,7 @@ class Databases(Source):
         return self
 
 
-def open_to(offer: Offer) -> dict[str, Source]:
+def allowed_sources(offer: Offer) -> dict[str, Source]:
     """The databases that this person may use here, by name."""
     options: Databases = offer.options
     sources: dict[str, Source] = {**options.databases} or {"main": options}

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from grokdesk import ActionError
 
 from ._grants import EXCESS_RIGHTS
-from ._rows import LARGEST_VALUE, Rows
+from ._rows import MAX_VALUE_BYTES, Rows
 
 if TYPE_CHECKING:
     from psycopg import AsyncConnection
 
-BATCH = 100
+FETCH_ROWS = 100
 MISSING = "PostgreSQL needs the postgres extra. For the command, an admin can run grokdesk doctor."
 SETTINGS = """select set_config('statement_timeout', %s, true), set_config('jit', 'off', true),
     set_config('datestyle', 'ISO', true), set_config('extra_float_digits', '3', true)"""
@@ -47,9 +47,9 @@ class Postgres:
                 return
             query = await _up_to_semicolon(db, query)
             await cursor.execute(_as_bounded_text(query, len(into.columns)))
-            while not into.cut_at and (batch := await cursor.fetchmany(BATCH)):
+            while not into.cut_at and (batch := await cursor.fetchmany(FETCH_ROWS)):
                 if any(cells is None for (cells,) in batch):
-                    raise ActionError(f"A row is over the limit of {LARGEST_VALUE:,} bytes.")
+                    raise ActionError(f"A row is over the limit of {MAX_VALUE_BYTES:,} bytes.")
                 into.take(cells for (cells,) in batch)
 
     @asynccontextmanager
@@ -86,9 +86,9 @@ class Postgres:
 
 
 async def _up_to_semicolon(db: "AsyncConnection[Any]", query: str) -> str:
-    """Only the server knows a statement's end from a ; in a string or comment.
+    """Cut off the semicolon that ends a query, but not one in a string or a comment.
 
-    In brackets that end is a syntax error, which comes with its position.
+    Inside brackets that semicolon is a syntax error, and the server reports its position.
     """
     from psycopg import errors
 
@@ -103,11 +103,11 @@ async def _up_to_semicolon(db: "AsyncConnection[Any]", query: str) -> str:
 
 
 def _as_bounded_text(query: str, width: int) -> str:
-    """The server's own text loses no digit, and a huge row is never sent: it comes as null."""
+    """Wrap a query so that cells come as text, which loses no digit, and a huge row as null."""
     names = [f"c{number}" for number in range(width)]
     cells = ", ".join(f"{name}::text" for name in names)
     return (
         f"with result ({', '.join(names)}) as materialized (\n{query}\n) "
-        f"select case when octet_length(array[{cells}]::text) <= {LARGEST_VALUE} "
+        f"select case when octet_length(array[{cells}]::text) <= {MAX_VALUE_BYTES} "
         f"then array[{cells}] end from result"
     )

@@ -1,4 +1,4 @@
-"""A query's result, gathered up to its limits."""
+"""A query's result, collected until it reaches the row or byte limit."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from grokdesk import as_text
 
-LARGEST_VALUE = 1_000_000
+MAX_VALUE_BYTES = 1_000_000
 
 Cell = str | int | float | None
 

@@ -1,4 +1,4 @@
-"""Each database's tables as text for the model, read in the background and kept a while."""
+"""Each database's tables as text for the model, read in the background and cached."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ from grokdesk import ActionError
 from ._postgres import Postgres
 from ._sqlite import Sqlite
 
-KEEP_SECONDS = 300
+CACHE_SECONDS = 300
 RETRY_SECONDS = 20
 WAIT_SECONDS = 1
 READ_SECONDS = 15
@@ -53,4 +53,4 @@ async def _read(database: Sqlite | Postgres, schema: _Schema) -> None:
     )
     if len(text) > MAX_CHARACTERS:
         text = text[:MAX_CHARACTERS].rpartition("\n")[0] + "\nMore tables were left out."
-    schema.text, schema.expires_at = text, time.monotonic() + KEEP_SECONDS
+    schema.text, schema.expires_at = text, time.monotonic() + CACHE_SECONDS

@@ -1,4 +1,4 @@
-"""Reads a SQLite file. SQLite itself is what refuses anything else."""
+"""Reads a SQLite file. SQLite's own authorizer refuses everything but reading."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from grokdesk import ActionError
 
-from ._rows import LARGEST_VALUE, Rows
+from ._rows import MAX_VALUE_BYTES, Rows
 from ._sqlite_checks import quoted, refuse_unknown_names, text_in_sums
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class Sqlite:
         finally:
             abandoned.set()
 
-    def _lists(self, table: str) -> bool:
+    def _is_allowed(self, table: str) -> bool:
         return self.tables is None or table.lower() in map(str.lower, self.tables)
 
     def _columns(self, db: sqlite3.Connection) -> list[tuple[str, str, str]]:
@@ -60,9 +60,9 @@ class Sqlite:
             where type in ('table', 'view') and name not glob 'sqlite_*' order by name"""
         ).fetchall()
         return [
-            (_as_written(table), name, kind)
+            (_identifier(table), name, kind)
             for (table,) in tables
-            if self._lists(table)
+            if self._is_allowed(table)
             for name, kind in _columns_of(db, table)
         ]
 
@@ -72,7 +72,7 @@ class Sqlite:
         refuse_unknown_names(db, query)
         if self.tables is not None:
             # The authorizer is not asked about the columns of a NATURAL or USING join.
-            pages = {page for table, page in objects if self._lists(table)}
+            pages = {page for table, page in objects if self._is_allowed(table)}
             for _, step, _, page, *_ in db.execute(f"explain {query}"):
                 if step in ("OpenRead", "ReopenIdx") and page not in pages:
                     raise ActionError("SQLite: access to an unlisted table is prohibited.")
@@ -92,7 +92,7 @@ class Sqlite:
             real = table in stored or table in modules or table.startswith(("sqlite_", "pragma_"))
             counts_a_cte = not real and not column
             is_json = table in JSON_TABLES and table not in stored
-            return self._lists(table) or counts_a_cte or is_json
+            return self._is_allowed(table) or counts_a_cte or is_json
 
         # The last argument names the view that is reading, but a CTE can take any view's name.
         def authorize(step: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -106,7 +106,7 @@ class Sqlite:
                 allowed = step in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE)
             return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
-        db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LARGEST_VALUE)
+        db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
         db.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, MAX_COLUMNS)
         db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         db.set_authorizer(authorize)
@@ -118,8 +118,8 @@ def _columns_of(db: sqlite3.Connection, table: str) -> list[tuple[str, str]]:
         found = db.execute("select name, type from pragma_table_xinfo(?)", [table]).fetchall()
     except sqlite3.OperationalError as error:  # a stale view, or a module that is not installed
         return [("", f"unreadable: {error}")]
-    return [(_as_written(name), kind) for name, kind in found]
+    return [(_identifier(name), kind) for name, kind in found]
 
 
-def _as_written(name: str) -> str:
+def _identifier(name: str) -> str:
     return name if re.fullmatch(r"[^\W\d]\w*", name) else quoted(name)

@@ -1,4 +1,4 @@
-"""Finds the mistakes that SQLite would answer with a wrong number, where others give an error."""
+"""Catches query mistakes for which SQLite returns a wrong number instead of an error."""
 
 import re
 import sqlite3
@@ -23,7 +23,7 @@ def quoted(name: str) -> str:
 
 
 def refuse_unknown_names(db: sqlite3.Connection, query: str) -> None:
-    """SQLite takes an unknown "name" for a string, but never a `name`.
+    """Refuse a misspelt "name", which SQLite would read as a string, by trying it as a `name`.
 
     Python can switch that off only from 3.12, and it would break the views that rely on it.
     """
@@ -48,7 +48,7 @@ def refuse_unknown_names(db: sqlite3.Connection, query: str) -> None:
 def text_in_sums(
     db: sqlite3.Connection, query: str, read: Collection[tuple[str, str]]
 ) -> Iterator[str]:
-    """A warning for each of the columns read that the query adds up, and that holds other text."""
+    """Yield a warning for each column that the query adds up although it holds non-numeric text."""
     summed = set(_summed_names(query))
     for table, column in sorted(read):
         if column.lower() in summed:

@@ -3,13 +3,13 @@ import json
 
 from grokdesk import ActionError, Context, Offer, action
 
-from ._databases import POSTGRES_SCHEMES, SQLITE_SCHEME, Databases, Source, open_to
+from ._databases import POSTGRES_SCHEMES, SQLITE_SCHEME, Databases, Source, allowed_sources
 from ._postgres import Postgres
 from ._rows import Cell, Rows
 from ._schemas import schema_of
 from ._sqlite import Sqlite
 
-LONGEST_QUERY = 10_000
+MAX_QUERY_CHARACTERS = 10_000
 SAMPLE_ROWS = 50
 SAMPLE_CHARACTERS = 20_000
 
@@ -20,7 +20,7 @@ async def _describe(offer: Offer) -> str | None:
         lines = [f'Database "{name}" ({database.dialect}):', await schema_of(database)]
         return "\n".join([*lines, source.notes]).strip()
 
-    entries = await asyncio.gather(*(entry(*each) for each in open_to(offer).items()))
+    entries = await asyncio.gather(*(entry(*each) for each in allowed_sources(offer).items()))
     return "\n\n".join(entries) or None
 
 
@@ -35,10 +35,10 @@ async def query_internal_db(ctx: Context, query: str, database: str | None = Non
         query: One SELECT statement, in the database's dialect.
         database: The database's name. Needed only when there are several.
     """
-    if len(query) > LONGEST_QUERY:
-        raise ActionError(f"The query is over the limit of {LONGEST_QUERY:,} characters.")
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise ActionError(f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters.")
     ctx.receipt.append(query)
-    name, source = _choose(open_to(ctx), database)
+    name, source = _choose(allowed_sources(ctx), database)
     result = await _read(ctx, source, query)
     ctx.receipt.append(f"-- {result.count}" + (f" ({name})" if ctx.options.databases else ""))
     ctx.receipt.extend(f"-- {warning}" for warning in result.warnings)

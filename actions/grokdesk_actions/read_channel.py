@@ -19,8 +19,8 @@ async def read_channel(
             before the end if omitted.
         until: The end, written the same way. A date includes that day. Now if omitted.
     """
-    end = _moment(ctx, until, end_of_day=True) if until else datetime.now(ctx.requester.zone)
-    start = _moment(ctx, since) if since else end - timedelta(weeks=1)
+    end = _parse_time(ctx, until, end_of_day=True) if until else datetime.now(ctx.requester.zone)
+    start = _parse_time(ctx, since) if since else end - timedelta(weeks=1)
     if start >= end:
         raise ActionError("`since` must be before `until`, and in the past.")
     excerpt = await ctx.workspace.read_channel(channel, start, end)
@@ -28,7 +28,7 @@ async def read_channel(
     return f"{excerpt.summary}\n\n{excerpt.text}"
 
 
-def _moment(ctx: Context, text: str, *, end_of_day: bool = False) -> datetime:
+def _parse_time(ctx: Context, text: str, *, end_of_day: bool = False) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

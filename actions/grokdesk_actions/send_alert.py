@@ -77,11 +77,13 @@ async def send_alert(
     if threshold is not None:
         comparison = f"{direction} the threshold of {_number(threshold)}"
         if not (value > threshold if direction == "above" else value < threshold):
-            return _noted(ctx, f"No alert: {reading}, not {comparison}.")
+            return _add_to_receipt(ctx, f"No alert: {reading}, not {comparison}.")
         reading += f", {comparison}"
     if await _post_unless_repeated(ctx, _key(metric), f"**Alert:** {reading}."):
-        return _noted(ctx, f"Alert sent: {reading}.")
-    return _noted(ctx, f"Held back as a repeat within {options.quiet_minutes:g} min: {reading}.")
+        return _add_to_receipt(ctx, f"Alert sent: {reading}.")
+    return _add_to_receipt(
+        ctx, f"Held back as a repeat within {options.quiet_minutes:g} min: {reading}."
+    )
 
 
 async def _post_unless_repeated(ctx: Context, metric: str, message: str) -> bool:
@@ -98,7 +100,7 @@ async def _post_unless_repeated(ctx: Context, metric: str, message: str) -> bool
     return True
 
 
-def _noted(ctx: Context, outcome: str) -> str:
+def _add_to_receipt(ctx: Context, outcome: str) -> str:
     ctx.receipt.append(outcome.replace("`", ""))
     return outcome
 

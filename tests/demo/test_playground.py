@@ -30,9 +30,9 @@ async def server(tmp_path):
         yield server
 
 
-async def do(server, deed, role="admin", **details):
+async def do(server, interaction, role="admin", **details):
     office = server.studio.office
-    body = {"deed": deed, "conversation": office.general.id, **details}
+    body = {"interaction": interaction, "conversation": office.general.id, **details}
     async with aiohttp.request("POST", f"{server.url}{role}/do", json=body) as response:
         answer = await (response.json() if response.ok else response.text())
     await office.settled()

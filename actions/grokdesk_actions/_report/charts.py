@@ -11,9 +11,9 @@ from rich.cells import cell_len, chop_cells
 from .document import Chart, number
 
 WIDTH = 480
-TALLEST = 520  # a longer bar chart goes on in another panel, so that it can cross pages
+MAX_HEIGHT = 520  # a longer bar chart goes on in another panel, so that it can cross pages
 FONT_SIZE = 8
-LETTER = 5  # a generous average width
+LETTER_WIDTH = 5  # a generous average width
 LEADING = 10
 BAR = 11
 INK, GRID = "#39424e", "#dde2e8"
@@ -62,7 +62,7 @@ def panels(chart: Chart) -> list[Panel]:
 
 
 def _bars(chart: Chart) -> Iterator[Panel]:
-    """Bars lie on their side, which leaves room for any number of long labels."""
+    """Draw horizontal bars, which leave room for any number of long labels."""
     labels = [_wrap(label, 28) for label in chart.labels]
     left = max(_width(line) for lines in labels for line in lines) + 16
     values = _values(chart)
@@ -73,7 +73,7 @@ def _bars(chart: Chart) -> Iterator[Panel]:
     while rows:
         panel = _with_legend(chart)
         top, drawn = panel.height, list[Stroke | Text]()
-        while rows and panel.height < TALLEST:
+        while rows and panel.height < MAX_HEIGHT:
             index, lines = rows.pop(0)
             bars, words = BAR * len(chart.series), LEADING * len(lines)
             middle = panel.height + max(bars, words) / 2 + 3
@@ -162,7 +162,7 @@ def _brief(tick: float) -> str:
 
 
 def _width(text: str) -> int:
-    return LETTER * cell_len(text) + 2 * sum(map(str.isupper, text))
+    return LETTER_WIDTH * cell_len(text) + 2 * sum(map(str.isupper, text))
 
 
 def _wrap(text: str, cells: int) -> list[str]:

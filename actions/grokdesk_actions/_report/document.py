@@ -15,7 +15,7 @@ from grokdesk import ActionError
 
 from .._markdown import inert, literal
 
-DEEPEST = 40  # well short of where the parser starts to drop text
+MAX_DEPTH = 40  # well short of where the parser starts to drop text
 
 MAX_LABELS, MAX_SERIES = 400, 6
 MAX_LABEL_CHARACTERS, MAX_TITLE_CHARACTERS = 80, 200
@@ -63,7 +63,7 @@ PARSER = _Parser("js-default")  # tables, and no raw HTML
 
 
 class Document:
-    """Secrets are masked here, since nothing can find them once they are wrapped or compressed."""
+    """A parsed report. Secrets are masked here, as they cannot be found in a rendered file."""
 
     def __init__(
         self,
@@ -124,7 +124,7 @@ class Document:
     def _parse(self, markdown: str) -> list[SyntaxTreeNode]:
         tokens = PARSER.parse(markdown)
         for token in (each for top in tokens for each in (top, *(top.children or ()))):
-            if token.level > DEEPEST:
+            if token.level > MAX_DEPTH:
                 raise ActionError("The content is nested too deeply. Flatten its lists and quotes.")
             # Again, since parsing undoes the escapes that could have hidden a secret.
             token.content = self._redact(token.content)
@@ -136,7 +136,7 @@ def number(value: float) -> str:
 
 
 def _printable(text: str) -> str:
-    """With a visible mark in place of each control character, which no format can show."""
+    """Replace each control character with a visible mark, since no format can show them."""
     return normalize("NFC", re.sub(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]", "\ufffd", text))
 
 

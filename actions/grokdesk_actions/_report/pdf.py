@@ -21,12 +21,12 @@ from .pdf_text import Json, is_right_to_left, plain, prose
 TEMPLATE = Path(__file__).with_name("report.typ")
 FONT_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk")  # Noto Sans and Noto Emoji
 BODY_SIZE = 10
-CODE_LETTER = 5.3  # points
+CODE_LETTER_WIDTH = 5.3  # points
 INDENT, DEEPEST_INDENT = 22, 154
 HEADINGS = {"h1": 17, "h2": 14, "h3": 12}
 NO_GLYPH = "Some characters have no font here, and show as boxes. An HTML report can show them."
 
-_ONE_AT_A_TIME = threading.Lock()  # the largest report takes hundreds of megabytes
+_RENDER_LOCK = threading.Lock()  # the largest report takes hundreds of megabytes
 
 
 def render(document: Document) -> bytes:
@@ -52,7 +52,7 @@ def _compile(document: Document, blocks: list[Json], standards: list["typst.PDFS
         "chart_ink": INK,
         "blocks": [{"indent": 0} | block for block in blocks],
     }
-    with _ONE_AT_A_TIME:
+    with _RENDER_LOCK:
         return typst.compile(
             TEMPLATE.read_bytes(),
             font_paths=_fonts(),
@@ -111,7 +111,7 @@ def _leaves(node: SyntaxTreeNode, room: float) -> Iterator[Json]:
         case "table":
             yield from tables(node, room)
         case "fence" | "code_block":
-            columns = int((room - 12) / CODE_LETTER)
+            columns = int((room - 12) / CODE_LETTER_WIDTH)
             lines = [
                 part
                 for line in node.content.expandtabs(4).splitlines() or [""]

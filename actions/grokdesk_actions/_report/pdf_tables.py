@@ -8,14 +8,14 @@ from .pdf_text import WORD, Json, plain, prose, width
 
 SIZE = 8.5
 PADDING = 12
-WIDEST_WORD = 110  # a longer one may be broken
+MAX_WORD_WIDTH = 110  # a longer one may be broken
 MAX_HEADER_LINES = 12  # a taller header is shown once, or it would leave no room for rows
 
 
 def tables(table: SyntaxTreeNode, room: float) -> Iterator[Json]:
     head, *rows = [row.children for section in table.children for row in section.children]
-    least, most = zip(*map(_needs, zip(head, *rows, strict=True)), strict=True)
-    for band in _bands(least, room):
+    least, most = zip(*map(_column_widths, zip(head, *rows, strict=True)), strict=True)
+    for band in _column_groups(least, room):
         spare = room - sum(least[column] for column in band)
         wishes = {column: min(most[column], room) - least[column] + 1 for column in band}
         widths = {c: least[c] + spare * wish / sum(wishes.values()) for c, wish in wishes.items()}
@@ -30,16 +30,16 @@ def tables(table: SyntaxTreeNode, room: float) -> Iterator[Json]:
         }
 
 
-def _needs(column: Sequence[SyntaxTreeNode]) -> tuple[float, float]:
+def _column_widths(column: Sequence[SyntaxTreeNode]) -> tuple[float, float]:
     """The width that keeps a column's words whole, and the width that keeps its lines whole."""
     texts = [plain(cell) for cell in column]
     word = max((width(w, SIZE) for text in texts for w in WORD.findall(text)), default=SIZE)
     line = max(width(text, SIZE) for text in texts)
-    least = max(min(word, WIDEST_WORD), min(line, 60))
+    least = max(min(word, MAX_WORD_WIDTH), min(line, 60))
     return least + PADDING, max(least, line) + PADDING
 
 
-def _bands(widths: Sequence[float], room: float) -> Iterator[list[int]]:
+def _column_groups(widths: Sequence[float], room: float) -> Iterator[list[int]]:
     band = [0]
     for column in range(1, len(widths)):
         if sum(widths[each] for each in (*band, column)) > room:

@@ -12,7 +12,7 @@ from grokdesk import ActionError, Context, Options, OutcomeUnknown, proxy_for
 from .document import Document
 
 UPLOADED = "The report is saved and in this thread, but"
-NOT_TAKEN = {301, 307, 308, *range(400, 500)}  # any other answer can follow an effect
+REJECTED_STATUSES = {301, 307, 308, *range(400, 500)}  # any other answer can follow an effect
 
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]
@@ -53,7 +53,7 @@ class Webhook(Options):
             return
         note = ", a redirect, which is not followed" if 300 <= status < 400 else ""
         answered = f"{UPLOADED} the CRM answered HTTP {status}{note}."
-        if status in NOT_TAKEN:
+        if status in REJECTED_STATUSES:
             raise ActionError(f"{answered} It was not delivered.")
         raise OutcomeUnknown(answered)
 

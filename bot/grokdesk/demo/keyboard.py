@@ -1,4 +1,4 @@
-"""Lets whoever is at the terminal take the visitor's place."""
+"""The interactive part of the demo: what is typed is said by the demo's user."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ HELP = (
     "Your turn, as Dana, an admin. Type a message for Grok, or one of:\n"
     "/grok help · approve · deny · new thread · quit"
 )
-LINE_BYTES = 2**16
+MAX_LINE_BYTES = 2**16
 
 
 async def take_over(visitor: Visitor) -> None:
@@ -47,4 +47,4 @@ async def _read_line() -> str:
         await typed.wait()
     finally:
         loop.remove_reader(terminal)
-    return os.read(terminal, LINE_BYTES).decode(sys.stdin.encoding, errors="replace")
+    return os.read(terminal, MAX_LINE_BYTES).decode(sys.stdin.encoding, errors="replace")

@@ -28,15 +28,15 @@ class Screen:
     def __init__(self, console: Console, slack: SlackStandIn) -> None:
         self.console = console
         self._slack = slack
-        self._drawn: dict[str, list[Json]] = {}
+        self._parsed_blocks: dict[str, list[Json]] = {}
         self._tasks_drawn: set[tuple[str, str]] = set()
 
     def narrate(self, text: str) -> None:
-        """Say something that is the demo's own, and not in Slack."""
+        """Print the demo's own commentary, which is not a Slack message."""
         self.console.print(Text(f"\n{_printable(text)}\n", "yellow"))
 
     async def watch(self, work: Coroutine[Any, Any, T]) -> T:
-        """Do something in the workspace, and draw what comes of it as it comes."""
+        """Run `work`, and draw new Slack messages while it runs."""
         task = asyncio.create_task(work)
         task.add_done_callback(lambda _: self._slack.changed())
 
@@ -58,12 +58,12 @@ class Screen:
                 if (message.ts, name) not in self._tasks_drawn:
                     self._tasks_drawn.add((message.ts, name))
                     self.console.print(Text(f"    ◌ {_printable(task.title)}…", "magenta"))
-            if not message.streaming and self._drawn.get(message.ts) != message.blocks:
+            if not message.streaming and self._parsed_blocks.get(message.ts) != message.blocks:
                 self._draw_message(message)
 
     def _draw_message(self, message: Message) -> None:
-        before = self._drawn.get(message.ts)
-        self._drawn[message.ts] = list(message.blocks)
+        before = self._parsed_blocks.get(message.ts)
+        self._parsed_blocks[message.ts] = list(message.blocks)
         new = [block for block in message.blocks if block not in (before or ())]
         if body := list(self._body(message, new)):
             title = Text(self._heading(message) + ("" if before is None else " · updated"))
@@ -82,7 +82,7 @@ class Screen:
 
     def _body(self, message: Message, blocks: list[Json]) -> Iterator[RenderableType]:
         if not message.blocks and message.text:
-            yield Text(self._unmarked(message.text))
+            yield Text(self._plain_text(message.text))
         yield from map(self._block, blocks)
         for file in message.files:
             yield Text(f"File: {_printable(file.name)} ({len(file.content)} bytes)", "bold")
@@ -98,9 +98,9 @@ class Screen:
             case "actions":
                 labels = (render.visible(button["text"]) for button in render.controls(block))
                 return Text("  ").join(Text(f"[ {label} ]", "reverse") for label in labels)
-        return Text(self._unmarked(text), "dim" if block["type"] == "context" else "")
+        return Text(self._plain_text(text), "dim" if block["type"] == "context" else "")
 
-    def _unmarked(self, mrkdwn: str) -> str:
+    def _plain_text(self, mrkdwn: str) -> str:
         for pattern in (_LINK, _DATE, _EMPHASIS):
             mrkdwn = pattern.sub(r"\1", mrkdwn)
         return _printable(self._with_names(mrkdwn))
@@ -113,5 +113,5 @@ class Screen:
 
 
 def _printable(text: str) -> str:
-    """A terminal obeys control characters, and these words may come from a web page."""
+    """Neutralise control characters: the text may come from a web page."""
     return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text)

@@ -13,7 +13,7 @@ from grokdesk.testing import Office
 
 @asynccontextmanager
 async def stage(environment: Environment) -> AsyncIterator[Office]:
-    """Of the user's environment, only the way to xAI is taken, and only if it has a key."""
+    """Start the bot. It takes only the user's xAI settings, and only if they include a key."""
     with TemporaryDirectory(prefix="grokdesk-demo-") as folder:
         async with Office(Path(folder)) as office:
             for name in sorted({name for story in STORIES for name in story.channels}):

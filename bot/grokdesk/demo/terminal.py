@@ -9,7 +9,7 @@ from grokdesk.demo.stage import stage
 from grokdesk.demo.stories import STORIES
 from grokdesk.demo.visitor import Visitor
 
-WIDEST = 100
+MAX_WIDTH = 100
 INTRODUCTION = "Grokdesk demo: the real bot, in a stand-in for Slack on this machine."
 SCRIPTED = (
     "The model is scripted: its results and sources are invented.\n"
@@ -27,7 +27,7 @@ def about_the_model(environment: Environment) -> str:
 
 async def show(environment: Environment, *, interactive: bool) -> None:
     console = Console()
-    console.width = min(console.width, WIDEST)
+    console.width = min(console.width, MAX_WIDTH)
     model = about_the_model(environment)
     async with stage(environment) as office:
         visitor = Visitor(office, Screen(console, office.slack))

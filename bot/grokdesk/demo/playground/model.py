@@ -10,7 +10,7 @@ from grokdesk.testing.xai import Call, Part, Pause, Say, Seen
 
 CALL_PREFIX = "Scripted call:"
 CHUNK_SECONDS = 0.08
-NO_LINE = (
+NO_SCRIPTED_REPLY = (
     "I am a scripted model, and have no line for that. Pick a suggested prompt, use "
     "**Call an action**, or set `XAI_API_KEY` to talk to real Grok."
 )
@@ -40,6 +40,6 @@ def _paced(parts: Sequence[Part]) -> Iterator[Part]:
             yield part
             continue
         text = "".join(part.chunks)
-        text = NO_LINE if text.startswith(NO_SCRIPT) else text
+        text = NO_SCRIPTED_REPLY if text.startswith(NO_SCRIPT) else text
         for chunk in Say(text, chunk_size=max(20, len(text) // 20)).chunks:
             yield from (Say([chunk], sources=part.sources), Pause(CHUNK_SECONDS))

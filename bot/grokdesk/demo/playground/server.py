@@ -12,7 +12,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from grokdesk.demo.playground.deeds import DEEDS
+from grokdesk.demo.playground.interactions import INTERACTIONS
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.playground.view import view
 from grokdesk.errors import SetupError
@@ -60,7 +60,7 @@ class Server:
         return f"http://127.0.0.1:{self.port}/{self._token}/"
 
     def single_use_url(self) -> str:
-        """For a browser's command line, which other users of the machine can read."""
+        """A URL that works once, for a browser's command line, which other users can read."""
         self._ticket = secrets.token_urlsafe(24)
         return f"http://127.0.0.1:{self.port}/{self._ticket}/"
 
@@ -98,8 +98,8 @@ class Server:
     async def _do(self, request: web.Request) -> web.Response:
         me = self.studio.people[request.match_info["role"]]
         try:
-            deed = DEEDS.validate_json(await request.read())
-            return web.json_response(await deed.do(self.studio, me))
+            interaction = INTERACTIONS.validate_json(await request.read())
+            return web.json_response(await interaction.do(self.studio, me))
         except ValidationError as error:
             fault = error.errors()[0]
             where = ".".join(map(str, fault["loc"]))
@@ -114,7 +114,7 @@ class Server:
         await socket.prepare(request)
         pushing = asyncio.create_task(self._push(socket, request.match_info["role"]))
         try:
-            await socket.receive()  # the page sends nothing, so this is its leaving
+            await socket.receive()  # the page sends nothing, so this waits until it closes
         finally:
             pushing.cancel()
             await asyncio.gather(pushing, return_exceptions=True)

@@ -20,7 +20,7 @@ from grokdesk.runtime.tasks import in_background
 from grokdesk.testing import Office
 
 WATCH_SECONDS = 0.3
-NOT_LENT = ("SLACK_", "GROKDESK_")
+HIDDEN_VARIABLE_PREFIXES = ("SLACK_", "GROKDESK_")
 
 
 class Studio:
@@ -39,7 +39,9 @@ class Studio:
         for person in self.people.values():
             slack.dm(person.user)
 
-        lent = {k: v for k, v in own.variables.items() if not k.startswith(NOT_LENT)}
+        lent = {
+            k: v for k, v in own.variables.items() if not k.startswith(HIDDEN_VARIABLE_PREFIXES)
+        }
         database = {"GROKDESK_DATABASE": str(office.folder / "grokdesk.db")}
         model = office.model.environment if self.scripted else {}
         self.environment = Environment.of(lent | slack.environment | model | database)
@@ -49,15 +51,15 @@ class Studio:
         self.folder = self.manifest.path.parent / "actions"
         self.problems: list[str] = []
         self._broken_files: list[str] = []
-        self._stamps: dict[Path, tuple[int, int]] | None = None
+        self._file_versions: dict[Path, tuple[int, int]] | None = None
 
     def reload(self) -> None:
-        """Take up whatever has been saved, and tell the page."""
+        """Reload the user's actions and manifest, and notify the page."""
         actions = self.office.bot.services.actions
-        if (stamps := _stamps(self.folder)) != self._stamps:
+        if (stamps := _file_versions(self.folder)) != self._file_versions:
             loaded = load_actions(self.folder)
             actions.supply("files", loaded.actions.values())
-            self._stamps, self._broken_files = stamps, loaded.problems
+            self._file_versions, self._broken_files = stamps, loaded.problems
         self.manifest.follow()
         problems = [*self._broken_files, *option_faults(actions, self.manifest.current)]
         if refusal := self.manifest.problem:
@@ -102,7 +104,7 @@ def _samples(folder: Path) -> Json:
     return rules
 
 
-def _stamps(folder: Path) -> dict[Path, tuple[int, int]]:
+def _file_versions(folder: Path) -> dict[Path, tuple[int, int]]:
     stamps = {}
     for file in folder.rglob("*.py"):
         with suppress(OSError):  # an editor may be replacing it

@@ -1,4 +1,4 @@
-"""Notes each round on its way to the model, whether that is scripted or real."""
+"""Records each model request and its response, for the page's trace."""
 
 import asyncio
 import itertools
@@ -30,7 +30,7 @@ class Round:
 
 
 class Trace:
-    """A `ports.Model` around another."""
+    """A `ports.Model` that records what passes through it to another."""
 
     def __init__(self, changed: Callable[[], None], redact: Callable[[str], str]) -> None:
         self.rounds: deque[Round] = deque(maxlen=MAX_ROUNDS)

@@ -29,8 +29,8 @@ def view(studio: Studio, role: str) -> Json:
         "names": {f"@{user.id}": user.name.title() for user in slack.users.values()}
         | {f"#{each.id}": each.name for each in slack.conversations.values()},
         "conversations": [_conversation(studio, each, me.whispers) for each in mine],
-        "home": home and _drawn(home.blocks),
-        "modal": _drawn(slack.modals.get(me.id)),
+        "home": home and _parsed_blocks(home.blocks),
+        "modal": _parsed_blocks(slack.modals.get(me.id)),
         "stories": [{"title": story.title, **_suggestion(story.asks[0])} for story in STORIES],
         "actions": [
             {
@@ -54,7 +54,7 @@ def _conversation(studio: Studio, conversation: Conversation, whispers: list[Mes
         "messages": [
             _message(message)
             | {"working": studio.slack.status(conversation, message.ts) == "processing"}
-            | _sequel(conversation.thread(message.ts))
+            | _next_step(conversation.thread(message.ts))
             for message in messages
         ],
     }
@@ -71,12 +71,12 @@ def _message(message: Message) -> Json:
         "private": bool(message.seen_only_by),
         "streaming": message.streaming,
         "tasks": [asdict(task) for task in message.tasks.values()],
-        "blocks": _drawn(message.blocks or (words if message.raw_text else [])),
+        "blocks": _parsed_blocks(message.blocks or (words if message.raw_text else [])),
         "files": [{key: file[key] for key in ("id", "name", "size")} for file in files],
     }
 
 
-def _sequel(thread: list[Message]) -> Json:
+def _next_step(thread: list[Message]) -> Json:
     """What comes next, if the thread is one of the stories."""
     said = [message.raw_text for message in thread if not message.is_bot]
     undecided = any("Approve" in message.buttons for message in thread)
@@ -95,7 +95,7 @@ def _suggestion(ask: Ask) -> Json:
     return {"id": ASKS.index(ask), "text": ask.text, "files": list(ask.files)}
 
 
-def _drawn(value: Any) -> Any:
+def _parsed_blocks(value: Any) -> Any:
     """Block Kit, with each formatted text parsed into `nodes`."""
     match value:
         case {"type": "markdown", "text": str(source)}:
@@ -103,7 +103,7 @@ def _drawn(value: Any) -> Any:
         case {"type": "mrkdwn", "text": str(source)}:
             return {"type": "mrkdwn", "nodes": text.mrkdwn(source)}
         case dict():
-            return {key: _drawn(inner) for key, inner in value.items()}
+            return {key: _parsed_blocks(inner) for key, inner in value.items()}
         case list():
-            return [_drawn(inner) for inner in value]
+            return [_parsed_blocks(inner) for inner in value]
     return value

@@ -37,9 +37,9 @@ export function go({ conversation, thread = null }) {
 }
 
 /** Do something as the current person, and say whether it was done. */
-export async function act(deed, details = {}) {
+export async function act(interaction, details = {}) {
   try {
-    const body = JSON.stringify({ deed, ...details });
+    const body = JSON.stringify({ interaction, ...details });
     const response = await fetch(`${state.role}/do`, { method: "POST", body });
     if (!response.ok) throw new Error(await response.text());
     const place = await response.json();

@@ -1,4 +1,4 @@
-"""What a person can do on the page. A deed may answer with where the page should go."""
+"""What a person can do on the page. An interaction may return where to navigate next."""
 
 import json
 from typing import Annotated, Literal
@@ -44,7 +44,7 @@ class InConversation(BaseModel):
 
 
 class Say(InConversation):
-    deed: Literal["say"]
+    interaction: Literal["say"]
     text: str = Field(max_length=MAX_CHARACTERS)
     mention: bool = True
     files: dict[str, Base64Bytes] = Field(default_factory=dict)
@@ -60,7 +60,7 @@ class Say(InConversation):
 
 
 class Suggest(InConversation):
-    deed: Literal["suggest"]
+    interaction: Literal["suggest"]
     id: int = Field(ge=0, lt=len(ASKS))
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
@@ -68,7 +68,7 @@ class Suggest(InConversation):
 
 
 class CallAction(InConversation):
-    deed: Literal["call"]
+    interaction: Literal["call"]
     name: str
     arguments: str = Field(max_length=MAX_CHARACTERS)
     switch_on: bool = False
@@ -90,7 +90,7 @@ class CallAction(InConversation):
 
 
 class Click(InConversation):
-    deed: Literal["click"]
+    interaction: Literal["click"]
     action_id: str
     value: str
 
@@ -100,21 +100,21 @@ class Click(InConversation):
 
 
 class Shortcut(InConversation):
-    deed: Literal["shortcut"]
+    interaction: Literal["shortcut"]
 
     async def do(self, studio: Studio, me: Colleague) -> None:
         await me.slack.shortcut(me.user, ask_modal.CALLBACK, on=self.message(me))
 
 
 class Stop(InConversation):
-    deed: Literal["stop"]
+    interaction: Literal["stop"]
 
     async def do(self, studio: Studio, me: Colleague) -> None:
         await me.slack.press_stop(me.user, self.place(me), self.message(me).ts)
 
 
 class CloseModal(BaseModel):
-    deed: Literal["close_modal"]
+    interaction: Literal["close_modal"]
     typed: dict[str, str] | None = None  # None cancels it
 
     async def do(self, studio: Studio, me: Colleague) -> None:
@@ -125,14 +125,14 @@ class CloseModal(BaseModel):
 
 
 class OpenHome(BaseModel):
-    deed: Literal["open_home"]
+    interaction: Literal["open_home"]
 
     async def do(self, studio: Studio, me: Colleague) -> None:
         await me.slack.open_home(me.user)
 
 
 class UseHome(BaseModel):
-    deed: Literal["use_home"]
+    interaction: Literal["use_home"]
     action_id: str
     value: str
 
@@ -142,7 +142,7 @@ class UseHome(BaseModel):
 
 
 class SkipAhead(BaseModel):
-    deed: Literal["skip_ahead"]
+    interaction: Literal["skip_ahead"]
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
         schedules = await studio.office.bot.services.store.schedules.listed(me.id)
@@ -161,7 +161,7 @@ def _control(surface: Surface, action_id: str, value: str) -> Json:
     raise ValueError("That control is gone.")
 
 
-Deed = Say | Suggest | CallAction | Click | Shortcut | Stop | CloseModal | OpenHome | UseHome
-DEEDS: TypeAdapter[Deed | SkipAhead] = TypeAdapter(
-    Annotated[Deed | SkipAhead, Field(discriminator="deed")]
+Interaction = Say | Suggest | CallAction | Click | Shortcut | Stop | CloseModal | OpenHome | UseHome
+INTERACTIONS: TypeAdapter[Interaction | SkipAhead] = TypeAdapter(
+    Annotated[Interaction | SkipAhead, Field(discriminator="interaction")]
 )
