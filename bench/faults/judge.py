@@ -7,7 +7,7 @@ from math import inf
 
 from bench.faults.append_entry import EFFECTS_FILE
 from bench.faults.model import words
-from bench.faults.traffic import NEEDS_APPROVAL, Errand, errors_told
+from bench.faults.traffic import NEEDS_APPROVAL, Scenario, errors_shown
 from grokdesk.testing.colleague import Thread
 from grokdesk.testing.office import Office
 
@@ -16,11 +16,11 @@ _WORD = re.compile(r"e(\d+)a(\d+)w(\d+)\.")
 
 @dataclass
 class Verdict:
-    """Each list holds the numbers of the errands at fault."""
+    """Each list holds the numbers of the scenarios at fault."""
 
     lost: list[int] = field(default_factory=list)
     answered_twice: list[int] = field(default_factory=list)
-    answers_spoiled: list[int] = field(default_factory=list)
+    answers_pick_faulted: list[int] = field(default_factory=list)
     effects_repeated: list[int] = field(default_factory=list)
     effects_unapproved: list[int] = field(default_factory=list)
     effects_missing: list[int] = field(default_factory=list)
@@ -36,14 +36,14 @@ class Verdict:
         return {name: value for name, value in values.items() if value and isinstance(value, list)}
 
 
-def judge(office: Office, conversations: list[list[Errand]]) -> Verdict:
+def judge(office: Office, conversations: list[list[Scenario]]) -> Verdict:
     verdict, effects = Verdict(), _effects(office)
-    for errands in conversations:
-        first = errands[0]
+    for scenarios in conversations:
+        first = scenarios[0]
         if (thread := first.thread) is None:
-            verdict.lost += [errand.number for errand in errands]
+            verdict.lost += [scenario.number for scenario in scenarios]
             continue
-        is_answered = _judge_answers(verdict, thread, errands)
+        is_answered = _judge_answers(verdict, thread, scenarios)
         _judge_effect(verdict, thread, first, effects[first.effect], is_answered)
         is_working = office.slack.status(thread.conversation, thread.ts) == "processing"
         if is_working or thread.cards or any(reply.streaming for reply in thread.replies):
@@ -51,43 +51,43 @@ def judge(office: Office, conversations: list[list[Errand]]) -> Verdict:
     return verdict
 
 
-def _judge_answers(verdict: Verdict, thread: Thread, errands: list[Errand]) -> bool:
-    """Each errand has its whole answer, or else the start of it and one error."""
+def _judge_answers(verdict: Verdict, thread: Thread, scenarios: list[Scenario]) -> bool:
+    """Each scenario has its whole answer, or else the start of it and one error."""
     text = "".join("".join(thread.answers).split())
     unanswered = []
-    for errand in errands:
-        said = [word for word in _WORD.finditer(text) if int(word[1]) == errand.number]
-        meant = words(errand, int(said[0][2])) if said else []
+    for scenario in scenarios:
+        said = [word for word in _WORD.finditer(text) if int(word[1]) == scenario.number]
+        meant = words(scenario, int(said[0][2])) if said else []
         if sum(word[3] == "0" for word in said) > 1:
-            verdict.answered_twice.append(errand.number)
+            verdict.answered_twice.append(scenario.number)
         elif [word[0] for word in said] != meant[: len(said)] or _WORD.sub("", text):
-            verdict.answers_spoiled.append(errand.number)
-        elif len(said) < errand.length:
-            unanswered.append(errand.number)
+            verdict.answers_pick_faulted.append(scenario.number)
+        elif len(said) < scenario.length:
+            unanswered.append(scenario.number)
         else:
             verdict.answered_in_full += 1
-    errors = errors_told(thread)
+    errors = errors_shown(thread)
     cards = sum(reply.raw_text.startswith("Approval for") for reply in thread.replies)
     verdict.error_told += errors
     verdict.lost += unanswered[errors:]
     if errors > len(unanswered) or cards > 1:
-        verdict.answered_twice.append(errands[0].number)
+        verdict.answered_twice.append(scenarios[0].number)
     return not unanswered
 
 
 def _judge_effect(
-    verdict: Verdict, thread: Thread, errand: Errand, times: list[float], is_answered: bool
+    verdict: Verdict, thread: Thread, scenario: Scenario, times: list[float], is_answered: bool
 ) -> None:
     is_unknown = any(re.search(r"\? `\w+`", reply.text) for reply in thread.replies)
-    is_due = errand.approved_at < inf or (errand.kind == "report" and is_answered)
+    is_due = scenario.approved_at < inf or (scenario.kind == "report" and is_answered)
     verdict.effects += len(times)
     verdict.outcome_unknown += is_unknown
     if len(times) > 1:
-        verdict.effects_repeated.append(errand.number)
-    if errand.kind in NEEDS_APPROVAL and any(time < errand.approved_at for time in times):
-        verdict.effects_unapproved.append(errand.number)
+        verdict.effects_repeated.append(scenario.number)
+    if scenario.kind in NEEDS_APPROVAL and any(time < scenario.approved_at for time in times):
+        verdict.effects_unapproved.append(scenario.number)
     if is_due and not times and not is_unknown:
-        verdict.effects_missing.append(errand.number)
+        verdict.effects_missing.append(scenario.number)
 
 
 def _effects(office: Office) -> defaultdict[str, list[float]]:

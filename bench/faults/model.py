@@ -6,7 +6,7 @@ from collections import Counter
 
 from grpc import StatusCode
 
-from bench.faults.traffic import Errand
+from bench.faults.traffic import Scenario
 from grokdesk.testing.xai import Call, Fail, Part, Pause, Say, Seen
 
 SILENCE_SECONDS = 1.5
@@ -18,26 +18,26 @@ FAULTS: dict[str, Part] = {
 FAULT_RATE = 0.06
 
 
-def words(errand: Errand, attempt: int) -> list[str]:
-    return [f"e{errand.number}a{attempt}w{position}." for position in range(errand.length)]
+def words(scenario: Scenario, attempt: int) -> list[str]:
+    return [f"e{scenario.number}a{attempt}w{position}." for position in range(scenario.length)]
 
 
 class ScriptedModel:
-    def __init__(self, errands: list[Errand], seed: int, injected: Counter[str]) -> None:
-        self._errands = errands
+    def __init__(self, scenarios: list[Scenario], seed: int, injected: Counter[str]) -> None:
+        self._scenarios = scenarios
         self._seed = seed
         self._injected = injected
         self._attempts = Counter[int]()
 
     def __call__(self, seen: Seen) -> list[Part]:
         asked = "\n".join(message.text for message in seen.history if message.role == "user")
-        errand = self._errands[int(re.findall(r"errand (\d+)", asked)[-1])]
-        self._attempts[errand.number] += 1
-        attempt = self._attempts[errand.number]
+        scenario = self._scenarios[int(re.findall(r"scenario (\d+)", asked)[-1])]
+        self._attempts[scenario.number] += 1
+        attempt = self._attempts[scenario.number]
         has_called = any(message.calls for message in seen.history)
-        call = None if has_called else _call(errand)
-        parts: list[Part] = [Pause(0.1), call] if call else _answer(errand, attempt)
-        rng = random.Random(f"{self._seed} {errand.number} {attempt}")
+        call = None if has_called else _call(scenario)
+        parts: list[Part] = [Pause(0.1), call] if call else _answer(scenario, attempt)
+        rng = random.Random(f"{self._seed} {scenario.number} {attempt}")
         if rng.random() < FAULT_RATE:
             fault = rng.choice(list(FAULTS))
             self._injected[fault] += 1
@@ -45,17 +45,17 @@ class ScriptedModel:
         return parts
 
 
-def _answer(errand: Errand, attempt: int) -> list[Part]:
-    text, step = words(errand, attempt), errand.length // 5
+def _answer(scenario: Scenario, attempt: int) -> list[Part]:
+    text, step = words(scenario, attempt), scenario.length // 5
     pieces = (" ".join(text[start : start + step]) + " " for start in range(0, len(text), step))
     return [part for piece in pieces for part in (Pause(0.06), Say([piece]))]
 
 
-def _call(errand: Errand) -> Call | None:
-    effect = errand.effect
+def _call(scenario: Scenario) -> Call | None:
+    effect = scenario.effect
     return {
         "post_joined": Call("send_team_message", {"channel": "#joined", "message": effect}),
         "post_unjoined": Call("send_team_message", {"channel": "#unjoined", "message": effect}),
         "report": Call("create_report", {"title": effect, "content": "Findings."}),
         "entry": Call("append_entry", {"entry": effect}),
-    }.get(errand.kind)
+    }.get(scenario.kind)

@@ -37,7 +37,7 @@ class Server:
         self._run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {self._port} -k '' -F")
 
     def crash(self) -> None:
-        """Stop with no checkpoint and no goodbye."""
+        """Stop at once, with no checkpoint."""
         if (self._folder / "data" / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "-m", "immediate")
 

@@ -17,7 +17,7 @@ PATIENCE_SECONDS = 120
 
 
 @dataclass
-class Errand:
+class Scenario:
     """One request. Its number is in its question, every word of its answer, and its effect."""
 
     number: int
@@ -34,41 +34,43 @@ class Errand:
         return f"effect-{self.number}"
 
 
-def plan(requests: int, rng: random.Random) -> list[list[Errand]]:
-    """Conversations: an errand each, or a question and its follow-ups."""
-    conversations: list[list[Errand]] = []
+def plan(requests: int, rng: random.Random) -> list[list[Scenario]]:
+    """Conversations: a scenario each, or a question and its follow-ups."""
+    conversations: list[list[Scenario]] = []
     for number, kind in enumerate(rng.choices(list(KINDS), list(KINDS.values()), k=requests)):
         may_follow = conversations and {conversations[-1][0].kind, kind} <= {"question", "long"}
         if not (may_follow and rng.random() < 0.5):
             conversations.append([])
-        conversations[-1].append(Errand(number, kind))
+        conversations[-1].append(Scenario(number, kind))
     return conversations
 
 
-def errors_told(thread: Thread) -> int:
+def errors_shown(thread: Thread) -> int:
     return sum(any(error in reply.text for error in MODEL_ERRORS) for reply in thread.replies)
 
 
-async def converse(person: Colleague, errands: list[Errand], rng: random.Random) -> None:
-    """Someone who runs out of patience just leaves. The judge counts what they did not get."""
+async def converse(person: Colleague, scenarios: list[Scenario], rng: random.Random) -> None:
+    """Play one conversation. A time-out ends it, and the judge counts what is missing."""
     with suppress(TimeoutError):
         async with asyncio.timeout(PATIENCE_SECONDS):
             thread = None
-            for errand in errands:
+            for scenario in scenarios:
                 await asyncio.sleep(rng.uniform(0, 0.5))
-                question = f"@Grok errand {errand.number}"
-                errand.thread = thread = await person.says(question, thread, wait=False)
-                if errand.kind in NEEDS_APPROVAL:
-                    await _decide(person, errand, thread, rng)
+                question = f"@Grok scenario {scenario.number}"
+                scenario.thread = thread = await person.says(question, thread, wait=False)
+                if scenario.kind in NEEDS_APPROVAL:
+                    await _decide(person, scenario, thread, rng)
 
 
-async def _decide(person: Colleague, errand: Errand, thread: Thread, rng: random.Random) -> None:
-    await person.slack.until(lambda: thread.cards or errors_told(thread), 2 * PATIENCE_SECONDS)
+async def _decide(
+    person: Colleague, scenario: Scenario, thread: Thread, rng: random.Random
+) -> None:
+    await person.slack.until(lambda: thread.cards or errors_shown(thread), 2 * PATIENCE_SECONDS)
     for card in thread.cards:
         approves = rng.random() < 0.85
         button = card.button("Approve" if approves else "Deny")
         await asyncio.sleep(rng.uniform(0, 0.3))
         if approves:
-            errand.approved_at = time.time()
+            scenario.approved_at = time.time()
         clicks = (person.clicks(button, card, wait=False) for _ in range(rng.choice([1, 1, 2])))
         await asyncio.gather(*clicks)

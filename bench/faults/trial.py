@@ -1,4 +1,4 @@
-"""One run: traffic in waves with a blow in each, then calm, then the verdict."""
+"""One run: traffic in waves with a fault in each, then time to recover, then the verdict."""
 
 import asyncio
 import json
@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 
 from bench.faults import append_entry
-from bench.faults.blows import Blows
 from bench.faults.fleet import Fleet
 from bench.faults.judge import Verdict, judge
 from bench.faults.model import SILENCE_SECONDS, ScriptedModel
+from bench.faults.process_faults import ProcessFaults
 from bench.faults.server import throw_away_server
-from bench.faults.traffic import PATIENCE_SECONDS, Errand, converse, plan
-from bench.faults.weather import trouble
+from bench.faults.slack_faults import inject_slack_faults
+from bench.faults.traffic import PATIENCE_SECONDS, Scenario, converse, plan
 from grokdesk.config import manifest_model
 from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.testing.office import Office
@@ -31,7 +31,7 @@ SETTLE_SECONDS = 45
 class Result:
     verdict: Verdict
     injected: Counter[str]
-    threads: dict[int, list[str]]  # of the errands at fault, as people see them
+    threads: dict[int, list[str]]  # of the scenarios at fault, as people see them
 
 
 async def trial(
@@ -46,31 +46,33 @@ async def trial(
 ) -> Result:
     rng, injected = random.Random(seed), Counter[str]()
     conversations = plan(requests, rng)
-    errands = [errand for conversation in conversations for errand in conversation]
+    scenarios = [scenario for conversation in conversations for scenario in conversation]
     async with AsyncExitStack() as stack:
         server = stack.enter_context(throw_away_server()) if replicas > 1 or restarts else None
         office = await stack.enter_async_context(Office(folder))
         fleet = await stack.enter_async_context(Fleet(office))
-        blows = Blows(office, fleet, rng, injected)
-        waves = [blows.kill] * kills + [blows.pause] * pauses
+        faults = ProcessFaults(office, fleet, rng, injected)
+        waves = [faults.kill] * kills + [faults.pause] * pauses
         if server:
             office.database = f"{server.url}/postgres"
-            waves += [partial(blows.restart, server)] * restarts
+            waves += [partial(faults.restart, server)] * restarts
         random.Random(seed).shuffle(waves)
         create_files(office)
-        office.model.responder = ScriptedModel(errands, seed, injected)
+        office.model.responder = ScriptedModel(scenarios, seed, injected)
         people = [office.user(f"person{number}") for number in range(PEOPLE)]
         await asyncio.gather(*(fleet.start() for _ in range(replicas)))
         async with asyncio.TaskGroup() as tasks:
             longest = PATIENCE_SECONDS * len(waves)
-            weather = tasks.create_task(trouble(office.slack, _fork(rng), injected, longest))
-            for wave, blow in enumerate(waves):
+            slack_faults = tasks.create_task(
+                inject_slack_faults(office.slack, _fork(rng), injected, longest)
+            )
+            for wave, fault in enumerate(waves):
                 await _catch_up(office)
                 for conversation in conversations[wave :: len(waves)]:
                     tasks.create_task(converse(rng.choice(people), conversation, _fork(rng)))
                 await asyncio.sleep(rng.uniform(0.3, 0.9))
-                await blow()
-            weather.cancel()
+                await fault()
+            slack_faults.cancel()
         await _settle(office, conversations)
         for process in list(fleet.processes):
             if code := await fleet.drain(process):
@@ -78,7 +80,7 @@ async def trial(
         if office.model.problems:
             raise RuntimeError(f"The xAI stand-in refused requests: {office.model.problems}")
         verdict = judge(office, conversations)
-    at_fault = [errands[number] for numbers in verdict.faults.values() for number in numbers]
+    at_fault = [scenarios[number] for numbers in verdict.faults.values() for number in numbers]
     threads = {e.number: list(map(repr, e.thread.messages)) for e in at_fault if e.thread}
     return Result(verdict, injected, threads)
 
@@ -114,7 +116,7 @@ async def _catch_up(office: Office) -> None:
         await asyncio.sleep(0.05)
 
 
-async def _settle(office: Office, conversations: list[list[Errand]]) -> None:
+async def _settle(office: Office, conversations: list[list[Scenario]]) -> None:
     """Give the bot time to finish. Whatever is wrong after that is a fault."""
     for _ in range(SETTLE_SECONDS * 2):
         if not judge(office, conversations).faults:

@@ -1,4 +1,4 @@
-"""What befalls the bot's processes and their database."""
+"""Faults in the bot's processes and their database: kills, pauses and restarts."""
 
 import asyncio
 import random
@@ -17,7 +17,7 @@ OUTAGE_SECONDS = 10
 
 
 @dataclass
-class Blows:
+class ProcessFaults:
     office: Office
     fleet: Fleet
     rng: random.Random
@@ -46,8 +46,8 @@ class Blows:
         await asyncio.sleep(OUTAGE_SECONDS)
         await asyncio.to_thread(server.start)
 
-    def _count(self, blow: str) -> None:
+    def _count(self, fault: str) -> None:
         model, slack = self.office.model, self.office.slack
-        self.injected[blow] += 1
-        self.injected[f"{blow} with a model request in flight"] += bool(model.open_streams)
-        self.injected[f"{blow} with a message half streamed"] += bool(slack.open_streams)
+        self.injected[fault] += 1
+        self.injected[f"{fault} with a model request in flight"] += bool(model.open_streams)
+        self.injected[f"{fault} with a message half streamed"] += bool(slack.open_streams)

@@ -1,4 +1,4 @@
-"""What goes wrong at Slack."""
+"""Faults at Slack: errors, lost replies, duplicates and dropped sockets."""
 
 import asyncio
 import random
@@ -19,29 +19,29 @@ FAULT_RATE = 0.04
 TICK_SECONDS = 0.1
 
 
-async def trouble(
+async def inject_slack_faults(
     slack: SlackStandIn, rng: random.Random, injected: Counter[str], seconds: float
 ) -> None:
-    """Spoil calls, deliveries, streams and sockets until cancelled, or for that long at most."""
+    """Disrupt calls, deliveries, streams and sockets for `seconds`, or until cancelled."""
 
-    def spoil(method: str) -> Fault | None:
+    def pick_fault(method: str) -> Fault | None:
         if rng.random() >= FAULT_RATE:
             return None
         [name] = rng.choices(list(FAULTS), WEIGHTS)
         injected[name] += 1
         return FAULTS[name]
 
-    slack.chaos = spoil
+    slack.chaos = pick_fault
     try:
         for _ in range(int(seconds / TICK_SECONDS)):
             await asyncio.sleep(TICK_SECONDS)
             if slack.connected:
-                await _mishap(slack, rng, injected)
+                await _disturb(slack, rng, injected)
     finally:
         slack.heal()
 
 
-async def _mishap(slack: SlackStandIn, rng: random.Random, injected: Counter[str]) -> None:
+async def _disturb(slack: SlackStandIn, rng: random.Random, injected: Counter[str]) -> None:
     if slack.open_streams and rng.random() < 0.2:
         slack.close_stream(rng.choice(list(slack.open_streams.values())))
         injected["expired stream"] += 1
