@@ -10,7 +10,6 @@ import aiohttp
 import structlog
 from pydantic import SecretStr
 
-from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.failures import report_failure
 from grokdesk.agent.options import missing_actions, option_faults
 from grokdesk.budget.estimates import current_prices
@@ -101,7 +100,7 @@ async def running(
         services = Services(
             manifest_file, actions, store, asked, chat, directory, queue, {}, Events(), prices
         )
-        canceller = TurnCanceller(services)
+        canceller = services.canceller
         panels: list[Panel] = []
         given = App(services, chat, canceller, Home(services, api, panels), model.batches)
         installed: list[Parts] = []
@@ -133,7 +132,7 @@ async def running(
         for name in missing_actions(services.actions, services.manifest):
             log.warning("the manifest enables an action that does not exist", action=name)
         queue.handlers = Watcher(services, metrics, tracer).around(queue.handlers)
-        queue.on_failure.append(partial(report_failure, services))
+        queue.on_failure.append(partial(report_failure, services.db, chat))
         app = bolt_app(api, me, Intake(services, canceller, me, set(buttons)), environment)
         port = await enter(listening(app, health, environment))
         levels = Levels(metrics, services, health, pacer.left)

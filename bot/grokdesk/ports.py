@@ -168,6 +168,11 @@ class Origin(Protocol):
     async def card_expired(self, call_id: str) -> None: ...
 
 
+class Edits(Protocol):
+    async def latest(self, request: TurnRequest) -> TurnRequest:
+        """Apply the edits that came while a request waited, and return it as it now stands."""
+
+
 class Queue(Protocol):
     def now(self) -> float:
         """The time by which requests fall due."""

@@ -1,22 +1,32 @@
-"""The parts that every feature works with."""
+"""The shared objects from which the core and each feature pick what they need."""
 
-import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 
-from grokdesk.agent.access import with_audience
-from grokdesk.agent.store.transcript import ThreadFlags
+from grokdesk.agent.access import Access
+from grokdesk.agent.admission import Admission
+from grokdesk.agent.approvals import Approvals
+from grokdesk.agent.calls import CallExecutor
+from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.agent.model import ModelRequests
+from grokdesk.agent.plans import Planner
+from grokdesk.agent.running import ActionRunner
+from grokdesk.agent.workspace import CallWorkspace, ReportHook
 from grokdesk.budget.estimates import Prices
+from grokdesk.budget.meters import Budget
 from grokdesk.config import Manifest, ManifestFile
 from grokdesk.declare import Catalog
-from grokdesk.policy import Administer, Permission, PolicyContext, Verdict, decide
+from grokdesk.policy import Permission, PolicyContext, Verdict
 from grokdesk.ports import Chat, Directory, Model, Origin, Queue
-from grokdesk.records import Channel, Person, Question, Request, TurnRequest
+from grokdesk.records import Request
 from grokdesk.runtime.events import Events
 from grokdesk.store import Store
 
 
-@dataclass(frozen=True)
+@dataclass
 class Services:
+    """Only wiring sees this. Give a class or a handler just the fields that it uses."""
+
     manifest_file: ManifestFile
     actions: Catalog
     store: Store
@@ -26,7 +36,26 @@ class Services:
     queue: Queue
     origins: dict[str, Origin]
     events: Events
-    prices: Prices = field(default_factory=Prices)
+    prices: Prices
+    report_hooks: list[ReportHook] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.db = self.store.db
+        db, file, chat, queue = self.db, self.manifest_file, self.chat, self.queue
+        self.access = access = Access(db, file, self.directory, chat, self.origins)
+        self.admission = Admission(db, file, self.directory, queue)
+        self.approvals = Approvals(db, file, access, chat, queue, self.origins)
+        self.budget = Budget(db, self.prices, lambda: file.current, queue.wake)
+        self.canceller = TurnCanceller(db, chat, queue, self.model)
+        self.model_requests = ModelRequests(db, self.model, self.events)
+        planner = Planner(file, self.actions, access, chat)
+        new_workspace = partial(
+            CallWorkspace, db, file, access, self.directory, chat, self.origins, self.report_hooks
+        )
+        runner = ActionRunner(db, file, access, chat, planner, new_workspace)
+        self.calls = CallExecutor(
+            db, file, self.actions, access, chat, planner, runner, self.approvals
+        )
 
     @property
     def manifest(self) -> Manifest:
@@ -35,37 +64,14 @@ class Services:
     def redact(self, text: str) -> str:
         return self.manifest_file.secrets.redact(text)
 
-    def policy_context(
-        self, request: Request, person: Person, channel: Channel, flags: ThreadFlags
-    ) -> PolicyContext:
-        # The request's own word is newer than anything that the directory remembers.
-        if isinstance(request, Question) and request.shared:
-            channel = replace(channel, is_shared=True)
-        origin = self.origins[request.origin if isinstance(request, TurnRequest) else ""]
-        return PolicyContext(
-            person,
-            channel,
-            flags.private,
-            flags.unsure,
-            unattended=origin.is_unattended,
-            extra_actions=origin.extra_actions,
-            only_source=flags.only_source,
-        )
-
     def decide(self, context: PolicyContext, want: Permission) -> Verdict:
-        return decide(self.manifest, context, want)
+        return self.access.decide(context, want)
 
     async def context(self, request: Request, *, fresh: bool = False) -> PolicyContext:
-        person, channel, marks = await asyncio.gather(
-            self.directory.person(request.user, fresh=fresh),
-            self.directory.channel(request.place.channel, fresh=fresh),
-            self.store.transcript.marks(request.place),
-        )
-        return self.policy_context(request, person, channel, marks)
+        return await self.access.context(request, fresh=fresh)
 
     async def with_audience(self, context: PolicyContext, *, fresh: bool = False) -> PolicyContext:
-        return await with_audience(self.directory, context, fresh=fresh)
+        return await self.access.with_audience(context, fresh=fresh)
 
     async def is_admin(self, user: str) -> bool:
-        person = await self.directory.person(user, fresh=True)
-        return self.decide(PolicyContext(person, Channel("")), Administer()).allowed
+        return await self.access.is_admin(user)

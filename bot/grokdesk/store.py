@@ -3,12 +3,9 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from grokdesk.agent.store.backlog import Backlog
+from grokdesk.agent.admission import Backlog
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.claims import Claims
-from grokdesk.agent.store.repairs import Repairs
-from grokdesk.agent.store.responses import Responses
-from grokdesk.agent.store.summaries import Summaries
 from grokdesk.agent.store.threads import Provenance, SeenMessages
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.agent.turn import Turns
@@ -31,18 +28,15 @@ class Store:
         self.db = db
         self.journal = Journal(db)
         self.backlog = Backlog(db)
-        self.summaries = Summaries(db)
         self.transcript = Transcript(db)
         self.seen = SeenMessages(db)
         self.provenance = Provenance(db)
-        self.repairs = Repairs(db)
         self.turns = Turns(db)
         self.calls = Calls(db)
         self.claims = Claims(db)
         self.posts = Posts(db)
         self.reports = Reports(db)
         self.audit = Audit(db)
-        self.responses = Responses(db)
         self.spend = Spend(db)
         self.jobs = JobStore(db)
         self.job_rows = RowStore(db)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from grokdesk import action
-from grokdesk.agent.receipt import OUTSIDE_CLOSED
+from grokdesk.agent.loop import OUTSIDE_CLOSED
 from grokdesk.testing.xai import Call, Say, Search
 
 POST = Call("send_team_message", {"channel": "#team", "message": "Sales are 42."})

@@ -6,7 +6,7 @@ import pytest
 import stamina
 from grpc import StatusCode
 
-from grokdesk.agent.rounds import ATTEMPTS, MAX_BILLED_ATTEMPTS
+from grokdesk.agent.rounds import MAX_ATTEMPTS, MAX_BILLED_ATTEMPTS
 from grokdesk.testing.xai import Call, Fail, Gate, Say, Spend
 
 
@@ -24,7 +24,7 @@ async def test_a_busy_model_is_retried_without_repeating_an_effect(office, model
 async def test_retries_are_bounded_and_the_thread_goes_on(model, dana):
     model.responder = lambda _: [Fail(StatusCode.UNAVAILABLE)]
     thread = await dana.says("@Grok hello")
-    assert len(model.requests) == ATTEMPTS
+    assert len(model.requests) == MAX_ATTEMPTS
     model.will_say("Back.")
     await dana.says("@Grok and now?", to=thread)
     assert thread.answers == ["Back."]

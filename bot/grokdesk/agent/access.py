@@ -1,28 +1,205 @@
-"""Gathers what policy must know about who can read a conversation."""
+"""What a person may do in a conversation: gathers the facts, and asks policy."""
 
-from dataclasses import replace
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 
-from grokdesk.config import Manifest
-from grokdesk.policy import PolicyContext, Read, decide
-from grokdesk.ports import Directory
-from grokdesk.records import Channel
+import structlog
+
+from grokdesk.agent.store.transcript import ThreadFlags, Transcript
+from grokdesk.config import Manifest, ManifestFile
+from grokdesk.db.database import Database
+from grokdesk.declare import Action, Audience, Catalog, Offer
+from grokdesk.errors import ActionError, ChatRefused, Refused
+from grokdesk.policy import (
+    NO_SUCH_CHANNEL,
+    PRIVATE_TOOLS,
+    Administer,
+    Join,
+    Permission,
+    PolicyContext,
+    PostTo,
+    Read,
+    Run,
+    UseTool,
+    Verdict,
+    decide,
+    openable_tools,
+)
+from grokdesk.ports import Chat, Directory, Origin
+from grokdesk.records import Channel, Function, Person, Question, Request, ServerTool, TurnRequest
+
+DESCRIBE_SECONDS = 2
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Access:
+    """Answers permission questions, looking up whatever policy needs to know."""
+
+    db: Database
+    manifest_file: ManifestFile
+    directory: Directory
+    chat: Chat
+    origins: Mapping[str, Origin]
+
+    def decide(self, context: PolicyContext, permission: Permission) -> Verdict:
+        return decide(self.manifest_file.current, context, permission)
+
+    async def context(self, request: Request, *, fresh: bool = False) -> PolicyContext:
+        """Look up a request's person, channel and thread. `fresh` bypasses the caches."""
+        person, channel, flags = await asyncio.gather(
+            self.directory.person(request.user, fresh=fresh),
+            self.directory.channel(request.place.channel, fresh=fresh),
+            Transcript(self.db).marks(request.place),
+        )
+        return self.policy_context(request, person, channel, flags)
+
+    def policy_context(
+        self, request: Request, person: Person, channel: Channel, flags: ThreadFlags
+    ) -> PolicyContext:
+        """Build the context from facts that the caller has already looked up."""
+        # The event is newer than anything in the directory's cache.
+        if isinstance(request, Question) and request.shared:
+            channel = replace(channel, is_shared=True)
+        origin = self.origins[request.origin if isinstance(request, TurnRequest) else ""]
+        return PolicyContext(
+            person,
+            channel,
+            flags.private,
+            flags.unsure,
+            unattended=origin.is_unattended,
+            extra_actions=origin.extra_actions,
+            only_source=flags.only_source,
+        )
+
+    async def with_audience(self, context: PolicyContext, *, fresh: bool = False) -> PolicyContext:
+        """Add to a context whether a guest can read its channel."""
+        return await _with_audience(self.directory, context, fresh=fresh)
+
+    def admits(self, context: PolicyContext, audience: Audience) -> bool:
+        return self.decide(context, Join(audience)).allowed
+
+    async def is_admin(self, user: str) -> bool:
+        person = await self.directory.person(user, fresh=True)
+        return self.decide(PolicyContext(person, Channel("")), Administer()).allowed
+
+    async def refusal_to_read(self, context: PolicyContext, channel: Channel) -> str:
+        """Why a channel may not be read for a reply here, or "" if it may."""
+        return await refusal_to_read(self.manifest_file.current, self.directory, context, channel)
+
+    async def destination(self, context: PolicyContext, reference: str) -> Channel:
+        """Resolve a name, id or link to a channel. Raises Refused if the bot may not post there."""
+        with refusals_as_action_errors():
+            channel = await self.directory.find_channel(reference)
+        if channel is None:
+            raise Refused(NO_SUCH_CHANNEL)
+        is_member = await _is_member(self.directory, context, channel)
+        has_guests = context.private and await self.directory.has_guests(channel.id, fresh=True)
+        if refusal := self.decide(context, PostTo(channel, is_member, has_guests)).refusal:
+            raise Refused(refusal)
+        with refusals_as_action_errors():
+            linked = await self.chat.find_thread(reference)
+        return replace(channel, thread=linked.thread) if linked else channel
+
+
+@dataclass
+class Offers:
+    """Lists the actions and server tools that the model may use for one person in one place."""
+
+    manifest_file: ManifestFile
+    actions: Catalog
+    access: Access
+
+    def tools(self, context: PolicyContext) -> tuple[ServerTool, ...]:
+        tools = self.manifest_file.current.for_channel(context.channel).tools
+        return tuple(
+            tools.offer(name)
+            for name in tools.rules()
+            if self.access.decide(context, UseTool(name)).allowed
+        )
+
+    async def functions(self, context: PolicyContext) -> tuple[Function, ...]:
+        # A private action is offered beside guests too, so that its refusal can say where to ask.
+        context = replace(context, guests_present=False)
+        allowed = [
+            action
+            for _, action in sorted(self.actions.items())
+            if self.access.decide(context, Run(action)).allowed
+        ]
+        pending = {each.name: self._dynamic(context, each) for each in allowed if each.describe}
+        described = dict(zip(pending, await asyncio.gather(*pending.values()), strict=True))
+        functions = (
+            described.get(each.name) if each.describe else self._static(context, each)
+            for each in allowed
+        )
+        return tuple(filter(None, functions))
+
+    def _static(self, context: PolicyContext, action: Action) -> Function:
+        if action.tool not in PRIVATE_TOOLS:
+            return action.function
+        sources = ", ".join(openable_tools(self.manifest_file.current, context))
+        return replace(
+            action.function, description=f"{action.description}\n\nThe sources: {sources}."
+        )
+
+    async def _dynamic(self, context: PolicyContext, action: Action) -> Function | None:
+        """Add what the action's `describe` hook says now. None hides the action."""
+        assert action.describe
+        if action.private and (await self.access.with_audience(context)).guests_present:
+            return action.function  # what it would add, such as a database's schema, is internal
+        try:
+            offer = Offer(
+                requester=context.person,
+                options=action.parse_options(
+                    self.manifest_file.current.actions[action.name].options
+                ),
+                folder=self.manifest_file.path.parent,
+                admits=partial(self.access.admits, context),
+            )
+            async with asyncio.timeout(DESCRIBE_SECONDS):
+                more = await action.describe(offer)
+        except Exception:
+            log.exception("an action is offered with only its docstring", action=action.name)
+            return action.function
+        if more is None:
+            return None
+        description = f"{action.description}\n\n{self.manifest_file.secrets.redact(more)}".strip()
+        return replace(action.function, description=description)
 
 
 async def refusal_to_read(
     manifest: Manifest, directory: Directory, context: PolicyContext, channel: Channel
 ) -> str:
+    """`Access.refusal_to_read`, for the chat's own reader, which is built before `Access`."""
     if channel.id != context.channel.id:
-        context = await with_audience(directory, context, fresh=True)
-    is_member = channel.is_private and await directory.is_member(context.person.id, channel.id)
+        context = await _with_audience(directory, context, fresh=True)
+    is_member = await _is_member(directory, context, channel)
     return decide(manifest, context, Read(channel, is_member)).refusal
 
 
-async def with_audience(
-    directory: Directory, context: PolicyContext, *, fresh: bool = False
+async def _with_audience(
+    directory: Directory, context: PolicyContext, *, fresh: bool
 ) -> PolicyContext:
-    """The context, with whether a guest can read its channel."""
     if context.channel.is_dm or context.has_outsiders:
         return context
     return replace(
         context, guests_present=await directory.has_guests(context.channel.id, fresh=fresh)
     )
+
+
+async def _is_member(directory: Directory, context: PolicyContext, channel: Channel) -> bool:
+    """Membership matters, and is looked up, only for a private channel."""
+    return channel.is_private and await directory.is_member(context.person.id, channel.id)
+
+
+@contextmanager
+def refusals_as_action_errors() -> Iterator[None]:
+    """Turn a refusal from Slack into an error that the model can read."""
+    try:
+        yield
+    except ChatRefused as refusal:
+        raise ActionError(f"Slack refused that: {refusal.code}.") from refusal

@@ -1,100 +1,225 @@
-"""Bounds on the questions that wait and on the turns at work, whichever queue runs them."""
+"""Takes new questions and edits into the journal, within the limits on the backlog."""
 
 import asyncio
-from dataclasses import replace
+import time
+from dataclasses import dataclass, replace
 
-from grokdesk.agent.canceller import TurnCanceller
-from grokdesk.agent.turn import TurnCancelled
-from grokdesk.records import Question, Request
-from grokdesk.runtime.queue import Handler, R
-from grokdesk.runtime.tasks import FairSlots
-from grokdesk.services import Services
+from grokdesk.agent.store.threads import SeenMessages, erase_copies, rewind_forgettings, second_key
+from grokdesk.agent.turn import Ending, end_turn
+from grokdesk.config import Limits, ManifestFile
+from grokdesk.db.database import Database, Repository, decode, transaction
+from grokdesk.ports import Directory, Queue
+from grokdesk.records import MessageEdited, Question, Request, ThreadRef, TooBusy
+from grokdesk.runtime.queue import R, add_request, encode_request
 
-
-async def admit(services: Services, question: Question) -> None:
-    """Submit a new question or, if too many are open, a request to say so."""
-
-    async def submit() -> None:
-        limits = services.manifest.limits
-        if request := await services.store.backlog.add(
-            question, most=limits.max_backlog, max_per_user=limits.max_backlog_per_user
-        ):
-            # One that follows another in its thread may be stopped long before its turn comes.
-            services.queue.wake(replace(request, is_first_attempt=question.opens_thread))
-
-    # Shielded, since a request that is written but not woken would wait for a restart.
-    await asyncio.shield(submit())
+_OPEN = "select count(*) from requests where body is not null and key = turn"
 
 
-async def admit_message(
-    services: Services, question: Question, parts: frozenset[str], *, is_edit: bool
-) -> bool:
-    """`admit`, for a question that may come several times, and not always whole.
+class Backlog(Repository):
+    """The questions in the journal that are not yet answered."""
 
-    True means that this copy replaces an earlier one, whose turn is to be interrupted.
+    @transaction
+    def add(self, question: Question, limits: Limits) -> Request | None:
+        """Journal a question, or a TooBusy under its key. Returns None for a duplicate."""
+        if self._is_known(question.key):
+            return None
+        return self._add(question, limits)
+
+    @transaction
+    def add_message(
+        self,
+        question: Question,
+        parts: frozenset[str],
+        limits: Limits,
+        *,
+        is_edit: bool,
+    ) -> Request | None:
+        """Like `add`, but accept one duplicate if the first was no question or lacked `parts`."""
+        db, key = self.db, question.key
+        rows = db.rows("select turn, ending, forgotten from requests where key = ?", key)
+        if not rows:
+            rewind_forgettings(db, float(question.ts))
+            self._note_parts(question, parts)
+            return self._add(question, limits)
+        first, again = rows[0], replace(question, key=second_key(key), turn=second_key(key))
+        if not (parts or is_edit) or self._is_known(again.key):
+            return None
+        if not first["turn"]:
+            return self._add(again, limits) if is_edit else None
+        if first["ending"] or first["forgotten"] or not self._note_parts(question, parts):
+            return None
+        # A turn that has called an action stays, so that the model knows not to repeat it.
+        if not db.value("select 1 from calls where turn = ?", key):
+            end_turn(db, key, Ending(None, erase=True), by=again.key)
+            again = replace(again, replaces=key)
+        add_request(db, again)
+        return again
+
+    @transaction
+    def add_edit(self, edited: Question, when: str) -> list[MessageEdited]:
+        """Reword the question if it still waits, and journal a correction for each transcript."""
+        db, keys = self.db, (edited.key, second_key(edited.key))
+        message = f"{edited.place.channel}:{edited.ts}"
+        waiting = "key in (?, ?) and key = turn and body is not null and forgotten = 0"
+        for body in db.column(f"select body from requests where {waiting}", *keys):
+            old = decode(Question, body)
+            new = replace(
+                edited,
+                key=old.key,
+                turn=old.turn,
+                replaces=old.replaces,
+                is_addressed=old.is_addressed or edited.is_addressed,
+            )
+            db.execute("update requests set body = ? where key = ?", encode_request(new), old.key)
+        erase_copies(db, message)
+        # A turn at work in the message's own thread may be reading it just now.
+        places = db.column(
+            """select place from heard where message = ?
+               union select place from items where turn in (?, ?)
+               union select place from requests where place = ? and body is not null
+                   and key = turn""",
+            message,
+            *keys,
+            str(edited.place),
+        )
+        corrections = [
+            MessageEdited(
+                f"edit:{when}:{place}",
+                "",
+                ThreadRef.parse(place),
+                "edit",
+                source=edited.place,
+                ts=edited.ts,
+            )
+            for place in places
+        ]
+        return [each for each in corrections if add_request(db, each)]
+
+    @transaction
+    def latest(self, request: R) -> tuple[R, list[MessageEdited]]:
+        """A request as edited since it was queued, and the corrections that wait in its thread."""
+        body = self.db.value("select body from requests where key = ?", request.key)
+        edits = self.db.column(
+            "select body from requests where turn = 'edit' and place = ? and body is not null",
+            str(request.place),
+        )
+        return decode(type(request), body) if body else request, [
+            decode(MessageEdited, e) for e in edits
+        ]
+
+    @transaction
+    def has_room_for(self, request: Request, limits: Limits) -> bool:
+        """Whether a request may become a question. Earlier ones of its kind count as open."""
+        if self.db.value("select 1 from posts where owner = ?", request.key):
+            return True  # it was taken on an earlier attempt, and its thread may be there
+        ahead = self.db.column(
+            """select user_id from requests where body is not null and key like ?
+               and id < (select id from requests where key = ?)""",
+            f"{request.kind}:%",
+            request.key,
+        )
+        theirs = ahead.count(request.user)
+        return self._has_room(request.user, limits, len(ahead), theirs)
+
+    def _add(self, question: Question, limits: Limits) -> Request | None:
+        request: Request = question
+        if not self._has_room(question.user, limits):
+            request = TooBusy(
+                question.key,
+                question.user,
+                question.place,
+                ts=question.ts,
+                is_addressed=question.is_addressed,
+            )
+        return request if add_request(self.db, request) else None
+
+    def _is_known(self, key: str) -> bool:
+        return bool(self.db.value("select 1 from requests where key = ?", key))
+
+    def _note_parts(self, question: Question, parts: frozenset[str]) -> bool:
+        """Keep a key for each part, which outlasts the request's body. True if any is new."""
+        row = {"user_id": question.user, "place": str(question.place), "turn": ""}
+        added = [
+            self.db.insert("requests", key=f"{question.key}:{part}", created_at=time.time(), **row)
+            for part in parts
+        ]
+        return any(added)
+
+    def _has_room(self, user: str, limits: Limits, ahead: int = 0, own_ahead: int = 0) -> bool:
+        theirs = self.db.value(f"{_OPEN} and user_id = ?", user)
+        return bool(
+            theirs + own_ahead < limits.max_backlog_per_user
+            and self.db.value(_OPEN) + ahead < limits.max_backlog
+        )
+
+
+@dataclass
+class Admission:
+    """Journals a request, then wakes the queue.
+
+    The two steps are shielded together: a request that is written but not woken would wait for
+    a restart.
     """
 
-    async def submit() -> bool:
-        limits = services.manifest.limits
-        request = await services.store.backlog.add_message(
-            question,
-            parts,
-            is_edit=is_edit,
-            most=limits.max_backlog,
-            max_per_user=limits.max_backlog_per_user,
-        )
-        if request is None:
-            return False
-        is_first = question.opens_thread and request.key == question.key and not is_edit
-        services.queue.wake(replace(request, is_first_attempt=is_first))
-        return isinstance(request, Question) and bool(request.replaces)
+    db: Database
+    manifest_file: ManifestFile
+    directory: Directory
+    queue: Queue
 
-    return await asyncio.shield(submit())
+    async def admit(self, question: Question) -> None:
+        """Submit a new question or, if too many are open, a request to say so."""
 
+        async def submit() -> None:
+            if request := await Backlog(self.db).add(question, self._limits):
+                # One that follows another in its thread may be stopped long before its turn comes.
+                self.queue.wake(replace(request, is_first_attempt=question.opens_thread))
 
-async def note_edit(services: Services, edited: Question, when: str) -> None:
-    """Have an edited message corrected wherever it waits to be answered, or has been read."""
+        await asyncio.shield(submit())
 
-    async def submit() -> None:
-        for request in await services.store.backlog.add_edit(edited, when):
-            services.queue.wake(request)
+    async def admit_message(
+        self, question: Question, parts: frozenset[str], *, is_edit: bool
+    ) -> bool:
+        """Like `admit`, for a message that Slack may send several times, and not always whole.
 
-    await asyncio.shield(submit())
+        Returns True if this copy replaces an earlier one, whose turn must be interrupted.
+        """
 
-
-async def has_room_for(services: Services, request: Request) -> bool:
-    limits = services.manifest.limits
-    return await services.store.backlog.has_room_for(
-        request, most=limits.max_backlog, max_per_user=limits.max_backlog_per_user
-    )
-
-
-class TurnSlots:
-    def __init__(self, services: Services, canceller: TurnCanceller) -> None:
-        self._turns = services.store.turns
-        self._canceller = canceller
-        self._slots = FairSlots(lambda: services.manifest.limits.max_concurrent_turns)
-
-    def around(self, answer: Handler[R]) -> Handler[R]:
-        async def answer_in_a_slot(request: R) -> None:
-            if not (has_slot := self._slots.try_acquire(request.user)):
-                request = replace(request, is_first_attempt=False)  # it may be stopped as it waits
-                has_slot = await self._wait(request)
-            try:
-                await answer(request)
-            finally:
-                if has_slot:
-                    self._slots.release(request.user)
-
-        return answer_in_a_slot
-
-    async def _wait(self, request: Request) -> bool:
-        """False means that the turn has been stopped, and it needs no slot to say so."""
-        with self._canceller.watch(request) as halt:
-            if (await self._turns.state(request)).ending:
+        async def submit() -> bool:
+            request = await Backlog(self.db).add_message(
+                question, parts, self._limits, is_edit=is_edit
+            )
+            if request is None:
                 return False
-            try:
-                await halt.run(self._slots.acquire(request.user))
-            except TurnCancelled:
-                return False
-        return True
+            is_first = question.opens_thread and request.key == question.key and not is_edit
+            self.queue.wake(replace(request, is_first_attempt=is_first))
+            return isinstance(request, Question) and bool(request.replaces)
+
+        return await asyncio.shield(submit())
+
+    async def note_edit(self, edited: Question, when: str) -> None:
+        """Correct an edited message wherever it waits to be answered, or has been read."""
+
+        async def submit() -> None:
+            for request in await Backlog(self.db).add_edit(edited, when):
+                self.queue.wake(request)
+
+        await asyncio.shield(submit())
+
+    async def has_room_for(self, request: Request) -> bool:
+        return await Backlog(self.db).has_room_for(request, self._limits)
+
+    async def is_to_be_answered(self, request: Question | TooBusy) -> bool:
+        """Whether a message mentions the bot, or is in a channel with `follow_ups` on.
+
+        This may need a look-up in Slack, so it is checked after the event is acknowledged.
+        """
+        if request.is_addressed:
+            return True
+        channel = await self.directory.channel(request.place.channel)
+        if not (follows_up := self.manifest_file.current.for_channel(channel).follow_ups):
+            await SeenMessages(self.db).not_a_question(request)
+        return follows_up
+
+    @property
+    def _limits(self) -> Limits:
+        return self.manifest_file.current.limits

@@ -1,31 +1,51 @@
-"""Settles the model's calls to actions: each is refused, put on a card, or run, once."""
+"""Handles the model's calls to actions: each is refused, put on a card, or run, once."""
 
 import asyncio
 import json
+from dataclasses import dataclass, replace
 
+from grokdesk.agent.access import Access
 from grokdesk.agent.approvals import EXPIRED, Approvals
-from grokdesk.agent.plans import NEEDS_MORE, Plan, plan_for
-from grokdesk.agent.running import advice_in, is_repeatable, outcome_of, run, unsure
-from grokdesk.agent.turn import Turn
+from grokdesk.agent.plans import NEEDS_MORE, Plan, Planner
+from grokdesk.agent.running import (
+    ActionRunner,
+    advice_in,
+    interrupted_result,
+    is_repeatable,
+    outcome_of,
+)
+from grokdesk.agent.store.calls import Calls, result_of
+from grokdesk.agent.turn import Turn, Turns
+from grokdesk.config import ManifestFile
+from grokdesk.db.database import Database
+from grokdesk.declare import Catalog
 from grokdesk.errors import ActionError, Refused
-from grokdesk.records import Call, CallState, Outcome
-from grokdesk.services import Services
+from grokdesk.policy import Run
+from grokdesk.ports import Chat
+from grokdesk.privacy.audit import Audit
+from grokdesk.records import Call, CallState, Outcome, Request, ThreadRef, ToolCall
 
 DENIED = "Denied, so this did not run. Do not try it again unless you are asked to."
 REPEATED = "You made this same call twice, so it is carried out only once. {}"
 _BEGUN = (Outcome.DONE, Outcome.UNKNOWN)
 
 
+@dataclass
 class CallExecutor:
-    def __init__(self, services: Services, approvals: Approvals) -> None:
-        self._services = services
-        self._calls = services.store.calls
-        self._approvals = approvals
+    db: Database
+    manifest_file: ManifestFile
+    actions: Catalog
+    access: Access
+    chat: Chat
+    planner: Planner
+    runner: ActionRunner
+    approvals: Approvals
 
     async def settle(self, turn: Turn) -> None:
-        calls = await self._calls.of_request(turn.request.key)
+        """Advance the unfinished calls: the read-only ones together, then the rest in order."""
+        calls = await Calls(self.db).of_request(turn.request.key)
         unfinished = [call for call in calls if call.state is not CallState.FINISHED]
-        await self._services.actions.wait_until_loaded([call.name for call in unfinished])
+        await self.actions.wait_until_loaded([call.name for call in unfinished])
         reads = [call for call in unfinished if self._only_reads(call)]
         for result in await asyncio.gather(
             *(self._settle(turn, call) for call in reads), return_exceptions=True
@@ -36,58 +56,82 @@ class CallExecutor:
             if call not in reads:
                 await self._settle(turn, call)
 
-    async def wind_up(self, turn: Turn) -> None:
-        """Leave nothing open behind a turn that has ended early: no call, and no card."""
-        for call in await self._calls.of_request(turn.request.key):
+    async def close_open_calls(self, turn: Turn) -> None:
+        """Finish the calls, and redraw the cards, of a turn that has ended early."""
+        for call in await Calls(self.db).of_request(turn.request.key):
             if call.state is CallState.RUNNING:
                 await self._give_up(call)
             elif call.outcome is Outcome.WITHDRAWN:
-                await self._services.chat.update_card(call)
+                await self.chat.update_card(call)
+
+    async def run_read_only(
+        self, key: str, user: str, place: ThreadRef, made: ToolCall, *, private: bool
+    ) -> str:
+        """Run and audit a call that a feature's own model request made, and return its result.
+
+        `private` stands in for the thread's mark: whether that request held internal data.
+        """
+        call = Call(key, place, "", key, user, made.name, made.arguments, made.id)
+        redact = self.manifest_file.secrets.redact
+        await self.actions.wait_until_loaded([call.name])
+        try:
+            # A fresh look-up for each of thousands of rows would use up Slack's quota.
+            plan = await self.planner.plan(Request(key, user, place), call, fresh=False)
+            context = replace(plan.context, private=private)
+            if self.access.decide(context, Run(plan.action)).approval != "none":
+                raise Refused(f"{call.name} needs approval, so it cannot run for a row.")
+            outcome, text = await self.runner.run_outside_turn(call, plan)
+        except ActionError as error:
+            outcome, text = outcome_of(error), redact(str(error))
+        await Audit(self.db).note_call(
+            replace(call, outcome=outcome, arguments=redact(call.arguments))
+        )
+        return result_of(outcome, text)
 
     def _only_reads(self, call: Call) -> bool:
-        action = self._services.actions.get(call.name)
+        action = self.actions.get(call.name)
         return action is not None and action.read_only
 
     async def _settle(self, turn: Turn, call: Call) -> None:
         if call.state is CallState.AWAITING:
-            await self._approvals.show(call)
+            await self.approvals.show(call)
         elif call.state is CallState.RUNNING:
             await self._recover(turn, call)
         elif call.outcome is Outcome.EXPIRED:
-            await self._calls.finish(call, Outcome.EXPIRED, EXPIRED)
+            await Calls(self.db).finish(call, Outcome.EXPIRED, EXPIRED)
         elif call.decided_by and not call.approved:
-            await self._calls.finish(call, Outcome.DENIED, DENIED)
+            await Calls(self.db).finish(call, Outcome.DENIED, DENIED)
         else:
             try:
-                await self._begin(turn, call, await plan_for(self._services, turn.request, call))
+                await self._begin(turn, call, await self.planner.plan(turn.request, call))
             except ActionError as error:
-                text = self._services.redact(str(error))
-                await self._calls.finish(call, outcome_of(error), text, detail=advice_in(text))
+                text = self.manifest_file.secrets.redact(str(error))
+                await Calls(self.db).finish(call, outcome_of(error), text, detail=advice_in(text))
 
     async def _begin(self, turn: Turn, call: Call, plan: Plan) -> None:
-        if first := await self._same_as(call, plan):
+        if first := await self._duplicate_of(call, plan):
             result = f"See the result of call {first.model_id}."
-            await self._calls.finish(call, Outcome.DUPLICATE, REPEATED.format(result))
+            await Calls(self.db).finish(call, Outcome.DUPLICATE, REPEATED.format(result))
         elif plan.is_cleared(call):
             # The intent comes first: a call found running after a crash may have had its effect.
             intent = {
                 "arguments": json.dumps(plan.arguments),
                 "is_effect": not (plan.action.read_only or plan.action.erasable),
             }
-            if running := await self._calls.move(call, CallState.RUNNING, **intent):
-                await run(self._services, turn, running, plan)
+            if running := await Calls(self.db).move(call, CallState.RUNNING, **intent):
+                await self.runner.run(turn, running, plan)
         elif call.approved:
             raise Refused(NEEDS_MORE)
         else:
             prepared = await turn.scope.run(plan.action.prepare(call, plan.arguments))
             approval = "admin" if prepared.needs_admin else plan.approval
-            await self._approvals.ask(call, approval, plan.arguments, plan.shown() | prepared.lines)
+            await self.approvals.ask(call, approval, plan.arguments, plan.shown() | prepared.lines)
 
-    async def _same_as(self, call: Call, plan: Plan) -> Call | None:
+    async def _duplicate_of(self, call: Call, plan: Plan) -> Call | None:
         """An earlier call in the same response that has the same effect."""
         if plan.action.read_only or call.approved or not call.response:
             return None
-        for other in await self._calls.of_turn(call.turn):
+        for other in await Calls(self.db).of_turn(call.turn):
             is_sibling = (other.response, other.name) == (call.response, call.name)
             was_checked = other.arguments and (other.expires_at or other.outcome in _BEGUN)
             if is_sibling and was_checked and json.loads(other.arguments) == plan.arguments:
@@ -97,15 +141,15 @@ class CallExecutor:
     async def _recover(self, turn: Turn, call: Call) -> None:
         """Run an interrupted call again only if that is both harmless and still wanted."""
         try:
-            plan = await plan_for(self._services, turn.request, call)
+            plan = await self.planner.plan(turn.request, call)
         except ActionError:
             plan = None
-        ended = (await self._services.store.turns.state(turn.request)).ending
+        ended = (await Turns(self.db).state(turn.request)).ending
         if plan and is_repeatable(plan.action) and plan.is_cleared(call) and not ended:
-            await run(self._services, turn, call, plan)
+            await self.runner.run(turn, call, plan)
         else:
             await self._give_up(call)
 
     async def _give_up(self, call: Call) -> None:
-        action = self._services.actions.get(call.name)
-        await self._calls.finish(call, *unsure(action, "It was interrupted."))
+        action = self.actions.get(call.name)
+        await Calls(self.db).finish(call, *interrupted_result(action, "It was interrupted."))

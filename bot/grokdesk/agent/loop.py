@@ -1,135 +1,242 @@
 """The turn loop. Every step is saved, so a restart or an approval re-enters at the top."""
 
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass, replace
 
 import structlog
 
+from grokdesk.agent.access import Access
+from grokdesk.agent.admission import Admission
 from grokdesk.agent.calls import CallExecutor
-from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.privacy import trusted_urls
-from grokdesk.agent.receipt import footer
-from grokdesk.agent.remote import refuse_resend
-from grokdesk.agent.rounds import Rounds
-from grokdesk.agent.turn import NEW_TURN, Ending, EndTurn, Turn, TurnCancelled, TurnState
-from grokdesk.errors import (
-    OUR_FAULT,
-    ChatRefused,
-    ModelBusy,
-    ModelError,
-    ModelRejected,
+from grokdesk.agent.rounds import REMOTE_UNKNOWN, Rounds
+from grokdesk.agent.store.claims import Claims
+from grokdesk.agent.store.threads import SeenMessages
+from grokdesk.agent.store.transcript import Transcript
+from grokdesk.agent.turn import (
+    NEW_TURN,
+    NO_ANSWER,
+    Ending,
+    EndTurn,
+    RunningTurns,
+    Turn,
+    TurnCancelled,
+    Turns,
+    TurnState,
 )
-from grokdesk.ports import Reply
-from grokdesk.records import Item, Notice, Person, Question, TurnRequest
-from grokdesk.runtime.queue import OUTAGES, Postponed
-from grokdesk.services import Services
+from grokdesk.config import ManifestFile
+from grokdesk.db.database import Database
+from grokdesk.errors import OUR_FAULT, ChatRefused, ModelBusy, ModelError, ModelRejected
+from grokdesk.policy import reaches_outside
+from grokdesk.ports import Chat, Directory, Edits, Origin, Reply
+from grokdesk.records import (
+    Call,
+    CallState,
+    Footer,
+    Item,
+    Notice,
+    Outcome,
+    Person,
+    Question,
+    Request,
+    TurnRequest,
+)
+from grokdesk.runtime.events import Events, TurnEnded, TurnStarted
+from grokdesk.runtime.queue import OUTAGES, Journal, Postponed
+from grokdesk.runtime.tasks import FairSlots
 
 OUT_OF_ROUNDS = (
     "I reached my limit of {} steps for one request before I had an answer. "
     "Ask me to continue, or ask for a smaller part."
 )
 ENDED_EARLY = "The request above ended early ({}) Do not take it up again unless you are asked to."
+OUTSIDE_CLOSED = "This thread holds internal data, so I do not search the web or X here unasked."
+NOTICE_SECONDS = 365 * 86400  # how long a thread is not told the same again
+SUMMARISED = "This thread grew too long for Grok, so its older part was summarised."
+
 
 log = structlog.get_logger()
 
 
+@dataclass
 class Loop:
-    def __init__(
-        self, services: Services, rounds: Rounds, caller: CallExecutor, canceller: TurnCanceller
-    ) -> None:
-        self._services = services
-        self._store = services.store
-        self._rounds = rounds
-        self._caller = caller
-        self._canceller = canceller
+    db: Database
+    manifest_file: ManifestFile
+    directory: Directory
+    chat: Chat
+    origins: Mapping[str, Origin]
+    events: Events
+    access: Access
+    admission: Admission
+    edits: Edits
+    rounds: Rounds
+    calls: CallExecutor
+    running: RunningTurns
 
-    async def answer(self, request: TurnRequest) -> None:
-        """Handle a question, or take its turn further once a card has been decided."""
-        if request.origin not in self._services.origins:
-            raise Postponed("the feature that began this turn is not running")
-        with self._canceller.watch(request) as halt:
-            self._services.directory.expect_channel(request.place.channel)
-            asker = await self._services.directory.person(request.user)
-            async with aclosing(
-                await self._services.origins[request.origin].reply(request, asker, halt.set)
-            ) as reply:
-                turn = Turn(request, reply, halt)
-                if ending := await self._attempt(turn, asker):
-                    await self._store.turns.end(request, ending)
-                await self._deliver(turn, reply)
+    def __post_init__(self) -> None:
+        self._turns = Turns(self.db)
+        self._slots = FairSlots(lambda: self.manifest_file.current.limits.max_concurrent_turns)
+
+    async def handle(self, request: TurnRequest) -> None:
+        """Answer a question, or resume its turn once a card has been decided."""
+        async with self._slot(request) as request:
+            if not request.is_first_attempt:
+                request = await self.edits.latest(request)
+            if isinstance(request, Question) and not await self.admission.is_to_be_answered(
+                request
+            ):
+                return
+            if (origin := self.origins.get(request.origin)) is None:
+                raise Postponed("the feature that began this turn is not running")
+            await self._run_turn(request, origin)
+
+    async def _run_turn(self, request: TurnRequest, origin: Origin) -> None:
+        with self.running.track(request) as scope:
+            self.directory.expect_channel(request.place.channel)
+            asker = await self.directory.person(request.user)
+            self.events.emit(TurnStarted(request))
+            async with aclosing(await origin.reply(request, asker, scope.set)) as reply:
+                turn = Turn(request, reply, scope, self.events)
+                try:
+                    await self._converse(turn, await self._load(turn, origin, asker))
+                except OUTAGES:
+                    raise
+                except Exception as error:
+                    await self._turns.end(request, await self._ending_for(error, request, origin))
+                state = await self._deliver(turn, reply)
+        self.events.emit(_ended(state))
 
     async def _converse(self, turn: Turn, state: TurnState) -> None:
+        """Run the model's calls and ask it again, until it answers or a card must be decided."""
         while True:
             if state.is_waiting:
-                await self._caller.settle(turn)
-                state = await self._store.turns.state(turn.request)
+                await self.calls.settle(turn)
+                state = await self._turns.state(turn.request)
             if not state.needs_model:
                 return
-            if len(state.answers) >= (limit := self._services.manifest.limits.max_rounds):
+            if len(state.answers) >= (limit := self.manifest_file.current.limits.max_rounds):
                 raise EndTurn(Notice(OUT_OF_ROUNDS.format(limit)))
-            refuse_resend(state)
-            await self._rounds.ask(turn)
-            state = await self._store.turns.state(turn.request)
+            if state.remote_is_open:
+                raise EndTurn(Notice(f"I was interrupted. {REMOTE_UNKNOWN}"))
+            await self.rounds.ask(turn)
+            state = await self._turns.state(turn.request)
 
-    async def _catch_up(self, turn: Turn, asker: Person) -> TurnState:
+    @asynccontextmanager
+    async def _slot(self, request: TurnRequest) -> AsyncIterator[TurnRequest]:
+        """Hold one of `max_concurrent_turns` slots. A stopped turn needs none to say so."""
+        if not (has_slot := self._slots.try_acquire(request.user)):
+            request = replace(request, is_first_attempt=False)  # it may be stopped as it waits
+            with self.running.track(request) as scope, suppress(TurnCancelled):
+                if not (await self._turns.state(request)).ending:
+                    await scope.run(self._slots.acquire(request.user))
+                    has_slot = True
+        try:
+            yield request
+        finally:
+            if has_slot:
+                self._slots.release(request.user)
+
+    async def _load(self, turn: Turn, origin: Origin, asker: Person) -> TurnState:
         """Put a new question in the transcript, or replay what a restart interrupted."""
         request = turn.request
-        state = NEW_TURN if request.is_first_attempt else await self._store.turns.state(request)
-        if state.said and (await self._store.transcript.marks(request.place)).private:
-            turn.allow_only(await trusted_urls(self._services, request.place))
+        state = NEW_TURN if request.is_first_attempt else await self._turns.state(request)
+        if state.said and (await Transcript(self.db).marks(request.place)).private:
+            turn.allow_only(await trusted_urls(self.db, request.place))
         for answer in state.said:
             turn.begin_round()
             turn.write(answer.text)
             turn.end_round()
         if isinstance(request, Question) and not state.has_question and not state.ending:
-            items = await turn.scope.run(
-                self._services.origins[request.origin].read(request, asker)
-            )
-            return await self._store.turns.record_question(request, items)
+            items = await turn.scope.run(origin.read(request, asker))
+            return await self._turns.record_question(request, items)
         return state
 
-    async def _attempt(self, turn: Turn, asker: Person) -> Ending | None:
-        try:
-            await self._converse(turn, await self._catch_up(turn, asker))
-        except OUTAGES:
-            raise
-        except TurnCancelled:
-            # Whoever canceller a turn records why. If nobody has, its thread is gone.
-            return Ending(Notice("I could not reply in this thread."))
-        except EndTurn as end:
-            return end.ending
-        except ModelError as error:
-            patience = self._services.origins[turn.request.origin].max_delay_seconds
-            if (
-                isinstance(error, ModelBusy)
-                and await self._store.journal.age(turn.request) < patience
-            ):
+    async def _ending_for(self, error: Exception, request: Request, origin: Origin) -> Ending:
+        """What the thread is told of an error. Raises Postponed if the origin can wait it out."""
+        match error:
+            case TurnCancelled():
+                # Whoever cancels a turn records why. If nobody has, its thread is gone.
+                return Ending(Notice("I could not reply in this thread."))
+            case EndTurn():
+                return error.ending
+            case ModelBusy() if await Journal(self.db).age(request) < origin.max_delay_seconds:
                 raise Postponed(str(error)) from error
-            return Ending(Notice(str(error)), erase=isinstance(error, ModelRejected))
-        except Exception:
-            log.exception("turn failed")
-            return Ending(Notice(OUR_FAULT))
-        return None
+            case ModelError():
+                return Ending(Notice(str(error)), erase=isinstance(error, ModelRejected))
+        log.error("turn failed", exc_info=error)
+        return Ending(Notice(OUR_FAULT))
 
-    async def _deliver(self, turn: Turn, reply: Reply) -> None:
+    async def _deliver(self, turn: Turn, reply: Reply) -> TurnState:
+        """Finish the reply with its receipt, or take it back if the question was withdrawn."""
         request = turn.request
-        state = await self._store.turns.state(request)
+        state = await self._turns.state(request)
         if ending := state.ending:
-            await self._caller.wind_up(turn)
-            state = await self._store.turns.state(request)
+            await self.calls.close_open_calls(turn)
+            state = await self._turns.state(request)
             if ending.erase:
                 # The question may have been on its way in when it was first erased.
-                await self._store.turns.end(request, ending)
+                await self._turns.end(request, ending)
             if ending.notice is None:
-                return await reply.discard()
+                await reply.discard()
+                return state
             if state.has_question and not ending.erase:
                 note = Item("note", ENDED_EARLY.format(ending.notice.text))
-                await self._store.transcript.add(request, "ending", [note])
+                await Transcript(self.db).add(request, "ending", [note])
         try:
-            await reply.finish(await footer(self._services, turn, state))
+            await reply.finish(await self._footer(turn, state))
         except ChatRefused as refusal:
-            link = self._services.chat.link(request.place)
+            link = self.chat.link(request.place)
             text = f"I could not post my answer in {link} (Slack said {refusal.code})."
-            await self._services.chat.notify(
-                f"{request.key}:undelivered", request.user, Notice(text)
-            )
-        return None
+            await self.chat.notify(f"{request.key}:undelivered", request.user, Notice(text))
+        return state
+
+    async def _footer(self, turn: Turn, state: TurnState) -> Footer:
+        """Build the receipt from the records, so that the model cannot forge it."""
+        calls = tuple(
+            call
+            for call in state.calls
+            if call.request == turn.request.key
+            and call.state is CallState.FINISHED
+            and call.outcome is not Outcome.DUPLICATE
+        )
+        notice = state.ending.notice if state.ending else None
+        if not (notice or turn.has_text or calls or state.is_waiting):
+            notice = Notice(NO_ANSWER)
+        # Research done before a card is what the answer after it rests on, so it is listed there.
+        research = state.answers if turn.has_text or not state.is_waiting else ()
+        citing: list[Item | Call] = [*research, *calls]
+        summarised = (
+            (SUMMARISED,) if await Transcript(self.db).was_summarised_for(turn.request) else ()
+        )
+        remarks = await SeenMessages(self.db).remarks(turn.request) + summarised
+        return Footer(
+            notice=notice,
+            tools_used=tuple(
+                dict.fromkeys(tool for answer in research for tool in answer.tools_used)
+            ),
+            calls=calls,
+            remarks=remarks + ((OUTSIDE_CLOSED,) if await self._must_say_closed(turn) else ()),
+            sources=tuple(dict.fromkeys(source for each in citing for source in each.sources)),
+        )
+
+    async def _must_say_closed(self, turn: Turn) -> bool:
+        """Whether to say that searches are closed. One request says so, even if it is rerun."""
+        request = turn.request
+        try:
+            context = await self.access.context(request)
+        except ChatRefused:  # a remark is not worth losing the answer for
+            return False
+        unmarked = replace(context, private=False, only_source="")
+        if not (context.private and reaches_outside(self.manifest_file.current, unmarked)):
+            return False
+        key = f"outside closed in {request.place}"
+        return await Claims(self.db).take(key, request.key, NOTICE_SECONDS)
+
+
+def _ended(state: TurnState) -> TurnEnded:
+    if state.ending is None:
+        return TurnEnded("awaiting_approval" if state.is_waiting else "answered")
+    if state.ending.notice is None:
+        return TurnEnded("withdrawn")
+    return TurnEnded("bug" if state.ending.notice.text == OUR_FAULT else "ended_early")

@@ -1,39 +1,171 @@
 """The one way to the model: every request is metered, sent and recorded here."""
 
 import hashlib
-from dataclasses import replace
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, replace
 
-from grokdesk.budget.metering import ask_metered
+from grokdesk.agent.access import Access
+from grokdesk.agent.turn import EndTurn
+from grokdesk.budget.estimates import prompt_tokens
+from grokdesk.budget.meters import Budget, Charge
+from grokdesk.budget.spend import OverLimit
+from grokdesk.config import ManifestFile, ModelSettings
+from grokdesk.db.database import Database, Repository, retry_on_outage, transaction
+from grokdesk.errors import ContextFull, RateLimited
 from grokdesk.policy import PolicyContext
-from grokdesk.ports import Progress
-from grokdesk.records import Completion, Prompt, Request, Usage
-from grokdesk.services import Services
+from grokdesk.ports import Model, NullProgress, Progress
+from grokdesk.privacy.audit import Entry, add_entry
+from grokdesk.records import Completion, Item, Notice, Prompt, Request, Usage
+from grokdesk.runtime.events import Events, ModelRequestEnded, ModelRequestStarted
+from grokdesk.runtime.queue import is_forgotten
+
+TOO_LONG = (
+    "This request is too long for Grok, even without the earlier conversation. "
+    "Send less at once, or ask for a smaller part in a new thread."
+)
+OUTDATED = "My settings changed while your question was waiting. Please ask it again."
 
 
-async def ask_model(
-    services: Services,
-    request: Request,
-    context: PolicyContext,
-    prompt: Prompt,
-    progress: Progress,
-    usage: Usage,
-    *,
-    erasures: int,
-    chain_tokens: int = 0,
-) -> Completion:
-    """Send a prompt on the account of a request's turn.
+class PromptOutdated(RateLimited):
+    """Settings or permissions changed while a request waited for money. Build it again."""
 
-    `erasures` is the thread's count of erasures from before the prompt was built.
-    """
-    prompt = identified(prompt, request.user, str(request.place))
-    try:
-        return await ask_metered(services, request, context, prompt, progress, usage, chain_tokens)
-    finally:
-        await services.store.responses.record(request, erasures, usage)
+
+class Responses(Repository):
+    @retry_on_outage
+    @transaction
+    def record(self, request: Request, erasures: int, usage: Usage) -> None:
+        """Record the stored response, to delete it later, and audit the server tools that ran."""
+        db, place = self.db, request.place
+        if usage.response_id:
+            # If something was erased meanwhile, this response still holds it.
+            stale = erasures != db.value("select erasures from threads where place = ?", str(place))
+            db.insert("responses", id=usage.response_id, place=str(place), condemned=int(stale))
+        for tool, call in usage.server_calls:
+            entry = Entry(
+                kind="tool",
+                user_id=request.user,
+                channel=place.channel,
+                thread=place.thread,
+                action=f"mcp.{call.name}" if tool == "mcp" else tool,
+                arguments=None if is_forgotten(db, request.turn) else call.arguments,
+                outcome="called",
+                ticks=usage.ticks,
+            )
+            add_entry(db, uuid.uuid4().hex, entry, request.turn, is_effect=tool == "mcp")
+
+
+@dataclass
+class ModelRequests:
+    db: Database
+    model: Model
+    events: Events
+
+    async def send(
+        self,
+        prompt: Prompt,
+        usage: Usage,
+        metering: AbstractAsyncContextManager[Charge],
+        request: Request,
+        conversation: str = "",
+        *,
+        progress: Progress | None = None,
+        erasures: int = 0,
+    ) -> Completion:
+        """Meter, send and record one request, however it ends.
+
+        Args:
+            metering: From `Budget.metered` or `Budget.metered_share`.
+            conversation: A stable name for the provider's cache. By default, the thread.
+            erasures: The thread's count of erasures from before the prompt was built.
+        """
+        prompt = identified(prompt, request.user, conversation or str(request.place))
+        try:
+            async with metering as charge:
+                self.events.emit(ModelRequestStarted(prompt.model, usage))
+                try:
+                    completion = await self.model.ask(prompt, progress or NullProgress(), usage)
+                except BaseException as error:
+                    self.events.emit(ModelRequestEnded(usage, error))
+                    raise
+                self.events.emit(ModelRequestEnded(usage))
+                charge.is_complete = not completion.over_limit
+                return completion
+        finally:
+            if usage.response_id or usage.server_calls:
+                await Responses(self.db).record(request, erasures, usage)
+
+
+@dataclass
+class TurnModel:
+    """Model requests that are charged to a turn: its rounds, summaries, probes and searches."""
+
+    manifest_file: ManifestFile
+    access: Access
+    budget: Budget
+    requests: ModelRequests
+
+    async def ask(
+        self,
+        request: Request,
+        context: PolicyContext,
+        prompt: Prompt,
+        progress: Progress | None = None,
+        usage: Usage | None = None,
+        *,
+        erasures: int,
+        chain_tokens: int = 0,
+    ) -> Completion:
+        """Send a prompt. Raises EndTurn if a spending limit refuses it."""
+        manifest, usage = self.manifest_file.current, usage or Usage()
+
+        @asynccontextmanager
+        async def unchanged() -> AsyncIterator[None]:
+            before = await self.access.context(request)
+            yield
+            after = await self.access.context(request)
+            if after != before or self.manifest_file.current != manifest:
+                raise PromptOutdated(OUTDATED)
+
+        held = self.budget.for_turn(request, context, prompt, chain_tokens)
+        metering = self.budget.metered(held, usage, around_wait=unchanged)
+        try:
+            return await self.requests.send(
+                prompt, usage, metering, request, progress=progress, erasures=erasures
+            )
+        except OverLimit as over:
+            raise EndTurn(await self.budget.refusal(held, over)) from None
+
+    async def turn_limit_notice(self, request: Request, context: PolicyContext) -> Notice:
+        return await self.budget.turn_limit_notice(request, context.person)
+
+    def context_window(self, model: str) -> int:
+        return self.budget.prices.context_tokens(self.manifest_file.current, model)
+
+    def check_fits(self, prompt: Prompt, chain_tokens: int = 0) -> None:
+        """Raise ContextFull for a request that is too long, as the provider would."""
+        if chain_tokens + prompt_tokens(prompt) > self.context_window(prompt.model):
+            raise ContextFull(TOO_LONG)
+
+
+def bare_prompt(settings: ModelSettings, items: tuple[Item, ...]) -> Prompt:
+    """A prompt with only these items: no instructions, history, actions or tools."""
+    return Prompt(
+        model=settings.name,
+        instructions="",
+        items=items,
+        max_turns=settings.max_turns,
+        max_tokens=settings.max_tokens,
+        reasoning_effort=settings.reasoning_effort,
+        silence_seconds=settings.silence_seconds,
+        api=settings.api,
+        store=settings.store,
+    )
 
 
 def identified(prompt: Prompt, user: str, conversation: str) -> Prompt:
-    """Name the asker and the conversation, by hashes."""
+    """Add hashes of the asker and the conversation, for abuse reports and caching."""
     return replace(prompt, conversation=_digest(conversation), safety_identifier=_digest(user))
 
 

@@ -1,10 +1,11 @@
-"""Holds the manifest to the actions that exist, and to the options that each declares."""
+"""Checks the manifest against the actions that exist, and the options that each declares."""
 
 from collections.abc import Container, Iterator
 
 from pydantic import ValidationError
 
 from grokdesk.config import Manifest
+from grokdesk.config.features import is_feature_action
 from grokdesk.declare import Catalog
 
 
@@ -24,8 +25,7 @@ def option_faults(actions: Catalog, manifest: Manifest) -> Iterator[str]:
 
 
 def missing_actions(known: Container[str], manifest: Manifest) -> Iterator[str]:
-    """Those that are switched on, and that no file, feature or connector provides."""
-    servers = tuple(f"{label}_" for label in manifest.mcp_servers)
+    """The actions that are enabled, but that no file or feature provides."""
     for name, rule in manifest.actions.items():
-        if rule.enabled and not (name in known or rule.http or name.startswith(servers)):
+        if rule.enabled and not (name in known or is_feature_action(name, manifest)):
             yield name

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from grokdesk.agent.workspace import destination
-from grokdesk.config import ActionRule
-from grokdesk.declare import Action
+from grokdesk.agent.access import Access
+from grokdesk.config import ActionRule, ManifestFile
+from grokdesk.declare import Action, Catalog
 from grokdesk.errors import ActionError, Refused
 from grokdesk.policy import PRIVATE_TOOLS, PolicyContext, Run
+from grokdesk.ports import Chat
 from grokdesk.records import Approval, Call, Channel, Json, Request, ThreadRef
-from grokdesk.services import Services
 
 BUILT_IN = ActionRule(enabled=True, timeout_seconds=600)  # research can take minutes
 CHANGED = "The action has changed since its card was shown. Call it again."
@@ -33,6 +33,7 @@ class Plan:
     timeout_seconds: float
 
     def shown(self) -> Json:
+        """The text of each argument, as an approval card shows it."""
         texts = {
             name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for name, value in self.arguments.items()
@@ -41,61 +42,74 @@ class Plan:
         return texts | places | self.action.preview(self.arguments)
 
     def is_cleared(self, call: Call) -> bool:
+        """Whether the call needs no approval, or has the one that it needs."""
         return self.approval == "none" or (
             call.approved and call.approval in (self.approval, "admin")
         )
 
 
-async def plan_for(services: Services, request: Request, call: Call, *, fresh: bool = True) -> Plan:
-    """Raises an ActionError, for the model to read, if the call cannot go ahead.
+@dataclass
+class Planner:
+    manifest_file: ManifestFile
+    actions: Catalog
+    access: Access
+    chat: Chat
 
-    Rights are looked up last, and afresh before an effect or a fetch of internal data.
-    """
-    if (declared := services.actions.get(call.name)) is None:
-        raise ActionError(f"There is no action called {call.name}.")
-    context = await services.context(request, fresh=call.approved)
-    _approval(services, context, declared)
-    action, arguments = _checked(declared, call)
-    if call.approved and not _is_as_shown(action, arguments, call):
-        raise Refused(CHANGED)
-    places = {
-        name: await destination(services, context, arguments[name])
-        for name in action.destinations
-        if arguments[name] is not None
-    }
-    arguments |= {name: _reference(services, channel) for name, channel in places.items()}
-    is_private = action.private or action.tool in PRIVATE_TOOLS
-    is_stale = bool(places) or not call.approved
-    runs_now = call.approved or _approval(services, context, action) == "none"
-    if fresh and is_stale and runs_now and (is_private or not action.read_only):
-        context = await services.context(request, fresh=True)
-    if is_private:
-        context = await services.with_audience(context, fresh=fresh)
-    approval = _approval(services, context, action)
-    rule = BUILT_IN if action.tool or action.origin_only else services.manifest.actions[action.name]
-    return Plan(action, context, arguments, places, approval, rule.options, rule.timeout_seconds)
+    async def plan(self, request: Request, call: Call, *, fresh: bool = True) -> Plan:
+        """Check a call. Raises an ActionError, for the model to read, if it cannot go ahead.
 
+        Rights are looked up last, and afresh before an effect or a fetch of internal data.
+        """
+        if (declared := self.actions.get(call.name)) is None:
+            raise ActionError(f"There is no action called {call.name}.")
+        context = await self.access.context(request, fresh=call.approved)
+        self._approval(context, declared)
+        action, arguments = _checked(declared, call)
+        if call.approved and not _is_as_shown(action, arguments, call):
+            raise Refused(CHANGED)
+        places = {
+            name: await self.access.destination(context, arguments[name])
+            for name in action.destinations
+            if arguments[name] is not None
+        }
+        arguments |= {name: self._reference(channel) for name, channel in places.items()}
+        is_private = action.private or action.tool in PRIVATE_TOOLS
+        is_stale = bool(places) or not call.approved
+        runs_now = call.approved or self._approval(context, action) == "none"
+        if fresh and is_stale and runs_now and (is_private or not action.read_only):
+            context = await self.access.context(request, fresh=True)
+        if is_private:
+            context = await self.access.with_audience(context, fresh=fresh)
+        approval = self._approval(context, action)
+        rule = (
+            BUILT_IN
+            if action.tool or action.origin_only
+            else self.manifest_file.current.actions[action.name]
+        )
+        return Plan(
+            action, context, arguments, places, approval, rule.options, rule.timeout_seconds
+        )
 
-def check_still_cleared(services: Services, plan: Plan, call: Call) -> None:
-    """Ask policy again, with no wait, since an admin may have edited the manifest meanwhile."""
-    if not replace(plan, approval=_approval(services, plan.context, plan.action)).is_cleared(call):
-        raise Refused(NEEDS_MORE)
-    current = services.actions.get(call.name)
-    if current is None or current.preview(plan.arguments) != plan.action.preview(plan.arguments):
-        raise Refused(CHANGED)
+    def recheck(self, plan: Plan, call: Call) -> None:
+        """Ask policy again, with no wait, since an admin may have edited the manifest meanwhile."""
+        if not replace(plan, approval=self._approval(plan.context, plan.action)).is_cleared(call):
+            raise Refused(NEEDS_MORE)
+        current = self.actions.get(call.name)
+        if current is None or current.preview(plan.arguments) != plan.action.preview(
+            plan.arguments
+        ):
+            raise Refused(CHANGED)
 
+    def _approval(self, context: PolicyContext, action: Action) -> Approval:
+        verdict = self.access.decide(context, Run(action))
+        if not verdict.allowed:
+            raise Refused(verdict.refusal)
+        return verdict.approval
 
-def _approval(services: Services, context: PolicyContext, action: Action) -> Approval:
-    verdict = services.decide(context, Run(action))
-    if not verdict.allowed:
-        raise Refused(verdict.refusal)
-    return verdict.approval
-
-
-def _reference(services: Services, channel: Channel) -> str:
-    return (
-        services.chat.link(ThreadRef(channel.id, channel.thread)) if channel.thread else channel.id
-    )
+    def _reference(self, channel: Channel) -> str:
+        return (
+            self.chat.link(ThreadRef(channel.id, channel.thread)) if channel.thread else channel.id
+        )
 
 
 def _is_as_shown(action: Action, arguments: Json, call: Call) -> bool:

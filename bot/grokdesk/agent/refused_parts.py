@@ -1,14 +1,17 @@
 """Finds the attachment, function or tool that got a request refused, and leaves it out."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 import structlog
 
-from grokdesk.agent.model import ask_model
+from grokdesk.agent.access import Access
+from grokdesk.agent.model import TurnModel
+from grokdesk.agent.store.repairs import Repairs
+from grokdesk.agent.store.transcript import Transcript
 from grokdesk.agent.turn import Turn
+from grokdesk.db.database import Database
 from grokdesk.errors import (
     AttachmentRefused,
     ContextFull,
@@ -16,9 +19,7 @@ from grokdesk.errors import (
     ModelRejected,
     ToolRefused,
 )
-from grokdesk.ports import NullProgress
-from grokdesk.records import Attachment, Function, Item, Prompt, ServerTool, Usage
-from grokdesk.services import Services
+from grokdesk.records import Attachment, Function, Item, Prompt
 
 Part = TypeVar("Part", Attachment, Function)
 
@@ -34,29 +35,29 @@ TOOL_REMARK = "Grok could not use the tool {}, so I went on without it. An admin
 log = structlog.get_logger()
 
 
+@dataclass
 class RefusedParts:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._repairs = services.store.repairs
-        self._functions: set[tuple[str, str, str]] = set()  # until a restart, or a new schema
-        # For one turn only, since a remote server may come back.
-        self._tools: WeakKeyDictionary[Turn, list[ServerTool]] = WeakKeyDictionary()
+    db: Database
+    access: Access
+    model: TurnModel
+    # Each by model, name and schema, so it is left out until a restart or a new schema.
+    functions: set[tuple[str, str, str]] = field(default_factory=set)
 
     async def without_known(self, turn: Turn, prompt: Prompt) -> Prompt:
         """Leave out the functions that were refused before, and say so once in each thread."""
-        known = [each for each in prompt.functions if _key(prompt, each) in self._functions]
+        known = [each for each in prompt.functions if _key(prompt, each) in self.functions]
         for function in known:
             note = _note(ACTION_NOTE.format(function.name), ACTION_REMARK.format(function.name))
-            if await self._repairs.note_once(turn.request, note):
+            if await Repairs(self.db).note_once(turn.request, note):
                 prompt = replace(prompt, items=(*prompt.items, note))
         return replace(
             prompt,
             functions=tuple(f for f in prompt.functions if f not in known),
-            tools=tuple(tool for tool in prompt.tools if tool not in self._tools.get(turn, ())),
+            tools=tuple(tool for tool in prompt.tools if tool not in turn.refused_tools),
         )
 
     async def leave_out(self, turn: Turn, prompt: Prompt, error: ModelRejected) -> bool:
-        """Whether a part was to blame, so that the request is worth making again."""
+        """Drop the part that was to blame. Returns True if there was one, so a retry may work."""
         if isinstance(error, ContextFull):
             return False
         if isinstance(error, ToolRefused) and await self._drop_tools(turn, prompt, error):
@@ -66,7 +67,7 @@ class RefusedParts:
         return await self._drop_attachments(turn, prompt, error)
 
     async def _drop_tools(self, turn: Turn, prompt: Prompt, error: ToolRefused) -> bool:
-        """They go by the error's words, since a probe would offer a remote tool that can act."""
+        """Find the tools from the error's text: a probe would offer a remote tool that can act."""
         if any(each.name in error.identifiers for each in prompt.functions):
             return False
         suspects = [tool for tool in prompt.tools if tool.name == error.kind]
@@ -74,9 +75,9 @@ class RefusedParts:
         for tool in named or suspects:
             name = tool.options.get("server_label", tool.name)
             log.warning("the model refused a tool, so it is left out", tool=name)
-            self._tools.setdefault(turn, []).append(tool)
+            turn.refused_tools.append(tool)
             note = _note(TOOL_NOTE.format(name), TOOL_REMARK.format(name))
-            await self._services.store.transcript.add(turn.request, f"refused-tool:{name}", [note])
+            await Transcript(self.db).add(turn.request, f"refused-tool:{name}", [note])
         return bool(suspects)
 
     async def _drop_functions(self, turn: Turn, prompt: Prompt, error: FunctionRefused) -> bool:
@@ -87,27 +88,29 @@ class RefusedParts:
         refused = named if len(named) == 1 else await _bisect(prompt.functions, is_refused)
         for function in refused:
             log.warning("the model refused an action, so it is left out", action=function.name)
-            self._functions.add(_key(prompt, function))
+            self.functions.add(_key(prompt, function))
         return bool(refused)
 
     async def _drop_attachments(self, turn: Turn, prompt: Prompt, error: ModelRejected) -> bool:
         async def is_refused(some: Sequence[Attachment]) -> bool:
             return await self._probe(turn, prompt, attachments=some)
 
-        store, is_certain = self._services.store, isinstance(error, AttachmentRefused)
+        is_certain = isinstance(error, AttachmentRefused)
         sent = list(dict.fromkeys(each for item in prompt.items for each in item.attachments))
-        is_plain = is_certain and len(sent) == 1
-        refused = sent if is_plain else await _bisect(sent, is_refused)
+        is_obvious = is_certain and len(sent) == 1
+        refused = sent if is_obvious else await _bisect(sent, is_refused)
         if is_certain and not refused:
             if prompt.previous_response_id:  # it is in the chain, so send the thread afresh
-                await store.transcript.drop_chain(turn.request.place)
+                await Transcript(self.db).drop_chain(turn.request.place)
                 return True
             refused = sent[:1]  # each passes alone, so there are too many: the oldest goes
-        if not (refused and await self._repairs.drop_attachments(turn.request, refused, FILE_NOTE)):
+        if not (
+            refused and await Repairs(self.db).drop_attachments(turn.request, refused, FILE_NOTE)
+        ):
             return False
         for each in refused:
             note = _note(FILE_NOTE.format(each.name), FILE_REMARK.format(each.name))
-            await store.transcript.add(turn.request, f"refused:{each.name}", [note])
+            await Transcript(self.db).add(turn.request, f"refused:{each.name}", [note])
         return True
 
     async def _probe(
@@ -128,12 +131,9 @@ class RefusedParts:
             max_tokens=PROBE_TOKENS,
             store=False,
         )
-        services, request = self._services, turn.request
-        context = await services.context(request)
+        context = await self.access.context(turn.request)
         try:
-            await turn.scope.run(
-                ask_model(services, request, context, probe, NullProgress(), Usage(), erasures=0)
-            )
+            await turn.scope.run(self.model.ask(turn.request, context, probe, erasures=0))
         except ModelRejected:
             return True
         return False

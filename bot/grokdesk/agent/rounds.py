@@ -1,40 +1,58 @@
-"""One round of a turn: offer what policy allows, ask the model, and save its answer."""
+"""One round of a turn: build the prompt that policy allows, ask the model, and save its answer."""
 
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 import stamina
 
+from grokdesk.agent.access import Access, Offers
 from grokdesk.agent.compaction import Compaction
-from grokdesk.agent.model import ask_model
-from grokdesk.agent.privacy import guarding, sendable
-from grokdesk.agent.prompts import fingerprint, prompt_for
-from grokdesk.agent.receipt import NO_ANSWER
+from grokdesk.agent.model import PromptOutdated, TurnModel, bare_prompt
+from grokdesk.agent.privacy import trusted_urls
 from grokdesk.agent.refused_parts import RefusedParts
-from grokdesk.agent.remote import at_most_once
-from grokdesk.agent.store.transcript import PendingInput
-from grokdesk.agent.turn import EndTurn, Turn
+from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.threads import Fetch, Provenance
+from grokdesk.agent.store.transcript import PendingInput, Transcript, Withheld
+from grokdesk.agent.turn import NO_ANSWER, EndTurn, Turn, Turns
 from grokdesk.budget.estimates import item_tokens, prompt_tokens
-from grokdesk.budget.metering import PromptOutdated, turn_limit_notice
-from grokdesk.errors import ChainLost, ModelBusy, ModelRejected, NoResponse, TooLargeToStore
-from grokdesk.policy import PolicyContext
+from grokdesk.config import Manifest, ManifestFile, ModelSettings
+from grokdesk.db.database import Database
+from grokdesk.declare import Catalog
+from grokdesk.errors import (
+    ChainLost,
+    ContextFull,
+    ModelBusy,
+    ModelError,
+    ModelRejected,
+    NoResponse,
+    RateLimited,
+    TooLargeToStore,
+    Unreachable,
+)
+from grokdesk.policy import Converse, PolicyContext, Recall, private_tools
+from grokdesk.ports import Directory
 from grokdesk.records import (
+    Channel,
     Completion,
     Item,
     Notice,
     Outcome,
     Prompt,
     Request,
+    ServerTool,
     ThreadRef,
     TurnRequest,
     Usage,
 )
-from grokdesk.services import Services
 
-ATTEMPTS = 8
+MAX_ATTEMPTS = 8
 FIRST_WAIT_SECONDS = 0.25  # it doubles, so an outage is waited out for about 35 seconds
 MAX_WAIT_SECONDS = 16
 MAX_BILLED_ATTEMPTS = 3
-ARRIVAL_SECONDS = 5  # how long a round waits for an MCP server that is still connecting
+CONNECT_SECONDS = 5  # how long a round waits for an MCP server that is still connecting
 CUT_SHORT = "Grok reached a length or time limit here. Ask me to continue."
 CALL_CUT_OFF = (
     "This did not run: you reached your length limit in the middle of its arguments. "
@@ -48,6 +66,10 @@ RESEARCH_LOST = (
 )
 RESEARCH_LOST_REMARK = "The research was stopped before Grok had written up what it found."
 WAS_BLANK = Item("note", "Your last reply was empty. Write your answer now.")
+REMOTE_UNKNOWN = (
+    "The outcome is unknown: a remote tool may already have acted, so I did not send this "
+    "request again. Check before you repeat it."
+)
 
 
 @dataclass
@@ -65,29 +87,34 @@ class _Round:
         return isinstance(error, ModelBusy | ChainLost) and not isinstance(error, NoResponse)
 
 
+@dataclass
 class Rounds:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._transcript = services.store.transcript
-        self._compaction = Compaction(services)
-        self._refused = RefusedParts(services)
-        self._unstorable: set[ThreadRef] = (
-            set()
-        )  # threads that the provider found too large to keep
+    db: Database
+    manifest_file: ManifestFile
+    actions: Catalog
+    directory: Directory
+    access: Access
+    model: TurnModel
+
+    def __post_init__(self) -> None:
+        self._offers = Offers(self.manifest_file, self.actions, self.access)
+        self._compaction = Compaction(
+            self.db, self.manifest_file, self.directory, self.access, self.model
+        )
+        self._refused = RefusedParts(self.db, self.access, self.model)
+        self._too_large_to_store: set[ThreadRef] = set()  # for the provider
 
     async def ask(self, turn: Turn) -> None:
+        """Get and save one answer from the model, retrying while it is busy."""
         turn.begin_round()
-        enabled = [name for name, rule in self._services.manifest.actions.items() if rule.enabled]
-        await self._services.actions.wait_until_loaded(enabled, ARRIVAL_SECONDS)
+        enabled = [
+            name for name, rule in self.manifest_file.current.actions.items() if rule.enabled
+        ]
+        await self.actions.wait_until_loaded(enabled, CONNECT_SECONDS)
         round_ = _Round(turn)
-
-        async def until_answered(_: Turn) -> None:
-            while not await self._request(round_):
-                pass
-
         retries = stamina.retry_context(
             round_.may_retry,
-            ATTEMPTS,
+            MAX_ATTEMPTS,
             timeout=None,
             wait_initial=FIRST_WAIT_SECONDS,
             wait_max=MAX_WAIT_SECONDS,
@@ -97,30 +124,33 @@ class Rounds:
         async def next_attempt() -> stamina.Attempt | None:
             return await anext(attempts, None)
 
-        is_done = False
-        while not is_done and (attempt := await turn.scope.run(next_attempt())):
+        # The wait between attempts runs in the turn's scope, so that a stop interrupts it.
+        while attempt := await turn.scope.run(next_attempt()):
             with attempt:
-                await self._compaction.fitting(turn, until_answered)
-                is_done = True
+                await self._until_answered(round_)
+                return
+
+    async def _until_answered(self, round_: _Round) -> None:
+        while True:
+            try:
+                if await self._request(round_):
+                    return
+            except ContextFull:
+                if round_.turn.round_has_text:
+                    raise
+                await self._compaction.make_room(round_.turn)
 
     async def _request(self, round_: _Round) -> bool:
-        """Ask once. False means that something has been changed, for another try."""
-        services, turn, request = self._services, round_.turn, round_.turn.request
-        channel = await services.directory.channel(request.place.channel)
-        settings = services.manifest.for_channel(channel).model
-        if request.place in self._unstorable:
-            settings = settings.model_copy(update={"store": False})
-        context, unsent = await sendable(services, request, channel, fingerprint(settings))
-        prompt = await prompt_for(services, context, settings, unsent)
-        prompt = await self._refused.without_known(turn, prompt)
+        """Ask once. Returns False if something was changed, and another try is needed."""
+        turn, request = round_.turn, round_.turn.request
+        context, unsent, prompt = await self._build_prompt(turn)
         if round_.was_blank:
             prompt = replace(prompt, items=(*prompt.items, WAS_BLANK))
-        self._compaction.check(prompt, unsent.tokens)
+        self.model.check_fits(prompt, unsent.tokens)
         usage = Usage()
         try:
-            async with at_most_once(services, request, prompt, usage):
-                async with guarding(services, turn, context, prompt, usage):
-                    completion = await self._send(turn, context, prompt, unsent, usage)
+            async with self._at_most_once(request, prompt, usage):
+                completion = await self._send(turn, context, prompt, unsent, usage)
                 if _is_worth_asking_again(completion) and not round_.was_blank:
                     round_.was_blank = True
                     return False
@@ -133,16 +163,113 @@ class Rounds:
         except TooLargeToStore:
             if turn.round_has_text or not prompt.store:
                 raise
-            self._unstorable.add(request.place)
+            self._too_large_to_store.add(request.place)
             return False
         except ModelRejected as error:
             if turn.round_has_text or not await self._refused.leave_out(turn, prompt, error):
                 raise
             return False
         if completion.over_limit and usage.server_calls:
-            await self._transcript.add(request, "research", [_research_note(completion, usage)])
-        await self._conclude(turn, context, completion)
+            await Transcript(self.db).add(request, "research", [_research_note(completion, usage)])
+        await self._check_complete(turn, context, completion)
         return True
+
+    async def _build_prompt(self, turn: Turn) -> tuple[PolicyContext, PendingInput, Prompt]:
+        channel = await self.directory.channel(turn.request.place.channel)
+        settings = self.manifest_file.current.for_channel(channel).model
+        if turn.request.place in self._too_large_to_store:
+            settings = settings.model_copy(update={"store": False})
+        context, unsent = await self._permitted_input(turn.request, channel, _fingerprint(settings))
+        prompt = replace(
+            bare_prompt(settings, unsent.items),
+            instructions=settings.instructions,
+            previous_response_id=unsent.previous_response_id,
+            functions=await self._offers.functions(context),
+            tools=self._offers.tools(context),
+        )
+        if self._refused.functions or turn.refused_tools:
+            prompt = await self._refused.without_known(turn, prompt)
+        return context, unsent, prompt
+
+    async def _permitted_input(
+        self, request: Request, channel: Channel, settings: str
+    ) -> tuple[PolicyContext, PendingInput]:
+        """The items to send, without the results that this asker or audience may not see."""
+        unsent = await Transcript(self.db).unsent(request.place, settings)
+        context = self.access.policy_context(
+            request, await self.directory.person(request.user), channel, unsent.marks
+        )
+        if refusal := self.access.decide(context, Converse()).refusal:
+            raise EndTurn(Notice(refusal), erase=True)
+        if context.private or private_tools(self.manifest_file.current, context):
+            context = await self.access.with_audience(context, fresh=context.private)
+        closed = (
+            fetch.key
+            for fetch in unsent.marks.fetches
+            if not self.access.decide(context, Recall(fetch.source, fetch.audiences)).allowed
+        )
+        if withheld := Withheld(tuple(closed), internal=context.private and context.guests_present):
+            unsent = await Transcript(self.db).unsent(request.place, settings, withheld)
+        return context, unsent
+
+    async def _send(
+        self, turn: Turn, context: PolicyContext, prompt: Prompt, unsent: PendingInput, usage: Usage
+    ) -> Completion:
+        """Stream the answer with its links filtered, and record which private tools it used."""
+        request, manifest = turn.request, self.manifest_file.current
+        private, offered = (
+            private_tools(manifest, context),
+            _tool_names(manifest, context, prompt.tools),
+        )
+        if context.private or not private.isdisjoint(offered.values()):
+            turn.allow_only(await trusted_urls(self.db, request.place))
+        try:
+            return await turn.scope.run(
+                self.model.ask(
+                    request,
+                    context,
+                    prompt,
+                    turn,
+                    usage,
+                    erasures=unsent.erasures,
+                    chain_tokens=unsent.tokens,
+                )
+            )
+        except ChainLost:
+            await Transcript(self.db).drop_chain(request.place)
+            raise
+        finally:
+            turn.end_round()
+            for name in _data_tools_used(offered, usage):
+                await Provenance(self.db).add_fetch(request.place, Fetch(name, name))
+                if name in private:
+                    await Transcript(self.db).mark_private(request.place, name)
+
+    @asynccontextmanager
+    async def _at_most_once(
+        self, request: Request, prompt: Prompt, usage: Usage
+    ) -> AsyncIterator[None]:
+        """Never resend a request that offered remote MCP tools, since they can have effects.
+
+        A flag is stored until the answer is saved, so a restart after a crash finds it.
+        """
+        if not any(tool.name == "mcp" for tool in prompt.tools):
+            yield
+            return
+        await Turns(self.db).mark_remote(request, is_open=True)
+        try:
+            yield
+        except ModelError as error:
+            if _may_have_run(error, usage):
+                notice = Notice(f"{REMOTE_UNKNOWN}\n{error}")
+                raise EndTurn(notice, erase=isinstance(error, ModelRejected)) from error
+            await Turns(self.db).mark_remote(request, is_open=False)
+            raise
+        except (asyncio.CancelledError, EndTurn):
+            if not usage.started:  # it was still waiting for money
+                await asyncio.shield(Turns(self.db).mark_remote(request, is_open=False))
+            raise
+        await Turns(self.db).mark_remote(request, is_open=False)
 
     async def _save(
         self,
@@ -158,12 +285,14 @@ class Rounds:
         usage.context_tokens = usage.context_tokens or (
             sent.tokens + prompt_tokens(prompt) + item_tokens(answer)
         )
-        await self._transcript.save(request, sent, answer, usage)
+        await Transcript(self.db).save(request, sent, answer, usage)
 
-    async def _conclude(self, turn: Turn, context: PolicyContext, completion: Completion) -> None:
-        """Say so if the answer that was saved is less than whole."""
+    async def _check_complete(
+        self, turn: Turn, context: PolicyContext, completion: Completion
+    ) -> None:
+        """End the turn, or fail its calls, if the answer was cut off or empty."""
         if completion.over_limit:
-            raise EndTurn(await turn_limit_notice(self._services, turn.request, context))
+            raise EndTurn(await self.model.turn_limit_notice(turn.request, context))
         if cut_off := _cut_off(completion):
             await self._fail_calls(turn.request, cut_off)
         elif not completion.item.calls:
@@ -173,7 +302,7 @@ class Rounds:
                 raise EndTurn(Notice(NO_ANSWER))
 
     async def _fail_calls(self, request: Request, cut_off: set[str]) -> None:
-        store = self._services.store.calls
+        store = Calls(self.db)
         calls = await store.of_request(request.key)
         for call in calls:
             if call.model_id in cut_off and not call.outcome:
@@ -181,26 +310,17 @@ class Rounds:
         if any(call.detail == CALL_CUT_OFF_DETAIL for call in calls):
             raise EndTurn(Notice(CUT_OFF_AGAIN))
 
-    async def _send(
-        self, turn: Turn, context: PolicyContext, prompt: Prompt, unsent: PendingInput, usage: Usage
-    ) -> Completion:
-        services, request = self._services, turn.request
-        try:
-            return await turn.scope.run(
-                ask_model(
-                    services,
-                    request,
-                    context,
-                    prompt,
-                    turn,
-                    usage,
-                    erasures=unsent.erasures,
-                    chain_tokens=unsent.tokens,
-                )
-            )
-        except ChainLost:
-            await self._transcript.drop_chain(request.place)
-            raise
+
+def _fingerprint(settings: ModelSettings) -> str:
+    """A hash of the settings that must stay the same for a stored response to be continued."""
+    fixed = f"{settings.name} {settings.api} {settings.store} {settings.instructions}"
+    return hashlib.sha256(fixed.encode()).hexdigest()
+
+
+def _may_have_run(error: ModelError, usage: Usage) -> bool:
+    # A connection that drops before the first chunk looks the same as an outage.
+    outage = isinstance(error, ModelBusy) and not isinstance(error, RateLimited | Unreachable)
+    return usage.started or outage
 
 
 def _is_worth_asking_again(completion: Completion) -> bool:
@@ -220,3 +340,30 @@ def _research_note(completion: Completion, usage: Usage) -> Item:
 def _cut_off(completion: Completion) -> set[str]:
     """The ids of the calls in whose arguments the model reached its limit."""
     return {c.id for c in completion.item.calls if completion.cut_short and not c.is_whole}
+
+
+def _tool_names(
+    manifest: Manifest, context: PolicyContext, tools: Iterable[ServerTool]
+) -> dict[str, str]:
+    """The manifest's name for each of these tools, by the name that xAI reports it under."""
+    here = manifest.for_channel(context.channel).tools
+    offers = {name: here.offer(name) for name in here.rules()}
+    named = {_reported_name(offer): name for name, offer in offers.items()}
+    return {each: named.get(each, each) for each in map(_reported_name, tools)}
+
+
+def _reported_name(tool: ServerTool) -> str:
+    return f"mcp.{tool.options['server_label']}" if tool.name == "mcp" else tool.name
+
+
+def _data_tools_used(offered: dict[str, str], usage: Usage) -> set[str]:
+    """The tools with data of the team's own that a request used."""
+    used = set()
+    for tool, call in usage.server_calls:
+        if tool == "collections_search":
+            used.add(tool)
+        elif tool == "mcp":
+            servers = {key: name for key, name in offered.items() if key.startswith("mcp.")}
+            named = servers.get(f"mcp.{call.name.partition('.')[0]}")
+            used.update([named] if named else servers.values())
+    return used

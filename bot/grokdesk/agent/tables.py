@@ -8,9 +8,8 @@ from grokdesk.agent.store.calls import (
     calls_where,
     without_content,
 )
-from grokdesk.agent.store.responses import mark_for_deletion
 from grokdesk.agent.store.threads import drop_chain, erase_copies, record_forgetting
-from grokdesk.agent.turn import Ending, end_turn
+from grokdesk.agent.turn import WITHDRAWN, Ending, end_turn
 from grokdesk.db.database import Database, encode
 from grokdesk.db.schema import EXPIRY_BATCH, By, Dialect, Erasure, Kept, Migration, Table, With
 from grokdesk.privacy.audit import blank_arguments
@@ -18,7 +17,6 @@ from grokdesk.records import Json, Notice, ThreadRef
 from grokdesk.runtime.tables import THREAD_IS_IDLE, rewrite_requests
 
 FORGOTTEN = Ending(Notice("Stopped, because I was asked to forget this."), erase=True)
-WITHDRAWN = Ending(None, erase=True)
 
 _CALL_NAME: dict[Dialect, str] = {
     "sqlite": "json_extract(body, '$.name')",
@@ -65,7 +63,7 @@ def _expire_threads(db: Database, before: float) -> int:
             db.execute(f"delete from {table} where place = ?", place)
         thread = ThreadRef.parse(place)
         blank_arguments(db, "channel = ? and thread = ?", thread.channel, thread.thread)
-        mark_for_deletion(db, place)
+        db.execute("update responses set condemned = 1 where place = ?", place)
     return len(places)
 
 

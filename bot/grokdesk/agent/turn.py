@@ -1,7 +1,8 @@
 """A turn: its stored state, the object that its steps share, and how it is ended early."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,13 +18,16 @@ from grokdesk.records import (
     Notice,
     Outcome,
     Request,
+    ServerTool,
     Step,
     ThreadRef,
     TurnRequest,
 )
+from grokdesk.runtime.events import Events, StepShown, TextWritten
 from grokdesk.runtime.queue import add_request, pending_requests
 
-TURN_ENDED = "turn_ended"
+TURN_ENDED = "turn_ended"  # the notification that tells other replicas
+NO_ANSWER = "Grok ended without a written answer. Ask again if you need one."
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Ending:
 
 @dataclass(frozen=True)
 class TurnState:
-    """A turn as one of its requests finds it."""
+    """A turn's stored state, as read for one of its requests."""
 
     ending: Ending | None
     has_question: bool  # its question is in the transcript
@@ -56,11 +60,12 @@ class TurnState:
         return not (self.ending or answered or withdrawn or self.is_waiting)
 
 
+WITHDRAWN = Ending(None, erase=True)
 NEW_TURN = TurnState(None, has_question=False, answers=(), said=(), calls=(), remote_is_open=False)
 
 
 def end_turn(db: Database, turn: str, ending: Ending, by: str) -> None:
-    """End a turn's requests, and withdraw its calls that have not begun. `by` inherits cards."""
+    """End a turn's requests, and withdraw its calls that have not begun. `by` closes cards."""
     unless_ended = "and ending is null" if ending.notice else ""
     db.execute(
         f"update requests set ending = ? where body is not null and turn = ? {unless_ended}",
@@ -106,7 +111,7 @@ class Turns(Repository):
 
     @transaction
     def running_in(self, place: ThreadRef) -> str | None:
-        """A thread's requests run in order, so the oldest that is left is the one at work."""
+        """The turn that is running in a thread: that of its oldest pending request."""
         sql = """select turn from requests where place = ? and body is not null and turn <> ''
             order by id limit 1"""
         turn: str | None = self.db.value(sql, str(place))
@@ -138,10 +143,10 @@ class Turns(Repository):
         end_turn(self.db, request.turn, ending, by=request.key)
 
     @transaction
-    def halt(
+    def end_chosen(
         self, order: Request, ending: Ending, chosen: Callable[[Request | Call], bool]
     ) -> set[str] | None:
-        """Journal an order and end the open turns that it picks. None means a second copy."""
+        """Journal an order and end the open turns that it picks. None for a duplicate."""
         if not add_request(self.db, order):
             return None
         turns = _open_turns(self.db, chosen)
@@ -194,12 +199,37 @@ class CancelScope:
             self._steps.discard(step)
 
 
-class Turn:
-    """Passes progress on to the reply, with a blank line between the rounds' texts."""
+class RunningTurns:
+    """The turns that this process is running, so that they can be interrupted."""
 
-    def __init__(self, request: TurnRequest, reply: Reply, halt: CancelScope) -> None:
+    def __init__(self) -> None:
+        self._requests: dict[CancelScope, Request] = {}
+
+    @contextmanager
+    def track(self, request: Request) -> Iterator[CancelScope]:
+        scope = CancelScope()
+        self._requests[scope] = request
+        try:
+            yield scope
+        finally:
+            del self._requests[scope]
+
+    def interrupt(self, chosen: Callable[[Request], bool]) -> None:
+        for scope, request in self._requests.items():
+            if chosen(request):
+                scope.set()
+
+
+class Turn:
+    """A running turn. It passes text to the reply, with a blank line between rounds."""
+
+    def __init__(
+        self, request: TurnRequest, reply: Reply, scope: CancelScope, events: Events
+    ) -> None:
+        self._events = events
         self.request = request
-        self.scope = halt
+        self.scope = scope
+        self.refused_tools: list[ServerTool] = []  # for this turn only: a server may come back
         self.has_text = False
         self.round_has_text = False
         self._reply = reply
@@ -220,7 +250,7 @@ class Turn:
 
     def end_round(self) -> None:
         if self._links and (rest := self._links.flush()):
-            self._reply.write(rest)
+            self._emit(rest)
 
     def write(self, text: str) -> None:
         if not text:
@@ -230,9 +260,14 @@ class Turn:
         self.has_text = self.round_has_text = True
         if self._links is None:
             self._unfiltered.append(text)
-            self._reply.write(text)
+            self._emit(text)
         elif safe := self._links.feed(text):
-            self._reply.write(safe)
+            self._emit(safe)
 
     def show(self, step: Step) -> None:
         self._reply.show(step)
+        self._events.emit(StepShown(step))
+
+    def _emit(self, text: str) -> None:
+        self._reply.write(text)
+        self._events.emit(TextWritten())

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from grokdesk.agent.admission import has_room_for
 from grokdesk.records import Notice, Request, ThreadRef, TooBusy
 from grokdesk.services import Services
 from grokdesk.slack import blocks
@@ -17,7 +16,7 @@ BUSY = Notice("I am too busy to take that question. Please ask again in a few mi
 
 async def turned_away(services: Services, chat: SlackChat, request: Request) -> bool:
     """For a command or a shortcut, before a thread is opened for its question."""
-    if await has_room_for(services, request):
+    if await services.admission.has_room_for(request):
         return False
     if not request.reply_url:  # which needs no quota
         await chat.api.pacer.wait(BUSY_NOTICE)

@@ -5,7 +5,6 @@ import re
 from collections import deque
 from contextlib import suppress
 
-from grokdesk.agent.admission import admit_message, note_edit
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.store.threads import second_key
 from grokdesk.agent.tables import WITHDRAWN
@@ -139,7 +138,7 @@ class Intake:
         elif addressed or await self._may_follow_up(text, place):
             question = self._question(event, addressed=addressed, shared=shared)
             is_edit = addressed and "edited" in event
-            if await admit_message(self._services, question, parts, is_edit=is_edit):
+            if await self._services.admission.admit_message(question, parts, is_edit=is_edit):
                 order = Request(f"replaced:{key}", event["user"], place)
                 await self._canceller.halt(order, WITHDRAWN, lambda work: work.turn == key)
             self._admitted.append((key, parts))
@@ -151,7 +150,7 @@ class Intake:
         message = new | {"type": "message", "channel": channel}
         addressed = self._is_addressed(event, text)
         edited = self._question(message, addressed=addressed, shared=shared)
-        await note_edit(self._services, edited, event["event_ts"])
+        await self._services.admission.note_edit(edited, event["event_ts"])
         if addressed and not self._is_addressed(event, old.get("text", "")):
             await self._said({"edited": {}} | message, shared=shared)
 

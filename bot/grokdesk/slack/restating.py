@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from grokdesk.agent.admission import admit
 from grokdesk.records import Question, ThreadRef
 from grokdesk.services import Services
 from grokdesk.slack import blocks
@@ -19,5 +18,5 @@ async def restate(
     content, place = blocks.Content(words, blocks.messages(shown)[0]), question.place
     ts = await chat.poster.post(Slot(key, place), content)
     turn, thread = question_key(place.channel, ts), ThreadRef(place.channel, place.thread or ts)
-    await admit(services, replace(question, key=turn, turn=turn, place=thread, ts=ts))
+    await services.admission.admit(replace(question, key=turn, turn=turn, place=thread, ts=ts))
     return thread

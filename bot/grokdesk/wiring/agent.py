@@ -1,16 +1,10 @@
 """The agent's handlers."""
 
-from functools import partial
-
-from grokdesk.agent.admission import TurnSlots
-from grokdesk.agent.approvals import Approvals
 from grokdesk.agent.built_ins import built_ins
-from grokdesk.agent.calls import CallExecutor
-from grokdesk.agent.follow_ups import is_to_be_answered
 from grokdesk.agent.loop import Loop
+from grokdesk.agent.model import TurnModel
 from grokdesk.agent.rounds import Rounds
 from grokdesk.feature import App, Parts
-from grokdesk.privacy import housekeeping
 from grokdesk.records import (
     CloseCards,
     ExpireCard,
@@ -23,27 +17,34 @@ from grokdesk.slack.edits import Edits
 
 
 def parts(app: App) -> Parts:
-    services, canceller = app.services, app.canceller
-    approvals, edits = Approvals(services), Edits(services, app.chat)
-    loop = Loop(services, Rounds(services), CallExecutor(services, approvals), canceller)
-
-    async def answer(request: TurnRequest) -> None:
-        request = await edits.latest(request)
-        if not isinstance(request, Question) or await is_to_be_answered(services, request):
-            await loop.answer(request)
-
-    in_a_slot = TurnSlots(services, canceller).around(answer)
+    s, canceller, approvals = app.services, app.services.canceller, app.services.approvals
+    edits = Edits(s, app.chat)
+    model = TurnModel(s.manifest_file, s.access, s.budget, s.model_requests)
+    loop = Loop(
+        db=s.db,
+        manifest_file=s.manifest_file,
+        directory=s.directory,
+        chat=s.chat,
+        origins=s.origins,
+        events=s.events,
+        access=s.access,
+        admission=s.admission,
+        edits=edits,
+        rounds=Rounds(s.db, s.manifest_file, s.actions, s.directory, s.access, model),
+        calls=s.calls,
+        running=canceller.running,
+    )
     return Parts(
-        actions=built_ins(services),
+        actions=built_ins(s.db, s.manifest_file, s.access, model),
         handlers={
-            Question: in_a_slot,
-            TurnRequest: in_a_slot,
+            Question: loop.handle,
+            TurnRequest: loop.handle,
             MessageEdited: edits.correct,
             ExpireCard: approvals.expire,
             CloseCards: canceller.close_cards,
             NothingToStop: canceller.say_nothing_to_stop,
         },
         buttons={"approve": approvals.click, "deny": approvals.click},
-        on_clock_change=[partial(housekeeping.shorten_cards, services)],
-        tasks=[canceller.follow_others],
+        on_clock_change=[approvals.shorten_cards],
+        tasks=[canceller.watch_replicas],
     )

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from grokdesk.agent.follow_ups import is_to_be_answered
 from grokdesk.feature import App, Parts
 from grokdesk.records import TooBusy
 from grokdesk.slack.ask_modal import Shortcut
@@ -18,7 +17,7 @@ def parts(app: App) -> Parts:
     services, chat = app.services, app.chat
 
     async def busy(request: TooBusy) -> None:
-        if await is_to_be_answered(services, request):
+        if await services.admission.is_to_be_answered(request):
             await say_busy(chat.api, request)
 
     return Parts(

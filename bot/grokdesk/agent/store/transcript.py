@@ -211,6 +211,16 @@ class Transcript(Repository):
     def marks(self, place: ThreadRef) -> ThreadFlags:
         return self._marks(place)
 
+    @transaction
+    def erasures(self, place: ThreadRef) -> int:
+        """How often something has been erased from a thread."""
+        return self.db.value("select erasures from threads where place = ?", str(place)) or 0
+
+    @transaction
+    def was_summarised_for(self, request: Request) -> bool:
+        sql = "select 1 from threads where place = ? and summarised_for = ?"
+        return bool(self.db.value(sql, str(request.place), request.key))
+
     def _marks(self, place: ThreadRef) -> ThreadFlags:
         marked = "select only_source from threads where place = ? and private = 1"
         source = self.db.value(marked, str(place))

@@ -6,6 +6,7 @@ from grokdesk.features.reports import command as reports
 
 def start(app: App) -> Parts:
     services = app.services
+    services.report_hooks.append(services.store.reports.save)
     return Parts(commands=reports.subcommands(services))
 
 

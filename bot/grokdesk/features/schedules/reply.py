@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from grokdesk.agent.privacy import disarm_links
-from grokdesk.agent.receipt import NO_ANSWER
-from grokdesk.agent.turn import TurnState
+from grokdesk.agent.turn import NO_ANSWER, TurnState
 from grokdesk.errors import ActionError, ChatRefused, OutcomeUnknown
 from grokdesk.features.schedules.actions import nothing_to_report
 from grokdesk.features.schedules.runs import Runs, schedule_of
@@ -49,7 +48,7 @@ class RunReply(NullProgress):
 
     async def _deliver(self, schedule: Schedule, state: TurnState, footer: Footer) -> None:
         run = self._request
-        answer = await disarm_links(self._services, run.place, _answer(state))
+        answer = await disarm_links(self._services.db, run.place, _answer(state))
         # This is the run's only message, so its receipt also covers what came before a card.
         sources = [*footer.sources, *(url for call in state.calls for url in call.sources)]
         footer = replace(footer, calls=state.calls, sources=tuple(dict.fromkeys(sources)))

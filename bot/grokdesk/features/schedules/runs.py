@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from grokdesk.agent.privacy import has_fetched_internal_data
-from grokdesk.agent.workspace import destination
 from grokdesk.errors import OUR_FAULT, ActionError, ChatRefused, Refused
 from grokdesk.features.schedules.store import Schedule, ScheduleDue
 from grokdesk.features.schedules.times import in_words, is_overtaken, next_run
@@ -117,13 +116,13 @@ class Runs:
 
     async def channel_for(self, schedule: Schedule, run: ThreadRef | None = None) -> str:
         """Where it posts. Raises an ActionError if, as things now stand, it or this run may not."""
-        fetched = run is not None and await has_fetched_internal_data(self._services, run)
+        fetched = run is not None and await has_fetched_internal_data(self._services.db, run)
         owner = await self._directory.person(schedule.owner, fresh=True)
         context = PolicyContext(owner, Channel(""), private=schedule.private or fetched)
         if refusal := self._services.decide(context, Delegate("create_schedule")).refusal:
             raise Refused(refusal)
         if schedule.channel:
-            return (await destination(self._services, context, f"<#{schedule.channel}>")).id
+            return (await self._services.access.destination(context, f"<#{schedule.channel}>")).id
         try:
             return await self._directory.dm(schedule.owner)
         except ChatRefused as error:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from grokdesk.agent.prompts import bare_prompt
+from grokdesk.agent.model import bare_prompt
 from grokdesk.config import Manifest
 from grokdesk.config.manifest import Tools, kind_of
 from grokdesk.db.database import decode

@@ -1,15 +1,9 @@
 """Policy for a job in Slack. A job takes long, so each check uses the state of things now."""
 
-from dataclasses import replace
-
-from grokdesk.agent.plans import plan_for
-from grokdesk.agent.running import outcome_of, run_aside
-from grokdesk.agent.store.calls import result_of
 from grokdesk.declare import Action
-from grokdesk.errors import ActionError, Refused
 from grokdesk.features.table_jobs.spec import Owner, Spec
-from grokdesk.policy import Converse, Run
-from grokdesk.records import Call, Request, ToolCall
+from grokdesk.policy import Converse
+from grokdesk.records import Request, ToolCall
 from grokdesk.services import Services
 
 GUEST_PRESENT = (
@@ -49,20 +43,6 @@ class ActionsForRows:
         return None if action is None or action.tool else action
 
     async def run(self, key: str, owner: Owner, call: ToolCall) -> str:
-        services, user = self._services, owner.person.id
-        made = Call(key, owner.place, "", key, user, call.name, call.arguments, call.id)
-        await services.actions.wait_until_loaded([call.name])
-        try:
-            # Each slice looks the owner up afresh, and a look-up a row would use up Slack's quota.
-            request = Request(key, user, owner.place)
-            plan = await plan_for(services, request, made, fresh=False)
-            # What the thread has learnt since the job was drafted is not known to its rows.
-            context = replace(plan.context, private=owner.private)
-            if services.decide(context, Run(plan.action)).approval != "none":
-                raise Refused(f"{call.name} needs approval, so it cannot run for a row.")
-            outcome, text = await run_aside(services, made, plan)
-        except ActionError as error:
-            outcome, text = outcome_of(error), services.redact(str(error))
-        arguments = services.redact(call.arguments)
-        await services.store.audit.note_call(replace(made, outcome=outcome, arguments=arguments))
-        return result_of(outcome, text)
+        return await self._services.calls.run_read_only(
+            key, owner.person.id, owner.place, call, private=owner.private
+        )
