@@ -9,7 +9,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from grokdesk.config import manifest_model
+from grokdesk.config import Rule, manifest_model
 from grokdesk.declare.loading import SHIPPED_PACKAGE, load_actions
 
 PAGE = Path(__file__).with_name("manifest.md")
@@ -17,8 +17,8 @@ INTRODUCTION = """\
 # Manifest reference
 
 Every key of `manifest.json`. [Configuration](configuration.md) has examples. A default is what
-applies when the key is absent; the [shipped manifest](../bot/grokdesk/manifest.json) switches
-more on.
+applies when the key is absent; `grokdesk init` switches more on. Where no default is shown, the key
+may be absent or null.
 
 `make schema` writes this page from the models, so make changes there.
 """
@@ -33,7 +33,8 @@ BOUNDS = {
 
 
 def page() -> str:
-    sections = [INTRODUCTION, *_sections(manifest_model(), "")]
+    top, *below = _sections(manifest_model(), "")
+    sections = [INTRODUCTION, top, *_sections(Rule, "", "Every rule"), *below]
     shipped = load_actions(PAGE.parent / "actions").actions
     for name, action in sorted(shipped.items()):
         if action.options and action.__module__.startswith(f"{SHIPPED_PACKAGE}."):
@@ -41,17 +42,26 @@ def page() -> str:
     return "\n".join(sections)
 
 
-def _sections(model: type[BaseModel], path: str) -> Iterator[str]:
+def _sections(model: type[BaseModel], path: str, title: str = "Top level") -> Iterator[str]:
     schemas = model.model_json_schema()["properties"]
-    lines = [f"## `{path}`" if path else "## Top level", ""]
+    lines = [f"## `{path}`" if path else f"## {title}", ""]
+    shared = Rule.model_fields if model is not Rule and issubclass(model, Rule) else {}
+    fields = {name: field for name, field in model.model_fields.items() if name not in shared}
+    if shared:
+        lines += [f"The keys of [every rule](#every-rule){', and:' if fields else '.'}", ""]
+    if not fields:
+        yield "\n".join(lines)
+        return
     lines += ["| Key | Type | Default | Description |", "|---|---|---|---|"]
     below: list[str] = []
-    for name, field in model.model_fields.items():
+    for name, field in fields.items():
         key = field.alias or name
         place = f"{path}.{key}".lstrip(".")
         if not field.description:
             raise ValueError(f"{place} has no description")
         kind = _type(schemas[key])
+        if field.default is None:
+            kind = kind.removesuffix(" or null")
         for inner, inner_path in _models_in(field.annotation, place):
             anchor = "".join(letter for letter in inner_path if letter not in ".<>")
             kind = f"[{kind}](#{anchor})"
@@ -93,10 +103,12 @@ def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
     value = field.get_default(call_default_factory=True)
+    if value is None:
+        return ""
     if isinstance(value, BaseModel):
         return "off" if getattr(value, "enabled", None) is False else "its keys' defaults"
     written = json.dumps(value)
-    return f"`{written}`" if len(written) < 60 else "as in the shipped manifest"
+    return f"`{written}`" if len(written) < 60 else "as `init` writes it"
 
 
 if __name__ == "__main__":

@@ -30,8 +30,8 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-def _feature_commands() -> list[click.Command]:
-    """The commands in features/*/cli, less those that belong to a group."""
+def feature_commands() -> list[click.Command]:
+    """The commands in features/*/cli, except those that belong to a group."""
     values = [value for module in feature_modules("cli") for value in vars(module).values()]
     groups = [value for value in values if isinstance(value, click.Group)]
     nested = [command for group in groups for command in group.commands.values()]
@@ -41,7 +41,7 @@ def _feature_commands() -> list[click.Command]:
 CORE_COMMANDS = [audit, backup, demo, doctor, forget, init, migrate, run, slack_manifest, usage]
 
 
-@click.group(cls=_Group, commands=[*CORE_COMMANDS, *_feature_commands()])
+@click.group(cls=_Group, commands=[*CORE_COMMANDS, *feature_commands()])
 @click.version_option(package_name="grokdesk")
 def main() -> None:
     """A self-hosted Slack teammate on xAI's Grok."""

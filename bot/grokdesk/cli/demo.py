@@ -31,7 +31,7 @@ def demo(port: int | None, no_browser: bool, terminal: bool) -> None:
     from grokdesk.demo.playground.launch import launch
     from grokdesk.demo.terminal import show
 
-    # The bot tells of its failures in the thread, which is on the screen.
+    # The bot reports its failures in the thread, which is on the screen.
     logs.configure(redact=str)
     logging.disable()
     interactive = sys.stdin.isatty() and sys.stdout.isatty()
@@ -47,7 +47,7 @@ def demo(port: int | None, no_browser: bool, terminal: bool) -> None:
 
 
 def _isolate() -> None:
-    """Hide what the SDKs would read from the environment by themselves."""
+    """Remove the environment variables that the SDKs would otherwise pick up."""
     for name in PROXY_VARIABLES:
         # Slack's SDK would send loopback traffic to a proxy, which only real Grok may need.
         if proxy := os.environ.pop(name, ""):

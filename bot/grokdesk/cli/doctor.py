@@ -44,7 +44,7 @@ def doctor(live: bool, channel: str | None, yes: bool, path: Path | None) -> Non
         show(finding)
     try:
         if live:
-            _go_live(findings, channel, yes)
+            _run_live_checks(findings, channel, yes)
     finally:
         if path:
             try:
@@ -60,7 +60,7 @@ def doctor(live: bool, channel: str | None, yes: bool, path: Path | None) -> Non
         click.echo("To try a real answer, card and file first, run `grokdesk doctor --live`.")
 
 
-def _go_live(findings: list["Finding"], channel: str | None, yes: bool) -> None:
+def _run_live_checks(findings: list["Finding"], channel: str | None, yes: bool) -> None:
     """Add the live steps' findings, showing each as it comes."""
     import asyncio
 
@@ -95,5 +95,5 @@ def show(finding: "Finding") -> None:
 
 
 def silence_grpc() -> None:
-    """Its C library logs to the terminal, and reads this setting when it is imported."""
+    """Stop gRPC's C library from logging to the terminal. Call it before importing grpc."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")

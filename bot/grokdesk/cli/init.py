@@ -42,17 +42,17 @@ def init(folder: Path, interactive: bool, request_url: str | None) -> None:
         if b".env" not in (folder / ".gitignore").read_bytes().split():
             click.echo("Add .env to your .gitignore: it holds the tokens.")
         interview = Interview(folder, request_url)
-        interview.conduct(interactive)
+        interview.run(interactive)
     except OSError as error:
         raise SetupError(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
     except (click.Abort, KeyboardInterrupt):
         raise SetupError("Stopped. What was saved is kept; run this again to go on.") from None
-    _say_what_is_next(folder, interview.missing)
+    _print_next_steps(folder, interview.missing)
     if interview.refused:
         raise SetupError(f"Fix {' and '.join(interview.refused)}, then run this again.")
 
 
-def _say_what_is_next(folder: Path, missing: list[str]) -> None:
+def _print_next_steps(folder: Path, missing: list[str]) -> None:
     from grokdesk.extras import needs_extra
 
     click.echo("\nNext:")

@@ -16,7 +16,7 @@ from grokdesk.slack.app_manifest import PASTE_INSTEAD, app_manifest, create_link
 
 # Saved with the tokens, so that the bot sends them where they were checked.
 ADDRESSES = ("SLACK_API_URL", "XAI_API_HOST", "XAI_API_INSECURE", "XAI_BASE_URL")
-STRAY = string.whitespace + "\"'`\u2018\u2019\u201c\u201d\u00a0\u200b"
+STRAY_CHARACTERS = string.whitespace + "\"'`\u2018\u2019\u201c\u201d\u00a0\u200b"
 DEFAULT_PORT = 3000
 
 
@@ -38,16 +38,18 @@ class Interview:
     def _saved(self) -> dict[str, str]:
         return read_dotenv(self._folder / DOTENV)
 
-    def conduct(self, interactive: bool) -> None:
+    def run(self, interactive: bool) -> None:
         variables = self._environment.variables
         if "SLACK_BOT_TOKEN" not in variables:
-            self._offer_app()
+            self._show_app_link()
         click.echo()
         self._save_settings()
         for name in self._names:
             if name in self._saved:
                 self._recheck(name)
-            elif name in variables and not self._take(name, variables[name].strip(STRAY)):
+            elif name in variables and not self._check_and_save(
+                name, variables[name].strip(STRAY_CHARACTERS)
+            ):
                 self.refused.append(name)
         if interactive:
             for name in self.missing:
@@ -59,7 +61,7 @@ class Interview:
         path = self._folder / self._environment.grokdesk_manifest
         return ManifestFile(path, self._environment.variables, default=shipped_manifest()).current
 
-    def _offer_app(self) -> None:
+    def _show_app_link(self) -> None:
         app = app_manifest(self._manifest(), self._request_url)
         click.echo(f"\nCreate the Slack app with this link, and install it:\n{create_link(app)}")
         path = self._folder / SLACK_APP
@@ -91,16 +93,16 @@ class Interview:
         while name in self.missing:
             question = f"Paste {name} (hidden; Enter skips)"
             pasted = click.prompt(question, default="", show_default=False, hide_input=True)
-            if not (value := pasted.strip(STRAY)):
+            if not (value := pasted.strip(STRAY_CHARACTERS)):
                 return
             owner = variable_for(value)
             if owner and owner != name and owner in self.missing:
                 click.echo(f"That one is {owner}, and goes there instead.")
-                self._take(owner, value)
+                self._check_and_save(owner, value)
             else:
-                self._take(name, value)
+                self._check_and_save(name, value)
 
-    def _take(self, name: str, value: str) -> bool:
+    def _check_and_save(self, name: str, value: str) -> bool:
         checked = self._check(name, value)
         finding, unreachable = checked.finding, checked.unreachable
         if finding.failed and not unreachable:

@@ -35,8 +35,8 @@ async def _until_signalled() -> None:
 
     def drain() -> None:
         serving.cancel()
-        # A second signal ends the process at once, and so does the alarm if an action will not
-        # let go. The journal keeps what is unfinished.
+        # A second signal ends the process at once, and so does the alarm if an action
+        # hangs. The journal keeps what is unfinished.
         for number in signals:
             signal.signal(number, signal.SIG_DFL)
         signal.alarm(MAX_STOP_SECONDS)

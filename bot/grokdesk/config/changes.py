@@ -1,4 +1,4 @@
-"""Changes to a manifest as written, in which `${NAME}` is not expanded."""
+"""Edits and merges a manifest's raw JSON, in which `${NAME}` is not yet expanded."""
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -19,7 +19,7 @@ def with_setting(raw: Json, path: tuple[str, ...], value: Any) -> Json:
 
 
 def replay_edit(old: Json, new: Json, onto: Json) -> Json:
-    """Make in `onto` the edit that led from `old` to `new`. Whatever else differs there stays."""
+    """Apply the difference between `old` and `new` to `onto`, keeping its other values."""
     edited = {key: value for key, value in onto.items() if key in new or key not in old}
     for key, value in new.items():
         if key in old and old[key] == value:
@@ -31,7 +31,7 @@ def replay_edit(old: Json, new: Json, onto: Json) -> Json:
 
 
 def flatten(value: Any, redact: Callable[[str], str], *path: str) -> Iterator[tuple[str, Any]]:
-    """Each setting, by its dotted path."""
+    """Yield each setting's dotted path and redacted value."""
     if isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from flatten(inner, redact, *path, str(key))

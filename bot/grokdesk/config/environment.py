@@ -62,13 +62,13 @@ class Environment(BaseModel):
 
     @classmethod
     def load(cls, folder: Path = Path()) -> Self:
-        """Read the process environment, over the folder's .env."""
-        return cls.of(read_dotenv(folder / DOTENV) | _filled(os.environ))
+        """Read the folder's .env and the process environment, which takes precedence."""
+        return cls.of(read_dotenv(folder / DOTENV) | _non_empty(os.environ))
 
     @classmethod
     def of(cls, mapping: Mapping[str, str]) -> Self:
         """Read only these variables."""
-        variables = _filled(mapping)
+        variables = _non_empty(mapping)
         fields = {
             name: variables[name.upper()].strip()
             for name in cls.model_fields
@@ -84,7 +84,7 @@ class Environment(BaseModel):
                 "XAI_API_INSECURE sends the API key unencrypted, so XAI_API_HOST must be a "
                 "loopback address, such as 127.0.0.1:50051. Unset one or change the other."
             )
-        if not _is_private_route(environment.xai_base_url):
+        if not _is_https_or_loopback(environment.xai_base_url):
             raise SetupError(
                 "XAI_BASE_URL is sent the API key, so it must be an https:// URL, or an http:// "
                 "one with a loopback address, such as http://127.0.0.1:8000/v1."
@@ -115,7 +115,7 @@ class Environment(BaseModel):
         return WHERE_TO_GET[name]
 
     def require_to_run(self) -> None:
-        """Name every variable that the bot still needs, and where to get it."""
+        """Raise SetupError, listing each missing variable and where to get it."""
         needed = ["SLACK_BOT_TOKEN", "PORT" if self.over_http else "SLACK_APP_TOKEN", "XAI_API_KEY"]
         missing = [name for name in needed if getattr(self, name.lower()) is None]
         if missing:
@@ -128,7 +128,7 @@ class Environment(BaseModel):
 
 
 def read_dotenv(path: Path) -> dict[str, str]:
-    """The variables that a file gives a value. A line that makes no sense is an error."""
+    """Read a .env file's non-empty variables. Raises SetupError for a malformed line."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             bindings = list(parse_stream(file))
@@ -148,17 +148,17 @@ def read_dotenv(path: Path) -> dict[str, str]:
 
 
 def dotenv_line(name: str, value: str) -> str:
-    """A line that reads back as exactly this value."""
+    """Format a .env line, quoted so that it parses back to exactly this value."""
     if re.fullmatch(r"[\w.:/-]+", value):
         return f"{name}={value}\n"  # `docker run --env-file` would keep quotes
     return f'{name}="{value.translate(ESCAPES)}"\n'
 
 
-def _filled(variables: Mapping[str, str]) -> dict[str, str]:
+def _non_empty(variables: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if value.strip()}
 
 
-def _is_private_route(url: str) -> bool:
+def _is_https_or_loopback(url: str) -> bool:
     try:
         urlsplit(url)
     except ValueError:
@@ -191,7 +191,7 @@ MIN_LENGTH_IN_BINARY = 12
 
 
 class Secrets:
-    """The secrets among some variables. Once known, a secret is never forgotten."""
+    """Redacts the secrets in environment variables from text. Secrets are only ever added."""
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._masks: dict[str, str] = {}
@@ -203,13 +203,13 @@ class Secrets:
                 if len(password) >= MIN_GUESSED_LENGTH:
                     self.add([password, unquote(password)])
                 else:
-                    self._learn({match[0]: match[0].replace(password, MASK)})
+                    self._add_masks({match[0]: match[0].replace(password, MASK)})
 
     def add(self, values: Iterable[str]) -> None:
         """Treat these values as secret, whatever their variables are called."""
         for value in map(str.strip, values):
             if len(value) >= MIN_DECLARED_LENGTH:
-                self._learn(dict.fromkeys(_spellings(value), MASK))
+                self._add_masks(dict.fromkeys(_spellings(value), MASK))
 
     def redact(self, text: str) -> str:
         for spelling, mask in self._masks.items():
@@ -225,8 +225,8 @@ class Secrets:
                     content = content.replace(fsencode(spelling), fsencode(mask))
             return content
 
-    def _learn(self, masks: dict[str, str]) -> None:
-        # Longest first, so that a secret which contains another goes whole.
+    def _add_masks(self, masks: dict[str, str]) -> None:
+        # Longest first, so that a secret which contains another is masked in full.
         known = self._masks | masks
         self._masks = {text: known[text] for text in sorted(known, key=len, reverse=True)}
 

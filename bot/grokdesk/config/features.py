@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from types import GenericAlias
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from pydantic import Field, create_model
 
@@ -80,7 +80,7 @@ def manifest_schema() -> Json:
 
 def _extended(base: type[S], **overrides: Any) -> type[S]:
     """A model that inherits from every feature's subclass of `base`."""
-    subclasses = [
+    subclasses: list[type[Section]] = [
         value
         for module in feature_modules("settings")
         for value in vars(module).values()
@@ -97,5 +97,5 @@ def _extended(base: type[S], **overrides: Any) -> type[S]:
     placeholders: dict[str, Any] = dict.fromkeys(keys, Any)
     order = create_model("Order", __base__=Section, **placeholders)
     bases: Any = (*subclasses, base, order)
-    model: type[S] = create_model(base.__name__, __base__=bases, __doc__=base.__doc__, **overrides)
-    return model
+    model = create_model(base.__name__, __base__=bases, __doc__=base.__doc__, **overrides)
+    return cast(type[S], model)

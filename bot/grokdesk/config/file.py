@@ -1,4 +1,4 @@
-"""The manifest on disk: followed as it is edited, and rewritten for admins."""
+"""Loads manifest.json, reloads it when it is edited, and saves admins' changes to it."""
 
 import asyncio
 import json
@@ -25,22 +25,22 @@ log = structlog.get_logger()
 
 
 def shipped_manifest() -> bytes:
-    """The default manifest: the package's, since the one at a checkout's root is the admin's."""
+    """The default manifest, from the package. The one at a checkout's root may be edited."""
     return files("grokdesk").joinpath("manifest.json").read_bytes()
 
 
 class ManifestStorage(Protocol):
-    """What holds the manifest in the file's place."""
+    """Saves changes somewhere other than the file, such as a database that replicas share."""
 
     async def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None: ...
 
 
 class ManifestFile:
-    """The last good version of a manifest. `default` stands in until the file first exists."""
+    """Holds the last valid manifest. `default` is used until the file first exists."""
 
     current: Manifest
-    raw: Json  # in force
-    written: Json  # in the file. It differs only if the manifest has a storage.
+    raw: Json  # the JSON of `current`
+    written: Json  # the JSON in the file, which differs from `raw` only if `storage` is set
 
     def __init__(
         self, path: Path, variables: Mapping[str, str], *, default: bytes | None = None
@@ -68,12 +68,12 @@ class ManifestFile:
         return self._default is not None
 
     def require(self, check: Callable[[Manifest], Iterable[str]]) -> None:
-        """Refuse this version, and every later one, if `check` finds faults in it."""
+        """Add a check that this and every later version must pass. It yields error messages."""
         self._checks.append(check)
         self._parse(self.content)
 
     def refresh(self) -> None:
-        """Take up an edit, if there is a good one."""
+        """Reload the file if it has changed. An invalid edit is logged and ignored."""
         try:
             # Compare content: a timestamp can miss two saves in one tick.
             content = self._read()
@@ -100,7 +100,7 @@ class ManifestFile:
         return self._parse(json.dumps(raw).encode(), "the stored manifest")[1]
 
     def apply_stored(self, raw: Json) -> None:
-        """Put in force a version that is kept elsewhere, or raise SetupError."""
+        """Switch to a version from `storage`, or raise SetupError if it is invalid."""
         if raw != self.raw:
             self._activate(raw, self.validate(raw), by="")
 
@@ -114,14 +114,14 @@ class ManifestFile:
             await asyncio.sleep(WATCH_SECONDS)
 
     def set(self, path: tuple[str, ...], value: Any, *, by: str) -> None:
-        """Change one key on disk and here, or raise SetupError and change nothing."""
+        """Change one key on disk and in memory, or raise SetupError and change nothing."""
         self.refresh()
         self.require_valid()
         edited = with_setting(self.raw, path, value)
         content = (json.dumps(edited, indent=2, ensure_ascii=False) + "\n").encode()
         raw, manifest = self._parse(content)
         try:
-            _replace(self.path.resolve(), content)
+            _write_atomically(self.path.resolve(), content)
         except OSError as error:
             raise SetupError(f"{self.path.name} is not writable: {error.strerror}.") from None
         self._default = None
@@ -130,7 +130,7 @@ class ManifestFile:
     def _read(self) -> bytes:
         if self._default is not None and not os.path.lexists(self.path):
             return self._default
-        # From here on a missing file is a fault: the default could switch things back on.
+        # Once the file has existed, losing it is an error: the default could re-enable things.
         self._default = None
         try:
             return self.path.read_bytes()
@@ -164,8 +164,8 @@ class ManifestFile:
                 log.exception("a manifest listener failed")
 
 
-def _replace(target: Path, content: bytes) -> None:
-    """Swap in new content, so that a reader or a crash finds the old file or the new one."""
+def _write_atomically(target: Path, content: bytes) -> None:
+    """Replace a file's content atomically and durably."""
     draft = target.with_name(f".{target.name}.{uuid4().hex}")
     try:
         with draft.open("xb") as file:

@@ -259,7 +259,7 @@ class ChannelSettings(Section):
         own = deep_merge(shared.model_dump(mode="json"), self.tools)
         for label, server in shared.mcp.items():
             changes = self.tools.get("mcp", {}).get(label)
-            # A credential is for one address.
+            # Never send the shared credential to a different URL.
             if isinstance(changes, dict) and own["mcp"][label]["server_url"] != server.server_url:
                 own["mcp"][label]["authorization"] = changes.get("authorization")
         try:
@@ -363,7 +363,7 @@ class ActionEntry(ActionRule):
 
 @dataclass(frozen=True)
 class EffectiveSettings:
-    """The settings of one channel: its own over the shared ones."""
+    """The shared settings, with one channel's overrides applied."""
 
     model: ModelSettings
     tools: Tools
@@ -402,16 +402,16 @@ class Manifest(Section):
         return self
 
     def for_channel(self, channel: Channel) -> EffectiveSettings:
-        settled = self._by_channel
-        named = (own for entry, own in settled.items() if matches_channel(entry, channel))
-        own = settled.get(channel.id) or next(named, None)
+        by_channel = self._by_channel
+        named = (own for entry, own in by_channel.items() if matches_channel(entry, channel))
+        own = by_channel.get(channel.id) or next(named, None)
         return own or EffectiveSettings(self.model, self.tools, follow_ups=False)
 
     @cached_property
     def _by_channel(self) -> dict[str, EffectiveSettings]:
-        return {entry: self._in_force(own) for entry, own in self.channels.items()}
+        return {entry: self._effective(own) for entry, own in self.channels.items()}
 
-    def _in_force(self, own: ChannelSettings) -> EffectiveSettings:
+    def _effective(self, own: ChannelSettings) -> EffectiveSettings:
         changes = {
             "name": own.model or self.model.name,
             "instructions": "\n\n".join(filter(None, [self.model.instructions, own.instructions])),

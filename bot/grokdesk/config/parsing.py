@@ -1,4 +1,4 @@
-"""From a file's bytes to a Manifest, or to faults that each name their key."""
+"""Parses and validates a manifest. Each error message names the key at fault."""
 
 import json
 import re
@@ -24,7 +24,7 @@ class _Pairs(list[tuple[str, Any]]):
 
 
 def decode(content: bytes) -> Json:
-    """The JSON object in a file, with `${NAME}` as it was written."""
+    """Parse a manifest's JSON, refusing duplicate keys and leaving `${NAME}` unexpanded."""
     try:
         written = json.loads(content.decode("utf-8-sig"), object_pairs_hook=_Pairs)
         if not isinstance(written, _Pairs):
@@ -58,7 +58,7 @@ def values_read(raw: Json, variables: Mapping[str, str]) -> list[str]:
 
 
 def _cause(error: json.JSONDecodeError) -> str:
-    """The parser says what it expected. For the usual slips, say what it met."""
+    """Explain the common JSON mistakes more clearly than the parser does."""
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not before and not rest:
         return "the file is empty"

@@ -29,7 +29,7 @@ Describe = Callable[[Offer], Awaitable[str | None]]
 
 @dataclass(frozen=True)
 class Prepared:
-    """What an action has found out for its card. A line replaces the argument of its name."""
+    """Extra lines for an approval card. A line with an argument's name replaces that argument."""
 
     lines: Json = field(default_factory=dict)
     needs_admin: bool = False
@@ -44,10 +44,10 @@ class Action(ABC):
     outbound = False
     idempotent = False
     erasable = False
-    always_asks = False  # no rule in the manifest waives its card
-    attended_only = False  # kept out of runs that nobody attends
+    always_asks = False  # needs approval, whatever the manifest says
+    attended_only = False  # not offered in runs with no person present
     origin_only = False  # offered only in turns whose origin lists it, with no rule
-    tool: str = ""  # a built-in leads to this server tool, and follows its rule
+    tool: str = ""  # for a built-in that requests a server tool: that tool, whose rule applies
     destinations: tuple[str, ...] = ()  # the parameters that name a channel to post to
     options: type[BaseModel] | None = None
     describe: Describe | None = None
@@ -61,7 +61,7 @@ class Action(ABC):
         return self.function.description
 
     def given(self, arguments: Json) -> "Action":
-        """This action, with the traits that it has for these checked arguments."""
+        """This action with its argument-dependent traits worked out for one call."""
         return self
 
     def parse_options(self, written: Json) -> Any:
@@ -69,14 +69,14 @@ class Action(ABC):
 
     @abstractmethod
     def check(self, arguments: str) -> Json:
-        """The model's arguments, valid and with their defaults, or an ActionError for it."""
+        """Validate the model's arguments and fill in defaults. Raises ActionError."""
 
     def preview(self, arguments: Json) -> Json:
-        """More lines for the card. If they change once it is up, its approval is void."""
+        """Extra lines for the card. If they change after it is posted, the approval is void."""
         return {}
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
-        """Do the work that the card needs. Only a crash before the card is up repeats this."""
+        """Do slow work for the card. Runs once, unless the bot crashes before posting it."""
         return Prepared()
 
     @abstractmethod
@@ -106,7 +106,7 @@ class PythonAction(Action):
         self.function = Function(signature.name, signature.description, schema_of(signature.model))
         self.read_only = read_only
         self.private = read_only if private is None else private
-        # Until the arguments are known, a trait that depends on them takes its careful value.
+        # Until the arguments are known, a trait that depends on them takes its safer value.
         self.outbound = bool(outbound)
         self.idempotent = idempotent is True
         self.erasable = erasable is True
@@ -219,7 +219,7 @@ async def _in_thread(call: Callable[[], Any]) -> Any:
 
 
 class Catalog(Mapping[str, Action]):
-    """Of two actions with one name, the one whose source came later wins."""
+    """Every action, by name. If two share a name, the one from the later source wins."""
 
     def __init__(self, from_files: Mapping[str, Action]) -> None:
         self._sources = {"files": list(from_files.values())}
@@ -227,25 +227,23 @@ class Catalog(Mapping[str, Action]):
         self._expected: dict[str, asyncio.Event] = {}
 
     def supply(self, source: str, actions: Iterable[Action]) -> None:
-        """Replace all that one source provides."""
+        """Replace all the actions from one source."""
         self._sources[source] = list(actions)
         self._by_name = {each.name: each for group in self._sources.values() for each in group}
 
-    def expect(self, prefix: str, over: asyncio.Event) -> None:
-        """Say that actions whose names start so may be on their way, until `over` is set."""
-        self._expected[prefix] = over
+    def expect(self, prefix: str, done: asyncio.Event) -> None:
+        """Note that actions with this name prefix are still loading, until `done` is set."""
+        self._expected[prefix] = done
 
-    async def wait_until_loaded(
-        self, names: Collection[str], patience: float | None = None
-    ) -> None:
-        """Wait for those of these actions that are on their way."""
+    async def wait_until_loaded(self, names: Collection[str], seconds: float | None = None) -> None:
+        """Wait for any of these actions that are still loading."""
         if not self._expected:
             return
         with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
-                for prefix, over in list(self._expected.items()):
+            async with asyncio.timeout(seconds):
+                for prefix, done in list(self._expected.items()):
                     if any(name.startswith(prefix) and name not in self for name in names):
-                        await over.wait()
+                        await done.wait()
 
     def __getitem__(self, name: str) -> Action:
         return self._by_name[name]

@@ -1,4 +1,4 @@
-"""Checks the arguments that the model wrote, in words that let it correct them."""
+"""Validates the model's arguments, with error messages that let it correct them."""
 
 import json
 import math
@@ -34,7 +34,7 @@ def parse(model: type[BaseModel], text: str) -> BaseModel:
 
 
 def as_json(arguments: BaseModel) -> Json:
-    """Plain data that parses back to the same arguments, and then to the same data."""
+    """Serialise arguments to JSON data that is stable across round trips and restarts."""
     typed = arguments.model_dump(by_alias=True, round_trip=True)
     plain = arguments.model_dump(by_alias=True, round_trip=True, mode="json")
     ordered: Json = _with_sets_sorted(typed, plain)

@@ -13,7 +13,7 @@ from grokdesk.records import Attachment, Channel, Excerpt, Person
 
 
 class Options(BaseModel):
-    """A base for `@action(options=...)`. A misspelt key is a mistake, and is not ignored."""
+    """A base for `@action(options=...)`. An unknown key is an error."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
@@ -32,12 +32,12 @@ class Audience(Options):
 
 
 def parse_options(model: type[BaseModel] | None, written: Mapping[str, Any]) -> Any:
-    """As strict as the rest of the manifest. With no model, the options stay as written."""
+    """Validate an action's options strictly. With no model, return them unchanged."""
     return model.model_validate_json(json.dumps(written), strict=True) if model else written
 
 
 class Workspace(Protocol):
-    """The bot's own effects. Each is done as the requester may, and once for a call."""
+    """What the bot can do for an action: with the requester's rights, and once for each call."""
 
     async def post(self, channel: Channel | str, markdown: str) -> None:
         """Post to a channel or to a linked thread, naming the requester."""
@@ -55,14 +55,14 @@ class Workspace(Protocol):
         """After internal data, turn each link that the model made up into plain text."""
 
     def redact(self, text: str) -> str:
-        """Mask the bot's secrets, as text needs before it is encoded or sent elsewhere."""
+        """Mask the bot's secrets. Call it before encoding text or sending it elsewhere."""
 
 
 class Memory(Protocol):
     """Claims on keys, which outlive a restart. Of two calls that race, one gets the key."""
 
     async def claim(self, key: str, seconds: float) -> bool:
-        """Hold a key for so long from now. False if another call holds it."""
+        """Hold a key for `seconds` from now. False if another call holds it."""
 
     async def release(self, key: str) -> None:
         """Give up this call's claim."""
@@ -70,7 +70,7 @@ class Memory(Protocol):
 
 @dataclass(frozen=True)
 class Offer:
-    """What is known of an action's use before it is called."""
+    """What is known when an action is offered to the model, before it is called."""
 
     requester: Person
     options: Any  # its `options` in the manifest: a mapping, or the model that it declares

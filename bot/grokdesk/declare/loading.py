@@ -35,12 +35,14 @@ def load_actions(folder: Path) -> Loaded:
         _from_packages(loaded.problems),
         _from_folder(folder.absolute(), loaded.problems),
     ):
-        _adopt({action: place for action, place in found.items() if action not in earlier}, loaded)
+        _register(
+            {action: place for action, place in found.items() if action not in earlier}, loaded
+        )
         earlier.update(found)
     return loaded
 
 
-def _adopt(found: dict[Action, str], loaded: Loaded) -> None:
+def _register(found: dict[Action, str], loaded: Loaded) -> None:
     defined_in: dict[str, str] = {}
     for action, place in found.items():
         if first := defined_in.get(action.name):
@@ -93,7 +95,7 @@ def _from_folder(folder: Path, problems: list[str]) -> dict[Action, str]:
 def _collect(
     package: str, folder: Path, names: list[str], problems: list[str]
 ) -> dict[Action, str]:
-    """Each action in some modules, once however often it is imported, with its file's name."""
+    """Import the modules, and map each action to the first file in which it is found."""
     found: dict[Action, str] = {}
     for name in names:
         try:

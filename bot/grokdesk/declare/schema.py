@@ -1,4 +1,4 @@
-"""Pydantic's JSON Schema, written out flat, as xAI needs it."""
+"""Generates an action's JSON Schema with references inlined, as xAI requires."""
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema

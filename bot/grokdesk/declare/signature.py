@@ -1,4 +1,4 @@
-"""Reads a function's signature and docstring: what the model is told, and may send."""
+"""Builds an action's description and argument model from its signature and docstring."""
 
 import inspect
 import re

@@ -1,4 +1,4 @@
-"""Checks on the tokens and the key, and on what each of them is allowed."""
+"""Checks the Slack tokens and the xAI key, and the scopes and models that they grant."""
 
 import re
 from collections.abc import Iterator
@@ -24,18 +24,18 @@ class CredentialCheck(NamedTuple):
     finding: Finding
     scopes: set[str] | None = None  # a bot token's
     models: dict[str, str] | None = None  # each name that a key may use, and the model behind it
-    unreachable: bool = False  # so the value itself may be right
+    unreachable: bool = False  # the service could not be reached, so the value may be right
 
 
 def variable_for(value: str) -> str | None:
-    """The variable in which a value belongs, going by how it starts."""
+    """The variable that a credential belongs in, judging by its prefix."""
     return next((name for name, prefix in PREFIXES.items() if value.startswith(prefix)), None)
 
 
 async def check_credential(
     name: str, value: str, environment: Environment, api: str = ""
 ) -> CredentialCheck:
-    """A value that belongs elsewhere is sent nowhere. `api` is the manifest's, if known."""
+    """Check a credential's format, and only then try it. `api` is `model.api`, if known."""
     where = f"To fix this, {environment.where_to_get(name)}."
     if value.startswith(("xoxe.", "xoxe-")):
         return CredentialCheck(Finding("FAIL", name, ROTATING_TOKEN_ERROR))

@@ -9,7 +9,7 @@ Status = Literal["ok", "skip", "warn", "FAIL"]
 
 
 class Finding(NamedTuple):
-    """The text of a warning or a failure names the fix."""
+    """One check's result. The text of a warning or a failure says how to fix it."""
 
     status: Status
     subject: str

@@ -1,4 +1,4 @@
-"""The files of a new bot's folder. Nothing here replaces what exists."""
+"""Writes the files of a new bot's folder, and never overwrites one."""
 
 import json
 import os
@@ -57,7 +57,7 @@ async def test_grok_is_told_the_number_of_days(office, model):
 
 
 def create_files(folder: Path) -> Iterator[tuple[str, bool]]:
-    """Write each file that is missing, and give every name with whether it is new."""
+    """Write each missing file. Yields every file's name, and whether it was created."""
     manifest = json.loads(shipped_manifest())
     manifest["actions"]["days_between"] = {"enabled": True}
     files = {".gitignore": GITIGNORE, ".env": DOTENV_HEADER}
@@ -72,7 +72,7 @@ def create_files(folder: Path) -> Iterator[tuple[str, bool]]:
 
 
 def save_variable(folder: Path, name: str, value: str) -> None:
-    """Add a line to .env, which from then on only its owner can read."""
+    """Append a variable to .env, and make the file readable only by its owner."""
     path = folder / DOTENV
     gap = "" if path.read_bytes().endswith(b"\n") else "\n"
     path.chmod(PRIVATE)

@@ -36,7 +36,7 @@ PASTE_INSTEAD = (
 
 
 def app_manifest(manifest: Manifest, request_url: str | None = None) -> Json:
-    """The admin's `slack` section over what the bot needs. Socket Mode unless there is a URL."""
+    """Merge the `slack` section over what the bot needs. With no URL, it uses Socket Mode."""
     if request_url is not None:
         check_request_url(request_url)
     app: Json = _merge(_needed(manifest), manifest.slack, "slack")

@@ -18,11 +18,11 @@ IMAGE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF")
 
 
 class Unreadable(Exception):
-    """Its message ends a sentence that begins with the content's name."""
+    """The content cannot be read. The message is a predicate, such as "is not JSON"."""
 
 
 async def read(ctx: Context, name: str, content: bytes, charset: str | None = None) -> str:
-    """The content's text, or a line to say that it is attached. Its bytes decide, not its label."""
+    """Return the content's text, or attach it and say so. The type is judged by its bytes."""
     if content.startswith(DOCUMENT_SIGNATURES):
         return await _document(ctx, name, content)
     if image := await asyncio.to_thread(_as_image, content):

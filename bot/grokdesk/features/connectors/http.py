@@ -28,7 +28,7 @@ CREDENTIAL = re.compile(
 
 class HttpAction(SchemaAction):
     def __init__(self, name: str, http: Http, written: Json, redact: Callable[[str], str]) -> None:
-        # Of the variables' values, the version takes only the host: it must tell of no secret.
+        # The version hash covers the host but no other expanded value, so it leaks no secret.
         host = http.url.split("/")[2:3]
         super().__init__(name, http.description, http.parameters, [written, host])
         self._http = http
@@ -127,7 +127,7 @@ def _partial_note(response: aiohttp.ClientResponse) -> str:
 async def _send_once(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """Left to see its own errors, aiohttp may send a PUT or DELETE again."""
+    """Convert aiohttp's errors before it sees them, or it may resend a PUT or DELETE."""
     try:
         return await send(request)
     except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError) as error:
@@ -163,12 +163,12 @@ def _filter_json(text: str, fields: list[str]) -> str:
 
 
 def _exact_number(number: str) -> float | str:
-    """A number that a float would round stays text."""
+    """Parse a JSON number, keeping it as text if a float would round it."""
     return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
 
 
 def _keep_paths(value: Any, paths: list[list[str]]) -> Any:
-    """Only what lies on these paths. A path goes through a list to each of its members."""
+    """Keep only the fields on these paths. In a list, a path applies to every member."""
     if [] in paths:
         return value
     if isinstance(value, list):

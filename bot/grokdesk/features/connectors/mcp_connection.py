@@ -1,4 +1,4 @@
-"""The connection to one MCP server, made again whenever it is lost."""
+"""The connection to one MCP server, which reconnects whenever it is lost."""
 
 import asyncio
 import logging
@@ -42,8 +42,8 @@ class McpConnection:
     ) -> None:
         self.label = label
         self.settings = settings
-        self.tools: list[Tool] = []  # the last known, which outlast an outage
-        self.first_attempt_done = asyncio.Event()  # the first attempt to connect is over
+        self.tools: list[Tool] = []  # the latest listing, kept during an outage
+        self.first_attempt_done = asyncio.Event()
         self._malformed: set[str] = set()  # tools that have been logged as such
         self._folder = folder
         self._on_tools = on_tools
@@ -88,7 +88,7 @@ class McpConnection:
             self._calls -= 1
 
     async def _live_client(self) -> Client:
-        """A call is never sent twice, so a dead connection must be found before it is sent."""
+        """Return a client that has just answered, since a failed call is never retried."""
         if client := self._client:
             with suppress(Exception), anyio.fail_after(LISTING_SECONDS):
                 await client.list_tools()
@@ -118,7 +118,7 @@ class McpConnection:
                 self._finish_attempt()
                 log.info("MCP server connected", server=self.label, tools=len(self.tools))
                 while not await self._wait_for_reconnect_request(RELIST_SECONDS):
-                    # Slow is not dead: it may be busy with a call.
+                    # A slow server may only be busy with a call, so stay connected.
                     with anyio.move_on_after(LISTING_SECONDS):
                         await self._list_tools(client)
 
@@ -135,7 +135,7 @@ class McpConnection:
             self._on_tools()
 
     async def _drop_malformed_tools(self, message: MCPMessage[Any], send: SendNext) -> Json:
-        """Take malformed tools out of a listing, since the client refuses all for one."""
+        """Drop malformed tools from a listing, or the client would reject all of it."""
         result = await send(message)
         if message.method != "tools/list":
             return result
@@ -205,7 +205,7 @@ async def _connected(
 
 
 def _cause(error: BaseException) -> str:
-    """Only its kind, since its message may be the server's words."""
+    """The error's type, without its message, which may quote the server."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return type(error).__name__

@@ -56,7 +56,7 @@ class McpAction(SchemaAction):
             parts.append(json.dumps(result.structured_content, ensure_ascii=False))
         text = "\n".join(filter(None, parts))
         if result.is_error:
-            # Nothing says how far the tool had got.
+            # The tool may have done part of its work before failing.
             raise OutcomeUnknown(f"The tool reported an error: {text}")
         return text or "Done, with no content."
 

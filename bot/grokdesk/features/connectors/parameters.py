@@ -13,7 +13,7 @@ from referencing.jsonschema import DRAFT202012
 
 from grokdesk.records import Json
 
-MAX_PARTS = 2_000  # a few references to references can spell out to millions
+MAX_PARTS = 2_000  # a few references to references can expand to millions
 # The model is told only of these. The validator enforces the whole of the original.
 KEPT_KEYWORDS = {
     *("type", "description", "enum", "const", "default", "required", "format", "pattern"),
@@ -29,7 +29,7 @@ def validator_of(schema: Json) -> Validator:
 
 
 def schema_for_model(schema: Json) -> Json:
-    """The schema as the model is told of it. Raises ValueError if there can be none."""
+    """Simplify a schema to the form that the model is shown. Raises ValueError if it cannot."""
     if not isinstance(schema.get("$schema", ""), str):
         raise ValueError("$schema must be a string")
     try:
@@ -48,7 +48,7 @@ def schema_for_model(schema: Json) -> Json:
 
 
 def branches(schema: Json) -> Iterator[Json]:
-    """An offered schema, and every alternative or part that describes the same object."""
+    """A simplified schema, and every alternative or part that describes the same object."""
     yield schema
     for key in ("anyOf", "oneOf", "allOf"):
         for branch in schema.get(key, ()):

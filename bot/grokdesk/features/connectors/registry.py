@@ -107,11 +107,7 @@ class Connectors:
 
     def _mcp_actions(self, problems: set[tuple[str, str]]) -> Iterator[Action]:
         found = [
-            (
-                re.sub(r"\W", "_", f"{connection.label}_{tool.name}", flags=re.ASCII),
-                tool,
-                connection,
-            )
+            (_action_name(connection.label, tool.name), tool, connection)
             for connection in self._connections.values()
             for tool in connection.tools
         ]
@@ -130,3 +126,7 @@ class Connectors:
                 yield McpAction(name, tool, connection, written)
             except Exception as error:  # whatever one schema does, the other tools load
                 problems.add((name, f"its schema is refused: {error}"))
+
+
+def _action_name(label: str, tool: str) -> str:
+    return re.sub(r"\W", "_", f"{label}_{tool}", flags=re.ASCII)

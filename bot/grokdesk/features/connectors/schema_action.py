@@ -1,4 +1,4 @@
-"""What HTTP actions and MCP tools share: a JSON Schema, and a declaration that can change."""
+"""The base class of HTTP actions and MCP tools, whose arguments follow a JSON Schema."""
 
 import hashlib
 import json
@@ -19,12 +19,12 @@ from grokdesk.features.connectors.parameters import (
 )
 from grokdesk.records import Function, Json
 
-# It starts the name of each line of a card that is not an argument.
+# Marks the lines of an approval card that are not arguments.
 CARD_PREFIX = "→"
 
 
 class SchemaAction(Action):
-    """Raises ValueError, with the reason, for a schema that cannot be offered."""
+    """An action defined by a JSON Schema. Raises ValueError if xAI could not take the schema."""
 
     def __init__(self, name: str, description: str, schema: Json, declaration: object) -> None:
         self.function = Function(name, description.strip(), schema_for_model(schema))
@@ -68,6 +68,6 @@ class SchemaAction(Action):
 
 
 def _fault(error: ValidationError) -> str:
-    """Of alternatives, what each one lacks: the model may have been shown them merged."""
+    """Describe an error. For anyOf and oneOf, list why each alternative failed."""
     said = ", or ".join(dict.fromkeys(each.message for each in error.context or [error]))
     return f"{error.json_path}: {said}"

@@ -1,4 +1,4 @@
-"""Puts arguments into a declared URL and body, where they stay data."""
+"""Fills a declared URL and body with arguments, escaped so that they stay data."""
 
 import json
 import re
@@ -12,9 +12,9 @@ from grokdesk.errors import ActionError
 from grokdesk.features.connectors.settings import PLACEHOLDER, URL_PARTS, Http
 from grokdesk.records import Json
 
-AS_WRITTEN = "/%:@!$&'()*+,;=?"
+SAFE_CHARACTERS = "/%:@!$&'()*+,;=?"
 # Encoding is not enough for these: proxies and servers decode a path and then resolve it.
-LEAVES_SEGMENT = re.compile(r"\A[.\s]*(;|\Z)|[/\\\x00-\x1f]|%[0-9A-Fa-f]{2}")
+PATH_TRAVERSAL = re.compile(r"\A[.\s]*(;|\Z)|[/\\\x00-\x1f]|%[0-9A-Fa-f]{2}")
 
 
 def url_for(http: Http, arguments: Json) -> URL:
@@ -22,10 +22,10 @@ def url_for(http: Http, arguments: Json) -> URL:
         raise ActionError("This action's URL is not set.")
     pieces = PLACEHOLDER.split(parts["path"] or "/")  # text, name, text, name, ..., text
     path = "".join(
-        _segment(piece, arguments[piece]) if index % 2 else quote(piece, AS_WRITTEN)
+        _segment(piece, arguments[piece]) if index % 2 else quote(piece, SAFE_CHARACTERS)
         for index, piece in enumerate(pieces)
     )
-    fixed = quote(parts["query"] or "", AS_WRITTEN)
+    fixed = quote(parts["query"] or "", SAFE_CHARACTERS)
     query = "&".join(filter(None, [fixed, urlencode(list(_pairs(http.query, arguments)))]))
     # Unless it is told that they are encoded, yarl decodes some escapes and resolves dots.
     return URL(f"{URL(parts['origin'])}{path}?{query}", encoded=True)
@@ -68,7 +68,7 @@ def _pairs(query: Json, arguments: Json) -> Iterator[tuple[str, str]]:
 
 
 def _segment(name: str, value: Any) -> str:
-    if not isinstance(value, str | int | float) or LEAVES_SEGMENT.search(_text(value)):
+    if not isinstance(value, str | int | float) or PATH_TRAVERSAL.search(_text(value)):
         raise ActionError(
             f"Bad arguments. {name} must be one part of a path: not empty or only dots, "
             "and with no slash, control character or %-escape."

@@ -1,1 +1,1 @@
-"""First contact with the real services, for `grokdesk doctor --live` and `make test-live`."""
+"""Checks against the real services, for `grokdesk doctor --live` and `make test-live`."""

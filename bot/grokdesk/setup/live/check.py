@@ -1,4 +1,4 @@
-"""Every live step, in order, and the clean-up after them."""
+"""Runs every live step in order, and then cleans up."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -20,7 +20,7 @@ OnFinding = Callable[[Finding], None]
 
 
 def plan(manifest: Manifest, channel: str) -> str:
-    """What the tour will post and spend."""
+    """Describe what the live check will post and spend."""
     return (
         "The live check will:\n"
         f"  post   one thread in {channel}, with an answer, a card that mentions one member, "
@@ -68,7 +68,7 @@ async def open_model(
 async def open_slack(
     environment: Environment, file: ManifestFile, channel: str, on_finding: OnFinding
 ) -> AsyncIterator[SlackSteps]:
-    """Its posts are tracked in a database of its own, so the bot may be running."""
+    """Connect to Slack, tracking posts in a temporary database so that the bot can run too."""
     token = environment.variables["SLACK_BOT_TOKEN"].strip()
     with TemporaryDirectory(prefix="grokdesk-doctor-") as folder:
         async with open_session() as session, open_store(str(Path(folder, "posts.db"))) as store:
@@ -87,7 +87,7 @@ async def run_live_check(
     failed: set[str],
     on_finding: OnFinding,
 ) -> None:
-    """OnFinding each finding as it comes. `failed` names the checks that have already failed."""
+    """Report each finding as it comes. `failed` names the checks that have already failed."""
     async with AsyncExitStack() as stack:
         answer: list[str] = []
         if blockers := sorted(failed & {"XAI_API_KEY", "model.api", "model.name"}):

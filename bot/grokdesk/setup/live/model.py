@@ -25,7 +25,7 @@ CODE = "731"
 
 
 class TextCollector:
-    """What one request streamed."""
+    """Collects the text that one request streams."""
 
     def __init__(self) -> None:
         self.pieces: list[str] = []
@@ -34,7 +34,7 @@ class TextCollector:
         self.pieces.append(text)
 
     def show(self, step: Step) -> None:
-        """The answer itself lists the tools that it used."""
+        """Ignore progress, since the answer lists the tools that it used."""
 
 
 class ModelSteps:

@@ -1,4 +1,4 @@
-"""Runs one step, and turns however it ends into a finding."""
+"""Runs one live step, and turns its result or error into a finding."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -33,7 +33,7 @@ Step = Callable[[], Awaitable[str]]
 
 
 class StepProblem(Exception):
-    """A step did not go as hoped. The text names the fix, or the fallback in use."""
+    """A step failed, warned or was skipped. The text names the fix, or the fallback in use."""
 
     def __init__(self, status: Status, text: str) -> None:
         super().__init__(text)
@@ -41,12 +41,12 @@ class StepProblem(Exception):
 
 
 async def attempt(subject: str, step: Step) -> Finding:
-    """A step returns what it proved. Neither that nor a failure quotes a message."""
+    """Run a step, which returns what it proved. No finding quotes a Slack message."""
     try:
         async with asyncio.timeout(STEP_SECONDS):
             return Finding("ok", subject, await step())
-    except StepProblem as shortfall:
-        return Finding(shortfall.status, subject, str(shortfall))
+    except StepProblem as problem:
+        return Finding(problem.status, subject, str(problem))
     except ChatRefused as refusal:
         text = f"Slack refuses it ({refusal.code}). {FIXES.get(refusal.code, OTHER_FIX)}"
     except ChatUnavailable as error:
