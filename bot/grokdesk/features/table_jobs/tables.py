@@ -70,7 +70,7 @@ TABLES = [
     Table("job_pieces", erase=With("jobs"), expire=With("jobs")),
     Table("job_rows", erase=With("jobs"), expire=With("jobs")),
     Table.kept("job_slices", "Row numbers in flight, which must still be cancelled and paid for."),
-    Table.kept("submissions", "The ids, counts and costs of the operator's batch files."),
+    Table.kept("submissions", "The names, counts and costs of batch files, but not their text."),
 ]
 
 AUDIT_KINDS = ["job"]
