@@ -6,7 +6,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
-import aiohttp
 import structlog
 from pydantic import SecretStr
 
@@ -14,6 +13,7 @@ from grokdesk.agent.failures import report_failure
 from grokdesk.agent.options import missing_actions, option_faults
 from grokdesk.budget.estimates import current_prices
 from grokdesk.config import Environment, ManifestFile
+from grokdesk.db.database import Database
 from grokdesk.db.location import exclusive_lock
 from grokdesk.declare import Catalog, load_actions
 from grokdesk.errors import SetupError
@@ -21,12 +21,7 @@ from grokdesk.extras import needs_extra
 from grokdesk.feature import App, Feature, Parts
 from grokdesk.features.admin.feature import FEATURE as admin
 from grokdesk.features.connectors.feature import FEATURE as connectors
-from grokdesk.features.monitoring.health import Health
-from grokdesk.features.monitoring.metrics import Metrics
-from grokdesk.features.monitoring.scraping import Levels
-from grokdesk.features.monitoring.taps import WatchedModel, watched_chat
-from grokdesk.features.monitoring.tracing import open_tracer
-from grokdesk.features.monitoring.turns import Watcher
+from grokdesk.features.monitoring.feature import FEATURE as monitoring
 from grokdesk.features.reports.feature import FEATURE as reports
 from grokdesk.features.schedules.feature import FEATURE as schedules
 from grokdesk.features.table_jobs.feature import FEATURE as table_jobs
@@ -34,10 +29,11 @@ from grokdesk.grok.client import Router, check_api
 from grokdesk.ports import Model
 from grokdesk.records import Click, Command
 from grokdesk.runtime.events import Events
+from grokdesk.runtime.http import Status
 from grokdesk.runtime.queue import BaseQueue, LocalQueue
 from grokdesk.runtime.tasks import Supervisor, in_background
 from grokdesk.services import Services
-from grokdesk.slack.api import SlackApi, open_session
+from grokdesk.slack.api import SlackApi, open_session, trace_calls
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.commands import Commands, stop
 from grokdesk.slack.directory import SlackDirectory
@@ -47,10 +43,10 @@ from grokdesk.slack.identity import identify
 from grokdesk.slack.intake import Intake
 from grokdesk.slack.pacing import LocalWindows, Pacer, SharedWindows
 from grokdesk.slack.transport import bolt_app, listening, taking_deliveries
-from grokdesk.store import Store, open_store
+from grokdesk.store import open_store
 from grokdesk.wiring import agent, privacy, runtime, slack
 
-FEATURES = [admin, schedules, table_jobs, reports, connectors]
+FEATURES = [admin, schedules, table_jobs, reports, connectors, monitoring]
 
 DRAIN_SECONDS = 25.0
 
@@ -81,9 +77,8 @@ async def running(
         stack.enter_context(exclusive_lock(environment.grokdesk_database))
         store = await enter(open_store(environment.grokdesk_database))
         supervisor = Supervisor()
-        health, metrics = Health(store, supervisor), Metrics()
-        tracer = await enter(open_tracer(environment.variables))
-        session = await enter(_slack_session(environment, metrics))
+        status, events = Status(supervisor), Events()
+        session = await enter(open_session([trace_calls(events, environment.slack_api_url)]))
         windows = SharedWindows(store.db) if store.db.is_shared else LocalWindows()
         pacer = Pacer(windows, lambda: manifest_file.current.limits.slack_quota_factor)
         token = _reveal(environment.slack_bot_token)
@@ -94,15 +89,24 @@ async def running(
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
         prices = await enter(current_prices(model.list_models, supervisor))
-        asked = WatchedModel(wrap_model(model), metrics, tracer)
-        queue = _queue(store, clock, supervisor)
+        asked = wrap_model(model)
+        queue = _queue(store.db, clock, events, supervisor)
         actions = _actions(manifest_file)
         services = Services(
-            manifest_file, actions, store, asked, chat, directory, queue, {}, Events(), prices
+            manifest_file, actions, store, asked, chat, directory, queue, {}, events, prices
         )
         canceller = services.canceller
         panels: list[Panel] = []
-        given = App(services, chat, canceller, Home(services, api, panels), model.batches)
+        given = App(
+            services,
+            chat,
+            canceller,
+            Home(services, api, panels),
+            model.batches,
+            environment,
+            status,
+            pacer.left,
+        )
         installed: list[Parts] = []
         for start in [
             agent.parts,
@@ -114,9 +118,7 @@ async def running(
             installed.append(parts := start(given))
             actions.supply(start.__module__, parts.actions)
             panels += parts.panels
-            services.origins.update(
-                {name: watched_chat(each) for name, each in parts.origins.items()}
-            )
+            services.origins.update(parts.origins)
             queue.handlers |= parts.handlers
             queue.clock.repairs += parts.on_clock_change
         buttons = {name: each for parts in installed for name, each in parts.buttons.items()}
@@ -125,42 +127,39 @@ async def running(
             canceller, [each for parts in installed for each in parts.stoppers]
         )
         queue.handlers[Command] = Commands(services, chat, commands).handle
-        queue.handlers[Click] = lambda click: buttons[click.action](click)
+        queue.handlers[Click] = partial(runtime.dispatch_click, buttons)
         manifest_file.require(partial(option_faults, actions))
         for prepare in (each for parts in installed for each in parts.on_start):
             await prepare()
         for name in missing_actions(services.actions, services.manifest):
             log.warning("the manifest enables an action that does not exist", action=name)
-        queue.handlers = Watcher(services, metrics, tracer).around(queue.handlers)
         queue.on_failure.append(partial(report_failure, services.db, chat))
         app = bolt_app(api, me, Intake(services, canceller, me, set(buttons)), environment)
-        port = await enter(listening(app, health, environment))
-        levels = Levels(metrics, services, health, pacer.left)
-        metrics_port = await enter(levels.served(environment))
+        for resource in (each for parts in installed for each in parts.resources):
+            await enter(resource)
+        routes = [each for parts in installed for each in parts.routes]
+        port = await enter(listening(app, status, environment, routes))
         for task in (each for parts in installed for each in parts.tasks):
             await enter(in_background(supervisor.run(task)))
         stack.push_async_callback(queue.close, drain_seconds)
         await queue.resume()
         await enter(in_background(supervisor.run(queue.clock.watch)))
 
-        await enter(taking_deliveries(app, api, health, environment))
-        log.info("ready", workspace=me.url, port=port, metrics_port=metrics_port)
-        yield Bot(services, queue, port, metrics_port)
+        await enter(taking_deliveries(app, api, status, environment))
+        log.info("ready", workspace=me.url, port=port, **status.ports)
+        yield Bot(services, queue, port, status.ports.get("metrics_port"))
 
 
-def _queue(store: Store, clock: Callable[[], float], supervisor: Supervisor) -> BaseQueue:
-    if not store.db.is_shared:
-        return LocalQueue(store.journal, clock)
+def _queue(
+    db: Database, clock: Callable[[], float], events: Events, supervisor: Supervisor
+) -> BaseQueue:
+    if not db.is_shared:
+        return LocalQueue(db, clock, events)
     try:
         from grokdesk.runtime.replicas.queue import SharedQueue
     except ImportError as error:
         raise SetupError(needs_extra("The queue on PostgreSQL", "postgres")) from error
-    return SharedQueue(store, clock, supervisor)
-
-
-def _slack_session(environment: Environment, metrics: Metrics) -> aiohttp.ClientSession:
-    is_scraped = environment.grokdesk_metrics_port is not None
-    return open_session([metrics.slack_trace(environment.slack_api_url)] if is_scraped else [])
+    return SharedQueue(db, clock, events, supervisor)
 
 
 def _actions(manifest_file: ManifestFile) -> Catalog:

@@ -1,13 +1,18 @@
 """What a feature is: what it declares, what it is given when it starts, and what it adds."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
+from aiohttp import web
+
 from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.config import Environment
 from grokdesk.declare import Action
 from grokdesk.ports import Batches, Origin
 from grokdesk.records import Click, Request
+from grokdesk.runtime.http import Status
 from grokdesk.runtime.queue import Handler
 from grokdesk.runtime.tasks import BackgroundTask
 from grokdesk.services import Services
@@ -25,6 +30,9 @@ class App:
     canceller: TurnCanceller
     home: Home
     batches: Batches
+    environment: Environment
+    status: Status
+    slack_quotas: Callable[[], Awaitable[dict[str, int]]]  # calls left now, by method
 
 
 @dataclass(kw_only=True)
@@ -41,6 +49,8 @@ class Parts:
     on_start: Sequence[Callable[[], Awaitable[None]]] = ()  # awaited before any request runs
     on_clock_change: Sequence[BackgroundTask] = ()  # after the clock was set back
     tasks: Sequence[BackgroundTask] = ()  # run for as long as the bot does, under supervision
+    routes: Sequence[web.RouteDef] = ()  # served on the public port
+    resources: Sequence[AbstractAsyncContextManager[object]] = ()  # open until the queue is drained
 
 
 @dataclass(frozen=True, kw_only=True)

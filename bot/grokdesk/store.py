@@ -9,11 +9,9 @@ from grokdesk.agent.store.claims import Claims
 from grokdesk.agent.store.threads import Provenance, SeenMessages
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.agent.turn import Turns
-from grokdesk.budget.raise_store import Raises
 from grokdesk.budget.spend import Spend
 from grokdesk.db.database import Database
 from grokdesk.db.location import database_at
-from grokdesk.features.monitoring.store import Vitals
 from grokdesk.features.reports.store import Reports
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.features.table_jobs.store import JobStore, RowStore
@@ -42,8 +40,6 @@ class Store:
         self.job_rows = RowStore(db)
         self.schedules = Schedules(db)
         self.manifest = StoredManifest(db)
-        self.raises = Raises(db)
-        self.vitals = Vitals(db)
 
 
 @asynccontextmanager

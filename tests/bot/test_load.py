@@ -157,12 +157,12 @@ async def test_a_command_whose_thread_is_open_is_not_turned_away_after_a_crash(
 ):
     office.configure(limits={"max_backlog_per_user": 1})
     model.will(gate := Gate())
-    finish = office.bot.services.store.journal.finish
+    finish = office.bot.queue.journal.finish
 
     async def crash_before_finishing(request):
         await (asyncio.Future() if request.reply_url else finish(request))
 
-    office.bot.services.store.journal.finish = crash_before_finishing
+    office.bot.queue.journal.finish = crash_before_finishing
     await slack.command(dana.user, office.general, "question")
     await gate.reached()
     await office.restart()

@@ -29,7 +29,7 @@ from grokdesk import action
 from grokdesk.agent.compaction import INSTRUCTIONS
 from grokdesk.budget import meters as days
 from grokdesk.cli import main
-from grokdesk.features.monitoring import store as vitals
+from grokdesk.features.monitoring import health
 from grokdesk.slack.commands import forget
 from grokdesk.testing.office import Office
 from grokdesk.testing.xai import Call, Fail, Gate, Say, Search
@@ -115,7 +115,8 @@ async def play(office):
     slack.hold("users.info")
     await dana.clicks("Approve", on=cards[1], wait=False)
     await slack.command(dana.user, office.general, "schedules")
-    await office.bot.services.store.vitals.probe()
+    db = office.bot.services.db
+    await db.run(lambda: health.write_probe(db))
 
 
 def submit_file(office, table):
@@ -176,7 +177,7 @@ if __name__ == "__main__":
             module.time = past
     forget.QUICK_SCRUB_BYTES = 0  # which leaves the scrub to be done
     days.today = THEN.date
-    vitals.PROBE_CHARACTERS = 8
+    health.PROBE_CHARACTERS = 8
     asyncio.run(record("sqlite"))
     with throw_away_server() as server:
         asyncio.run(record("postgres", f"{server.url}/postgres"))

@@ -22,6 +22,7 @@ from grokdesk.db.database import Database, Repository, decode, encode, transacti
 from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Request
+from grokdesk.runtime.events import Events, RequestEnded, RequestStarted
 from grokdesk.runtime.tasks import BackgroundTask, current_user, is_cancelling
 
 CLOCK_CHECK_SECONDS = 5
@@ -170,12 +171,13 @@ async def stop_task(
 class BaseQueue(ABC):
     """Calls each request's handler. Handlers must be idempotent: a crash or outage reruns them."""
 
-    def __init__(self, journal: Journal, clock: Callable[[], float]) -> None:
+    def __init__(self, db: Database, clock: Callable[[], float], events: Events) -> None:
         self.clock = Clock(clock)
         self.handlers: dict[type[Request], Handler[Any]] = {}
         self.on_failure: list[Callable[[Request, BaseException], Awaitable[None]]] = []
         self._long_running_tasks: WeakSet[asyncio.Task[None]] = WeakSet()
-        self._journal = journal
+        self.journal = Journal(db)
+        self._events = events
         self._closed = False
 
     def now(self) -> float:
@@ -206,7 +208,7 @@ class BaseQueue(ABC):
         """Let running requests finish for a while. The rest stay in the journal."""
 
     async def _submit(self, request: Request) -> bool:
-        if is_new := await self._journal.add(request):
+        if is_new := await self.journal.add(request):
             self.wake(request)
         return is_new
 
@@ -238,7 +240,7 @@ class BaseQueue(ABC):
 
     async def _handle(self, request: Request) -> None:
         try:
-            await self.handlers[type(request)](request)
+            await self._call_handler(request)
         except OUTAGES:
             raise
         except ChatRefused as refusal:
@@ -251,6 +253,15 @@ class BaseQueue(ABC):
                 raise error.exceptions[0] from error  # an outage, met inside a TaskGroup
             log.exception("request failed")
             await self._report(request, error)
+
+    async def _call_handler(self, request: Request) -> None:
+        self._events.emit(RequestStarted(request))
+        try:
+            await self.handlers[type(request)](request)
+        except BaseException as error:
+            self._events.emit(RequestEnded(request, error))
+            raise
+        self._events.emit(RequestEnded(request))
 
     async def _report(self, request: Request, error: BaseException) -> None:
         for report in self.on_failure:
@@ -271,8 +282,8 @@ class BaseQueue(ABC):
 class LocalQueue(BaseQueue):
     """An in-process queue, for a bot that has its database to itself."""
 
-    def __init__(self, journal: Journal, clock: Callable[[], float] = time.time) -> None:
-        super().__init__(journal, clock)
+    def __init__(self, db: Database, clock: Callable[[], float], events: Events) -> None:
+        super().__init__(db, clock, events)
         self._lanes: dict[str, deque[Request]] = {}
         self._workers: set[asyncio.Task[None]] = set()
         self._timers: dict[str, tuple[Request, asyncio.TimerHandle]] = {}
@@ -282,7 +293,7 @@ class LocalQueue(BaseQueue):
             self.wake(request)
 
     async def resume(self) -> None:
-        for request in await self._journal.pending():
+        for request in await self.journal.pending():
             self.wake(request)
 
     def wake(self, request: Request) -> None:
@@ -319,5 +330,5 @@ class LocalQueue(BaseQueue):
     async def _work(self, lane: str) -> None:
         waiting = self._lanes[lane]
         while waiting and not self._closed:
-            await self._run_until_finished(waiting.popleft(), self._journal.finish)
+            await self._run_until_finished(waiting.popleft(), self.journal.finish)
         del self._lanes[lane]

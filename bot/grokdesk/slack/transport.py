@@ -22,9 +22,8 @@ from slack_bolt.response import BoltResponse
 from grokdesk.config import Environment
 from grokdesk.db.database import high_priority
 from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
-from grokdesk.features.monitoring.health import Health
 from grokdesk.records import Json
-from grokdesk.runtime.http import serving
+from grokdesk.runtime.http import Status, serving
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import BadToken, SlackApi, open_session
 from grokdesk.slack.identity import Identity
@@ -94,30 +93,30 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
 
 
 def listening(
-    app: AsyncApp, health: Health, environment: Environment
+    app: AsyncApp, status: Status, environment: Environment, routes: list[web.RouteDef]
 ) -> AbstractAsyncContextManager[int | None]:
     """Serve the public port, if there is one. It outlasts `taking_deliveries` at both ends."""
-    events = [_events_route(app, health)] if environment.over_http else []
-    return serving([*health.routes, *events], "0.0.0.0", environment.port, "PORT")
+    events = [_events_route(app, status)] if environment.over_http else []
+    return serving([*routes, *events], "0.0.0.0", environment.port, "PORT")
 
 
 @asynccontextmanager
 async def taking_deliveries(
-    app: AsyncApp, api: SlackApi, health: Health, environment: Environment
+    app: AsyncApp, api: SlackApi, status: Status, environment: Environment
 ) -> AsyncIterator[None]:
     token = environment.slack_app_token
     socket = (
         socket_mode(app, api, token.get_secret_value(), PING_SECONDS) if token else nullcontext()
     )
     async with socket as is_connected:
-        with health.in_service(is_connected):
+        with status.in_service(is_connected):
             yield
 
 
-def _events_route(app: AsyncApp, health: Health) -> web.RouteDef:
+def _events_route(app: AsyncApp, status: Status) -> web.RouteDef:
     async def receive(request: web.Request) -> web.Response:
-        if health.phase != "ok":
-            return web.Response(status=503, text=f"{health.phase}\n")  # Slack sends it again
+        if status.phase != "ok":
+            return web.Response(status=503, text=f"{status.phase}\n")  # Slack sends it again
         if not _TIMESTAMP.fullmatch(request.headers.get("X-Slack-Request-Timestamp", "0")):
             return web.Response(status=401, text="not signed by Slack\n")
         try:

@@ -1,15 +1,36 @@
-"""One bot's figures. A label's values come from code or the manifest, never from a message."""
+"""The Prometheus metrics, and `/metrics`. Labels come from code or the manifest, never messages."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
-from types import SimpleNamespace
 
-import aiohttp
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from aiohttp import web
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+
+from grokdesk.budget import meters
+from grokdesk.budget.spend import Spend
+from grokdesk.config import ManifestFile
+from grokdesk.db.database import Database
+from grokdesk.errors import StoreUnavailable
+from grokdesk.features.monitoring.health import PROBE_SECONDS, Health
+from grokdesk.records import TICKS_PER_USD
+from grokdesk.runtime.queue import decode_request
 
 SECONDS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 
 
 class Metrics:
+    """The counters and timers that events update."""
+
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
@@ -22,24 +43,64 @@ class Metrics:
         self.errors = counter("errors", "Failures", ["source", "kind"])
         self.slack_calls = counter("slack_calls", "Slack's HTTP answers", ["method", "status"])
 
-    def slack_trace(self, api_url: str) -> aiohttp.TraceConfig:
-        """Counts what a session hears from Slack."""
 
-        async def answered(
-            _: aiohttp.ClientSession, __: SimpleNamespace, call: aiohttp.TraceRequestEndParams
-        ) -> None:
-            # Any other URL, such as a file's, is unique and may be a secret.
-            is_method = str(call.url).startswith(api_url)
-            method = call.url.name if is_method else "other"
-            self.slack_calls.labels(method, call.response.status).inc()
+class MetricsPage:
+    """Serves `/metrics`. It reads the gauges at each scrape."""
 
-        async def failed(
-            _: aiohttp.ClientSession, __: SimpleNamespace, call: aiohttp.TraceRequestExceptionParams
-        ) -> None:
-            if isinstance(call.exception, Exception):
-                self.errors.labels("slack", type(call.exception).__name__).inc()
+    def __init__(
+        self,
+        metrics: Metrics,
+        health: Health,
+        db: Database,
+        manifest_file: ManifestFile,
+        now: Callable[[], float],
+        slack_quotas: Callable[[], Awaitable[dict[str, int]]],
+    ) -> None:
+        self.routes = [web.get("/metrics", self._scrape)]
+        self._registry = metrics.registry
+        self._health = health
+        self._db = db
+        self._manifest_file = manifest_file
+        self._now = now
+        self._slack_quotas = slack_quotas
+        gauge = partial(Gauge, namespace="grokdesk", registry=metrics.registry)
+        self._up = gauge("up", "1 if the part passes its health check", ["part"])
+        self._depth = gauge("queue_depth", "Requests that are due and unfinished")
+        self._age = gauge("queue_age_seconds", "How long the oldest of them has been due")
+        self._spend = gauge("spend_usd", "The workspace's spend", ["period"])
+        self._allowed = gauge("spend_limit_usd", "The workspace's limit", ["period"])
+        self._quota = gauge("slack_quota_left", "Calls that could be made now", ["method"])
 
-        trace = aiohttp.TraceConfig()
-        trace.on_request_end.append(answered)
-        trace.on_request_exception.append(failed)
-        return trace
+    async def _scrape(self, _: web.Request) -> web.Response:
+        self._up.labels("database").set(await self._health.database_is_up())
+        self._up.labels("socket").set(await self._health.status.socket_is_up())
+        self._up.labels("tasks").set(not self._health.status.supervisor.failing)
+        # The other figures matter most while the database is down.
+        with suppress(StoreUnavailable, TimeoutError):
+            async with asyncio.timeout(PROBE_SECONDS):
+                await self._read()
+        body = generate_latest(self._registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    async def _read(self) -> None:
+        for method, calls in (await self._slack_quotas()).items():
+            self._quota.labels(method).set(calls)
+        waits = await self._db.run(self._seconds_due)
+        self._depth.set(len(waits))
+        self._age.set(max(waits, default=0))
+        day = meters.today()
+        for meter in meters.workspace_meters(self._manifest_file.current.limits, day):
+            reading = await Spend(self._db).read(meter, str(day))
+            self._spend.labels(meter.scope).set(reading.used / TICKS_PER_USD)
+            self._allowed.labels(meter.scope).set(reading.allowed / TICKS_PER_USD)
+
+    def _seconds_due(self) -> list[float]:
+        """Return how long each unfinished request has been due."""
+        now = self._now()
+        rows = self._db.rows("select body, created_at from requests where body is not null")
+        pending = ((decode_request(row["body"]), row["created_at"]) for row in rows)
+        return [
+            max(0, now - max(request.due_at, created_at))
+            for request, created_at in pending
+            if request.due_at <= now and not request.is_long_running
+        ]

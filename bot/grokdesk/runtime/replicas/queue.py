@@ -12,15 +12,15 @@ from functools import partial
 import structlog
 from procrastinate.exceptions import ConnectorException
 
-from grokdesk.db.database import high_priority
+from grokdesk.db.database import Database, high_priority
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Request
+from grokdesk.runtime.events import Events
 from grokdesk.runtime.queue import MAX_RETRY_SECONDS, BaseQueue, stop_task
 from grokdesk.runtime.replicas.fence import Fenced, Hold, current_hold, guard
 from grokdesk.runtime.replicas.holds import Holds
 from grokdesk.runtime.replicas.worker import MAX_ASIDE_SECONDS, Worker
 from grokdesk.runtime.tasks import Supervisor
-from grokdesk.store import Store
 
 HEARTBEAT_SECONDS = 1.0
 POLL_SECONDS = 1.0
@@ -35,13 +35,15 @@ log = structlog.get_logger()
 class SharedQueue(BaseQueue):
     """A queue in PostgreSQL. Each replica polls it every second, and when it adds a request."""
 
-    def __init__(self, store: Store, clock: Callable[[], float], supervisor: Supervisor) -> None:
-        super().__init__(store.journal, clock)
-        store.db.guards.append(partial(guard, store.db))
-        self._db = store.db
+    def __init__(
+        self, db: Database, clock: Callable[[], float], events: Events, supervisor: Supervisor
+    ) -> None:
+        super().__init__(db, clock, events)
+        db.guards.append(partial(guard, db))
+        self._db = db
         self._supervisor = supervisor
-        self._holds = Holds(store.db)
-        self._worker = Worker(store.db.url)
+        self._holds = Holds(db)
+        self._worker = Worker(db.url)
         self._running: dict[Hold, asyncio.Task[None]] = {}
         self._reply_urls: dict[str, str] = {}
         self._loops: list[asyncio.Task[None]] = []
