@@ -20,7 +20,6 @@ import structlog
 
 from grokdesk.db.database import Database, Repository, decode, encode, transaction
 from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable
-from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Request
 from grokdesk.runtime.events import Events, RequestEnded, RequestStarted
 from grokdesk.runtime.tasks import BackgroundTask, current_user, is_cancelling
@@ -101,18 +100,6 @@ class Journal(Repository):
         now = time.time()
         created_at = self.db.value("select created_at from requests where key = ?", request.key)
         return now - float(created_at or now)
-
-    @transaction
-    def record_failure(self, request: Request, error: str) -> None:
-        entry = Entry(
-            kind="failure",
-            user_id=request.user,
-            channel=request.place.channel,
-            thread=request.place.thread,
-            action=request.kind,
-            outcome=error,
-        )
-        add_entry(self.db, f"failure:{request.key}", entry)
 
     @transaction
     def finish(self, request: Request) -> None:
