@@ -50,5 +50,5 @@ async def _erase(scope: "Scope") -> str:
     grok = Grok(key, env.xai_api_host, env.xai_api_insecure) if key else nullcontext()
     order = CloseCards(f"forget:{uuid.uuid4().hex}", "operator", ThreadRef(""))
     async with existing_database() as db, grok as model:
-        await Turns(db).halt(order, FORGOTTEN, scope.covers)
+        await Turns(db).end_chosen(order, FORGOTTEN, scope.covers)
         return await erasure.forget(db, model, order, scope, by_admin=True)
