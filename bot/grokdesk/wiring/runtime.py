@@ -24,7 +24,7 @@ def parts(app: App) -> Parts:
     )
     parts = Parts(handlers=budget.handlers, buttons=budget.buttons)
     if db.is_shared:
-        file.keeper = shared = SharedManifest(file, db, partial(note_manifest, db))
+        file.storage = shared = SharedManifest(file, db, partial(note_manifest, db))
         parts.on_start, parts.tasks = [shared.sync], [shared.watch]
     else:
         parts.tasks = [partial(audit_manifest, file, db), file.watch]
