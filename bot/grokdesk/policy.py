@@ -25,11 +25,13 @@ ASK_PRIVATELY = (
 
 @dataclass(frozen=True)
 class PolicyContext:
+    """The facts that a decision rests on: who asks, where, and what the thread holds."""
+
     person: Person
     channel: Channel
     private: bool = False  # the thread holds data that the bot fetched with its own access
     unsure: frozenset[str] = frozenset()  # actions whose outcome in this thread is unknown
-    unattended: bool = False  # nobody has just asked
+    unattended: bool = False  # no person has just asked for this turn
     extra_actions: frozenset[str] = frozenset()  # those that the turn's origin adds
     guests_present: bool = False  # a guest may see the reply. Looked up only where it matters.
     only_source: str = ""  # the server tool that all of the thread's internal data came from
@@ -41,7 +43,7 @@ class PolicyContext:
 
 @dataclass(frozen=True)
 class Converse:
-    """Be answered in this thread."""
+    """Get an answer in this thread."""
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,22 @@ class Manage:
 
 @dataclass(frozen=True)
 class Delegate:
-    """Have work done in one's name while one is away."""
+    """Have unattended work run with one's own rights."""
 
     action: str  # the one that set the work up
 
 
 @dataclass(frozen=True)
 class UseTool:
+    """Have the model offered a tool that xAI runs."""
+
     name: str
 
 
 @dataclass(frozen=True)
 class Run:
+    """Run an action."""
+
     action: Action
 
 
@@ -90,6 +96,8 @@ class Recall:
 
 @dataclass(frozen=True)
 class PostTo:
+    """Have the bot post in another channel."""
+
     channel: Channel
     is_member: bool
     has_guests: bool = False
@@ -105,6 +113,8 @@ class Read:
 
 @dataclass(frozen=True)
 class Decide:
+    """Approve or deny a call."""
+
     call: Call
 
 
@@ -125,6 +135,8 @@ Permission = (
 
 @dataclass(frozen=True)
 class Verdict:
+    """A refusal, in words for people, or else the approval that is still needed."""
+
     refusal: str = ""
     approval: Approval = "none"
 
@@ -133,8 +145,8 @@ class Verdict:
         return not self.refusal
 
 
-def decide(manifest: Manifest, context: PolicyContext, want: Permission) -> Verdict:
-    match want:
+def decide(manifest: Manifest, context: PolicyContext, permission: Permission) -> Verdict:
+    match permission:
         case Converse():
             return Verdict(_refuse_conversation(context))
         case Administer():
@@ -155,15 +167,15 @@ def decide(manifest: Manifest, context: PolicyContext, want: Permission) -> Verd
             rule = Rule(enabled=True, channels=audience.channels, users=audience.users)
             return Verdict(_refuse_by_rule(rule, context, "It"))
         case Recall():
-            return Verdict(_refuse_recall(manifest, context, want))
+            return Verdict(_refuse_recall(manifest, context, permission))
         case PostTo():
-            return Verdict(_refuse_post(context, want))
+            return Verdict(_refuse_post(context, permission))
         case Read():
-            return Verdict(_refuse_read(context, want))
+            return Verdict(_refuse_read(context, permission))
         case Decide(call):
             return Verdict(_refuse_decision(manifest, context, call))
         case _:
-            assert_never(want)
+            assert_never(permission)
 
 
 def approval_mode(manifest: Manifest, action: Action) -> Approval:
@@ -230,7 +242,7 @@ def _refuse_delegation(manifest: Manifest, context: PolicyContext, action: str) 
         return "Its owner's account is deactivated."
     if context.person.is_guest:
         return "Its owner is not a full member of this workspace."
-    # The rule's channels say where it may be asked for, which is past.
+    # The rule's channels limit only where the work may be set up, which has already happened.
     rule = manifest.actions.get(action)
     return _refuse_by_rule(rule and rule.model_copy(update={"channels": None}), context, action)
 
@@ -317,13 +329,15 @@ def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -
     return ASK_PRIVATELY if action.private and context.guests_present else ""
 
 
-def _refuse_recall(manifest: Manifest, context: PolicyContext, want: Recall) -> str:
-    """Only the lists count: switching an action off takes nothing out of a thread."""
-    rule = manifest.actions.get(want.source) or _tool_rule(manifest, context, want.source)
+def _refuse_recall(manifest: Manifest, context: PolicyContext, permission: Recall) -> str:
+    """Check only the lists of users: switching an action off hides none of its past results."""
+    rule = manifest.actions.get(permission.source) or _tool_rule(
+        manifest, context, permission.source
+    )
     lists = [{"users": rule.users}] if rule else []
-    for each in [*lists, *want.audiences]:
+    for each in [*lists, *permission.audiences]:
         if refusal := _refuse_by_rule(
-            Rule(enabled=True, users=each["users"]), context, want.source
+            Rule(enabled=True, users=each["users"]), context, permission.source
         ):
             return refusal
     return ""
@@ -340,28 +354,28 @@ def _approval(manifest: Manifest, context: PolicyContext, action: Action) -> App
     return "requester" if mode == "none" and risky else mode
 
 
-def _refuse_post(context: PolicyContext, want: PostTo) -> str:
-    channel = want.channel
+def _refuse_post(context: PolicyContext, permission: PostTo) -> str:
+    channel = permission.channel
     # The same words as for a wrong name, so that nobody can probe for private channels.
-    if channel.is_dm or (channel.is_private and not want.is_member):
+    if channel.is_dm or (channel.is_private and not permission.is_member):
         return NO_SUCH_CHANNEL
     if channel.is_shared:
         return f"{channel} is shared with another organisation, where I only reply."
     if channel.is_archived:
         return f"{channel} is archived."
-    if context.private and want.has_guests:
+    if context.private and permission.has_guests:
         return f"A guest can read {channel}, and this thread holds internal data."
     return "I don't post elsewhere for guests or shared channels." if context.has_outsiders else ""
 
 
-def _refuse_read(context: PolicyContext, want: Read) -> str:
-    channel = want.channel
+def _refuse_read(context: PolicyContext, permission: Read) -> str:
+    channel = permission.channel
     if channel.id == context.channel.id:
         return ""
     if context.has_outsiders or context.guests_present:
         advice = "" if context.person.is_guest else " Ask me in a direct message."
         return f"I don't read other conversations where guests or outsiders may be present.{advice}"
-    if channel.is_private and not (context.channel.is_dm and want.is_member):
+    if channel.is_private and not (context.channel.is_dm and permission.is_member):
         return f"{NO_SUCH_CHANNEL} I read a private one only there, or in a member's DM."
     return "" if channel.has_bot else f"I am not in {channel}. Invite me there first."
 

@@ -1,4 +1,4 @@
-"""What core needs from the outside: a model, a chat surface and a queue."""
+"""The protocols through which the core reaches the model, the chat and the queue."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -26,7 +26,7 @@ from grokdesk.records import (
 
 
 class Progress(Protocol):
-    """Takes an answer as it grows. Neither method waits or fails."""
+    """Receives an answer as it streams. Neither method blocks or raises."""
 
     def write(self, text: str) -> None: ...
 
@@ -50,9 +50,9 @@ class Model(Protocol):
 
 
 class Batches(Protocol):
-    """Requests that the provider answers in its own time. A batch is known by its id.
+    """The provider's Batch API. A batch is known by its id.
 
-    Nothing is retried. ModelBusy is a passing failure, after which the call may or may not have
+    Nothing is retried. ModelBusy is a temporary failure, after which the call may or may not have
     had its effect. Any other ModelError is final.
     """
 
@@ -84,21 +84,21 @@ class Reply(Progress, Protocol):
     async def finish(self, footer: Footer) -> None: ...
 
     async def discard(self) -> None:
-        """Take back whatever has been shown."""
+        """Delete whatever has been shown."""
 
     async def aclose(self) -> None:
-        """Let go, finished or not. A later reply to the same request tidies up."""
+        """Release resources, finished or not. A later reply to the same request cleans up."""
 
 
 class Directory(Protocol):
-    """Who is who. Answers may be a little old unless `fresh` is set."""
+    """Looks up people and channels. Answers may be cached unless `fresh` is set."""
 
     async def person(self, user: str, *, fresh: bool = False) -> Person: ...
 
     async def channel(self, channel: str, *, fresh: bool = False) -> Channel: ...
 
     def expect_channel(self, channel: str) -> None:
-        """Begin to look it up, and do not wait."""
+        """Start looking a channel up in the background."""
 
     async def find_channel(self, reference: str) -> Channel | None:
         """The channel, as it is now, that a name, an id or a link stands for."""
@@ -113,7 +113,7 @@ class Directory(Protocol):
 
 
 class Chat(Protocol):
-    """Whatever takes a key happens once for that key, however often it is called."""
+    """Reads and posts messages. A method that takes a key is idempotent for that key."""
 
     async def history(
         self, channel: Channel, reference: str, asker: Person, since: datetime, until: datetime
@@ -151,7 +151,7 @@ class Chat(Protocol):
 class Origin(Protocol):
     """How a turn began, which decides what it reads, and where its reply, files and cards go."""
 
-    is_unattended: bool  # nobody has just asked
+    is_unattended: bool  # no person has just asked for it
     extra_actions: frozenset[str]  # offered in its turns with no rule in the manifest
     max_delay_seconds: float  # for how long a turn waits out an outage of the model, in the queue
 
@@ -181,4 +181,4 @@ class Queue(Protocol):
         """Journal a request and have it handled. False means that its key was already there."""
 
     def wake(self, request: Request) -> None:
-        """Have a request handled that the caller has just journaled itself."""
+        """Run a request that the caller has already written to the journal."""

@@ -35,13 +35,16 @@ class PromptOutdated(RateLimited):
 class Responses(Repository):
     @retry_on_outage
     @transaction
-    def record(self, request: Request, erasures: int, usage: Usage) -> None:
+    def record(
+        self, request: Request, erasures: int, usage: Usage, *, audit_arguments: bool
+    ) -> None:
         """Record the stored response, to delete it later, and audit the server tools that ran."""
         db, place = self.db, request.place
         if usage.response_id:
             # If something was erased meanwhile, this response still holds it.
             stale = erasures != db.value("select erasures from threads where place = ?", str(place))
             db.insert("responses", id=usage.response_id, place=str(place), condemned=int(stale))
+        keep_arguments = audit_arguments and not is_forgotten(db, request.turn)
         for tool, call in usage.server_calls:
             entry = Entry(
                 kind="tool",
@@ -49,7 +52,7 @@ class Responses(Repository):
                 channel=place.channel,
                 thread=place.thread,
                 action=f"mcp.{call.name}" if tool == "mcp" else tool,
-                arguments=None if is_forgotten(db, request.turn) else call.arguments,
+                arguments=call.arguments if keep_arguments else None,
                 outcome="called",
                 ticks=usage.ticks,
             )
@@ -72,6 +75,7 @@ class ModelRequests:
         *,
         progress: Progress | None = None,
         erasures: int = 0,
+        audit_arguments: bool = True,
     ) -> Completion:
         """Meter, send and record one request, however it ends.
 
@@ -79,6 +83,7 @@ class ModelRequests:
             metering: From `Budget.metered` or `Budget.metered_share`.
             conversation: A stable name for the provider's cache. By default, the thread.
             erasures: The thread's count of erasures from before the prompt was built.
+            audit_arguments: Whether the audit log may hold what was sent to server tools.
         """
         prompt = identified(prompt, request.user, conversation or str(request.place))
         try:
@@ -94,7 +99,9 @@ class ModelRequests:
                 return completion
         finally:
             if usage.response_id or usage.server_calls:
-                await Responses(self.db).record(request, erasures, usage)
+                await Responses(self.db).record(
+                    request, erasures, usage, audit_arguments=audit_arguments
+                )
 
 
 @dataclass

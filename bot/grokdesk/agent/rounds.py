@@ -197,7 +197,7 @@ class Rounds:
         """The items to send, without the results that this asker or audience may not see."""
         unsent = await Transcript(self.db).unsent(request.place, settings)
         context = self.access.policy_context(
-            request, await self.directory.person(request.user), channel, unsent.marks
+            request, await self.directory.person(request.user), channel, unsent.flags
         )
         if refusal := self.access.decide(context, Converse()).refusal:
             raise EndTurn(Notice(refusal), erase=True)
@@ -205,7 +205,7 @@ class Rounds:
             context = await self.access.with_audience(context, fresh=context.private)
         closed = (
             fetch.key
-            for fetch in unsent.marks.fetches
+            for fetch in unsent.flags.fetches
             if not self.access.decide(context, Recall(fetch.source, fetch.audiences)).allowed
         )
         if withheld := Withheld(tuple(closed), internal=context.private and context.guests_present):

@@ -2,13 +2,9 @@
 
 import json
 
-from grokdesk.agent.store.calls import (
-    FORGOTTEN_BY_ADMIN,
-    FORGOTTEN_BY_MEMBER,
-    calls_where,
-    without_content,
-)
+from grokdesk.agent.store.calls import FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER, without_content
 from grokdesk.agent.store.threads import drop_chain, erase_copies, record_forgetting
+from grokdesk.agent.store.transcript import calls_where
 from grokdesk.agent.turn import WITHDRAWN, Ending, end_turn
 from grokdesk.db.database import Database, encode
 from grokdesk.db.schema import EXPIRY_BATCH, By, Dialect, Erasure, Kept, Migration, Table, With

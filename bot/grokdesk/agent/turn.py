@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from grokdesk.agent.store.calls import calls_where, finish_call
-from grokdesk.agent.store.transcript import Transcript, erase_turn
+from grokdesk.agent.store.calls import finish_call
+from grokdesk.agent.store.transcript import Transcript, calls_where, erase_turn
 from grokdesk.db.database import Database, Repository, decode, encode, transaction
 from grokdesk.links import LinkFilter
 from grokdesk.ports import Reply
@@ -130,7 +130,7 @@ class Turns(Repository):
     @transaction
     def record_question(self, request: Request, question: Sequence[Item]) -> TurnState:
         if not self.db.value("select ending from requests where key = ?", request.key):
-            Transcript(self.db).include(request, "question", question)
+            Transcript(self.db).add_in_transaction(request, "question", question)
         return _turn_state(self.db, request)
 
     @transaction

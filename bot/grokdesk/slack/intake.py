@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.store.threads import second_key
-from grokdesk.agent.tables import WITHDRAWN
+from grokdesk.agent.turn import WITHDRAWN
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.records import Click, Command, Json, Question, Request, ThreadRef
 from grokdesk.services import Services

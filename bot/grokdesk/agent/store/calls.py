@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from grokdesk.agent.store.threads import ERASED_RESULT, is_result_erased, touch_thread
-from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
+from grokdesk.agent.store.transcript import calls_where
+from grokdesk.db.database import Database, Repository, encode, retry_on_outage, transaction
 from grokdesk.privacy.audit import audit_call
 from grokdesk.records import Call, CallState, Outcome
 from grokdesk.runtime.queue import is_forgotten
@@ -14,29 +15,12 @@ from grokdesk.runtime.queue import is_forgotten
 FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER = 1, 2
 
 
-def calls_where(db: Database, condition: str, *values: object) -> list[Call]:
-    bodies = db.column(f"select body from calls where {condition} order by position", *values)
-    return [decode(Call, body) for body in bodies]
-
-
-def add_call(db: Database, call: Call) -> None:
-    db.insert(
-        "calls",
-        id=call.id,
-        place=str(call.place),
-        turn=call.turn,
-        request=call.request,
-        state=call.state,
-        body=encode(call),
-    )
-
-
 def without_content(call: Call) -> Call:
     return replace(call, arguments="", shown={}, result="", detail="", sources=(), attachments=())
 
 
 def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Call | None:
-    """Move a call on from the state that it was read in. None means that it had left it."""
+    """Change a call's state. Returns None if it has changed since `call` was read."""
     moved = replace(call, state=state, **changes)
     if is_result_erased(db, call):
         moved = replace(moved, result=ERASED_RESULT)
@@ -58,6 +42,7 @@ def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Cal
 
 
 def result_of(outcome: Outcome, text: str) -> str:
+    """The result as the model reads it."""
     if outcome in (Outcome.DONE, Outcome.DUPLICATE):
         return text
     return json.dumps({"error": text}, ensure_ascii=False)
@@ -66,7 +51,7 @@ def result_of(outcome: Outcome, text: str) -> str:
 def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
     result = result_of(outcome, text)
     if done := move_call(db, call, CallState.FINISHED, outcome=outcome, result=result, **changes):
-        # An effect that outlasted its requester's own erasure is still logged whole.
+        # A member's own erasure does not hide an effect from the audit log.
         forgotten = db.value("select forgotten from requests where key = ?", call.turn)
         is_kept = done.had_effect and forgotten == FORGOTTEN_BY_MEMBER
         audit_call(db, replace(done, arguments=call.arguments) if is_kept else done)

@@ -1,4 +1,4 @@
-"""Keys that one holder has until a time. Only their digests are kept."""
+"""Named locks that expire. Only the digests of their keys and holders are stored."""
 
 import hashlib
 import time

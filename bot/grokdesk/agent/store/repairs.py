@@ -17,7 +17,7 @@ class Repairs(Repository):
         sql = "select 1 from items where place = ? and key like ?"
         if self.db.value(sql, str(request.place), f"%:{label}:0"):
             return False
-        Transcript(self.db).include(request, label, [note])
+        Transcript(self.db).add_in_transaction(request, label, [note])
         return True
 
     @transaction

@@ -10,6 +10,7 @@ from grokdesk.records import Call, Item, Json, Question, Request, ThreadRef, Too
 
 
 def touch_thread(db: Database, place: ThreadRef, *, private: bool, source: str = "") -> None:
+    """Create or update a thread's row. A private mark, once set, is never cleared."""
     db.execute(
         """insert into threads (place, updated_at, private, only_source) values (?, ?, ?, ?)
            on conflict (place) do update set updated_at = excluded.updated_at,
@@ -27,10 +28,10 @@ def touch_thread(db: Database, place: ThreadRef, *, private: bool, source: str =
 
 
 def drop_chain(db: Database, place: str, first_erased: int = 0) -> None:
-    """After an erasure, drop all that may still hold the words.
+    """After an erasure, drop everything derived from the thread's items.
 
     That is the chain, the responses at the provider (each holds all those before it), the traces
-    in the file, and the summary unless it ends before the erased items.
+    in the database file, and the summary unless it ends before the erased items.
     """
     db.execute("update responses set condemned = 1 where place = ?", place)
     db.insert("unscrubbed", key=uuid.uuid4().hex)
@@ -46,7 +47,7 @@ def drop_chain(db: Database, place: str, first_erased: int = 0) -> None:
 
 
 def drop_blobs(db: Database, place: str) -> None:
-    """Where the provider stores nothing, these are the chain: they can hold anything said."""
+    """Delete the model's encrypted reasoning, which can hold anything that was said."""
     for row in db.rows("select id, body from items where place = ? and role = 'assistant'", place):
         if (item := decode(Item, row["body"])).blob:
             body = encode(replace(item, blob=""))
@@ -91,7 +92,7 @@ def _erase_result(db: Database, call: Call) -> None:
 
 @dataclass(frozen=True)
 class Fetch:
-    """One result in a thread."""
+    """Where one result in a thread came from."""
 
     key: str  # the call's id, or a tool's name
     source: str  # the action or tool
@@ -155,7 +156,7 @@ class Copy:
 
 
 def second_key(key: str) -> str:
-    """The key of a question that is taken again, since its first copy was not all of it."""
+    """The key for a question's second copy, used when the first copy was incomplete."""
     return key + _AGAIN
 
 
@@ -168,23 +169,25 @@ def record_seen(db: Database, key: str, request: Request, item: Item) -> None:
 
 
 def record_forgetting(db: Database, user: str, place: ThreadRef | None) -> None:
-    """The chat still has the words, so they would otherwise be read again."""
+    """Note when an erasure happened, so that older messages are not read from Slack again."""
     scope = f"{user}/{place or ''}"
     db.execute("delete from forgettings where scope = ?", scope)
     db.insert("forgettings", scope=scope, microseconds=time.time_ns() // 1000)
 
 
 def rewind_forgettings(db: Database, chat_time: float) -> None:
-    """One that was stamped while the clock ran ahead would hide words that were said after it."""
+    """Correct erasure times from a clock that ran ahead, which would hide newer messages."""
     now = int(max(time.time(), chat_time) * 1e6)
     sql = "update forgettings set microseconds = ? where microseconds > ?"
     db.execute(sql, now, now + _CLOCK_SKEW_MICROSECONDS)
 
 
 class SeenMessages(Repository):
+    """Which Slack messages each transcript has read, and which it must never read."""
+
     @transaction
     def until(self, place: ThreadRef) -> str | None:
-        """Where to read on from. An erasure can leave gaps anywhere, so then it is all read."""
+        """The time up to which a thread has been read. None after an erasure, which leaves gaps."""
         sql = "select read_until from threads where place = ? and erasures = 0"
         return self.db.value(sql, str(place)) or None
 
@@ -244,7 +247,7 @@ class SeenMessages(Repository):
 
     @transaction
     def not_a_question(self, request: Question | TooBusy) -> None:
-        """Leave a message to be read with the rest of its thread."""
+        """Treat a message as ordinary thread context, not as a turn of its own."""
         self.db.execute("update requests set turn = '' where key = ?", request.key)
         # If it came late, a newer question has passed it over.
         self.db.execute(
