@@ -19,10 +19,10 @@ from bench.faults.trial import trial
 @click.option("--pauses", type=click.IntRange(0), default=0)
 @click.option("--restarts", type=click.IntRange(0), default=0, help="Of PostgreSQL.")
 @click.option("--seed", default=1)
-def main(requests: int, seed: int, **faults: int) -> None:
+def main(requests: int, seed: int, **options: int) -> None:
     """Run the bot under traffic, kills and faults, against stand-ins for Slack and xAI."""
     folder, began = Path(tempfile.mkdtemp(prefix="grokdesk-faults-")), time.monotonic()
-    result = asyncio.run(trial(folder, requests=requests, seed=seed, **faults))
+    result = asyncio.run(trial(folder, requests=requests, seed=seed, **options))
     click.echo(f"{requests} requests, seed {seed}, {time.monotonic() - began:.0f} s\n\nInjected")
     for name, count in sorted(result.injected.items()):
         click.echo(f"{count:7} {name}")

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 
+from grokdesk.budget.spend import raise_key
 from grokdesk.config.manifest import Limits
 from grokdesk.db.database import Database, Repository, transaction
 from grokdesk.records import Button, Notice, Reading, to_ticks, usd
@@ -19,15 +20,7 @@ class Raise:
 
     @property
     def key(self) -> str:
-        return _key(self.day, self.scope)
-
-
-def raised_by(db: Database, day: str, scope: str) -> int:
-    return db.value("select ticks from raises where key = ? and granted = 1", _key(day, scope)) or 0
-
-
-def _key(day: str, scope: str) -> str:
-    return f"{day}:{scope}"
+        return raise_key(self.day, self.scope)
 
 
 class Raises(Repository):

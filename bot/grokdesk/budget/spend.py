@@ -18,7 +18,6 @@ from typing import Literal
 
 import structlog
 
-from grokdesk.budget.raise_store import raised_by
 from grokdesk.db.database import Database, Repository, high_priority, retry_on_outage, transaction
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import (
@@ -92,6 +91,10 @@ def lease_window() -> tuple[float, float]:
     return now - LEASE_SECONDS, now + LEASE_SECONDS
 
 
+def raise_key(day: str, scope: str) -> str:
+    return f"{day}:{scope}"
+
+
 def read_meter(db: Database, meter: Meter, day: str) -> Reading:
     (sums,) = db.rows(
         f"""select coalesce((select ticks from totals where period = ? and scope = ?), 0) as total,
@@ -103,7 +106,8 @@ def read_meter(db: Database, meter: Meter, day: str) -> Reading:
         *lease_window(),
     )
     used = sums["total"] - sums["sent"] - sums["batched"]
-    allowed = meter.limit + raised_by(db, day, meter.scope)
+    sql = "select ticks from raises where key = ? and granted = 1"
+    allowed = meter.limit + (db.value(sql, raise_key(day, meter.scope)) or 0)
     return Reading(meter, used, allowed, sums["batched"], sums["in_flight"])
 
 
