@@ -35,18 +35,16 @@ from grokdesk.runtime.tasks import Supervisor, in_background
 from grokdesk.services import Services
 from grokdesk.slack.api import SlackApi, open_session, trace_calls
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.commands import Commands, stop
 from grokdesk.slack.directory import SlackDirectory
-from grokdesk.slack.home import Home
-from grokdesk.slack.home.panel import Panel
+from grokdesk.slack.home import Home, Panel
 from grokdesk.slack.identity import identify
-from grokdesk.slack.intake import Intake
+from grokdesk.slack.intake import bolt_app
 from grokdesk.slack.pacing import LocalWindows, Pacer, SharedWindows
-from grokdesk.slack.transport import bolt_app, listening, taking_deliveries
+from grokdesk.slack.transport import listening, taking_deliveries
 from grokdesk.store import open_store
 from grokdesk.wiring import agent, privacy, runtime, slack
 
-FEATURES = [admin, schedules, table_jobs, reports, connectors, monitoring]
+FEATURES = [schedules, admin, table_jobs, reports, connectors, monitoring]
 
 DRAIN_SECONDS = 25.0
 
@@ -85,7 +83,7 @@ async def running(
         api = SlackApi(token, environment.slack_api_url, session, pacer)
         me = await identify(api)
         directory = SlackDirectory(api, me, manifest_file)
-        chat = SlackChat(api, me, directory, store, manifest_file)
+        chat = SlackChat(api, me, directory, store.db, manifest_file)
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
         prices = await enter(current_prices(model.list_models, supervisor))
@@ -101,7 +99,7 @@ async def running(
             services,
             chat,
             canceller,
-            Home(services, api, panels),
+            Home(api, directory, services.access, panels),
             model.batches,
             environment,
             status,
@@ -114,19 +112,18 @@ async def running(
             runtime.parts,
             privacy.parts,
             *(each.start for each in features),
+            slack.last_parts,
         ]:
             installed.append(parts := start(given))
             actions.supply(start.__module__, parts.actions)
             panels += parts.panels
+            chat.reader.outliners += parts.outliners
+            services.report_hooks += parts.on_report
             services.origins.update(parts.origins)
             queue.handlers |= parts.handlers
             queue.clock.repairs += parts.on_clock_change
         buttons = {name: each for parts in installed for name, each in parts.buttons.items()}
-        commands = [each for parts in installed for each in parts.commands]
-        commands += stop.subcommands(
-            canceller, [each for parts in installed for each in parts.stoppers]
-        )
-        queue.handlers[Command] = Commands(services, chat, commands).handle
+        queue.handlers[Command] = slack.command_handler(given, installed)
         queue.handlers[Click] = partial(runtime.dispatch_click, buttons)
         manifest_file.require(partial(option_faults, actions))
         for prepare in (each for parts in installed for each in parts.on_start):
@@ -134,7 +131,7 @@ async def running(
         for name in missing_actions(services.actions, services.manifest):
             log.warning("the manifest enables an action that does not exist", action=name)
         queue.on_failure.append(partial(report_failure, services.db, chat))
-        app = bolt_app(api, me, Intake(services, canceller, me, set(buttons)), environment)
+        app = bolt_app(api, me, slack.intake(given, installed), environment)
         for resource in (each for parts in installed for each in parts.resources):
             await enter(resource)
         routes = [each for parts in installed for each in parts.routes]

@@ -8,6 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.agent.workspace import ReportHook
 from grokdesk.config import Environment
 from grokdesk.declare import Action
 from grokdesk.ports import Batches, Origin
@@ -19,8 +20,8 @@ from grokdesk.services import Services
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.commands.stop import Stopper
-from grokdesk.slack.home import Home
-from grokdesk.slack.home.panel import Panel
+from grokdesk.slack.files import Outliner
+from grokdesk.slack.home import Home, Panel
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Parts:
     panels: Sequence[Panel] = ()
     origins: Mapping[str, Origin] = field(default_factory=dict)
     stoppers: Sequence[Stopper] = ()  # for `/grok stop`
+    outliners: Sequence[Outliner] = ()  # for attached files that the model need not read whole
+    on_report: Sequence[ReportHook] = ()  # awaited when an action calls `save_report`
     on_start: Sequence[Callable[[], Awaitable[None]]] = ()  # awaited before any request runs
     on_clock_change: Sequence[BackgroundTask] = ()  # after the clock was set back
     tasks: Sequence[BackgroundTask] = ()  # run for as long as the bot does, under supervision

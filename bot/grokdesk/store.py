@@ -12,7 +12,6 @@ from grokdesk.agent.turn import Turns
 from grokdesk.budget.spend import Spend
 from grokdesk.db.database import Database
 from grokdesk.db.location import database_at
-from grokdesk.features.reports.store import Reports
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.features.table_jobs.store import JobStore, RowStore
 from grokdesk.privacy.audit import Audit
@@ -33,7 +32,6 @@ class Store:
         self.calls = Calls(db)
         self.claims = Claims(db)
         self.posts = Posts(db)
-        self.reports = Reports(db)
         self.audit = Audit(db)
         self.spend = Spend(db)
         self.jobs = JobStore(db)

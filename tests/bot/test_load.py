@@ -6,7 +6,7 @@ import pytest
 
 from grokdesk import action
 from grokdesk.slack import reply
-from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.origins import MentionOrigin
 from grokdesk.slack.pacing import APPEND, START, STATUS, STOP
 from grokdesk.testing.xai import Gate, Say, Search
 
@@ -179,7 +179,7 @@ async def test_a_question_stopped_while_it_waits_for_a_slot_is_not_read(
     await dana.says("@Grok one", wait=False)
     await gate.reached()
     read = []
-    monkeypatch.setattr(SlackChat, "read", lambda *arguments: read.append(arguments))
+    monkeypatch.setattr(MentionOrigin, "read", lambda *arguments: read.append(arguments))
     stopped = await lee.says("@Grok two", wait=False)
     await lee.says("@Grok stop", to=stopped, wait=False)
     await slack.until(lambda: "Stopped." in stopped.last.text)

@@ -10,7 +10,7 @@ from grokdesk.budget import meters as days
 from grokdesk.budget import spend as holds
 from grokdesk.budget.spend import OverLimit
 from grokdesk.records import Meter, Request, Reservation, ThreadRef, Usage, to_ticks
-from grokdesk.slack.commands.usage import spend_summary
+from grokdesk.slack.commands.usage import UsageReport
 from grokdesk.store import open_store
 from grokdesk.testing.xai import Gate, Say, Search, Spend
 from tests.stored import query
@@ -120,7 +120,11 @@ async def test_warnings_and_usage_leave_out_what_is_in_flight(office, slack, mod
     thread = await dana.says("@Grok quick", wait=False)
     await slack.until(lambda: thread.answers)
     await holding(office, sent=1)
-    summary = await spend_summary(office.bot.services, dana.id)
+    services = office.bot.services
+    report = UsageReport(
+        holds.Spend(services.db), office.manifest_file, services.directory, services.access
+    )
+    summary = await report.summary(dana.id)
     gate.release()
     await office.settled()
     assert summary.count("you have spent $0.90") == 2

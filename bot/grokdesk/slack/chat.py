@@ -1,23 +1,19 @@
-"""Slack as core's chat surface."""
+"""The `Chat` port for Slack: posts, notices, approval cards, files and history."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 
 from grokdesk.config import ManifestFile
+from grokdesk.db.database import Database
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.ports import Reply
 from grokdesk.records import (
     Call,
     Channel,
     Click,
     Excerpt,
-    Item,
     Notice,
     Person,
-    Question,
     Request,
     ThreadRef,
 )
@@ -31,38 +27,28 @@ from grokdesk.slack.history import History, shared_file
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.markdown import escape_pings, split
 from grokdesk.slack.markup import linked_thread
-from grokdesk.slack.poster import Poster, Slot
+from grokdesk.slack.poster import Poster, Posts, Slot
 from grokdesk.slack.reader import SENT_FOR, Message, Reader
-from grokdesk.slack.reply import DeliveredReply, MessageSequence, SlackReply, Status, Stream
-from grokdesk.store import Store
 
 
 class SlackChat:
-    is_unattended = False
-    extra_actions: frozenset[str] = frozenset()
-    max_delay_seconds = 0.0
-
     def __init__(
         self,
         api: SlackApi,
         me: Identity,
         directory: SlackDirectory,
-        store: Store,
+        db: Database,
         manifest_file: ManifestFile,
     ) -> None:
         self.api = api
         self.me = me
         self.directory = directory
-        self.poster = Poster(api, me, store.posts)
-        self.reader = Reader(api, me, directory, store, manifest_file)
+        self.poster = Poster(api, me, Posts(db))
+        self.reader = Reader(api, me, directory, db, manifest_file)
         self._history = History(api, me, self.reader)
-        self._posts = store.posts
 
     def link(self, place: ThreadRef) -> str:
         return self.me.link(place)
-
-    async def read(self, request: Question, asker: Person) -> list[Item]:
-        return await self.reader.read(request, asker)
 
     async def history(
         self, channel: Channel, reference: str, asker: Person, since: datetime, until: datetime
@@ -79,20 +65,6 @@ class SlackChat:
             "conversations.replies", channel=linked.channel, ts=linked.thread, limit=1
         )
         return Message.parse(linked.channel, page["messages"][0]).place
-
-    async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
-        owner = f"reply:{request.key}"
-        status = Status(self.api, self._posts, owner, request.place)
-        if not request.is_first_attempt and await self._posts.of(owner):
-            # An answer that was interrupted may not come out the same, so it starts over.
-            await status.presume_set()
-            with suppress(ChatRefused):
-                if not await self.poster.retract(owner, unless_whole=True):
-                    return DeliveredReply(status)
-        recipient = replace(asker, team=asker.team or self.me.team)
-        new_stream = partial(Stream, self.api, self._posts, status, recipient)
-        messages = MessageSequence(owner, request.place, self.poster, new_stream)
-        return SlackReply(messages, status, self.api.pacer, gone)
 
     async def post(self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str) -> None:
         credit = blocks.small_print(f"{SENT_FOR}<@{on_behalf_of}>")
@@ -121,7 +93,11 @@ class SlackChat:
         await self.whisper_content(request, blocks.notice(notice))
 
     async def whisper_content(self, request: Request, content: Content) -> None:
-        """Use the request's own URL, which works anywhere but does not outlive a restart."""
+        """Show something to the requester alone.
+
+        The reply URL works in any channel, but is lost in a restart. Without it, this sends an
+        ephemeral message or, failing that, a direct message.
+        """
         place, body = request.place, content.arguments()
         if request.reply_url:
             with suppress(ChatUnavailable):
@@ -133,17 +109,16 @@ class SlackChat:
                 return await self.poster.post_ephemeral(place, request.user, content)
         return await self._send_dm(f"whisper:{request.key}", request.user, content)
 
-    async def post_card(self, call: Call) -> None:
-        await self._post_card(call, call.place)
+    async def post_card(self, call: Call, place: ThreadRef) -> None:
+        """Post a call's approval card at `place`, and to the admins if one of them must decide."""
+        call = replace(call, place=place)  # which is where the card's link leads
+        await self._post_card(call, place)
         if call.approval == "admin":
             # The thread may be one that no admin can see.
             admins = await self.directory.admins()
             for admin in [] if call.user in admins else admins:
                 with suppress(ChatRefused):
                     await self._post_card(call, ThreadRef(await self.directory.dm(admin)))
-
-    async def card_expired(self, call_id: str) -> None:
-        """The card itself says so."""
 
     async def update_card(self, call: Call) -> None:
         *earlier, last = card(call, self.link(call.place))

@@ -1,9 +1,9 @@
-"""Readies the files that people attach for the model."""
+"""Turns the files that people attach into text or attachments for the model."""
 
 import asyncio
 import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -34,10 +34,13 @@ class Fetched:
     remarks: tuple[str, ...] = ()  # for the person
 
 
-class Outlines(Protocol):
-    """Stands in for files that are worked on elsewhere, and so have a limit of their own."""
+class Outliner(Protocol):
+    """Shows the model an outline of a file in place of its content, so the file may be larger.
 
-    most_bytes: int
+    A feature adds one with `Parts(outliners=...)`.
+    """
+
+    max_bytes: int
 
     def takes(self, name: str) -> bool: ...
 
@@ -49,12 +52,12 @@ class Files:
     """The files of one question. They share one budget, so fetch those that matter most first."""
 
     def __init__(
-        self, api: SlackApi, outlines: Outlines | None = None, *, pdf_as_text: bool = False
+        self, api: SlackApi, outliners: Sequence[Outliner] = (), *, pdf_as_text: bool = False
     ) -> None:
         """`pdf_as_text` is for a model API that takes no documents."""
         self._pdf_as_text = pdf_as_text
         self._api = api
-        self._outlines = outlines
+        self._outliners = outliners
         self._files_left = MAX_FILES
         self._bytes_left = MAX_BYTES
         self._characters_left = MAX_CHARACTERS
@@ -81,16 +84,16 @@ class Files:
 
     async def _read(self, file: Json, redact: Callable[[str], str]) -> Fetched:
         name = redact(name_of(file))
-        outlines = self._outlines if self._outlines and self._outlines.takes(name) else None
-        limit = outlines.most_bytes if outlines else self._bytes_left
+        outliner = next((each for each in self._outliners if each.takes(name)), None)
+        limit = outliner.max_bytes if outliner else self._bytes_left
         if file.get("size", 0) > limit and file.get("mimetype", "").startswith(("audio", "video")):
             raise FileUnreadable(NO_SOUND)  # a shorter one would not help
         content = await download(self._api, file, limit)
         fits = len(content) <= self._bytes_left
-        if outlines and (
-            few := await asyncio.to_thread(outlines.outline, name, content, fits=fits)
+        if outliner and (
+            outline := await asyncio.to_thread(outliner.outline, name, content, fits=fits)
         ):
-            return self._excerpt(name, few[0], [few[1]])
+            return self._excerpt(name, outline[0], [outline[1]])
         check_size(len(content), self._bytes_left)
         read = await asyncio.to_thread(self._convert, file, name, content)
         self._bytes_left -= len(content)
@@ -112,7 +115,7 @@ class Files:
         return read_document(content, self._characters_left)
 
     def _excerpt(self, name: str, text: str, notes: list[str]) -> Fetched:
-        """Both the model and the person are told the notes, and of a cut."""
+        """Keep the text that fits. The model and the asker get the notes, and hear of a cut."""
         kept = text[: self._characters_left]
         self._characters_left -= len(kept)
         cut = [f"I read only the first {len(kept):,} characters of {name}."] if kept != text else []

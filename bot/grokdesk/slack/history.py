@@ -63,7 +63,7 @@ class History:
         sources = frozenset(
             source for message in copied for source in (message.id, *message.scopes)
         )
-        return Excerpt(summary, await self._written(kept, allowed, asker), sources)
+        return Excerpt(summary, await self._as_text(kept, allowed, asker), sources)
 
     async def _search(self, channel: str, start: Decimal, end: Decimal) -> _Found:
         found, oldest = _Found(), max(start - LOOK_BACK_DAYS * 86_400, Decimal(0))
@@ -88,8 +88,8 @@ class History:
             found.gaps.append(f"the replies in {len(active):,} of the threads")
         return found
 
-    async def _written(self, kept: list[Message], everything: list[Message], asker: Person) -> str:
-        """Thread by thread. Replies get the start of their root, even if that is too old."""
+    async def _as_text(self, kept: list[Message], everything: list[Message], asker: Person) -> str:
+        """Group messages by thread. Replies get the start of their root, even if it is too old."""
         wording, entries = self._reader.wording(asker), []
         shown, threads = {message.ts for message in kept}, {m.place.thread for m in kept}
         chosen = [m for m in everything if m.ts in shown or m.ts in threads]

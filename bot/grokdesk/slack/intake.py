@@ -1,34 +1,54 @@
 """Turns what Slack sends into journaled requests. Slack is acknowledged only afterwards."""
 
 import asyncio
+import logging
 import re
 from collections import deque
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 
+import structlog
+from slack_bolt.async_app import AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.authorization.async_authorize import AsyncAuthorize
+from slack_bolt.context.ack.async_ack import AsyncAck
+from slack_bolt.error import BoltUnhandledRequestError
+from slack_bolt.response import BoltResponse
+
+from grokdesk.agent.admission import Admission
 from grokdesk.agent.canceller import TurnCanceller
-from grokdesk.agent.store.threads import second_key
-from grokdesk.agent.turn import WITHDRAWN
+from grokdesk.agent.store.threads import SeenMessages, second_key
+from grokdesk.agent.turn import WITHDRAWN, Turns
+from grokdesk.config import Environment, ManifestFile
+from grokdesk.db.database import Database, high_priority
 from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.ports import Queue
 from grokdesk.records import Click, Command, Json, Question, Request, ThreadRef
-from grokdesk.services import Services
+from grokdesk.runtime.queue import Journal
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SYSTEM_USERS
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.markup import content, files, is_reworded, unfurled, without_previews
 
-TWINS_REMEMBERED = 100  # spares a transaction; the journal catches any older copy
-REMEMBERED_SECONDS = 86_400  # the journal keeps a question's key at least this long
+MAX_RECENT_MESSAGES = 100  # spares a transaction; the journal catches any older copy
+DEDUPLICATION_SECONDS = 86_400  # the journal keeps a question's key at least this long
 MODAL_SECONDS = 2.5  # its trigger and the ack both have 3
 NO_MODAL = "Slack did not let me open the form. Try again, or mention me in the thread."
 
-_SAID_BY_A_PERSON = {None, "file_share", "thread_broadcast", "me_message"}
+_ANYTHING = re.compile("")
+_HUMAN_SUBTYPES = {None, "file_share", "thread_broadcast", "me_message"}
 _STOP = re.compile(r"(please )?stop( please)?[.!]*", re.IGNORECASE)
 _ADDRESSES_SOMEONE = re.compile(r"<(@|!(here|channel|everyone|subteam))")
-_OF_A_FILE = (
+_FILE_FIELDS = (
     *("id", "name", "title", "mimetype", "filetype", "size", "mode", "file_access"),
     *("is_external", "url_private", "url_private_download"),
 )
+
+log = structlog.get_logger()
+# Below this level Bolt logs whole payloads.
+_bolt_log = logging.getLogger("slack_bolt")
+_bolt_log.setLevel(logging.ERROR)
 
 
 class OpenHome(Request, kind="home"):
@@ -40,61 +60,73 @@ class ClearStatus(Request, kind="clear_status"):
 
 
 def question_key(channel: str, ts: str) -> str:
-    """A mention comes as two events and maybe as retries. Only this is the same in all of them."""
+    """The key that a mention's two events, and any retries of them, have in common."""
     return f"message:{channel}:{ts}"
 
 
 class Intake:
     def __init__(
-        self, services: Services, canceller: TurnCanceller, me: Identity, kinds: set[str]
+        self,
+        api: SlackApi,
+        me: Identity,
+        db: Database,
+        manifest_file: ManifestFile,
+        queue: Queue,
+        admission: Admission,
+        canceller: TurnCanceller,
+        buttons: Collection[str],
     ) -> None:
-        self._services = services
+        self._api = api
+        self._journal = Journal(db)
+        self._seen = SeenMessages(db)
+        self._turns = Turns(db)
+        self._manifest_file = manifest_file
+        self._queue = queue
+        self._admission = admission
         self._canceller = canceller
         self._me = me
         self._mention = re.compile(rf"<@{me.user}(\|[^>]*)?>")
-        self._button_kinds = kinds
-        self._admitted = deque[tuple[str, frozenset[str]]](maxlen=TWINS_REMEMBERED)
+        self._buttons = buttons
+        self._admitted = deque[tuple[str, frozenset[str]]](maxlen=MAX_RECENT_MESSAGES)
 
     async def event(self, body: Json) -> None:
         event, shared = body["event"], bool(body.get("is_ext_shared_channel"))
         match event:
             case {"type": "message", "subtype": "message_deleted", "deleted_ts": ts}:
-                await self._deleted(event, ts)
+                await self._on_delete(event, ts)
             case {"type": "message", "message": {"subtype": "tombstone", "ts": ts}}:
-                await self._deleted(event, ts)
+                await self._on_delete(event, ts)
             case {"subtype": "message_changed", "message": new, "previous_message": old}:
-                await self._changed(event, old, new, shared=shared)
+                await self._on_edit(event, old, new, shared=shared)
             case {"type": "message" | "app_mention", "user": _, "ts": ts}:
-                # An edit of an old message is judged by its twin, which has the earlier words.
+                # For an old message, message_changed decides: only it has the earlier text.
                 edited_at = float(event.get("edited", {}).get("ts", ts))
-                if edited_at - float(ts) < REMEMBERED_SECONDS:
-                    await self._said(event, shared=shared)
+                if edited_at - float(ts) < DEDUPLICATION_SECONDS:
+                    await self._on_message(event, shared=shared)
             case {"type": "app_home_opened", "tab": "home", "user": user, "event_ts": ts}:
-                await self._services.queue.submit(
-                    OpenHome(f"home:{user}:{ts}", user, ThreadRef(""))
-                )
+                await self._queue.submit(OpenHome(f"home:{user}:{ts}", user, ThreadRef("")))
             case {"type": "agent_session_stopped", "channel": channel, "thread_ts": thread}:
                 key = f"stop:{channel}:{event['event_ts']}"
                 order = Request(key, event["user"], ThreadRef(channel, thread))
-                was_running = await self._services.store.turns.running_in(order.place)
+                was_running = await self._turns.running_in(order.place)
                 await self._canceller.stop(order, anyones=True)
                 if not was_running:
                     tidy = ClearStatus(f"status:{key}", order.user, order.place)
-                    await self._services.queue.submit(tidy)
+                    await self._queue.submit(tidy)
 
     async def command(self, body: Json) -> None:
         request = Command(
             key=f"command:{body['trigger_id']}",
             user=body["user_id"],
             place=ThreadRef(body["channel_id"]),
-            text=self._services.redact(body.get("text", "").strip()),
+            text=self._redact(body.get("text", "").strip()),
             reply_url=body["response_url"],
         )
-        await self._services.queue.submit(request)
+        await self._queue.submit(request)
 
     async def click(self, body: Json) -> None:
         action, container = body["actions"][0], body["container"]
-        if action["action_id"] not in self._button_kinds:
+        if action["action_id"] not in self._buttons:
             return
         on_whisper = bool(container.get("is_ephemeral"))
         request = Click(
@@ -106,21 +138,21 @@ class Intake:
             on_whisper=on_whisper,
             reply_url=body["response_url"] if on_whisper else "",
         )
-        await self._services.queue.submit(request)
+        await self._queue.submit(request)
 
-    async def shortcut(self, api: SlackApi, body: Json) -> None:
-        view = ask_modal.modal(body, self._services.redact)
+    async def shortcut(self, body: Json) -> None:
+        view = ask_modal.modal(body, self._redact)
         try:
             async with asyncio.timeout(MODAL_SECONDS):
-                await api.once("views.open", trigger_id=body["trigger_id"], view=view)
+                await self._api.once("views.open", trigger_id=body["trigger_id"], view=view)
         except (ChatRefused, ChatUnavailable, TimeoutError):
             with suppress(ChatUnavailable):
-                await api.post_to_url(body["response_url"], json={"text": NO_MODAL})
+                await self._api.post_to_url(body["response_url"], json={"text": NO_MODAL})
 
     async def submission(self, body: Json) -> None:
-        await self._services.queue.submit(ask_modal.submitted(body, self._services.redact))
+        await self._queue.submit(ask_modal.submitted(body, self._redact))
 
-    async def _said(self, event: Json, *, shared: bool) -> None:
+    async def _on_message(self, event: Json, *, shared: bool) -> None:
         if not _is_human(event) or event["user"] == self._me.user:
             return
         text, channel = event.get("text", ""), event["channel"]
@@ -138,21 +170,21 @@ class Intake:
         elif addressed or await self._may_follow_up(text, place):
             question = self._question(event, addressed=addressed, shared=shared)
             is_edit = addressed and "edited" in event
-            if await self._services.admission.admit_message(question, parts, is_edit=is_edit):
+            if await self._admission.admit_message(question, parts, is_edit=is_edit):
                 order = Request(f"replaced:{key}", event["user"], place)
                 await self._canceller.halt(order, WITHDRAWN, lambda work: work.turn == key)
             self._admitted.append((key, parts))
 
-    async def _changed(self, event: Json, old: Json, new: Json, *, shared: bool) -> None:
+    async def _on_edit(self, event: Json, old: Json, new: Json, *, shared: bool) -> None:
         if new.get("user") == self._me.user or not is_reworded(old, new):
             return
         channel, text = event["channel"], new.get("text", "")
         message = new | {"type": "message", "channel": channel}
         addressed = self._is_addressed(event, text)
         edited = self._question(message, addressed=addressed, shared=shared)
-        await self._services.admission.note_edit(edited, event["event_ts"])
+        await self._admission.note_edit(edited, event["event_ts"])
         if addressed and not self._is_addressed(event, old.get("text", "")):
-            await self._said({"edited": {}} | message, shared=shared)
+            await self._on_message({"edited": {}} | message, shared=shared)
 
     def _question(self, event: Json, *, addressed: bool, shared: bool) -> Question:
         channel, ts = event["channel"], event["ts"]
@@ -162,7 +194,7 @@ class Intake:
             event.get("user", ""),
             place,
             turn=key,
-            text=self._services.redact(content(event)),
+            text=self._redact(content(event)),
             ts=ts,
             is_addressed=addressed,
             shared=shared,
@@ -171,31 +203,87 @@ class Intake:
             viewing=_viewing(event),
         )
 
+    def _redact(self, text: str) -> str:
+        return self._manifest_file.secrets.redact(text)
+
     def _file(self, file: Json) -> Json:
-        kept = {key: file[key] for key in _OF_A_FILE if key in file}
-        return {k: self._services.redact(v) if isinstance(v, str) else v for k, v in kept.items()}
+        kept = {key: file[key] for key in _FILE_FIELDS if key in file}
+        return {k: self._redact(v) if isinstance(v, str) else v for k, v in kept.items()}
 
     async def _may_follow_up(self, text: str, place: ThreadRef) -> bool:
-        offered = any(channel.follow_ups for channel in self._services.manifest.channels.values())
+        channels = self._manifest_file.current.channels.values()
+        offered = any(channel.follow_ups for channel in channels)
         if not offered or _ADDRESSES_SOMEONE.search(text):
             return False
-        return await self._services.store.seen.has_answered(place)
+        return await self._seen.has_answered(place)
 
-    async def _deleted(self, event: Json, ts: str) -> None:
+    async def _on_delete(self, event: Json, ts: str) -> None:
         was, place = event.get("previous_message", {}), ThreadRef(event["channel"])
         key, user = question_key(place.channel, ts), was.get("user", "")
         keys = key, second_key(key)
         if self._is_addressed(event, was.get("text", "")):
             # The question itself may still be on its way, as a retry.
             for each in keys:
-                await self._services.store.journal.tombstone(Request(each, user, place))
-        await self._services.store.seen.remove_message(f"{place.channel}:{ts}")
+                await self._journal.tombstone(Request(each, user, place))
+        await self._seen.remove_message(f"{place.channel}:{ts}")
         for each in keys:
             await self._canceller.withdraw(Request(f"deleted:{each}", user, place), each)
 
     def _is_addressed(self, event: Json, text: str) -> bool:
         is_direct = event["type"] == "app_mention" or event.get("channel_type") == "im"
         return is_direct or bool(self._mention.search(text))
+
+
+class _KnownIdentity(AsyncAuthorize):
+    """Tells Bolt who we are. Otherwise it asks on the first event, and drops it if that fails."""
+
+    def __init__(self, me: Identity) -> None:
+        self._result = AuthorizeResult(
+            enterprise_id=me.enterprise or None, team_id=me.team, bot_id=me.bot, bot_user_id=me.user
+        )
+
+    async def __call__(self, **_: object) -> AuthorizeResult:
+        return self._result
+
+
+def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environment) -> AsyncApp:
+    secret = environment.slack_signing_secret
+    app = AsyncApp(
+        logger=_bolt_log,
+        name=_bolt_log.name,  # Bolt gives its own level to the logger of this name
+        client=api.client,
+        authorize=_KnownIdentity(me),
+        signing_secret=secret.get_secret_value() if secret else None,
+        request_verification_enabled=secret is not None,
+        ignoring_self_events_enabled=False,  # a /grok thread's root is ours, and can be deleted
+        attaching_conversation_kwargs_enabled=False,
+        attaching_function_token_enabled=False,
+        process_before_response=True,
+        raise_error_for_unhandled_request=True,
+    )
+
+    def listener(take: Callable[[Json], Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+        async def listen(body: Json, ack: AsyncAck) -> None:
+            with high_priority():
+                await take(body)
+            await ack()
+
+        return listen
+
+    app.event(_ANYTHING)(listener(intake.event))
+    app.command(_ANYTHING)(listener(intake.command))
+    app.block_action(_ANYTHING)(listener(intake.click))
+    app.message_shortcut(ask_modal.CALLBACK)(listener(intake.shortcut))
+    app.view_submission(ask_modal.CALLBACK)(listener(intake.submission))
+
+    @app.error
+    async def on_error(error: Exception) -> BoltResponse:
+        if isinstance(error, BoltUnhandledRequestError):
+            return BoltResponse(status=200)  # or Slack shows the person an error
+        log.error("delivery not acknowledged, so that Slack retries", exc_info=error)
+        return BoltResponse(status=500)
+
+    return app
 
 
 def _viewing(event: Json) -> str:
@@ -222,7 +310,7 @@ def _parts(event: Json) -> frozenset[str]:
 
 def _is_human(event: Json) -> bool:
     return (
-        event.get("subtype") in _SAID_BY_A_PERSON
+        event.get("subtype") in _HUMAN_SUBTYPES
         and not event.get("bot_id")
         and event.get("user") not in (None, *SYSTEM_USERS)
     )

@@ -5,16 +5,20 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from grokdesk.agent.access import refusal_to_read
+from grokdesk.agent.store.threads import Provenance, SeenMessages
+from grokdesk.agent.store.transcript import Transcript
 from grokdesk.config import ManifestFile
+from grokdesk.db.database import Database
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.policy import PolicyContext
 from grokdesk.records import Channel, Item, Json, Person, Question, ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SlackDirectory
-from grokdesk.slack.files import Files, Outlines
+from grokdesk.slack.files import Files, Outliner
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.intake import question_key
 from grokdesk.slack.markup import (
@@ -27,7 +31,6 @@ from grokdesk.slack.markup import (
     safe_name,
     unfurled,
 )
-from grokdesk.store import Store
 
 HEADING_CHARACTERS = 80
 SENT_FOR = "Sent for "
@@ -66,7 +69,7 @@ class Message:
 
     @property
     def scopes(self) -> tuple[str, ...]:
-        """The scopes of forgetting that cover it."""
+        """The `/grok forget` scopes that include this message."""
         return f"{self.author}/", f"/{self.place}", f"{self.author}/{self.place}"
 
     @property
@@ -100,7 +103,7 @@ async def fetch_top_level(api: SlackApi, channel: str, **window: Any) -> AsyncIt
 
 
 def newest(messages: list[Message], room: int, overhead: int = HEADING_CHARACTERS) -> list[Message]:
-    """The longest ending of the list that fits in this many characters."""
+    """As many of the newest messages as fit in `room` characters."""
     for number, message in reversed(list(enumerate(messages))):
         if (room := room - len(message.markup) - overhead) < 0:
             return messages[number + 1 :]
@@ -120,7 +123,10 @@ _LIKE_A_HEADING = re.compile(r"\A([^\w\[]*)\[(?=.*@)")
 
 
 class Wording:
-    """For one reading, by one person. Past `MAX_NAMES`, an id stands for a name."""
+    """Writes messages as text for the model, each under a heading that names its author.
+
+    Names and times are as one person may see them. After `MAX_NAMES` look-ups, ids stay ids.
+    """
 
     def __init__(
         self, directory: SlackDirectory, redact: Callable[[str], str], reader: Person
@@ -197,27 +203,25 @@ class Reader:
         api: SlackApi,
         me: Identity,
         directory: SlackDirectory,
-        store: Store,
+        db: Database,
         manifest_file: ManifestFile,
     ) -> None:
-        self.outlines: Outlines | None = None
+        self.outliners: list[Outliner] = []  # from features
         self._api = api
         self._me = me
         self._directory = directory
-        self._seen = store.seen
-        self._transcript = store.transcript
-        self._provenance = store.provenance
+        self._seen = SeenMessages(db)
+        self._transcript = Transcript(db)
+        self._provenance = Provenance(db)
         self._manifest_file = manifest_file
 
     def wording(self, reader: Person) -> Wording:
         return Wording(self._directory, self._manifest_file.secrets.redact, reader)
 
-    async def plain(self, text: str, reader: Person) -> str:
-        return await self.wording(reader).plain(text)
-
-    async def read(self, request: Question, asker: Person) -> list[Item]:
+    async def read(self, request: Question, asker: Person, where: str) -> list[Item]:
+        """The new messages of the thread, those that are linked, and last the question."""
         wording = self.wording(asker)
-        files = self._files()
+        files = cache(self._files)  # one budget for the question, made when a file turns up
         question = Message(
             request.place,
             request.ts or request.place.thread,
@@ -227,12 +231,12 @@ class Reader:
             unfurled=request.unfurled,
         )
         try:
-            said, notes = await self._said_before(question)
+            said, notes = await self._earlier_messages(question)
             read_until = question.ts
         except (ChatRefused, ChatUnavailable) as error:
             said, notes, read_until = [], [_note(UNREADABLE.format(error))], ""
         await self._inherit_marks(request.place, [question, *said])
-        heading = wording.asks(await self._where(request))
+        heading = wording.asks(where)
         text = f"{heading}\n{escape_headings(await wording.plain(request.text))}"
         if viewing := request.viewing:
             text += VIEWING.format(self._me.link(ThreadRef.parse(viewing)))
@@ -244,9 +248,9 @@ class Reader:
             items.append(replace(item, messages=(message.id,)))
         asked, *thread = items
         linked = []
-        links = _unopened([question, *reversed(said)])
+        links = _links_to_open([question, *reversed(said)])
         for link in links[:MAX_LINKS]:
-            linked += await self._open(link, request, asker, wording, files)
+            linked += await self._read_link(link, request, asker, wording, files)
         if len(links) > MAX_LINKS:
             notes.append(_note(TOO_MANY_LINKS))
         return [*reversed(thread), *linked, *notes, replace(asked, read_until=read_until)]
@@ -259,23 +263,15 @@ class Reader:
         if message.place.channel != place.channel and await self._refusal(link, request, asker):
             return None
         await self._inherit_marks(place, [message])
-        words = escape_headings(await self.plain(message.markup, asker))
-        return await self._item(message, f"{heading}\n{words}", self._files())
+        words = escape_headings(await self.wording(asker).plain(message.markup))
+        return await self._item(message, f"{heading}\n{words}", self._files)
 
     def _files(self) -> Files:
         is_text_only = self._manifest_file.current.model.api == "chat_completions"
-        return Files(self._api, self.outlines, pdf_as_text=is_text_only)
+        return Files(self._api, self.outliners, pdf_as_text=is_text_only)
 
-    async def _where(self, request: Question) -> str:
-        where = f"in {describe_channel(await self._channel(request))}"
-        typed_in = request.asked_in
-        if typed_in and typed_in != request.place.channel:
-            where += (
-                f", having typed it in {describe_channel(await self._directory.channel(typed_in))}"
-            )
-        return where
-
-    async def _channel(self, request: Question) -> Channel:
+    async def channel_of(self, request: Question) -> Channel:
+        """The question's channel. Its event is more current than the directory on sharing."""
         here = await self._directory.channel(request.place.channel)
         return replace(here, is_shared=True) if request.shared else here
 
@@ -291,7 +287,7 @@ class Reader:
         if (threads or ids) and await self._provenance.any_marked(threads, ids):
             await self._transcript.mark_private(place)
 
-    async def _said_before(self, question: Message) -> tuple[list[Message], list[Item]]:
+    async def _earlier_messages(self, question: Message) -> tuple[list[Message], list[Item]]:
         """The messages that are new to the transcript, and notes on what is missing."""
         if question.is_root:
             return [], []
@@ -323,8 +319,13 @@ class Reader:
         times = await self._seen.forgotten_until({(m.author, m.place) for m in messages})
         return [m for m in messages if m.at > times[m.author, m.place]]
 
-    async def _open(
-        self, link: Link, request: Question, asker: Person, wording: Wording, files: Files
+    async def _read_link(
+        self,
+        link: Link,
+        request: Question,
+        asker: Person,
+        wording: Wording,
+        files: Callable[[], Files],
     ) -> list[Item]:
         url = self._me.link(link.thread, link.ts)
         try:
@@ -349,13 +350,15 @@ class Reader:
         return items
 
     async def _refusal(self, link: Link, request: Question, asker: Person) -> str:
-        here = await self._channel(request)
+        here = await self.channel_of(request)
         there = await self._directory.channel(link.thread.channel, fresh=True)
         manifest = self._manifest_file.current
         return await refusal_to_read(manifest, self._directory, PolicyContext(asker, here), there)
 
-    async def _item(self, message: Message, text: str, files: Files) -> Item:
-        fetched = await files.fetch(list(message.files), self._manifest_file.secrets.redact)
+    async def _item(self, message: Message, text: str, files: Callable[[], Files]) -> Item:
+        if not message.files:
+            return Item("user", text, author=message.author)
+        fetched = await files().fetch(list(message.files), self._manifest_file.secrets.redact)
         return Item(
             "user",
             text + escape_headings(fetched.text),
@@ -365,7 +368,7 @@ class Reader:
         )
 
 
-def _unopened(messages: list[Message]) -> list[Link]:
+def _links_to_open(messages: list[Message]) -> list[Link]:
     """The links in a thread's messages to what neither Slack nor the thread's root shows."""
     shown = {str(messages[0].place), *(each for message in messages for each in message.unfurled)}
     links = {link.id: link for message in messages for link in links_in(message.markup)}
@@ -373,5 +376,5 @@ def _unopened(messages: list[Message]) -> list[Link]:
 
 
 def _note(text: str) -> Item:
-    """Tells both the model and the person."""
+    """A note that both the model and the asker are shown."""
     return Item("note", f"[{text}]", remarks=(text,))

@@ -18,7 +18,7 @@ from grokdesk.slack.edits import Edits
 
 def parts(app: App) -> Parts:
     s, canceller, approvals = app.services, app.services.canceller, app.services.approvals
-    edits = Edits(s, app.chat)
+    edits = Edits(s.db, app.chat)
     model = TurnModel(s.manifest_file, s.access, s.budget, s.model_requests)
     loop = Loop(
         db=s.db,

@@ -8,7 +8,7 @@ from grokdesk.demo.playground import text
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.stories import STORIES
 from grokdesk.demo.story import Approve, Ask, FallDue
-from grokdesk.features.admin.switches import switches
+from grokdesk.features.admin.switches import list_switches
 from grokdesk.records import Json
 from grokdesk.testing.slack import Conversation, Message
 
@@ -37,7 +37,9 @@ def view(studio: Studio, role: str) -> Json:
                 "on": switch.enabled,
                 **asdict(studio.office.bot.services.actions[switch.name].function),
             }
-            for switch in switches(studio.office.bot.services)
+            for switch in list_switches(
+                studio.office.manifest_file.current, studio.office.bot.services.actions
+            )
             if switch.section == "actions"
         ],
         "rounds": [asdict(each) for each in studio.trace.rounds],

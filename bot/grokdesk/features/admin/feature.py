@@ -1,19 +1,37 @@
-"""Lets admins switch actions and tools from Slack."""
+"""Lets admins switch actions and tools from Slack, by command or in App Home."""
 
 from grokdesk.feature import App, Feature, Parts
-from grokdesk.features.admin import commands as switches
-from grokdesk.features.admin.home import abilities, choose_approval, flip
+from grokdesk.features.admin.commands import SwitchCommands
+from grokdesk.features.admin.panel import SwitchPanel
+from grokdesk.features.admin.switches import Switches
+from grokdesk.slack.commands import Subcommand
 
 
 def start(app: App) -> Parts:
     services = app.services
+    switches = Switches(services.manifest_file, services.actions, services.access)
+    commands = SwitchCommands(switches, services.directory)
+    panel = SwitchPanel(switches)
     return Parts(
-        commands=switches.subcommands(services),
+        commands=[
+            Subcommand(
+                syntax="actions",
+                purpose="List what I can do",
+                pattern="actions",
+                run=commands.show,
+            ),
+            Subcommand(
+                syntax="enable|disable <name>",
+                purpose="Switch an action or tool (admins)",
+                pattern=r"(enable|disable)\s+`?([\w.-]+)`?",
+                run=commands.switch,
+            ),
+        ],
+        panels=[panel.render],
         buttons={
-            "switch": app.home.control(flip),
-            "approval_mode": app.home.control(choose_approval),
+            "switch": app.home.control(panel.on_switch),
+            "approval_mode": app.home.control(panel.on_approval_mode),
         },
-        panels=[abilities],
     )
 
 

@@ -1,37 +1,35 @@
-"""`/grok reports <words>`."""
+"""`/grok reports <words>`: finds saved reports in the channels that the asker is in."""
 
 from datetime import UTC, datetime
-from functools import partial
 
-from grokdesk.records import Report, Request
-from grokdesk.services import Services
-from grokdesk.slack.commands import Subcommand
+from grokdesk.features.reports.store import Reports
+from grokdesk.ports import Chat, Directory
+from grokdesk.records import Command, Report
 from grokdesk.slack.markup import escape, link, plain
 
 MAX_REPORTS = 15
-MAX_WORDS = 20
 
 
-def subcommands(services: Services) -> list[Subcommand]:
-    pattern = rf"reports((?:\s+\S+){{0,{MAX_WORDS}}})"
-    return [Subcommand("reports <words>", "Find reports", pattern, partial(_find, services))]
+class ReportSearch:
+    def __init__(self, reports: Reports, directory: Directory, chat: Chat) -> None:
+        self._reports = reports
+        self._directory = directory
+        self._chat = chat
 
+    async def run(self, command: Command, words: str) -> str:
+        words = plain(words, {})  # what people type arrives in Slack's markup
+        readable = [
+            channel
+            for channel in await self._reports.channels_with(words)
+            if await self._directory.is_member(command.user, channel)
+        ]
+        found = await self._reports.search(words, readable, MAX_REPORTS + 1)
+        lines = [self._line(report) for report in found[:MAX_REPORTS]]
+        if len(found) > MAX_REPORTS:
+            lines.append("There are more. Add a word to narrow it down.")
+        return "\n".join(lines) or "I found no such report in your DM with me or in your channels."
 
-async def _find(services: Services, request: Request, words: str) -> str:
-    reports, words = services.store.reports, plain(words, {})
-    open_to_them = [
-        channel
-        for channel in await reports.channels_with(words)
-        if await services.directory.is_member(request.user, channel)
-    ]
-    found = await reports.search(words, open_to_them, MAX_REPORTS + 1)
-    lines = [_line(services, report) for report in found[:MAX_REPORTS]]
-    if len(found) > MAX_REPORTS:
-        lines.append("There are more. Add a word to narrow it down.")
-    return "\n".join(lines) or "I found no such report in your DM with me or in your channels."
-
-
-def _line(services: Services, report: Report) -> str:
-    title = link(services.chat.link(report.place), report.title[:150])
-    day = datetime.fromtimestamp(report.created_at, UTC).date()
-    return " · ".join([f"• {title}", str(day), *(escape(tag[:40]) for tag in report.tags[:8])])
+    def _line(self, report: Report) -> str:
+        title = link(self._chat.link(report.place), report.title[:150])
+        day = datetime.fromtimestamp(report.created_at, UTC).date()
+        return " · ".join([f"• {title}", str(day), *(escape(tag[:40]) for tag in report.tags[:8])])

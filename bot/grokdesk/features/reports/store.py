@@ -1,4 +1,4 @@
-"""Reports, and finding them by their words."""
+"""The SQL that saves reports and searches them."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from grokdesk.runtime.queue import is_forgotten
 
 
 def _fold(text: str) -> str:
-    """Spell text without case or accents, which SQL's own LIKE cannot be trusted to ignore."""
+    """Remove case and accents, which SQLite's and PostgreSQL's LIKE treat differently."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     return "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Cs"))
 

@@ -13,6 +13,7 @@ from grokdesk.ports import Reply
 from grokdesk.records import Call, Item, Notice, Person, Request, ThreadRef
 from grokdesk.services import Services
 from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.origins import MentionOrigin
 from grokdesk.slack.reader import describe_channel, escape_headings
 
 BRIEFING = (
@@ -26,13 +27,13 @@ DELETED = "This schedule was deleted."
 CARD = "Your schedule “{}” needs an approval to go on."
 
 
-class RunChat(SlackChat):
+class RunChat(MentionOrigin):
     def __init__(
         self, services: Services, chat: SlackChat, runs: Runs, *extra_actions: str
     ) -> None:
         self.is_unattended, self.max_delay_seconds = True, MAX_LATE_SECONDS
         self.extra_actions = frozenset(extra_actions)
-        super().__init__(chat.api, chat.me, chat.directory, services.store, services.manifest_file)
+        super().__init__(chat)
         self._services = services
         self._runs = runs
 
@@ -42,10 +43,11 @@ class RunChat(SlackChat):
         briefing = [BRIEFING, WATCH] if schedule.watch else [BRIEFING]
         if schedule.last_at:
             briefing.append(LAST_RUN.format(in_words(schedule.last_at, schedule.zone)))
-        where = (
-            f"for a post in {describe_channel(await self.directory.channel(request.place.channel))}"
+        channel = await self.chat.directory.channel(request.place.channel)
+        where = f"for a post in {describe_channel(channel)}"
+        question = (
+            f"{self.chat.reader.wording(asker).asks(where)}\n{escape_headings(schedule.task)}"
         )
-        question = f"{self.reader.wording(asker).asks(where)}\n{escape_headings(schedule.task)}"
         return [
             Item("note", " ".join(briefing)),
             *await self._last_post(schedule),
@@ -53,7 +55,7 @@ class RunChat(SlackChat):
         ]
 
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
-        return RunReply(self._services, self.poster, self._runs, request)
+        return RunReply(self._services, self.chat.poster, self._runs, request)
 
     async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None:
         if (schedule := await self._schedule(place)) is None:
@@ -63,8 +65,12 @@ class RunChat(SlackChat):
 
     async def post_card(self, call: Call) -> None:
         if schedule := await self._schedule(call.place):
-            await self.notify(f"{call.id}:why", call.user, Notice(CARD.format(title(schedule))))
-        await super().post_card(replace(call, place=ThreadRef(await self.directory.dm(call.user))))
+            await self.chat.notify(
+                f"{call.id}:why", call.user, Notice(CARD.format(title(schedule)))
+            )
+        await super().post_card(
+            replace(call, place=ThreadRef(await self.chat.directory.dm(call.user)))
+        )
 
     async def card_expired(self, call_id: str) -> None:
         await self._runs.card_expired(call_id)

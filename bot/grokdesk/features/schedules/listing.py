@@ -10,8 +10,7 @@ from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.commands import Subcommand
-from grokdesk.slack.home import Home
-from grokdesk.slack.home.panel import Viewer, header
+from grokdesk.slack.home import Home, Viewer, header
 from grokdesk.slack.markup import escape, visible
 
 PAGE = 10  # two blocks each, on a tab that all panels share
@@ -32,7 +31,7 @@ class Listing:
             self._command,
         )
 
-    async def panel(self, services: Services, viewer: Viewer) -> list[Json]:
+    async def panel(self, viewer: Viewer) -> list[Json]:
         return [header("Schedules"), *await self._page(viewer.person.id, viewer.is_admin, 1)]
 
     async def click(self, click: Click) -> None:

@@ -24,11 +24,11 @@ def start(app: App) -> Parts:
         look_up=partial(current_owner, services),
     )
     delivery = Delivery(services, jobs)
-    app.chat.reader.outlines = TableOutlines(services)
     return Parts(
         actions=[EnrichTable(services, jobs)],
         handlers={RunJob: delivery.run, JobEnded: delivery.tell_model},
         buttons={"cancel_job": delivery.cancel},
+        outliners=[TableOutlines(services)],
         stoppers=[delivery.stop],
     )
 

@@ -1,4 +1,4 @@
-"""`/grok`, in private. A subcommand is run, a slip gets its usage, and all else is a question."""
+"""`/grok`: runs a subcommand, suggests one after a typo, or else asks a private question."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -9,25 +9,30 @@ import structlog
 
 from grokdesk.errors import OUR_FAULT, ChatUnavailable, StoreUnavailable
 from grokdesk.records import Command, Notice
-from grokdesk.services import Services
+from grokdesk.runtime.queue import Handler
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.commands.question import ask_privately
 from grokdesk.slack.markup import escape
 
-MAX_SLIP_WORDS = 2
-MIN_LIKENESS = 0.75  # that of two swapped letters in a word of four
+MAX_TYPO_WORDS = 2
+MIN_SIMILARITY = 0.75  # that of two swapped letters in a word of four
 
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class Subcommand:
-    syntax: str
-    purpose: str
-    pattern: str  # its groups are passed to `run`, after the request
-    run: Callable[..., Awaitable[str | Content]]  # a str is mrkdwn
+    """One `/grok` command. A feature adds it with `Parts(commands=...)`.
+
+    Anyone can type it, guests included, so `run` checks who is asking. Only they see the reply.
+    """
+
+    syntax: str  # for help, such as "reports <words>"; the first word is its name
+    purpose: str  # for help
+    pattern: str  # a regular expression for all that follows "/grok ", in any case
+    # Called with the Command, then the pattern's groups. Returns mrkdwn (use `escape`), or blocks.
+    run: Callable[..., Awaitable[str | Content]]
 
     @property
     def names(self) -> list[str]:
@@ -40,12 +45,12 @@ class Subcommand:
     def matches(self, text: str) -> re.Match[str] | None:
         return re.fullmatch(self.pattern, text, re.IGNORECASE)
 
-    def is_meant_by(self, text: str) -> bool:
-        """Whether text that is no subcommand is a slip for this one, and not a question."""
+    def is_typo(self, text: str) -> bool:
+        """Whether the text is probably this subcommand mistyped, and not a question."""
         first, *rest = text.split()
         word = first.lower().strip("-/`.,:!?")
-        alike = get_close_matches(word, self.names, cutoff=MIN_LIKENESS)
-        if len(rest) >= MAX_SLIP_WORDS or not alike or alike[0][0] != word[0]:
+        alike = get_close_matches(word, self.names, cutoff=MIN_SIMILARITY)
+        if len(rest) >= MAX_TYPO_WORDS or not alike or alike[0][0] != word[0]:
             return False
         if not rest:
             return True
@@ -54,8 +59,10 @@ class Subcommand:
 
 
 class Commands:
-    def __init__(self, services: Services, chat: SlackChat, subcommands: list[Subcommand]) -> None:
-        self._services = services
+    def __init__(
+        self, chat: SlackChat, subcommands: list[Subcommand], ask: Handler[Command]
+    ) -> None:
+        self._ask = ask
         self._chat = chat
         self._subcommands = [
             *subcommands,
@@ -73,20 +80,20 @@ class Commands:
 
     async def _dispatch(self, request: Command) -> None:
         if (reply := await self._reply_to(request)) is None:
-            return await ask_privately(self._services, self._chat, request)
+            return await self._ask(request)
         if isinstance(reply, str):
             reply = Content(f"/grok {request.text}", blocks.sections(reply))
         return await self._chat.whisper_content(request, reply)
 
     async def _reply_to(self, request: Command) -> str | Content | None:
-        """None means that the text is a question."""
+        """The reply to a subcommand or a typo, or None if the text is a question."""
         text = request.text
-        if text.endswith("?") and len(text.split()) > MAX_SLIP_WORDS:
+        if text.endswith("?") and len(text.split()) > MAX_TYPO_WORDS:
             return None
         for subcommand in self._subcommands:
             if match := subcommand.matches(text):
                 return await subcommand.run(request, *match.groups())
-        if usages := [each.usage for each in self._subcommands if each.is_meant_by(text)]:
+        if usages := [each.usage for each in self._subcommands if each.is_typo(text)]:
             hint = "If it was a question, ask it in a few more words."
             return "\n".join(["Did you mean this command?", *usages, hint])
         return None

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from grokdesk.agent.canceller import STOPPED, TurnCanceller
+from grokdesk.agent.turn import Turns
 from grokdesk.records import Call, Question, Request
-from grokdesk.services import Services
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.pacing import STATUS
@@ -14,23 +14,24 @@ from grokdesk.slack.pacing import STATUS
 Stopper = Callable[[Request], Awaitable[int]]  # stops work that is not a turn, and counts it
 
 
-def subcommands(canceller: TurnCanceller, others: Sequence[Stopper]) -> list[Subcommand]:
+def stop_command(canceller: TurnCanceller, others: Sequence[Stopper]) -> Subcommand:
     stop = partial(_stop, canceller, others)
-    return [Subcommand("stop", "Stop your requests in this channel", "stop", stop)]
+    return Subcommand("stop", "Stop your requests in this channel", "stop", stop)
 
 
-async def clear_status(services: Services, api: SlackApi, click: Request) -> None:
-    """After a click with nothing to stop. A turn that has begun since clears its own."""
+async def clear_status(turns: Turns, api: SlackApi, click: Request) -> None:
+    """Reset a thread's status after a stop click, unless a turn is running and will do so."""
     place = click.place
-    if not await services.store.turns.running_in(place):
+    if not await turns.running_in(place):
         await api.call(STATUS, channel_id=place.channel, thread_ts=place.thread, status="active")
 
 
 async def _stop(canceller: TurnCanceller, others: Sequence[Stopper], request: Request) -> str:
     def asked_here(work: Request | Call) -> bool:
         """A `/grok` question typed here runs in the person's direct messages."""
-        origin = work.asked_in if isinstance(work, Question) else None
-        return work.user == request.user and request.place.channel in (work.place.channel, origin)
+        typed_in = work.asked_in if isinstance(work, Question) else None
+        is_here = request.place.channel in (work.place.channel, typed_in)
+        return work.user == request.user and is_here
 
     stopped = await canceller.halt(replace(request, key=f"stop:{request.key}"), STOPPED, asked_here)
     for stopper in others:

@@ -20,7 +20,7 @@ OTHER_SHEETS_CHARACTERS = 50_000
 
 
 class TableOutlines:
-    most_bytes = MAX_BYTES
+    max_bytes = MAX_BYTES
 
     def __init__(self, services: Services) -> None:
         self._services = services

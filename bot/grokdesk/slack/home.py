@@ -1,0 +1,85 @@
+"""The App Home tab, which is a list of panels. A feature adds one with `Parts(panels=...)`."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from grokdesk.agent.access import Access
+from grokdesk.agent.store.calls import Calls
+from grokdesk.ports import Chat, Directory
+from grokdesk.records import Call, Click, Json, Person, Request
+from grokdesk.runtime.queue import Handler
+from grokdesk.slack import blocks
+from grokdesk.slack.api import SlackApi
+from grokdesk.slack.markup import escape, link
+
+MAX_BLOCKS = 100  # Slack's limit, for all panels together
+MAX_CARDS = 15
+FOR_GUESTS = "Mention me in a channel, and I will answer. Actions are not open to guests."
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """The person who opened the tab. Guests are shown no panels."""
+
+    person: Person
+    is_admin: bool
+
+
+# Returns Block Kit blocks: usually `[header("Title"), *blocks.sections(mrkdwn)]`.
+Panel = Callable[[Viewer], Awaitable[list[Json]]]
+
+
+def header(text: str) -> Json:
+    return {"type": "header", "text": blocks.plain(text)}
+
+
+class Home:
+    def __init__(
+        self, api: SlackApi, directory: Directory, access: Access, panels: Sequence[Panel]
+    ) -> None:
+        self._api = api
+        self._directory = directory
+        self._access = access
+        self._panels = panels
+
+    async def show(self, request: Request, warning: str = "") -> None:
+        """Draw the tab for the request's user."""
+        is_admin = await self._access.is_admin(request.user)
+        viewer = Viewer(await self._directory.person(request.user), is_admin)
+        page = blocks.sections(f":warning: {escape(warning)}") if warning else []
+        if viewer.person.is_guest:
+            page += blocks.sections(FOR_GUESTS)
+        else:
+            page += [block for panel in self._panels for block in await panel(viewer)]
+        view: Json = {"type": "home", "blocks": page[:MAX_BLOCKS]}
+        await self._api.call("views.publish", user_id=request.user, view=view)
+
+    def control(self, on_click: Callable[[Click], Awaitable[str]]) -> Handler[Click]:
+        """Make the handler for a panel's button or menu, which redraws the tab afterwards.
+
+        `on_click` returns a warning to show at the top, or "" if all went well.
+        """
+
+        async def handle(click: Click) -> None:
+            await self.show(click, await on_click(click))
+
+        return handle
+
+
+async def approvals_panel(calls: Calls, chat: Chat, viewer: Viewer) -> list[Json]:
+    """List the cards that wait for the viewer. Only the card shows enough to decide on."""
+
+    def line(call: Call) -> str:
+        needs = ", needs an admin" if call.approval == "admin" else ""
+        thread = link(chat.link(call.place), "Open the thread")
+        return f"• `{escape(call.name)}` for <@{call.user}>{needs} · {thread}"
+
+    waiting = [
+        call
+        for call in await calls.awaiting()
+        if call.user == viewer.person.id or (viewer.is_admin and call.approval == "admin")
+    ]
+    lines = [line(call) for call in waiting[:MAX_CARDS]]
+    if len(waiting) > MAX_CARDS:
+        lines.append(f"and {len(waiting) - MAX_CARDS} more")
+    return [header("Waiting for approval"), *blocks.sections("\n".join(lines) or "Nothing.")]
