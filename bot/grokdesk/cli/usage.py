@@ -8,7 +8,7 @@ from decimal import Decimal
 import click
 
 from grokdesk.cells import as_text
-from grokdesk.cli.shared import existing_store
+from grokdesk.cli.shared import existing_database
 from grokdesk.records import TICKS_PER_USD, Json
 
 LABELS = {"day": "day", "user": "user_id", "channel": "channel", "model": "model"}
@@ -47,5 +47,7 @@ def usage(month: str) -> None:
 
 
 async def _read(month: str) -> list[Json]:
-    async with existing_store() as store:
-        return await store.spend.of_month(month)
+    from grokdesk.budget.spend import Spend
+
+    async with existing_database() as db:
+        return await Spend(db).of_month(month)

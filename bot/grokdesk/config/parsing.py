@@ -111,8 +111,10 @@ def _is_switched_off(raw: Any, path: KeyPath) -> bool:
     match path:
         case ("tools", "mcp", label, str(), *_):
             return raw["tools"]["mcp"][label].get("enabled") is False
-        case (section, name, str(), *_) if section != "slack":
-            return raw[section][name].get("enabled") is False
+        case (section, name, str(), *_):
+            # Entries with an `enabled` key: the core's rules, and whatever a feature adds.
+            has_switches = section in ("actions", "tools") or section not in Manifest.model_fields
+            return has_switches and raw[section][name].get("enabled") is False
     return False
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grokdesk.config import Environment, Manifest, ManifestFile
+from grokdesk.db.location import open_database
 from grokdesk.errors import SetupError
 from grokdesk.grok.client import Router
 from grokdesk.setup.findings import Finding, skipped
@@ -14,7 +15,7 @@ from grokdesk.setup.live.slack import SlackSteps
 from grokdesk.setup.live.steps import Step, attempt
 from grokdesk.slack.api import SlackApi, open_session
 from grokdesk.slack.identity import identify
-from grokdesk.store import open_store
+from grokdesk.slack.poster import Posts
 
 OnFinding = Callable[[Finding], None]
 
@@ -71,9 +72,9 @@ async def open_slack(
     """Connect to Slack, tracking posts in a temporary database so that the bot can run too."""
     token = environment.variables["SLACK_BOT_TOKEN"].strip()
     with TemporaryDirectory(prefix="grokdesk-doctor-") as folder:
-        async with open_session() as session, open_store(str(Path(folder, "posts.db"))) as store:
+        async with open_session() as session, open_database(str(Path(folder, "posts.db"))) as db:
             api = SlackApi(token, environment.slack_api_url, session)
-            slack = SlackSteps(api, await identify(api), store.posts, file, channel)
+            slack = SlackSteps(api, await identify(api), Posts(db), file, channel)
             try:
                 yield slack
             finally:
