@@ -66,11 +66,11 @@ def postgres_url(postgres_server):
 @pytest.fixture(scope="session")
 def postgres_template(postgres_server):
     """The name of a database with the tables and no rows: a copy is quicker than making them."""
+    from grokdesk.db.location import open_database
     from grokdesk.runtime.replicas.worker import Worker
-    from grokdesk.store import open_store
 
     async def make_tables(url):
-        async with open_store(url):
+        async with open_database(url):
             await (worker := Worker(url)).join()
             await worker.leave()
 

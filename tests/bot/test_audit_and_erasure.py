@@ -15,10 +15,11 @@ from grpc import StatusCode
 from grokdesk import action
 from grokdesk.cells import as_text
 from grokdesk.cli import main
+from grokdesk.db.location import open_database
+from grokdesk.privacy.audit import Audit
 from grokdesk.privacy.erasure import Eraser, Scope, delete_pending_responses
 from grokdesk.privacy.retention import apply_retention
 from grokdesk.records import Request, ThreadRef
-from grokdesk.store import open_store
 from grokdesk.testing.xai import Fail, Gate, Say, Search
 from tests.stored import everything_in
 
@@ -39,11 +40,11 @@ def cli(office, monkeypatch):
 
 
 async def audited(office, **equal):
-    return [entry async for entry in office.bot.services.store.audit.entries(equal)]
+    return [entry async for entry in Audit(office.bot.services.db).entries(equal)]
 
 
 async def sql(office, statement, *values):
-    db = office.bot.services.store.db
+    db = office.bot.services.db
     return await db.run(lambda: db.column(statement, *values))
 
 
@@ -158,7 +159,7 @@ async def test_a_member_cannot_make_the_bot_rewrite_a_large_database(
     assert await sql(office, "select count(*) from reports") == [0]
     assert await sql(office, "pragma schema_version") == [rewrites]
 
-    await apply_retention(office.bot.services.store.db, office.bot.services.manifest)
+    await apply_retention(office.bot.services.db, office.bot.services.manifest_file.current)
     assert await sql(office, "pragma schema_version") == [rewrites + 1]
     assert SECRET not in on_disk(office.database)
 
@@ -170,7 +171,7 @@ async def test_a_reader_postpones_the_scrub_and_the_reply_says_so(office, model,
         reader.execute("begin")
         reader.execute("select count(*) from items").fetchall()
         assert "traces" in await forgets(dana, "me")
-    await apply_retention(office.bot.services.store.db, office.bot.services.manifest)
+    await apply_retention(office.bot.services.db, office.bot.services.manifest_file.current)
     assert SECRET not in on_disk(office.database)
 
 
@@ -232,10 +233,10 @@ async def test_the_command_asks_first_and_leaves_to_the_bot_what_xai_has_not_tak
     assert "not yet deleted at xAI: 2" in (await cli("forget", "--user", dana.id, "--yes")).output
     assert SECRET not in on_disk(office.database)
     services, key, model.api_key = office.bot.services, model.api_key, "rotated"
-    await delete_pending_responses(services.store.db, services.model)
+    await delete_pending_responses(services.db, services.model)
     assert len(model.stored) == 2
     model.api_key, model.problems = key, []
-    await delete_pending_responses(services.store.db, services.model)
+    await delete_pending_responses(services.db, services.model)
     assert model.stored == set()
 
     thread = await reports(model, lee)
@@ -246,22 +247,20 @@ async def test_the_command_asks_first_and_leaves_to_the_bot_what_xai_has_not_tak
 
 async def test_rows_that_moved_between_pages_leave_no_trace(tmp_path):
     chance = random.Random(1)
-    async with open_store(str(tmp_path / "grokdesk.db")) as store:
+    async with open_database(str(tmp_path / "grokdesk.db")) as db:
 
         def fill():
             for key in range(3000):
                 user = f"U{chance.randrange(6)}"
                 body = f"<{user} said>" * chance.randrange(1, 60)
                 where = {"key": key, "place": "C1:1", "turn": key, "request": key}
-                store.db.insert("items", **where, author=user, role="user", body=body)
+                db.insert("items", **where, author=user, role="user", body=body)
 
-        await store.db.run(fill)
+        await db.run(fill)
         for user in (f"U{number}" for number in range(6)):
-            await Eraser(store.db).erase(
-                Request(user, user, ThreadRef("")), Scope(user), by_admin=True
-            )
-            assert await store.db.scrub()
-            assert on_disk(store.db.url).count(f"<{user} said>") == 0
+            await Eraser(db).erase(Request(user, user, ThreadRef("")), Scope(user), by_admin=True)
+            assert await db.scrub()
+            assert on_disk(db.url).count(f"<{user} said>") == 0
 
 
 @pytest.mark.needs("chains")
@@ -279,12 +278,12 @@ async def test_retention_takes_idle_threads_but_not_open_cards_reports_or_audit_
     services = office.bot.services
 
     office.configure(retention_days=None)
-    await apply_retention(services.store.db, services.manifest)
+    await apply_retention(services.db, services.manifest_file.current)
     assert len(await sql(office, "select place from threads")) == 3
 
     office.configure(retention_days=90)
-    await apply_retention(services.store.db, services.manifest)
-    await delete_pending_responses(services.store.db, services.model)
+    await apply_retention(services.db, services.manifest_file.current)
+    await delete_pending_responses(services.db, services.model)
     kept = {f"{office.general.id}:{thread.ts}" for thread in (waiting, recent)}
     for table in ("threads", "items", "requests", "posts", "responses"):
         assert set(await sql(office, f"select place from {table}")) == kept
@@ -293,7 +292,7 @@ async def test_retention_takes_idle_threads_but_not_open_cards_reports_or_audit_
     assert await sql(office, "select count(*) from reports") == [1]
 
     office.configure(report_retention_days=90)
-    await apply_retention(services.store.db, services.manifest)
+    await apply_retention(services.db, services.manifest_file.current)
     assert await sql(office, "select count(*) from reports") == [0]
 
 

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from grokdesk.cli import main
+from grokdesk.features.schedules.store import Schedules
 from tests.stored import everything_in, query
 from tests.table_jobs.test_in_slack import grok, held, propose, rows_in  # noqa: F401
 
@@ -58,7 +59,7 @@ async def test_a_thread_a_card_a_schedule_and_the_books_go_on(office, model, dan
     await dana.says("@Grok what was it about?", thread)
     assert "about okapis" in str(model.requests[-1].history)
     model.will_say("The news.")
-    (schedule,) = await office.bot.services.store.schedules.listed(dana.id)
+    (schedule,) = await Schedules(office.bot.services.db).listed(dana.id)
     await office.travel_to(schedule.next_at + 1)
     assert "The news." in office.general.messages[-1].markdown
 

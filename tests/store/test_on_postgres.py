@@ -8,9 +8,8 @@ from contextvars import ContextVar
 import pytest
 from yarl import URL
 
-from grokdesk.db.location import examine
+from grokdesk.db.location import examine, open_database
 from grokdesk.errors import SetupError, StoreUnavailable
-from grokdesk.store import open_store
 from tests.stored import query
 
 pytestmark = pytest.mark.postgres
@@ -23,8 +22,8 @@ HANG_UP = """select pg_terminate_backend(pid, 5000) from pg_stat_activity
 async def dbs(postgres_url):
     """Three connections, which all started on the empty database at once."""
     async with AsyncExitStack() as stack:
-        opening = (stack.enter_async_context(open_store(postgres_url)) for _ in range(3))
-        yield [store.db for store in await asyncio.gather(*opening)]
+        opening = (stack.enter_async_context(open_database(postgres_url)) for _ in range(3))
+        yield await asyncio.gather(*opening)
 
 
 def count_on(db):
@@ -130,23 +129,23 @@ async def losing_a_reply(url, armed):
 
 async def test_a_commit_whose_reply_was_lost_counts_once(postgres_url):
     armed = asyncio.Event()
-    async with losing_a_reply(URL(postgres_url), armed) as url, open_store(url) as store:
+    async with losing_a_reply(URL(postgres_url), armed) as url, open_database(url) as db:
         armed.set()
-        assert await store.db.run(lambda: count_on(store.db)) == 0
+        assert await db.run(lambda: count_on(db)) == 0
         assert not armed.is_set()
-        assert await store.db.run(lambda: count_on(store.db)) == 1
+        assert await db.run(lambda: count_on(db)) == 1
 
 
 async def test_the_probe_changes_nothing_and_a_newer_format_is_refused(postgres_url):
     assert "at the next start" in examine(postgres_url)
     assert query(postgres_url, "select to_regclass('requests')") == [None]
-    async with open_store(postgres_url):
+    async with open_database(postgres_url):
         assert "is up to date" in examine(postgres_url)
     query(postgres_url, "update schema_version set version = 99")
     with pytest.raises(SetupError, match="format 99"):
         examine(postgres_url)
     with pytest.raises(SetupError, match="format 99"):
-        await open_store(postgres_url).__aenter__()
+        await open_database(postgres_url).__aenter__()
 
 
 @pytest.mark.parametrize("password", ["okapi", "okapi@okapi", "okapi/okapi", "okapi%zz", "okapi x"])
@@ -155,7 +154,7 @@ async def test_no_message_shows_the_password(postgres_url, password):
     for scheme in ("postgres", "postgresql+psycopg"):
         wrong = f"{scheme}://postgres:{password}@{url.host}:{url.port}{url.path}"
         with pytest.raises(SetupError) as opening:
-            await open_store(wrong).__aenter__()
+            await open_database(wrong).__aenter__()
         with pytest.raises(SetupError) as probing:
             examine(wrong)
         assert "okapi" not in f"{opening.value} {probing.value}"

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from grokdesk.config import ManifestFile, shipped_manifest
 from grokdesk.config.changes import replay_edit
+from grokdesk.db.location import open_database
 from grokdesk.errors import SetupError
 from grokdesk.privacy.audit import note_manifest
 from grokdesk.runtime.shared_manifest import SharedManifest
-from grokdesk.store import open_store
 from tests.stored import everything_in, query
 
 WEB, X = ("tools", "web_search", "enabled"), ("tools", "x_search", "enabled")
@@ -44,8 +44,8 @@ async def start(tmp_path, grokdesk_database):
         if content:
             path.write_text(content)
         file = ManifestFile(path, {"BOSS": "U0KAPI123"}, default=shipped_manifest())
-        store = await stack.enter_async_context(open_store(grokdesk_database))
-        file.storage = shared(file, store.db)
+        db = await stack.enter_async_context(open_database(grokdesk_database))
+        file.storage = shared(file, db)
         await file.storage.sync()
         return file
 
@@ -100,8 +100,8 @@ async def test_a_switch_in_slack_reaches_another_replica_and_outlives_a_restart(
     written = office.manifest_path.read_bytes()
     other, noticed = ManifestFile(office.manifest_path, {}), asyncio.Event()
     other.on_change.append(lambda *_: noticed.set())
-    async with open_store(postgres_url) as store:
-        watching = asyncio.create_task(shared(other, store.db).watch())
+    async with open_database(postgres_url) as db:
+        watching = asyncio.create_task(shared(other, db).watch())
         assert "is now off" in (await admin.runs("/grok disable create_report")).text
         await noticed.wait()
         watching.cancel()

@@ -29,7 +29,7 @@ class Entry:
 def add_entry(
     db: Database, key: str, entry: Entry, turn: str = "", *, is_effect: bool = False
 ) -> bool:
-    """False means that the log already has an entry with this key."""
+    """Append an entry. False means that the log already has one with this key."""
     return db.insert("audit", key=key, turn=turn, is_effect=int(is_effect), **asdict(entry))
 
 
@@ -51,7 +51,8 @@ def audit_call(db: Database, call: Call) -> None:
 def blank_arguments(
     db: Database, condition: str, *values: object, effects_too: bool = True
 ) -> None:
-    if not effects_too:  # or someone could do a thing, and then hide what it was
+    """Erase the arguments of the calls that match an SQL condition."""
+    if not effects_too:  # otherwise a member could run an action, then hide what it did
         ran = "outcome in ('done', 'outcome unknown') or action like 'mcp.%'"
         condition += f" and not (is_effect = 1 and ({ran}))"
     db.execute(
@@ -74,7 +75,7 @@ def note_manifest(db: Database, settings: Json, by: str) -> None:
 class Audit(Repository):
     @transaction
     def note_call(self, call: Call) -> None:
-        """Log a call that is kept nowhere else."""
+        """Log a call that has no row in `calls`."""
         audit_call(self.db, call)
 
     @transaction
@@ -109,7 +110,7 @@ class Audit(Repository):
 
 
 def _changes(old: Json, new: Json) -> Json:
-    """A side on which the setting is absent is left out, since null is a value too."""
+    """Each changed setting's old and new value. An absent one is left out, not shown as null."""
     sides = {
         path: {name: side[path] for name, side in (("old", old), ("new", new)) if path in side}
         for path in sorted(old | new)

@@ -15,7 +15,7 @@ CLI_POLL_SECONDS = 60
 
 
 def parts(app: App) -> Parts:
-    services, db = app.services, app.services.store.db
+    services, db = app.services, app.services.db
     return Parts(
         tasks=[
             partial(remove_old_data, db, services.manifest_file),
