@@ -10,7 +10,11 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk import action
+from grokdesk.agent.model import ModelRequests
+from grokdesk.budget.estimates import Prices
+from grokdesk.budget.meters import Budget
 from grokdesk.config import manifest_model
+from grokdesk.db.location import open_database
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.spec import OPERATOR, Column, JobError, Spec
 from grokdesk.features.table_jobs.tables import TABLES
@@ -18,7 +22,7 @@ from grokdesk.grok.client import Grok
 from grokdesk.privacy.erasure import Eraser, Scope
 from grokdesk.privacy.retention import expire
 from grokdesk.records import Person, Request, ThreadRef, to_ticks
-from grokdesk.store import open_store
+from grokdesk.runtime.events import Events
 from grokdesk.testing.xai import Call, Fail, Say, Search, XaiStandIn
 from tests.stored import everything_in
 
@@ -36,14 +40,19 @@ def doubled(seen):
 
 
 class Shop:
-    """The engine, with a real store and the real SDK, and no Slack."""
+    """The engine, with a real database and the real SDK, and no Slack."""
 
-    def __init__(self, folder, store, xai, grok):
-        self.folder, self.store, self.xai, self.grok = folder, store, xai, grok
-        self.jobs = Jobs(store, lambda: self.manifest, grok, grok.batches, self, redact=str)
+    def __init__(self, folder, db, xai, grok):
+        self.folder, self.db, self.xai, self.grok = folder, db, xai, grok
+        self.jobs = self.jobs_on(db, grok, grok.batches)
         self.actions, self.ran = {}, []
         xai.responder = doubled
         self.configure()
+
+    def jobs_on(self, db, model, batches):
+        budget = Budget(db, Prices(), lambda: self.manifest)
+        requests = ModelRequests(db, model, Events())
+        return Jobs(db, lambda: self.manifest, budget, requests, batches, redact=str, actions=self)
 
     def configure(self, batch=None, **sections):
         quick = {"live_rows": 5, "pause_seconds": 0, "poll_seconds": 0.01} | (batch or {})
@@ -83,7 +92,7 @@ class Shop:
         return list(csv.DictReader(text.splitlines()))
 
     async def sql(self, query):
-        return await self.store.db.run(lambda: self.store.db.rows(query))
+        return await self.db.run(lambda: self.db.rows(query))
 
     def asked(self):
         return Counter(map(code_in, [*self.xai.requests, *self.xai.batches.requests]))
@@ -94,9 +103,9 @@ async def shop(tmp_path, grokdesk_database):
     async with (
         XaiStandIn() as xai,
         Grok(xai.api_key, xai.host, insecure=True) as grok,
-        open_store(grokdesk_database) as store,
+        open_database(grokdesk_database) as db,
     ):
-        yield Shop(tmp_path, store, xai, grok)
+        yield Shop(tmp_path, db, xai, grok)
     assert not xai.problems
 
 
@@ -125,7 +134,7 @@ async def test_samples_are_reused_and_reversed_results_join_by_id_with_two_runne
     assert {seen.tool_choice for seen in shop.xai.batches.requests} == {"required"}
     totals = {row["scope"]: row["ticks"] for row in await shop.sql("select * from totals")}
     assert totals == {"job": first.ticks, "month": first.ticks}
-    audit = [(e.outcome, e.ticks) async for e in shop.store.audit.entries({"kind": "job"})]
+    audit = [(e.outcome, e.ticks) async for e in shop.db.audit.entries({"kind": "job"})]
     assert audit == [("started", None), ("done", first.ticks)]
 
 
@@ -170,7 +179,7 @@ async def test_a_researched_value_has_a_source_or_is_not_found(shop):
         ("not found", "", ""),
         ("", "", "boss source was not a valid url."),
     ]
-    used = [entry.action async for entry in shop.store.audit.entries({"kind": "tool"})]
+    used = [entry.action async for entry in shop.db.audit.entries({"kind": "tool"})]
     assert used == ["web_search"] * shop.asked().total()
 
 
@@ -265,7 +274,7 @@ async def test_rows_run_only_the_read_only_actions_of_their_spec(shop):
 
 async def test_a_job_is_refused_with_the_reason(shop):
     for model, why in [
-        ({"store": False}, "store is false"),
+        ({"store": False}, "db is false"),
         ({"api": "chat_completions"}, "5 rows"),
     ]:
         shop.configure(model=model)
@@ -284,16 +293,14 @@ async def test_a_job_is_refused_with_the_reason(shop):
 
 async def test_forget_and_retention_erase_a_job_and_its_cost_is_still_settled(shop):
     running = await shop.hold_from(5, rows=8)
-    assert not await expire(shop.store.db, TABLES[0], time.time())
-    await Eraser(shop.store.db).erase(
-        Request("f", "U9", ThreadRef("")), Scope(ADMIN.id), by_admin=True
-    )
+    assert not await expire(shop.db, TABLES[0], time.time())
+    await Eraser(shop.db).erase(Request("f", "U9", ThreadRef("")), Scope(ADMIN.id), by_admin=True)
     job = await running
     assert (job.state, job.ticks, shop.xai.batches.pending) == ("cancelled", 5 * ROW_TICKS, 0)
     await shop.jobs.draft("k", OPERATOR, shop.table(2), SPEC)
-    assert await expire(shop.store.db, TABLES[0], time.time()) == 1
-    await shop.store.db.scrub()
-    kept = everything_in(shop.store.db.url)
+    assert await expire(shop.db, TABLES[0], time.time()) == 1
+    await shop.db.scrub()
+    kept = everything_in(shop.db.url)
     assert "Zoë".encode() not in kept
     assert SPEC.task.encode() not in kept
 
@@ -305,9 +312,9 @@ class Killed(Exception):
 class Mortal:
     """A process that dies after one of its steps, and takes no step afterwards."""
 
-    def __init__(self, shop, store, moments):
+    def __init__(self, shop, db, moments):
         self.moments = moments
-        store.db.run = self._fragile(store.db.run)
+        db.run = self._fragile(db.run)
         for name in ("create", "find", "add", "status", "results", "cancel"):
             setattr(self, name, self._fragile(getattr(shop.grok.batches, name)))
         self.ask = self._fragile(shop.grok.ask)
@@ -336,9 +343,9 @@ async def survive(shop, lives, rows):
     deaths = 0
     for moments in [*lives, float("inf")]:
         shop.configure({"slice_rows": 4}, model={"max_tokens": 100 + deaths})
-        async with open_store(shop.store.db.url) as store:
-            process = Mortal(shop, store, moments)
-            jobs = Jobs(store, lambda: shop.manifest, process, process, redact=str)
+        async with open_database(shop.db.url) as db:
+            process = Mortal(shop, db, moments)
+            jobs = shop.jobs_on(db, process, process)
             try:
                 await jobs.draft("j", OPERATOR, shop.table(rows), SPEC)
                 await jobs.sample("j")
@@ -376,8 +383,8 @@ async def test_a_death_at_any_one_step_pays_for_no_row_twice(tmp_path):
             (folder := tmp_path / str(moment)).mkdir()
             xai.requests.clear()
             xai.batches.requests.clear()
-            async with open_store(str(folder / "db")) as store:
-                died = await survive(Shop(folder, store, xai, grok), [moment], rows=6)
+            async with open_database(str(folder / "db")) as db:
+                died = await survive(Shop(folder, db, xai, grok), [moment], rows=6)
             moment += 1
     assert moment > 100
     assert not xai.problems
@@ -413,3 +420,12 @@ async def test_a_private_server_is_open_to_a_job_that_leaves_out_the_enabled_web
 
     assert (await shop.finish(2, alone)).done == 2
     assert [set(seen.tools) for seen in shop.xai.requests] == [{"mcp"}] * 2
+
+
+@pytest.mark.parametrize("rows", [2, 7], ids=["live", "batched"])
+async def test_a_rows_search_is_audited_once_and_without_its_query(shop, rows):
+    shop.configure(tools={"web_search": {"enabled": True}})
+    shop.xai.responder = lambda seen: [Search("Zoë"), Call("record_row", {"double": None})]
+    assert (await shop.finish(rows, replace(SPEC, tools=("web_search",)))).done == rows
+    audited = await shop.sql("select action, arguments from audit where kind = 'tool'")
+    assert audited == [{"action": "web_search", "arguments": None}] * rows

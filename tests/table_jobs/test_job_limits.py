@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from grokdesk.budget import meters as days
+from grokdesk.budget.spend import Spend as Ledger
 from grokdesk.features.table_jobs.spec import OPERATOR, JobError, Owner
 from grokdesk.records import (
     Channel,
@@ -52,7 +53,7 @@ async def test_a_batch_that_runs_away_is_cancelled(shop):
 
 async def test_a_job_waits_for_a_question_that_is_in_its_way(shop):
     shop.configure(limits={"usd_per_month": 1})
-    spend, day = shop.store.spend, days.today()
+    spend, day = Ledger(shop.db), days.today()
     month = Meter("month", f"{day:%Y-%m}", "month", "", to_ticks(1))
     request = Request("q", "U0", ThreadRef("C0"))
     held = Reservation("q", str(day), request, "grok-4.3", 1, [month], to_ticks(1))

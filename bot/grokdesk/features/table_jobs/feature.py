@@ -1,34 +1,33 @@
 """Jobs that add columns to a table, row by row."""
 
-from functools import partial
-
 from grokdesk.feature import App, Feature, Parts
-from grokdesk.features.table_jobs.chat.access import ActionsForRows
+from grokdesk.features.table_jobs.chat.access import ActionsForRows, JobAccess
 from grokdesk.features.table_jobs.chat.delivery import Delivery, JobEnded, RunJob
-from grokdesk.features.table_jobs.chat.enrich import EnrichTable, current_owner
+from grokdesk.features.table_jobs.chat.enrich import EnrichTable
 from grokdesk.features.table_jobs.chat.outlines import TableOutlines
 from grokdesk.features.table_jobs.jobs import Jobs
 
 
 def start(app: App) -> Parts:
     services = app.services
+    db, chat, queue, file = services.db, services.chat, services.queue, services.manifest_file
+    access = JobAccess(services.access, services.actions, file)
     jobs = Jobs(
-        services.store,
-        lambda: services.manifest,
-        services.model,
+        db,
+        lambda: file.current,
+        services.budget,
+        services.model_requests,
         app.batches,
-        ActionsForRows(services),
-        services.queue.wake,
-        redact=services.redact,
-        prices=services.prices,
-        look_up=partial(current_owner, services),
+        redact=file.secrets.redact,
+        actions=ActionsForRows(services.actions, services.calls),
+        look_up=access.current_owner,
     )
-    delivery = Delivery(services, jobs)
+    delivery = Delivery(jobs, access, db, chat, queue, file.secrets.redact)
     return Parts(
-        actions=[EnrichTable(services, jobs)],
+        actions=[EnrichTable(jobs, access, db, chat, services.directory, queue, file)],
         handlers={RunJob: delivery.run, JobEnded: delivery.tell_model},
         buttons={"cancel_job": delivery.cancel},
-        outliners=[TableOutlines(services)],
+        outliners=[TableOutlines(file)],
         stoppers=[delivery.stop],
     )
 

@@ -9,25 +9,30 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from grokdesk.budget.estimates import Prices
+from grokdesk.agent.model import ModelRequests
+from grokdesk.agent.store.claims import Claims
+from grokdesk.budget.meters import Budget
 from grokdesk.config import Manifest
-from grokdesk.db.database import encode
+from grokdesk.db.database import Database, encode
 from grokdesk.errors import TableError
-from grokdesk.features.table_jobs import costs
+from grokdesk.features.table_jobs.costs import JobBudget
 from grokdesk.features.table_jobs.engine import Engine
 from grokdesk.features.table_jobs.formats import Area, Table, Value
 from grokdesk.features.table_jobs.permissions import check_job, require_storage
 from grokdesk.features.table_jobs.plan import Plan, make_plan, plan_of
 from grokdesk.features.table_jobs.runner import OnProgress, Runner
+from grokdesk.features.table_jobs.settings import usd_per_job
 from grokdesk.features.table_jobs.spec import JobError, Owner, RowActions, Spec
-from grokdesk.features.table_jobs.store import PAGE_ROWS, Job, Row, State
+from grokdesk.features.table_jobs.store import PAGE_ROWS, Job, JobStore, Row, RowStore, State
 from grokdesk.policy import Administer, PolicyContext, decide
-from grokdesk.ports import Batches, Model
-from grokdesk.records import Channel, Function, Person, Request, to_ticks, usd
-from grokdesk.store import Store
+from grokdesk.ports import Batches
+from grokdesk.records import Channel, Function, Person, to_ticks, usd
 
 SAMPLE_ROWS = 3
 HEADER_CHARACTERS = 300
+
+PIECE_BYTES = 2**20
+UNFINISHED = "Not finished when the job ended."
 
 
 @dataclass(frozen=True)
@@ -52,23 +57,23 @@ class Jobs:
 
     def __init__(
         self,
-        store: Store,
+        db: Database,
         manifest: Callable[[], Manifest],
-        model: Model,
+        budget: Budget,
+        model_requests: ModelRequests,
         batches: Batches,
-        actions: RowActions | None = None,
-        wake: Callable[[Request], None] | None = None,
         *,
         redact: Callable[[str], str],
+        actions: RowActions | None = None,
         look_up: Callable[[Owner], Awaitable[Owner]] | None = None,
-        prices: Prices | None = None,
     ) -> None:
-        """`wake` is given each journaled spending warning. `look_up` precedes each slice."""
+        """`look_up` refreshes the owner before each slice, or raises JobError to end the job."""
+        self._jobs, self._rows = jobs, rows = JobStore(db), RowStore(db)
+        costs = JobBudget(budget, rows, manifest)
         self._engine = Engine(
-            store, manifest, model, batches, actions, wake, look_up, prices or Prices()
+            jobs, rows, Claims(db), manifest, costs, model_requests, batches, actions, look_up
         )
         self._redact = redact
-        self._store = store
 
     async def draft(
         self,
@@ -82,7 +87,7 @@ class Jobs:
         area: Area | None = None,
     ) -> Job:
         """Store a file and its plan, at no cost. An id that is already drafted is left as it is."""
-        if (job := await self._store.jobs.get(id)) and job.state != "loading":
+        if (job := await self._jobs.get(id)) and job.state != "loading":
             return job
         functions = self._check(owner, spec)
         table = await open_table(file, name or file.name, encoding, area)
@@ -91,9 +96,9 @@ class Jobs:
         header, notes = (tuple(map(self._redact, each)) for each in (plan.header, plan.notes))
         plan = replace(plan, header=header, notes=notes)
         job = Job(id, owner.person.id, owner.place, name or file.name, table.count, encode(plan))
-        await self._store.jobs.add(job)
-        await store_table(self._store, id, file, table, self._redact)
-        return await self._store.jobs.loaded(id)
+        await self._jobs.add(job)
+        await self._store_table(id, file, table)
+        return await self._jobs.loaded(id)
 
     async def sample(self, id: str) -> Preview:
         """Run the first three rows live. They are metered, and are part of the result."""
@@ -104,9 +109,9 @@ class Jobs:
     async def preview(self, id: str) -> Preview:
         """The estimate and whatever was sampled, at no cost."""
         job = await self.status(id)
-        plan, limits = plan_of(job), self._engine.manifest().limits
-        rows = await self._store.job_rows.page(id, 0, SAMPLE_ROWS)
-        ticks = await costs.estimate(self._engine, job, plan)
+        plan, manifest = plan_of(job), self._engine.manifest()
+        rows = await self._rows.page(id, 0, SAMPLE_ROWS)
+        ticks = await self._engine.costs.estimate(job, plan)
         return Preview(
             job=job,
             spec=plan.spec,
@@ -121,8 +126,8 @@ class Jobs:
             ),
             ticks=ticks,
             wait="a few minutes at most" if plan.live else "from minutes up to a day",
-            needs_admin=ticks > to_ticks(limits.usd_per_user_day),
-            over_limit=ticks > to_ticks(limits.usd_per_job),
+            needs_admin=ticks > to_ticks(manifest.limits.usd_per_user_day),
+            over_limit=ticks > to_ticks(usd_per_job(manifest)),
         )
 
     async def start(self, id: str, approved_by: Person) -> Job:
@@ -146,28 +151,56 @@ class Jobs:
     async def cancel(self, id: str) -> Job:
         """End a draft now. A running job ends in `run`, once what is finished is collected."""
         await self.status(id)
-        return await self._store.jobs.request_end(id, "cancelled", "It was cancelled.")
+        return await self._jobs.request_end(id, "cancelled", "It was cancelled.")
 
     async def status(self, id: str) -> Job:
-        return await self._engine.job(id)
+        return await self._engine.jobs.require(id)
 
     async def list(
         self, user: str | None = None, state: State | None = None, limit: int = 100
     ) -> builtins.list[Job]:
         """The most recently active first."""
-        return await self._store.jobs.newest(user, state, limit)
+        return await self._jobs.newest(user, state, limit)
 
     async def write_result(self, id: str, target: Path) -> None:
         """Write the table with its new columns. Refused while no row is done."""
         job = await self.status(id)
         if not job.done:
             raise JobError(f"No row was finished, so there is no result. {job.reason}".strip())
-        await write_result(self._store, job, plan_of(job), target)
+        plan = plan_of(job)
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as values:
+            original = Path(folder, "original")
+            await self.write_original(id, original)
+            async for page in self._rows.pages(job.id):
+                values.writelines(json.dumps(values_of(plan, row)) + "\n" for row in page)
+            values.seek(0)
+            table = await open_table(original, job.name, plan.encoding, plan.area)
+            try:
+                await asyncio.to_thread(table.write, target, plan.columns, map(json.loads, values))
+            except TableError as error:
+                raise JobError(str(error)) from error
 
     async def write_original(self, id: str, target: Path) -> None:
         """Write the file as it was given, to draft a revision from."""
         plan_of(await self.status(id))
-        await write_original(self._store, id, target)
+        with target.open("wb") as copy:
+            number = 0
+            while piece := await self._jobs.piece(id, number):
+                copy.write(piece)
+                number += 1
+
+    async def _store_table(self, id: str, file: Path, table: Table) -> None:
+        """Store the file unchanged, for the result, and its rows redacted, for the model."""
+        with file.open("rb") as original:
+            for number, piece in enumerate(iter(lambda: original.read(PIECE_BYTES), b"")):
+                await self._jobs.add_piece(id, number, piece)
+        redact = self._redact
+        masked = (
+            {redact(name): redact(cell) for name, cell in row.items()} for row in table.rows()
+        )
+        rows = itertools.starmap(Row, enumerate(masked, start=1))
+        while page := await asyncio.to_thread(lambda: list(itertools.islice(rows, PAGE_ROWS))):
+            await self._rows.add(id, page)
 
     def _check(self, owner: Owner, spec: Spec) -> tuple[Function, ...]:
         manifest = self._engine.manifest()
@@ -187,7 +220,7 @@ class Jobs:
                     f"At about {usd(preview.ticks)}, this job needs an admin's approval."
                 )
         self._check(plan.owner, plan.spec)
-        return await self._store.jobs.start(job.id, job.state, person.id)
+        return await self._jobs.start(job.id, job.state, person.id)
 
 
 def _header_note(header: tuple[str, ...]) -> str:
@@ -196,50 +229,11 @@ def _header_note(header: tuple[str, ...]) -> str:
     return f"Header: {names[:HEADER_CHARACTERS]}{'…' if len(names) > HEADER_CHARACTERS else ''}"
 
 
-PIECE_BYTES = 2**20
-UNFINISHED = "Not finished when the job ended."
-
-
 async def open_table(file: Path, name: str, encoding: str | None, area: Area | None) -> Table:
     try:
         return await asyncio.to_thread(Table, file, name=name, encoding=encoding, area=area)
     except TableError as error:
         raise JobError(str(error)) from error
-
-
-async def store_table(
-    store: Store, id: str, file: Path, table: Table, redact: Callable[[str], str]
-) -> None:
-    """Store the file unchanged, for the result, and its rows redacted, for the model."""
-    with file.open("rb") as original:
-        for number, piece in enumerate(iter(lambda: original.read(PIECE_BYTES), b"")):
-            await store.jobs.add_piece(id, number, piece)
-    masked = ({redact(name): redact(cell) for name, cell in row.items()} for row in table.rows())
-    rows = itertools.starmap(Row, enumerate(masked, start=1))
-    while page := await asyncio.to_thread(lambda: list(itertools.islice(rows, PAGE_ROWS))):
-        await store.job_rows.add(id, page)
-
-
-async def write_original(store: Store, id: str, target: Path) -> None:
-    with target.open("wb") as copy:
-        number = 0
-        while piece := await store.jobs.piece(id, number):
-            copy.write(piece)
-            number += 1
-
-
-async def write_result(store: Store, job: Job, plan: Plan, target: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as values:
-        original = Path(folder, "original")
-        await write_original(store, job.id, original)
-        async for page in store.job_rows.pages(job.id):
-            values.writelines(json.dumps(values_of(plan, row)) + "\n" for row in page)
-        values.seek(0)
-        table = await open_table(original, job.name, plan.encoding, plan.area)
-        try:
-            await asyncio.to_thread(table.write, target, plan.columns, map(json.loads, values))
-        except TableError as error:
-            raise JobError(str(error)) from error
 
 
 def values_of(plan: Plan, row: Row) -> list[Value]:

@@ -12,6 +12,7 @@ from grokdesk.errors import ModelError
 from grokdesk.features.table_jobs import answers
 from grokdesk.features.table_jobs.formats import Area, Table
 from grokdesk.features.table_jobs.formats.source import make_unique
+from grokdesk.features.table_jobs.settings import batch_settings
 from grokdesk.features.table_jobs.spec import JobError, Owner, Spec
 from grokdesk.features.table_jobs.store import Job, Row
 from grokdesk.records import Function, Item, Json, Prompt
@@ -82,11 +83,11 @@ def make_plan(
     table: Table,
     encoding: str | None,
 ) -> Plan:
-    live = table.count <= manifest.batch.live_rows
+    live = table.count <= batch_settings(manifest).live_rows
     if not live and manifest.model.api == "chat_completions":
         raise JobError(
             "model.api is chat_completions, which has no batches, so a job can have at most "
-            f"{manifest.batch.live_rows:,} rows (batch.live_rows)."
+            f"{batch_settings(manifest).live_rows:,} rows (batch.live_rows)."
         )
     names = [column.name for column in spec.columns]
     if clash := [name for name in names if name in table.header]:
@@ -98,7 +99,7 @@ def make_plan(
     rules = manifest.for_channel(owner.channel).tools.rules()
     prompt = replace(
         bare_prompt(manifest.model, ()),
-        model=manifest.batch.model,
+        model=batch_settings(manifest).model,
         instructions=f"{INSTRUCTIONS}{RESEARCH if sources else ''}\n\nThe task: {spec.task}",
         functions=(answers.record_function(spec.columns, sources), *functions),
         reasoning_effort=None,  # the manifest's is for another model

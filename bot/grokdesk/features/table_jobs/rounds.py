@@ -74,7 +74,7 @@ async def answered(engine: Engine, job: str, plan: Plan, row: Row, item: Item) -
 async def _run(engine: Engine, id: str, plan: Plan, key: str, call: ToolCall) -> str:
     if engine.actions is None or call.name not in plan.spec.actions:
         return f"{call.name} is not open to this job."
-    if (job := await engine.store.jobs.get(id)) and job.ending:
+    if (job := await engine.jobs.get(id)) and job.ending:
         return "Not run: the job was interrupted. Call it again."
     try:
         check_action(engine.manifest(), plan.owner, call.name, engine.actions)

@@ -9,15 +9,16 @@ from functools import partial
 from typing import Any
 
 from grokdesk.agent.model import identified
+from grokdesk.budget.meters import Charge
 from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit
 from grokdesk.errors import BatchClosed, ModelBusy, ModelError, ModelRejected
 from grokdesk.features.table_jobs import costs, rounds
 from grokdesk.features.table_jobs.engine import Engine
 from grokdesk.features.table_jobs.permissions import check_job, require_storage
 from grokdesk.features.table_jobs.plan import Plan, plan_of
+from grokdesk.features.table_jobs.settings import batch_settings
 from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError
 from grokdesk.features.table_jobs.store import Job, Row, Slice, State
-from grokdesk.ports import NullProgress
 from grokdesk.records import BatchResult, BatchStatus, Usage
 
 OnProgress = Callable[[Job], Awaitable[None]]
@@ -55,25 +56,25 @@ class Runner:
         return await self._report()
 
     async def _run_to_end(self) -> None:
-        jobs = self.engine.store.jobs
+        jobs = self.engine.jobs
         try:
-            await self._run_slices((await self.engine.job(self.id)).total, sampling=False)
+            await self._run_slices((await self.engine.jobs.require(self.id)).total, sampling=False)
         except (OverLimit, ModelError, JobError) as error:
-            if await self.engine.store.job_rows.in_flight(self.id):
+            if await self.engine.rows.in_flight(self.id):
                 raise
             await jobs.request_end(self.id, *_ending(error))
-        if (job := await self.engine.job(self.id)).has_ended:
+        if (job := await self.engine.jobs.require(self.id)).has_ended:
             return
         if job.done == job.total:
             await jobs.end(job.id, "done", "")
         elif job.ending or job.done:
             await jobs.end(job.id, job.ending or "done", job.reason)
         else:
-            first = await self.engine.store.job_rows.page(job.id, 0, 1)
+            first = await self.engine.rows.page(job.id, 0, 1)
             await jobs.end(job.id, "failed", f"Every row failed. The first: {first[0].error}")
 
     async def _run_slices(self, last_row: int, *, sampling: bool) -> None:
-        engine, rows = self.engine, self.engine.store.job_rows
+        engine, rows = self.engine, self.engine.rows
         while not (job := await self._report()).has_ended:
             if part := await rows.in_flight(job.id):
                 if part.live:
@@ -88,8 +89,8 @@ class Runner:
             require_storage(engine.manifest())
             check_job(engine.manifest(), owner, plan.spec, engine.actions)
             try:
-                part = await costs.next_slice(engine, job, plan, waiting, sampling=sampling)
-                with engine.store.spend.line.leased(part.name):
+                part = await engine.costs.next_slice(job, plan, waiting, sampling=sampling)
+                with engine.costs.budget.spend.line.leased(part.name):
                     if await rows.open(part) and part.live:
                         await run_live(engine, plan, part)
             except NoRoomYet:
@@ -97,7 +98,7 @@ class Runner:
 
     async def _with_lease(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Wait for the job's lease and do the work, unless another process ends the job first."""
-        claims, key = self.engine.store.claims, f"job:{self.id}"
+        claims, key = self.engine.leases, f"job:{self.id}"
         while not (await self._report()).has_ended:
             if not await claims.take(key, self._holder, LEASE_SECONDS):
                 await asyncio.sleep(LEASE_RETRY_SECONDS)
@@ -115,7 +116,7 @@ class Runner:
                 await claims.release(key, self._holder)
 
     async def _report(self, uncollected: int = 0) -> Job:
-        job = await self.engine.job(self.id)
+        job = await self.engine.jobs.require(self.id)
         shown = replace(job, done=min(job.done + uncollected, job.total - job.failed))
         if self.on_progress and shown != self._reported:
             self._reported = shown
@@ -131,41 +132,42 @@ def _ending(error: Exception) -> tuple[State, str]:
 
 async def run_live(engine: Engine, plan: Plan, part: Slice) -> None:
     """Send a slice's rows at once and settle it. Then raise any error that all rows would hit."""
-    rows = await engine.store.job_rows.page(part.job, 0, part.size, "sent")
+    rows = await engine.rows.page(part.job, 0, part.size, "sent")
     asked = (_ask(engine, plan, part, row) for row in rows)
     outcomes = await asyncio.gather(*asked, return_exceptions=True)
     for outcome in outcomes:
         if outcome is not None and not isinstance(outcome, ModelError):
             raise outcome
     # Rows that were erased meanwhile are paid for all the same.
-    job = await engine.store.jobs.get(part.job)
-    await costs.settle(engine, part, 0 if job and job.plan else part.held.ticks)
+    job = await engine.jobs.get(part.job)
+    await engine.costs.settle(part, 0 if job and job.plan else part.held.ticks)
     if refusal := next(filter(None, outcomes), None):
         raise refusal
     # The pause comes here, so that policy is asked after it and no money is held through it.
-    after = await engine.store.job_rows.numbered(part.job, [row.number for row in rows])
+    after = await engine.rows.numbered(part.job, [row.number for row in rows])
     if any(row.state == "waiting" and row.tries for row in after):
-        await asyncio.sleep(engine.manifest().batch.pause_seconds)
+        await asyncio.sleep(batch_settings(engine.manifest()).pause_seconds)
 
 
 async def abandon(engine: Engine, part: Slice) -> None:
     """Close a live slice that a crash left open. Its rows fail, and are counted as billed."""
-    rows = await engine.store.job_rows.page(part.job, 0, part.size, "sent")
+    rows = await engine.rows.page(part.job, 0, part.size, "sent")
     usage = Usage(ticks=part.held.ticks // part.size)
-    await engine.store.job_rows.record(
+    await engine.rows.record(
         part, [(rounds.failed(row, INTERRUPTED), usage, "estimated") for row in rows]
     )
-    await costs.settle(engine, part)
+    await engine.costs.settle(part)
 
 
 async def _ask(engine: Engine, plan: Plan, part: Slice, row: Row) -> ModelError | None:
-    manifest, usage, whole, refusal = engine.manifest(), Usage(), False, None
-    estimator, limit = engine.estimator(plan.prompt.model), part.held.worst // part.size
-    usage.is_over_limit = lambda: estimator.so_far(usage) > limit
+    """Send one row and save its next state. Returns an error that every row would hit."""
+    usage, charge, refusal = Usage(), Charge(), None
     try:
-        template = identified(plan.template(manifest), plan.owner.person.id, part.job)
-        prompt = plan.prompt_for(template, row)
-        completion = await engine.model.ask(prompt, NullProgress(), usage)
+        prompt = plan.prompt_for(plan.template(engine.manifest()), row)
+        metering = engine.costs.budget.metered_share(part.held, usage, charge)
+        completion = await engine.model_requests.send(
+            prompt, usage, metering, part.held.request, part.job, audit_arguments=False
+        )
     except ModelBusy as error:
         row = rounds.retried(plan, row, str(error))
     except ModelRejected as error:
@@ -176,12 +178,11 @@ async def _ask(engine: Engine, plan: Plan, part: Slice, row: Row) -> ModelError 
         else:
             row, refusal = rounds.requeued(row), error
     else:
-        if whole := not completion.over_limit:
-            row = await rounds.answered(engine, part.job, plan, row, completion.item)
-        else:
+        if completion.over_limit:
             row = rounds.failed(row, OVER_LIMIT)
-    usage.ticks, basis = estimator.final(usage, part.held.ticks // part.size, whole=whole)
-    await engine.store.job_rows.record(part, [(row, usage, basis)])
+        else:
+            row = await rounds.answered(engine, part.job, plan, row, completion.item)
+    await engine.rows.record(part, [(row, usage, charge.basis)])
     return refusal
 
 
@@ -196,7 +197,7 @@ class BatchSlice:
 
     async def run(self) -> None:
         delay = FIRST_POLL_SECONDS
-        while part := await self.engine.store.job_rows.in_flight(self.part.job):
+        while part := await self.engine.rows.in_flight(self.part.job):
             self.part = part
             try:
                 if await self._advance():
@@ -206,7 +207,7 @@ class BatchSlice:
             except ModelError as error:
                 await self._refused(error)
             await self._pause(delay)
-            delay = min(delay * 2, self.engine.manifest().batch.poll_seconds)
+            delay = min(delay * 2, batch_settings(self.engine.manifest()).poll_seconds)
 
     async def _advance(self) -> bool:
         """Take the next step: create, fill, poll or collect. True once the slice is closed."""
@@ -216,26 +217,28 @@ class BatchSlice:
             if job.ending or overdue:
                 return await self._close()
             batch = await batches.find(part.name) or await batches.create(part.name)
-            await self.engine.store.job_rows.set_batch_id(part, batch)
+            await self.engine.rows.set_batch_id(part, batch)
             return False
         status = await batches.status(part.batch)
         if status.is_cancelled and not (job.ending or overdue):
             reason = f"xAI cancelled the batch. {status.reason}".strip()
-            await self.engine.store.jobs.request_end(job.id, "failed", reason)
+            await self.engine.jobs.request_end(job.id, "failed", reason)
         if status.is_cancelled or job.ending or overdue:
             return await self._cancel(status)
         if status.requests < part.size:
             await self._add(plan_of(job), skip=status.requests)
             return False
         if status.pending:
-            if reason := await costs.overspend_reason(self.engine.store, part.held, status):
-                await self.engine.store.jobs.request_end(job.id, "stopped", reason)
+            if reason := await costs.overspend_reason(
+                self.engine.costs.budget.spend, part.held, status
+            ):
+                await self.engine.jobs.request_end(job.id, "stopped", reason)
                 return await self._cancel(status)
             await self.report(status.succeeded)
             return False
         await self._collect()
         # Results may lag behind the counters, and a row is not sent again for that.
-        if await self.engine.store.job_rows.page(job.id, 0, 1, "sent"):
+        if await self.engine.rows.page(job.id, 0, 1, "sent"):
             return False
         return await self._close(status.ticks)
 
@@ -243,7 +246,7 @@ class BatchSlice:
         try:
             template = plan.template(self.engine.manifest())
             template = identified(template, plan.owner.person.id, self.part.job)
-            async for page in self.engine.store.job_rows.pages(self.part.job, "sent"):
+            async for page in self.engine.rows.pages(self.part.job, "sent"):
                 rows, skip = page[skip:], max(0, skip - len(page))
                 if (await self._job()).ending:
                     return
@@ -252,7 +255,7 @@ class BatchSlice:
         except (ModelBusy, BatchClosed):
             raise
         except ModelError as error:
-            await self.engine.store.jobs.request_end(self.part.job, "failed", str(error))
+            await self.engine.jobs.request_end(self.part.job, "failed", str(error))
 
     async def _cancel(self, status: BatchStatus) -> bool:
         batches, batch = self.engine.batches, self.part.batch
@@ -261,7 +264,7 @@ class BatchSlice:
         await self._collect()
         if status.pending or status.cancelled:
             # A cancelled request may still succeed, and is then billed.
-            await asyncio.sleep(self.engine.manifest().batch.pause_seconds)
+            await asyncio.sleep(batch_settings(self.engine.manifest()).pause_seconds)
             await self._collect()
         return await self._close((await batches.status(batch)).ticks)
 
@@ -271,7 +274,7 @@ class BatchSlice:
         while (job := await self._job()).plan:
             page = await self.engine.batches.results(self.part.batch, token)
             results = {result.id: result for result in page.results if not result.cancelled}
-            found = await self.engine.store.job_rows.numbered(
+            found = await self.engine.rows.numbered(
                 job.id, [rounds.number_in(id) for id in results]
             )
             rows = [row for row in found if row.state == "sent" and self._id(row) in results]
@@ -281,7 +284,7 @@ class BatchSlice:
                 outcomes += await asyncio.gather(
                     *(self._outcome(plan, row, results[self._id(row)]) for row in some)
                 )
-            await self.engine.store.job_rows.record(self.part, outcomes)
+            await self.engine.rows.record(self.part, outcomes)
             if not (token := page.next):
                 return
 
@@ -292,7 +295,7 @@ class BatchSlice:
             row = rounds.retried(plan, row, result.error)
         else:
             row = rounds.failed(row, result.error)
-        estimator = self.engine.estimator(plan.prompt.model)
+        estimator = self.engine.costs.budget.estimator(plan.prompt.model)
         share = self.part.held.ticks // self.part.size
         ticks, basis = estimator.final(result.usage, share, whole=bool(result.item))
         return row, replace(result.usage, ticks=ticks), basis
@@ -302,11 +305,11 @@ class BatchSlice:
         if part.batch and not self._is_overdue():
             # Its rows may be paid for, so they are kept for when the batch can be read again.
             raise BatchUnreadable(f"The batch cannot be read: {error}") from error
-        await self.engine.store.jobs.request_end(part.job, "failed", str(error))
+        await self.engine.jobs.request_end(part.job, "failed", str(error))
         await self._close(part.held.ticks if part.batch else 0)
 
     async def _close(self, ticks: int = 0) -> bool:
-        rows, job = self.engine.store.job_rows, await self._job()
+        rows, job = self.engine.rows, await self._job()
         async for page in rows.pages(self.part.job, "sent"):
             after = (
                 rounds.requeued
@@ -314,7 +317,7 @@ class BatchSlice:
                 else partial(rounds.retried, plan_of(job), why=TOO_SLOW)
             )
             await rows.record(self.part, [(after(row), Usage(), "refused") for row in page])
-        await costs.settle(self.engine, self.part, ticks)
+        await self.engine.costs.settle(self.part, ticks)
         return True
 
     async def _pause(self, seconds: float) -> None:
@@ -326,11 +329,11 @@ class BatchSlice:
 
     def _is_overdue(self) -> bool:
         # A clock that was ahead, and has been corrected, leaves a deadline that is far too late.
-        allowed = self.engine.manifest().batch.deadline_hours * 3600
+        allowed = batch_settings(self.engine.manifest()).deadline_hours * 3600
         return time.time() > self.part.deadline or time.monotonic() > self._began + allowed
 
     async def _job(self) -> Job:
-        return await self.engine.job(self.part.job)
+        return await self.engine.jobs.require(self.part.job)
 
     def _id(self, row: Row) -> str:
         return rounds.request_id(self.part.job, row)

@@ -1,14 +1,15 @@
 """The SQL for jobs, their input files, their rows and their slices."""
 
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from grokdesk.budget.spend import Basis, Spend
 from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
+from grokdesk.features.table_jobs.spec import JobError
 from grokdesk.privacy.audit import Entry, add_entry
-from grokdesk.records import Item, Json, Reading, Request, Reservation, ThreadRef, Usage
+from grokdesk.records import Item, Json, Request, Reservation, ThreadRef, Usage
 
 # Stopped: a limit was reached. Failed: xAI or the manifest refused it, or no row succeeded.
 State = Literal["loading", "draft", "running", "done", "cancelled", "stopped", "failed"]
@@ -96,6 +97,11 @@ class JobStore(Repository):
     def get(self, id: str) -> Job | None:
         body = self.db.value("select body from jobs where id = ?", id)
         return decode(Job, body) if body else None
+
+    async def require(self, id: str) -> Job:
+        if job := await self.get(id):
+            return job
+        raise JobError(f"There is no job {id}.")
 
     @transaction
     def newest(self, user: str | None, state: State | None, limit: int) -> list[Job]:
@@ -269,7 +275,9 @@ class RowStore(Repository):
             ):
                 states.append(row.state)
                 now = _add_usage(now, usage, basis)
-                for position, (tool, call) in enumerate(usage.server_calls):
+                # ModelRequests has already audited a live row's tools.
+                unaudited = [] if part.live else usage.server_calls
+                for position, (tool, call) in enumerate(unaudited):
                     name = f"mcp.{call.name}" if tool == "mcp" else tool
                     entry = replace(job.entry("tool", name, "called"), ticks=usage.ticks)
                     add_entry(self.db, f"{part.name}:{row.number}:{position}", entry)
@@ -278,9 +286,7 @@ class RowStore(Repository):
         update_job(self.db, job, done=done, failed=failed)
 
     @transaction
-    def close(
-        self, part: Slice, at_least: int, warning: Callable[[Reading], Request]
-    ) -> list[Request]:
+    def close(self, part: Slice, at_least: int) -> list[Request]:
         """Settle its reservation. Returns the warnings that are now due."""
         if (now := self._current(part)) is None:
             return []
@@ -289,7 +295,7 @@ class RowStore(Repository):
         update_job(self.db, job, ticks=job.ticks + ticks, billed=job.billed + now.billed)
         usage = Usage(input_tokens=now.input_tokens, output_tokens=now.output_tokens, ticks=ticks)
         basis: Basis = "estimated" if now.estimated else "reported"
-        return Spend(self.db).charge(now.held, usage, basis, warning)
+        return Spend(self.db).charge(now.held, usage, basis)
 
     def _rows(self, id: str, rest: str, *values: object) -> list[Row]:
         found = self.db.rows(f"select state, body from job_rows where job = ? {rest}", id, *values)

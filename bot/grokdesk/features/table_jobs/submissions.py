@@ -19,22 +19,21 @@ from typing import TypeVar
 
 import stamina
 
-from grokdesk.agent.model import identified
+from grokdesk.agent.model import ModelRequests
 from grokdesk.budget import meters as days
-from grokdesk.budget.estimates import Estimator, Prices, prompt_tokens
-from grokdesk.budget.metering import MeteredRequest
-from grokdesk.budget.meters import job_meters
-from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit, Spend, warning
+from grokdesk.budget.estimates import Estimator, prompt_tokens
+from grokdesk.budget.meters import Budget
+from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit, Spend
 from grokdesk.config import Manifest
 from grokdesk.db.database import Repository, decode, encode, transaction
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.features.table_jobs import costs
 from grokdesk.features.table_jobs.permissions import require_storage
+from grokdesk.features.table_jobs.settings import batch_settings
 from grokdesk.features.table_jobs.spec import OPERATOR, JobError
 from grokdesk.grok.batch_file import checked
 from grokdesk.grok.batch_prompts import prompt_in
 from grokdesk.grok.batches import GrokBatches
-from grokdesk.ports import Model, NullProgress
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import (
     BatchResult,
@@ -47,7 +46,6 @@ from grokdesk.records import (
     to_ticks,
     usd,
 )
-from grokdesk.store import Store
 
 _BY_ID = "select body from submissions where id = ?"
 
@@ -108,9 +106,7 @@ class SubmissionStore(Repository):
         return [decode(Submission, body) for body in self.db.column(sql, limit)]
 
     @transaction
-    def change(
-        self, file: Submission, held: Reservation, warning: Callable[[Reading], Request]
-    ) -> Submission:
+    def change(self, file: Submission, held: Reservation) -> Submission:
         """Save it, and book the difference from the cost that was booked before."""
         before = decode(Submission, self.db.value(_BY_ID, file.id))
         if before.has_ended and not file.has_ended:
@@ -119,7 +115,7 @@ class SubmissionStore(Repository):
         if file.has_ended:
             basis: Basis = "reported" if file.ticks == file.status.ticks else "estimated"
             booked = replace(held, ticks=before.ticks)
-            Spend(self.db).charge(booked, Usage(ticks=file.ticks), basis, warning)
+            Spend(self.db).charge(booked, Usage(ticks=file.ticks), basis)
             self._audit(file)
         return file
 
@@ -213,16 +209,16 @@ def sha256_of(path: Path) -> str:
 class Submitter:
     """Checks, sends and follows submitted files."""
 
-    store: Store
+    store: SubmissionStore
     manifest: Manifest
+    budget: Budget
+    model_requests: ModelRequests
     batches: GrokBatches
-    model: Model
-    prices: Prices
 
     async def check(self, path: Path, announce: Callable[[int], None]) -> Submission:
         """Validate every line and estimate the cost. `announce` gets the size of a paid sample."""
         require_storage(self.manifest)
-        groups = group_lines(path, self._estimator)
+        groups = group_lines(path, self.budget.estimator)
         file = Submission(
             id=f"file-{secrets.token_hex(4)}",
             user=OPERATOR.person.id,
@@ -236,7 +232,7 @@ class Submitter:
         # A file that fits even if each line costs as much as a question may needs no sample.
         worst = max(file.ticks, file.total * to_ticks(self.manifest.limits.usd_per_turn))
         readings = [
-            await self.store.spend.read(each, file.day) for each in self._reservation(file).meters
+            await self.budget.spend.read(each, file.day) for each in self._reservation(file).meters
         ]
         if all(worst <= reading.left for reading in readings):
             return file
@@ -251,7 +247,7 @@ class Submitter:
         """Store the submission and reserve its estimated cost."""
         while True:
             try:
-                return await SubmissionStore(self.store.db).add(file, self._reservation(file))
+                return await self.store.add(file, self._reservation(file))
             except NoRoomYet:
                 await asyncio.sleep(costs.BUDGET_RETRY_SECONDS)
             except OverLimit as over:
@@ -259,7 +255,7 @@ class Submitter:
 
     async def overspend_reason(self, file: Submission) -> str:
         """Why the batch must be cancelled for its cost, or an empty string."""
-        return await costs.overspend_reason(self.store, self._reservation(file), file.status)
+        return await costs.overspend_reason(self.budget.spend, self._reservation(file), file.status)
 
     async def send(self, file: Submission, path: Path) -> Submission:
         try:
@@ -306,7 +302,9 @@ class Submitter:
         if not batch:
             return await self._drop(file, "")
         await with_retries(partial(self.batches.cancel, batch))
-        await asyncio.sleep(self.manifest.batch.pause_seconds)  # a request may yet succeed
+        await asyncio.sleep(
+            batch_settings(self.manifest).pause_seconds
+        )  # a request may yet succeed
         return await self._change(file, replace(file, batch=batch))
 
     async def results(self, file: Submission) -> AsyncIterator[BatchResult]:
@@ -321,14 +319,14 @@ class Submitter:
                     yield result
             if missing <= 0:
                 return
-            await asyncio.sleep(self.manifest.batch.pause_seconds)
+            await asyncio.sleep(batch_settings(self.manifest).pause_seconds)
         raise JobError(f"xAI does not show {missing:,} of the results yet. Try again shortly.")
 
     async def get(self, id_: str) -> Submission | None:
-        return await SubmissionStore(self.store.db).get(id_)
+        return await self.store.get(id_)
 
     async def list(self) -> builtins.list[Submission]:
-        return await SubmissionStore(self.store.db).newest(MAX_LISTED)
+        return await self.store.newest(MAX_LISTED)
 
     async def _one_pass(self, file: Submission) -> AsyncIterator[BatchResult]:
         token = ""
@@ -341,7 +339,7 @@ class Submitter:
 
     async def _sample_line(self, file: Submission, number: int, prompt: Prompt) -> int | None:
         """Run a line live, for its cost alone."""
-        estimator, whole = self._estimator(prompt.model), self._reservation(file)
+        estimator, whole = self.budget.estimator(prompt.model), self._reservation(file)
         ticks = estimator.tokens(prompt_tokens(prompt))
         held = replace(
             whole,
@@ -351,27 +349,25 @@ class Submitter:
             ticks=ticks,
             request_limit=max(ticks, to_ticks(self.manifest.limits.usd_per_turn)),
         )
-        request, usage = MeteredRequest(self.store.spend, held, estimator), Usage()
+        usage = Usage()
+        metering = self.budget.metered(held, usage)
         try:
-            await request.ask(
-                self.model, identified(prompt, file.user, file.id), NullProgress(), usage
+            await self.model_requests.send(
+                prompt, usage, metering, held.request, file.id, audit_arguments=False
             )
         except ModelError:
             return usage.ticks if usage.is_refused else None
         return usage.ticks
-
-    def _estimator(self, model: str) -> Estimator:
-        return Estimator(self.prices, self.manifest.model, model)
 
     async def _drop(self, file: Submission, reason: str) -> Submission:
         status = BatchStatus(is_cancelled=True, reason=reason)
         return await self._change(file, replace(file, status=status, ticks=0))
 
     async def _change(self, old: Submission, new: Submission) -> Submission:
-        return await SubmissionStore(self.store.db).change(new, self._reservation(old), warning)
+        return await self.store.change(new, self._reservation(old))
 
     def _reservation(self, file: Submission) -> Reservation:
-        meters = job_meters(self.manifest.limits, file.id, date.fromisoformat(file.day))
+        meters = costs.job_meters(self.manifest, file.id, date.fromisoformat(file.day))
         request = Request(file.id, file.user, OPERATOR.place, turn=f"job:{file.id}")
         return Reservation(file.id, file.day, request, file.model, file.ticks, meters)
 

@@ -1,6 +1,7 @@
 """Runs an approved job, keeps its progress message current, and posts its file."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,18 +10,20 @@ from typing import Self
 
 import structlog
 
+from grokdesk.agent.store.threads import Provenance
+from grokdesk.agent.store.transcript import Transcript
+from grokdesk.db.database import Database
 from grokdesk.errors import OUR_FAULT, ChatRefused, ChatUnavailable, StoreUnavailable, TableError
 from grokdesk.features.table_jobs.answers import NOT_FOUND
 from grokdesk.features.table_jobs.chat import wording
-from grokdesk.features.table_jobs.chat.access import refusal_to_show
+from grokdesk.features.table_jobs.chat.access import JobAccess
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.plan import plan_of
 from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError
-from grokdesk.features.table_jobs.store import Job
-from grokdesk.policy import Manage
+from grokdesk.features.table_jobs.store import Job, JobStore, RowStore
+from grokdesk.ports import Chat, Queue
 from grokdesk.records import Call, Click, Item, Notice, Request
 from grokdesk.runtime.tasks import in_background
-from grokdesk.services import Services
 
 EDIT_SECONDS = 5  # the minimum between two edits of a progress message
 UNREADABLE_SECONDS = 60
@@ -55,10 +58,22 @@ def job_request(call: Call) -> RunJob:
 
 
 class Delivery:
-    def __init__(self, services: Services, jobs: Jobs) -> None:
-        self._services = services
-        self._chat = services.chat
+    def __init__(
+        self,
+        jobs: Jobs,
+        access: JobAccess,
+        db: Database,
+        chat: Chat,
+        queue: Queue,
+        redact: Callable[[str], str],
+    ) -> None:
         self._jobs = jobs
+        self._access = access
+        self._job_store, self._rows = JobStore(db), RowStore(db)
+        self._transcript, self._provenance = Transcript(db), Provenance(db)
+        self._chat = chat
+        self._queue = queue
+        self._redact = redact
 
     async def run(self, request: RunJob) -> None:
         job = await self._jobs.status(request.job)
@@ -69,10 +84,10 @@ class Delivery:
         await self._chat.revise(request.key, wording.progress(job))
         trouble = await self._upload(request, job) if job.done else ""
         counts = wording.summary(job, await self._not_found(job))
-        summary = self._services.redact(f"{counts} {trouble}".strip())
+        summary = self._redact(f"{counts} {trouble}".strip())
         # In the thread's order, so that it cannot land in the middle of a model request.
         turn, key = request.asked_in_turn, f"{request.key}:summary"
-        await self._services.queue.submit(JobEnded(key, job.user, job.place, turn, text=summary))
+        await self._queue.submit(JobEnded(key, job.user, job.place, turn, text=summary))
         try:
             await self._chat.announce(key, job.place, Notice(summary))
         except ChatRefused:
@@ -80,24 +95,21 @@ class Delivery:
 
     async def tell_model(self, request: JobEnded) -> None:
         note = Item("note", f"[The job has ended, and the thread was told: {request.text}]")
-        await self._services.store.transcript.add(request, "job", [note])
+        await self._transcript.add(request, "job", [note])
 
     async def cancel(self, click: Click) -> None:
-        services = self._services
-        job = await services.store.jobs.get(click.value)
+        job = await self._job_store.get(click.value)
         if job is None or job.has_ended:
             return await self._chat.whisper(click, ENDED)
-        if refusal := services.decide(
-            await services.context(click, fresh=True), Manage(job.user)
-        ).refusal:
+        if refusal := await self._access.refusal_to_cancel(click, job.user):
             return await self._chat.whisper(click, Notice(refusal))
         await self._jobs.cancel(job.id)
         return await self._chat.whisper(click, CANCELLING)
 
-    async def stop(self, order: Request) -> int:
+    async def stop(self, request: Request) -> int:
         """Cancel a person's jobs in one channel, and count them."""
-        running = await self._jobs.list(order.user, "running")
-        here = [job for job in running if job.place.channel == order.place.channel]
+        running = await self._jobs.list(request.user, "running")
+        here = [job for job in running if job.place.channel == request.place.channel]
         for job in here:
             await self._jobs.cancel(job.id)
         return len(here)
@@ -110,10 +122,10 @@ class Delivery:
         except (ChatUnavailable, StoreUnavailable):
             raise
         except JobError as error:
-            return await self._services.store.jobs.end(job.id, "failed", str(error))
+            return await self._job_store.end(job.id, "failed", str(error))
         except Exception:
             log.exception("job failed")
-            return await self._services.store.jobs.end(job.id, "failed", OUR_FAULT)
+            return await self._job_store.end(job.id, "failed", OUR_FAULT)
 
     async def _run_with_retries(self, request: RunJob, news: asyncio.Queue[Job]) -> Job:
         """Retry an unreadable batch until its deadline, since its rows are already paid for."""
@@ -139,13 +151,13 @@ class Delivery:
 
     async def _not_found(self, job: Job) -> int:
         count = 0
-        async for page in self._services.store.job_rows.pages(job.id, "done"):
+        async for page in self._rows.pages(job.id, "done"):
             count += sum(NOT_FOUND in row.values.values() for row in page)
         return count
 
     async def _upload(self, request: RunJob, job: Job) -> str:
         """Post the result file. Returns why that failed, or an empty string."""
-        services, name = self._services, wording.result_name(job)
+        name = wording.result_name(job)
         try:
             with TemporaryDirectory() as folder:
                 file = Path(folder, "table")
@@ -153,8 +165,8 @@ class Delivery:
                 content = await asyncio.to_thread(file.read_bytes)
             # A guest or another organisation may have joined while the job ran.
             plan, key = plan_of(job), f"{request.key}:file"
-            await services.store.provenance.pass_on_mark(job.place, key)
-            if refusal := await refusal_to_show(services, plan.owner, plan.spec):
+            await self._provenance.pass_on_mark(job.place, key)
+            if refusal := await self._access.refusal_to_show(plan.owner, plan.spec):
                 return wording.undelivered(job, refusal)
             await self._chat.upload(key, job.place, name, content)
         except ChatRefused as refused:

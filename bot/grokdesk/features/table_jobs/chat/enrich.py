@@ -4,30 +4,33 @@ import asyncio
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.transcript import Transcript
+from grokdesk.config import ManifestFile
+from grokdesk.db.database import Database
 from grokdesk.declare import Action, Context
 from grokdesk.declare.actions import Prepared
 from grokdesk.declare.arguments import as_json, parse
 from grokdesk.declare.schema import schema_of
 from grokdesk.errors import ActionError, FileUnreadable, ModelError, Refused, TableError
 from grokdesk.features.table_jobs.chat import wording
-from grokdesk.features.table_jobs.chat.access import fetches_internal_data, refusal_to_show
+from grokdesk.features.table_jobs.chat.access import JobAccess
 from grokdesk.features.table_jobs.chat.delivery import job_request
 from grokdesk.features.table_jobs.formats.source import MAX_BYTES, Area
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.plan import plan_of
-from grokdesk.features.table_jobs.spec import Column, ColumnType, JobError, Owner, Spec
-from grokdesk.policy import Delegate
-from grokdesk.records import Call, Channel, Function, Json, Outcome, Request
-from grokdesk.services import Services
+from grokdesk.features.table_jobs.settings import ACTION, usd_per_job
+from grokdesk.features.table_jobs.spec import Column, ColumnType, JobError, Spec
+from grokdesk.features.table_jobs.store import JobStore
+from grokdesk.ports import Chat, Directory, Queue
+from grokdesk.records import Call, Channel, Function, Json, Outcome
 
-NAME = "enrich_table"
 DESCRIPTION = """Add columns to a table that was shared in this thread, working on each row alone.
 
 The person sees sample rows and the cost on a card. Once they approve, the job runs in the \
@@ -74,62 +77,66 @@ class Arguments(BaseModel):
 
 
 class EnrichTable(Action):
-    function = Function(NAME, DESCRIPTION, schema_of(Arguments))
+    function = Function(ACTION, DESCRIPTION, schema_of(Arguments))
     always_asks = True
     attended_only = True
     idempotent = True
     erasable = True
 
-    def __init__(self, services: Services, jobs: Jobs) -> None:
-        self._services = services
+    def __init__(
+        self,
+        jobs: Jobs,
+        access: JobAccess,
+        db: Database,
+        chat: Chat,
+        directory: Directory,
+        queue: Queue,
+        manifest_file: ManifestFile,
+    ) -> None:
         self._jobs = jobs
+        self._access = access
+        self._job_store, self._calls, self._transcript = JobStore(db), Calls(db), Transcript(db)
+        self._chat = chat
+        self._directory = directory
+        self._queue = queue
+        self._manifest_file = manifest_file
 
     def check(self, arguments: str) -> Json:
         given = as_json(parse(Arguments, arguments))
         return {name: value for name, value in given.items() if value is not None}
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
-        services, name = self._services, arguments["file"]
+        name = arguments["file"]
         with _as_action_errors(name):
             spec = _spec(arguments)
-            if (job := await services.store.jobs.get(call.id)) is None or job.state == "loading":
+            if (job := await self._job_store.get(call.id)) is None or job.state == "loading":
                 await self._draft(call, arguments, spec)
             preview = await self._jobs.sample(call.id)
             owner = plan_of(preview.job).owner
-            if fetches_internal_data(services, owner, spec):
-                await services.store.transcript.mark_private(call.place)
-                if refusal := await refusal_to_show(services, owner, spec):
+            if self._access.fetches_internal_data(owner, spec):
+                await self._transcript.mark_private(call.place)
+                if refusal := await self._access.refusal_to_show(owner, spec):
                     await self._jobs.cancel(call.id)
                     raise Refused(refusal)
         await self._withdraw_earlier(call, name)
-        lines = wording.card(preview, services.manifest.limits.usd_per_job)
-        return Prepared(
-            {label: services.redact(text) for label, text in lines.items()}, preview.needs_admin
-        )
+        lines = wording.card(preview, usd_per_job(self._manifest_file.current))
+        redact = self._manifest_file.secrets.redact
+        return Prepared({label: redact(text) for label, text in lines.items()}, preview.needs_admin)
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
-        services = self._services
-        if (call := await services.store.calls.get(ctx.idempotency_key)) is None:
+        if (call := await self._calls.get(ctx.idempotency_key)) is None:
             raise ActionError("This job is no longer on record.")
         with _as_action_errors(arguments["file"]):
-            await self._jobs.start(call.id, await services.directory.person(call.decided_by))
-        await services.queue.submit(job_request(call))
+            await self._jobs.start(call.id, await self._directory.person(call.decided_by))
+        await self._queue.submit(job_request(call))
         return STARTED
 
     async def _draft(self, call: Call, arguments: Json, spec: Spec) -> None:
-        services, name, encoding = (
-            self._services,
-            arguments["file"],
-            arguments.get("encoding") or None,
-        )
+        name, encoding = arguments["file"], arguments.get("encoding") or None
         named = ("sheet", "header_row", "header_rows", "last_row")
         area = Area(**{key: arguments[key] for key in named if arguments.get(key)})
-        context = await services.context(Request(call.request, call.user, call.place))
-        owner = Owner(context.person, context.channel, call.place.thread, context.private)
-        if fetches_internal_data(services, owner, spec):
-            context = await services.with_audience(context, fresh=True)
-            owner = replace(owner, guests_present=context.guests_present)
-        content = await services.chat.download(call.place, name, MAX_BYTES)
+        owner = await self._access.owner_of(call, spec)
+        content = await self._chat.download(call.place, name, MAX_BYTES)
         with TemporaryDirectory() as folder:
             file = Path(folder, "table")
             await asyncio.to_thread(file.write_bytes, content)
@@ -138,27 +145,15 @@ class EnrichTable(Action):
             )
 
     async def _withdraw_earlier(self, call: Call, name: str) -> None:
-        store = self._services.store
-        for old in await store.calls.awaiting():
-            is_theirs = (old.name, old.place, old.user) == (NAME, call.place, call.user)
+        for old in await self._calls.awaiting():
+            is_theirs = (old.name, old.place, old.user) == (ACTION, call.place, call.user)
             # Two cards from one question are two jobs, not a revision.
             if is_theirs and old.turn != call.turn and json.loads(old.arguments)["file"] == name:
-                await store.calls.finish(old, Outcome.WITHDRAWN, REPLACED)
+                await self._calls.finish(old, Outcome.WITHDRAWN, REPLACED)
                 # A click may have come first, and then its job goes ahead.
-                if (now := await store.calls.get(old.id)) and now.outcome is Outcome.WITHDRAWN:
+                if (now := await self._calls.get(old.id)) and now.outcome is Outcome.WITHDRAWN:
                     await self._jobs.cancel(old.id)
-                    await self._services.chat.update_card(now)
-
-
-async def current_owner(services: Services, owner: Owner) -> Owner:
-    """The owner and the channel as they are now. Raises JobError if the job may not go on."""
-    context = await services.context(Request("", owner.person.id, owner.place), fresh=True)
-    context = await services.with_audience(context)
-    if refusal := services.decide(context, Delegate(NAME)).refusal:
-        raise JobError(refusal)
-    return replace(
-        owner, person=context.person, channel=context.channel, guests_present=context.guests_present
-    )
+                    await self._chat.update_card(now)
 
 
 def _spec(arguments: Json) -> Spec:

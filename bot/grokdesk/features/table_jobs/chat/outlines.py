@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from grokdesk.config import ManifestFile
 from grokdesk.documents import Document
 from grokdesk.errors import TableError
-from grokdesk.features.table_jobs.chat.enrich import NAME
 from grokdesk.features.table_jobs.formats import SUFFIXES, Table
 from grokdesk.features.table_jobs.formats.source import MAX_BYTES
-from grokdesk.services import Services
+from grokdesk.features.table_jobs.settings import ACTION
 
 READ_WHOLE_ROWS = 1000
 SHOWN_ROWS = 5
@@ -22,11 +22,11 @@ OTHER_SHEETS_CHARACTERS = 50_000
 class TableOutlines:
     max_bytes = MAX_BYTES
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, manifest_file: ManifestFile) -> None:
+        self._manifest_file = manifest_file
 
     def takes(self, name: str) -> bool:
-        rule = self._services.manifest.actions.get(NAME)
+        rule = self._manifest_file.current.actions.get(ACTION)
         return bool(rule and rule.enabled) and name.lower().endswith((*SUFFIXES, ".xlsm"))
 
     def outline(self, name: str, content: bytes, *, fits: bool) -> tuple[str, str] | None:
@@ -43,7 +43,7 @@ class TableOutlines:
         what = f'Sheet "{table.sheet}" of {name}' if table.sheet else name
         remark = f"{what} has {table.count:,} rows. I read its header and the first {len(first)}."
         # Masked first, since a secret that is cut short would not be recognised.
-        redact = self._services.redact
+        redact = self._manifest_file.secrets.redact
         rows = ([_shortened(redact(cell)) for cell in row] for row in (table.header, *first))
         lines = [json.dumps(row, ensure_ascii=False) for row in rows]
         lines += [f"[For a job: {note}]" for note in table.notes]

@@ -15,6 +15,7 @@ from grokdesk.features.table_jobs.cli.terminal import say
 from grokdesk.features.table_jobs.formats import Table
 from grokdesk.features.table_jobs.permissions import check_job
 from grokdesk.features.table_jobs.plan import make_plan
+from grokdesk.features.table_jobs.settings import batch_settings
 from grokdesk.features.table_jobs.spec import OPERATOR, JobError
 from grokdesk.features.table_jobs.store import Row
 from grokdesk.features.table_jobs.submissions import Submission, Submitter, sha256_of
@@ -79,7 +80,7 @@ async def resume(files: Submitter, file: Submission, output: Path) -> None:
                 say(f"{reason} Cancelling the rest.")
                 file = await files.cancel(file)
             await asyncio.sleep(delay)
-            delay = min(delay * 2, files.manifest.batch.poll_seconds)
+            delay = min(delay * 2, batch_settings(files.manifest).poll_seconds)
         show(file.status.requests)
     say(summary(file))
     await write_results(files, file, output)

@@ -7,18 +7,22 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from grokdesk import logs
+from grokdesk.agent.model import ModelRequests
 from grokdesk.budget.estimates import current_prices
-from grokdesk.cli.shared import existing_store
+from grokdesk.budget.meters import Budget
+from grokdesk.cli.shared import existing_database
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.config.environment import WHERE_TO_GET
 from grokdesk.config.file import WATCH_SECONDS
-from grokdesk.db.location import is_postgres
+from grokdesk.db.database import Database
+from grokdesk.db.location import is_postgres, open_database
 from grokdesk.errors import SetupError, StoreUnavailable
 from grokdesk.features.table_jobs.jobs import Jobs
-from grokdesk.features.table_jobs.submissions import Submitter
+from grokdesk.features.table_jobs.submissions import SubmissionStore, Submitter
 from grokdesk.grok.client import Router
+from grokdesk.runtime.events import Events
+from grokdesk.runtime.stored_manifest import StoredManifest
 from grokdesk.runtime.tasks import in_background
-from grokdesk.store import Store, open_store
 
 
 @dataclass(frozen=True)
@@ -40,21 +44,16 @@ async def session(*, new_work: bool = False) -> AsyncIterator[Session]:
     logging.getLogger("grokdesk").setLevel(logging.WARNING)
 
     async with (
-        open_store(environment.grokdesk_database) if new_work else existing_store() as store,
-        _following_manifest(file, store),
+        open_database(environment.grokdesk_database) if new_work else existing_database() as db,
+        _following_manifest(file, db),
         Router(environment.xai_api_key.get_secret_value(), environment) as model,
         current_prices(model.list_models) as prices,
     ):
+        budget = Budget(db, prices, lambda: file.current)
+        requests, batches = ModelRequests(db, model, Events()), model.batches
         yield Session(
-            Jobs(
-                store,
-                lambda: file.current,
-                model,
-                model.batches,
-                redact=file.secrets.redact,
-                prices=prices,
-            ),
-            Submitter(store, file.current, model.batches, model, prices),
+            Jobs(db, lambda: file.current, budget, requests, batches, redact=file.secrets.redact),
+            Submitter(SubmissionStore(db), file.current, budget, requests, batches),
         )
 
 
@@ -63,29 +62,29 @@ async def load_manifest() -> ManifestFile:
     environment = Environment.load()
     file = ManifestFile.open(environment)
     if is_postgres(environment.grokdesk_database):
-        async with open_store(environment.grokdesk_database) as store:
-            await _update(file, store)
+        async with open_database(environment.grokdesk_database) as db:
+            await _update(file, db)
     return file
 
 
 @asynccontextmanager
-async def _following_manifest(file: ManifestFile, store: Store) -> AsyncIterator[None]:
+async def _following_manifest(file: ManifestFile, db: Database) -> AsyncIterator[None]:
     """Keep reloading the manifest: a job can last a day, and must obey a lowered limit."""
 
     async def follow() -> None:
         while True:
             await asyncio.sleep(WATCH_SECONDS)
             with suppress(SetupError, StoreUnavailable):
-                await _update(file, store)
+                await _update(file, db)
 
-    await _update(file, store)
+    await _update(file, db)
     async with in_background(follow()):
         yield
 
 
-async def _update(file: ManifestFile, store: Store) -> None:
+async def _update(file: ManifestFile, db: Database) -> None:
     """A command only reads the stored manifest: the file in its folder may be anyone's."""
-    if stored := await store.manifest.get():
+    if stored := await StoredManifest(db).get():
         file.apply_stored(stored)
     else:
         file.refresh()
