@@ -13,7 +13,6 @@ from grokdesk.budget.spend import Spend
 from grokdesk.db.database import Database
 from grokdesk.db.location import database_at
 from grokdesk.features.schedules.store import Schedules
-from grokdesk.features.table_jobs.store import JobStore, RowStore
 from grokdesk.privacy.audit import Audit
 from grokdesk.runtime.queue import Journal
 from grokdesk.runtime.stored_manifest import StoredManifest
@@ -34,8 +33,6 @@ class Store:
         self.posts = Posts(db)
         self.audit = Audit(db)
         self.spend = Spend(db)
-        self.jobs = JobStore(db)
-        self.job_rows = RowStore(db)
         self.schedules = Schedules(db)
         self.manifest = StoredManifest(db)
 

@@ -19,6 +19,7 @@ from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.spec import OPERATOR, Column, JobError, Spec
 from grokdesk.features.table_jobs.tables import TABLES
 from grokdesk.grok.client import Grok
+from grokdesk.privacy.audit import Audit
 from grokdesk.privacy.erasure import Eraser, Scope
 from grokdesk.privacy.retention import expire
 from grokdesk.records import Person, Request, ThreadRef, to_ticks
@@ -134,7 +135,7 @@ async def test_samples_are_reused_and_reversed_results_join_by_id_with_two_runne
     assert {seen.tool_choice for seen in shop.xai.batches.requests} == {"required"}
     totals = {row["scope"]: row["ticks"] for row in await shop.sql("select * from totals")}
     assert totals == {"job": first.ticks, "month": first.ticks}
-    audit = [(e.outcome, e.ticks) async for e in shop.db.audit.entries({"kind": "job"})]
+    audit = [(e.outcome, e.ticks) async for e in Audit(shop.db).entries({"kind": "job"})]
     assert audit == [("started", None), ("done", first.ticks)]
 
 
@@ -179,7 +180,7 @@ async def test_a_researched_value_has_a_source_or_is_not_found(shop):
         ("not found", "", ""),
         ("", "", "boss source was not a valid url."),
     ]
-    used = [entry.action async for entry in shop.db.audit.entries({"kind": "tool"})]
+    used = [entry.action async for entry in Audit(shop.db).entries({"kind": "tool"})]
     assert used == ["web_search"] * shop.asked().total()
 
 
@@ -274,7 +275,7 @@ async def test_rows_run_only_the_read_only_actions_of_their_spec(shop):
 
 async def test_a_job_is_refused_with_the_reason(shop):
     for model, why in [
-        ({"store": False}, "db is false"),
+        ({"store": False}, "store is false"),
         ({"api": "chat_completions"}, "5 rows"),
     ]:
         shop.configure(model=model)

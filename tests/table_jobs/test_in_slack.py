@@ -12,6 +12,7 @@ from grokdesk.demo.model import ScriptedModel
 from grokdesk.demo.stories import STORIES, table
 from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.features.table_jobs.chat import delivery
+from grokdesk.privacy.audit import Audit
 from grokdesk.testing.xai import Call, Fail, Say, Search
 
 PAGE = "https://example.com/firm"
@@ -219,7 +220,7 @@ async def test_a_rows_private_action_is_audited_and_closes_the_web(office, dana,
     thread = await propose(4, actions=["seats"])
     await dana.clicks("Approve", on=thread.cards[0])
     assert [row["size"] for row in rows_in(thread.files[0])] == ["10", "20", "30", "40"]
-    audited = office.bot.services.store.audit.entries({"action": "seats", "user_id": dana.id})
+    audited = Audit(office.bot.services.db).entries({"action": "seats", "user_id": dana.id})
     assert [entry.outcome async for entry in audited] == ["done"] * 4
 
     grok.rows.clear()
@@ -281,7 +282,7 @@ async def test_forgetting_ends_a_running_job_with_no_file(office, dana, held):
     await office.slack.command(dana.user, dana.home, "forget me")
     await office.slack.until(lambda: dana.whispers)
     await dana.clicks("Erase", on=dana.whispers[-1])
-    db = office.bot.services.store.db
+    db = office.bot.services.db
     assert await db.run(lambda: db.rows("select job from job_rows")) == []
     assert not (thread.files or progress.buttons or office.model.batches.pending)
 

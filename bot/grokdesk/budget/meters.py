@@ -184,10 +184,3 @@ def _person_override(limits: Limits, person: Person) -> float | None:
 def _channel_override(limits: Limits, context: PolicyContext) -> float | None:
     own = (d for entry, d in limits.channels.items() if matches_channel(entry, context.channel))
     return min(own, default=None)
-
-
-def job_meters(limits: Limits, job: str, day: date) -> list[Meter]:
-    """A job counts against no daily limit."""
-    monthly, _ = workspace_meters(limits, day)
-    own = Meter("job", job, "job", "the limit for one job", to_ticks(limits.usd_per_job))
-    return [monthly, own]
