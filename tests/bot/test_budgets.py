@@ -7,10 +7,12 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk import action
+from grokdesk.agent.turn import Turns
 from grokdesk.budget import meters as days
 from grokdesk.budget.spend import warning
+from grokdesk.db.location import open_database
 from grokdesk.records import Meter, Reading, Request, ThreadRef, to_ticks
-from grokdesk.store import open_store
+from grokdesk.runtime.queue import Journal
 from grokdesk.testing.xai import Call, Fail, Gate, Say
 from grokdesk.wiring import privacy
 
@@ -33,7 +35,7 @@ def calendar(monkeypatch):
 
 
 async def ledger(office):
-    db = office.bot.services.store.db
+    db = office.bot.services.db
     sql = "select * from spend order by basis <> 'reported', ticks desc"
     return await db.run(lambda: db.rows(sql))
 
@@ -152,8 +154,8 @@ async def test_a_continuation_is_charged_to_the_requester_and_the_turn(office, m
     first, second = sorted(await ledger(office), key=lambda row: row["input_tokens"])
     assert (first["user_id"], second["user_id"]) == (dana.id, dana.id)
     assert first["turn"] == second["turn"]
-    store = office.bot.services.store
-    (call,) = (await store.turns.state(Request("", "", ThreadRef(""), turn=first["turn"]))).calls
+    db = office.bot.services.db
+    (call,) = (await Turns(db).state(Request("", "", ThreadRef(""), turn=first["turn"]))).calls
     assert call.ticks == first["ticks"] > 0
 
 
@@ -224,8 +226,8 @@ async def test_a_warning_that_a_command_journals_reaches_the_admins(
     monkeypatch.setattr(privacy, "CLI_POLL_SECONDS", 0.01)
     await office.restart()
     meter = Meter("month", "2040-01", "month", "the workspace's monthly limit", 10)
-    async with open_store(office.database) as store:
-        await store.journal.add(warning(Reading(meter, 9, 10)))
+    async with open_database(office.database) as db:
+        await Journal(db).add(warning(Reading(meter, 9, 10)))
     await slack.until(lambda: admin.dm.messages)
     await office.settled()
     assert ["reached 80%" in message.text for message in admin.dm.messages] == [True]

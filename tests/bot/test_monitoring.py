@@ -93,7 +93,7 @@ async def test_every_line_of_a_turn_has_its_id_and_the_last_sums_it_up(office, m
     assert fault["turn"] == paused["turn"] == done["turn"] != ""
     assert (paused["outcome"], paused["rounds"]) == ("awaiting_approval", 2)
     assert (done["event"], done["outcome"], done["rounds"]) == ("turn ended", "answered", 1)
-    ((_, ticks),) = await office.bot.services.store.spend.by("day", since="2000", until="3000")
+    ((_, ticks),) = await office.bot.services.budget.spend.by("day", since="2000", until="3000")
     assert paused["usd"] + done["usd"] == pytest.approx(ticks / 10**10)
     assert "Zebulon" not in str(lines)
 
@@ -149,7 +149,8 @@ async def test_a_full_disk_or_a_hung_database_fails_both_checks_until_it_passes(
     size = (office.folder / "grokdesk.db-wal").stat().st_size
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
-        assert await checks(port) == [503, 503]
+        with capture_logs():  # the limit applies to pytest's capture file too
+            assert await checks(port) == [503, 503]
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert await checks(port) == [200, 200]
@@ -157,7 +158,7 @@ async def test_a_full_disk_or_a_hung_database_fails_both_checks_until_it_passes(
     with monkeypatch.context() as hurried:
         hurried.setattr("grokdesk.features.monitoring.health.PROBE_SECONDS", 0.02)
         over = threading.Event()
-        hang = asyncio.ensure_future(office.bot.services.store.db.run(lambda: over.wait(10)))
+        hang = asyncio.ensure_future(office.bot.services.db.run(lambda: over.wait(10)))
         assert await get(port, "/readyz") == (503, "the database cannot be written\n")
         over.set()
         await hang
@@ -167,7 +168,7 @@ async def test_a_full_disk_or_a_hung_database_fails_both_checks_until_it_passes(
 async def test_frequent_polling_shares_one_write(office, monkeypatch):
     monkeypatch.setattr("grokdesk.features.monitoring.health.FRESH_SECONDS", 60)
     await restart(office, PORT="0")
-    db, paddings = office.bot.services.store.db, set()
+    db, paddings = office.bot.services.db, set()
     for _ in range(3):
         await checks(office.bot.port)
         paddings.add(await db.run(lambda: db.value("select padding from probes")))

@@ -27,7 +27,9 @@ async def test_a_new_models_alias_is_priced_and_sized_by_xai(office, model, dana
     await dana.says("@Grok hello")
     assert charges(office) == [pytest.approx(to_ticks(0.1), rel=1e-4)]
     services = office.bot.services
-    assert services.prices.context_tokens(services.manifest, "grok-next") == 64_000
+    assert (
+        services.budget.prices.context_tokens(services.manifest_file.current, "grok-next") == 64_000
+    )
 
 
 async def test_without_the_models_api_the_bot_starts_and_estimates_high(office, model, dana):

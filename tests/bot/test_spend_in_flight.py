@@ -7,11 +7,11 @@ import time
 import pytest
 
 from grokdesk.budget import meters as days
-from grokdesk.budget import spend as holds
+from grokdesk.budget import spend as ledger
 from grokdesk.budget.spend import OverLimit
+from grokdesk.db.location import open_database
 from grokdesk.records import Meter, Request, Reservation, ThreadRef, Usage, to_ticks
 from grokdesk.slack.commands.usage import UsageReport
-from grokdesk.store import open_store
 from grokdesk.testing.xai import Gate, Say, Search, Spend
 from tests.stored import query
 
@@ -122,7 +122,7 @@ async def test_warnings_and_usage_leave_out_what_is_in_flight(office, slack, mod
     await holding(office, sent=1)
     services = office.bot.services
     report = UsageReport(
-        holds.Spend(services.db), office.manifest_file, services.directory, services.access
+        ledger.Spend(services.db), office.manifest_file, services.directory, services.access
     )
     summary = await report.summary(dana.id)
     gate.release()
@@ -131,19 +131,19 @@ async def test_warnings_and_usage_leave_out_what_is_in_flight(office, slack, mod
     assert not admin.dm.messages
 
 
-@pytest.mark.parametrize("age", [holds.LEASE_SECONDS - 1, -30 * 86_400])
+@pytest.mark.parametrize("age", [ledger.LEASE_SECONDS - 1, -30 * 86_400])
 async def test_a_dead_process_keeps_only_its_estimate(office, model, dana, age):
     office.configure(limits={"usd_per_day": 1})
-    day, store = str(days.today()), office.bot.services.store
+    day, db = str(days.today()), office.bot.services.db
     meter = Meter("day", day, "day", "", to_ticks(1))
     request = Request("lost", "U0", ThreadRef("C0"))
-    await store.spend.reserve(
+    await ledger.Spend(db).reserve(
         Reservation("lost", day, request, "grok-4.3", to_ticks(0.02), [meter], to_ticks(1))
     )
     query(office.database, f"update holds set renewed_at = {time.time() - age}")
     model.will_say("Done.", usd=0.1)
     assert (await dana.says("@Grok hello")).answers == ["Done."]
-    reading = await store.spend.read(meter, day)
+    reading = await ledger.Spend(db).read(meter, day)
     assert (reading.used, reading.in_flight) == (to_ticks(0.12), 0)
 
 
@@ -153,9 +153,9 @@ async def test_a_resumed_request_does_not_wait_for_its_own_old_hold(grokdesk_dat
         Meter("day", "d", "day", "", 100),
     )
     for life in "first", "second":
-        async with open_store(grokdesk_database) as store:
+        async with open_database(grokdesk_database) as db:
             held = Reservation(life, "d", request, "m", 10, [meter], 100)
-            (reading,) = await store.spend.reserve(held)
+            (reading,) = await ledger.Spend(db).reserve(held)
     assert (reading.used, reading.in_flight) == (10, 0)
 
 
@@ -202,10 +202,11 @@ async def test_any_mix_of_requests_passes_no_limit_by_more_than_one(grokdesk_dat
         for meter in held.meters:
             costs[meter].append(cost)
 
-    async with open_store(grokdesk_database) as store:
-        await asyncio.gather(*(ask(store.spend, number) for number in range(40)))
+    async with open_database(grokdesk_database) as db:
+        spend = ledger.Spend(db)
+        await asyncio.gather(*(ask(spend, number) for number in range(40)))
         for meter, paid in costs.items():
-            assert (await store.spend.read(meter, "d")).used == sum(paid) < meter.limit + most
+            assert (await spend.read(meter, "d")).used == sum(paid) < meter.limit + most
     assert costs[everyone]
 
 

@@ -57,7 +57,7 @@ async def test_an_unknown_kind_waits_for_a_bot_that_knows_it_and_holds_up_nothin
         handled.append(request.key)
 
     office.bot.queue.handlers[FromTheFuture] = handle
-    office.bot.queue.wake((await office.bot.services.store.journal.pending())[0])  # as a start does
+    office.bot.queue.wake((await office.bot.queue.journal.pending())[0])  # as a start does
     await office.travel_to(office.now() + 60)
     assert (handled, pending(office)) == (["new:1"], [])
 

@@ -7,10 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from grokdesk.agent.store import claims
+from grokdesk.agent.store.claims import Claims
+from grokdesk.db.location import open_database
 from grokdesk.privacy import retention
 from grokdesk.records import Request, ThreadRef
+from grokdesk.runtime.queue import Journal
 from grokdesk.slack.pacing import POST, START, STOP, Pacer, SharedWindows
-from grokdesk.store import open_store
 from tests.stored import query
 
 MONTH = 30 * 86_400
@@ -24,13 +26,13 @@ def clock():
 
 
 @pytest.fixture
-async def store(grokdesk_database):
-    async with open_store(grokdesk_database) as store:
-        yield store
+async def db(grokdesk_database):
+    async with open_database(grokdesk_database) as db:
+        yield db
 
 
-async def test_shared_quotas_recover(store, clock):
-    pacer = Pacer(SharedWindows(store.db, clock.time))
+async def test_shared_quotas_recover(db, clock):
+    pacer = Pacer(SharedWindows(db, clock.time))
     clock.ahead = MONTH
     assert await pacer.reserve("answer", *[STOP] * 20)
     await pacer.back_off(START, "", 30)
@@ -43,13 +45,13 @@ async def test_shared_quotas_recover(store, clock):
     assert await pacer.left(START, STOP) == {START: 20, STOP: 20}
 
 
-async def test_a_claim_lapses(store, clock, monkeypatch):
+async def test_a_claim_lapses(db, clock, monkeypatch):
     monkeypatch.setattr(claims, "time", clock)
     clock.ahead = MONTH
-    assert await store.claims.take("alert", "first", 60)
+    assert await Claims(db).take("alert", "first", 60)
     clock.ahead = 0
-    assert await store.claims.take("alert", "second", 2 * MONTH)
-    assert not await store.claims.take("alert", "third", 60)
+    assert await Claims(db).take("alert", "second", 2 * MONTH)
+    assert not await Claims(db).take("alert", "third", 60)
 
 
 @pytest.mark.postgres
@@ -58,9 +60,9 @@ async def test_a_replica_that_died_under_a_fast_clock_is_taken_over(postgres_url
 
     monkeypatch.setattr(worker, "STALLED_SECONDS", 0.5)
     dead, alive = worker.Worker(postgres_url), worker.Worker(postgres_url)
-    async with open_store(postgres_url) as store:
+    async with open_database(postgres_url) as db:
         await dead.join()
-        await store.journal.add(Request("held", "U1", ThreadRef("C1")))
+        await Journal(db).add(Request("held", "U1", ThreadRef("C1")))
         hold = await dead.fetch()
         query(postgres_url, "update procrastinate_workers set last_heartbeat = now() + '30 days'")
         await alive.join()

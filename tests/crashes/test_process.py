@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from bench.faults.fleet import Fleet
+from grokdesk.db.location import open_database
 from grokdesk.errors import SetupError
-from grokdesk.store import open_store
+from grokdesk.runtime.queue import Journal
 from grokdesk.testing.office import Office
 from grokdesk.testing.xai import Gate, Say
 
@@ -35,8 +36,8 @@ async def test_a_second_bot_is_refused_by_any_name_until_the_first_is_killed(off
 
     with pytest.raises(SetupError, match=r"already running on .*grokdesk\.db\. Stop it first"):
         await office.start()
-    async with open_store(str(alias)) as store:  # as the other commands do
-        assert await store.journal.pending() == []
+    async with open_database(str(alias)) as db:  # as the other commands do
+        assert await Journal(db).pending() == []
 
     await fleet.kill(first)
     await office.start()

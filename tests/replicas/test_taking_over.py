@@ -12,6 +12,7 @@ from bench.faults.server import throw_away_server
 from grokdesk import action
 from grokdesk.errors import ChatUnavailable, StoreUnavailable
 from grokdesk.records import Question
+from grokdesk.runtime.queue import Journal
 from grokdesk.runtime.replicas import queue, worker
 from grokdesk.runtime.replicas.fence import current_hold
 from grokdesk.testing.xai import Call, Gate, Say
@@ -64,7 +65,7 @@ async def test_a_turn_is_taken_over_in_time_and_its_old_replica_adds_nothing(
 
 
 async def test_a_fenced_action_neither_ends_its_call_nor_finishes_the_job(office, model, dana):
-    store, passed = office.bot.services.store, []
+    db, passed = office.bot.services.db, []
 
     @action(idempotent=True)
     async def ring_bell() -> str:
@@ -72,7 +73,7 @@ async def test_a_fenced_action_neither_ends_its_call_nor_finishes_the_job(office
         if not passed:
             passed.append("first")
             query(office.database, "update procrastinate_jobs set attempts = attempts + 1")
-        await asyncio.shield(asyncio.create_task(store.journal.pending()))
+        await asyncio.shield(asyncio.create_task(Journal(db).pending()))
         passed.append("store")
         return "rung"
 
@@ -135,7 +136,7 @@ async def test_a_replica_that_cannot_reach_the_store_loses_its_work(slack, model
     thread = await dana.says("@Grok hello", wait=False)
     await gate.reached()
     pair[1].bot.queue._paused_until = 0
-    (guards := pair[0].bot.services.store.db.guards).append(refuse)
+    (guards := pair[0].bot.services.db.guards).append(refuse)
     await slack.until(lambda: thread.answers == ["Here."], PROMISED_SECONDS)
     guards.remove(refuse)
 

@@ -6,8 +6,9 @@ import time
 
 import pytest
 
+from grokdesk.db.location import open_database
 from grokdesk.records import NothingToStop, ThreadRef
-from grokdesk.store import open_store
+from grokdesk.runtime.queue import Journal
 from grokdesk.testing.xai import Gate, Say
 from tests.stored import query
 from tests.table_jobs.test_in_slack import Grok, firms, number_of, said
@@ -135,9 +136,9 @@ async def test_requests_with_no_job_get_one_and_a_later_one_blocks_nothing(offic
     await office.stop()
     place = ThreadRef(office.general.id, "1.1")
     later = NothingToStop("later", dana.id, place, turn="t", due_at=office.now() + DAY)
-    async with open_store(office.database) as store:
-        await store.journal.add(later)
-        await store.journal.add(NothingToStop("now", dana.id, place, turn="t"))
+    async with open_database(office.database) as db:
+        await Journal(db).add(later)
+        await Journal(db).add(NothingToStop("now", dana.id, place, turn="t"))
     query(office.database, "delete from procrastinate_jobs")
     pending = "select key from requests where body is not null"
 
