@@ -8,7 +8,7 @@ outlives its process, as the batch does. Plain functions here run in the caller'
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import Context
 from dataclasses import dataclass, replace
@@ -305,23 +305,11 @@ class Spend(Repository):
 
     @retry_on_outage
     @transaction
-    def settle(
-        self,
-        held: Reservation,
-        usage: Usage,
-        basis: Basis,
-        warning: Callable[[Reading], Request] = warning,
-    ) -> list[Request]:
+    def settle(self, held: Reservation, usage: Usage, basis: Basis) -> list[Request]:
         """Replace a reservation with the cost. Journal, and return, the warnings now due."""
-        return self.charge(held, usage, basis, warning)
+        return self.charge(held, usage, basis)
 
-    def charge(
-        self,
-        held: Reservation,
-        usage: Usage,
-        basis: Basis,
-        warning: Callable[[Reading], Request] = warning,
-    ) -> list[Request]:
+    def charge(self, held: Reservation, usage: Usage, basis: Basis) -> list[Request]:
         """`settle`, within the caller's transaction. It also takes a reservation out of line."""
         self.db.execute("delete from holds where id = ?", held.id)
         if front_of_line(self.db) is not None:
