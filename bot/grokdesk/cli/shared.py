@@ -9,7 +9,6 @@ from grokdesk.errors import SetupError
 
 if TYPE_CHECKING:
     from grokdesk.db.database import Database
-    from grokdesk.store import Store
 
 
 def existing_location() -> str:
@@ -33,12 +32,3 @@ async def existing_database() -> AsyncIterator["Database"]:
 
     async with open_database(existing_location()) as db:
         yield db
-
-
-@asynccontextmanager
-async def existing_store() -> AsyncIterator["Store"]:
-    """The configured database, whether or not the bot is running."""
-    from grokdesk.store import open_store
-
-    async with open_store(existing_location()) as store:
-        yield store
