@@ -12,7 +12,6 @@ from grokdesk.agent.turn import Turns
 from grokdesk.budget.spend import Spend
 from grokdesk.db.database import Database
 from grokdesk.db.location import database_at
-from grokdesk.features.schedules.store import Schedules
 from grokdesk.privacy.audit import Audit
 from grokdesk.runtime.queue import Journal
 from grokdesk.runtime.stored_manifest import StoredManifest
@@ -33,7 +32,6 @@ class Store:
         self.posts = Posts(db)
         self.audit = Audit(db)
         self.spend = Spend(db)
-        self.schedules = Schedules(db)
         self.manifest = StoredManifest(db)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from grokdesk import Audience, Context, action
+from grokdesk.features.schedules.store import Schedules
 from grokdesk.policy import ASK_PRIVATELY
 from grokdesk.testing.colleague import Thread
 from grokdesk.testing.xai import Call, Say, Search
@@ -164,7 +165,7 @@ async def test_a_scheduled_runs_file_keeps_the_mark(office, model, dana):
     await dana.clicks("Approve", on=(await dana.says("@Grok report daily")).cards[0])
     model.will(Call("sales"))
     model.will(Call("create_report", {"title": "Sales", "content": SECRET}))
-    (due,) = await office.bot.services.store.schedules.listed(dana.id)
+    (due,) = await Schedules(office.bot.services.db).listed(dana.id)
     await office.travel_to(due.next_at)
     (upload,) = (message for message in office.general.messages if message.files)
     await dana.says("@Grok look this up", to=Thread(office.general, upload.ts))
@@ -266,7 +267,7 @@ async def scheduled(office, model, dana, *first):
     for call in (*first, Call("create_schedule", schedule)):
         model.will(call)
     await dana.clicks("Approve", on=(await dana.says("report daily", to=dana.dm)).cards[0])
-    (due,) = await office.bot.services.store.schedules.listed(dana.id)
+    (due,) = await Schedules(office.bot.services.db).listed(dana.id)
     return due.next_at
 
 

@@ -1,6 +1,7 @@
 import time
 
 from grokdesk.features.schedules import actions
+from grokdesk.features.schedules.store import Schedules
 from grokdesk.privacy.retention import apply_retention
 from grokdesk.records import ThreadRef
 from tests.stored import everything_in
@@ -82,5 +83,5 @@ async def test_retention_removes_a_long_paused_schedule_and_keeps_a_live_one(
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: later)
         await apply_retention(office.bot.services.store.db, office.bot.services.manifest)
-    kept = await office.bot.services.store.schedules.listed(dana.id)
+    kept = await Schedules(office.bot.services.db).listed(dana.id)
     assert [each.task for each in kept] == ["Live"]

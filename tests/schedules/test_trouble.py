@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from grpc import StatusCode
 
-from grokdesk.features.schedules import chat, runs
+from grokdesk.features.schedules import origin, runs
 from grokdesk.records import ThreadRef
 from grokdesk.runtime import queue
 from grokdesk.testing.xai import Call, Fail, Say
@@ -79,7 +79,7 @@ async def listed(office, person):
 
 
 async def test_an_outage_that_never_ends_is_told(office, model, dana, schedule, at, monkeypatch):
-    monkeypatch.setattr(chat, "MAX_LATE_SECONDS", 0.1)
+    monkeypatch.setattr(origin, "MAX_LATE_SECONDS", 0.1)
     await office.restart()
     await schedule(**REMINDER)
     model.responder = Outage()

@@ -4,6 +4,7 @@ from xml.sax.saxutils import escape
 
 from grokdesk.demo.screen import Screen
 from grokdesk.demo.story import Approve, Ask, FallDue, Restart, Story
+from grokdesk.features.schedules.store import Schedules
 from grokdesk.testing import Office, Thread
 
 
@@ -61,7 +62,7 @@ class Visitor:
                 self.thread = Thread(dm, message.ts)
 
     async def _skip_to_next_run(self) -> None:
-        schedules = await self._office.bot.services.store.schedules.listed(self._person.id)
+        schedules = await Schedules(self._office.bot.services.db).listed(self._person.id)
         if times := [schedule.next_at for schedule in schedules if schedule.next_at]:
             self.screen.narrate("The demo moves its clock on to the next run.")
             await self.screen.watch(self._office.travel_to(min(times)))

@@ -9,6 +9,7 @@ from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter
 from grokdesk.demo.playground.model import CALL_PREFIX
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.playground.view import ASKS
+from grokdesk.features.schedules.store import Schedules
 from grokdesk.records import Json
 from grokdesk.slack import ask_modal
 from grokdesk.testing import Colleague, Thread
@@ -145,7 +146,7 @@ class SkipAhead(BaseModel):
     interaction: Literal["skip_ahead"]
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
-        schedules = await studio.office.bot.services.store.schedules.listed(me.id)
+        schedules = await Schedules(studio.office.bot.services.db).listed(me.id)
         if not (due := [(each.next_at, each.channel) for each in schedules if each.next_at]):
             raise ValueError("You have no schedule yet. Approve its card first.")
         moment, channel = min(due)

@@ -1,19 +1,22 @@
 """What the model may call: `create_schedule`, and a watch's `nothing_to_report`."""
 
 import json
+from collections.abc import Callable
 from datetime import datetime
 from itertools import islice
 from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
+from grokdesk.agent.store.calls import Calls
+from grokdesk.db.database import Database
 from grokdesk.declare import Context, Destination, action
 from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError
-from grokdesk.features.schedules.store import Schedule, TooMany
+from grokdesk.features.schedules.store import Schedule, Schedules, TooMany
 from grokdesk.features.schedules.times import check_cron, in_words, moment, runs_after
+from grokdesk.ports import Directory, Queue
 from grokdesk.records import Call, Json
-from grokdesk.services import Services
 from grokdesk.slack.markup import linked_thread
 
 MAX_EACH = 20
@@ -41,8 +44,13 @@ class CreateSchedule(PythonAction):
     always_asks = True
     attended_only = True
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(
+        self, db: Database, directory: Directory, queue: Queue, redact: Callable[[str], str]
+    ) -> None:
+        self._schedules, self._calls = Schedules(db), Calls(db)
+        self._directory = directory
+        self._queue = queue
+        self._redact = redact
         super().__init__(
             self.create_schedule,
             read_only=False,
@@ -68,13 +76,12 @@ class CreateSchedule(PythonAction):
         return checked
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
-        """These lines age, so they are no `preview`, whose change would void the approval."""
-        services = self._services
-        if len(await services.store.schedules.listed(call.user)) >= MAX_EACH:
+        """Add the next run times to the card. They change with time, so they are no `preview`."""
+        if len(await self._schedules.listed(call.user)) >= MAX_EACH:
             raise ActionError(TOO_MANY)
         zone, now = (
-            (await services.directory.person(call.user, fresh=True)).zone.key,
-            services.queue.now(),
+            (await self._directory.person(call.user, fresh=True)).zone.key,
+            self._queue.now(),
         )
         if cron := arguments["cron"]:
             runs = list(islice(runs_after(cron, zone, now), 3))
@@ -110,16 +117,15 @@ class CreateSchedule(PythonAction):
                 for a time zone other than the requester's own.
             watch: True for "tell me if…": a run with nothing to say then posts nothing.
         """
-        services = self._services
-        if (call := await services.store.calls.get(ctx.idempotency_key)) is None or not call.shown:
+        if (call := await self._calls.get(ctx.idempotency_key)) is None or not call.shown:
             raise ActionError("This request is no longer on record.")
-        zone, now = call.shown[ZONE], services.queue.now()
+        zone, now = call.shown[ZONE], self._queue.now()
         first = moment(at, zone) if at else next(runs_after(cron or "", zone, now))
         schedule = Schedule(
             id=call.id[:12],
             owner=call.user,
             origin=call.place,
-            task=services.redact(task),
+            task=self._redact(task),
             channel=channel.id if channel else "",
             cron=cron or "",
             at=first if at else 0,
@@ -129,11 +135,11 @@ class CreateSchedule(PythonAction):
             next_at=first,
         )
         try:
-            await services.store.schedules.add(schedule, MAX_EACH)
+            await self._schedules.add(schedule, MAX_EACH)
         except TooMany:
             raise ActionError(TOO_MANY) from None
-        if alarm := schedule.alarm:
-            services.queue.wake(alarm)
+        if timer := schedule.timer:
+            self._queue.wake(timer)
         when = in_words(first, zone)
         ctx.receipt.append(f"First run: {when if first > now else f'now, as {when} has passed'}")
         return json.dumps({"first_run": when} | ({} if first > now else {"note": LATE}))

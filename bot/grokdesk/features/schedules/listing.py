@@ -1,11 +1,12 @@
 """The list of schedules with its buttons, for `/grok schedules` and App Home."""
 
+from grokdesk.agent.access import Access
+from grokdesk.db.database import Database
 from grokdesk.features.schedules.controls import Controls
 from grokdesk.features.schedules.runs import title
-from grokdesk.features.schedules.store import Schedule
+from grokdesk.features.schedules.store import Schedule, Schedules
 from grokdesk.features.schedules.times import in_words
 from grokdesk.records import Button, Click, Json, Request
-from grokdesk.services import Services
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.chat import SlackChat
@@ -19,8 +20,11 @@ NONE = "No schedules. Ask me for one: “every weekday at 9, post what X says ab
 
 
 class Listing:
-    def __init__(self, services: Services, chat: SlackChat, home: Home, controls: Controls) -> None:
-        self._services = services
+    def __init__(
+        self, db: Database, access: Access, chat: SlackChat, home: Home, controls: Controls
+    ) -> None:
+        self._schedules = Schedules(db)
+        self._access = access
         self._chat = chat
         self._home = home
         self._controls = controls
@@ -36,7 +40,7 @@ class Listing:
 
     async def click(self, click: Click) -> None:
         """Use a control, then show the list again where it was."""
-        refusal = await self._controls.use(click)
+        refusal = await self._controls.apply(click)
         if not click.place.channel:
             return await self._home.show(click, refusal)
         said = escape(refusal) or ("Started." if click.action == "schedule_run" else "Done.")
@@ -44,11 +48,11 @@ class Listing:
         return await self._chat.whisper_content(click, Content("Schedules", page))
 
     async def _command(self, request: Request, number: str | None) -> Content:
-        is_admin = await self._services.is_admin(request.user)
+        is_admin = await self._access.is_admin(request.user)
         return Content("Schedules", await self._page(request.user, is_admin, int(number or 1)))
 
     async def _page(self, user: str, is_admin: bool, number: int) -> list[Json]:
-        if not (listed := await self._services.store.schedules.listed(user, everyones=is_admin)):
+        if not (listed := await self._schedules.listed(user, everyones=is_admin)):
             return blocks.sections(NONE)
         start = min(number - 1, (len(listed) - 1) // PAGE) * PAGE
         page = [block for schedule in listed[start : start + PAGE] for block in _entry(schedule)]

@@ -2,15 +2,19 @@
 
 from contextlib import suppress
 
+from grokdesk.agent.access import Access
 from grokdesk.agent.privacy import has_fetched_internal_data
+from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.turn import Turns
+from grokdesk.db.database import Database
 from grokdesk.errors import OUR_FAULT, ActionError, ChatRefused, Refused
-from grokdesk.features.schedules.store import Schedule, ScheduleDue
+from grokdesk.features.schedules.store import Schedule, ScheduleDue, Schedules
 from grokdesk.features.schedules.times import in_words, is_overtaken, next_run
 from grokdesk.policy import Delegate, PolicyContext
+from grokdesk.ports import Queue
 from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Question, Request, ThreadRef
 from grokdesk.runtime.queue import OUTAGES, TOLERANCE_SECONDS
-from grokdesk.services import Services
-from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.chat import SlackChat
 
 MAX_FAILURES = 3
 TITLE_CHARACTERS = 80
@@ -41,74 +45,78 @@ def title(schedule: Schedule) -> str:
     return task if len(task) <= TITLE_CHARACTERS else f"{task[: TITLE_CHARACTERS - 1]}…"
 
 
-async def rewind_schedules(services: Services) -> None:
-    """Bring back each next run that was worked out while the clock was ahead."""
-    now = services.queue.now()
-    for schedule in await services.store.schedules.listed("", everyones=True):
-        due = next_run(schedule, now + TOLERANCE_SECONDS)
-        if schedule.cron and due and due < (schedule.next_at or 0):
-            next_at = next_run(schedule, now) or due
-            if alarm := await services.store.schedules.rewind(schedule, now, next_at):
-                services.queue.wake(alarm)
-
-
 class Runs:
-    def __init__(self, services: Services, directory: SlackDirectory) -> None:
-        self._services = services
-        self._directory = directory
-        self._schedules = services.store.schedules
+    def __init__(self, db: Database, access: Access, chat: SlackChat, queue: Queue) -> None:
+        self._db = db
+        self._schedules, self._turns, self._calls = Schedules(db), Turns(db), Calls(db)
+        self._access = access
+        self._chat = chat
+        self._directory = chat.directory
+        self._queue = queue
 
-    async def fall_due(self, alarm: ScheduleDue) -> None:
-        schedule = await self._schedules.get(alarm.schedule)
-        if schedule is None or schedule.next_at != alarm.due_at:
+    async def rewind(self) -> None:
+        """Recompute each next run that was worked out while the clock was ahead."""
+        now = self._queue.now()
+        for schedule in await self._schedules.listed("", everyones=True):
+            due = next_run(schedule, now + TOLERANCE_SECONDS)
+            if schedule.cron and due and due < (schedule.next_at or 0):
+                next_at = next_run(schedule, now) or due
+                if timer := await self._schedules.rewind(schedule, now, next_at):
+                    self._queue.wake(timer)
+
+    async def start_due(self, timer: ScheduleDue) -> None:
+        schedule = await self._schedules.get(timer.schedule)
+        if schedule is None or schedule.next_at != timer.due_at:
             return
         try:
-            await self._begin(alarm, schedule)
+            await self._begin(timer, schedule)
         except OUTAGES:
             raise
         except Exception:
-            # With its alarm spent it would never run again, and still look active.
-            await self.pause(alarm.key, schedule, OUR_FAULT)
+            # With its timer spent it would never run again, and still look active.
+            await self.pause(timer.key, schedule, OUR_FAULT)
             raise
 
-    async def _begin(self, alarm: ScheduleDue, schedule: Schedule) -> None:
+    async def _begin(self, timer: ScheduleDue, schedule: Schedule) -> None:
         # Counted from now, so that all the runs missed during downtime become this one.
-        now = max(alarm.due_at, self._services.queue.now())
+        now = max(timer.due_at, self._queue.now())
         following = next_run(schedule, now)
         if following and await self._is_running(schedule):
-            return await self._trade(alarm, None, following)  # the late run serves for this one too
+            return await self._advance(
+                timer, None, following
+            )  # the late run serves for this one too
         try:
             if schedule.unanswered >= MAX_FAILURES:  # as when nobody decides their cards
                 raise Refused(KEEPS_FAILING)
             channel = await self.channel_for(schedule)
         except ActionError as refusal:
-            return await self.pause(alarm.key, schedule, str(refusal))
+            return await self.pause(timer.key, schedule, str(refusal))
         run: Request | None = run_request(schedule, channel, schedule.occasion)
         if following and is_overtaken(schedule, now):
             run, text = None, MISSED.format(title(schedule), in_words(following, schedule.zone))
-            await self.tell(f"{alarm.key}:missed", schedule, Notice(text))
-        return await self._trade(alarm, run, following)
+            await self.notify_owner(f"{timer.key}:missed", schedule, Notice(text))
+        return await self._advance(timer, run, following)
 
-    async def _trade(
-        self, alarm: ScheduleDue, run: Request | None, following: float | None
+    async def _advance(
+        self, timer: ScheduleDue, run: Request | None, following: float | None
     ) -> None:
-        for request in await self._schedules.begin(alarm, run, following):
-            self._services.queue.wake(request)
+        for request in await self._schedules.begin(timer, run, following):
+            self._queue.wake(request)
 
     async def _is_running(self, schedule: Schedule) -> bool:
         """Whether a run is at work or waits for the model. One that waits for a card is not."""
-        return await self._services.store.turns.any_open(
+        return await self._turns.any_open(
             lambda work: isinstance(work, Request) and schedule_of(work.place) == schedule.id
         )
 
     async def card_expired(self, call_id: str) -> None:
         """A one-off has no next run to notice that its card was left undecided."""
-        call = await self._services.store.calls.get(call_id)
+        call = await self._calls.get(call_id)
         if call is None or call.outcome is not Outcome.EXPIRED:
             return
         schedule = await self._schedules.get(schedule_of(call.place))
         # If another of its cards was decided, the run goes on without this one.
-        calls = await self._services.store.calls.of_turn(call.turn)
+        calls = await self._calls.of_turn(call.turn)
         if schedule and not schedule.cron and not any(other.decided_by for other in calls):
             await self.fail(
                 Request(call.request, call.user, call.place, call.turn), schedule, Notice(UNDECIDED)
@@ -116,13 +124,13 @@ class Runs:
 
     async def channel_for(self, schedule: Schedule, run: ThreadRef | None = None) -> str:
         """Where it posts. Raises an ActionError if, as things now stand, it or this run may not."""
-        fetched = run is not None and await has_fetched_internal_data(self._services.db, run)
+        fetched = run is not None and await has_fetched_internal_data(self._db, run)
         owner = await self._directory.person(schedule.owner, fresh=True)
         context = PolicyContext(owner, Channel(""), private=schedule.private or fetched)
-        if refusal := self._services.decide(context, Delegate("create_schedule")).refusal:
+        if refusal := self._access.decide(context, Delegate("create_schedule")).refusal:
             raise Refused(refusal)
         if schedule.channel:
-            return (await self._services.access.destination(context, f"<#{schedule.channel}>")).id
+            return (await self._access.destination(context, f"<#{schedule.channel}>")).id
         try:
             return await self._directory.dm(schedule.owner)
         except ChatRefused as error:
@@ -130,7 +138,7 @@ class Runs:
 
     async def fail(self, run: Request, schedule: Schedule, why: Notice) -> None:
         text = f"A run of your schedule “{title(schedule)}” did not finish. {why.text}"
-        await self.tell(f"{run.turn}:failed", schedule, Notice(text, why.buttons))
+        await self.notify_owner(f"{run.turn}:failed", schedule, Notice(text, why.buttons))
         if schedule.paused:
             return
         if schedule.unanswered >= MAX_FAILURES:
@@ -141,9 +149,9 @@ class Runs:
     async def pause(self, key: str, schedule: Schedule, why: str) -> None:
         # Told first, since a crash after the pause would leave nothing to send the message.
         text = f"I paused your schedule “{title(schedule)}”. {why} See /grok schedules to resume."
-        await self.tell(f"{key}:paused", schedule, Notice(text))
+        await self.notify_owner(f"{key}:paused", schedule, Notice(text))
         await self._schedules.pause(key, "bot", schedule.id, why)
 
-    async def tell(self, key: str, schedule: Schedule, notice: Notice) -> None:
+    async def notify_owner(self, key: str, schedule: Schedule, notice: Notice) -> None:
         with suppress(ChatRefused):  # a deactivated account takes no messages
-            await self._services.chat.notify(key, schedule.owner, notice)
+            await self._chat.notify(key, schedule.owner, notice)

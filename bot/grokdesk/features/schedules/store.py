@@ -43,7 +43,7 @@ class Schedule:
         return f"{self.next_at or 0:.0f}" + (f"-{self.rewinds}" if self.rewinds else "")
 
     @property
-    def alarm(self) -> Request | None:
+    def timer(self) -> Request | None:
         """The request that begins its next run."""
         if self.next_at is None:
             return None
@@ -56,11 +56,11 @@ class TooMany(Exception):
 
 
 def delete_schedules(db: Database, condition: str, *values: object) -> list[Schedule]:
-    doomed = _where(db, condition, *values)
-    for schedule in doomed:
-        _drop_alarm(db, schedule)
+    deleted = _where(db, condition, *values)
+    for schedule in deleted:
+        _drop_timer(db, schedule)
         db.execute("delete from schedules where id = ?", schedule.id)
-    return doomed
+    return deleted
 
 
 def _where(db: Database, condition: str, *values: object) -> list[Schedule]:
@@ -68,9 +68,9 @@ def _where(db: Database, condition: str, *values: object) -> list[Schedule]:
     return [decode(Schedule, body) for body in db.column(sql, *values)]
 
 
-def _drop_alarm(db: Database, schedule: Schedule) -> None:
-    if alarm := schedule.alarm:
-        db.execute("delete from requests where key = ?", alarm.key)
+def _drop_timer(db: Database, schedule: Schedule) -> None:
+    if timer := schedule.timer:
+        db.execute("delete from requests where key = ?", timer.key)
 
 
 class Schedules(Repository):
@@ -102,26 +102,26 @@ class Schedules(Repository):
 
     @transaction
     def begin(
-        self, alarm: ScheduleDue, run: Request | None, next_at: float | None
+        self, timer: ScheduleDue, run: Request | None, next_at: float | None
     ) -> list[Request]:
-        """Trade an alarm for its run, if any, and the next alarm, once. Returns those, to wake."""
-        schedule = self._get(alarm.schedule)
-        if schedule is None or schedule.next_at != alarm.due_at:
+        """Replace a due timer with its run and the next timer. Returns those, to be woken."""
+        schedule = self._get(timer.schedule)
+        if schedule is None or schedule.next_at != timer.due_at:
             return []
         runs = [run] if run and add_request(self.db, run) else []
         unanswered = schedule.unanswered + len(runs)
-        following = self._save(schedule, next_at=next_at, unanswered=unanswered).alarm
+        following = self._save(schedule, next_at=next_at, unanswered=unanswered).timer
         return [*runs, following] if following else runs
 
     @transaction
     def rewind(self, stale: Schedule, now: float, next_at: float) -> Request | None:
-        """Move the next run back, unless it has moved already. Returns the alarm to wake."""
+        """Move the next run back, unless it has moved already. Returns the timer to wake."""
         schedule = self._get(stale.id)
         if schedule is None or schedule.next_at != stale.next_at:
             return None
-        _drop_alarm(self.db, schedule)
+        _drop_timer(self.db, schedule)
         last_at, rewinds = min(schedule.last_at, now), schedule.rewinds + 1
-        return self._save(schedule, next_at=next_at, last_at=last_at, rewinds=rewinds).alarm
+        return self._save(schedule, next_at=next_at, last_at=last_at, rewinds=rewinds).timer
 
     @transaction
     def run_now(self, order: Click, run: Request) -> bool:
@@ -143,17 +143,17 @@ class Schedules(Repository):
     @transaction
     def pause(self, key: str, by: str, schedule_id: str, why: str) -> None:
         if (schedule := self._get(schedule_id)) and self._audit(key, by, "pause", schedule):
-            _drop_alarm(self.db, schedule)
+            _drop_timer(self.db, schedule)
             self._save(schedule, next_at=None, paused=why)
 
     @transaction
     def resume(self, order: Click, next_at: float | None) -> Request | None:
-        """Returns the alarm that is to be woken."""
+        """Returns the timer that is to be woken."""
         schedule = self._get(order.value)
         if schedule and schedule.paused and self._audit(order.key, order.user, "resume", schedule):
             # A fast clock may have used this time up, before or after the pause.
             fresh = replace(schedule, rewinds=schedule.rewinds + 1)
-            return self._save(fresh, next_at=next_at, paused="", unanswered=0).alarm
+            return self._save(fresh, next_at=next_at, paused="", unanswered=0).timer
         return None
 
     @transaction
@@ -177,8 +177,8 @@ class Schedules(Repository):
             None if saved.next_at else time.time(),
             saved.id,
         )
-        if alarm := saved.alarm:
-            add_request(self.db, alarm)
+        if timer := saved.timer:
+            add_request(self.db, timer)
         return saved
 
     def _audit(self, key: str, by: str, verb: str, schedule: Schedule) -> bool:
