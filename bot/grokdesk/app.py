@@ -9,16 +9,17 @@ from functools import partial
 import structlog
 from pydantic import SecretStr
 
+from grokdesk import wiring
 from grokdesk.agent.failures import report_failure
 from grokdesk.agent.options import missing_actions, option_faults
 from grokdesk.budget.estimates import current_prices
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.database import Database
-from grokdesk.db.location import exclusive_lock
+from grokdesk.db.location import exclusive_lock, open_database
 from grokdesk.declare import Catalog, load_actions
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
-from grokdesk.feature import App, Feature, Parts
+from grokdesk.feature import Feature, Parts
 from grokdesk.features.admin.feature import FEATURE as admin
 from grokdesk.features.connectors.feature import FEATURE as connectors
 from grokdesk.features.monitoring.feature import FEATURE as monitoring
@@ -36,13 +37,10 @@ from grokdesk.services import Services
 from grokdesk.slack.api import SlackApi, open_session, trace_calls
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.directory import SlackDirectory
-from grokdesk.slack.home import Home, Panel
 from grokdesk.slack.identity import identify
 from grokdesk.slack.intake import bolt_app
 from grokdesk.slack.pacing import LocalWindows, Pacer, SharedWindows
 from grokdesk.slack.transport import listening, taking_deliveries
-from grokdesk.store import open_store
-from grokdesk.wiring import agent, privacy, runtime, slack
 
 FEATURES = [schedules, admin, table_jobs, reports, connectors, monitoring]
 
@@ -73,65 +71,64 @@ async def running(
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         stack.enter_context(exclusive_lock(environment.grokdesk_database))
-        store = await enter(open_store(environment.grokdesk_database))
+        db = await enter(open_database(environment.grokdesk_database))
         supervisor = Supervisor()
         status, events = Status(supervisor), Events()
         session = await enter(open_session([trace_calls(events, environment.slack_api_url)]))
-        windows = SharedWindows(store.db) if store.db.is_shared else LocalWindows()
+        windows = SharedWindows(db) if db.is_shared else LocalWindows()
         pacer = Pacer(windows, lambda: manifest_file.current.limits.slack_quota_factor)
         token = _reveal(environment.slack_bot_token)
         api = SlackApi(token, environment.slack_api_url, session, pacer)
         me = await identify(api)
         directory = SlackDirectory(api, me, manifest_file)
-        chat = SlackChat(api, me, directory, store.db, manifest_file)
+        chat = SlackChat(api, me, directory, db, manifest_file)
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))
         prices = await enter(current_prices(model.list_models, supervisor))
-        asked = wrap_model(model)
-        queue = _queue(store.db, clock, events, supervisor)
+        queue = _queue(db, clock, events, supervisor)
         actions = _actions(manifest_file)
         services = Services(
-            manifest_file, actions, store, asked, chat, directory, queue, {}, events, prices
-        )
-        canceller = services.canceller
-        panels: list[Panel] = []
-        given = App(
-            services,
-            chat,
-            canceller,
-            Home(api, directory, services.access, panels),
-            model.batches,
-            environment,
-            status,
-            pacer.left,
+            environment=environment,
+            manifest_file=manifest_file,
+            db=db,
+            actions=actions,
+            model=wrap_model(model),
+            batches=model.batches,
+            prices=prices,
+            chat=chat,
+            directory=directory,
+            slack_quotas=pacer.left,
+            queue=queue,
+            events=events,
+            status=status,
         )
         installed: list[Parts] = []
         for start in [
-            agent.parts,
-            slack.parts,
-            runtime.parts,
-            privacy.parts,
+            wiring.agent_parts,
+            wiring.slack_parts,
+            wiring.runtime_parts,
+            wiring.privacy_parts,
             *(each.start for each in features),
-            slack.last_parts,
+            wiring.last_parts,
         ]:
-            installed.append(parts := start(given))
+            installed.append(parts := start(services))
             actions.supply(start.__module__, parts.actions)
-            panels += parts.panels
+            services.panels += parts.panels
             chat.reader.outliners += parts.outliners
             services.report_hooks += parts.on_report
             services.origins.update(parts.origins)
             queue.handlers |= parts.handlers
             queue.clock.repairs += parts.on_clock_change
         buttons = {name: each for parts in installed for name, each in parts.buttons.items()}
-        queue.handlers[Command] = slack.command_handler(given, installed)
-        queue.handlers[Click] = partial(runtime.dispatch_click, buttons)
+        queue.handlers[Command] = wiring.command_handler(services, installed)
+        queue.handlers[Click] = partial(wiring.dispatch_click, buttons)
         manifest_file.require(partial(option_faults, actions))
         for prepare in (each for parts in installed for each in parts.on_start):
             await prepare()
-        for name in missing_actions(services.actions, services.manifest):
+        for name in missing_actions(actions, manifest_file.current):
             log.warning("the manifest enables an action that does not exist", action=name)
         queue.on_failure.append(partial(report_failure, services.db, chat))
-        app = bolt_app(api, me, slack.intake(given, installed), environment)
+        app = bolt_app(api, me, wiring.intake(services, installed), environment)
         for resource in (each for parts in installed for each in parts.resources):
             await enter(resource)
         routes = [each for parts in installed for each in parts.routes]

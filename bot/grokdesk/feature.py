@@ -1,4 +1,4 @@
-"""What a feature is: what it declares, what it is given when it starts, and what it adds."""
+"""What a feature is: its name, and the parts that it adds to the bot when it starts."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -7,33 +7,17 @@ from typing import Any
 
 from aiohttp import web
 
-from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.workspace import ReportHook
-from grokdesk.config import Environment
 from grokdesk.declare import Action
-from grokdesk.ports import Batches, Origin
+from grokdesk.ports import Origin
 from grokdesk.records import Click, Request
-from grokdesk.runtime.http import Status
 from grokdesk.runtime.queue import Handler
 from grokdesk.runtime.tasks import BackgroundTask
 from grokdesk.services import Services
-from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.commands.stop import Stopper
 from grokdesk.slack.files import Outliner
-from grokdesk.slack.home import Home, Panel
-
-
-@dataclass(frozen=True)
-class App:
-    services: Services
-    chat: SlackChat
-    canceller: TurnCanceller
-    home: Home
-    batches: Batches
-    environment: Environment
-    status: Status
-    slack_quotas: Callable[[], Awaitable[dict[str, int]]]  # calls left now, by method
+from grokdesk.slack.home import Panel
 
 
 @dataclass(kw_only=True)
@@ -61,4 +45,4 @@ class Feature:
     """All that can be known of a feature with no bot running."""
 
     name: str
-    start: Callable[[App], Parts]
+    start: Callable[[Services], Parts]

@@ -1,5 +1,6 @@
 """The shared objects from which the core and each feature pick what they need."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -14,39 +15,48 @@ from grokdesk.agent.running import ActionRunner
 from grokdesk.agent.workspace import CallWorkspace, ReportHook
 from grokdesk.budget.estimates import Prices
 from grokdesk.budget.meters import Budget
-from grokdesk.config import Manifest, ManifestFile
+from grokdesk.config import Environment, ManifestFile
+from grokdesk.db.database import Database
 from grokdesk.declare import Catalog
-from grokdesk.policy import Permission, PolicyContext, Verdict
-from grokdesk.ports import Chat, Directory, Model, Origin, Queue
-from grokdesk.records import Request
+from grokdesk.ports import Batches, Model, Origin, Queue
 from grokdesk.runtime.events import Events
-from grokdesk.store import Store
+from grokdesk.runtime.http import Status
+from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.directory import SlackDirectory
+from grokdesk.slack.home import Home, Panel
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Services:
-    """Only wiring sees this. Give a class or a handler just the fields that it uses."""
+    """What a feature's `start` is given. Pass a class or a handler only the fields that it uses."""
 
-    manifest_file: ManifestFile
+    environment: Environment
+    manifest_file: ManifestFile  # read `.current` at each use, since it can change
+    db: Database
     actions: Catalog
-    store: Store
-    model: Model
-    chat: Chat
-    directory: Directory
-    queue: Queue
-    origins: dict[str, Origin]
-    events: Events
+    model: Model  # unmetered: send requests through `model_requests`
+    batches: Batches
     prices: Prices
+    chat: SlackChat
+    directory: SlackDirectory
+    slack_quotas: Callable[[], Awaitable[dict[str, int]]]  # calls left now, by method
+    queue: Queue
+    events: Events
+    status: Status
+    # Filled from each feature's Parts, as the bot starts.
+    origins: dict[str, Origin] = field(default_factory=dict)
+    panels: list[Panel] = field(default_factory=list)
     report_hooks: list[ReportHook] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.db = self.store.db
+        """Build the services that are made from the fields above."""
         db, file, chat, queue = self.db, self.manifest_file, self.chat, self.queue
         self.access = access = Access(db, file, self.directory, chat, self.origins)
         self.admission = Admission(db, file, self.directory, queue)
         self.approvals = Approvals(db, file, access, chat, queue, self.origins)
         self.budget = Budget(db, self.prices, lambda: file.current, queue.wake)
         self.canceller = TurnCanceller(db, chat, queue, self.model)
+        self.home = Home(chat.api, self.directory, access, self.panels)
         self.model_requests = ModelRequests(db, self.model, self.events)
         planner = Planner(file, self.actions, access, chat)
         new_workspace = partial(
@@ -56,22 +66,3 @@ class Services:
         self.calls = CallExecutor(
             db, file, self.actions, access, chat, planner, runner, self.approvals
         )
-
-    @property
-    def manifest(self) -> Manifest:
-        return self.manifest_file.current
-
-    def redact(self, text: str) -> str:
-        return self.manifest_file.secrets.redact(text)
-
-    def decide(self, context: PolicyContext, want: Permission) -> Verdict:
-        return self.access.decide(context, want)
-
-    async def context(self, request: Request, *, fresh: bool = False) -> PolicyContext:
-        return await self.access.context(request, fresh=fresh)
-
-    async def with_audience(self, context: PolicyContext, *, fresh: bool = False) -> PolicyContext:
-        return await self.access.with_audience(context, fresh=fresh)
-
-    async def is_admin(self, user: str) -> bool:
-        return await self.access.is_admin(user)

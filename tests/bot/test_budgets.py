@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 from grpc import StatusCode
 
-from grokdesk import action
+from grokdesk import action, wiring
 from grokdesk.agent.turn import Turns
 from grokdesk.budget import meters as days
 from grokdesk.budget.spend import warning
@@ -14,7 +14,6 @@ from grokdesk.db.location import open_database
 from grokdesk.records import Meter, Reading, Request, ThreadRef, to_ticks
 from grokdesk.runtime.queue import Journal
 from grokdesk.testing.xai import Call, Fail, Gate, Say
-from grokdesk.wiring import privacy
 
 ASK = "Ask an admin for more"
 
@@ -223,7 +222,7 @@ async def test_admins_are_warned_once_for_each_limit_and_day(office, model, dana
 async def test_a_warning_that_a_command_journals_reaches_the_admins(
     office, slack, admin, monkeypatch
 ):
-    monkeypatch.setattr(privacy, "CLI_POLL_SECONDS", 0.01)
+    monkeypatch.setattr(wiring, "CLI_POLL_SECONDS", 0.01)
     await office.restart()
     meter = Meter("month", "2040-01", "month", "the workspace's monthly limit", 10)
     async with open_database(office.database) as db:

@@ -3,6 +3,7 @@ import pytest
 
 from grokdesk import action
 from grokdesk.agent.compaction import INSTRUCTIONS
+from grokdesk.agent.store.transcript import Transcript
 from grokdesk.records import ThreadRef
 from grokdesk.testing.xai import Fail, Gate, Say
 
@@ -60,7 +61,7 @@ async def test_a_long_thread_is_summarised_and_goes_on(office, model, dana):
     assert ("plum" in fresh.text, PADDING in fresh.text) == (True, False)
     assert thread.last.markdown == "Noted."
     assert "older part was summarised" in thread.last.text
-    marks = await office.bot.services.store.transcript.marks(
+    marks = await Transcript(office.bot.services.db).marks(
         ThreadRef(thread.conversation.id, thread.ts)
     )
     assert marks.private

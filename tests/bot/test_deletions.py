@@ -103,5 +103,5 @@ async def test_erasing_reaches_copies_in_other_threads(office, model, dana, lee,
         await (forgets(lee, "me") if how == "forget me" else forgets(admin, link(said)))
     await dana.says("and now?", to=thread)
     assert SECRET not in str(model.requests[-1].history)
-    await office.bot.services.store.db.scrub()
+    await office.bot.services.db.scrub()
     assert SECRET.encode() not in everything_in(office.database)

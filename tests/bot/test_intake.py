@@ -170,7 +170,7 @@ async def test_with_a_full_backlog_talk_is_ignored_and_a_notice_is_put_where_it_
 async def test_forgetting_under_a_wrong_clock_does_not_hide_later_words(office, model, dana):
     prompt = await dana.runs("/grok forget me")
     await dana.clicks(prompt.buttons[0], on=prompt)
-    db, month = office.bot.services.store.db, 30 * 86_400 * 10**6
+    db, month = office.bot.services.db, 30 * 86_400 * 10**6
     await db.run(
         lambda: db.execute("update forgettings set microseconds = microseconds + ?", month)
     )

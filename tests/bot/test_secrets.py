@@ -44,7 +44,7 @@ async def test_no_secret_gets_out_and_the_log_holds_no_words(
 
     office.variables["CRM_TOKEN"] = SECRET
     await office.restart()
-    logs.configure(office.bot.services.redact)
+    logs.configure(office.bot.services.manifest_file.secrets.redact)
     office.install(leak, approval="none")
     model.will(*(Call("leak", {"how": how}) for how in ("share", "refuse", "raise")))
     model.will_say("Zucchini.")
@@ -90,7 +90,7 @@ async def test_a_remote_servers_authorization_goes_only_in_its_own_field(
 ):
     office.variables["WIKI"] = "marmalade-jar"
     await office.restart()
-    logs.configure(office.bot.services.redact)
+    logs.configure(office.bot.services.manifest_file.secrets.redact)
     wiki = {"enabled": True, "server_url": "http://127.0.0.1/mcp", "allowed_tools": ["edit"]}
     settings = {
         "tools": {"mcp": {"wiki": wiki | {"private": False, "authorization": "Bearer ${WIKI}"}}}

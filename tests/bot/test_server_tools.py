@@ -184,7 +184,7 @@ async def test_no_search_is_proposed_on_an_api_without_server_tools(office, dana
     office.configure(model={"api": "chat_completions"}, tools={"x_search": {"approval": "admin"}})
     context = PolicyContext(Person(dana.id, "Dana"), Channel(office.general.id), private=True)
     services = office.bot.services
-    assert not services.decide(context, Run(services.actions["propose_x_search"])).allowed
+    assert not services.access.decide(context, Run(services.actions["propose_x_search"])).allowed
 
 
 @pytest.mark.needs("server_tools")

@@ -6,10 +6,11 @@ import threading
 import pytest
 
 from grokdesk.db.database import MAX_AHEAD, high_priority
+from grokdesk.db.location import open_database
 from grokdesk.errors import ChatUnavailable
 from grokdesk.records import Request, ThreadRef
+from grokdesk.runtime.queue import Journal
 from grokdesk.slack.directory import CACHE_SECONDS, RENEW_SECONDS, RefreshingCache
-from grokdesk.store import open_store
 from grokdesk.testing.xai import Say
 
 
@@ -66,8 +67,8 @@ async def test_a_follow_up_reads_on_from_the_last_question_that_could_read_its_t
 
 
 async def test_an_urgent_transaction_overtakes_a_crowd_of_others(tmp_path):
-    async with open_store(str(tmp_path / "grokdesk.db")) as store:
-        db, go = store.db, threading.Event()
+    async with open_database(str(tmp_path / "grokdesk.db")) as db:
+        go = threading.Event()
 
         def count():
             go.wait()
@@ -76,7 +77,7 @@ async def test_an_urgent_transaction_overtakes_a_crowd_of_others(tmp_path):
         crowd = asyncio.gather(*(db.run(count) for _ in range(20)))
         asyncio.get_running_loop().call_soon(asyncio.get_running_loop().call_soon, go.set)
         with high_priority():
-            await asyncio.create_task(store.journal.add(Request("key", "U1", ThreadRef(""))))
+            await asyncio.create_task(Journal(db).add(Request("key", "U1", ThreadRef(""))))
         assert (await crowd).count(0) == MAX_AHEAD
 
 
@@ -137,7 +138,7 @@ async def test_a_look_up_that_waited_for_quota_is_not_stale_when_it_arrives():
 
 @pytest.mark.sqlite
 async def test_a_reservation_is_on_disk_before_its_request_is_sent(office, model, dana):
-    db, modes = office.bot.services.store.db, []
+    db, modes = office.bot.services.db, []
     db.guards.append(lambda: modes.append(db.value("pragma synchronous")))
     await dana.says("@Grok one")
     assert len(model.requests) == 1

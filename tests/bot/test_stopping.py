@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from grokdesk import action
+from grokdesk.agent.store.calls import Calls
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.stored import query
 
@@ -82,16 +83,16 @@ async def test_a_stop_that_lands_in_the_middle_of_an_approval_wins(
     model.will(POST)
     thread = await dana.says("@Grok tell the team")
     (card,) = thread.cards
-    calls, gate = office.bot.services.store.calls, Gate()
-    take = getattr(calls, step)
+    gate = Gate()
+    take = getattr(Calls, step)
 
     async def take_then_wait(*arguments, **changes):
         result = await take(*arguments, **changes)
-        monkeypatch.setattr(calls, step, take)
+        monkeypatch.setattr(Calls, step, take)
         await gate.hold()
         return result
 
-    monkeypatch.setattr(calls, step, take_then_wait)
+    monkeypatch.setattr(Calls, step, take_then_wait)
     await dana.clicks("Approve", on=card, wait=False)
     await gate.reached()
     await dana.says("stop", to=thread, wait=False)

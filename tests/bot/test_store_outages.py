@@ -18,7 +18,7 @@ def outage(office):
         if refusals:
             raise refusals.pop()
 
-    office.bot.services.store.db.guards.append(guard)
+    office.bot.services.db.guards.append(guard)
     return lambda: refusals.extend(StoreUnavailable("down") for _ in range(3))
 
 
@@ -57,7 +57,7 @@ async def test_a_shutdown_does_not_wait_for_the_database(office, model, dana, mo
     model.will(gate := Gate())
     thread = await dana.says("@Grok hello", wait=False)
     await gate.reached()
-    office.bot.services.store.db.guards.append(refuse)
+    office.bot.services.db.guards.append(refuse)
     model.will_say("Back.")
     await office.restart()
     await office.settled()

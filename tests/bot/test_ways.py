@@ -50,7 +50,7 @@ async def test_an_erasure_drops_encrypted_state_even_in_flight(office, model, da
     model.will(gate := Gate(), Say("Late."))
     await dana.says("@Grok and now?", to=thread, wait=False)
     await gate.reached()
-    db = office.bot.services.store.db
+    db = office.bot.services.db
     await db.run(lambda: erase_turn(db, db.value("select turn from items order by id limit 1")))
     gate.release()
     await office.settled()

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grokdesk.db.location import open_database
 from grokdesk.runtime.tasks import FairSlots, TimeLimit, current_user, time_limit_paused
 from grokdesk.slack.pacing import POST, START, STATUS, STOP, LocalWindows, Pacer, SharedWindows
-from grokdesk.store import open_store
 from grokdesk.testing.slack.quotas import Quotas
 
 
@@ -63,8 +63,8 @@ def test_slack_refuses_nothing_and_what_was_started_can_be_finished(steps):
 
 async def test_replicas_share_counts_reservations_and_retry_after(grokdesk_database):
     clock = Clock()
-    async with open_store(grokdesk_database) as store:
-        one, other = (Pacer(SharedWindows(store.db, clock)) for _ in range(2))
+    async with open_database(grokdesk_database) as db:
+        one, other = (Pacer(SharedWindows(db, clock)) for _ in range(2))
         assert await one.reserve("answer", STOP, STOP)
         assert sum([await each.take(STOP) for each in (one, other) * 12]) == 18
         assert await other.append_seconds() == pytest.approx(2 * 62 / 100)

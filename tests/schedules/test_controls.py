@@ -2,6 +2,7 @@ import time
 
 from grokdesk.features.schedules import actions
 from grokdesk.features.schedules.store import Schedules
+from grokdesk.privacy.audit import Audit
 from grokdesk.privacy.retention import apply_retention
 from grokdesk.records import ThreadRef
 from tests.stored import everything_in
@@ -35,7 +36,7 @@ async def test_owners_and_admins_run_pause_resume_and_delete(
 
     assert [message.markdown for message in brand.messages] == ["Now", "Tuesday"]
     assert "deleted your schedule" in dana.dm.messages[-1].text
-    log = [entry async for entry in office.bot.services.store.audit.entries({"kind": "schedule"})]
+    log = [entry async for entry in Audit(office.bot.services.db).entries({"kind": "schedule"})]
     assert [entry.action for entry in log] == [
         *("create", "run", "pause", "resume", "pause", "resume", "delete")
     ]
@@ -82,6 +83,6 @@ async def test_retention_removes_a_long_paused_schedule_and_keeps_a_live_one(
     later = time.time() + 91 * 86_400
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: later)
-        await apply_retention(office.bot.services.store.db, office.bot.services.manifest)
+        await apply_retention(office.bot.services.db, office.bot.services.manifest_file.current)
     kept = await Schedules(office.bot.services.db).listed(dana.id)
     assert [each.task for each in kept] == ["Live"]

@@ -1,7 +1,6 @@
 """What is known about a thread: its row, the messages it has read, and where its data came from."""
 
 import time
-import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -34,7 +33,7 @@ def drop_chain(db: Database, place: str, first_erased: int = 0) -> None:
     in the database file, and the summary unless it ends before the erased items.
     """
     db.execute("update responses set condemned = 1 where place = ?", place)
-    db.insert("unscrubbed", key=uuid.uuid4().hex)
+    db.request_scrub()
     db.execute(
         "update threads set summary = '', summarised = 0 where place = ? and summarised >= ?",
         place,

@@ -1,14 +1,14 @@
 """Lets admins switch actions and tools from Slack, by command or in App Home."""
 
-from grokdesk.feature import App, Feature, Parts
+from grokdesk.feature import Feature, Parts
 from grokdesk.features.admin.commands import SwitchCommands
 from grokdesk.features.admin.panel import SwitchPanel
 from grokdesk.features.admin.switches import Switches
+from grokdesk.services import Services
 from grokdesk.slack.commands import Subcommand
 
 
-def start(app: App) -> Parts:
-    services = app.services
+def start(services: Services) -> Parts:
     switches = Switches(services.manifest_file, services.actions, services.access)
     commands = SwitchCommands(switches, services.directory)
     panel = SwitchPanel(switches)
@@ -29,8 +29,8 @@ def start(app: App) -> Parts:
         ],
         panels=[panel.render],
         buttons={
-            "switch": app.home.control(panel.on_switch),
-            "approval_mode": app.home.control(panel.on_approval_mode),
+            "switch": services.home.control(panel.on_switch),
+            "approval_mode": services.home.control(panel.on_approval_mode),
         },
     )
 

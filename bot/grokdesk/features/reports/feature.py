@@ -1,13 +1,13 @@
 """Keeps the reports that actions save, and finds them again with `/grok reports`."""
 
-from grokdesk.feature import App, Feature, Parts
+from grokdesk.feature import Feature, Parts
 from grokdesk.features.reports.command import ReportSearch
 from grokdesk.features.reports.store import Reports
+from grokdesk.services import Services
 from grokdesk.slack.commands import Subcommand
 
 
-def start(app: App) -> Parts:
-    services = app.services
+def start(services: Services) -> Parts:
     reports = Reports(services.db)
     search = ReportSearch(reports, services.directory, services.chat)
     return Parts(

@@ -2,22 +2,22 @@
 
 from functools import partial
 
-from grokdesk.feature import App, Feature, Parts
+from grokdesk.feature import Feature, Parts
 from grokdesk.features.schedules.actions import CreateSchedule, nothing_to_report
 from grokdesk.features.schedules.controls import Controls
 from grokdesk.features.schedules.listing import Listing
 from grokdesk.features.schedules.origin import ScheduleOrigin
 from grokdesk.features.schedules.runs import Runs
 from grokdesk.features.schedules.store import ScheduleDue
+from grokdesk.services import Services
 
 
-def start(app: App) -> Parts:
-    services = app.services
+def start(services: Services) -> Parts:
     db, access, directory, queue = services.db, services.access, services.directory, services.queue
-    runs = Runs(db, access, app.chat, queue)
+    runs = Runs(db, access, services.chat, queue)
     controls = Controls(db, access, directory, queue, runs, services.canceller)
-    listing = Listing(db, access, app.chat, app.home, controls)
-    origin = partial(ScheduleOrigin, db, app.chat, queue, runs)
+    listing = Listing(db, access, services.chat, services.home, controls)
+    origin = partial(ScheduleOrigin, db, services.chat, queue, runs)
     create = CreateSchedule(db, directory, queue, services.manifest_file.secrets.redact)
     return Parts(
         actions=[create, nothing_to_report],

@@ -1,15 +1,15 @@
 """Jobs that add columns to a table, row by row."""
 
-from grokdesk.feature import App, Feature, Parts
+from grokdesk.feature import Feature, Parts
 from grokdesk.features.table_jobs.chat.access import ActionsForRows, JobAccess
 from grokdesk.features.table_jobs.chat.delivery import Delivery, JobEnded, RunJob
 from grokdesk.features.table_jobs.chat.enrich import EnrichTable
 from grokdesk.features.table_jobs.chat.outlines import TableOutlines
 from grokdesk.features.table_jobs.jobs import Jobs
+from grokdesk.services import Services
 
 
-def start(app: App) -> Parts:
-    services = app.services
+def start(services: Services) -> Parts:
     db, chat, queue, file = services.db, services.chat, services.queue, services.manifest_file
     access = JobAccess(services.access, services.actions, file)
     jobs = Jobs(
@@ -17,7 +17,7 @@ def start(app: App) -> Parts:
         lambda: file.current,
         services.budget,
         services.model_requests,
-        app.batches,
+        services.batches,
         redact=file.secrets.redact,
         actions=ActionsForRows(services.actions, services.calls),
         look_up=access.current_owner,

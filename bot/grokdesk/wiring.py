@@ -1,0 +1,187 @@
+"""Connects the core's handlers, commands, panels and tasks, as each feature does its own."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import structlog
+
+from grokdesk.agent.built_ins import built_ins
+from grokdesk.agent.loop import Loop
+from grokdesk.agent.model import TurnModel
+from grokdesk.agent.rounds import Rounds
+from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.turn import Turns
+from grokdesk.budget.raises import BudgetHandlers
+from grokdesk.budget.spend import Spend, SpendWarning
+from grokdesk.db.database import Database
+from grokdesk.feature import Parts
+from grokdesk.ports import Queue
+from grokdesk.privacy.audit import note_manifest
+from grokdesk.privacy.erasure import forget
+from grokdesk.privacy.manifest_audit import audit_manifest
+from grokdesk.privacy.retention import delete_at_xai, remove_old_data
+from grokdesk.records import (
+    Click,
+    CloseCards,
+    Command,
+    ExpireCard,
+    MessageEdited,
+    NothingToStop,
+    Question,
+    TooBusy,
+    TurnRequest,
+)
+from grokdesk.runtime.queue import Handler, Journal
+from grokdesk.runtime.shared_manifest import SharedManifest
+from grokdesk.services import Services
+from grokdesk.slack.ask_modal import Shortcut
+from grokdesk.slack.commands import Commands
+from grokdesk.slack.commands.forget import Forget
+from grokdesk.slack.commands.stop import clear_status, stop_command
+from grokdesk.slack.commands.usage import UsageReport
+from grokdesk.slack.edits import Edits
+from grokdesk.slack.home import approvals_panel
+from grokdesk.slack.intake import ClearStatus, Intake, OpenHome
+from grokdesk.slack.origins import MENTION, PRIVATE, MentionOrigin, PrivateOrigin
+from grokdesk.slack.questions import Questions
+
+
+def agent_parts(services: Services) -> Parts:
+    canceller, approvals = services.canceller, services.approvals
+    edits = Edits(services.db, services.chat)
+    model = TurnModel(
+        services.manifest_file, services.access, services.budget, services.model_requests
+    )
+    loop = Loop(
+        db=services.db,
+        manifest_file=services.manifest_file,
+        directory=services.directory,
+        chat=services.chat,
+        origins=services.origins,
+        events=services.events,
+        access=services.access,
+        admission=services.admission,
+        edits=edits,
+        rounds=Rounds(
+            services.db,
+            services.manifest_file,
+            services.actions,
+            services.directory,
+            services.access,
+            model,
+        ),
+        calls=services.calls,
+        running=canceller.running,
+    )
+    return Parts(
+        actions=built_ins(services.db, services.manifest_file, services.access, model),
+        handlers={
+            Question: loop.handle,
+            TurnRequest: loop.handle,
+            MessageEdited: edits.correct,
+            ExpireCard: approvals.expire,
+            CloseCards: canceller.close_cards,
+            NothingToStop: canceller.say_nothing_to_stop,
+        },
+        buttons={"approve": approvals.click, "deny": approvals.click},
+        on_clock_change=[approvals.shorten_cards],
+        tasks=[canceller.watch_replicas],
+    )
+
+
+def slack_parts(services: Services) -> Parts:
+    chat = services.chat
+    questions = Questions(chat, services.admission)
+    return Parts(
+        handlers={
+            TooBusy: questions.say_busy,
+            Shortcut: questions.ask_about_message,
+            OpenHome: services.home.show,
+            ClearStatus: partial(clear_status, Turns(services.db), chat.api),
+        },
+        panels=[partial(approvals_panel, Calls(services.db), chat)],
+        origins={MENTION: MentionOrigin(chat), PRIVATE: PrivateOrigin(chat)},
+    )
+
+
+def last_parts(services: Services) -> Parts:
+    """What is listed after the features' own commands and panels."""
+    db = services.db
+    usage = UsageReport(Spend(db), services.manifest_file, services.directory, services.access)
+    erase = partial(forget, db, services.model)
+    forgetting = Forget(services.access, services.chat, services.canceller, erase)
+    return Parts(
+        buttons={"forget": forgetting.confirm},
+        commands=[usage.command, forgetting.command],
+        panels=[usage.panel],
+    )
+
+
+def command_handler(services: Services, installed: Sequence[Parts]) -> Handler[Command]:
+    commands = [each for part in installed for each in part.commands]
+    stoppers = [each for part in installed for each in part.stoppers]
+    commands.append(stop_command(services.canceller, stoppers))
+    ask = Questions(services.chat, services.admission).ask_privately
+    return Commands(services.chat, commands, ask).handle
+
+
+def intake(services: Services, installed: Sequence[Parts]) -> Intake:
+    return Intake(
+        services.chat.api,
+        services.chat.me,
+        services.db,
+        services.manifest_file,
+        services.queue,
+        services.admission,
+        services.canceller,
+        buttons={name for part in installed for name in part.buttons},
+    )
+
+
+log = structlog.get_logger()
+
+
+def runtime_parts(services: Services) -> Parts:
+    db, file = services.db, services.manifest_file
+    budget = BudgetHandlers(
+        db, services.chat, services.directory, services.queue, services.access.is_admin
+    )
+    parts = Parts(handlers=budget.handlers, buttons=budget.buttons)
+    if db.is_shared:
+        file.storage = shared = SharedManifest(file, db, partial(note_manifest, db))
+        parts.on_start, parts.tasks = [shared.sync], [shared.watch]
+    else:
+        parts.tasks = [partial(audit_manifest, file, db), file.watch]
+    return parts
+
+
+async def dispatch_click(buttons: Mapping[str, Handler[Click]], click: Click) -> None:
+    """Run a button's handler. A journaled click may outlast the feature that it was for."""
+    if handler := buttons.get(click.action):
+        await handler(click)
+    else:
+        log.warning("click on an unknown button ignored", action=click.action)
+
+
+CLI_POLL_SECONDS = 60
+
+
+def privacy_parts(services: Services) -> Parts:
+    db = services.db
+    return Parts(
+        tasks=[
+            partial(remove_old_data, db, services.manifest_file),
+            partial(delete_at_xai, db, services.model),
+            partial(run_cli_requests, db, services.queue),
+        ]
+    )
+
+
+async def run_cli_requests(db: Database, queue: Queue) -> None:
+    """Poll for the requests that a command has journaled, since its process cannot wake ours."""
+    while True:
+        await asyncio.sleep(CLI_POLL_SECONDS)  # the queue itself takes what is there at the start
+        for request in await Journal(db).pending():
+            if isinstance(request, SpendWarning | CloseCards):
+                queue.wake(request)

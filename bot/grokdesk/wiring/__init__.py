@@ -1,1 +1,0 @@
-"""Connects the core's handlers, commands and panels."""
