@@ -198,7 +198,7 @@ async def test_any_mix_of_requests_passes_no_limit_by_more_than_one(grokdesk_dat
                 assert over.reading.used + held.ticks > over.reading.allowed
                 return
             await asyncio.sleep(chance.random() / 100)
-            await spend.settle(held, Usage(ticks=cost), "reported", lambda _: request)
+            await spend.settle(held, Usage(ticks=cost), "reported")
         for meter in held.meters:
             costs[meter].append(cost)
 
