@@ -38,7 +38,7 @@ def view(studio: Studio, role: str) -> Json:
                 **asdict(studio.office.bot.services.actions[switch.name].function),
             }
             for switch in list_switches(
-                studio.office.manifest_file.current, studio.office.bot.services.actions
+                studio.office.bot.services.manifest_file.current, studio.office.bot.services.actions
             )
             if switch.section == "actions"
         ],
