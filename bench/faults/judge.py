@@ -20,7 +20,7 @@ class Verdict:
 
     lost: list[int] = field(default_factory=list)
     answered_twice: list[int] = field(default_factory=list)
-    answers_pick_faulted: list[int] = field(default_factory=list)
+    answers_spoiled: list[int] = field(default_factory=list)
     effects_repeated: list[int] = field(default_factory=list)
     effects_unapproved: list[int] = field(default_factory=list)
     effects_missing: list[int] = field(default_factory=list)
@@ -61,7 +61,7 @@ def _judge_answers(verdict: Verdict, thread: Thread, scenarios: list[Scenario]) 
         if sum(word[3] == "0" for word in said) > 1:
             verdict.answered_twice.append(scenario.number)
         elif [word[0] for word in said] != meant[: len(said)] or _WORD.sub("", text):
-            verdict.answers_pick_faulted.append(scenario.number)
+            verdict.answers_spoiled.append(scenario.number)
         elif len(said) < scenario.length:
             unanswered.append(scenario.number)
         else:
