@@ -7,7 +7,7 @@ from typing import BinaryIO
 from zipfile import ZipFile
 
 from grokdesk.documents.document import Document, left_out, not_text
-from grokdesk.documents.xlsx import Book, tree
+from grokdesk.documents.xlsx import RECALCULATE, Book, tree
 
 MAX_MERGES_SHOWN = 50
 
@@ -52,7 +52,7 @@ def _sheet_text(archive: ZipFile, book: Book, title: str, limit: int, notes: lis
     if sheet.uncalculated:
         notes.append(
             f'Sheet "{title}" has formulas with no saved result ({sheet.uncalculated:,}). '
-            "To fill them, open the file in a spreadsheet and save it."
+            + RECALCULATE
         )
     return text.getvalue()
 

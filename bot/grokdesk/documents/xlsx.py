@@ -15,6 +15,7 @@ from grokdesk.errors import TableError
 
 MAX_SMALL_PART_BYTES = 10_000_000  # the styles and the list of sheets are read whole
 TOO_LARGE = "The workbook is too large once unpacked. Save the sheet as CSV, or split it."
+RECALCULATE = "To fill them, open the file in a spreadsheet and save it."
 
 _MASK = re.compile(r"0[0\- ]*0")  # postcodes and account numbers, such as 00000-0000
 _LITERAL = re.compile(r'"[^"]*"|\\.')

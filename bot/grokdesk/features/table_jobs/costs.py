@@ -47,11 +47,9 @@ class JobBudget:
             meters += [meter for meter in shared if meter.span == "day"]
         readings = await _read(self.budget.spend, meters, str(day))
         guess = max(1, await self._list_price(job, plan))
-        each = (
-            math.ceil(RESERVE_MARGIN * job.ticks / job.billed)
-            if job.billed and job.ticks
-            else guess
-        )
+        each = guess
+        if job.billed and job.ticks:
+            each = math.ceil(RESERVE_MARGIN * job.ticks / job.billed)
         if (tightest := min(readings, key=lambda reading: reading.left)).left < each:
             raise OverLimit(tightest)
         if (free := min(reading.free for reading in readings)) < each:
@@ -75,9 +73,8 @@ class JobBudget:
             request_limit=row_limit if live else None,
             requests=size,
         )
-        return Slice(
-            job.id, held, size, live, time.time() + batch_settings(manifest).deadline_hours * 3600
-        )
+        deadline = time.time() + batch_settings(manifest).deadline_hours * 3600
+        return Slice(job.id, held, size, live, deadline)
 
     async def settle(self, part: Slice, at_least: int = 0) -> None:
         for due in await self.rows.close(part, at_least):
@@ -85,10 +82,8 @@ class JobBudget:
 
     async def _list_price(self, job: Job, plan: Plan) -> int:
         """The expected ticks for one row by the price list, for when none has been billed yet."""
-        estimator, template = (
-            self.budget.estimator(plan.prompt.model),
-            plan.template(self.manifest()),
-        )
+        estimator = self.budget.estimator(plan.prompt.model)
+        template = plan.template(self.manifest())
         rows = await self.rows.page(job.id, 0, FIRST_SLICE_ROWS)
         return max((estimator.expected(plan.prompt_for(template, row)) for row in rows), default=0)
 

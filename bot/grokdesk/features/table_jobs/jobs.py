@@ -15,10 +15,8 @@ from grokdesk.budget.meters import Budget
 from grokdesk.config import Manifest
 from grokdesk.db.database import Database, encode
 from grokdesk.errors import TableError
-from grokdesk.features.table_jobs.costs import JobBudget
 from grokdesk.features.table_jobs.engine import Engine
 from grokdesk.features.table_jobs.formats import Area, Table, Value
-from grokdesk.features.table_jobs.permissions import check_job, require_storage
 from grokdesk.features.table_jobs.plan import Plan, make_plan, plan_of
 from grokdesk.features.table_jobs.runner import OnProgress, Runner
 from grokdesk.features.table_jobs.settings import usd_per_job
@@ -26,11 +24,10 @@ from grokdesk.features.table_jobs.spec import JobError, Owner, RowActions, Spec
 from grokdesk.features.table_jobs.store import PAGE_ROWS, Job, JobStore, Row, RowStore, State
 from grokdesk.policy import Administer, PolicyContext, decide
 from grokdesk.ports import Batches
-from grokdesk.records import Channel, Function, Person, to_ticks, usd
+from grokdesk.records import Channel, Person, to_ticks, usd
 
 SAMPLE_ROWS = 3
 HEADER_CHARACTERS = 300
-
 PIECE_BYTES = 2**20
 UNFINISHED = "Not finished when the job ended."
 
@@ -69,9 +66,8 @@ class Jobs:
     ) -> None:
         """`look_up` refreshes the owner before each slice, or raises JobError to end the job."""
         self._jobs, self._rows = jobs, rows = JobStore(db), RowStore(db)
-        costs = JobBudget(budget, rows, manifest)
         self._engine = Engine(
-            jobs, rows, Claims(db), manifest, costs, model_requests, batches, actions, look_up
+            jobs, rows, Claims(db), manifest, budget, model_requests, batches, actions, look_up
         )
         self._redact = redact
 
@@ -89,7 +85,7 @@ class Jobs:
         """Store a file and its plan, at no cost. An id that is already drafted is left as it is."""
         if (job := await self._jobs.get(id)) and job.state != "loading":
             return job
-        functions = self._check(owner, spec)
+        functions = self._engine.check(owner, spec)
         table = await open_table(file, name or file.name, encoding, area)
         manifest = self._engine.manifest()
         plan = make_plan(manifest, owner, spec.masked(self._redact), functions, table, encoding)
@@ -154,7 +150,7 @@ class Jobs:
         return await self._jobs.request_end(id, "cancelled", "It was cancelled.")
 
     async def status(self, id: str) -> Job:
-        return await self._engine.jobs.require(id)
+        return await self._jobs.require(id)
 
     async def list(
         self, user: str | None = None, state: State | None = None, limit: int = 100
@@ -181,7 +177,7 @@ class Jobs:
                 raise JobError(str(error)) from error
 
     async def write_original(self, id: str, target: Path) -> None:
-        """Write the file as it was given, to draft a revision from."""
+        """Write the file as it was given."""
         plan_of(await self.status(id))
         with target.open("wb") as copy:
             number = 0
@@ -202,11 +198,6 @@ class Jobs:
         while page := await asyncio.to_thread(lambda: list(itertools.islice(rows, PAGE_ROWS))):
             await self._rows.add(id, page)
 
-    def _check(self, owner: Owner, spec: Spec) -> tuple[Function, ...]:
-        manifest = self._engine.manifest()
-        require_storage(manifest)
-        return check_job(manifest, owner, spec, self._engine.actions)
-
     async def _approve(self, job: Job, person: Person) -> Job:
         plan = plan_of(job)
         manifest = self._engine.manifest()
@@ -219,7 +210,7 @@ class Jobs:
                 raise JobError(
                     f"At about {usd(preview.ticks)}, this job needs an admin's approval."
                 )
-        self._check(plan.owner, plan.spec)
+        self._engine.check(plan.owner, plan.spec)
         return await self._jobs.start(job.id, job.state, person.id)
 
 

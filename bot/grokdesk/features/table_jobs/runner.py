@@ -14,7 +14,6 @@ from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit
 from grokdesk.errors import BatchClosed, ModelBusy, ModelError, ModelRejected
 from grokdesk.features.table_jobs import costs, rounds
 from grokdesk.features.table_jobs.engine import Engine
-from grokdesk.features.table_jobs.permissions import check_job, require_storage
 from grokdesk.features.table_jobs.plan import Plan, plan_of
 from grokdesk.features.table_jobs.settings import batch_settings
 from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError
@@ -58,7 +57,7 @@ class Runner:
     async def _run_to_end(self) -> None:
         jobs = self.engine.jobs
         try:
-            await self._run_slices((await self.engine.jobs.require(self.id)).total, sampling=False)
+            await self._run_slices((await jobs.require(self.id)).total, sampling=False)
         except (OverLimit, ModelError, JobError) as error:
             if await self.engine.rows.in_flight(self.id):
                 raise
@@ -86,11 +85,10 @@ class Runner:
                 return
             plan = plan_of(job)
             owner = await engine.look_up(plan.owner) if engine.look_up else plan.owner
-            require_storage(engine.manifest())
-            check_job(engine.manifest(), owner, plan.spec, engine.actions)
+            engine.check(owner, plan.spec)
             try:
                 part = await engine.costs.next_slice(job, plan, waiting, sampling=sampling)
-                with engine.costs.budget.spend.line.leased(part.name):
+                with engine.budget.spend.line.leased(part.name):
                     if await rows.open(part) and part.live:
                         await run_live(engine, plan, part)
             except NoRoomYet:
@@ -164,7 +162,7 @@ async def _ask(engine: Engine, plan: Plan, part: Slice, row: Row) -> ModelError 
     usage, charge, refusal = Usage(), Charge(), None
     try:
         prompt = plan.prompt_for(plan.template(engine.manifest()), row)
-        metering = engine.costs.budget.metered_share(part.held, usage, charge)
+        metering = engine.budget.metered_share(part.held, usage, charge)
         completion = await engine.model_requests.send(
             prompt, usage, metering, part.held.request, part.job, audit_arguments=False
         )
@@ -229,9 +227,7 @@ class BatchSlice:
             await self._add(plan_of(job), skip=status.requests)
             return False
         if status.pending:
-            if reason := await costs.overspend_reason(
-                self.engine.costs.budget.spend, part.held, status
-            ):
+            if reason := await costs.overspend_reason(self.engine.budget.spend, part.held, status):
                 await self.engine.jobs.request_end(job.id, "stopped", reason)
                 return await self._cancel(status)
             await self.report(status.succeeded)
@@ -295,7 +291,7 @@ class BatchSlice:
             row = rounds.retried(plan, row, result.error)
         else:
             row = rounds.failed(row, result.error)
-        estimator = self.engine.costs.budget.estimator(plan.prompt.model)
+        estimator = self.engine.budget.estimator(plan.prompt.model)
         share = self.part.held.ticks // self.part.size
         ticks, basis = estimator.final(result.usage, share, whole=bool(result.item))
         return row, replace(result.usage, ticks=ticks), basis

@@ -13,6 +13,7 @@ from grokdesk.features.table_jobs.cli.session import load_manifest, session
 from grokdesk.features.table_jobs.cli.tables import OUTPUT_IS_INPUT, RunOptions
 from grokdesk.features.table_jobs.cli.terminal import say
 from grokdesk.features.table_jobs.formats import Table
+from grokdesk.features.table_jobs.formats.source import atomic_write
 from grokdesk.features.table_jobs.permissions import check_job
 from grokdesk.features.table_jobs.plan import make_plan
 from grokdesk.features.table_jobs.settings import batch_settings
@@ -37,7 +38,7 @@ async def export(options: RunOptions) -> None:
     redact = file.secrets.redact
     plan = make_plan(file.current, OPERATOR, spec.masked(redact), (), table, options.encoding)
     template = identified(plan.template(file.current), OPERATOR.person.id, "")
-    with terminal.replacing(options.output) as output:
+    with atomic_write(options.output) as output:
 
         def written(number: int, cells: dict[str, str]) -> bytes:
             row = Row(number, {redact(name): redact(cell) for name, cell in cells.items()})
@@ -92,7 +93,7 @@ async def resume(files: Submitter, file: Submission, output: Path) -> None:
 async def write_results(files: Submitter, file: Submission, output: Path) -> None:
     if not (file.status.succeeded or file.status.failed):
         raise JobError("No request was finished, so there are no results.")
-    with terminal.replacing(output) as lines:
+    with atomic_write(output) as lines:
         async for result in files.results(file):
             lines.write(json.dumps(_as_json(result), ensure_ascii=False).encode() + b"\n")
 

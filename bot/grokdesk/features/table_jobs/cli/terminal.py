@@ -8,13 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
 
 import click
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-
-from grokdesk.errors import SetupError
 
 INCOMPLETE = 3
 
@@ -79,16 +76,3 @@ def check_writable(output: Path) -> None:
     except OSError as error:
         fault = f"cannot write {output}: {error.strerror}."
         raise click.BadParameter(fault, param_hint="--output") from None
-
-
-@contextmanager
-def replacing(output: Path) -> Iterator[BinaryIO]:
-    """Open a temporary file that replaces `output` only once it is complete."""
-    try:
-        with TemporaryDirectory(dir=output.parent, prefix=".") as folder:
-            draft = Path(folder, output.name)
-            with draft.open("wb") as file:
-                yield file
-            draft.replace(output)
-    except OSError as error:
-        raise SetupError(f"Cannot write {output}: {error.strerror}.") from None

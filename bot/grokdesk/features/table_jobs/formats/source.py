@@ -1,9 +1,12 @@
 """The limits, types and helpers that the table formats share."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO, Protocol
 
 from grokdesk.errors import TableError
@@ -100,3 +103,16 @@ def plain_number(value: Value) -> str | None:
         return None
     number = Decimal(str(value))
     return f"{number:f}" if number.is_finite() else None
+
+
+@contextmanager
+def atomic_write(target: Path) -> Iterator[BinaryIO]:
+    """Open a temporary file that replaces `target` only if the block completes."""
+    try:
+        with TemporaryDirectory(dir=target.parent, prefix=".") as folder:
+            draft = Path(folder, target.name)
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(target)
+    except OSError as error:
+        raise TableError(f"Cannot write {target.name}: {error.strerror}.") from error

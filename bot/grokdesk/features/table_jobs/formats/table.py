@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zipfile import is_zipfile
 
 from grokdesk.documents import format_of
 from grokdesk.errors import FileUnreadable, TableError
-from grokdesk.features.table_jobs.formats.source import MAX_BYTES, Area, Source, Value, make_unique
+from grokdesk.features.table_jobs.formats.source import (
+    MAX_BYTES,
+    Area,
+    Source,
+    Value,
+    atomic_write,
+    make_unique,
+)
 from grokdesk.features.table_jobs.formats.text import BOM, Delimited, JsonLines, lines
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
@@ -66,17 +72,11 @@ class Table:
         """Write the original with `columns` added. `target` is replaced whole, or not at all."""
         names = make_unique(columns, self.header)
         rows = self._one_for_each_row(values, len(names))
-        try:
+        with atomic_write(target) as out:
             self._check_unchanged()
-            with TemporaryDirectory(dir=target.parent, prefix=".") as folder:
-                draft = Path(folder, target.name)
-                with draft.open("wb") as out:
-                    self._source.write(out, names, rows)
-                if next(rows, None) is not None:
-                    raise TableError(f"There are more results than the {self.count:,} rows.")
-                draft.replace(target)
-        except OSError as error:
-            raise TableError(f"Cannot write {target.name}: {error.strerror}.") from error
+            self._source.write(out, names, rows)
+            if next(rows, None) is not None:
+                raise TableError(f"There are more results than the {self.count:,} rows.")
 
     def _one_for_each_row(
         self, values: Iterable[Sequence[Value]], width: int

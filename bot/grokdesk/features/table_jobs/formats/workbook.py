@@ -15,7 +15,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from openpyxl.utils.cell import get_column_letter, range_boundaries
 
 from grokdesk.documents.sheet_xml import CHUNK, Sheet, SheetRow
-from grokdesk.documents.xlsx import TOO_LARGE, Book
+from grokdesk.documents.xlsx import RECALCULATE, TOO_LARGE, Book
 from grokdesk.errors import TableError
 from grokdesk.features.table_jobs.formats.layout import Layout
 from grokdesk.features.table_jobs.formats.source import Area, Value, plain_number
@@ -128,8 +128,7 @@ def _hidden_content_notes(sheet: Sheet, related: set[str], header_row: int) -> I
     """Notes on where the rows differ from what a person sees in the sheet."""
     if sheet.uncalculated:
         yield (
-            f"Formulas with no saved result read as empty: {sheet.uncalculated:,}. "
-            "To fill them, open the file in a spreadsheet and save it."
+            f"Formulas with no saved result read as empty: {sheet.uncalculated:,}. {RECALCULATE}"
         )
     if sheet.hidden_rows:
         yield f"Hidden or filtered rows are included: {sheet.hidden_rows:,}."
