@@ -62,7 +62,7 @@ async def test_a_job_waits_for_a_question_that_is_in_its_way(shop):
     running = asyncio.create_task(shop.jobs.run("j"))
     await asyncio.wait([running], timeout=0.3)
     assert not (running.done() or shop.xai.requests)
-    await spend.settle(held, Usage(ticks=1), "reported", lambda _: request)
+    await spend.settle(held, Usage(ticks=1), "reported")
     assert (await running).state == "done"
 
 
