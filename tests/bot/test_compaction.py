@@ -61,7 +61,7 @@ async def test_a_long_thread_is_summarised_and_goes_on(office, model, dana):
     assert ("plum" in fresh.text, PADDING in fresh.text) == (True, False)
     assert thread.last.markdown == "Noted."
     assert "older part was summarised" in thread.last.text
-    marks = await Transcript(office.bot.services.db).marks(
+    marks = await Transcript(office.bot.services.db).flags(
         ThreadRef(thread.conversation.id, thread.ts)
     )
     assert marks.private

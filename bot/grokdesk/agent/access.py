@@ -54,7 +54,7 @@ class Access:
         person, channel, flags = await asyncio.gather(
             self.directory.person(request.user, fresh=fresh),
             self.directory.channel(request.place.channel, fresh=fresh),
-            Transcript(self.db).marks(request.place),
+            Transcript(self.db).flags(request.place),
         )
         return self.policy_context(request, person, channel, flags)
 

@@ -208,12 +208,12 @@ class Admission:
     async def has_room_for(self, request: Request) -> bool:
         return await Backlog(self.db).has_room_for(request, self._limits)
 
-    async def is_to_be_answered(self, request: Question | TooBusy) -> bool:
-        """Whether a message mentions the bot, or is in a channel with `follow_ups` on.
+    async def is_to_be_answered(self, request: Request) -> bool:
+        """False for a message with no mention, in a channel that has `follow_ups` off.
 
         This may need a look-up in Slack, so it is checked after the event is acknowledged.
         """
-        if request.is_addressed:
+        if not isinstance(request, Question | TooBusy) or request.is_addressed:
             return True
         channel = await self.directory.channel(request.place.channel)
         if not (follows_up := self.manifest_file.current.for_channel(channel).follow_ups):

@@ -41,7 +41,7 @@ class TurnCanceller:
 
         With `anyones`, the thread's running turn stops too, whoever asked for it.
         """
-        return await self.halt(order, STOPPED, await self._targets(order, anyones=anyones))
+        return await self.cancel(order, STOPPED, await self._targets(order, anyones=anyones))
 
     async def stop_said(self, order: Request, *, addressed: bool) -> None:
         """Act on the word "stop". With no mention, it may be meant for another person."""
@@ -57,12 +57,12 @@ class TurnCanceller:
             return work.turn == turn
 
         if await Turns(self.db).any_open(chosen):
-            await self.halt(order, WITHDRAWN, chosen)
+            await self.cancel(order, WITHDRAWN, chosen)
         if await Eraser(self.db).erase_question(order, turn):
             clean_up = CloseCards(f"erased:{turn}", order.user, order.place, erased=True)
             await self.queue.submit(clean_up)
 
-    async def halt(self, order: Request, ending: Ending, chosen: Choice) -> int:
+    async def cancel(self, order: Request, ending: Ending, chosen: Choice) -> int:
         """End the chosen turns, queue the redrawing of their cards, and count them."""
         order = CloseCards(order.key, order.user, order.place)
         turns = await Turns(self.db).end_chosen(order, ending, chosen)

@@ -83,9 +83,7 @@ class Loop:
         async with self._slot(request) as request:
             if not request.is_first_attempt:
                 request = await self.edits.latest(request)
-            if isinstance(request, Question) and not await self.admission.is_to_be_answered(
-                request
-            ):
+            if not await self.admission.is_to_be_answered(request):
                 return
             if (origin := self.origins.get(request.origin)) is None:
                 raise Postponed("the feature that began this turn is not running")
@@ -141,7 +139,7 @@ class Loop:
         """Put a new question in the transcript, or replay what a restart interrupted."""
         request = turn.request
         state = NEW_TURN if request.is_first_attempt else await self._turns.state(request)
-        if state.said and (await Transcript(self.db).marks(request.place)).private:
+        if state.said and (await Transcript(self.db).flags(request.place)).private:
             turn.allow_only(await trusted_urls(self.db, request.place))
         for answer in state.said:
             turn.begin_round()

@@ -18,14 +18,14 @@ _CODE_WITH_URL = re.compile(
 
 async def disarm_links(db: Database, place: ThreadRef, markdown: str) -> str:
     """In a thread with internal data, make the links that the model made up unclickable."""
-    if not (await Transcript(db).marks(place)).private:
+    if not (await Transcript(db).flags(place)).private:
         return markdown
     return await asyncio.to_thread(disable_links, markdown, await trusted_urls(db, place))
 
 
 async def has_fetched_internal_data(db: Database, place: ThreadRef) -> bool:
     """Whether a thread has taken in internal data from outside its own channel."""
-    if not (await Transcript(db).marks(place)).private:
+    if not (await Transcript(db).flags(place)).private:
         return False
     return any(
         (item.private and (item.role != "user" or item.copy_of))

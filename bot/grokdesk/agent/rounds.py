@@ -143,18 +143,18 @@ class Rounds:
     async def _request(self, round_: _Round) -> bool:
         """Ask once. Returns False if something was changed, and another try is needed."""
         turn, request = round_.turn, round_.turn.request
-        context, unsent, prompt = await self._build_prompt(turn)
+        context, pending, prompt = await self._build_prompt(turn)
         if round_.was_blank:
             prompt = replace(prompt, items=(*prompt.items, WAS_BLANK))
-        self.model.check_fits(prompt, unsent.tokens)
+        self.model.check_fits(prompt, pending.tokens)
         usage = Usage()
         try:
             async with self._at_most_once(request, prompt, usage):
-                completion = await self._send(turn, context, prompt, unsent, usage)
+                completion = await self._send(turn, context, prompt, pending, usage)
                 if _is_worth_asking_again(completion) and not round_.was_blank:
                     round_.was_blank = True
                     return False
-                await self._save(request, prompt, unsent, completion, usage)
+                await self._save(request, prompt, pending, completion, usage)
         except PromptOutdated:
             return False
         except ModelBusy:
@@ -179,25 +179,27 @@ class Rounds:
         settings = self.manifest_file.current.for_channel(channel).model
         if turn.request.place in self._too_large_to_store:
             settings = settings.model_copy(update={"store": False})
-        context, unsent = await self._permitted_input(turn.request, channel, _fingerprint(settings))
+        context, pending = await self._permitted_input(
+            turn.request, channel, _fingerprint(settings)
+        )
         prompt = replace(
-            bare_prompt(settings, unsent.items),
+            bare_prompt(settings, pending.items),
             instructions=settings.instructions,
-            previous_response_id=unsent.previous_response_id,
+            previous_response_id=pending.previous_response_id,
             functions=await self._offers.functions(context),
             tools=self._offers.tools(context),
         )
         if self._refused.functions or turn.refused_tools:
             prompt = await self._refused.without_known(turn, prompt)
-        return context, unsent, prompt
+        return context, pending, prompt
 
     async def _permitted_input(
         self, request: Request, channel: Channel, settings: str
     ) -> tuple[PolicyContext, PendingInput]:
         """The items to send, without the results that this asker or audience may not see."""
-        unsent = await Transcript(self.db).unsent(request.place, settings)
+        pending = await Transcript(self.db).pending_input(request.place, settings)
         context = self.access.policy_context(
-            request, await self.directory.person(request.user), channel, unsent.flags
+            request, await self.directory.person(request.user), channel, pending.flags
         )
         if refusal := self.access.decide(context, Converse()).refusal:
             raise EndTurn(Notice(refusal), erase=True)
@@ -205,15 +207,20 @@ class Rounds:
             context = await self.access.with_audience(context, fresh=context.private)
         closed = (
             fetch.key
-            for fetch in unsent.flags.fetches
+            for fetch in pending.flags.fetches
             if not self.access.decide(context, Recall(fetch.source, fetch.audiences)).allowed
         )
         if withheld := Withheld(tuple(closed), internal=context.private and context.guests_present):
-            unsent = await Transcript(self.db).unsent(request.place, settings, withheld)
-        return context, unsent
+            pending = await Transcript(self.db).pending_input(request.place, settings, withheld)
+        return context, pending
 
     async def _send(
-        self, turn: Turn, context: PolicyContext, prompt: Prompt, unsent: PendingInput, usage: Usage
+        self,
+        turn: Turn,
+        context: PolicyContext,
+        prompt: Prompt,
+        pending: PendingInput,
+        usage: Usage,
     ) -> Completion:
         """Stream the answer with its links filtered, and record which private tools it used."""
         request, manifest = turn.request, self.manifest_file.current
@@ -231,8 +238,8 @@ class Rounds:
                     prompt,
                     turn,
                     usage,
-                    erasures=unsent.erasures,
-                    chain_tokens=unsent.tokens,
+                    erasures=pending.erasures,
+                    chain_tokens=pending.tokens,
                 )
             )
         except ChainLost:

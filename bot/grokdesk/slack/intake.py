@@ -172,7 +172,7 @@ class Intake:
             is_edit = addressed and "edited" in event
             if await self._admission.admit_message(question, parts, is_edit=is_edit):
                 order = Request(f"replaced:{key}", event["user"], place)
-                await self._canceller.halt(order, WITHDRAWN, lambda work: work.turn == key)
+                await self._canceller.cancel(order, WITHDRAWN, lambda work: work.turn == key)
             self._admitted.append((key, parts))
 
     async def _on_edit(self, event: Json, old: Json, new: Json, *, shared: bool) -> None:

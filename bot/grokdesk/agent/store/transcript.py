@@ -145,7 +145,7 @@ class Transcript(Repository):
             self._append(f"{key}:{number}", request, item)
 
     @transaction
-    def unsent(
+    def pending_input(
         self, place: ThreadRef, settings: str, withheld: Withheld = _NOTHING
     ) -> PendingInput:
         """The items after the chain or, if it cannot be continued, after the summary."""
@@ -229,7 +229,7 @@ class Transcript(Repository):
         return [*(decode(Item, body) for body in bodies), *results]
 
     @transaction
-    def marks(self, place: ThreadRef) -> ThreadFlags:
+    def flags(self, place: ThreadRef) -> ThreadFlags:
         return self._flags(place)
 
     @transaction

@@ -77,7 +77,7 @@ class Controls:
     async def _delete(self, click: Click, schedule: Schedule) -> None:
         await self._schedules.delete(click)
         order = Request(f"halt:{click.key}", click.user, click.place)
-        await self._canceller.halt(
+        await self._canceller.cancel(
             order, STOPPED, lambda work: schedule_of(work.place) == schedule.id
         )
         await self._tell_owner(click, schedule, "deleted")

@@ -161,7 +161,7 @@ class RunReply(NullProgress):
     async def _open_threads(self, answer: str) -> None:
         """A follow-up under the post starts from its words, and keeps their private mark."""
         run = self._request
-        private = (await self._transcript.marks(run.place)).private
+        private = (await self._transcript.flags(run.place)).private
         for post in await self._posts.of(run.turn):
             thread = ThreadRef(run.place.channel, post.ts)
             items = [

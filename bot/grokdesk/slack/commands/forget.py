@@ -50,7 +50,7 @@ class Forget:
         if scope.user != click.user and not is_admin:
             return await self._chat.whisper(click, Notice(NOT_YOURS))
         order = CloseCards(f"forget:{click.key}", click.user, click.place)
-        await self._canceller.halt(order, FORGOTTEN, scope.covers)
+        await self._canceller.cancel(order, FORGOTTEN, scope.covers)
         # A card is redrawn from its call, so this comes first. An outage must not delay the rest.
         with suppress(ChatUnavailable):
             await self._canceller.close_cards(order)

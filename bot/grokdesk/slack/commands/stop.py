@@ -33,7 +33,9 @@ async def _stop(canceller: TurnCanceller, others: Sequence[Stopper], request: Re
         is_here = request.place.channel in (work.place.channel, typed_in)
         return work.user == request.user and is_here
 
-    stopped = await canceller.halt(replace(request, key=f"stop:{request.key}"), STOPPED, asked_here)
+    stopped = await canceller.cancel(
+        replace(request, key=f"stop:{request.key}"), STOPPED, asked_here
+    )
     for stopper in others:
         stopped += await stopper(request)
     if not stopped:
