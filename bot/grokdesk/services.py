@@ -54,7 +54,7 @@ class Services:
         self.access = access = Access(db, file, self.directory, chat, self.origins)
         self.admission = Admission(db, file, self.directory, queue)
         self.approvals = Approvals(db, file, access, chat, queue, self.origins)
-        self.budget = Budget(db, self.prices, lambda: file.current, queue.wake)
+        self.budget = Budget(db, self.prices, file, queue.wake)
         self.canceller = TurnCanceller(db, chat, queue, self.model)
         self.home = Home(chat.api, self.directory, access, self.panels)
         self.model_requests = ModelRequests(db, self.model, self.events)

@@ -50,8 +50,12 @@ class Shop:
         xai.responder = doubled
         self.configure()
 
+    @property
+    def current(self):  # as a ManifestFile has
+        return self.manifest
+
     def jobs_on(self, db, model, batches):
-        budget = Budget(db, Prices(), lambda: self.manifest)
+        budget = Budget(db, Prices(), self)
         requests = ModelRequests(db, model, Events())
         return Jobs(db, lambda: self.manifest, budget, requests, batches, redact=str, actions=self)
 

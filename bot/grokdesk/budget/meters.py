@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime
 from grokdesk.budget.estimates import Estimator, Prices, prompt_tokens
 from grokdesk.budget.raise_store import refusal
 from grokdesk.budget.spend import MAX_REQUEST_TICKS, Basis, OverLimit, Spend
-from grokdesk.config import Manifest
+from grokdesk.config import ManifestFile
 from grokdesk.config.manifest import Limits, matches_channel
 from grokdesk.db.database import Database
 from grokdesk.policy import PolicyContext, names_person
@@ -48,22 +48,22 @@ class Budget:
         self,
         db: Database,
         prices: Prices,
-        manifest: Callable[[], Manifest],
+        manifest_file: ManifestFile,
         wake: Callable[[Request], None] = lambda warning: None,
     ) -> None:
         self.spend = Spend(db)
         self.prices = prices
         self.wake = wake  # is given each warning that has been journaled
-        self._manifest = manifest
+        self._manifest_file = manifest_file
 
     def estimator(self, model: str) -> Estimator:
-        return Estimator(self.prices, self._manifest().model, model)
+        return Estimator(self.prices, self._manifest_file.current.model, model)
 
     def for_turn(
         self, request: Request, context: PolicyContext, prompt: Prompt, chain_tokens: int = 0
     ) -> Reservation:
         """Describe what a turn's next request must reserve. `metered` reserves it."""
-        limits, day = self._manifest().limits, today()
+        limits, day = self._manifest_file.current.limits, today()
         return Reservation(
             id=uuid.uuid4().hex,
             day=str(day),
@@ -117,12 +117,12 @@ class Budget:
 
     async def refusal(self, held: Reservation, over: OverLimit) -> Notice:
         """Tell the asker which limit refused a turn's reservation."""
-        limits, day = self._manifest().limits, date.fromisoformat(held.day)
+        limits, day = self._manifest_file.current.limits, date.fromisoformat(held.day)
         return await refusal(self.spend.db, limits, over.reading, held.ticks, day)
 
     async def turn_limit_notice(self, request: Request, person: Person) -> Notice:
         """Tell the asker that a request was cancelled at the limit for one question."""
-        limits, day = self._manifest().limits, today()
+        limits, day = self._manifest_file.current.limits, today()
         reading = await self.spend.read(turn_meter(limits, person, request.turn), str(day))
         return await refusal(self.spend.db, limits, reading, 0, day)
 

@@ -49,7 +49,7 @@ async def session(*, new_work: bool = False) -> AsyncIterator[Session]:
         Router(environment.xai_api_key.get_secret_value(), environment) as model,
         current_prices(model.list_models) as prices,
     ):
-        budget = Budget(db, prices, lambda: file.current)
+        budget = Budget(db, prices, file)
         requests, batches = ModelRequests(db, model, Events()), model.batches
         yield Session(
             Jobs(db, lambda: file.current, budget, requests, batches, redact=file.secrets.redact),
