@@ -32,6 +32,30 @@ _BLANK = re.compile(
 )
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
+_LINK = re.compile(r"https?://[^/\s<>]+/archives/([A-Z0-9]+)/p([0-9]+)([0-9]{6})(\?[^\s<>|]*)?")
+_ROOT = re.compile(r"[?&;]thread_ts=([0-9]+\.[0-9]+)")
+
+_BETWEEN_ELEMENTS = {"rich_text_section": "", "context": " ", "actions": " "}
+_STYLE_MARKS = {"code": "`", "strike": "~"}  # those that change what the words mean
+_SHOWN_KEYS = (
+    *("title", "subtitle", "label", "caption", "text", "body", "description", "subtext", "fields"),
+    *("status", "details", "output", "tasks", "sources", "alt_text", "fallback", "accessory"),
+    *("element", "initial_value", "initial_option", "initial_options", "actions", "child_blocks"),
+)
+_BAR = re.compile(r"(<[^<>]*>)|\|")  # one inside a link does not end a cell
+
+
+@dataclass(frozen=True)
+class Link:
+    """A link to a message, as Slack's "Copy link" writes it."""
+
+    thread: ThreadRef  # which the message starts or is a reply in
+    ts: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.thread.channel}:{self.ts}"
+
 
 def escape(text: str) -> str:
     """Keep text from being read as a mention or a link."""
@@ -49,7 +73,7 @@ def link(url: str, label: str) -> str:
 
 
 def safe_name(name: str) -> str:
-    """People choose names, so one must not be able to end its brackets and begin others."""
+    """Remove brackets and line breaks from a name, so that it cannot forge a heading."""
     return re.sub(r"[\s\[\]<>]+", " ", name).strip()
 
 
@@ -122,25 +146,12 @@ def _is_hidden(character: str) -> bool:
     )
 
 
-_LINK = re.compile(r"https?://[^/\s<>]+/archives/([A-Z0-9]+)/p([0-9]+)([0-9]{6})(\?[^\s<>|]*)?")
-_ROOT = re.compile(r"[?&;]thread_ts=([0-9]+\.[0-9]+)")
-
-
-@dataclass(frozen=True)
-class Link:
-    thread: ThreadRef  # which the message starts or is a reply in
-    ts: str
-
-    @property
-    def id(self) -> str:
-        return f"{self.thread.channel}:{self.ts}"
-
-
 def links_in(text: str) -> list[Link]:
     return [_parse_link(match) for match in _LINK.finditer(text)]
 
 
 def linked_thread(link: str) -> ThreadRef | None:
+    """The thread that a link points into, or None if it is not a link to a message."""
     match = _LINK.fullmatch(link.strip("<>").partition("|")[0])
     return _parse_link(match).thread if match else None
 
@@ -151,17 +162,8 @@ def _parse_link(match: re.Match[str]) -> Link:
     return Link(ThreadRef(channel, root[1] if root else ts), ts)
 
 
-_BETWEEN_ELEMENTS = {"rich_text_section": "", "context": " ", "actions": " "}
-_STYLE_MARKS = {"code": "`", "strike": "~"}  # those that change what the words mean
-_SHOWN_KEYS = (
-    *("title", "subtitle", "label", "caption", "text", "body", "description", "subtext", "fields"),
-    *("status", "details", "output", "tasks", "sources", "alt_text", "fallback", "accessory"),
-    *("element", "initial_value", "initial_option", "initial_options", "actions", "child_blocks"),
-)
-_BAR = re.compile(r"(<[^<>]*>)|\|")  # one inside a link does not end a cell
-
-
 def content(message: Json) -> str:
+    """All that a message shows, as mrkdwn. Its `text` field is often only a part of that."""
     text, blocks = message.get("text") or "", message.get("blocks") or []
     if text and not message.get("bot_id"):  # a person's rich text only repeats their `text`
         blocks = [block for block in blocks if block.get("type") != "rich_text"]

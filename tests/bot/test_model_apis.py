@@ -1,4 +1,4 @@
-"""Reaching the model with nothing stored at xAI, and changing the way in mid-thread."""
+"""Using the model with nothing stored at xAI, and changing its API in mid-thread."""
 
 import pytest
 from structlog.testing import capture_logs
@@ -58,7 +58,7 @@ async def test_an_erasure_drops_encrypted_state_even_in_flight(office, model, da
     assert sealed(await follows_up(model, dana, thread)) == []
 
 
-async def test_a_thread_goes_on_through_every_change_of_way(office, model, dana):
+async def test_a_thread_goes_on_through_every_change_of_api(office, model, dana):
     office.configure(model={"api": "responses", "store": True})
     model.will(Search("capital"), Call("create_report", REPORT))
     model.will_say("Paris.")
