@@ -76,7 +76,7 @@ async def running(
         status, events = Status(supervisor), Events()
         session = await enter(open_session([trace_calls(events, environment.slack_api_url)]))
         windows = SharedWindows(db) if db.is_shared else LocalWindows()
-        pacer = Pacer(windows, lambda: manifest_file.current.limits.slack_quota_factor)
+        pacer = Pacer(windows, manifest_file)
         token = _reveal(environment.slack_bot_token)
         api = SlackApi(token, environment.slack_api_url, session, pacer)
         me = await identify(api)

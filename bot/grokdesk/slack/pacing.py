@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol, TypeVar
 
+from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.runtime.tasks import FairSlots, current_user, time_limit_paused
 
@@ -153,16 +154,16 @@ class Quota:
 
 
 class Pacer:
-    """Counts, reserves and delays calls to Slack. `factor` scales every limit."""
+    """Counts, reserves and delays calls to Slack. `slack_quota_factor` scales every limit."""
 
     def __init__(
         self,
         windows: Windows,
-        factor: Callable[[], float] = lambda: 1,
+        manifest_file: ManifestFile | None = None,
         sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
     ) -> None:
         self._windows = windows
-        self._factor = factor
+        self._manifest_file = manifest_file
         self._sleep = sleep
         self._queues: dict[str, FairSlots] = {}
 
@@ -257,7 +258,8 @@ class Pacer:
         return await self._windows.update(keys, lambda windows, now: take(windows[0], now))
 
     def _quota(self, method: str) -> Quota:
-        return Quota.of(method, self._factor())
+        file = self._manifest_file
+        return Quota.of(method, file.current.limits.slack_quota_factor if file else 1)
 
 
 def _key(method: str, channel: str) -> str:
