@@ -112,7 +112,7 @@ async def running(
             wiring.last_parts,
         ]:
             installed.append(parts := start(services))
-            actions.supply(start.__module__, parts.actions)
+            actions.supply(f"{start.__module__}.{start.__name__}", parts.actions)
             services.panels += parts.panels
             chat.reader.outliners += parts.outliners
             services.report_hooks += parts.on_report
