@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from grokdesk.app import Bot, running
+from grokdesk.app import FEATURES, Bot, running
 from grokdesk.config import Environment, ManifestFile, parsing, shipped_manifest
 from grokdesk.config.changes import deep_merge
 from grokdesk.declare import Action, load_actions
@@ -43,6 +43,7 @@ class Office:
         self.model = XaiStandIn()
         self.general = self.slack.add_channel("general")
         self.variables: dict[str, str] = {}  # for the bot's environment, from its next start
+        self.features = list(FEATURES)  # from its next start
         self.seconds_ahead = 0.0  # of real time, on the clock by which requests fall due
         self._installed: list[Action] = []
         self._stand_ins = AsyncExitStack()
@@ -79,7 +80,9 @@ class Office:
         environment = Environment.of(self.environment)
         self.manifest_file = ManifestFile.open(environment)
         self._grant_scopes()
-        bot = running(environment, self.manifest_file, drain_seconds=0, clock=self.now)
+        bot = running(
+            environment, self.manifest_file, drain_seconds=0, clock=self.now, features=self.features
+        )
         self.bot = await self._running.enter_async_context(bot)
         self.bot.services.actions.supply("tests", self._installed)
         if self.bot.port and not environment.slack_app_token:

@@ -1,0 +1,73 @@
+"""A feature is one folder, and a mention's path is short."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+import grokdesk
+from grokdesk.app import FEATURES
+from grokdesk.testing.xai import Call, Say
+
+SOURCE = Path(grokdesk.__file__).parent
+
+
+def test_every_feature_folder_is_listed():
+    folders = {path.parent.name for path in SOURCE.glob("features/*/feature.py")}
+    assert {feature.name for feature in FEATURES} == folders
+
+
+@pytest.mark.parametrize("left_out", [*([each] for each in FEATURES), FEATURES], ids=len)
+async def test_the_bot_works_without_a_feature(office, slack, model, dana, team, left_out):
+    office.features = [each for each in FEATURES if each not in left_out]
+    await office.restart()
+    model.will(
+        Call("create_report", {"title": "Notes", "content": "Hello."}),
+        Call("send_team_message", {"channel": "#team", "message": "Hello."}),
+    )
+    model.will_say("Sent.")
+    thread = await dana.says("@Grok write it up, and tell the team")
+    await dana.clicks("Approve", on=thread.cards[0])
+    assert (thread.answers, len(thread.files), len(team.messages)) == (["Sent."], 1, 1)
+
+    await slack.open_home(dana.user)
+    assert "forget" in (await dana.runs("/grok help")).text
+    assert "Waiting for approval" in str(slack.homes[dana.id])
+    await dana.clicks("Erase", on=await dana.runs("/grok forget me"))
+    assert "Erased" in dana.whispers[-1].text
+
+
+@pytest.mark.parametrize(
+    ("folder", "pattern", "limit"),
+    [("schedules", r"(?<!re)schedul", 4), ("table_jobs", r"table.job|enrich|\bjobs?\b", 5)],
+)
+def test_few_files_outside_a_feature_name_it(folder, pattern, limit):
+    # The queue on PostgreSQL has "jobs" and "scheduled" columns of its own, from its library.
+    own = {folder, "demo", "testing", "replicas"}
+    naming = [
+        path
+        for path in SOURCE.rglob("*.py")
+        if own.isdisjoint(path.relative_to(SOURCE).parts)
+        and re.search(pattern, path.read_text(encoding="utf-8"), re.IGNORECASE)
+    ]
+    assert len(naming) <= limit, naming
+
+
+@pytest.mark.sqlite
+async def test_a_mention_runs_code_in_few_files(office, model, dana, lee):
+    model.responder = lambda _: [Say("Noted.")]
+    await dana.says("@Grok hello")
+    files, db = set(), office.bot.services.db
+
+    def note(frame, *_):
+        files.add(frame.f_code.co_filename)
+
+    await db.run(lambda: sys.setprofile(note))
+    sys.setprofile(note)
+    try:
+        await lee.says("@Grok hello")
+    finally:
+        sys.setprofile(None)
+    ours = {name for name in files if name.startswith(str(SOURCE)) and "testing" not in name}
+    assert len(ours) <= 35, sorted(ours)
