@@ -15,10 +15,10 @@ SOURCE = Path(grokdesk.__file__).parent
 
 def test_every_feature_folder_is_listed():
     folders = {path.parent.name for path in SOURCE.glob("features/*/feature.py")}
-    assert {feature.name for feature in FEATURES} == folders
+    assert set(FEATURES) == folders
 
 
-@pytest.mark.parametrize("left_out", [*([each] for each in FEATURES), FEATURES], ids=len)
+@pytest.mark.parametrize("left_out", [*([each] for each in FEATURES), FEATURES], ids="+".join)
 async def test_the_bot_works_without_a_feature(office, slack, model, dana, team, left_out):
     office.features = [each for each in FEATURES if each not in left_out]
     await office.restart()

@@ -19,13 +19,7 @@ from grokdesk.db.location import exclusive_lock, open_database
 from grokdesk.declare import Catalog, load_actions
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
-from grokdesk.feature import Feature, Parts
-from grokdesk.features.admin.feature import FEATURE as admin
-from grokdesk.features.connectors.feature import FEATURE as connectors
-from grokdesk.features.monitoring.feature import FEATURE as monitoring
-from grokdesk.features.reports.feature import FEATURE as reports
-from grokdesk.features.schedules.feature import FEATURE as schedules
-from grokdesk.features.table_jobs.feature import FEATURE as table_jobs
+from grokdesk.feature import Parts, load_feature
 from grokdesk.grok.client import Router, check_api
 from grokdesk.ports import Model
 from grokdesk.records import Click, Command
@@ -42,7 +36,15 @@ from grokdesk.slack.intake import bolt_app
 from grokdesk.slack.pacing import LocalWindows, Pacer, SharedWindows
 from grokdesk.slack.transport import listening, taking_deliveries
 
-FEATURES = [schedules, admin, table_jobs, reports, connectors, monitoring]
+# Folders in features/. Their commands and Home panels are shown in this order.
+FEATURES = [
+    "schedules",
+    "admin",
+    "table_jobs",
+    "reports",
+    "connectors",
+    "monitoring",
+]
 
 DRAIN_SECONDS = 25.0
 
@@ -64,7 +66,7 @@ async def running(
     drain_seconds: float = DRAIN_SECONDS,
     clock: Callable[[], float] = time.time,
     wrap_model: Callable[[Model], Model] = lambda model: model,
-    features: Sequence[Feature] = FEATURES,
+    features: Sequence[str] = FEATURES,
 ) -> AsyncIterator[Bot]:
     environment.require_to_run()
     check_api(manifest_file.current, environment)
@@ -102,32 +104,11 @@ async def running(
             events=events,
             status=status,
         )
-        installed: list[Parts] = []
-        for start in [
-            wiring.agent_parts,
-            wiring.slack_parts,
-            wiring.runtime_parts,
-            wiring.privacy_parts,
-            *(each.start for each in features),
-            wiring.last_parts,
-        ]:
-            installed.append(parts := start(services))
-            actions.supply(f"{start.__module__}.{start.__name__}", parts.actions)
-            services.panels += parts.panels
-            chat.reader.outliners += parts.outliners
-            services.report_hooks += parts.on_report
-            services.origins.update(parts.origins)
-            queue.handlers |= parts.handlers
-            queue.clock.repairs += parts.on_clock_change
-        buttons = {name: each for parts in installed for name, each in parts.buttons.items()}
-        queue.handlers[Command] = wiring.command_handler(services, installed)
-        queue.handlers[Click] = partial(wiring.dispatch_click, buttons)
-        manifest_file.require(partial(option_faults, actions))
+        installed = _install(services, queue, features)
         for prepare in (each for parts in installed for each in parts.on_start):
             await prepare()
         for name in missing_actions(actions, manifest_file.current):
             log.warning("the manifest enables an action that does not exist", action=name)
-        queue.on_failure.append(partial(report_failure, services.db, chat))
         app = bolt_app(api, me, wiring.intake(services, installed), environment)
         for resource in (each for parts in installed for each in parts.resources):
             await enter(resource)
@@ -142,6 +123,33 @@ async def running(
         await enter(taking_deliveries(app, api, status, environment))
         log.info("ready", workspace=me.url, port=port, **status.ports)
         yield Bot(services, queue, port, status.ports.get("metrics_port"))
+
+
+def _install(services: Services, queue: BaseQueue, features: Sequence[str]) -> list[Parts]:
+    """Start the core and each feature, and connect the parts that they return."""
+    installed: list[Parts] = []
+    for start in [
+        wiring.agent_parts,
+        wiring.slack_parts,
+        wiring.runtime_parts,
+        wiring.privacy_parts,
+        *(load_feature(name).start for name in features),
+        wiring.last_parts,
+    ]:
+        installed.append(parts := start(services))
+        services.actions.supply(f"{start.__module__}.{start.__name__}", parts.actions)
+        services.panels += parts.panels
+        services.chat.reader.outliners += parts.outliners
+        services.report_hooks += parts.on_report
+        services.origins.update(parts.origins)
+        queue.handlers |= parts.handlers
+        queue.clock.repairs += parts.on_clock_change
+    buttons = {name: each for parts in installed for name, each in parts.buttons.items()}
+    queue.handlers[Command] = wiring.command_handler(services, installed)
+    queue.handlers[Click] = partial(wiring.dispatch_click, buttons)
+    queue.on_failure.append(partial(report_failure, services.db, services.chat))
+    services.manifest_file.require(partial(option_faults, services.actions))
+    return installed
 
 
 def _queue(

@@ -1,8 +1,9 @@
-"""What a feature is: its name, and the parts that it adds to the bot when it starts."""
+"""What a feature is: the parts that it adds to the bot when it starts."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
 from aiohttp import web
@@ -42,7 +43,14 @@ class Parts:
 
 @dataclass(frozen=True, kw_only=True)
 class Feature:
-    """All that can be known of a feature with no bot running."""
+    """What a feature's `feature.py` exports as FEATURE.
 
-    name: str
+    Its `tables.py`, `settings.py` and `cli` are found by name, and apply with no bot running.
+    """
+
     start: Callable[[Services], Parts]
+
+
+def load_feature(folder: str) -> Feature:
+    feature: Feature = import_module(f"grokdesk.features.{folder}.feature").FEATURE
+    return feature

@@ -1,10 +1,11 @@
 """What features add to `/grok` and App Home, and what is left without them."""
 
-from functools import partial
+import sys
+from types import SimpleNamespace
 
 import pytest
 
-from grokdesk.app import FEATURES, running
+from grokdesk.app import FEATURES
 from grokdesk.feature import Feature, Parts
 from grokdesk.records import Button
 from grokdesk.slack import blocks
@@ -14,19 +15,16 @@ from tests.stored import query
 
 
 @pytest.fixture
-def restart_with(office, monkeypatch):
+def restart_with(office):
     async def restart(features):
-        monkeypatch.setattr("grokdesk.testing.office.running", partial(run, features))
+        office.features = features
         await office.restart()
-
-    def run(chosen, *arguments, **options):
-        return running(*arguments, **options | {"features": chosen})
 
     return restart
 
 
 def without(name):
-    return [feature for feature in FEATURES if feature.name != name]
+    return [feature for feature in FEATURES if feature != name]
 
 
 async def home_headers(office, person):
@@ -36,7 +34,9 @@ async def home_headers(office, person):
     return [block["text"]["text"] for block in page.blocks if block["type"] == "header"]
 
 
-async def test_a_new_feature_adds_a_command_a_panel_and_a_button(office, restart_with, slack, dana):
+async def test_a_new_feature_adds_a_command_a_panel_and_a_button(
+    office, restart_with, slack, dana, monkeypatch
+):
     async def greet(command, name):
         return f"Hello, {name}."
 
@@ -50,7 +50,9 @@ async def test_a_new_feature_adds_a_command_a_panel_and_a_button(office, restart
         command = Subcommand("greet <name>", "Say hello", r"greet (\w+)", greet)
         return Parts(commands=[command], panels=[panel], buttons={"wave": app.home.control(wave)})
 
-    await restart_with([*FEATURES, Feature(name="greeter", start=start)])
+    module = SimpleNamespace(FEATURE=Feature(start=start))
+    monkeypatch.setitem(sys.modules, "grokdesk.features.greetings.feature", module)
+    await restart_with([*FEATURES, "greetings"])
 
     assert (await dana.runs("/grok greet Lee")).text.endswith("Hello, Lee.")
     assert "`/grok greet <name>`  Say hello" in (await dana.runs("/grok help")).text

@@ -35,4 +35,4 @@ def start(services: Services) -> Parts:
     )
 
 
-FEATURE = Feature(name="admin", start=start)
+FEATURE = Feature(start=start)

@@ -10,4 +10,4 @@ def start(services: Services) -> Parts:
     return Parts(tasks=[connectors.run])
 
 
-FEATURE = Feature(name="connectors", start=start)
+FEATURE = Feature(start=start)

@@ -39,4 +39,4 @@ def start(services: Services) -> Parts:
     return Parts(routes=health.routes, resources=[exporting()])
 
 
-FEATURE = Feature(name="monitoring", start=start)
+FEATURE = Feature(start=start)

@@ -23,4 +23,4 @@ def start(services: Services) -> Parts:
     )
 
 
-FEATURE = Feature(name="reports", start=start)
+FEATURE = Feature(start=start)

@@ -30,4 +30,4 @@ def start(services: Services) -> Parts:
     )
 
 
-FEATURE = Feature(name="schedules", start=start)
+FEATURE = Feature(start=start)

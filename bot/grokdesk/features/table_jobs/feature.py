@@ -32,4 +32,4 @@ def start(services: Services) -> Parts:
     )
 
 
-FEATURE = Feature(name="table_jobs", start=start)
+FEATURE = Feature(start=start)
