@@ -35,7 +35,7 @@ class Migration:
     def __init__(self, name: str, *steps: Step, in_format_1: bool = False) -> None:
         self.name = name
         self.steps = steps
-        self.in_format_1 = in_format_1  # 0.1.0 ran it, before migrations had names
+        self.in_format_1 = in_format_1  # 0.1.0 ran it, unnamed. Never set it on a new one
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -50,7 +50,7 @@ class Thread:
 class Colleague:
     user: User
     slack: SlackStandIn
-    home: Conversation
+    home: Conversation  # where they write by default; their Home tab is `slack.homes[id]`
     settled: Callable[[], Awaitable[None]]
 
     @property

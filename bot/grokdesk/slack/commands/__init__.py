@@ -26,6 +26,11 @@ class Subcommand:
     """One `/grok` command. A feature adds it with `Parts(commands=...)`.
 
     Anyone can type it, guests included, so `run` checks who is asking. Only they see the reply.
+    `run` can be repeated after a crash, so key what it saves by `command.key`.
+
+    Text of three or more words that ends in "?" goes to the model, even if `pattern` matches.
+    Any other match is taken, so an open pattern also takes questions that begin with its name.
+    Groups arrive in Slack's markup (see `markup.plain`), and "." needs `(?s)` to match a newline.
     """
 
     syntax: str  # for help, such as "reports <words>"; the first word is its name

@@ -104,6 +104,8 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         cached_tokens: int = 0,
     ) -> None:
         """Queue a response. With `usd=None` it reports no cost; with `finish=None` it just ends."""
+        if any(isinstance(part, str) for part in parts):
+            raise TypeError("`will` takes parts, such as Say(text). For text, use `will_say`.")
         self._scripts.append(Script(parts, usd, reasoning_tokens, finish, cached_tokens))
 
     def will_say(
