@@ -55,7 +55,7 @@ def test_few_files_outside_a_feature_name_it(folder, pattern, limit):
 
 
 @pytest.mark.sqlite
-async def test_a_mention_runs_code_in_few_files(office, model, dana, lee):
+async def test_a_mention_runs_code_in_few_files(office, model, dana, lee, admin):
     model.responder = lambda _: [Say("Noted.")]
     await dana.says("@Grok hello")
     files, db = set(), office.bot.services.db
@@ -64,10 +64,16 @@ async def test_a_mention_runs_code_in_few_files(office, model, dana, lee):
         files.add(frame.f_code.co_filename)
 
     await db.run(lambda: sys.setprofile(note))
-    sys.setprofile(note)
-    try:
-        await lee.says("@Grok hello")
-    finally:
-        sys.setprofile(None)
-    ours = {name for name in files if name.startswith(str(SOURCE)) and "testing" not in name}
-    assert len(ours) <= 35, sorted(ours)
+    paths = []
+    for person in (lee, admin, office.user("omar")):
+        files.clear()
+        sys.setprofile(note)
+        try:
+            await person.says("@Grok hello")
+        finally:
+            sys.setprofile(None)
+        paths.append({name for name in files if name.startswith(str(SOURCE))})
+    # Background tasks wake during some of the mentions, and are on no mention's path.
+    ours = {name for name in set.intersection(*paths) if "testing" not in name}
+    ours.discard(str(SOURCE / "config/file.py"))  # it polls the manifest twice a second
+    assert 0 < len(ours) <= 35, sorted(ours)
