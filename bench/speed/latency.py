@@ -38,8 +38,10 @@ async def acknowledgement(program: Program) -> Result:
     return Result(f"{worst:.0f} ms at {rate:.0f} events/s", worst < 100 and rate >= 200)
 
 
-async def burst(program: Program) -> Result:
-    async with rigged(program, people=20, channels=20, dollar_limits=True) as rig:
+async def burst(program: Program, *, postgres: bool = False) -> Result:
+    async with rigged(
+        program, people=20, channels=20, dollar_limits=True, postgres=postgres
+    ) as rig:
         began = perf_counter()
         questions = await asyncio.gather(*(rig.ask(100) for _ in range(100)))
         await answered(questions)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import tempfile
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +11,11 @@ from time import perf_counter
 from typing import Any
 
 from bench.faults.fleet import GROKDESK, Fleet
+from bench.faults.server import throw_away_server
 from bench.faults.trial import lift_dollar_limits
 from bench.speed import bare
 from bench.speed.gauges import Gauges
+from bench.speed.relay import at_a_distance
 from grokdesk.records import Json
 from grokdesk.testing.colleague import Colleague, Thread
 from grokdesk.testing.office import Office
@@ -112,7 +114,9 @@ class TimedSlack(SlackStandIn):
 
 
 class Rig:
-    gauges: Gauges
+    fleet: Fleet
+    gauges: Gauges  # of the first replica
+    postgres_url: str  # without the relay's delay
 
     def __init__(self, office: Office, slack: TimedSlack, people: int, channels: int) -> None:
         self.office = office
@@ -130,15 +134,20 @@ class Rig:
         instant: bool = False,
         thread: Thread | None = None,
         gate: Gate | None = None,
+        direct: Colleague | None = None,
     ) -> Question:
-        """Mention the bot, as the next person, in the next channel or in a thread."""
+        """Mention the bot as the next person, in the next channel or in a thread.
+
+        With `direct`, that person writes to it directly instead.
+        """
         number = len(self.questions)
         self.questions.append(question := Question(number, words, instant, gate))
-        channel = self._channels[number % len(self._channels)]
+        person = direct or self._people[number % len(self._people)]
+        room = self._channels[number % len(self._channels)]
+        channel = self.slack.dm(person.user) if direct else room
         ts = self.slack.new_ts()
         question.thread = thread or Thread(channel, ts)
         self.slack.newest[question.thread.ts] = self.slack.unsent[ts] = question
-        person = self._people[number % len(self._people)]
         try:
             await person.says(f"@Grok question {number:05}", thread or channel, ts=ts, wait=False)
         except AssertionError as error:  # no acknowledgement within Slack's 3 seconds
@@ -183,8 +192,14 @@ async def rigged(
     quotas: bool = True,
     dollar_limits: bool = False,
     database: Path | None = None,
+    postgres: bool = False,
+    replicas: int = 1,
+    prepare: Callable[[Rig], Awaitable[None]] | None = None,
 ) -> AsyncIterator[Rig]:
-    """A new process in a new workspace, with its caches warm."""
+    """New processes in a new workspace, with their caches warm.
+
+    With `postgres` the store is a new PostgreSQL, 2 ms away. `prepare` runs before the bot starts.
+    """
     slack = TimedSlack()
     slack.enforce_quotas = quotas
     with tempfile.TemporaryDirectory(prefix="grokdesk-speed-") as folder:
@@ -196,8 +211,14 @@ async def rigged(
             if database:
                 office.database = str(database)
             rig = Rig(office, slack, people, channels)
-            fleet = await enter(Fleet(office, program))
-            rig.gauges = Gauges((await fleet.start()).pid)
+            if postgres:
+                rig.postgres_url = f"{stack.enter_context(throw_away_server()).url}/postgres"
+                office.database = await enter(at_a_distance(rig.postgres_url))
+            if prepare:
+                await prepare(rig)
+            rig.fleet = await enter(Fleet(office, program))
+            processes = [await rig.fleet.start() for _ in range(replicas)]
+            rig.gauges = Gauges(processes[0].pid)
             await rig.warm_up()
             yield rig
             await answered(rig.questions)

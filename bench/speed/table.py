@@ -1,5 +1,7 @@
 """Every row, by the name that `--only` takes."""
 
+from functools import partial
+
 from bench.speed import footprint, growth, latency
 from bench.speed.result import Row
 
@@ -12,6 +14,12 @@ ROWS = {
         "100 mentions at once from 20 people in 20 channels, under the shipped limits",
         "all complete in under 8 s, no 429",
         latency.burst,
+    ),
+    "burst-postgres": Row(
+        "The same, PostgreSQL 2 ms away",
+        "all complete in under 8 s, no 429",
+        partial(latency.burst, postgres=True),
+        has_baseline=False,
     ),
     "in-flight": Row("500 answers of 100 words in flight", "under 150 MB", footprint.in_flight),
     "hour": Row(
