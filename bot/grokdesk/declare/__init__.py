@@ -4,6 +4,7 @@ from grokdesk.declare.actions import Action, Catalog, action
 from grokdesk.declare.context import Audience, Context, Offer, Options
 from grokdesk.declare.loading import Loaded, load_actions
 from grokdesk.declare.signature import Destination
+from grokdesk.documents.worker import run_in_process
 from grokdesk.records import Attachment
 
 __all__ = [
@@ -18,4 +19,5 @@ __all__ = [
     "Options",
     "action",
     "load_actions",
+    "run_in_process",
 ]
