@@ -1,9 +1,10 @@
 """`/grok reports <words>`: finds saved reports in the channels that the asker is in."""
 
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 from grokdesk.features.reports.store import Reports
-from grokdesk.ports import Chat, Directory
+from grokdesk.ports import Chat
 from grokdesk.records import Command, Report
 from grokdesk.slack.markup import escape, link, plain
 
@@ -11,18 +12,16 @@ MAX_REPORTS = 15
 
 
 class ReportSearch:
-    def __init__(self, reports: Reports, directory: Directory, chat: Chat) -> None:
+    def __init__(
+        self, reports: Reports, conversations_of: Callable[[str], Awaitable[set[str]]], chat: Chat
+    ) -> None:
         self._reports = reports
-        self._directory = directory
+        self._conversations_of = conversations_of
         self._chat = chat
 
     async def run(self, command: Command, words: str) -> str:
         words = plain(words, {})  # what people type arrives in Slack's markup
-        readable = [
-            channel
-            for channel in await self._reports.channels_with(words)
-            if await self._directory.is_member(command.user, channel)
-        ]
+        readable = await self._conversations_of(command.user)
         found = await self._reports.search(words, readable, MAX_REPORTS + 1)
         lines = [self._line(report) for report in found[:MAX_REPORTS]]
         if len(found) > MAX_REPORTS:

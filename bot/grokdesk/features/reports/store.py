@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from grokdesk.db.database import Repository, decode, encode, transaction
 from grokdesk.records import Report
@@ -38,13 +38,9 @@ class Reports(Repository):
         )
 
     @transaction
-    def channels_with(self, words: str) -> list[str]:
-        condition, patterns = _matching(words)
-        return self.db.column(f"select distinct channel from reports where {condition}", *patterns)
-
-    @transaction
-    def search(self, words: str, channels: Sequence[str], limit: int) -> list[Report]:
+    def search(self, words: str, channels: Collection[str], limit: int) -> list[Report]:
         """The newest reports in these channels that have all the words."""
+        # Narrowed by channel. A full-text index would keep pieces of erased words in the file.
         condition, patterns = _matching(words)
         marks = ", ".join(["null"] + ["?"] * len(channels))
         bodies = self.db.column(

@@ -17,6 +17,7 @@ MIGRATIONS = [
         )""",
         in_format_1=True,
     ),
+    Migration("by_channel", "create index reports_by_channel on reports (channel, created_at)"),
 ]
 
 TABLES = [
