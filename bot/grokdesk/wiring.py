@@ -10,7 +10,6 @@ from grokdesk.agent.built_ins import built_ins
 from grokdesk.agent.loop import Loop
 from grokdesk.agent.model import TurnModel
 from grokdesk.agent.rounds import Rounds
-from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.turn import Turns
 from grokdesk.budget.raises import BudgetHandlers
 from grokdesk.budget.spend import Spend, SpendWarning
@@ -100,7 +99,7 @@ def slack_parts(services: Services) -> Parts:
             OpenHome: services.home.show,
             ClearStatus: partial(clear_status, Turns(services.db), chat.api),
         },
-        panels=[partial(approvals_panel, Calls(services.db), chat)],
+        panels=[partial(approvals_panel, services.db, chat)],
         origins={MENTION: MentionOrigin(chat), PRIVATE: PrivateOrigin(chat)},
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from grokdesk.agent.access import Access
-from grokdesk.agent.store.calls import Calls
+from grokdesk.db.database import Database, decode
 from grokdesk.ports import Chat, Directory
 from grokdesk.records import Call, Click, Json, Person, Request
 from grokdesk.runtime.queue import Handler
@@ -66,7 +66,23 @@ class Home:
         return handle
 
 
-async def approvals_panel(calls: Calls, chat: Chat, viewer: Viewer) -> list[Json]:
+def _waiting_for(db: Database, viewer: Viewer) -> tuple[list[Call], int]:
+    """The oldest calls that the viewer asked for or may decide, and how many more there are."""
+    user, own = viewer.person.id, f'%"user": "{viewer.person.id}"%'
+    patterns = own, '%"approval": "admin"%' if viewer.is_admin else own
+    source = """calls where state <> 'finished' and state = 'awaiting'
+        and (body like ? or body like ?)"""
+    bodies = db.column(f"select body from {source} order by position limit ?", *patterns, MAX_CARDS)
+    # A pattern can also match what a card shows, so the fields have the last word.
+    calls = [
+        call
+        for call in (decode(Call, body) for body in bodies)
+        if call.user == user or (viewer.is_admin and call.approval == "admin")
+    ]
+    return calls, db.value(f"select count(*) from {source}", *patterns) - len(bodies)
+
+
+async def approvals_panel(db: Database, chat: Chat, viewer: Viewer) -> list[Json]:
     """List the cards that wait for the viewer. Only the card shows enough to decide on."""
 
     def line(call: Call) -> str:
@@ -74,12 +90,8 @@ async def approvals_panel(calls: Calls, chat: Chat, viewer: Viewer) -> list[Json
         thread = link(chat.link(call.place), "Open the thread")
         return f"• `{escape(call.name)}` for <@{call.user}>{needs} · {thread}"
 
-    waiting = [
-        call
-        for call in await calls.awaiting()
-        if call.user == viewer.person.id or (viewer.is_admin and call.approval == "admin")
-    ]
-    lines = [line(call) for call in waiting[:MAX_CARDS]]
-    if len(waiting) > MAX_CARDS:
-        lines.append(f"and {len(waiting) - MAX_CARDS} more")
+    waiting, more = await db.run(lambda: _waiting_for(db, viewer))
+    lines = [line(call) for call in waiting]
+    if more > 0:
+        lines.append(f"and {more} more")
     return [header("Waiting for approval"), *blocks.sections("\n".join(lines) or "Nothing.")]
