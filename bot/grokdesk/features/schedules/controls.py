@@ -5,7 +5,6 @@ import math
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.canceller import STOPPED, TurnCanceller
-from grokdesk.agent.turn import Turns
 from grokdesk.db.database import Database
 from grokdesk.errors import ActionError
 from grokdesk.features.schedules.runs import Runs, run_request, schedule_of, title
@@ -26,7 +25,7 @@ class Controls:
         runs: Runs,
         canceller: TurnCanceller,
     ) -> None:
-        self._schedules, self._turns = Schedules(db), Turns(db)
+        self._schedules = Schedules(db)
         self._access = access
         self._directory = directory
         self._queue = queue
@@ -54,7 +53,7 @@ class Controls:
 
     async def _run(self, click: Click, schedule: Schedule) -> None:
         channel = await self._runs.channel_for(schedule)
-        if await self._turns.any_open(lambda w: schedule_of(w.place) == schedule.id):
+        if await self._schedules.is_running(schedule.id, or_awaiting_card=True):
             raise ActionError("A run of it is under way, or waits for an approval.")
         run = run_request(schedule, channel, hashlib.sha256(click.key.encode()).hexdigest()[:12])
         if await self._schedules.run_now(click, run):

@@ -52,11 +52,11 @@ class Listing:
         return Content("Schedules", await self._page(request.user, is_admin, int(number or 1)))
 
     async def _page(self, user: str, is_admin: bool, number: int) -> list[Json]:
-        if not (listed := await self._schedules.listed(user, everyones=is_admin)):
+        listed, more = await self._schedules.page(user, number, PAGE, everyones=is_admin)
+        if not listed:
             return blocks.sections(NONE)
-        start = min(number - 1, (len(listed) - 1) // PAGE) * PAGE
-        page = [block for schedule in listed[start : start + PAGE] for block in _entry(schedule)]
-        if (more := len(listed) - start - PAGE) > 0:
+        page = [block for schedule in listed for block in _entry(schedule)]
+        if more > 0:
             page += blocks.small_print(f"and {more} more: `/grok schedules {number + 1}`")
         return page
 

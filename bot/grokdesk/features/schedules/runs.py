@@ -1,16 +1,17 @@
 """A schedule's runs: when one begins, where it may post, and what follows a failure."""
 
+import asyncio
+import time
 from contextlib import suppress
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.privacy import has_fetched_internal_data
 from grokdesk.agent.store.calls import Calls
-from grokdesk.agent.turn import Turns
 from grokdesk.db.database import Database
 from grokdesk.errors import OUR_FAULT, ActionError, ChatRefused, Refused
 from grokdesk.features.schedules.store import Schedule, ScheduleDue, Schedules
 from grokdesk.features.schedules.times import in_words, is_overtaken, next_run
-from grokdesk.policy import Delegate, PolicyContext
+from grokdesk.policy import Delegate, PolicyContext, PostTo
 from grokdesk.ports import Queue
 from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Question, Request, ThreadRef
 from grokdesk.runtime.queue import OUTAGES, TOLERANCE_SECONDS
@@ -19,6 +20,8 @@ from grokdesk.slack.chat import SlackChat
 MAX_FAILURES = 3
 TITLE_CHARACTERS = 80
 MAX_LATE_SECONDS = 24 * 3600
+START_GAP_SECONDS = 0.05
+REWIND_STEP = 100
 
 KEEPS_FAILING = f"Its last {MAX_FAILURES} runs ended with no answer."
 MISSED = "I was down when your schedule “{}” was due. It runs next on {}."
@@ -48,28 +51,48 @@ def title(schedule: Schedule) -> str:
 class Runs:
     def __init__(self, db: Database, access: Access, chat: SlackChat, queue: Queue) -> None:
         self._db = db
-        self._schedules, self._turns, self._calls = Schedules(db), Turns(db), Calls(db)
+        self._schedules, self._calls = Schedules(db), Calls(db)
         self._access = access
         self._chat = chat
         self._directory = chat.directory
         self._queue = queue
+        self._starting = asyncio.Lock()
+        self._next_start = 0.0
 
     async def rewind(self) -> None:
         """Recompute each next run that was worked out while the clock was ahead."""
-        now = self._queue.now()
-        for schedule in await self._schedules.listed("", everyones=True):
-            due = next_run(schedule, now + TOLERANCE_SECONDS)
-            if schedule.cron and due and due < (schedule.next_at or 0):
-                next_at = next_run(schedule, now) or due
-                if timer := await self._schedules.rewind(schedule, now, next_at):
-                    self._queue.wake(timer)
+        now, last = self._queue.now(), ""
+        while step := await self._schedules.after(last, REWIND_STEP):
+            for schedule in step:
+                due = next_run(schedule, now + TOLERANCE_SECONDS)
+                if schedule.cron and due and due < (schedule.next_at or 0):
+                    next_at = next_run(schedule, now) or due
+                    if timer := await self._schedules.rewind(schedule, now, next_at):
+                        self._queue.wake(timer)
+            last = step[-1].id
 
     async def start_due(self, timer: ScheduleDue) -> None:
+        """Begin due runs one after another, leaving room for people's questions."""
+        noticed_at = max(timer.due_at, self._queue.now())
+        async with self._starting:
+            await self._wait_for_room()
+            await self._start(timer, noticed_at)
+
+    async def _wait_for_room(self) -> None:
+        while True:
+            await asyncio.sleep(self._next_start - time.monotonic())
+            self._next_start = time.monotonic() + START_GAP_SECONDS
+            limits = self._access.manifest_file.current.limits
+            half = min(limits.max_concurrent_turns, limits.max_backlog) / 2
+            if await self._schedules.runs_at_work() < half:
+                return
+
+    async def _start(self, timer: ScheduleDue, noticed_at: float) -> None:
         schedule = await self._schedules.get(timer.schedule)
         if schedule is None or schedule.next_at != timer.due_at:
             return
         try:
-            await self._begin(timer, schedule)
+            await self._begin(timer, schedule, noticed_at)
         except OUTAGES:
             raise
         except Exception:
@@ -77,14 +100,13 @@ class Runs:
             await self.pause(timer.key, schedule, OUR_FAULT)
             raise
 
-    async def _begin(self, timer: ScheduleDue, schedule: Schedule) -> None:
+    async def _begin(self, timer: ScheduleDue, schedule: Schedule, noticed_at: float) -> None:
         # Counted from now, so that all the runs missed during downtime become this one.
         now = max(timer.due_at, self._queue.now())
         following = next_run(schedule, now)
-        if following and await self._is_running(schedule):
-            return await self._advance(
-                timer, None, following
-            )  # the late run serves for this one too
+        if following and await self._schedules.is_running(schedule.id):
+            # The late run serves for this one too.
+            return await self._advance(timer, None, following)
         try:
             if schedule.unanswered >= MAX_FAILURES:  # as when nobody decides their cards
                 raise Refused(KEEPS_FAILING)
@@ -92,7 +114,8 @@ class Runs:
         except ActionError as refusal:
             return await self.pause(timer.key, schedule, str(refusal))
         run: Request | None = run_request(schedule, channel, schedule.occasion)
-        if following and is_overtaken(schedule, now):
+        # Downtime can cost a run, but waiting behind other schedules cannot.
+        if following and is_overtaken(schedule, noticed_at):
             run, text = None, MISSED.format(title(schedule), in_words(following, schedule.zone))
             await self.notify_owner(f"{timer.key}:missed", schedule, Notice(text))
         return await self._advance(timer, run, following)
@@ -102,12 +125,6 @@ class Runs:
     ) -> None:
         for request in await self._schedules.begin(timer, run, following):
             self._queue.wake(request)
-
-    async def _is_running(self, schedule: Schedule) -> bool:
-        """Whether a run is at work or waits for the model. One that waits for a card is not."""
-        return await self._turns.any_open(
-            lambda work: isinstance(work, Request) and schedule_of(work.place) == schedule.id
-        )
 
     async def card_expired(self, call_id: str) -> None:
         """A one-off has no next run to notice that its card was left undecided."""
@@ -125,16 +142,33 @@ class Runs:
     async def channel_for(self, schedule: Schedule, run: ThreadRef | None = None) -> str:
         """Where it posts. Raises an ActionError if, as things now stand, it or this run may not."""
         fetched = run is not None and await has_fetched_internal_data(self._db, run)
-        owner = await self._directory.person(schedule.owner, fresh=True)
-        context = PolicyContext(owner, Channel(""), private=schedule.private or fetched)
+        private = schedule.private or fetched
+        # A crowd of runs must not use up the look-ups that people's requests need.
+        fresh = private or await self._has_spare_lookups()
+        owner = await self._directory.person(schedule.owner, fresh=fresh)
+        context = PolicyContext(owner, Channel(""), private=private)
         if refusal := self._access.decide(context, Delegate("create_schedule")).refusal:
             raise Refused(refusal)
         if schedule.channel:
+            if not fresh and await self._is_known_to_be_open(context, schedule.channel):
+                return schedule.channel
             return (await self._access.destination(context, f"<#{schedule.channel}>")).id
         try:
             return await self._directory.dm(schedule.owner)
         except ChatRefused as error:
             raise Refused(f"Slack refused a direct message ({error.code}).") from error
+
+    async def _has_spare_lookups(self) -> bool:
+        has_spare = self._chat.api.pacer.has_spare_quota
+        return await has_spare("conversations.info") and await has_spare("users.info")
+
+    async def _is_known_to_be_open(self, context: PolicyContext, channel_id: str) -> bool:
+        """Whether the directory, as Slack's events have left it, allows a post in a channel."""
+        channel = await self._directory.channel(channel_id)
+        is_member = channel.is_private and await self._directory.is_member(
+            context.person.id, channel_id
+        )
+        return self._access.decide(context, PostTo(channel, is_member, False)).allowed
 
     async def fail(self, run: Request, schedule: Schedule, why: Notice) -> None:
         text = f"A run of your schedule “{title(schedule)}” did not finish. {why.text}"

@@ -10,10 +10,15 @@ from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Click, Request, ThreadRef
 from grokdesk.runtime.queue import add_request
 
+_AT_WORK = "requests where body is not null and turn between ? and ?"
+_OPEN_CALLS = "calls where state <> 'finished' and turn between ? and ?"
+
 
 @dataclass(frozen=True, kw_only=True)
 class ScheduleDue(Request, kind="schedule_due"):
     """The timer of a schedule's next run."""
+
+    is_long_running = True  # it may wait behind thousands of others
 
     schedule: str
 
@@ -68,6 +73,11 @@ def _where(db: Database, condition: str, *values: object) -> list[Schedule]:
     return [decode(Schedule, body) for body in db.column(sql, *values)]
 
 
+def _turns_from(prefix: str) -> tuple[str, str]:
+    """The range of the keys that begin so. Unlike LIKE, it uses an index."""
+    return prefix, f"{prefix}~"
+
+
 def _drop_timer(db: Database, schedule: Schedule) -> None:
     if timer := schedule.timer:
         db.execute("delete from requests where key = ?", timer.key)
@@ -79,10 +89,40 @@ class Schedules(Repository):
         return self._get(schedule_id)
 
     @transaction
-    def listed(self, owner: str, *, everyones: bool = False) -> list[Schedule]:
-        """The person's own come first."""
-        others = _where(self.db, "user_id <> ?", owner) if everyones else []
-        return _where(self.db, "user_id = ?", owner) + others
+    def listed(self, owner: str) -> list[Schedule]:
+        return _where(self.db, "user_id = ?", owner)
+
+    @transaction
+    def page(
+        self, owner: str, number: int, size: int, *, everyones: bool
+    ) -> tuple[list[Schedule], int]:
+        """A page (the last, if there are fewer), and how many follow. One's own come first."""
+        own = _where(self.db, "user_id = ?", owner)
+        total = self.db.value("select count(*) from schedules") if everyones else len(own)
+        start = max(0, min(number - 1, (total - 1) // size)) * size
+        page = own[start : start + size]
+        if everyones:
+            others = """id in (select id from schedules where user_id <> ?
+                order by created_at, id limit ? offset ?)"""
+            page += _where(self.db, others, owner, size - len(page), max(0, start - len(own)))
+        return page, total - start - len(page)
+
+    @transaction
+    def after(self, schedule_id: str, limit: int) -> list[Schedule]:
+        """Those with the next ids, for going through all of them in steps."""
+        sql = "select body from schedules where id > ? order by id limit ?"
+        return [decode(Schedule, body) for body in self.db.column(sql, schedule_id, limit)]
+
+    @transaction
+    def runs_at_work(self) -> int:
+        return int(self.db.value(f"select count(*) from {_AT_WORK}", *_turns_from("run:")))
+
+    @transaction
+    def is_running(self, schedule_id: str, *, or_awaiting_card: bool = False) -> bool:
+        """Whether a run of it is at work, or waits for the model."""
+        turns = _turns_from(f"run:{schedule_id}/")
+        sources = [_AT_WORK, _OPEN_CALLS] if or_awaiting_card else [_AT_WORK]
+        return any(self.db.value(f"select 1 from {each} limit 1", *turns) for each in sources)
 
     @transaction
     def add(self, schedule: Schedule, most: int) -> None:

@@ -58,6 +58,7 @@ MIGRATIONS = [
         in_format_1=True,
     ),
     Migration("typed_requests", rewrite_requests(_type_request), _set_call_origins),
+    Migration("by_age", "create index schedules_by_age on schedules (created_at, id)"),
 ]
 
 TABLES = [Table("schedules", erase=_erase, expire=_expire)]
