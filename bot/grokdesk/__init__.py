@@ -19,10 +19,20 @@ __all__ = [
     "action",
     "as_text",
     "proxy_for",
+    "run_in_process",
 ]
 
 if TYPE_CHECKING:
-    from grokdesk.declare import Attachment, Audience, Context, Destination, Offer, Options, action
+    from grokdesk.declare import (
+        Attachment,
+        Audience,
+        Context,
+        Destination,
+        Offer,
+        Options,
+        action,
+        run_in_process,
+    )
 else:
     # Imported on first use, so that `grokdesk --help` does not wait for pydantic.
     def __getattr__(name):
