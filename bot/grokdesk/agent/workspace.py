@@ -87,8 +87,9 @@ class CallWorkspace:
     async def disarm_links(self, markdown: str) -> str:
         return await disarm_links(self.db, self.call.place, markdown)
 
-    def redact(self, text: str) -> str:
-        return self.manifest_file.secrets.redact(text)
+    @property
+    def redact(self) -> Callable[[str], str]:
+        return self.manifest_file.secrets.redact
 
     async def save_report(self, title: str, content: str, tags: Sequence[str]) -> None:
         if not self.report_hooks:
