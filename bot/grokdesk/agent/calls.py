@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
@@ -41,9 +42,9 @@ class CallExecutor:
     runner: ActionRunner
     approvals: Approvals
 
-    async def settle(self, turn: Turn) -> None:
+    async def settle(self, turn: Turn, of_turn: Sequence[Call]) -> None:
         """Advance the unfinished calls: the read-only ones together, then the rest in order."""
-        calls = await Calls(self.db).of_request(turn.request.key)
+        calls = [call for call in of_turn if call.request == turn.request.key]
         unfinished = [call for call in calls if call.state is not CallState.FINISHED]
         await self.actions.wait_until_loaded([call.name for call in unfinished])
         reads = [call for call in unfinished if self._only_reads(call)]

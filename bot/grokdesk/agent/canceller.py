@@ -1,11 +1,19 @@
 """Stops and withdraws turns. These orders bypass the queue, so they act at once."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from grokdesk.agent.store.calls import Calls
-from grokdesk.agent.turn import TURN_ENDED, WITHDRAWN, Ending, RunningTurns, Turns
+from grokdesk.agent.turn import (
+    ANYWHERE,
+    TURN_ENDED,
+    WITHDRAWN,
+    Choice,
+    Ending,
+    RunningTurns,
+    Turns,
+    Within,
+)
 from grokdesk.db.database import Database
 from grokdesk.errors import StoreUnavailable
 from grokdesk.ports import Chat, Model, Queue
@@ -14,8 +22,6 @@ from grokdesk.records import Call, CloseCards, NothingToStop, Notice, Request, T
 
 STOPPED = Ending(Notice("Stopped."))
 NOTHING_TO_STOP = Notice("There is nothing for me to stop here.")
-
-Choice = Callable[[Request | Call], bool]
 
 
 @dataclass
@@ -41,12 +47,13 @@ class TurnCanceller:
 
         With `anyones`, the thread's running turn stops too, whoever asked for it.
         """
-        return await self.cancel(order, STOPPED, await self._targets(order, anyones=anyones))
+        return await self.cancel(order, STOPPED, *await self._targets(order, anyones=anyones))
 
     async def stop_said(self, order: Request, *, addressed: bool) -> None:
         """Act on the word "stop". With no mention, it may be meant for another person."""
-        if await Turns(self.db).any_open(await self._targets(order, anyones=addressed)):
-            await self.stop(order, anyones=addressed)
+        targets = await self._targets(order, anyones=addressed)
+        if await Turns(self.db).any_open(*targets):
+            await self.cancel(order, STOPPED, *targets)
         elif addressed:
             await self.queue.submit(NothingToStop(order.key, order.user, order.place))
 
@@ -56,16 +63,18 @@ class TurnCanceller:
         def chosen(work: Request | Call) -> bool:
             return work.turn == turn
 
-        if await Turns(self.db).any_open(chosen):
-            await self.cancel(order, WITHDRAWN, chosen)
+        if await Turns(self.db).any_open(chosen, Within(turn=turn)):
+            await self.cancel(order, WITHDRAWN, chosen, Within(turn=turn))
         if await Eraser(self.db).erase_question(order, turn):
             clean_up = CloseCards(f"erased:{turn}", order.user, order.place, erased=True)
             await self.queue.submit(clean_up)
 
-    async def cancel(self, order: Request, ending: Ending, chosen: Choice) -> int:
+    async def cancel(
+        self, order: Request, ending: Ending, chosen: Choice, within: Within = ANYWHERE
+    ) -> int:
         """End the chosen turns, queue the redrawing of their cards, and count them."""
         order = CloseCards(order.key, order.user, order.place)
-        turns = await Turns(self.db).end_chosen(order, ending, chosen)
+        turns = await Turns(self.db).end_chosen(order, ending, chosen, within)
         if turns is None:
             return 0
         self.running.interrupt(lambda request: request.turn in turns)
@@ -82,11 +91,11 @@ class TurnCanceller:
     async def say_nothing_to_stop(self, order: Request) -> None:
         await self.chat.whisper(order, NOTHING_TO_STOP)
 
-    async def _targets(self, order: Request, *, anyones: bool) -> Choice:
-        running = await Turns(self.db).running_in(order.place)
+    async def _targets(self, order: Request, *, anyones: bool) -> tuple[Choice, Within]:
+        running = await Turns(self.db).running_in(order.place) if anyones else None
 
         def chosen(work: Request | Call) -> bool:
             here = order.place in (work.place, ThreadRef(work.place.channel))
-            return here and (work.user == order.user or (anyones and work.turn == running))
+            return here and (work.user == order.user or work.turn == running)
 
-        return chosen
+        return chosen, Within(place=order.place) if order.place.thread else Within(user=order.user)

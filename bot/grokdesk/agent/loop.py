@@ -9,10 +9,8 @@ import structlog
 from grokdesk.agent.access import Access
 from grokdesk.agent.admission import Admission
 from grokdesk.agent.calls import CallExecutor
-from grokdesk.agent.privacy import trusted_urls
 from grokdesk.agent.rounds import REMOTE_UNKNOWN, Rounds
 from grokdesk.agent.store.claims import Claims
-from grokdesk.agent.store.threads import SeenMessages
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.agent.turn import (
     NEW_TURN,
@@ -97,28 +95,29 @@ class Loop:
             async with aclosing(await origin.reply(request, asker, scope.set)) as reply:
                 turn = Turn(request, reply, scope, self.events)
                 try:
-                    await self._converse(turn, await self._load(turn, origin, asker))
+                    state = await self._converse(turn, await self._load(turn, origin, asker))
                 except OUTAGES:
                     raise
                 except Exception as error:
                     await self._turns.end(request, await self._ending_for(error, request, origin))
-                state = await self._deliver(turn, reply)
+                    state = await self._turns.state(request)
+                state = await self._deliver(turn, reply, state)
         self.events.emit(_ended(state))
 
-    async def _converse(self, turn: Turn, state: TurnState) -> None:
+    async def _converse(self, turn: Turn, state: TurnState) -> TurnState:
         """Run the model's calls and ask it again, until it answers or a card must be decided."""
         while True:
             if state.is_waiting:
-                await self.calls.settle(turn)
+                await self.calls.settle(turn, state.calls)
                 state = await self._turns.state(turn.request)
             if not state.needs_model:
-                return
+                # It may have been stopped since its state was read.
+                return await self._turns.state(turn.request) if turn.scope.is_set else state
             if len(state.answers) >= (limit := self.manifest_file.current.limits.max_rounds):
                 raise EndTurn(Notice(OUT_OF_ROUNDS.format(limit)))
             if state.remote_is_open:
                 raise EndTurn(Notice(f"I was interrupted. {REMOTE_UNKNOWN}"))
-            await self.rounds.ask(turn)
-            state = await self._turns.state(turn.request)
+            state = await self.rounds.ask(turn)
 
     @asynccontextmanager
     async def _slot(self, request: TurnRequest) -> AsyncIterator[TurnRequest]:
@@ -139,8 +138,8 @@ class Loop:
         """Put a new question in the transcript, or replay what a restart interrupted."""
         request = turn.request
         state = NEW_TURN if request.is_first_attempt else await self._turns.state(request)
-        if state.said and (await Transcript(self.db).flags(request.place)).private:
-            turn.allow_only(await trusted_urls(self.db, request.place))
+        if state.said and state.is_private:
+            turn.allow_only(await turn.trusted_urls.read(self.db, request.place))
         for answer in state.said:
             turn.begin_round()
             turn.write(answer.text)
@@ -165,10 +164,9 @@ class Loop:
         log.error("turn failed", exc_info=error)
         return Ending(Notice(OUR_FAULT))
 
-    async def _deliver(self, turn: Turn, reply: Reply) -> TurnState:
+    async def _deliver(self, turn: Turn, reply: Reply, state: TurnState) -> TurnState:
         """Finish the reply with its receipt, or take it back if the question was withdrawn."""
         request = turn.request
-        state = await self._turns.state(request)
         if ending := state.ending:
             await self.calls.close_open_calls(turn)
             state = await self._turns.state(request)
@@ -204,17 +202,16 @@ class Loop:
         # Research done before a card is what the answer after it rests on, so it is listed there.
         research = state.answers if turn.has_text or not state.is_waiting else ()
         citing: list[Item | Call] = [*research, *calls]
-        summarised = (
-            (SUMMARISED,) if await Transcript(self.db).was_summarised_for(turn.request) else ()
-        )
-        remarks = await SeenMessages(self.db).remarks(turn.request) + summarised
+        remarks = state.remarks + ((SUMMARISED,) if state.was_summarised else ())
+        if state.is_private and await self._must_say_closed(turn):
+            remarks += (OUTSIDE_CLOSED,)
         return Footer(
             notice=notice,
             tools_used=tuple(
                 dict.fromkeys(tool for answer in research for tool in answer.tools_used)
             ),
             calls=calls,
-            remarks=remarks + ((OUTSIDE_CLOSED,) if await self._must_say_closed(turn) else ()),
+            remarks=remarks,
             sources=tuple(dict.fromkeys(source for each in citing for source in each.sources)),
         )
 

@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
+from grokdesk.agent.store.threads import record_response
 from grokdesk.agent.turn import EndTurn
 from grokdesk.budget.estimates import prompt_tokens
 from grokdesk.budget.meters import Budget, Charge
@@ -40,10 +41,7 @@ class Responses(Repository):
     ) -> None:
         """Record the stored response, to delete it later, and audit the server tools that ran."""
         db, place = self.db, request.place
-        if usage.response_id:
-            # If something was erased meanwhile, this response still holds it.
-            stale = erasures != db.value("select erasures from threads where place = ?", str(place))
-            db.insert("responses", id=usage.response_id, place=str(place), condemned=int(stale))
+        record_response(db, place, usage.response_id, erasures)
         keep_arguments = audit_arguments and not is_forgotten(db, request.turn)
         for tool, call in usage.server_calls:
             entry = Entry(
@@ -76,6 +74,7 @@ class ModelRequests:
         progress: Progress | None = None,
         erasures: int = 0,
         audit_arguments: bool = True,
+        saves_answer: bool = False,
     ) -> Completion:
         """Meter, send and record one request, however it ends.
 
@@ -84,8 +83,11 @@ class ModelRequests:
             conversation: A stable name for the provider's cache. By default, the thread.
             erasures: The thread's count of erasures from before the prompt was built.
             audit_arguments: Whether the audit log may hold what was sent to server tools.
+            saves_answer: The caller will at once pass any text or calls to `Turns.save_answer`,
+                which records the response too.
         """
         prompt = identified(prompt, request.user, conversation or str(request.place))
+        will_be_saved = False
         try:
             async with metering as charge:
                 self.events.emit(ModelRequestStarted(prompt.model, usage))
@@ -96,9 +98,10 @@ class ModelRequests:
                     raise
                 self.events.emit(ModelRequestEnded(usage))
                 charge.is_complete = not completion.over_limit
-                return completion
+            will_be_saved = saves_answer and bool(completion.item.text or completion.item.calls)
+            return completion
         finally:
-            if usage.response_id or usage.server_calls:
+            if usage.server_calls or (usage.response_id and not will_be_saved):
                 await Responses(self.db).record(
                     request, erasures, usage, audit_arguments=audit_arguments
                 )
@@ -123,6 +126,7 @@ class TurnModel:
         *,
         erasures: int,
         chain_tokens: int = 0,
+        saves_answer: bool = False,
     ) -> Completion:
         """Send a prompt. Raises EndTurn if a spending limit refuses it."""
         manifest, usage = self.manifest_file.current, usage or Usage()
@@ -139,7 +143,13 @@ class TurnModel:
         metering = self.budget.metered(held, usage, around_wait=unchanged)
         try:
             return await self.requests.send(
-                prompt, usage, metering, request, progress=progress, erasures=erasures
+                prompt,
+                usage,
+                metering,
+                request,
+                progress=progress,
+                erasures=erasures,
+                saves_answer=saves_answer,
             )
         except OverLimit as over:
             raise EndTurn(await self.budget.refusal(held, over)) from None

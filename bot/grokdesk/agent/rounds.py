@@ -11,12 +11,11 @@ import stamina
 from grokdesk.agent.access import Access, Offers
 from grokdesk.agent.compaction import Compaction
 from grokdesk.agent.model import PromptOutdated, TurnModel, bare_prompt
-from grokdesk.agent.privacy import trusted_urls
 from grokdesk.agent.refused_parts import RefusedParts
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.threads import Fetch, Provenance
 from grokdesk.agent.store.transcript import PendingInput, Transcript, Withheld
-from grokdesk.agent.turn import NO_ANSWER, EndTurn, Turn, Turns
+from grokdesk.agent.turn import NO_ANSWER, EndTurn, Turn, Turns, TurnState
 from grokdesk.budget.estimates import item_tokens, prompt_tokens
 from grokdesk.config import Manifest, ManifestFile, ModelSettings
 from grokdesk.db.database import Database
@@ -104,7 +103,7 @@ class Rounds:
         self._refused = RefusedParts(self.db, self.access, self.model)
         self._too_large_to_store: set[ThreadRef] = set()  # for the provider
 
-    async def ask(self, turn: Turn) -> None:
+    async def ask(self, turn: Turn) -> TurnState:
         """Get and save one answer from the model, retrying while it is busy."""
         turn.begin_round()
         enabled = [
@@ -127,21 +126,21 @@ class Rounds:
         # The wait between attempts runs in the turn's scope, so that a stop interrupts it.
         while attempt := await turn.scope.run(next_attempt()):
             with attempt:
-                await self._until_answered(round_)
-                return
+                return await self._until_answered(round_)
+        raise AssertionError("the last attempt raises its own error")
 
-    async def _until_answered(self, round_: _Round) -> None:
+    async def _until_answered(self, round_: _Round) -> TurnState:
         while True:
             try:
-                if await self._request(round_):
-                    return
+                if state := await self._request(round_):
+                    return state
             except ContextFull:
                 if round_.turn.round_has_text:
                     raise
                 await self._compaction.make_room(round_.turn)
 
-    async def _request(self, round_: _Round) -> bool:
-        """Ask once. Returns False if something was changed, and another try is needed."""
+    async def _request(self, round_: _Round) -> TurnState | None:
+        """Ask once. Returns None if something was changed, and another try is needed."""
         turn, request = round_.turn, round_.turn.request
         context, pending, prompt = await self._build_prompt(turn)
         if round_.was_blank:
@@ -153,10 +152,10 @@ class Rounds:
                 completion = await self._send(turn, context, prompt, pending, usage)
                 if _is_worth_asking_again(completion) and not round_.was_blank:
                     round_.was_blank = True
-                    return False
-                await self._save(request, prompt, pending, completion, usage)
+                    return None
+                state = await self._save(request, prompt, pending, completion, usage)
         except PromptOutdated:
-            return False
+            return None
         except ModelBusy:
             round_.billed += usage.started
             raise
@@ -164,15 +163,15 @@ class Rounds:
             if turn.round_has_text or not prompt.store:
                 raise
             self._too_large_to_store.add(request.place)
-            return False
+            return None
         except ModelRejected as error:
             if turn.round_has_text or not await self._refused.leave_out(turn, prompt, error):
                 raise
-            return False
+            return None
         if completion.over_limit and usage.server_calls:
             await Transcript(self.db).add(request, "research", [_research_note(completion, usage)])
         await self._check_complete(turn, context, completion)
-        return True
+        return await Turns(self.db).state(request) if _cut_off(completion) else state
 
     async def _build_prompt(self, turn: Turn) -> tuple[PolicyContext, PendingInput, Prompt]:
         channel = await self.directory.channel(turn.request.place.channel)
@@ -229,7 +228,7 @@ class Rounds:
             _tool_names(manifest, context, prompt.tools),
         )
         if context.private or not private.isdisjoint(offered.values()):
-            turn.allow_only(await trusted_urls(self.db, request.place))
+            turn.allow_only(await turn.trusted_urls.read(self.db, request.place))
         try:
             return await turn.scope.run(
                 self.model.ask(
@@ -240,6 +239,7 @@ class Rounds:
                     usage,
                     erasures=pending.erasures,
                     chain_tokens=pending.tokens,
+                    saves_answer=True,
                 )
             )
         except ChainLost:
@@ -285,14 +285,14 @@ class Rounds:
         sent: PendingInput,
         completion: Completion,
         usage: Usage,
-    ) -> None:
+    ) -> TurnState:
         answer = completion.item
         if _cut_off(completion):
             answer = replace(answer, response_id="")  # the stored chain holds the broken call
         usage.context_tokens = usage.context_tokens or (
             sent.tokens + prompt_tokens(prompt) + item_tokens(answer)
         )
-        await Transcript(self.db).save(request, sent, answer, usage)
+        return await Turns(self.db).save_answer(request, sent, answer, usage)
 
     async def _check_complete(
         self, turn: Turn, context: PolicyContext, completion: Completion

@@ -12,7 +12,7 @@ from grokdesk.agent.access import Access
 from grokdesk.agent.plans import Plan, Planner
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.claims import Claims
-from grokdesk.agent.store.threads import Fetch, Provenance
+from grokdesk.agent.store.threads import Fetch
 from grokdesk.agent.turn import CancelScope, Turn, TurnCancelled
 from grokdesk.agent.workspace import CallMemory, CallWorkspace
 from grokdesk.config import ManifestFile
@@ -59,13 +59,12 @@ class ActionRunner:
         turn.show(Step(call.id, call.name, "running"))
         result = await self._invoke(turn.scope, call, plan, ctx)
         turn.show(Step(call.id, call.name, "done" if result.outcome is Outcome.DONE else "failed"))
-        if result.may_hold_data:
-            fetch = Fetch(call.id, plan.action.tool or call.name, tuple(audiences))
-            await Provenance(self.db).add_fetch(call.place, fetch)
+        fetch = Fetch(call.id, plan.action.tool or call.name, tuple(audiences))
         await Calls(self.db).finish(
             call,
             result.outcome,
             _clip(self.manifest_file.secrets.redact(result.text)),
+            fetch=fetch if result.may_hold_data else None,
             detail=self.manifest_file.secrets.redact("\n".join(ctx.receipt))
             or advice_in(result.text),
             sources=tuple(map(self.manifest_file.secrets.redact, ctx.sources)),

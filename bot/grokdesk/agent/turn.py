@@ -3,18 +3,28 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from grokdesk.agent.privacy import TrustedUrls
 from grokdesk.agent.store.calls import finish_call
-from grokdesk.agent.store.transcript import Transcript, calls_where, erase_turn
-from grokdesk.db.database import Database, Repository, decode, encode, transaction
+from grokdesk.agent.store.threads import record_response
+from grokdesk.agent.store.transcript import (
+    PendingInput,
+    append_answer,
+    append_items,
+    append_results,
+    calls_where,
+    erase_turn,
+)
+from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
 from grokdesk.links import LinkFilter
 from grokdesk.ports import Reply
 from grokdesk.records import (
     Call,
     CallState,
     Item,
+    Json,
     Notice,
     Outcome,
     Request,
@@ -22,9 +32,10 @@ from grokdesk.records import (
     Step,
     ThreadRef,
     TurnRequest,
+    Usage,
 )
 from grokdesk.runtime.events import Events, StepShown, TextWritten
-from grokdesk.runtime.queue import add_request, pending_requests
+from grokdesk.runtime.queue import add_request, decode_request
 
 TURN_ENDED = "turn_ended"  # the notification that tells other replicas
 NO_ANSWER = "Grok ended without a written answer. Ask again if you need one."
@@ -48,6 +59,9 @@ class TurnState:
     said: tuple[Item, ...]  # those that belong in this request's reply
     calls: tuple[Call, ...]  # of the whole turn
     remote_is_open: bool  # remote MCP was offered, and no answer is saved
+    remarks: tuple[str, ...] = ()  # on what this request read, for its footer
+    was_summarised: bool = False  # the thread was, for this request
+    is_private: bool = False  # the thread holds internal data
 
     @property
     def is_waiting(self) -> bool:
@@ -81,33 +95,84 @@ def end_turn(db: Database, turn: str, ending: Ending, by: str) -> None:
     db.notify(TURN_ENDED)
 
 
-def _open_turns(db: Database, chosen: Callable[[Request | Call], bool]) -> set[str]:
-    work: list[Request | Call] = [*pending_requests(db), *calls_where(db, "state <> 'finished'")]
-    return {piece.turn for piece in work if piece.turn and chosen(piece)}
+@dataclass(frozen=True)
+class Within:
+    """Where to look for open turns, so that the rest of the backlog is not read."""
+
+    user: str = ""
+    place: ThreadRef | None = None
+    turn: str = ""
+    turn_prefix: str = ""
+
+    def sql(self, is_users: str) -> tuple[str, list[str]]:
+        """A condition on requests or calls, and its values. `is_users` is that for the user."""
+        tests = {
+            is_users: self.user,
+            "place = ?": str(self.place or ""),
+            "turn = ?": self.turn,
+            "turn >= ?": self.turn_prefix,
+            "turn < ?": self.turn_prefix and f"{self.turn_prefix}\U0010ffff",
+        }
+        given = {test: value for test, value in tests.items() if value}
+        return " and ".join([*given, "turn > ''"]), list(given.values())
 
 
-def _turn_state(db: Database, request: Request) -> TurnState:
-    own = db.rows("select ending, remote_open from requests where key = ?", request.key)
-    ending = own[0]["ending"] if own else None
-    rows = db.rows(
-        "select request, body from items where turn = ? and role = 'assistant' order by id",
-        request.turn,
-    )
-    answers = [(row["request"], decode(Item, row["body"])) for row in rows]
-    return TurnState(
-        ending=decode(Ending, ending) if ending else None,
-        has_question=bool(db.value("select 1 from items where turn = ? limit 1", request.turn)),
+ANYWHERE = Within()
+Choice = Callable[[Request | Call], bool]
+
+
+def _open_turns(db: Database, chosen: Choice, within: Within) -> set[str]:
+    where, values = within.sql("user_id = ?")
+    bodies = db.column(f"select body from requests where body is not null and {where}", *values)
+    where, values = within.sql("turn in (select key from requests where user_id = ?)")
+    calls = calls_where(db, f"state <> 'finished' and {where}", *values)
+    work: list[Request | Call] = [*map(decode_request, bodies), *calls]
+    return {piece.turn for piece in work if chosen(piece)}
+
+
+# One row for each answer and each item with remarks, or else one row. All have the other facts.
+_STATE = """select own.ending, own.remote_open, own.forgotten,
+        threads.private, threads.summarised_for, threads.erasures,
+        exists (select 1 from items where turn = asked.turn) as has_question,
+        exists (select 1 from calls where turn = asked.turn) as has_calls,
+        exists (select 1 from calls where place = asked.place and told = 0) as has_untold,
+        items.request, items.body
+    from (select cast(? as text) as key, cast(? as text) as turn, cast(? as text) as place) as asked
+    left join requests as own on own.key = asked.key
+    left join threads on threads.place = asked.place
+    left join items on items.turn = asked.turn and (items.role = 'assistant'
+        or items.request = asked.key and items.body not like '%"remarks": []%')
+    order by items.id"""
+
+
+def _turn_state(db: Database, request: Request) -> tuple[TurnState, Json]:
+    """A turn's state, and the row that it came from, which has what a write must check."""
+    rows = db.rows(_STATE, request.key, request.turn, str(request.place))
+    facts = rows[0]
+    items = [(row["request"], decode(Item, row["body"])) for row in rows if row["body"]]
+    answers = [(key, item) for key, item in items if item.role == "assistant"]
+    state = TurnState(
+        ending=decode(Ending, facts["ending"]) if facts["ending"] else None,
+        has_question=bool(facts["has_question"]),
         answers=tuple(item for _, item in answers),
         said=tuple(item for key, item in answers if key == request.key),
-        calls=tuple(calls_where(db, "turn = ?", request.turn)),
-        remote_is_open=any(row["remote_open"] for row in own),
+        calls=tuple(calls_where(db, "turn = ?", request.turn) if facts["has_calls"] else ()),
+        remote_is_open=bool(facts["remote_open"]),
+        remarks=_remarks([item for _, item in items]),
+        was_summarised=facts["summarised_for"] == request.key,
+        is_private=bool(facts["private"]),
     )
+    return state, facts
+
+
+def _remarks(items: Sequence[Item]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(remark for item in items for remark in item.remarks))
 
 
 class Turns(Repository):
     @transaction
-    def any_open(self, chosen: Callable[[Request | Call], bool]) -> bool:
-        return bool(_open_turns(self.db, chosen))
+    def any_open(self, chosen: Choice, within: Within = ANYWHERE) -> bool:
+        return bool(_open_turns(self.db, chosen, within))
 
     @transaction
     def running_in(self, place: ThreadRef) -> str | None:
@@ -125,13 +190,41 @@ class Turns(Repository):
 
     @transaction
     def state(self, request: Request) -> TurnState:
-        return _turn_state(self.db, request)
+        return _turn_state(self.db, request)[0]
 
     @transaction
     def record_question(self, request: Request, question: Sequence[Item]) -> TurnState:
-        if not self.db.value("select ending from requests where key = ?", request.key):
-            Transcript(self.db).add_in_transaction(request, "question", question)
-        return _turn_state(self.db, request)
+        state, facts = _turn_state(self.db, request)
+        if state.ending or state.has_question or facts["forgotten"]:
+            return state
+        if facts["has_untold"]:
+            append_results(self.db, request.place)
+        append_items(self.db, request, "question", question)
+        is_private = state.is_private or any(item.private for item in question)
+        return replace(state, has_question=True, remarks=_remarks(question), is_private=is_private)
+
+    @retry_on_outage
+    @transaction
+    def save_answer(
+        self, request: TurnRequest, sent: PendingInput, answer: Item, usage: Usage
+    ) -> TurnState:
+        """Keep the model's answer, its calls and the chain together, or none of them."""
+        state, facts = _turn_state(self.db, request)
+        record_response(self.db, request.place, usage.response_id, sent.erasures)
+        if state.ending:
+            return state
+        if facts["erasures"] != sent.erasures:
+            answer = replace(answer, blob="")  # its reasoning may hold what was erased meanwhile
+        calls = append_answer(self.db, request, sent, answer, usage)
+        if state.remote_is_open:
+            self.db.execute("update requests set remote_open = 0 where key = ?", request.key)
+        return replace(
+            state,
+            answers=(*state.answers, answer),
+            said=(*state.said, answer),
+            calls=(*state.calls, *calls),
+            remote_is_open=False,
+        )
 
     @transaction
     def mark_remote(self, request: Request, *, is_open: bool) -> None:
@@ -144,12 +237,12 @@ class Turns(Repository):
 
     @transaction
     def end_chosen(
-        self, order: Request, ending: Ending, chosen: Callable[[Request | Call], bool]
+        self, order: Request, ending: Ending, chosen: Choice, within: Within = ANYWHERE
     ) -> set[str] | None:
         """Journal an order and end the open turns that it picks. None for a duplicate."""
         if not add_request(self.db, order):
             return None
-        turns = _open_turns(self.db, chosen)
+        turns = _open_turns(self.db, chosen, within)
         for turn in turns:
             end_turn(self.db, turn, ending, by=order.key)
         return turns
@@ -230,6 +323,7 @@ class Turn:
         self.request = request
         self.scope = scope
         self.refused_tools: list[ServerTool] = []  # for this turn only: a server may come back
+        self.trusted_urls = TrustedUrls()
         self.has_text = False
         self.round_has_text = False
         self._reply = reply

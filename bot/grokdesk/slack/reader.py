@@ -316,8 +316,10 @@ class Reader:
         return kept, notes
 
     async def unforgotten(self, messages: list[Message]) -> list[Message]:
-        times = await self._seen.forgotten_until({(m.author, m.place) for m in messages})
-        return [m for m in messages if m.at > times[m.author, m.place]]
+        if not messages:
+            return []
+        times = await self._seen.forgotten_until({each for m in messages for each in m.scopes})
+        return [m for m in messages if all(m.at > times.get(each, 0) for each in m.scopes)]
 
     async def _read_link(
         self,

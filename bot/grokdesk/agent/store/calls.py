@@ -4,12 +4,11 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from grokdesk.agent.store.threads import ERASED_RESULT, is_result_erased, touch_thread
+from grokdesk.agent.store.threads import ERASED, ERASED_RESULT, Fetch, record_fetch, touch_thread
 from grokdesk.agent.store.transcript import calls_where
 from grokdesk.db.database import Database, Repository, encode, retry_on_outage, transaction
 from grokdesk.privacy.audit import audit_call
 from grokdesk.records import Call, CallState, Outcome
-from grokdesk.runtime.queue import is_forgotten
 
 # The values of `requests.forgotten`.
 FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER = 1, 2
@@ -22,9 +21,16 @@ def without_content(call: Call) -> Call:
 def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Call | None:
     """Change a call's state. Returns None if it has changed since `call` was read."""
     moved = replace(call, state=state, **changes)
-    if is_result_erased(db, call):
+    (erased,) = db.rows(
+        """select exists (select 1 from copies where source = ? and holder = ?) as result,
+            (select forgotten from requests where key = ?) as turn""",
+        ERASED,
+        call.id,
+        call.turn,
+    )
+    if erased["result"]:
         moved = replace(moved, result=ERASED_RESULT)
-    if is_forgotten(db, call.turn):
+    if erased["turn"]:
         moved = without_content(moved)
     if not db.execute(
         "update calls set state = ?, request = ?, outcome = ?, body = ? where id = ? and state = ?",
@@ -52,8 +58,9 @@ def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes
     result = result_of(outcome, text)
     if done := move_call(db, call, CallState.FINISHED, outcome=outcome, result=result, **changes):
         # A member's own erasure does not hide an effect from the audit log.
-        forgotten = db.value("select forgotten from requests where key = ?", call.turn)
-        is_kept = done.had_effect and forgotten == FORGOTTEN_BY_MEMBER
+        is_blanked = done.had_effect and done.arguments != call.arguments
+        forgotten = "select forgotten from requests where key = ?"
+        is_kept = is_blanked and db.value(forgotten, call.turn) == FORGOTTEN_BY_MEMBER
         audit_call(db, replace(done, arguments=call.arguments) if is_kept else done)
 
 
@@ -92,5 +99,10 @@ class Calls(Repository):
 
     @retry_on_outage
     @transaction
-    def finish(self, /, call: Call, outcome: Outcome, text: str, **changes: Any) -> None:
+    def finish(
+        self, /, call: Call, outcome: Outcome, text: str, fetch: Fetch | None = None, **changes: Any
+    ) -> None:
+        """Record a call's result and, if it holds data, where that came from."""
+        if fetch:
+            record_fetch(self.db, call.place, fetch)
         finish_call(self.db, call, outcome, text, **changes)

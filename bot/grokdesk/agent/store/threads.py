@@ -1,18 +1,45 @@
 """What is known about a thread: its row, the messages it has read, and where its data came from."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
-from grokdesk.records import Call, Item, Json, Question, Request, ThreadRef, TooBusy
+from grokdesk.records import Call, Item, Json, Question, ThreadRef, TooBusy
+
+ROWS_AT_ONCE = 500  # in one statement, which can take only so many values
 
 
-def touch_thread(db: Database, place: ThreadRef, *, private: bool, source: str = "") -> None:
+def insert_rows(db: Database, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
+    """Add rows in order, leaving out those whose keys are there."""
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        batch = rows[start : start + ROWS_AT_ONCE]
+        values = ", ".join(f"({_marks(row)})" for row in batch)
+        sql = f"insert into {table} ({columns}) values {values} on conflict do nothing"
+        db.execute(sql, *chain.from_iterable(batch))
+
+
+def _select_in(db: Database, select: str, values: Iterable[str]) -> list[Json]:
+    """The rows of a statement that ends in a column's name, where that is one of the values."""
+    keys = list(values)
+    batches = (keys[start : start + ROWS_AT_ONCE] for start in range(0, len(keys), ROWS_AT_ONCE))
+    return [row for each in batches for row in db.rows(f"{select} in ({_marks(each)})", *each)]
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def touch_thread(
+    db: Database, place: ThreadRef, *, private: bool, source: str = "", read_until: str = ""
+) -> None:
     """Create or update a thread's row. A private mark, once set, is never cleared."""
     db.execute(
-        """insert into threads (place, updated_at, private, only_source) values (?, ?, ?, ?)
+        """insert into threads (place, updated_at, private, only_source, read_until)
+           values (?, ?, ?, ?, ?)
            on conflict (place) do update set updated_at = excluded.updated_at,
+               read_until = coalesce(nullif(excluded.read_until, ''), threads.read_until),
                private = threads.private | excluded.private,
                only_source = case
                    when excluded.private = 0 then threads.only_source
@@ -23,7 +50,25 @@ def touch_thread(db: Database, place: ThreadRef, *, private: bool, source: str =
         time.time(),
         int(private),
         source,
+        read_until,
     )
+
+
+def record_response(db: Database, place: ThreadRef, response_id: str, erasures: int) -> None:
+    """Note a response that the provider stores, so that it can be deleted later.
+
+    If the thread's count of erasures has changed, it holds something erased, and must go at once.
+    """
+    if response_id:
+        db.execute(
+            """insert into responses (id, place, condemned) values (?, ?,
+                   (select 1 - count(*) from threads where place = ? and erasures = ?))
+               on conflict do nothing""",
+            response_id,
+            str(place),
+            str(place),
+            erasures,
+        )
 
 
 def drop_chain(db: Database, place: str, first_erased: int = 0) -> None:
@@ -54,13 +99,13 @@ def drop_blobs(db: Database, place: str) -> None:
 
 
 ERASED_RESULT = "[This result held a message that has since been changed or erased. Read it again.]"
-_ERASED = "erased"
+ERASED = "erased"  # the source, in `copies`, of a result that was erased
 
 
 def record_copies(db: Database, holder: str, place: ThreadRef, sources: Iterable[str]) -> None:
     """Note what a transcript item (by its key) or a call's result (by its id) holds."""
-    for source in sources:
-        db.insert("copies", source=source, holder=holder, place=str(place))
+    rows = [(source, holder, str(place)) for source in sources]
+    insert_rows(db, "copies", "source, holder, place", rows)
 
 
 def erase_copies(db: Database, source: str) -> set[str]:
@@ -75,12 +120,8 @@ def erase_copies(db: Database, source: str) -> set[str]:
     return {row["place"] for row in rows}
 
 
-def is_result_erased(db: Database, call: Call) -> bool:
-    return bool(db.value("select 1 from copies where source = ? and holder = ?", _ERASED, call.id))
-
-
 def _erase_result(db: Database, call: Call) -> None:
-    record_copies(db, call.id, call.place, [_ERASED])  # it may still be running
+    record_copies(db, call.id, call.place, [ERASED])  # it may still be running
     body = encode(replace(call, result=ERASED_RESULT))
     db.execute("update calls set body = ? where id = ?", body, call.id)
     for key in (f"{call.id}:tool", f"{call.id}:note"):
@@ -128,8 +169,11 @@ class Provenance(Repository):
     @transaction
     def any_marked(self, threads: Iterable[ThreadRef], ids: Iterable[str]) -> bool:
         """Whether any of these threads, messages (by time stamp) or files holds internal data."""
-        is_marked = (self.db.value("select 1 from marked where id = ?", each) for each in ids)
-        return any(map(self._is_private, threads)) or any(is_marked)
+        private = "select 1 from threads where private = 1 and place"
+        return bool(
+            _select_in(self.db, private, map(str, threads))
+            or _select_in(self.db, "select 1 from marked where id", ids)
+        )
 
     def _is_private(self, place: ThreadRef) -> bool:
         return bool(self.db.value("select private from threads where place = ?", str(place)))
@@ -159,14 +203,6 @@ def second_key(key: str) -> str:
     return key + _AGAIN
 
 
-def record_seen(db: Database, key: str, request: Request, item: Item) -> None:
-    for message in item.messages:
-        db.insert("heard", item=key, message=message, place=str(request.place), turn=request.turn)
-    if item.read_until:
-        sql = "update threads set read_until = ? where place = ?"
-        db.execute(sql, item.read_until, str(request.place))
-
-
 def record_forgetting(db: Database, user: str, place: ThreadRef | None) -> None:
     """Note when an erasure happened, so that older messages are not read from Slack again."""
     scope = f"{user}/{place or ''}"
@@ -192,20 +228,22 @@ class SeenMessages(Repository):
 
     @transaction
     def past(self, place: ThreadRef) -> Past:
-        messages = self.db.column("select message from heard where place = ?", str(place))
-        keys = self.db.column("select key from requests where place = ? and key = turn", str(place))
-        return Past(set(messages), {key.removesuffix(_AGAIN) for key in keys})
+        rows = self.db.rows(
+            """select message as name, 0 as is_question from heard where place = ?
+               union all select key, 1 from requests where place = ? and key = turn""",
+            str(place),
+            str(place),
+        )
+        return Past(
+            {row["name"] for row in rows if not row["is_question"]},
+            {row["name"].removesuffix(_AGAIN) for row in rows if row["is_question"]},
+        )
 
     @transaction
-    def forgotten_until(
-        self, sources: set[tuple[str, ThreadRef]]
-    ) -> dict[tuple[str, ThreadRef], float]:
-        """For each author in a thread, the time up to which their words are forgotten."""
-        latest = "select coalesce(max(microseconds), 0) from forgettings where scope in (?, ?, ?)"
-        return {
-            (user, place): self.db.value(latest, f"{user}/", f"/{place}", f"{user}/{place}") / 1e6
-            for user, place in sources
-        }
+    def forgotten_until(self, scopes: set[str]) -> dict[str, float]:
+        """For each scope that has been forgotten, the time up to which that holds."""
+        rows = _select_in(self.db, "select * from forgettings where scope", scopes)
+        return {row["scope"]: row["microseconds"] / 1e6 for row in rows}
 
     @transaction
     def remove_message(self, message: str) -> None:
@@ -254,13 +292,3 @@ class SeenMessages(Repository):
             str(request.place),
             request.ts,
         )
-
-    @transaction
-    def remarks(self, request: Request) -> tuple[str, ...]:
-        bodies = self.db.column(
-            """select body from items
-               where turn = ? and request = ? and role in ('user', 'note') order by id""",
-            request.turn,
-            request.key,
-        )
-        return tuple(dict.fromkeys(r for body in bodies for r in decode(Item, body).remarks))
