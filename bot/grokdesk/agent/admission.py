@@ -12,7 +12,8 @@ from grokdesk.ports import Directory, Queue
 from grokdesk.records import MessageEdited, Question, Request, ThreadRef, TooBusy
 from grokdesk.runtime.queue import R, add_request, encode_request
 
-_OPEN = "select count(*) from requests where body is not null and key = turn"
+_OPEN = """select count(*) from requests
+    where body is not null and key = turn and place not like '%:~%'"""
 
 
 class Backlog(Repository):

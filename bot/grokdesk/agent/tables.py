@@ -176,6 +176,16 @@ MIGRATIONS = [
             where ts <> '' and place in (select place from threads where private = 1)""",
     ),
     Migration("typed_requests", rewrite_requests(_type_request), _rename_button_kinds),
+    Migration(
+        "indexes_of_open_work",
+        "drop index open_questions",
+        """create index asked_questions on requests (user_id)
+            where body is not null and key = turn and place not like '%:~%'""",
+        "create index turns_by_user on requests (user_id, turn) where body is not null",
+        "create index pending_keys on requests (key) where body is not null",
+        "create index ended_requests on requests (ending) where body is not null and ending > ''",
+        "create index claims_by_age on claims (taken_at)",
+    ),
 ]
 
 TABLES = [

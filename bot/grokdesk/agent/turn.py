@@ -185,7 +185,7 @@ class Turns(Repository):
     @transaction
     def ended_early(self) -> set[str]:
         """The keys of the pending requests whose turn has been ended."""
-        sql = "select key from requests where body is not null and ending is not null"
+        sql = "select key from requests where body is not null and ending > ''"
         return set(self.db.column(sql))
 
     @transaction

@@ -40,7 +40,7 @@ def forget(link: str | None, user: str | None, yes: bool) -> None:
 
 async def _erase(scope: "Scope") -> str:
     from grokdesk.agent.tables import FORGOTTEN
-    from grokdesk.agent.turn import Turns
+    from grokdesk.agent.turn import Turns, Within
     from grokdesk.config import Environment
     from grokdesk.grok.client import Grok
     from grokdesk.privacy import erasure
@@ -50,5 +50,5 @@ async def _erase(scope: "Scope") -> str:
     grok = Grok(key, env.xai_api_host, env.xai_api_insecure) if key else nullcontext()
     order = CloseCards(f"forget:{uuid.uuid4().hex}", "operator", ThreadRef(""))
     async with existing_database() as db, grok as model:
-        await Turns(db).end_chosen(order, FORGOTTEN, scope.covers)
+        await Turns(db).end_chosen(order, FORGOTTEN, scope.covers, Within(scope.user, scope.place))
         return await erasure.forget(db, model, order, scope, by_admin=True)

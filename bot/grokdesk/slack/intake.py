@@ -18,7 +18,7 @@ from slack_bolt.response import BoltResponse
 from grokdesk.agent.admission import Admission
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.store.threads import SeenMessages, second_key
-from grokdesk.agent.turn import WITHDRAWN, Turns
+from grokdesk.agent.turn import WITHDRAWN, Turns, Within
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.database import Database, high_priority
 from grokdesk.errors import ChatRefused, ChatUnavailable
@@ -172,7 +172,9 @@ class Intake:
             is_edit = addressed and "edited" in event
             if await self._admission.admit_message(question, parts, is_edit=is_edit):
                 order = Request(f"replaced:{key}", event["user"], place)
-                await self._canceller.cancel(order, WITHDRAWN, lambda work: work.turn == key)
+                await self._canceller.cancel(
+                    order, WITHDRAWN, lambda work: work.turn == key, Within(turn=key)
+                )
             self._admitted.append((key, parts))
 
     async def _on_edit(self, event: Json, old: Json, new: Json, *, shared: bool) -> None:

@@ -108,9 +108,10 @@ def record_copies(db: Database, holder: str, place: ThreadRef, sources: Iterable
     insert_rows(db, "copies", "source, holder, place", rows)
 
 
-def erase_copies(db: Database, source: str) -> set[str]:
-    """Erase whatever holds a source, and return the threads that it was in."""
-    rows = db.rows("select holder, place from copies where source = ?", source)
+def erase_copies(db: Database, source: str, only_in: str = "") -> set[str]:
+    """Erase whatever holds a source, in one thread or all, and return the threads it was in."""
+    sql = "select holder, place from copies where source = ? and ? in ('', place) order by place"
+    rows = db.rows(sql, source, only_in)
     for holder, place in ((row["holder"], row["place"]) for row in rows):
         db.execute("delete from items where key = ?", holder)
         db.execute("delete from copies where holder = ?", holder)

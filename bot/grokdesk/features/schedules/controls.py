@@ -5,6 +5,7 @@ import math
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.canceller import STOPPED, TurnCanceller
+from grokdesk.agent.turn import Within
 from grokdesk.db.database import Database
 from grokdesk.errors import ActionError
 from grokdesk.features.schedules.runs import Runs, run_request, schedule_of, title
@@ -77,7 +78,10 @@ class Controls:
         await self._schedules.delete(click)
         order = Request(f"halt:{click.key}", click.user, click.place)
         await self._canceller.cancel(
-            order, STOPPED, lambda work: schedule_of(work.place) == schedule.id
+            order,
+            STOPPED,
+            lambda work: schedule_of(work.place) == schedule.id,
+            Within(turn_prefix=f"run:{schedule.id}/"),
         )
         await self._tell_owner(click, schedule, "deleted")
 

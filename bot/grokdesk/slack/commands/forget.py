@@ -6,6 +6,7 @@ from contextlib import suppress
 from grokdesk.agent.access import Access
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.tables import FORGOTTEN
+from grokdesk.agent.turn import Within
 from grokdesk.db.database import decode, encode
 from grokdesk.errors import ChatUnavailable
 from grokdesk.ports import Chat
@@ -50,7 +51,9 @@ class Forget:
         if scope.user != click.user and not is_admin:
             return await self._chat.whisper(click, Notice(NOT_YOURS))
         order = CloseCards(f"forget:{click.key}", click.user, click.place)
-        await self._canceller.cancel(order, FORGOTTEN, scope.covers)
+        await self._canceller.cancel(
+            order, FORGOTTEN, scope.covers, Within(scope.user, scope.place)
+        )
         # A card is redrawn from its call, so this comes first. An outage must not delay the rest.
         with suppress(ChatUnavailable):
             await self._canceller.close_cards(order)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from grokdesk.agent.canceller import STOPPED, TurnCanceller
-from grokdesk.agent.turn import Turns
+from grokdesk.agent.turn import Turns, Within
 from grokdesk.records import Call, Question, Request
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.commands import Subcommand
@@ -34,7 +34,7 @@ async def _stop(canceller: TurnCanceller, others: Sequence[Stopper], request: Re
         return work.user == request.user and is_here
 
     stopped = await canceller.cancel(
-        replace(request, key=f"stop:{request.key}"), STOPPED, asked_here
+        replace(request, key=f"stop:{request.key}"), STOPPED, asked_here, Within(request.user)
     )
     for stopper in others:
         stopped += await stopper(request)
