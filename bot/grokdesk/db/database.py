@@ -8,10 +8,24 @@ import math
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from collections import Counter
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Sequence,
+)
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import fields
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    contextmanager,
+    nullcontext,
+)
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
@@ -19,11 +33,12 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 from pydantic import TypeAdapter
 
 from grokdesk.errors import CommitInDoubt, StoreUnavailable
-from grokdesk.records import Json
+from grokdesk.records import Json, ThreadRef
 
 T = TypeVar("T")
 P = ParamSpec("P")
 S = TypeVar("S", bound="Repository")
+Lock = str | ThreadRef  # the name of something that transactions take turns to change
 
 MAX_AHEAD = 4  # the ordinary transactions that an urgent one can find ahead of it
 MAX_OUTAGE_SECONDS = 600
@@ -42,6 +57,14 @@ def high_priority() -> Iterator[None]:
         _is_urgent.reset(token)
 
 
+def unless_urgent(limit: asyncio.Semaphore) -> AbstractAsyncContextManager[None]:
+    return nullcontext() if _is_urgent.get() else limit
+
+
+class Fenced(BaseException):
+    """The request was taken over. Like a cancellation, this passes every `except Exception`."""
+
+
 class Cursor(Protocol):
     @property
     def rowcount(self) -> int: ...
@@ -52,10 +75,42 @@ class Cursor(Protocol):
     def __iter__(self) -> Iterator[Any]: ...
 
 
-class Database(ABC):
-    """One connection, which has a thread of its own and is used only inside a transaction.
+@dataclass(frozen=True)
+class _Fetched:
+    rows: list[Any]
+    description: Any
+    rowcount: int
 
-    A transaction runs alone, however many processes use the database.
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.rows)
+
+
+class Result:
+    """What a statement returns. Reading it sends the statement, if that is still deferred."""
+
+    def __init__(self, cursor: Cursor) -> None:
+        self._cursor = cursor
+
+    def count(self) -> int:
+        """The number of rows that it changed."""
+        return self._cursor.rowcount
+
+    def rows(self) -> list[Json]:
+        names = [column[0] for column in self._cursor.description or ()]
+        return [dict(zip(names, row, strict=True)) for row in self._cursor]
+
+    def column(self) -> list[Any]:
+        return [row[0] for row in self._cursor]
+
+    def value(self) -> Any:
+        return next(iter(self.column()), None)
+
+
+class Database(ABC):
+    """Runs transactions, each on a thread that has a connection of its own.
+
+    Those that name the same lock take turns, and one that names none runs alone, however many
+    processes use the database. SQLite has one writer, so there every writer runs alone.
     """
 
     is_shared: bool  # several bots may run on it
@@ -64,6 +119,10 @@ class Database(ABC):
         self.url = url  # it may hold a password
         # Each is called as a transaction begins, in its caller's context, and raises to refuse it.
         self.guards: list[Callable[[], None]] = []
+        # For a transaction that serves several callers. In one's context, it defers a query whose
+        # value is false if that caller's request was taken over. None if there is nothing to ask.
+        self.still_held: Callable[[], Result | None] = lambda: None
+        self.counts: Counter[str] = Counter()  # of transactions and round trips, for measuring
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
         self._ordinary = asyncio.Semaphore(MAX_AHEAD)
 
@@ -79,21 +138,25 @@ class Database(ABC):
         await self._on_thread(self._disconnect)
         self._thread.shutdown()
 
-    async def run(self, work: Callable[[], T]) -> T:
-        """Run a function in a transaction, on the connection's thread."""
+    async def run(self, work: Callable[[], T], locks: Iterable[Lock] | None = None) -> T:
+        """Run a function in a transaction that holds these locks, or else runs alone."""
+        self.counts["transactions"] += 1
+        self.counts["exclusive"] += locks is None
+        if locks is None:
+            return await self._run_alone(self._guarded(work))
+        return await self._run_locked(self._guarded(work), list(locks))
 
-        def guarded() -> T:
-            with self._transaction():
-                for guard in self.guards:
-                    guard()
-                return work()
+    async def read(self, work: Callable[[], T]) -> T:
+        """Run a function that only reads, on one snapshot. It takes no lock."""
+        self.counts["transactions"] += 1
+        return await self._start_reading(self._guarded(work))
 
-        async with nullcontext() if _is_urgent.get() else self._ordinary:
-            return await self._on_thread(guarded)
+    def lock(self, name: Lock) -> None:  # noqa: B027
+        """Take one more lock before the next statement. SQLite's one writer needs none."""
 
     def request_scrub(self) -> None:
         """Note that this transaction erased text, of which the files may keep traces."""
-        self.insert("unscrubbed", key=uuid.uuid4().hex)
+        self.defer_insert("unscrubbed", key=uuid.uuid4().hex)
 
     @abstractmethod
     async def scrub(self, max_bytes: float = math.inf) -> bool:
@@ -110,27 +173,54 @@ class Database(ABC):
     def listen(self, topic: str) -> AsyncIterator[None]:
         """Yields for each notice, and whenever some may have been missed, as at the start."""
 
+    def defer(self, sql: str, *values: object) -> Result:
+        """Queue a statement, to share a round trip with the next that is read, or the commit."""
+        cursor = self._cursor(sql, values)  # a local database runs it at once
+        return Result(_Fetched(list(cursor), cursor.description, cursor.rowcount))
+
+    def defer_insert(self, table: str, /, **values: object) -> Result:
+        columns, marks = ", ".join(values), ", ".join("?" * len(values))
+        sql = f"insert into {table} ({columns}) values ({marks}) on conflict do nothing"
+        return self.defer(sql, *values.values())
+
     def execute(self, sql: str, *values: object) -> int:
         """Run a statement, and count the rows that it changed."""
         return self._cursor(sql, values).rowcount
 
     def rows(self, sql: str, *values: object) -> list[Json]:
-        cursor = self._cursor(sql, values)
-        names = [column[0] for column in cursor.description]
-        return [dict(zip(names, row, strict=True)) for row in cursor]
+        return Result(self._cursor(sql, values)).rows()
 
     def column(self, sql: str, *values: object) -> list[Any]:
-        cursor = self._cursor(sql, values)
-        return [row[0] for row in cursor] if cursor.description else []
+        return Result(self._cursor(sql, values)).column()
 
     def value(self, sql: str, *values: object) -> Any:
-        return next(iter(self.column(sql, *values)), None)
+        return Result(self._cursor(sql, values)).value()
 
     def insert(self, table: str, /, **values: object) -> bool:
         """Add a row, unless one with its key is there."""
-        columns, marks = ", ".join(values), ", ".join("?" * len(values))
-        sql = f"insert into {table} ({columns}) values ({marks}) on conflict do nothing"
-        return self.execute(sql, *values.values()) == 1
+        return self.defer_insert(table, **values).count() == 1
+
+    def _guarded(self, work: Callable[[], T]) -> Callable[[], T]:
+        def guarded() -> T:
+            for guard in self.guards:
+                guard()
+            return work()
+
+        return guarded
+
+    async def _run_alone(self, work: Callable[[], T]) -> T:
+        async with unless_urgent(self._ordinary):
+            return await self._on_thread(lambda: self._transact(work))
+
+    def _run_locked(self, work: Callable[[], T], locks: list[Lock]) -> Awaitable[T]:
+        return self._run_alone(work)
+
+    def _start_reading(self, work: Callable[[], T]) -> Awaitable[T]:
+        return self._run_alone(work)
+
+    def _transact(self, work: Callable[[], T]) -> T:
+        with self._transaction():
+            return work()
 
     @abstractmethod
     def _cursor(self, sql: str, values: Sequence[object]) -> Cursor: ...
@@ -153,14 +243,60 @@ class Repository:
         self.db = db
 
 
-def transaction(
-    method: Callable[Concatenate[S, P], T],
-) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
-    """Turn a repository's plain method into a coroutine that runs it in one transaction."""
+Method = Callable[Concatenate[S, P], T]
+AsyncMethod = Callable[Concatenate[S, P], Coroutine[Any, Any, T]]
+
+
+def transaction(method: Method[S, P, T]) -> AsyncMethod[S, P, T]:
+    """Turn a repository's plain method into a coroutine that runs it in one transaction.
+
+    It runs alone, which is always safe, but every other writer waits for it.
+    """
 
     @functools.wraps(method)
     async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.db.run(lambda: method(self, *args, **kwargs))
+
+    return run
+
+
+def transaction_on(
+    *locks: Lock | Callable[..., Iterable[Lock]],
+) -> Callable[[Method[S, P, T]], AsyncMethod[S, P, T]]:
+    """Like `transaction`, but it runs beside those that name none of the same locks.
+
+    Give each lock's name, or a function from the method's arguments to a list of names. Every
+    writer of the same rows must name the same lock. After a deadlock, the method runs again.
+    """
+
+    def decorate(method: Method[S, P, T]) -> AsyncMethod[S, P, T]:
+        @functools.wraps(method)
+        async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            names: list[Lock] = []
+            for lock in locks:
+                names += lock(*args, **kwargs) if callable(lock) else [lock]
+            return await self.db.run(lambda: method(self, *args, **kwargs), names)
+
+        return run
+
+    return decorate
+
+
+def thread_transaction(method: Method[S, P, T]) -> AsyncMethod[S, P, T]:
+    """A transaction that locks the thread of its first argument: a ThreadRef, or its `place`."""
+
+    def thread(first: Any, /, *_: object, **__: object) -> list[Lock]:
+        return [first if isinstance(first, ThreadRef) else first.place]
+
+    return transaction_on(thread)(method)
+
+
+def read_only(method: Method[S, P, T]) -> AsyncMethod[S, P, T]:
+    """A transaction that only reads. It sees one snapshot, and waits for no writer."""
+
+    @functools.wraps(method)
+    async def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.db.read(lambda: method(self, *args, **kwargs))
 
     return run
 

@@ -1,101 +1,56 @@
 """The database on a PostgreSQL server, which any number of replicas share."""
 
 import asyncio
-import itertools
+import contextvars
 import math
-import re
-import time
-import uuid
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+import threading
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from weakref import WeakValueDictionary
 
 import psycopg
-from psycopg.abc import Buffer
-from psycopg.adapt import Loader
-from psycopg.conninfo import conninfo_to_dict
-from psycopg.pq import TransactionStatus
 from psycopg.sql import SQL, Identifier
 
-from grokdesk.config.environment import Secrets
-from grokdesk.db.database import Cursor, Database
+from grokdesk.db.database import Cursor, Database, Fenced, Lock, Result, T, unless_urgent
 from grokdesk.db.migrations import FORMAT, migrate, pending_migrations, recorded_migrations
+from grokdesk.db.postgres_connection import RECONNECT_SECONDS, Address, Connection, lock_number
 from grokdesk.db.schema import owners
-from grokdesk.errors import CommitInDoubt, SetupError, StoreUnavailable
+from grokdesk.errors import SetupError, StoreUnavailable
+from grokdesk.records import ThreadRef
 
-# Notice a dead peer within seconds, and never settle on a standby. The URL may say otherwise.
-_DEFAULTS = {
-    "application_name": "grokdesk",
-    "connect_timeout": 5,
-    "keepalives_idle": 5,
-    "keepalives_interval": 1,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 8000,
-    "target_session_attrs": "read-write",
-}
-_MALFORMED = (
-    "The PostgreSQL URL is malformed. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
-    "and percent-encode any @, /, % or space in the password."
-)
+MAX_WRITERS = 8
+MAX_READERS = 4
+MAX_URGENT = 2  # further connections, which ordinary transactions leave free
+MAX_DEADLOCKS = 3
+
+# A transaction that runs alone takes this lock, and every other writer shares it.
+_EVERYTHING = int.from_bytes(b"grokdesk")
+FENCED = "GD001"  # the SQLSTATE that a guard raises
 
 
-class Address:
-    """A parsed URL, which can be shown without its password."""
-
-    def __init__(self, url: str) -> None:
-        # libpq's own complaints quote the text, and a stray @ or / makes a host of the password.
-        try:
-            given = conninfo_to_dict(url)
-        except (psycopg.Error, UnicodeError):
-            raise SetupError(_MALFORMED) from None
-        host, port, name = (str(given.get(part, "")) for part in ("host", "port", "dbname"))
-        if "@" in host + name or not re.fullmatch(r"[\d,]*", port):
-            raise SetupError(_MALFORMED)
-        self.parameters: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
-        self._name = f"postgresql://{host}{port and ':'}{port}/{name}"
-        self._secrets = Secrets({"URL": url})
-
-    def __str__(self) -> str:
-        return self._secrets.redact(self._name)
-
-    def explain(self, error: BaseException) -> str:
-        """An error's first line, redacted. The other lines can quote a row."""
-        return self._secrets.redact(str(error).partition("\n")[0])
-
-
-RECONNECT_SECONDS = 0.25
-DOUBT_SECONDS = 10  # how long to keep asking whether a commit went through
-
-# The server ends the session of a replica that stalls or vanishes while it holds the lock.
-_SESSION = """set idle_in_transaction_session_timeout = '3s'; set lock_timeout = '10s';
-    set tcp_user_timeout = '3s'; set jit = off"""
-# Read committed, since a snapshot would date from before the wait for the lock.
-_LOCK = int.from_bytes(b"grokdesk")
-_BEGIN = f"begin isolation level read committed; select pg_advisory_xact_lock({_LOCK})"
-# A transaction that wrote leaves its number, in case the reply to its commit is lost.
-_COMMIT = """insert into receipts select '{}', {} where txid_current_if_assigned() is not null
-    on conflict (writer) do update set number = excluded.number; commit"""
-_BOOKKEEPING = """create table schema_version as select 0 as version;
-    create table receipts (writer text primary key, number bigint not null)"""
+class _Deadlock(StoreUnavailable):
+    """The server rolled a transaction back, to let another go on."""
 
 
 class Postgres(Database):
     is_shared = True
 
-    _connection: psycopg.Connection
-
     def __init__(self, url: str) -> None:
         super().__init__(url)
         self.address = Address(url)
-        self._writer = uuid.uuid4().hex
-        self._commits = 0
+        self._local = threading.local()
+        self._connections: list[Connection] = []
+        self._writers = ThreadPoolExecutor(MAX_WRITERS + MAX_URGENT, "database-writer")
+        self._readers = ThreadPoolExecutor(MAX_READERS, "database-reader")
+        self._ordinary_writers = asyncio.Semaphore(MAX_WRITERS)
+        self._thread_order: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def open(self) -> None:
         owners()  # import them now: the server ends a transaction that stands idle
         with self._as_setup_error():
-            await self._on_thread(self._connect)
             try:
                 await self.run(self._migrate)
             except BaseException:
@@ -103,18 +58,23 @@ class Postgres(Database):
                 raise
 
     def examine(self) -> str:
-        with self._as_setup_error():
-            self._connect()
-            with self._connection:
-                found = self._version()
-                is_behind = bool(pending_migrations(found, recorded_migrations(self, found)))
-                may_create = self.value("select has_schema_privilege(current_schema(), 'create')")
+        with self._as_setup_error(), closing(self._connection), self._reading():
+            found = self._version()
+            recorded = recorded_migrations(self, found)
+            may_create = self.value("select has_schema_privilege(current_schema(), 'create')")
+        is_behind = bool(pending_migrations(found, recorded))
         if is_behind and not may_create:
             raise SetupError(
                 f"This role may not create tables in {self.address}. Make it the database's owner."
             )
         state = "gets its tables at the next start" if is_behind else "is up to date"
         return f"{self.address} answers, and {state}"
+
+    def defer(self, sql: str, *values: object) -> Result:
+        return Result(self._cursor(sql, values))
+
+    def lock(self, name: Lock) -> None:
+        self.defer("select pg_advisory_xact_lock(?::bigint)", lock_number(str(name)))
 
     async def scrub(self, max_bytes: float = math.inf) -> bool:
         """The server's files are out of reach: it reuses their space in its own time."""
@@ -125,7 +85,7 @@ class Postgres(Database):
         raise SetupError("This copies only a SQLite file. Back up PostgreSQL with pg_dump.")
 
     def notify(self, topic: str) -> None:
-        self.execute("select pg_notify(?, '')", topic)
+        self.defer("select pg_notify(?, '')", topic)
 
     async def listen(self, topic: str) -> AsyncIterator[None]:
         connect = psycopg.AsyncConnection.connect
@@ -141,10 +101,7 @@ class Postgres(Database):
             await asyncio.sleep(RECONNECT_SECONDS)
 
     def load(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        statement = f"copy {table} ({', '.join(columns)}) from stdin"
-        with self._connection.cursor().copy(statement) as stream:
-            for row in rows:
-                stream.write_row([_storable(value) for value in row])
+        self._connection.copy(f"copy {table} ({', '.join(columns)}) from stdin", rows)
 
     def continue_ids(self, table: str, last: int) -> None:
         self.execute(
@@ -155,25 +112,23 @@ class Postgres(Database):
             table,
         )
 
-    def _cursor(self, sql: str, values: Sequence[object]) -> Cursor:
-        if not values:
-            return self._connection.execute(sql)
-        return self._connection.execute(_numbered(sql), [_storable(value) for value in values])
+    @property
+    def _connection(self) -> Connection:
+        """The calling thread's."""
+        if not hasattr(self._local, "connection"):
+            self._local.connection = Connection(self.address, self.counts)
+            self._connections.append(self._local.connection)
+        connection: Connection = self._local.connection
+        return connection
 
-    def _connect(self) -> None:
-        self._connection = psycopg.connect(
-            autocommit=True, cursor_factory=psycopg.RawCursor, **self.address.parameters
-        )
-        self._connection.adapters.register_loader("numeric", _PlainNumber)
-        self._connection.execute(_SESSION)
-        if self._connection.info.parameter_status("server_encoding") != "UTF8":
-            self._connection.close()
-            raise SetupError(f"{self.address} cannot hold all text. Create it with encoding UTF8.")
+    def _cursor(self, sql: str, values: Sequence[object]) -> Cursor:
+        return self._connection.queue(sql, values)
 
     def _disconnect(self) -> None:
-        with suppress(psycopg.Error):
-            self.execute("delete from receipts where writer = ?", self._writer)
-        self._connection.close()
+        self._writers.shutdown()
+        self._readers.shutdown()
+        for connection in self._connections:
+            connection.close()
 
     def _version(self) -> int:
         exists = self.value("select to_regclass('schema_version')")
@@ -181,63 +136,73 @@ class Postgres(Database):
 
     def _migrate(self) -> None:
         if not (found := self._version()):
-            self.execute(_BOOKKEEPING)
+            self.execute("create table schema_version as select 0 as version")
+            self.execute("create table receipts (writer text primary key, number bigint not null)")
         migrate(self, "postgres", found)
         if found < FORMAT:
             self.execute("update schema_version set version = ?", FORMAT)
 
+    async def _run_locked(self, work: Callable[[], T], locks: list[Lock]) -> T:
+        async with AsyncExitStack() as held:
+            # A thread's transactions run in the order in which this replica began them.
+            for place in sorted({str(lock) for lock in locks if isinstance(lock, ThreadRef)}):
+                await held.enter_async_context(self._thread_order.setdefault(place, asyncio.Lock()))
+            await held.enter_async_context(unless_urgent(self._ordinary_writers))
+            return await _run_on(self._writers, partial(self._transact, work, locks))
+
+    async def _run_alone(self, work: Callable[[], T]) -> T:
+        async with unless_urgent(self._ordinary):
+            return await _run_on(self._thread, partial(self._transact, work))
+
+    async def _start_reading(self, work: Callable[[], T]) -> T:
+        def read() -> T:
+            with self._reading():
+                return work()
+
+        return await _run_on(self._readers, read)
+
+    def _transact(self, work: Callable[[], T], locks: list[Lock] | None = None) -> T:
+        for _ in range(MAX_DEADLOCKS):
+            with suppress(_Deadlock), self._transaction(locks):
+                return work()
+        with self._transaction():  # alone, it meets nobody
+            return work()
+
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        try:
-            self._begin()
+    def _transaction(self, locks: list[Lock] | None = None) -> Iterator[None]:
+        with self._as_outage(), self._connection.transaction():
+            if locks is None:
+                self.defer(f"select pg_advisory_xact_lock({_EVERYTHING})")
+            else:
+                numbers = sorted({lock_number(str(lock)) for lock in locks})
+                each = ", pg_advisory_xact_lock(?::bigint)" * len(numbers)
+                self.defer(f"select pg_advisory_xact_lock_shared({_EVERYTHING}){each}", *numbers)
             yield
-            self._commit()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        # Here, to be refused a write is a bug and no sign of a failover.
+        with (
+            self._as_outage(psycopg.errors.ReadOnlySqlTransaction),
+            self._connection.transaction(is_read_only=True),
+        ):
+            yield
+
+    @contextmanager
+    def _as_outage(self, *bugs: type[psycopg.Error]) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.errors.DeadlockDetected as error:
+            raise _Deadlock(self.address.explain(error)) from None
+        except bugs:
+            raise
         except psycopg.Error as error:
-            if not (self._connection.closed or _is_transient(error)):
+            if error.sqlstate == FENCED:
+                raise Fenced from None
+            if not (self._connection.is_closed() or _is_transient(error)):
                 raise
-            self._connection.close()  # after a failover, the next one finds the new primary
+            self._connection.drop()  # after a failover, the next one finds the new primary
             raise StoreUnavailable(self.address.explain(error)) from None
-        finally:
-            self._roll_back()
-
-    def _begin(self) -> None:
-        try:
-            self.execute(_BEGIN)
-        except psycopg.Error:
-            if not self._connection.closed:
-                raise
-            self._connect()
-            self.execute(_BEGIN)
-
-    def _commit(self) -> None:
-        self._commits += 1
-        try:
-            self.execute(_COMMIT.format(self._writer, self._commits))
-        except psycopg.Error as error:
-            if not self._connection.closed:
-                raise
-            if not self._has_receipt():
-                raise StoreUnavailable(self.address.explain(error)) from None
-
-    def _has_receipt(self) -> bool:
-        """Whether the last commit went through. Once we hold the lock again, it has ended."""
-        deadline = time.monotonic() + DOUBT_SECONDS
-        while time.monotonic() < deadline:
-            try:
-                self._begin()
-                last = self.value("select number from receipts where writer = ?", self._writer)
-                return bool(last == self._commits)
-            except psycopg.OperationalError:
-                self._connection.close()
-                time.sleep(RECONNECT_SECONDS)
-        raise CommitInDoubt(f"{self.address} was lost during a commit")
-
-    def _roll_back(self) -> None:
-        if self._connection.info.transaction_status != TransactionStatus.IDLE:
-            try:
-                self._connection.rollback()
-            except psycopg.Error:
-                self._connection.close()
 
     @contextmanager
     def _as_setup_error(self) -> Iterator[None]:
@@ -248,28 +213,20 @@ class Postgres(Database):
             raise SetupError(f"Cannot open the database {self.address}: {reason}") from None
 
 
-class _PlainNumber(Loader):
-    """A sum of integers would otherwise be a Decimal."""
-
-    def load(self, data: Buffer) -> int | float:
-        digits = bytes(data)
-        return float(digits) if b"." in digits else int(digits)
+async def _run_on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    """Run on a thread. If cancelled, see it end, so that no clean-up can overtake it."""
+    job = threads.submit(contextvars.copy_context().run, work)
+    try:
+        return await asyncio.wrap_future(job)
+    except asyncio.CancelledError:
+        if not job.cancel():
+            await asyncio.gather(asyncio.wrap_future(job), return_exceptions=True)
+        raise
 
 
 def _is_transient(error: psycopg.Error) -> bool:
     if isinstance(error, psycopg.errors.ProgramLimitExceeded):
         return False
+    if error.diag.source_function == "RevalidateCachedQuery":  # a newer replica changed a table
+        return True
     return isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction)
-
-
-@lru_cache(512)
-def _numbered(sql: str) -> str:
-    numbers = itertools.count(1)
-    return re.sub(r"('[^']*')|\?", lambda found: found[1] or f"${next(numbers)}", sql)
-
-
-def _storable(value: object) -> object:
-    """PostgreSQL's text cannot hold NUL. In a JSON body it is already escaped, and so is kept."""
-    if isinstance(value, str):
-        return value.replace("\0", "\N{REPLACEMENT CHARACTER}")
-    return int(value) if isinstance(value, bool) else value

@@ -18,7 +18,15 @@ from weakref import WeakSet
 
 import structlog
 
-from grokdesk.db.database import Database, Repository, decode, encode, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    Result,
+    decode,
+    encode,
+    read_only,
+    thread_transaction,
+)
 from grokdesk.errors import ChatRefused, ChatUnavailable, StoreUnavailable
 from grokdesk.records import Request
 from grokdesk.runtime.events import Events, RequestEnded, RequestStarted
@@ -52,7 +60,12 @@ def decode_request(body: str) -> Request:
 
 
 def add_request(db: Database, request: Request) -> bool:
-    return db.insert(
+    """Journal a request, unless it is a copy. Hold its thread's lock, which keeps the order."""
+    return defer_request(db, request).count() == 1
+
+
+def defer_request(db: Database, request: Request) -> Result:
+    return db.defer_insert(
         "requests",
         key=request.key,
         user_id=request.user,
@@ -66,7 +79,7 @@ def add_request(db: Database, request: Request) -> bool:
 
 def finish_request(db: Database, key: str) -> None:
     # The key stays, to recognise a late copy.
-    db.execute("update requests set body = null where key = ?", key)
+    db.defer("update requests set body = null where key = ?", key)
 
 
 def pending_requests(db: Database) -> list[Request]:
@@ -80,28 +93,28 @@ def is_forgotten(db: Database, turn: str) -> bool:
 
 
 class Journal(Repository):
-    @transaction
+    @thread_transaction
     def add(self, request: Request) -> bool:
         return add_request(self.db, request)
 
-    @transaction
+    @thread_transaction
     def tombstone(self, request: Request) -> None:
         """Record a request as done before it arrives, so that it never runs."""
         if add_request(self.db, request):
             finish_request(self.db, request.key)
 
-    @transaction
+    @read_only
     def pending(self) -> list[Request]:
         return pending_requests(self.db)
 
-    @transaction
+    @read_only
     def age(self, request: Request) -> float:
         """The seconds since it was journaled."""
         now = time.time()
         created_at = self.db.value("select created_at from requests where key = ?", request.key)
         return now - float(created_at or now)
 
-    @transaction
+    @thread_transaction
     def finish(self, request: Request) -> None:
         finish_request(self.db, request.key)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from grokdesk.config.changes import replay_edit, with_setting
-from grokdesk.db.database import Repository, transaction
+from grokdesk.db.database import Repository, read_only, transaction
 from grokdesk.records import Json
 
 # Given a manifest and who changed it: audits the change, or raises SetupError to refuse it.
@@ -22,7 +22,7 @@ class Seed:
 
 
 class StoredManifest(Repository):
-    @transaction
+    @read_only
     def get(self) -> Json | None:
         settings = self.db.value("select settings from manifest")
         return json.loads(settings) if settings else None

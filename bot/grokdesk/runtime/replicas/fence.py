@@ -6,11 +6,7 @@ from typing import Self
 
 from procrastinate.jobs import Job
 
-from grokdesk.db.database import Database
-
-
-class Fenced(BaseException):
-    """The request was taken over. Like a cancellation, this passes every `except Exception`."""
+from grokdesk.db.database import Database, Fenced, Result
 
 
 @dataclass(unsafe_hash=True)
@@ -39,5 +35,13 @@ current_hold: ContextVar[Hold | None] = ContextVar("current_hold", default=None)
 
 def guard(db: Database) -> None:
     """Raise Fenced if the current hold is lost. Runs first in each (serialised) transaction."""
-    if (hold := current_hold.get()) and not (hold.is_finished or hold.is_current(db)):
+    if (held := still_held(db)) and not held.value():
         raise Fenced
+
+
+def still_held(db: Database) -> Result | None:
+    hold = current_hold.get()
+    if not hold or hold.is_finished:
+        return None
+    sql = "select 1 from procrastinate_jobs where id = ? and attempts = ? and status = 'doing'"
+    return db.defer(sql, hold.job, hold.epoch)

@@ -12,12 +12,12 @@ from functools import partial
 import structlog
 from procrastinate.exceptions import ConnectorException
 
-from grokdesk.db.database import Database, high_priority
+from grokdesk.db.database import Database, Fenced, high_priority
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Request
 from grokdesk.runtime.events import Events
 from grokdesk.runtime.queue import MAX_RETRY_SECONDS, BaseQueue, stop_task
-from grokdesk.runtime.replicas.fence import Fenced, Hold, current_hold, guard
+from grokdesk.runtime.replicas.fence import Hold, current_hold, guard, still_held
 from grokdesk.runtime.replicas.holds import Holds
 from grokdesk.runtime.replicas.worker import MAX_ASIDE_SECONDS, Worker
 from grokdesk.runtime.tasks import Supervisor
@@ -40,6 +40,7 @@ class SharedQueue(BaseQueue):
     ) -> None:
         super().__init__(db, clock, events)
         db.guards.append(partial(guard, db))
+        db.still_held = partial(still_held, db)
         self._db = db
         self._supervisor = supervisor
         self._holds = Holds(db)

@@ -13,7 +13,7 @@ from procrastinate import PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from procrastinate.manager import JobManager
 
-from grokdesk.db.postgres import Address
+from grokdesk.db.postgres_connection import Address
 from grokdesk.errors import SetupError
 from grokdesk.runtime.replicas import schema
 from grokdesk.runtime.replicas.fence import Hold
