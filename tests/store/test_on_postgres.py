@@ -84,7 +84,7 @@ async def test_connections_and_listeners_come_back_by_themselves(dbs, postgres_u
     async with aclosing(listener.listen("news")) as news:
         assert await anext(news) is None
         with pytest.raises(StoreUnavailable):
-            await db.run(lambda: (db.notify("news"), query(postgres_url, HANG_UP)))
+            await db.run(lambda: (db.notify("news"), count_on(db), query(postgres_url, HANG_UP)))
         assert await anext(news) is None
         await db.run(lambda: db.notify("news"))
         await asyncio.wait_for(anext(news), 10)
@@ -101,7 +101,7 @@ async def test_a_server_that_turns_read_only_is_an_outage(dbs):
 
 @asynccontextmanager
 async def losing_a_reply(url, armed):
-    """A relay that, once armed, passes on a commit and hangs up instead of answering."""
+    """A relay that, once armed, passes on what comes next and hangs up instead of answering."""
 
     async def relay(from_client, to_client):
         from_server, to_server = await asyncio.open_connection(url.host, url.port)
@@ -111,7 +111,7 @@ async def losing_a_reply(url, armed):
             nonlocal is_cut
             with suppress(ConnectionError):
                 while data := await from_client.read(2**16):
-                    if armed.is_set() and b"; commit" in data:
+                    if armed.is_set():
                         armed.clear()
                         is_cut = True
                     to_server.write(data)
@@ -130,8 +130,7 @@ async def losing_a_reply(url, armed):
 async def test_a_commit_whose_reply_was_lost_counts_once(postgres_url):
     armed = asyncio.Event()
     async with losing_a_reply(URL(postgres_url), armed) as url, open_database(url) as db:
-        armed.set()
-        assert await db.run(lambda: count_on(db)) == 0
+        assert await db.run(lambda: (count_on(db), armed.set())[0]) == 0
         assert not armed.is_set()
         assert await db.run(lambda: count_on(db)) == 1
 

@@ -187,6 +187,10 @@ class Database(ABC):
         """Run a statement, and count the rows that it changed."""
         return self._cursor(sql, values).rowcount
 
+    def execute_script(self, sql: str) -> None:
+        """Run a migration's SQL, which on PostgreSQL may be several statements."""
+        self.execute(sql)
+
     def rows(self, sql: str, *values: object) -> list[Json]:
         return Result(self._cursor(sql, values)).rows()
 

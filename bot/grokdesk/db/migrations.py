@@ -52,7 +52,8 @@ def migrate(db: Database, dialect: Dialect, found: int) -> None:
             if callable(step):
                 step(db)
             else:
-                db.execute(_translate(step, dialect) if isinstance(step, str) else step[dialect])
+                sql = _translate(step, dialect) if isinstance(step, str) else step[dialect]
+                db.execute_script(sql)
         db.insert("migrations", name=name)
 
 

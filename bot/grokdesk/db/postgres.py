@@ -73,6 +73,10 @@ class Postgres(Database):
     def defer(self, sql: str, *values: object) -> Result:
         return Result(self._cursor(sql, values))
 
+    def execute_script(self, sql: str) -> None:
+        with self._connection.unbatched() as raw:
+            raw.execute(sql)
+
     def lock(self, name: Lock) -> None:
         self.defer("select pg_advisory_xact_lock(?::bigint)", lock_number(str(name)))
 

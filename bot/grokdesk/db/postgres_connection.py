@@ -169,15 +169,21 @@ class Connection:
                 self._roll_back()
 
     def copy(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.unbatched() as raw, raw.cursor().copy(sql) as stream:
+            for row in rows:
+                stream.write_row([_storable(value) for value in row])
+
+    @contextmanager
+    def unbatched(self) -> Iterator[psycopg.Connection]:
+        """For what a pipeline cannot carry."""
         if self._queued:
             self.flush()
         self.raw.pgconn.exit_pipeline_mode()
         try:
-            with self.raw.cursor().copy(sql) as stream:
-                for row in rows:
-                    stream.write_row([_storable(value) for value in row])
+            yield self.raw
         finally:
-            self.raw.pgconn.enter_pipeline_mode()
+            if not self.raw.closed:
+                self.raw.pgconn.enter_pipeline_mode()
 
     def is_closed(self) -> bool:
         return not hasattr(self, "raw") or self.raw.closed
@@ -212,7 +218,7 @@ class Connection:
         self._has_begun = False
         self._prepared.clear()
         self._expected.clear()
-        raw = psycopg.connect(autocommit=True, **self._address.parameters)
+        raw = psycopg.connect(autocommit=True, prepare_threshold=None, **self._address.parameters)
         try:
             if raw.info.parameter_status("server_encoding") != "UTF8":
                 raise SetupError(
