@@ -1,17 +1,18 @@
 import asyncio
 import re
-from typing import Annotated, Literal
+from collections.abc import Callable, Sequence
+from typing import Annotated
 
 from pydantic import Field
 
-from grokdesk import ActionError, Context, Options, action
+from grokdesk import ActionError, Context, Options, action, run_in_process
 
 from ._markdown import literal
-from ._report import html
-from ._report.document import Chart, Document, Source
+from ._report.document import Chart, Source
+from ._report.rendering import Format, Report, render
 from ._report.webhook import Webhook
 
-Format = Literal["markdown", "html", "pdf"]
+MAX_THREAD_CHARACTERS = 10_000  # a report this short is made sooner than a process starts
 EXTENSIONS = {"markdown": "md", "html": "html", "pdf": "pdf"}
 
 
@@ -63,28 +64,31 @@ async def create_report(
         listed = (f"{n}. {literal(each.title)} {each.url}" for n, each in enumerate(sources, 1))
         content, sources = "\n".join([content, "\n## Sources\n", *listed]), ()
     title, content = await disarm(title), await disarm(content)
-    document = await asyncio.to_thread(
-        Document, title, content, charts, sources, ctx.workspace.redact
-    )
-    file = await asyncio.to_thread(_render, document, format)
-    stem = "-".join(re.findall(r"\w+", document.title.lower()))[:60] or "report"
+    report = await _make(title, content, charts, sources, format, ctx.workspace.redact)
+    stem = "-".join(re.findall(r"\w+", report.title.lower()))[:60] or "report"
     filename = f"{stem}.{EXTENSIONS[format]}"
-    await ctx.workspace.upload(filename, file)
-    await ctx.workspace.save_report(document.title, document.body, tags)
-    ctx.receipt.extend(document.warnings)
-    done = " ".join([f"Saved, and uploaded to this thread as {filename}.", *document.warnings])
+    await ctx.workspace.upload(filename, report.file)
+    await ctx.workspace.save_report(report.title, report.body, tags)
+    ctx.receipt.extend(report.warnings)
+    done = " ".join([f"Saved, and uploaded to this thread as {filename}.", *report.warnings])
     if not deliver:
         return done
-    await ctx.options.webhook.deliver(ctx, document, tags, filename, file)
+    await ctx.options.webhook.deliver(ctx, report, tags, filename)
     ctx.receipt.append("Delivered to the CRM.")
     return f"{done} Delivered to the CRM."
 
 
-def _render(document: Document, format: Format) -> bytes:
-    if format == "markdown":
-        return document.markdown.encode()
-    if format == "html":
-        return html.render(document).encode()
-    from ._report import pdf  # slow to import
-
-    return pdf.render(document)
+async def _make(
+    title: str,
+    content: str,
+    charts: Sequence[Chart],
+    sources: Sequence[Source],
+    format: Format,
+    redact: Callable[[str], str],
+) -> Report:
+    if format != "pdf" and not charts and len(content) <= MAX_THREAD_CHARACTERS:
+        return await asyncio.to_thread(render, title, content, charts, sources, format, redact)
+    try:
+        return await run_in_process(render, title, content, charts, sources, format, redact)
+    except MemoryError:
+        raise ActionError("The report is too large to make. Split it, or shorten it.") from None

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bench.speed import footprint, growth, latency
+from bench.speed import footprint, growth, heavy_files, latency
 from bench.speed.result import Row
 
 ROWS = {
@@ -44,6 +44,12 @@ ROWS = {
         "A 32,000-chunk answer",
         "CPU time and memory linear",
         footprint.long_answer,
+        has_baseline=False,
+    ),
+    "heavy-files": Row(
+        "Others' answers during a PDF of 12,000 rows and a workbook of 50,000",
+        "none 250 ms later",
+        heavy_files.bystanders,
         has_baseline=False,
     ),
     "idle": Row("Idle", "under 0.5% of a core", footprint.idle),

@@ -215,3 +215,10 @@ async def test_the_model_hears_of_a_chart_that_was_not_drawn(ask):
     )
     assert result.count("is shown as a table") == 1
     assert "Юг" in text_of(thread.files[0].content)
+
+
+async def test_a_pdf_with_too_many_cells_is_refused(ask):
+    table = "|a|b|\n|-|-|\n" + "|1|2|\n" * 20_000
+    thread, result = await ask("create_report", title="Stock", content=table, format="pdf")
+    assert "up to 40,000 table cells" in result
+    assert not thread.files

@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from pydantic import BaseModel, Field
 
@@ -131,6 +132,11 @@ class Document:
         return SyntaxTreeNode(tokens).children
 
 
+def block_tokens(markdown: str) -> list[Token]:
+    """Parse only as far as paragraphs and cells, which is much quicker."""
+    return PARSER.block.parse(markdown, PARSER, {}, []) or []
+
+
 def number(value: float) -> str:
     return f"{value + 0.0:,.15g}"
 
@@ -142,7 +148,7 @@ def _printable(text: str) -> str:
 
 def _widen_tables(lines: list[str]) -> None:
     """Give each table as many headings as its longest row has cells. Markdown drops the rest."""
-    for token in PARSER.parse("\n".join(lines)):
+    for token in block_tokens("\n".join(lines)):
         if token.type == "table_open" and token.map:
             head, rule, *rows = range(*token.map)
             counts = [_count_cells(lines[row]) for row in (rule, *rows)]

@@ -3,7 +3,6 @@
 import json
 import re
 import textwrap
-import threading
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache
@@ -25,8 +24,6 @@ CODE_LETTER_WIDTH = 5.3  # points
 INDENT, DEEPEST_INDENT = 22, 154
 HEADINGS = {"h1": 17, "h2": 14, "h3": 12}
 NO_GLYPH = "Some characters have no font here, and show as boxes. An HTML report can show them."
-
-_RENDER_LOCK = threading.Lock()  # the largest report takes hundreds of megabytes
 
 
 def render(document: Document) -> bytes:
@@ -52,13 +49,12 @@ def _compile(document: Document, blocks: list[Json], standards: list["typst.PDFS
         "chart_ink": INK,
         "blocks": [{"indent": 0} | block for block in blocks],
     }
-    with _RENDER_LOCK:
-        return typst.compile(
-            TEMPLATE.read_bytes(),
-            font_paths=_fonts(),
-            sys_inputs={"report": json.dumps(report)},
-            pdf_standards=standards,
-        )
+    return typst.compile(
+        TEMPLATE.read_bytes(),
+        font_paths=_fonts(),
+        sys_inputs={"report": json.dumps(report)},
+        pdf_standards=standards,
+    )
 
 
 @cache
@@ -88,8 +84,8 @@ def _blocks(node: SyntaxTreeNode, indent: int, bullet: str = "") -> Iterator[Jso
             mark = "•" if node.type == "bullet_list" else f"{count}."
             if not item.children:
                 yield _lone_bullet(deeper, mark)
-            for child in item.children:
-                yield from _blocks(child, deeper, "" if child.previous_sibling else mark)
+            for place, child in enumerate(item.children):
+                yield from _blocks(child, deeper, "" if place else mark)
         return
     for block in _leaves(node, WIDTH - indent):
         yield block | {"indent": indent, "bullet": bullet, "rtl": is_right_to_left(plain(node))}

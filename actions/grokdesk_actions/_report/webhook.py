@@ -9,7 +9,7 @@ from pydantic import Field, HttpUrl
 
 from grokdesk import ActionError, Context, Options, OutcomeUnknown, proxy_for
 
-from .document import Document
+from .rendering import Report
 
 UPLOADED = "The report is saved and in this thread, but"
 REJECTED_STATUSES = {301, 307, 308, *range(400, 500)}  # any other answer can follow an effect
@@ -27,15 +27,15 @@ class Webhook(Options):
     timeout_seconds: float = Field(default=20, gt=0, description="How long the delivery may take.")
 
     async def deliver(
-        self, ctx: Context, document: Document, tags: Sequence[str], filename: str, file: bytes
+        self, ctx: Context, report: Report, tags: Sequence[str], filename: str
     ) -> None:
         body = {
-            "title": document.title,
-            "markdown": document.markdown,
+            "title": report.title,
+            "markdown": report.markdown,
             "tags": [ctx.workspace.redact(tag) for tag in tags],
             "requester": {"id": ctx.requester.id, "name": ctx.requester.name},
             "thread_link": ctx.thread_link,
-            "file": {"name": filename, "base64": b64encode(file).decode()},
+            "file": {"name": filename, "base64": b64encode(report.file).decode()},
         }
         # The errors below leave out the URL and the reply, since either can hold a credential.
         try:

@@ -54,7 +54,8 @@ class Workspace(Protocol):
     async def disarm_links(self, markdown: str) -> str:
         """After internal data, turn each link that the model made up into plain text."""
 
-    def redact(self, text: str) -> str:
+    @property
+    def redact(self) -> Callable[[str], str]:
         """Mask the bot's secrets. Call it before encoding text or sending it elsewhere."""
 
 

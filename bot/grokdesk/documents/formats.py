@@ -15,6 +15,7 @@ MAX_OLE_BYTES = 20 * 2**20  # searched for the names of an old Office file's str
 DAMAGED = "it is damaged or incomplete. Open it and save it again"
 PASSWORD = "it is locked with a password or a sensitivity label. Send a copy without one"
 NO_SOUND = "it is sound or video, which I cannot play. Send a transcript"
+NO_TEXT = "its pages are pictures with no text, as in a scan. Send them as PNG or JPEG"
 ARCHIVE = "it is an archive. Unpack it, and send the files themselves"
 UNKNOWN = "it is not a kind of file that I read. Send it as PDF, docx, pptx, xlsx or text"
 

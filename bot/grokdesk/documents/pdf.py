@@ -5,11 +5,10 @@ from typing import BinaryIO
 from pypdf import PdfReader
 
 from grokdesk.documents.document import Document, left_out
-from grokdesk.documents.formats import PASSWORD
+from grokdesk.documents.formats import NO_TEXT, PASSWORD
 from grokdesk.errors import FileUnreadable
 
 MAX_PAGES = 2000
-NO_TEXT = "its pages are pictures with no text, as in a scan. Send them as PNG or JPEG"
 
 
 def unlocked(file: BinaryIO) -> PdfReader:

@@ -6,6 +6,7 @@ from zipfile import ZipFile
 
 from grokdesk.documents.document import Document
 from grokdesk.documents.formats import DAMAGED, Format, format_of
+from grokdesk.documents.worker import run_in_process
 from grokdesk.errors import FileUnreadable, TableError
 
 MAX_UNPACKED_BYTES = 50 * 2**20
@@ -13,6 +14,14 @@ MAX_WORD_XML_BYTES = 15 * 2**20  # it is held as a tree, many times this size
 
 NOT_UTF8 = "it is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8), xlsx or PDF"
 TOO_BIG_UNPACKED = "it is too big once unpacked. Send only the part that matters"
+
+
+async def read_in_process(content: bytes, limit: int) -> Document:
+    """`read_document`, without slowing the event loop."""
+    try:
+        return await run_in_process(read_document, content, limit)
+    except MemoryError:
+        raise FileUnreadable(TOO_BIG_UNPACKED) from None
 
 
 def read_document(content: bytes, limit: int) -> Document:
@@ -24,8 +33,8 @@ def read_document(content: bytes, limit: int) -> Document:
         raise
     except TableError as error:
         raise FileUnreadable(str(error)[0].lower() + str(error)[1:].rstrip(".")) from None
-    except ImportError:
-        raise  # the installation is at fault, not the file
+    except (ImportError, MemoryError):
+        raise  # the file is not damaged
     except Exception as error:  # the libraries let the errors of every parser under them through
         raise FileUnreadable(DAMAGED) from error
 

@@ -19,7 +19,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 MAX_AT_ONCE = 2  # for each function, so that a short job does not queue behind another kind
-MAX_MEMORY_BYTES = 2**30
+MAX_MEMORY_BYTES = 1500 * 2**20
 MAX_CPU_SECONDS = 600
 
 
@@ -75,6 +75,7 @@ def _serve() -> None:
     logging.captureWarnings(True)
     logging.disable()
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    reply: tuple[object, Exception | None]
     try:
         reply = pickle.load(sys.stdin.buffer)(), None
     except Exception as error:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from grokdesk.documents import Document, format_of, read_document
+from grokdesk.documents import Document, format_of
 from grokdesk.documents.formats import NO_SOUND
-from grokdesk.documents.reader import check_unlocked, decoded
+from grokdesk.documents.reader import check_unlocked, decoded, read_in_process
+from grokdesk.documents.worker import run_in_process
 from grokdesk.errors import FileUnreadable
 from grokdesk.records import Attachment, Json
 from grokdesk.slack.api import SlackApi
@@ -44,7 +45,7 @@ class Outliner(Protocol):
 
     def takes(self, name: str) -> bool: ...
 
-    def outline(self, name: str, content: bytes, *, fits: bool) -> tuple[str, str] | None:
+    async def outline(self, name: str, content: bytes, *, fits: bool) -> tuple[str, str] | None:
         """Text for the model and a remark on what it lacks, or None to read the file as usual."""
 
 
@@ -90,29 +91,27 @@ class Files:
             raise FileUnreadable(NO_SOUND)  # a shorter one would not help
         content = await download(self._api, file, limit)
         fits = len(content) <= self._bytes_left
-        if outliner and (
-            outline := await asyncio.to_thread(outliner.outline, name, content, fits=fits)
-        ):
+        if outliner and (outline := await outliner.outline(name, content, fits=fits)):
             return self._excerpt(name, outline[0], [outline[1]])
         check_size(len(content), self._bytes_left)
-        read = await asyncio.to_thread(self._convert, file, name, content)
+        read = await self._convert(file, name, content)
         self._bytes_left -= len(content)
         if isinstance(read, Attachment):
             return Fetched(f"\n[Attached: {name}]", (read,))
         notes = [redact(f"{name}: {note}") for note in read.notes]
         return self._excerpt(name, redact(read.text), notes)
 
-    def _convert(self, file: Json, name: str, content: bytes) -> Attachment | Document:
-        kind = format_of(io.BytesIO(content))
+    async def _convert(self, file: Json, name: str, content: bytes) -> Attachment | Document:
+        kind = await asyncio.to_thread(format_of, io.BytesIO(content))
         if kind in INLINE and not (kind == "pdf" and self._pdf_as_text):
             if kind == "pdf" and b"/Encrypt" in content:
-                check_unlocked(content)
+                await run_in_process(check_unlocked, content)
             return Attachment(name, INLINE[kind], base64.b64encode(content).decode())
         if is_canvas(file) and kind in ("html", "text"):
             content = b"<html>" + content  # a canvas comes as a fragment
-        elif kind == "html" and len(content) <= MAX_SOURCE_BYTES:
+        elif kind == "text" or (kind == "html" and len(content) <= MAX_SOURCE_BYTES):
             return Document(decoded(content))
-        return read_document(content, self._characters_left)
+        return await read_in_process(content, self._characters_left)
 
     def _excerpt(self, name: str, text: str, notes: list[str]) -> Fetched:
         """Keep the text that fits. The model and the asker get the notes, and hear of a cut."""

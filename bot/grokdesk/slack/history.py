@@ -1,5 +1,6 @@
 """Reads what an action asks for: part of a channel's history, or a file shared in a thread."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,6 +18,7 @@ from grokdesk.slack.reader import Message, Reader, fetch_thread, fetch_top_level
 LOOK_BACK_DAYS = 30
 MAX_ROOTS = 5000
 MAX_THREADS = 30  # Slack answers 50 such calls a minute
+THREADS_AT_ONCE = 6
 CHARACTERS = 70_000
 HEADING_WITH_LINK = 200
 OLD_ROOT_CHARACTERS = 300
@@ -75,17 +77,20 @@ class History:
             if max(root.at, root.latest_reply) >= start:
                 found.messages[root.ts] = root
         active = [root for root in found.messages.values() if root.latest_reply >= start]
-        active.sort(key=lambda root: root.latest_reply)
+        active.sort(key=lambda root: root.latest_reply, reverse=True)
         window = {"oldest": str(max(start, Decimal(0))), "latest": str(end), "inclusive": True}
-        for _ in range(min(len(active), MAX_THREADS)):
-            try:
-                replies = await fetch_thread(self._api, active[-1].place, **window)
-            except ChatUnavailable:
-                break
-            found.messages |= {reply.ts: reply for reply in replies}
-            active.pop()
-        if active:
-            found.gaps.append(f"the replies in {len(active):,} of the threads")
+        waiting, unread = iter(active[:MAX_THREADS]), {root.ts for root in active}
+
+        async def fetch_replies() -> None:
+            with suppress(ChatUnavailable):
+                for root in waiting:
+                    replies = await fetch_thread(self._api, root.place, **window)
+                    found.messages |= {reply.ts: reply for reply in replies}
+                    unread.remove(root.ts)
+
+        await asyncio.gather(*(fetch_replies() for _ in range(THREADS_AT_ONCE)))
+        if unread:
+            found.gaps.append(f"the replies in {len(unread):,} of the threads")
         return found
 
     async def _as_text(self, kept: list[Message], everything: list[Message], asker: Person) -> str:

@@ -5,7 +5,8 @@ from base64 import b64encode
 from io import BytesIO
 
 from grokdesk.declare import Context
-from grokdesk.documents import read_document
+from grokdesk.documents.formats import NO_TEXT
+from grokdesk.documents.reader import read_in_process
 from grokdesk.errors import FileUnreadable
 from grokdesk.records import Attachment
 
@@ -44,10 +45,8 @@ def as_text(content: bytes, charset: str | None) -> str:
 
 async def _document(ctx: Context, name: str, content: bytes) -> str:
     try:
-        document = await asyncio.to_thread(read_document, content, MAX_DOCUMENT_CHARACTERS)
+        document = await read_in_process(content, MAX_DOCUMENT_CHARACTERS)
     except FileUnreadable as reason:
-        from grokdesk.documents.pdf import NO_TEXT
-
         if str(reason) == NO_TEXT:  # a scan, which xAI can read
             return _attach(ctx, name, "application/pdf", content)
         raise Unreadable(f"is unreadable: {reason}") from None

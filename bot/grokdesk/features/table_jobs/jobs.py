@@ -1,13 +1,13 @@
 """The steps of a job: draft, sample, start, run, result. Each is safe to repeat after a crash."""
 
-import asyncio
 import builtins
 import itertools
 import json
-import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from grokdesk.agent.model import ModelRequests
 from grokdesk.agent.store.claims import Claims
@@ -16,12 +16,13 @@ from grokdesk.config import Manifest
 from grokdesk.db.database import Database, encode
 from grokdesk.errors import TableError
 from grokdesk.features.table_jobs.engine import Engine
-from grokdesk.features.table_jobs.formats import Area, Table, Value
+from grokdesk.features.table_jobs.files import add_columns, extract_rows, offload
+from grokdesk.features.table_jobs.formats import Area, Value
 from grokdesk.features.table_jobs.plan import Plan, make_plan, plan_of
 from grokdesk.features.table_jobs.runner import OnProgress, Runner
 from grokdesk.features.table_jobs.settings import usd_per_job
 from grokdesk.features.table_jobs.spec import JobError, Owner, RowActions, Spec
-from grokdesk.features.table_jobs.store import PAGE_ROWS, Job, JobStore, Row, RowStore, State
+from grokdesk.features.table_jobs.store import Job, JobStore, Row, RowStore, State
 from grokdesk.policy import Administer, PolicyContext, decide
 from grokdesk.ports import Batches
 from grokdesk.records import Channel, Person, to_ticks, usd
@@ -29,6 +30,7 @@ from grokdesk.records import Channel, Person, to_ticks, usd
 SAMPLE_ROWS = 3
 HEADER_CHARACTERS = 300
 PIECE_BYTES = 2**20
+LOAD_BYTES = 2**15  # of rows, in one transaction
 UNFINISHED = "Not finished when the job ended."
 
 
@@ -86,14 +88,17 @@ class Jobs:
         if (job := await self._jobs.get(id)) and job.state != "loading":
             return job
         functions = self._engine.check(owner, spec)
-        table = await open_table(file, name or file.name, encoding, area)
-        manifest = self._engine.manifest()
-        plan = make_plan(manifest, owner, spec.masked(self._redact), functions, table, encoding)
-        header, notes = (tuple(map(self._redact, each)) for each in (plan.header, plan.notes))
-        plan = replace(plan, header=header, notes=notes)
-        job = Job(id, owner.person.id, owner.place, name or file.name, table.count, encode(plan))
-        await self._jobs.add(job)
-        await self._store_table(id, file, table)
+        name, redact = name or file.name, self._redact
+        with TemporaryDirectory() as folder, _as_job_errors():
+            rows = Path(folder, "rows")
+            table = await offload(extract_rows, file, name, encoding, area, redact, rows)
+            manifest = self._engine.manifest()
+            plan = make_plan(manifest, owner, spec.masked(redact), functions, table, encoding)
+            header, notes = (tuple(map(redact, each)) for each in (plan.header, plan.notes))
+            plan = replace(plan, header=header, notes=notes)
+            job = Job(id, owner.person.id, owner.place, name, table.count, encode(plan))
+            await self._jobs.add(job)
+            await self._store_table(id, file, rows)
         return await self._jobs.loaded(id)
 
     async def sample(self, id: str) -> Preview:
@@ -164,17 +169,13 @@ class Jobs:
         if not job.done:
             raise JobError(f"No row was finished, so there is no result. {job.reason}".strip())
         plan = plan_of(job)
-        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as values:
-            original = Path(folder, "original")
-            await self.write_original(id, original)
-            async for page in self._rows.pages(job.id):
-                values.writelines(json.dumps(values_of(plan, row)) + "\n" for row in page)
-            values.seek(0)
-            table = await open_table(original, job.name, plan.encoding, plan.area)
-            try:
-                await asyncio.to_thread(table.write, target, plan.columns, map(json.loads, values))
-            except TableError as error:
-                raise JobError(str(error)) from error
+        with TemporaryDirectory() as folder, _as_job_errors():
+            file, values = Path(folder, "original"), Path(folder, "values")
+            await self.write_original(id, file)
+            await self._write_values(id, plan, values)
+            await offload(
+                add_columns, file, job.name, plan.encoding, plan.area, plan.columns, values, target
+            )
 
     async def write_original(self, id: str, target: Path) -> None:
         """Write the file as it was given."""
@@ -185,18 +186,20 @@ class Jobs:
                 copy.write(piece)
                 number += 1
 
-    async def _store_table(self, id: str, file: Path, table: Table) -> None:
+    async def _write_values(self, id: str, plan: Plan, target: Path) -> None:
+        with target.open("w") as lines:
+            async for page in self._rows.pages(id):
+                lines.writelines(json.dumps(values_of(plan, row)) + "\n" for row in page)
+
+    async def _store_table(self, id: str, file: Path, rows: Path) -> None:
         """Store the file unchanged, for the result, and its rows redacted, for the model."""
         with file.open("rb") as original:
             for number, piece in enumerate(iter(lambda: original.read(PIECE_BYTES), b"")):
                 await self._jobs.add_piece(id, number, piece)
-        redact = self._redact
-        masked = (
-            {redact(name): redact(cell) for name, cell in row.items()} for row in table.rows()
-        )
-        rows = itertools.starmap(Row, enumerate(masked, start=1))
-        while page := await asyncio.to_thread(lambda: list(itertools.islice(rows, PAGE_ROWS))):
-            await self._rows.add(id, page)
+        numbers = itertools.count(1)
+        with rows.open() as lines:
+            while page := lines.readlines(LOAD_BYTES):
+                await self._rows.add(id, [Row(next(numbers), json.loads(line)) for line in page])
 
     async def _approve(self, job: Job, person: Person) -> Job:
         plan = plan_of(job)
@@ -220,9 +223,10 @@ def _header_note(header: tuple[str, ...]) -> str:
     return f"Header: {names[:HEADER_CHARACTERS]}{'…' if len(names) > HEADER_CHARACTERS else ''}"
 
 
-async def open_table(file: Path, name: str, encoding: str | None, area: Area | None) -> Table:
+@contextmanager
+def _as_job_errors() -> Iterator[None]:
     try:
-        return await asyncio.to_thread(Table, file, name=name, encoding=encoding, area=area)
+        yield
     except TableError as error:
         raise JobError(str(error)) from error
 

@@ -10,6 +10,7 @@ from grokdesk.config.manifest import Tools, kind_of
 from grokdesk.db.database import decode
 from grokdesk.errors import ModelError
 from grokdesk.features.table_jobs import answers
+from grokdesk.features.table_jobs.files import Summary
 from grokdesk.features.table_jobs.formats import Area, Table
 from grokdesk.features.table_jobs.formats.source import make_unique
 from grokdesk.features.table_jobs.settings import batch_settings
@@ -80,7 +81,7 @@ def make_plan(
     owner: Owner,
     spec: Spec,
     functions: Sequence[Function],
-    table: Table,
+    table: Table | Summary,
     encoding: str | None,
 ) -> Plan:
     live = table.count <= batch_settings(manifest).live_rows

@@ -202,10 +202,12 @@ class RowStore(Repository):
     @transaction
     def add(self, id: str, rows: Sequence[Row]) -> None:
         if job_by_id(self.db, id).state == "loading":
-            for row in rows:
-                self.db.insert(
-                    "job_rows", job=id, number=row.number, state=row.state, body=encode(row)
-                )
+            marks = ", ".join(["(?, ?, ?, ?)"] * len(rows))
+            self.db.execute(
+                f"""insert into job_rows (job, number, state, body) values {marks}
+                    on conflict do nothing""",
+                *(value for row in rows for value in (id, row.number, row.state, encode(row))),
+            )
 
     @transaction
     def page(self, id: str, after: int, limit: int, state: RowState | None = None) -> list[Row]:
