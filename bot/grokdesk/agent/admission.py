@@ -7,26 +7,58 @@ from dataclasses import dataclass, replace
 from grokdesk.agent.store.threads import SeenMessages, erase_copies, rewind_forgettings, second_key
 from grokdesk.agent.turn import Ending, end_turn
 from grokdesk.config import Limits, ManifestFile
-from grokdesk.db.database import Database, Repository, decode, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    Result,
+    decode,
+    read_only,
+    thread_transaction,
+)
 from grokdesk.ports import Directory, Queue
-from grokdesk.records import MessageEdited, Question, Request, ThreadRef, TooBusy
+from grokdesk.records import HIDDEN, MessageEdited, Question, Request, ThreadRef, TooBusy
 from grokdesk.runtime.queue import R, add_request, encode_request
 
-_OPEN = """select count(*) from requests
-    where body is not null and key = turn and place not like '%:~%'"""
+# Spelled as in the index `asked_questions`. Nobody waits for a turn in a hidden conversation.
+_OPEN = f"""select count(*) from requests
+    where body is not null and key = turn and place not like '%:{HIDDEN}%'"""
+_HAS_ROOM = f"({_OPEN} and user_id = ?) < ? and ({_OPEN}) < ?"
+
+
+def _too_busy(question: Question) -> TooBusy:
+    return TooBusy(
+        question.key,
+        question.user,
+        question.place,
+        ts=question.ts,
+        is_addressed=question.is_addressed,
+    )
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A question on its way into the journal. What became of it is known after the commit."""
+
+    question: Question
+    inserted: Result | None = None  # the new row's turn, if the backlog's bound applied
+
+    def request(self) -> Request | None:
+        """The question, a TooBusy under its key, or None for a duplicate."""
+        turn = self.inserted.value() if self.inserted else self.question.turn
+        if turn is None:
+            return None
+        return self.question if turn else _too_busy(self.question)
 
 
 class Backlog(Repository):
     """The questions in the journal that are not yet answered."""
 
-    @transaction
-    def add(self, question: Question, limits: Limits) -> Request | None:
-        """Journal a question, or a TooBusy under its key. Returns None for a duplicate."""
-        if self._is_known(question.key):
-            return None
+    @thread_transaction
+    def add(self, question: Question, limits: Limits) -> Entry:
+        """Journal a question, or a TooBusy under its key."""
         return self._add(question, limits)
 
-    @transaction
+    @thread_transaction
     def add_message(
         self,
         question: Question,
@@ -34,7 +66,7 @@ class Backlog(Repository):
         limits: Limits,
         *,
         is_edit: bool,
-    ) -> Request | None:
+    ) -> Entry | None:
         """Like `add`, but accept one duplicate if the first was no question or lacked `parts`."""
         db, key = self.db, question.key
         rows = db.rows("select turn, ending, forgotten from requests where key = ?", key)
@@ -47,16 +79,17 @@ class Backlog(Repository):
             return None
         if not first["turn"]:
             return self._add(again, limits) if is_edit else None
-        if first["ending"] or first["forgotten"] or not self._note_parts(question, parts):
+        if first["ending"] or first["forgotten"]:
+            return None
+        if not any(each.count() for each in self._note_parts(question, parts)):
             return None
         # A turn that has called an action stays, so that the model knows not to repeat it.
         if not db.value("select 1 from calls where turn = ?", key):
             end_turn(db, key, Ending(None, erase=True), by=again.key)
             again = replace(again, replaces=key)
-        add_request(db, again)
-        return again
+        return Entry(again) if add_request(db, again) else None
 
-    @transaction
+    @thread_transaction
     def add_edit(self, edited: Question, when: str) -> list[MessageEdited]:
         """Reword the question if it still waits, and journal a correction for each transcript."""
         db, keys = self.db, (edited.key, second_key(edited.key))
@@ -71,7 +104,9 @@ class Backlog(Repository):
                 replaces=old.replaces,
                 is_addressed=old.is_addressed or edited.is_addressed,
             )
-            db.execute("update requests set body = ? where key = ?", encode_request(new), old.key)
+            # Its turn may finish at any moment, and must then stay finished.
+            reword = "update requests set body = ? where key = ? and body is not null"
+            db.defer(reword, encode_request(new), old.key)
         erase_copies(db, message)
         # A turn at work in the message's own thread may be reading it just now.
         places = db.column(
@@ -92,66 +127,70 @@ class Backlog(Repository):
                 source=edited.place,
                 ts=edited.ts,
             )
-            for place in places
+            for place in sorted(places)
         ]
+        for each in corrections:
+            db.lock(each.place)
         return [each for each in corrections if add_request(db, each)]
 
-    @transaction
+    @read_only
     def latest(self, request: R) -> tuple[R, list[MessageEdited]]:
         """A request as edited since it was queued, and the corrections that wait in its thread."""
-        body = self.db.value("select body from requests where key = ?", request.key)
+        own = self.db.defer("select body from requests where key = ?", request.key)
         edits = self.db.column(
             "select body from requests where turn = 'edit' and place = ? and body is not null",
             str(request.place),
         )
-        return decode(type(request), body) if body else request, [
-            decode(MessageEdited, e) for e in edits
-        ]
+        if body := own.value():
+            request = decode(type(request), body)
+        return request, [decode(MessageEdited, each) for each in edits]
 
-    @transaction
+    @read_only
     def has_room_for(self, request: Request, limits: Limits) -> bool:
         """Whether a request may become a question. Earlier ones of its kind count as open."""
         if self.db.value("select 1 from posts where owner = ?", request.key):
             return True  # it was taken on an earlier attempt, and its thread may be there
         ahead = self.db.column(
-            """select user_id from requests where body is not null and key like ?
+            """select user_id from requests where body is not null and key > ? and key < ?
                and id < (select id from requests where key = ?)""",
-            f"{request.kind}:%",
+            f"{request.kind}:",
+            f"{request.kind};",
             request.key,
         )
-        theirs = ahead.count(request.user)
-        return self._has_room(request.user, limits, len(ahead), theirs)
+        room = (
+            limits.max_backlog_per_user - ahead.count(request.user),
+            limits.max_backlog - len(ahead),
+        )
+        return bool(self.db.value(f"select {_HAS_ROOM}", request.user, *room))
 
-    def _add(self, question: Question, limits: Limits) -> Request | None:
-        request: Request = question
-        if not self._has_room(question.user, limits):
-            request = TooBusy(
-                question.key,
-                question.user,
-                question.place,
-                ts=question.ts,
-                is_addressed=question.is_addressed,
-            )
-        return request if add_request(self.db, request) else None
+    def _add(self, question: Question, limits: Limits) -> Entry:
+        # The lock, the count, the insert and the commit travel together, so that every other
+        # question waits for the server alone, and never for the network or for this process.
+        self.db.lock("backlog")
+        inserted = self.db.defer(
+            f"""insert into requests (key, user_id, place, created_at, turn, body)
+                select ?, ?, ?, ?,
+                    case when has_room then ? else '' end, case when has_room then ? else ? end
+                from (select {_HAS_ROOM} as has_room limit 1) as backlog  -- the limit: count once
+                where true on conflict do nothing returning turn""",
+            *(question.key, question.user, str(question.place), time.time()),
+            *(question.turn, encode_request(question), encode_request(_too_busy(question))),
+            *(question.user, limits.max_backlog_per_user, limits.max_backlog),
+        )
+        return Entry(question, inserted)
 
     def _is_known(self, key: str) -> bool:
         return bool(self.db.value("select 1 from requests where key = ?", key))
 
-    def _note_parts(self, question: Question, parts: frozenset[str]) -> bool:
-        """Keep a key for each part, which outlasts the request's body. True if any is new."""
+    def _note_parts(self, question: Question, parts: frozenset[str]) -> list[Result]:
+        """Keep a key for each part, which outlasts the request's body."""
         row = {"user_id": question.user, "place": str(question.place), "turn": ""}
-        added = [
-            self.db.insert("requests", key=f"{question.key}:{part}", created_at=time.time(), **row)
+        return [
+            self.db.defer_insert(
+                "requests", key=f"{question.key}:{part}", created_at=time.time(), **row
+            )
             for part in parts
         ]
-        return any(added)
-
-    def _has_room(self, user: str, limits: Limits, ahead: int = 0, own_ahead: int = 0) -> bool:
-        theirs = self.db.value(f"{_OPEN} and user_id = ?", user)
-        return bool(
-            theirs + own_ahead < limits.max_backlog_per_user
-            and self.db.value(_OPEN) + ahead < limits.max_backlog
-        )
 
 
 @dataclass
@@ -171,7 +210,7 @@ class Admission:
         """Submit a new question or, if too many are open, a request to say so."""
 
         async def submit() -> None:
-            if request := await Backlog(self.db).add(question, self._limits):
+            if request := (await Backlog(self.db).add(question, self._limits)).request():
                 # One that follows another in its thread may be stopped long before its turn comes.
                 self.queue.wake(replace(request, is_first_attempt=question.opens_thread))
 
@@ -186,10 +225,10 @@ class Admission:
         """
 
         async def submit() -> bool:
-            request = await Backlog(self.db).add_message(
+            entry = await Backlog(self.db).add_message(
                 question, parts, self._limits, is_edit=is_edit
             )
-            if request is None:
+            if entry is None or (request := entry.request()) is None:
                 return False
             is_first = question.opens_thread and request.key == question.key and not is_edit
             self.queue.wake(replace(request, is_first_attempt=is_first))

@@ -11,7 +11,14 @@ from grokdesk.agent.store.transcript import Transcript
 from grokdesk.agent.turn import EndTurn, Turn
 from grokdesk.budget.estimates import item_tokens
 from grokdesk.config import ManifestFile, ModelSettings
-from grokdesk.db.database import Database, Repository, decode, retry_on_outage, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    decode,
+    read_only,
+    retry_on_outage,
+    thread_transaction,
+)
 from grokdesk.errors import ContextFull, ModelError
 from grokdesk.ports import Directory
 from grokdesk.records import Item, Prompt, Request
@@ -61,7 +68,7 @@ class History:
 class Summaries(Repository):
     """The summary that is sent in place of a thread's older items, which stay stored."""
 
-    @transaction
+    @read_only
     def history(self, request: Request) -> History:
         place = str(request.place)
         (thread,) = self.db.rows("select * from threads where place = ?", place)
@@ -85,7 +92,7 @@ class Summaries(Repository):
         )
 
     @retry_on_outage
-    @transaction
+    @thread_transaction
     def save(self, request: Request, read: History, summary: str, last_item: int) -> bool:
         """Keep a summary and end the chain, unless something that it may hold has been erased."""
         saved = self.db.execute(

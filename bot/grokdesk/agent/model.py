@@ -13,7 +13,12 @@ from grokdesk.budget.estimates import prompt_tokens
 from grokdesk.budget.meters import Budget, Charge
 from grokdesk.budget.spend import OverLimit
 from grokdesk.config import ManifestFile, ModelSettings
-from grokdesk.db.database import Database, Repository, retry_on_outage, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    retry_on_outage,
+    thread_transaction,
+)
 from grokdesk.errors import ContextFull, RateLimited
 from grokdesk.policy import PolicyContext
 from grokdesk.ports import Model, NullProgress, Progress
@@ -35,14 +40,16 @@ class PromptOutdated(RateLimited):
 
 class Responses(Repository):
     @retry_on_outage
-    @transaction
+    @thread_transaction
     def record(
         self, request: Request, erasures: int, usage: Usage, *, audit_arguments: bool
     ) -> None:
         """Record the stored response, to delete it later, and audit the server tools that ran."""
         db, place = self.db, request.place
         record_response(db, place, usage.response_id, erasures)
-        keep_arguments = audit_arguments and not is_forgotten(db, request.turn)
+        keep_arguments = (
+            audit_arguments and usage.server_calls and not is_forgotten(db, request.turn)
+        )
         for tool, call in usage.server_calls:
             entry = Entry(
                 kind="tool",

@@ -17,7 +17,15 @@ from grokdesk.agent.store.transcript import (
     calls_where,
     erase_turn,
 )
-from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    decode,
+    encode,
+    read_only,
+    retry_on_outage,
+    thread_transaction,
+)
 from grokdesk.links import LinkFilter
 from grokdesk.ports import Reply
 from grokdesk.records import (
@@ -79,9 +87,12 @@ NEW_TURN = TurnState(None, has_question=False, answers=(), said=(), calls=(), re
 
 
 def end_turn(db: Database, turn: str, ending: Ending, by: str) -> None:
-    """End a turn's requests, and withdraw its calls that have not begun. `by` closes cards."""
+    """End a turn's requests, and withdraw its calls that have not begun. `by` closes cards.
+
+    The caller must hold the lock of the turn's thread.
+    """
     unless_ended = "and ending is null" if ending.notice else ""
-    db.execute(
+    db.defer(
         f"update requests set ending = ? where body is not null and turn = ? {unless_ended}",
         encode(ending),
         turn,
@@ -121,13 +132,21 @@ ANYWHERE = Within()
 Choice = Callable[[Request | Call], bool]
 
 
-def _open_turns(db: Database, chosen: Choice, within: Within) -> set[str]:
-    where, values = within.sql("user_id = ?")
-    bodies = db.column(f"select body from requests where body is not null and {where}", *values)
-    where, values = within.sql("turn in (select key from requests where user_id = ?)")
-    calls = calls_where(db, f"state <> 'finished' and {where}", *values)
-    work: list[Request | Call] = [*map(decode_request, bodies), *calls]
-    return {piece.turn for piece in work if chosen(piece)}
+def _open_turns(db: Database, chosen: Choice, within: Within) -> dict[str, ThreadRef]:
+    """The chosen turns, each with its thread."""
+    requests, values = within.sql("user_id = ?")
+    calls, _ = within.sql("(select user_id from requests where key = calls.turn) = ?")
+    # One statement, or a turn could be missed as it passes from a card to a request.
+    rows = db.rows(
+        f"""select body, 0 as is_call from requests where body is not null and {requests}
+            union all select body, 1 from calls where state <> 'finished' and {calls}""",
+        *values,
+        *values,
+    )
+    work: Iterator[Request | Call] = (
+        decode(Call, row["body"]) if row["is_call"] else decode_request(row["body"]) for row in rows
+    )
+    return {piece.turn: piece.place for piece in work if chosen(piece)}
 
 
 # One row for each answer and each item with remarks, or else one row. All have the other facts.
@@ -170,11 +189,11 @@ def _remarks(items: Sequence[Item]) -> tuple[str, ...]:
 
 
 class Turns(Repository):
-    @transaction
+    @read_only
     def any_open(self, chosen: Choice, within: Within = ANYWHERE) -> bool:
         return bool(_open_turns(self.db, chosen, within))
 
-    @transaction
+    @read_only
     def running_in(self, place: ThreadRef) -> str | None:
         """The turn that is running in a thread: that of its oldest pending request."""
         sql = """select turn from requests where place = ? and body is not null and turn <> ''
@@ -182,17 +201,17 @@ class Turns(Repository):
         turn: str | None = self.db.value(sql, str(place))
         return turn
 
-    @transaction
+    @read_only
     def ended_early(self) -> set[str]:
         """The keys of the pending requests whose turn has been ended."""
         sql = "select key from requests where body is not null and ending > ''"
         return set(self.db.column(sql))
 
-    @transaction
+    @read_only
     def state(self, request: Request) -> TurnState:
         return _turn_state(self.db, request)[0]
 
-    @transaction
+    @thread_transaction
     def record_question(self, request: Request, question: Sequence[Item]) -> TurnState:
         state, facts = _turn_state(self.db, request)
         if state.ending or state.has_question or facts["forgotten"]:
@@ -204,7 +223,7 @@ class Turns(Repository):
         return replace(state, has_question=True, remarks=_remarks(question), is_private=is_private)
 
     @retry_on_outage
-    @transaction
+    @thread_transaction
     def save_answer(
         self, request: TurnRequest, sent: PendingInput, answer: Item, usage: Usage
     ) -> TurnState:
@@ -217,7 +236,7 @@ class Turns(Repository):
             answer = replace(answer, blob="")  # its reasoning may hold what was erased meanwhile
         calls = append_answer(self.db, request, sent, answer, usage)
         if state.remote_is_open:
-            self.db.execute("update requests set remote_open = 0 where key = ?", request.key)
+            self.db.defer("update requests set remote_open = 0 where key = ?", request.key)
         return replace(
             state,
             answers=(*state.answers, answer),
@@ -226,16 +245,16 @@ class Turns(Repository):
             remote_is_open=False,
         )
 
-    @transaction
+    @thread_transaction
     def mark_remote(self, request: Request, *, is_open: bool) -> None:
         sql = "update requests set remote_open = ? where key = ?"
-        self.db.execute(sql, int(is_open), request.key)
+        self.db.defer(sql, int(is_open), request.key)
 
-    @transaction
+    @thread_transaction
     def end(self, request: Request, ending: Ending) -> None:
         end_turn(self.db, request.turn, ending, by=request.key)
 
-    @transaction
+    @thread_transaction
     def end_chosen(
         self, order: Request, ending: Ending, chosen: Choice, within: Within = ANYWHERE
     ) -> set[str] | None:
@@ -243,9 +262,11 @@ class Turns(Repository):
         if not add_request(self.db, order):
             return None
         turns = _open_turns(self.db, chosen, within)
+        for place in sorted(set(map(str, turns.values()))):
+            self.db.lock(place)
         for turn in turns:
             end_turn(self.db, turn, ending, by=order.key)
-        return turns
+        return set(turns)
 
 
 T = TypeVar("T")

@@ -52,7 +52,7 @@ class Edits:
                 item = replace(item, text=new.text, attachments=new.attachments)
             # A turn that ran beside the edit may have read the new words already.
             if item != copy.item and item.text.replace(f"{EDITED}\n", "", 1) != copy.item.text:
-                await seen.rewrite(copy.key, item)
+                await seen.rewrite(request.place, copy.key, item)
 
     async def _fetch(self, thread: ThreadRef, ts: str) -> Message | None:
         with suppress(ChatRefused):

@@ -6,7 +6,14 @@ from typing import Any
 
 from grokdesk.agent.store.threads import ERASED, ERASED_RESULT, Fetch, record_fetch, touch_thread
 from grokdesk.agent.store.transcript import calls_where
-from grokdesk.db.database import Database, Repository, encode, retry_on_outage, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    encode,
+    read_only,
+    retry_on_outage,
+    thread_transaction,
+)
 from grokdesk.privacy.audit import audit_call
 from grokdesk.records import Call, CallState, Outcome
 
@@ -65,19 +72,19 @@ def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes
 
 
 class Calls(Repository):
-    @transaction
+    @read_only
     def get(self, call_id: str) -> Call | None:
         return next(iter(calls_where(self.db, "id = ?", call_id)), None)
 
-    @transaction
+    @read_only
     def of_request(self, key: str) -> list[Call]:
         return calls_where(self.db, "request = ?", key)
 
-    @transaction
+    @read_only
     def of_turn(self, turn: str) -> list[Call]:
         return calls_where(self.db, "turn = ?", turn)
 
-    @transaction
+    @thread_transaction
     def expire(self, call: Call, text: str) -> None:
         """End a call whose card nobody decided.
 
@@ -89,18 +96,18 @@ class Calls(Repository):
         else:
             finish_call(self.db, call, Outcome.EXPIRED, text)
 
-    @transaction
+    @read_only
     def awaiting(self) -> list[Call]:
         return calls_where(self.db, "state <> 'finished' and state = 'awaiting'")
 
-    @transaction
-    def move(self, /, call: Call, state: CallState, **changes: Any) -> Call | None:
+    @thread_transaction
+    def move(self, call: Call, /, state: CallState, **changes: Any) -> Call | None:
         return move_call(self.db, call, state, **changes)
 
     @retry_on_outage
-    @transaction
+    @thread_transaction
     def finish(
-        self, /, call: Call, outcome: Outcome, text: str, fetch: Fetch | None = None, **changes: Any
+        self, call: Call, /, outcome: Outcome, text: str, fetch: Fetch | None = None, **changes: Any
     ) -> None:
         """Record a call's result and, if it holds data, where that came from."""
         if fetch:

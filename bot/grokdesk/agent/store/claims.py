@@ -3,18 +3,21 @@
 import hashlib
 import time
 
-from grokdesk.db.database import Repository, transaction
+from grokdesk.db.database import (
+    Repository,
+    transaction_on,
+)
 
 CLOCK_SKEW_SECONDS = 30  # between replicas
 
 
 class Claims(Repository):
-    @transaction
+    @transaction_on("claims")
     def take(self, key: str, holder: str, seconds: float) -> bool:
         now = time.time()
         # One taken in the future is from a clock that has since been set back.
         lapsed = "delete from claims where expires_at <= ? or taken_at > ?"
-        self.db.execute(lapsed, now, now + CLOCK_SKEW_SECONDS)
+        self.db.defer(lapsed, now, now + CLOCK_SKEW_SECONDS)
         return bool(
             self.db.execute(
                 """insert into claims (key, holder, taken_at, expires_at) values (?, ?, ?, ?)
@@ -28,9 +31,9 @@ class Claims(Repository):
             )
         )
 
-    @transaction
+    @transaction_on("claims")
     def release(self, key: str, holder: str) -> None:
-        self.db.execute(
+        self.db.defer(
             "delete from claims where key = ? and holder = ?", _digest(key), _digest(holder)
         )
 

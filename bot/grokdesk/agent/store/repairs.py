@@ -5,12 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from grokdesk.agent.store.transcript import Transcript
-from grokdesk.db.database import Repository, decode, encode, transaction
+from grokdesk.db.database import (
+    Repository,
+    decode,
+    encode,
+    thread_transaction,
+)
 from grokdesk.records import Attachment, Item, Request
 
 
 class Repairs(Repository):
-    @transaction
+    @thread_transaction
     def note_once(self, request: Request, note: Item) -> bool:
         """Add a note, unless the thread already has it. True if it is new."""
         label = hashlib.sha256(note.text.encode(errors="replace")).hexdigest()[:16]
@@ -20,7 +25,7 @@ class Repairs(Repository):
         Transcript(self.db).add_in_transaction(request, label, [note])
         return True
 
-    @transaction
+    @thread_transaction
     def drop_attachments(self, request: Request, refused: Sequence[Attachment], note: str) -> bool:
         """Put `note`, given the file's name, in the place of each. False if none was there."""
 
@@ -31,7 +36,7 @@ class Repairs(Repository):
 
         return self._rewrite(request, without)
 
-    @transaction
+    @thread_transaction
     def shorten(self, request: Request, shorter: dict[str, str]) -> bool:
         """Swap the texts of results for shorter ones. False if none was there."""
 
@@ -47,8 +52,8 @@ class Repairs(Repository):
         for row in self.db.rows("select id, body from items where place = ?", place):
             item = decode(Item, row["body"])
             if (new := change(item)) != item:
-                self.db.execute("update items set body = ? where id = ?", encode(new), row["id"])
+                self.db.defer("update items set body = ? where id = ?", encode(new), row["id"])
                 changed = True
         if changed:
-            self.db.execute("update threads set response_id = '' where place = ?", place)
+            self.db.defer("update threads set response_id = '' where place = ?", place)
         return changed

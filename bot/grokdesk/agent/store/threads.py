@@ -5,7 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    decode,
+    encode,
+    read_only,
+    retry_on_outage,
+    thread_transaction,
+    transaction_on,
+)
 from grokdesk.records import Call, Item, Json, Question, ThreadRef, TooBusy
 
 ROWS_AT_ONCE = 500  # in one statement, which can take only so many values
@@ -17,7 +26,7 @@ def insert_rows(db: Database, table: str, columns: str, rows: Sequence[Sequence[
         batch = rows[start : start + ROWS_AT_ONCE]
         values = ", ".join(f"({_marks(row)})" for row in batch)
         sql = f"insert into {table} ({columns}) values {values} on conflict do nothing"
-        db.execute(sql, *chain.from_iterable(batch))
+        db.defer(sql, *chain.from_iterable(batch))
 
 
 def _select_in(db: Database, select: str, values: Iterable[str]) -> list[Json]:
@@ -35,7 +44,7 @@ def touch_thread(
     db: Database, place: ThreadRef, *, private: bool, source: str = "", read_until: str = ""
 ) -> None:
     """Create or update a thread's row. A private mark, once set, is never cleared."""
-    db.execute(
+    db.defer(
         """insert into threads (place, updated_at, private, only_source, read_until)
            values (?, ?, ?, ?, ?)
            on conflict (place) do update set updated_at = excluded.updated_at,
@@ -60,7 +69,7 @@ def record_response(db: Database, place: ThreadRef, response_id: str, erasures: 
     If the thread's count of erasures has changed, it holds something erased, and must go at once.
     """
     if response_id:
-        db.execute(
+        db.defer(
             """insert into responses (id, place, condemned) values (?, ?,
                    (select 1 - count(*) from threads where place = ? and erasures = ?))
                on conflict do nothing""",
@@ -77,16 +86,15 @@ def drop_chain(db: Database, place: str, first_erased: int = 0) -> None:
     That is the chain, the responses at the provider (each holds all those before it), the traces
     in the database file, and the summary unless it ends before the erased items.
     """
-    db.execute("update responses set condemned = 1 where place = ?", place)
+    db.lock(place)  # an erasure may have begun in another thread
+    db.defer("update responses set condemned = 1 where place = ?", place)
     db.request_scrub()
-    db.execute(
+    db.defer(
         "update threads set summary = '', summarised = 0 where place = ? and summarised >= ?",
         place,
         first_erased,
     )
-    db.execute(
-        "update threads set response_id = '', erasures = erasures + 1 where place = ?", place
-    )
+    db.defer("update threads set response_id = '', erasures = erasures + 1 where place = ?", place)
     drop_blobs(db, place)
 
 
@@ -95,7 +103,7 @@ def drop_blobs(db: Database, place: str) -> None:
     for row in db.rows("select id, body from items where place = ? and role = 'assistant'", place):
         if (item := decode(Item, row["body"])).blob:
             body = encode(replace(item, blob=""))
-            db.execute("update items set body = ? where id = ?", body, row["id"])
+            db.defer("update items set body = ? where id = ?", body, row["id"])
 
 
 ERASED_RESULT = "[This result held a message that has since been changed or erased. Read it again.]"
@@ -113,8 +121,9 @@ def erase_copies(db: Database, source: str, only_in: str = "") -> set[str]:
     sql = "select holder, place from copies where source = ? and ? in ('', place) order by place"
     rows = db.rows(sql, source, only_in)
     for holder, place in ((row["holder"], row["place"]) for row in rows):
-        db.execute("delete from items where key = ?", holder)
-        db.execute("delete from copies where holder = ?", holder)
+        db.lock(place)
+        db.defer("delete from items where key = ?", holder)
+        db.defer("delete from copies where holder = ?", holder)
         for body in db.column("select body from calls where id = ?", holder):
             _erase_result(db, decode(Call, body))
         drop_chain(db, place)
@@ -124,11 +133,11 @@ def erase_copies(db: Database, source: str, only_in: str = "") -> set[str]:
 def _erase_result(db: Database, call: Call) -> None:
     record_copies(db, call.id, call.place, [ERASED])  # it may still be running
     body = encode(replace(call, result=ERASED_RESULT))
-    db.execute("update calls set body = ? where id = ?", body, call.id)
+    db.defer("update calls set body = ? where id = ?", body, call.id)
     for key in (f"{call.id}:tool", f"{call.id}:note"):
         for told in db.column("select body from items where key = ?", key):
             body = encode(replace(decode(Item, told), text=ERASED_RESULT))
-            db.execute("update items set body = ? where key = ?", body, key)
+            db.defer("update items set body = ? where key = ?", body, key)
 
 
 @dataclass(frozen=True)
@@ -141,7 +150,7 @@ class Fetch:
 
 
 def record_fetch(db: Database, place: ThreadRef, fetch: Fetch) -> None:
-    db.insert("fetches", place=str(place), key=fetch.key, body=encode(fetch))
+    db.defer_insert("fetches", place=str(place), key=fetch.key, body=encode(fetch))
 
 
 def fetches_in(db: Database, place: ThreadRef) -> tuple[Fetch, ...]:
@@ -153,21 +162,21 @@ class Provenance(Repository):
     """Records where data came from, and where the bot has put it."""
 
     @retry_on_outage
-    @transaction
+    @thread_transaction
     def add_fetch(self, place: ThreadRef, fetch: Fetch) -> None:
         record_fetch(self.db, place, fetch)
 
-    @transaction
+    @transaction_on(lambda _holder, place, _sources: [place])
     def add_copies(self, holder: str, place: ThreadRef, sources: Iterable[str]) -> None:
         record_copies(self.db, holder, place, sources)
 
-    @transaction
+    @thread_transaction
     def pass_on_mark(self, place: ThreadRef, owner: str) -> None:
         """If this thread is marked, so is whatever will be posted or uploaded under this key."""
         if self._is_private(place):
-            self.db.insert("marked", id=owner)
+            self.db.defer_insert("marked", id=owner)
 
-    @transaction
+    @read_only
     def any_marked(self, threads: Iterable[ThreadRef], ids: Iterable[str]) -> bool:
         """Whether any of these threads, messages (by time stamp) or files holds internal data."""
         private = "select 1 from threads where private = 1 and place"
@@ -207,27 +216,27 @@ def second_key(key: str) -> str:
 def record_forgetting(db: Database, user: str, place: ThreadRef | None) -> None:
     """Note when an erasure happened, so that older messages are not read from Slack again."""
     scope = f"{user}/{place or ''}"
-    db.execute("delete from forgettings where scope = ?", scope)
-    db.insert("forgettings", scope=scope, microseconds=time.time_ns() // 1000)
+    db.defer("delete from forgettings where scope = ?", scope)
+    db.defer_insert("forgettings", scope=scope, microseconds=time.time_ns() // 1000)
 
 
 def rewind_forgettings(db: Database, chat_time: float) -> None:
     """Correct erasure times from a clock that ran ahead, which would hide newer messages."""
     now = int(max(time.time(), chat_time) * 1e6)
     sql = "update forgettings set microseconds = ? where microseconds > ?"
-    db.execute(sql, now, now + _CLOCK_SKEW_MICROSECONDS)
+    db.defer(sql, now, now + _CLOCK_SKEW_MICROSECONDS)
 
 
 class SeenMessages(Repository):
     """Which Slack messages each transcript has read, and which it must never read."""
 
-    @transaction
+    @read_only
     def until(self, place: ThreadRef) -> str | None:
         """The time up to which a thread has been read. None after an erasure, which leaves gaps."""
         sql = "select read_until from threads where place = ? and erasures = 0"
         return self.db.value(sql, str(place)) or None
 
-    @transaction
+    @read_only
     def past(self, place: ThreadRef) -> Past:
         rows = self.db.rows(
             """select message as name, 0 as is_question from heard where place = ?
@@ -240,22 +249,22 @@ class SeenMessages(Repository):
             {row["name"].removesuffix(_AGAIN) for row in rows if row["is_question"]},
         )
 
-    @transaction
+    @read_only
     def forgotten_until(self, scopes: set[str]) -> dict[str, float]:
         """For each scope that has been forgotten, the time up to which that holds."""
         rows = _select_in(self.db, "select * from forgettings where scope", scopes)
         return {row["scope"]: row["microseconds"] / 1e6 for row in rows}
 
-    @transaction
+    @transaction_on()
     def remove_message(self, message: str) -> None:
         """Take a deleted message out of every transcript that has read it."""
         copies = "items where role = 'user' and key in (select item from heard where message = ?)"
-        for place in self.db.column(f"select distinct place from {copies}", message):
+        for place in self.db.column(f"select distinct place from {copies} order by 1", message):
             drop_chain(self.db, place)
-        self.db.execute(f"delete from {copies}", message)
+            self.db.defer(f"delete from {copies} and place = ?", message, place)
         erase_copies(self.db, message)
 
-    @transaction
+    @read_only
     def copies(self, place: ThreadRef, message: str, question: str) -> list[Copy]:
         """Where a transcript holds a message: as something read, or as the question of this key."""
         rows = self.db.rows(
@@ -271,24 +280,24 @@ class SeenMessages(Repository):
         found = [Copy(row["key"], row["user_id"], decode(Item, row["body"])) for row in rows]
         return [each for each in found if each.item.messages in ((), (message,))]
 
-    @transaction
-    def rewrite(self, key: str, item: Item) -> None:
+    @thread_transaction
+    def rewrite(self, place: ThreadRef, key: str, item: Item) -> None:
         """Replace an item, unless it has been erased, and drop whatever holds its old words."""
-        for row in self.db.rows("select id, place from items where key = ?", key):
-            self.db.execute("update items set body = ? where key = ?", encode(item), key)
-            drop_chain(self.db, row["place"], row["id"])
+        for number in self.db.column("select id from items where key = ?", key):
+            self.db.defer("update items set body = ? where key = ?", encode(item), key)
+            drop_chain(self.db, str(place), number)
 
-    @transaction
+    @read_only
     def has_answered(self, place: ThreadRef) -> bool:
         answer = "select 1 from items where place = ? and role = 'assistant' limit 1"
         return bool(self.db.value(answer, str(place)))
 
-    @transaction
+    @thread_transaction
     def not_a_question(self, request: Question | TooBusy) -> None:
         """Treat a message as ordinary thread context, not as a turn of its own."""
-        self.db.execute("update requests set turn = '' where key = ?", request.key)
+        self.db.defer("update requests set turn = '' where key = ?", request.key)
         # If it came late, a newer question has passed it over.
-        self.db.execute(
+        self.db.defer(
             "update threads set read_until = '' where place = ? and read_until > ?",
             str(request.place),
             request.ts,

@@ -18,7 +18,15 @@ from grokdesk.agent.store.threads import (
     insert_rows,
     touch_thread,
 )
-from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    decode,
+    encode,
+    read_only,
+    retry_on_outage,
+    thread_transaction,
+)
 from grokdesk.records import (
     Call,
     CallState,
@@ -98,7 +106,7 @@ def calls_where(db: Database, condition: str, *values: object) -> list[Call]:
 
 
 def add_call(db: Database, call: Call) -> None:
-    db.insert(
+    db.defer_insert(
         "calls",
         id=call.id,
         place=str(call.place),
@@ -156,10 +164,10 @@ def _append_result(db: Database, call: Call, item: Item) -> None:
     item = replace(item, private=call.private, sources=call.sources)
     _append(db, request, {f"{call.id}:{item.role}": item})
     told = int(call.state is CallState.FINISHED)
-    db.execute("update calls set answered = 1, told = ? where id = ?", told, call.id)
+    db.defer("update calls set answered = 1, told = ? where id = ?", told, call.id)
     if item.attachments:
         body = encode(replace(call, attachments=()))
-        db.execute("update calls set body = ? where id = ?", body, call.id)
+        db.defer("update calls set body = ? where id = ?", body, call.id)
 
 
 def append_answer(
@@ -187,7 +195,7 @@ def append_answer(
     for call in calls:
         add_call(db, call)
     # If something was erased meanwhile, this response still holds it and cannot be continued.
-    db.execute(
+    db.defer(
         """update threads set response_id = ?, settings = ?, tokens = ?, updated_at = ?,
                last_item = (select id from items where key = ?)
            where place = ? and erasures = ?""",
@@ -207,9 +215,9 @@ def erase_turn(db: Database, turn: str) -> None:
     starts = "select place, min(id) as id from items where turn = ? group by place"
     for start in db.rows(starts, turn):
         drop_chain(db, start["place"], start["id"])
-    db.execute("delete from items where turn = ?", turn)
-    db.execute("delete from heard where turn = ?", turn)  # the next turn reads them again
-    db.execute("update calls set answered = 1, told = 1 where turn = ?", turn)
+    db.defer("delete from items where turn = ?", turn)
+    db.defer("delete from heard where turn = ?", turn)  # the next turn reads them again
+    db.defer("update calls set answered = 1, told = 1 where turn = ?", turn)
 
 
 def _withholding(items: dict[str, Item], withheld: Withheld) -> Iterator[Item]:
@@ -240,19 +248,23 @@ def _with_newest_attachments(items: list[Item]) -> tuple[Item, ...]:
 
 
 class Transcript(Repository):
-    @transaction
+    @thread_transaction
     def add(self, request: Request, label: str, items: Sequence[Item]) -> None:
         """Add items, unless the request has already added those with this label."""
         self.add_in_transaction(request, label, items)
 
     def add_in_transaction(self, request: Request, label: str, items: Sequence[Item]) -> None:
         """`add`, within the caller's transaction."""
+        self.db.lock(request.place)
+        # A turn can add to another thread than its own, which is the one that its erasure locks.
+        for home in self.db.column("select place from requests where key = ?", request.turn):
+            self.db.lock(home)
         added = self.db.value("select 1 from items where key = ?", f"{request.key}:{label}:0")
         if items and not (added or is_forgotten(self.db, request.turn)):
             append_results(self.db, request.place)
             append_items(self.db, request, label, items)
 
-    @transaction
+    @thread_transaction
     def pending_input(
         self, place: ThreadRef, settings: str, withheld: Withheld = _NOTHING
     ) -> PendingInput:
@@ -279,19 +291,19 @@ class Transcript(Repository):
         chain, tokens, erasures = thread["response_id"], thread["tokens"], thread["erasures"]
         return PendingInput(items, chain, tokens, settings, erasures, self._flags(place, thread))
 
-    @transaction
+    @thread_transaction
     def drop_chain(self, place: ThreadRef) -> None:
         """Make the next request send the whole thread. Nothing was erased, so the summary stays."""
-        self.db.execute("update threads set response_id = '' where place = ?", str(place))
+        self.db.defer("update threads set response_id = '' where place = ?", str(place))
         drop_blobs(self.db, str(place))
 
     @retry_on_outage
-    @transaction
+    @thread_transaction
     def mark_private(self, place: ThreadRef, source: str = "") -> None:
         """Mark a thread as holding internal data, which may be from one private server tool."""
         touch_thread(self.db, place, private=True, source=source)
 
-    @transaction
+    @read_only
     def items(self, place: ThreadRef, after: int = 0) -> tuple[list[Item], int]:
         """A thread's items after this id, then the results not yet among them; and the last id."""
         sql = "select id, body from items where place = ? and id > ? order by id"
@@ -301,12 +313,12 @@ class Transcript(Repository):
         items = [*(decode(Item, row["body"]) for row in rows), *results]
         return items, rows[-1]["id"] if rows else after
 
-    @transaction
+    @read_only
     def flags(self, place: ThreadRef) -> ThreadFlags:
         threads = self.db.rows(_THREAD, str(place))
         return self._flags(place, threads[0]) if threads else ThreadFlags()
 
-    @transaction
+    @read_only
     def erasures(self, place: ThreadRef) -> int:
         """How often something has been erased from a thread."""
         return self.db.value("select erasures from threads where place = ?", str(place)) or 0
