@@ -1,22 +1,28 @@
 """The database as a SQLite file, which one bot has to itself."""
 
 import asyncio
-import math
 import os
 import sqlite3
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 import sqlite_utils
 
 from grokdesk.db.database import Cursor, Database
 from grokdesk.db.migrations import FORMAT, migrate, pending_migrations
+from grokdesk.db.scrub import Scrubber
 from grokdesk.errors import SetupError, StoreUnavailable
 from grokdesk.records import Json
 
-CHECKPOINT_MILLISECONDS = 200
+T = TypeVar("T")
+
+KEYS_AT_ONCE = 1000
+SCRUB_RETRIES = 10
+SCRUB_PAUSE_SECONDS = 0.015  # for a writer in another process, which polls for the lock
 PROBE_SECONDS = 2
 BUSY_MILLISECONDS = 5000
 _TRANSIENT_ERRORS = {
@@ -50,6 +56,7 @@ class Sqlite(Database):
         super().__init__(location)
         self.path = Path(location)
         self._real = self.path.resolve()
+        self._scrubbing = asyncio.Lock()
 
     async def open(self) -> None:
         try:
@@ -80,12 +87,17 @@ class Sqlite(Database):
             ) from None
         return f"{path} opens and is writable"
 
-    async def scrub(self, max_bytes: float = math.inf) -> bool:
-        """Clear the files of erased text. False if they are too large or busy, or lack space."""
-        try:
-            return await self._on_thread(lambda: self._scrub(max_bytes))
-        except sqlite3.OperationalError:
-            return False
+    async def scrub(self, max_bytes: float = 0) -> bool:
+        """Clear the files of erased text. False if they stay busy, or the disk is full."""
+        async with self._scrubbing:
+            try:
+                keys = await self.run(lambda: self.column("select key from unscrubbed"))
+                await self._clear_files(is_log_only=not keys)
+                for start in range(0, len(keys), KEYS_AT_ONCE):
+                    await self.run(partial(self._note_scrubbed, keys[start : start + KEYS_AT_ONCE]))
+            except (sqlite3.OperationalError, OSError, StoreUnavailable):
+                return False
+            return True
 
     async def back_up(self, target: Path) -> None:
         """Write a consistent copy, which appears whole or not at all and replaces nothing."""
@@ -125,21 +137,32 @@ class Sqlite(Database):
 
     def _disconnect(self) -> None:
         self._sqlite.close()
+        if scrubber := vars(self).pop("_scrubber", None):
+            scrubber.close()
 
-    def _scrub(self, max_bytes: float) -> bool:
-        if erasures := self.column("select key from unscrubbed"):
-            if self.value("pragma page_count") * self.value("pragma page_size") > max_bytes:
-                return False
-            # Even with secure_delete, a row that once moved leaves pieces in its old page.
-            self._sqlite.vacuum()
-            for key in erasures:
-                self._sqlite.table("unscrubbed").delete_where("key = ?", [key])
-        # A long reader, such as a backup, must not keep the journal waiting behind this.
-        self.value(f"pragma busy_timeout = {CHECKPOINT_MILLISECONDS}")
+    @cached_property
+    def _scrubber(self) -> Scrubber:
+        return Scrubber(self._real)
+
+    async def _clear_files(self, *, is_log_only: bool) -> None:
+        scrubber = await self._on_thread(lambda: self._scrubber)
         try:
-            return not self.value("pragma wal_checkpoint(truncate)")
+            while not is_log_only and await self._when_free(scrubber.step):
+                pass
         finally:
-            self.value(f"pragma busy_timeout = {BUSY_MILLISECONDS}")
+            await asyncio.shield(self._on_thread(scrubber.rewind))
+        await self._when_free(scrubber.empty_log)
+
+    async def _when_free(self, step: Callable[[], T]) -> T:
+        """Run a step between transactions. A long reader, such as a backup, makes it fail."""
+        for _ in range(SCRUB_RETRIES):
+            await asyncio.sleep(SCRUB_PAUSE_SECONDS)
+            with suppress(sqlite3.OperationalError):
+                return await self._on_thread(step)
+        return await self._on_thread(step)
+
+    def _note_scrubbed(self, keys: Sequence[str]) -> None:
+        self.execute(f"delete from unscrubbed where key in ({', '.join('?' * len(keys))})", *keys)
 
     def _copy_to(self, target: Path) -> None:
         live = [f"{self._real}{end}" for end in ("", "-wal", "-shm", "-journal")]
