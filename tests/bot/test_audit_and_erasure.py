@@ -148,20 +148,13 @@ async def test_a_member_erases_their_own_part_and_an_admin_the_rest(
 
 
 @pytest.mark.sqlite
-async def test_a_member_cannot_make_the_bot_rewrite_a_large_database(
-    office, model, dana, lee, monkeypatch
-):
-    monkeypatch.setattr("grokdesk.slack.commands.forget.QUICK_SCRUB_BYTES", 1000)
+async def test_a_large_file_is_cleared_at_once_and_without_a_rewrite(office, model, dana):
     await reports(model, dana)
-    (rewrites,) = await sql(office, "pragma schema_version")
-    assert "traces" not in await forgets(lee, "me")
-    assert "traces" in await forgets(dana, "me")
-    assert await sql(office, "select count(*) from reports") == [0]
-    assert await sql(office, "pragma schema_version") == [rewrites]
-
-    await apply_retention(office.bot.services.db, office.bot.services.manifest_file.current)
-    assert await sql(office, "pragma schema_version") == [rewrites + 1]
+    await sql(office, "insert into job_pieces values ('other', 0, zeroblob(20000000))")
+    rewrites = await sql(office, "pragma schema_version")
+    assert "traces" not in await forgets(dana, "me")
     assert SECRET not in on_disk(office.database)
+    assert await sql(office, "pragma schema_version") == rewrites
 
 
 @pytest.mark.sqlite

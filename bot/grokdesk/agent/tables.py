@@ -1,18 +1,25 @@
 """Threads, their transcripts and their calls, and how they are erased and expire."""
 
 import json
+from collections.abc import Sequence
 
 from grokdesk.agent.store.calls import FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER, without_content
 from grokdesk.agent.store.threads import drop_chain, erase_copies, record_forgetting
 from grokdesk.agent.store.transcript import calls_where
 from grokdesk.agent.turn import WITHDRAWN, Ending, end_turn
 from grokdesk.db.database import Database, encode
-from grokdesk.db.schema import EXPIRY_BATCH, By, Dialect, Erasure, Kept, Migration, Table, With
-from grokdesk.privacy.audit import blank_arguments
-from grokdesk.records import Json, Notice, ThreadRef
+from grokdesk.db.schema import EXPIRY_BATCH, Dialect, Erasure, Kept, Migration, Table, With
+from grokdesk.privacy.audit import blank_arguments, placeholders
+from grokdesk.privacy.erasure import OpenErasure, ThreadByThread
+from grokdesk.records import CallState, Json, Notice, ThreadRef
 from grokdesk.runtime.tables import THREAD_IS_IDLE, rewrite_requests
 
 FORGOTTEN = Ending(Notice("Stopped, because I was asked to forget this."), erase=True)
+TURNS_AT_ONCE = 50
+
+# A turn that ran elsewhere may have posted a thread's first message.
+_IN_THREAD = """key in (select key from requests where place = ?
+    union select turn from items where place = ?)"""
 
 _CALL_NAME: dict[Dialect, str] = {
     "sqlite": "json_extract(body, '$.name')",
@@ -20,46 +27,114 @@ _CALL_NAME: dict[Dialect, str] = {
 }
 
 
-def _erase_threads(db: Database, erasure: Erasure) -> None:
-    """Erase the turns that are covered, then all that was derived from the changed threads."""
-    if erasure.turn:
-        _erase_turn(db, erasure.turn, WITHDRAWN, erasure)
+def _start_erasing(db: Database, erasure: Erasure) -> None:
+    if not erasure.turn:
+        record_forgetting(db, erasure.user, erasure.place)
         return
-    record_forgetting(db, erasure.user, erasure.place)
-    theirs, values = erasure.where(user="user_id", thread="place")
-    questions = f"select turn, place from requests where {theirs} and key = turn and forgotten = 0"
-    for row in db.rows(questions, *values):
-        _erase_turn(db, row["turn"], FORGOTTEN, erasure)
-        erasure.threads.add(row["place"])
-    if erasure.place:  # a turn that ran elsewhere may have posted this thread's first message
-        posted = "key in (select turn from items where place = ?) and forgotten = 0"
-        for row in db.rows(f"select * from requests where {posted}", str(erasure.place)):
-            if erasure.user in ("", row["user_id"]):
-                _erase_turn(db, row["turn"], FORGOTTEN, erasure)
-                erasure.threads.update((row["place"], str(erasure.place)))
-    By(user="author", thread="place").delete(db, "items", erasure)
-    erasure.threads.update(erase_copies(db, f"{erasure.user}/{erasure.place or ''}"))
-    for place in erasure.threads:
-        drop_chain(db, place)
+    for place, first in _erase_turns(db, [erasure.turn], WITHDRAWN, erasure).items():
+        drop_chain(db, place, first)
 
 
-def _erase_turn(db: Database, turn: str, ending: Ending, erasure: Erasure) -> None:
+def _covered_turns(erasure: OpenErasure) -> tuple[str, list[object]]:
+    """The condition on `requests` for the questions that are yet to be erased."""
+    terms: dict[str, list[object]] = {"id <= ?": [erasure.last_request]}
+    if erasure.user:
+        terms["user_id = ?"] = [erasure.user]
+    if erasure.place:
+        terms[_IN_THREAD] = [str(erasure.place)] * 2
+    values = [value for each in terms.values() for value in each]
+    return " and ".join(["key = turn and forgotten = 0", *terms]), values
+
+
+def _source(erasure: Erasure) -> str:
+    return f"{erasure.user}/{erasure.place or ''}"
+
+
+def _threads_to_erase(db: Database, erasure: OpenErasure) -> set[str]:
+    covered, values = _covered_turns(erasure)
+    written, by = erasure.where(user="author", thread="place")
+    found = [
+        db.defer(f"select distinct place from requests where {covered}", *values),
+        db.defer(f"select distinct place from items where {written}", *by),
+        db.defer("select distinct place from copies where source = ?", _source(erasure)),
+    ]
+    return {place for each in found for place in each.column()}
+
+
+def _erase_in_thread(db: Database, erasure: OpenErasure, place: str) -> bool:
+    """Erase some of a thread's covered turns and, with the last of them, all that was derived."""
+    # `|| ''` rules out the index by person, who may have far more rows than the thread.
+    asked = db.defer(
+        f"""select key from requests
+            where {_IN_THREAD} and key = turn and forgotten = 0 and id <= ?
+            and (? = '' or user_id || '' = ?)
+            and (? = '' or {_IN_THREAD}) limit {TURNS_AT_ONCE + 1}""",
+        *(place, place, erasure.last_request, erasure.user, erasure.user),
+        *[str(erasure.place or "")] * 3,
+    )
+    written, by = erasure.where(user="author || ''", thread="place")
+    theirs = f"items where place = ? and id <= ? and {written}"
+    words = db.defer(f"select 1 from {theirs} limit 1", place, erasure.last_item, *by)
+    copies = db.defer(
+        "select 1 from copies where source = ? and place = ?", _source(erasure), place
+    )
+    turns = asked.column()
+    has_more = len(turns) > TURNS_AT_ONCE
+    changed = set(_erase_turns(db, turns[:TURNS_AT_ONCE], FORGOTTEN, erasure) if turns else ())
+    if has_more:
+        changed.discard(place)
+    elif turns or words.value() or copies.value() or place in erasure.threads:
+        db.defer(f"delete from {theirs}", place, erasure.last_item, *by)
+        if copies.value():
+            erase_copies(db, _source(erasure), place)
+        changed.add(place)
+    for each in changed:
+        drop_chain(db, each)
+    return has_more
+
+
+def _erase_turns(
+    db: Database, turns: Sequence[str], ending: Ending, erasure: Erasure
+) -> dict[str, int]:
+    """Erase turns, and return the id of the first item that went in each of their threads."""
+    listed = f"in ({placeholders(turns)})"
+    homes = db.defer(f"select distinct place from requests where key {listed}", *turns)
+    starts = db.defer(
+        f"select place, min(id) as id from items where turn {listed} group by place", *turns
+    )
+    first = {row["place"]: row["id"] for row in starts.rows()}
+    for place in sorted({*homes.column(), *first}):
+        db.lock(place)
     forgotten = FORGOTTEN_BY_ADMIN if erasure.by_admin else FORGOTTEN_BY_MEMBER
-    db.execute("update requests set forgotten = ? where key = ?", forgotten, turn)
-    end_turn(db, turn, ending, by=erasure.order)
-    for call in calls_where(db, "turn = ?", turn):
-        db.execute("update calls set body = ? where id = ?", encode(without_content(call)), call.id)
+    db.defer(f"update requests set forgotten = ? where key {listed}", forgotten, *turns)
+    for table in ("items", "heard"):
+        db.defer(f"delete from {table} where turn {listed}", *turns)
+    pending = db.defer(
+        f"select turn from requests where turn {listed} and body is not null", *turns
+    )
+    calls = calls_where(db, f"turn {listed}", *turns)
+    unfinished = (call.turn for call in calls if call.state is not CallState.FINISHED)
+    if still_open := {*pending.column(), *unfinished}:
+        for turn in still_open:
+            end_turn(db, turn, ending, by=erasure.order)
+        calls = calls_where(db, f"turn {listed}", *turns)
+    for call in calls:
+        sql = "update calls set body = ?, answered = 1, told = 1 where id = ?"
+        db.defer(sql, encode(without_content(call)), call.id)
+    db.request_scrub()
+    return first
 
 
 def _expire_threads(db: Database, before: float) -> int:
-    idle = f"select place from threads where updated_at < ? and {THREAD_IS_IDLE} limit ?"
-    places = db.column(idle, before, EXPIRY_BATCH)
-    for place in places:
-        for table in ("threads", "items", "heard", "calls", "copies", "fetches"):
-            db.execute(f"delete from {table} where place = ?", place)
-        thread = ThreadRef.parse(place)
+    idle = f"threads where updated_at < ? and {THREAD_IS_IDLE} order by updated_at limit ?"
+    if not (places := db.column(f"select place from {idle}", before, EXPIRY_BATCH)):
+        return 0
+    listed = f"place in ({placeholders(places)})"
+    for table in ("threads", "items", "heard", "calls", "copies", "fetches"):
+        db.defer(f"delete from {table} where {listed}", *places)
+    for thread in map(ThreadRef.parse, places):
         blank_arguments(db, "channel = ? and thread = ?", thread.channel, thread.thread)
-        db.execute("update responses set condemned = 1 where place = ?", place)
+    db.defer(f"update responses set condemned = 1 where {listed}", *places)
     return len(places)
 
 
@@ -189,7 +264,11 @@ MIGRATIONS = [
 ]
 
 TABLES = [
-    Table("threads", erase=_erase_threads, expire=_expire_threads),
+    Table(
+        "threads",
+        erase=ThreadByThread(start=_start_erasing, find=_threads_to_erase, step=_erase_in_thread),
+        expire=_expire_threads,
+    ),
     Table("items", erase=With("threads"), expire=With("threads")),
     Table("heard", erase=With("threads"), expire=With("threads")),
     Table("calls", erase=With("threads"), expire=With("threads")),

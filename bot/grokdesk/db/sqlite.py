@@ -1,10 +1,13 @@
 """The database as a SQLite file, which one bot has to itself."""
 
 import asyncio
+import contextvars
 import os
 import sqlite3
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,6 +23,7 @@ from grokdesk.records import Json
 
 T = TypeVar("T")
 
+READERS = 3
 KEYS_AT_ONCE = 1000
 SCRUB_RETRIES = 10
 SCRUB_PAUSE_SECONDS = 0.015  # for a writer in another process, which polls for the lock
@@ -47,16 +51,28 @@ def is_up_to_date(db: sqlite_utils.Database) -> bool:
     return not pending_migrations(db.execute("pragma user_version").fetchone()[0], recorded)
 
 
-class Sqlite(Database):
-    is_shared = False
+@contextmanager
+def _as_outage() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF in _TRANSIENT_ERRORS:
+            raise StoreUnavailable(str(error)) from error
+        raise
 
-    _sqlite: sqlite_utils.Database
+
+class Sqlite(Database):
+    """One connection writes, and others read beside it. Each belongs to a thread."""
+
+    is_shared = False
 
     def __init__(self, location: str) -> None:
         super().__init__(location)
         self.path = Path(location)
         self._real = self.path.resolve()
         self._scrubbing = asyncio.Lock()
+        self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="database-reader")
+        self._connections: dict[int, sqlite_utils.Database] = {}  # by thread
 
     async def open(self) -> None:
         try:
@@ -91,7 +107,7 @@ class Sqlite(Database):
         """Clear the files of erased text. False if they stay busy, or the disk is full."""
         async with self._scrubbing:
             try:
-                keys = await self.run(lambda: self.column("select key from unscrubbed"))
+                keys = await self.read(lambda: self.column("select key from unscrubbed"))
                 await self._clear_files(is_log_only=not keys)
                 for start in range(0, len(keys), KEYS_AT_ONCE):
                     await self.run(partial(self._note_scrubbed, keys[start : start + KEYS_AT_ONCE]))
@@ -121,12 +137,32 @@ class Sqlite(Database):
     def _cursor(self, sql: str, values: Sequence[object]) -> Cursor:
         return self._sqlite.execute(sql, values)
 
+    def _start_reading(self, work: Callable[[], T]) -> Awaitable[T]:
+        def read() -> T:
+            if threading.get_ident() not in self._connections:
+                with _as_outage():
+                    self._add_connection()
+                    self._sqlite.execute("pragma query_only = on")
+            with self._transaction("begin"):
+                return work()
+
+        run = contextvars.copy_context().run
+        return asyncio.get_running_loop().run_in_executor(self._readers, run, read)
+
+    @property
+    def _sqlite(self) -> sqlite_utils.Database:
+        return self._connections[threading.get_ident()]
+
+    def _add_connection(self) -> None:
+        connection = sqlite3.connect(
+            self._real, BUSY_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
+        )
+        db = sqlite_utils.Database(connection, execute_plugins=False)
+        self._connections[threading.get_ident()] = db
+
     def _connect(self) -> None:
         self.path.touch(mode=0o600)
-        connection = sqlite3.connect(
-            self._real, isolation_level=None, timeout=BUSY_MILLISECONDS / 1000
-        )
-        self._sqlite = sqlite_utils.Database(connection, execute_plugins=False)
+        self._add_connection()
         self._sqlite.enable_wal()
         self._sqlite.execute("pragma synchronous = full")  # a commit outlives a power cut
         self._sqlite.execute("pragma secure_delete = on")  # erased text must really go
@@ -136,7 +172,9 @@ class Sqlite(Database):
             migrate(self, "sqlite", found)
 
     def _disconnect(self) -> None:
-        self._sqlite.close()
+        self._readers.shutdown()
+        for connection in self._connections.values():
+            connection.close()
         if scrubber := vars(self).pop("_scrubber", None):
             scrubber.close()
 
@@ -174,14 +212,11 @@ class Sqlite(Database):
             os.link(draft.name, target)  # unlike a rename, this never overwrites
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def _transaction(self, begin: str = "begin immediate") -> Iterator[None]:
         try:
-            self._sqlite.execute("begin immediate")
-            yield
-            self._sqlite.commit()
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF in _TRANSIENT_ERRORS:
-                raise StoreUnavailable(str(error)) from error
-            raise
+            with _as_outage():
+                self._sqlite.execute(begin)
+                yield
+                self._sqlite.commit()
         finally:
             self._sqlite.rollback()

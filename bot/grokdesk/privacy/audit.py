@@ -3,13 +3,17 @@
 import json
 import time
 import uuid
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence, Sized
 from dataclasses import asdict, dataclass, field
+from functools import partial
 
-from grokdesk.db.database import Database, Repository, transaction
+from grokdesk.db.database import Database, Repository, read_only, transaction
+from grokdesk.db.schema import Erasure
 from grokdesk.records import Call, Json
 
 PAGE_ROWS = 1000
+BLANKS_AT_ONCE = 200
+_HAS_ARGUMENTS = "kind in ('action', 'tool') and arguments is not null"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,11 +59,30 @@ def blank_arguments(
     if not effects_too:  # otherwise a member could run an action, then hide what it did
         ran = "outcome in ('done', 'outcome unknown') or action like 'mcp.%'"
         condition += f" and not (is_effect = 1 and ({ran}))"
-    db.execute(
-        f"""update audit set arguments = null
-            where {condition} and kind in ('action', 'tool') and arguments is not null""",
-        *values,
-    )
+    db.defer(f"update audit set arguments = null where {condition} and {_HAS_ARGUMENTS}", *values)
+
+
+async def blank_in_batches(db: Database, erasure: Erasure, last_request: int) -> None:
+    """Erase the arguments of a person's or a thread's calls, but not those of later turns."""
+    wanted = {"user_id": erasure.user} if erasure.user else {}
+    if erasure.place:
+        wanted |= {"channel": erasure.place.channel, "thread": erasure.place.thread}
+    covered = f"""select id from audit
+        where {" and ".join(f"{column} = ?" for column in wanted)} and {_HAS_ARGUMENTS}
+        and not exists (select 1 from requests where key = audit.turn and id > ?)"""
+
+    def blank(ids: Sequence[int]) -> None:
+        blank_arguments(db, f"id in ({placeholders(ids)})", *ids, effects_too=erasure.by_admin)
+        db.request_scrub()
+
+    ids = await db.read(partial(db.column, covered, *wanted.values(), last_request))
+    for start in range(0, len(ids), BLANKS_AT_ONCE):
+        await db.run(partial(blank, ids[start : start + BLANKS_AT_ONCE]), [])
+
+
+def placeholders(values: Sized) -> str:
+    """For `in (...)`. An empty list matches nothing."""
+    return ", ".join("?" * len(values)) or "null"
 
 
 def note_manifest(db: Database, settings: Json, by: str) -> None:
@@ -86,16 +109,16 @@ class Audit(Repository):
         self, equal: Mapping[str, str], since: float = 0, until: float = float("inf")
     ) -> AsyncIterator[Entry]:
         """The entries whose fields have these values, oldest first."""
-        # By ranges of ids, so that even a rare match never keeps the bot waiting.
+        # By ranges of ids, so that no snapshot is held for long.
         for start in range(0, await self._last_id(), PAGE_ROWS):
             for entry in await self._page(start, equal, since, until):
                 yield entry
 
-    @transaction
+    @read_only
     def _last_id(self) -> int:
         return self.db.value("select max(id) from audit") or 0
 
-    @transaction
+    @read_only
     def _page(self, start: int, equal: Mapping[str, str], *period: float) -> list[Entry]:
         rows = self.db.rows(
             f"""select {", ".join(Entry.__annotations__)} from audit

@@ -1,24 +1,23 @@
 """Erases a person's or a thread's content, or a deleted question, here and at xAI.
 
-Each table's own `erase` rule does the work.
+Each table's own `erase` rule does the work. A person can have thousands of threads, so an order is
+first recorded in `erasures`, and then carried out a thread at a time. Each step can be repeated.
 """
 
 import asyncio
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from grokdesk.db.database import Database, Repository, encode, transaction
+from grokdesk.db.database import Database, Repository, decode, encode, transaction
 from grokdesk.db.schema import By, Erasure, declared_tables
 from grokdesk.errors import ModelError
 from grokdesk.ports import Model
-from grokdesk.privacy.audit import Entry, add_entry
+from grokdesk.privacy.audit import Entry, add_entry, blank_in_batches
 from grokdesk.records import Call, Request, ThreadRef
-from grokdesk.runtime.queue import pending_requests
 
 DELETIONS_AT_ONCE = 8
-# Anyone can have something erased, and nothing is acknowledged while the database is rewritten.
-QUICK_SCRUB_BYTES = 16_000_000
+QUICK_SCRUB_BYTES = 0
 
 SLACK_KEEPS = "Messages and files in Slack are not deleted."
 STILL_STORED = "Stored responses not yet deleted at xAI: {}. The running bot keeps trying."
@@ -41,10 +40,81 @@ class Scope:
         return self.user in ("", work.user) and self.place in (None, work.place)
 
 
+@dataclass(frozen=True, kw_only=True)
+class OpenErasure(Erasure):
+    """An erasure under way. It spares the requests and items with higher ids than these."""
+
+    last_request: int
+    last_item: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThreadByThread:
+    """An `erase` rule for more rows than one transaction should take."""
+
+    start: Callable[[Database, Erasure], None]  # all that a deleted question needs
+    find: Callable[[Database, OpenErasure], set[str]]  # the threads that are left
+    step: Callable[[Database, OpenErasure, str], bool]  # True while that thread has more
+
+    def __call__(self, db: Database, erasure: Erasure) -> None:
+        self.start(db, erasure)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """An `erase` rule for the many rows of something that another rule has marked as erased."""
+
+    remove: Callable[[Database], int]  # a small batch, and its size. It is called until that is 0
+
+    def __call__(self, db: Database, erasure: Erasure) -> None:
+        """Nothing goes with the order itself."""
+
+
+def _stepwise_rules() -> list[ThreadByThread]:
+    return [table.erase for table in declared_tables() if isinstance(table.erase, ThreadByThread)]
+
+
+def _open_erasures(db: Database) -> list[OpenErasure]:
+    return [decode(OpenErasure, body) for body in db.column("select body from erasures")]
+
+
+def catch_up(db: Database, place: ThreadRef) -> None:
+    """Carry out the open erasures in a locked thread now, before the model is sent it."""
+    for erasure in _open_erasures(db):
+        for rule in _stepwise_rules():
+            while rule.step(db, erasure, str(place)):
+                pass
+
+
 class Eraser(Repository):
-    @transaction
-    def erase(self, order: Request, scope: Scope, *, by_admin: bool) -> bool:
+    async def erase(self, order: Request, scope: Scope, *, by_admin: bool) -> bool:
         """Carry out an order, once. True means that an affected thread still has a turn at work."""
+        if not (erasure := await self.start(order, scope, by_admin=by_admin)):
+            return False
+        threads = await self._finish(erasure)
+        at_work = "select distinct place from requests where body is not null and turn <> ''"
+        return not threads.isdisjoint(await self.db.read(partial(self.db.column, at_work)))
+
+    async def resume(self) -> None:
+        """Finish the erasures that a crash or an outage cut short."""
+        for erasure in await self.db.read(partial(_open_erasures, self.db)):
+            await self._finish(erasure)
+        await self.sweep()
+
+    async def sweep(self) -> None:
+        def remove(rule: Sweep) -> int:
+            if count := rule.remove(self.db):
+                self.db.request_scrub()
+            return count
+
+        for table in declared_tables():
+            while isinstance(table.erase, Sweep):
+                if not await self.db.run(partial(remove, table.erase), []):
+                    break
+
+    @transaction
+    def start(self, order: Request, scope: Scope, *, by_admin: bool) -> OpenErasure | None:
+        """Put an order into effect, and return what is left to do. None if it is finished."""
         db, thread = self.db, scope.place or ThreadRef("")
         entry = Entry(
             kind="forget",
@@ -54,12 +124,31 @@ class Eraser(Repository):
             arguments=encode(scope),
         )
         if not add_entry(db, order.key, entry):
-            return False
-        erasure = Erasure(user=scope.user, place=scope.place, order=order.key, by_admin=by_admin)
-        self._apply(erasure)
-        return any(
-            each.turn and str(each.place) in erasure.threads for each in pending_requests(db)
+            return next((each for each in _open_erasures(db) if each.order == order.key), None)
+        last = [db.defer(f"select max(id) from {table}") for table in ("requests", "items")]
+        erasure = OpenErasure(
+            user=scope.user,
+            place=scope.place,
+            order=order.key,
+            by_admin=by_admin,
+            last_request=last[0].value() or 0,
+            last_item=last[1].value() or 0,
         )
+        self._apply(erasure)
+        db.defer_insert("erasures", key=order.key, body=encode(erasure))
+        return erasure
+
+    async def _finish(self, erasure: OpenErasure) -> set[str]:
+        db, threads = self.db, set(erasure.threads)
+        for rule in _stepwise_rules():
+            threads |= await db.read(partial(rule.find, db, erasure))
+            for place in sorted(threads):
+                while await db.run(partial(rule.step, db, erasure, place), [place]):
+                    pass
+        await self.sweep()
+        await blank_in_batches(db, erasure, erasure.last_request)
+        await db.run(partial(db.defer, "delete from erasures where key = ?", erasure.order), [])
+        return threads
 
     @transaction
     def erase_question(self, order: Request, turn: str) -> bool:
@@ -86,18 +175,17 @@ async def forget(
     scope: Scope,
     *,
     by_admin: bool,
-    scrub_bytes: float = math.inf,
+    scrub_bytes: float = 0,
 ) -> str:
     """Erase what the scope covers, and return sentences that say how far that got.
 
-    Background tasks do the rest: the deletions at xAI if there is no model, and the scrubbing of
-    a database that is larger than `scrub_bytes`.
+    If there is no model, a background task does the deletions at xAI.
     """
     at_work = await Eraser(db).erase(order, scope, by_admin=by_admin)
-    scrubbed = await db.scrub(scrub_bytes)
+    scrubbed = await db.scrub()
     if model:
         await delete_pending_responses(db, model)
-    left = await db.run(lambda: db.value("select count(*) from responses where condemned = 1"))
+    left = await db.read(lambda: db.value("select count(*) from responses where condemned = 1"))
     sentences = [
         "Erased here." if left or at_work else "Erased here and at xAI.",
         STILL_STORED.format(left) if left else "",
@@ -116,12 +204,12 @@ async def delete_pending_responses(db: Database, model: Model) -> None:
             await model.forget(response_id)
         except ModelError:
             return False
-        await db.run(lambda: db.execute("delete from responses where id = ?", response_id))
+        await db.run(lambda: db.execute("delete from responses where id = ?", response_id), [])
         return True
 
     page = "select id from responses where condemned = 1 and id > ? order by id limit ?"
     last = ""
-    while batch := await db.run(partial(db.column, page, last, DELETIONS_AT_ONCE)):
+    while batch := await db.read(partial(db.column, page, last, DELETIONS_AT_ONCE)):
         if not any(await asyncio.gather(*map(delete, batch))):
             return  # an outage: the rest would fail too
         last = batch[-1]

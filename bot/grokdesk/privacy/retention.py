@@ -9,7 +9,7 @@ from grokdesk.config import Manifest, ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.db.schema import OlderThan, Table, declared_tables
 from grokdesk.ports import Model
-from grokdesk.privacy.erasure import delete_pending_responses
+from grokdesk.privacy.erasure import Eraser, delete_pending_responses
 
 RETENTION_SECONDS = 3600
 DELETION_SECONDS = 60
@@ -26,7 +26,9 @@ async def remove_old_data(db: Database, manifest_file: ManifestFile) -> None:
 
 
 async def delete_at_xai(db: Database, model: Model) -> None:
+    """Finish what erasures have left undone, here and at xAI."""
     while True:
+        await Eraser(db).resume()
         await delete_pending_responses(db, model)
         await asyncio.sleep(DELETION_SECONDS)
 
@@ -35,6 +37,7 @@ async def apply_retention(db: Database, manifest: Manifest, now: float | None = 
     for table in declared_tables():
         if days := getattr(manifest, table.retention):
             await expire(db, table, (now or time.time()) - days * DAY_SECONDS)
+    await Eraser(db).sweep()
     await db.scrub()
 
 
@@ -53,6 +56,7 @@ async def expire(db: Database, table: Table, before: float) -> int:
             db.request_scrub()
         return count
 
-    while removed := await db.run(remove_batch):
+    locks: list[str] | None = [] if isinstance(rule, OlderThan) else None  # one atomic statement
+    while removed := await db.run(remove_batch, locks):
         total += removed
     return total

@@ -21,18 +21,16 @@ def _forbid(name: str, event: str, message: str, when: str = "true") -> Step:
 
 def _blank_audit(db: Database, erasure: Erasure) -> None:
     """The rows stay, as the record of who did what. Only their arguments go."""
-    terms: dict[str, list[str]] = {}
-    if erasure.place:
-        terms["channel = ? and thread = ?"] = [erasure.place.channel, erasure.place.thread]
-    if erasure.turn:
-        # 0.1.0's rows have no turn: they are found by their call, or are the person's tools.
-        own = """(turn = ? or key in (select 'call:' || id from calls where turn = ?)
+    if not (erasure.turn and erasure.place):
+        return  # `blank_in_batches` does it, once the turns have ended
+    # 0.1.0's rows have no turn: they are found by their call, or are the person's tools.
+    own = """channel = ? and thread = ?
+        and (turn = ? or key in (select 'call:' || id from calls where turn = ?)
             or (turn = '' and kind = 'tool' and user_id = ?))"""
-        terms[own] = [erasure.turn, erasure.turn, erasure.user]
-    elif erasure.user:
-        terms["user_id = ?"] = [erasure.user]
-    values = [value for each in terms.values() for value in each]
-    blank_arguments(db, " and ".join(terms), *values, effects_too=erasure.by_admin)
+    place, turn = erasure.place, erasure.turn
+    blank_arguments(
+        db, own, place.channel, place.thread, turn, turn, erasure.user, effects_too=erasure.by_admin
+    )
 
 
 MIGRATIONS = [
@@ -75,11 +73,13 @@ MIGRATIONS = [
         # Nothing says which of the earlier calls only read, so each counts as an effect.
         "alter table audit add column is_effect integer not null default 1",
     ),
+    Migration("erasures", "create table erasures (key text primary key, body text not null)"),
 ]
 
 TABLES = [
     Table("audit", erase=_blank_audit, expire=With("threads")),
     Table("responses", erase=With("threads"), expire=With("threads")),
+    Table.kept("erasures", "Only ids. Each is deleted once it has been carried out."),
     Table.kept("forgettings", "Slack still has the forgotten words, which must not be read again."),
 ]
 

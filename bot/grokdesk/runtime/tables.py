@@ -6,12 +6,14 @@ from collections.abc import Callable
 from grokdesk.db.database import Database
 from grokdesk.db.schema import Erasure, Migration, OlderThan, Step, Table
 from grokdesk.records import Json
-from grokdesk.runtime.queue import encode_request, pending_requests
+from grokdesk.runtime.queue import decode_request, encode_request
 
 # Conditions on a row that has a `place`.
 THREAD_IS_IDLE = """place not in (select place from requests where body is not null)
     and place not in (select place from calls where state <> 'finished')"""
-THREAD_IS_GONE = f"place not in (select place from threads) and {THREAD_IS_IDLE}"
+# With `not in`, PostgreSQL would read every thread for each row.
+THREAD_IS_GONE = f"""not exists (select 1 from (select place as kept from threads) as live
+    where kept = place) and {THREAD_IS_IDLE}"""
 
 
 def rewrite_requests(changes: Callable[[Json], Json | None]) -> Step:
@@ -39,9 +41,10 @@ def _blank_requests(db: Database, erasure: Erasure) -> None:
     """Take the words out of pending requests. A finished one has none."""
     if erasure.turn:
         return
-    for request in pending_requests(db):
-        is_covered = erasure.user in ("", request.user) and erasure.place in (None, request.place)
-        if is_covered and (blank := request.without_content()) != request:
+    theirs, values = erasure.where(user="user_id", thread="place")
+    bodies = db.column(f"select body from requests where body is not null and {theirs}", *values)
+    for request in map(decode_request, bodies):
+        if (blank := request.without_content()) != request:
             body = encode_request(blank)
             db.execute("update requests set body = ? where key = ?", body, request.key)
 

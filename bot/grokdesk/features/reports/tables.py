@@ -18,6 +18,13 @@ MIGRATIONS = [
         in_format_1=True,
     ),
     Migration("by_channel", "create index reports_by_channel on reports (channel, created_at)"),
+    Migration(
+        "for_erasure",
+        "create index reports_by_user on reports (user_id)",
+        "create index reports_by_place on reports (place)",
+        "create index reports_by_turn on reports (turn)",
+        "create index reports_by_age on reports (created_at)",
+    ),
 ]
 
 TABLES = [
