@@ -113,6 +113,9 @@ async def test_manifest_changes_are_audited_as_written_even_if_made_while_down(o
     office.manifest_path.write_text(json.dumps(edited))
     await office.start()
 
+    async with asyncio.timeout(10):
+        while len(await audited(office, kind="manifest")) < 2:  # a background task notes it
+            pass
     switched, by_hand = await audited(office, kind="manifest")
     assert (switched.user_id, by_hand.user_id) == (admin.id, "file")
     assert json.loads(switched.arguments) == {
