@@ -90,7 +90,7 @@ async def approvals_panel(db: Database, chat: Chat, viewer: Viewer) -> list[Json
         thread = link(chat.link(call.place), "Open the thread")
         return f"• `{escape(call.name)}` for <@{call.user}>{needs} · {thread}"
 
-    waiting, more = await db.run(lambda: _waiting_for(db, viewer))
+    waiting, more = await db.read(lambda: _waiting_for(db, viewer))
     lines = [line(call) for call in waiting]
     if more > 0:
         lines.append(f"and {more} more")

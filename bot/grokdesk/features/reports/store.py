@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from grokdesk.db.database import Repository, decode, encode, transaction
+from grokdesk.db.database import Repository, decode, encode, read_only, thread_transaction
 from grokdesk.records import Report
 from grokdesk.runtime.queue import is_forgotten
 
@@ -21,7 +21,7 @@ def _matching(words: str) -> tuple[str, list[str]]:
 
 
 class Reports(Repository):
-    @transaction
+    @thread_transaction
     def save(self, report: Report) -> None:
         if is_forgotten(self.db, report.turn):
             return
@@ -37,7 +37,7 @@ class Reports(Repository):
             created_at=report.created_at,
         )
 
-    @transaction
+    @read_only
     def search(self, words: str, channels: Collection[str], limit: int) -> list[Report]:
         """The newest reports in these channels that have all the words."""
         # Narrowed by channel. A full-text index would keep pieces of erased words in the file.

@@ -5,7 +5,16 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from grokdesk.db.database import Database, Repository, decode, encode, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    decode,
+    encode,
+    read_only,
+    thread_transaction,
+    transaction,
+    transaction_on,
+)
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Click, Request, ThreadRef
 from grokdesk.runtime.queue import add_request
@@ -52,7 +61,7 @@ class Schedule:
         """The request that begins its next run."""
         if self.next_at is None:
             return None
-        key, place = f"schedule:{self.id}:{self.occasion}", ThreadRef("", self.id)
+        key, place = f"schedule:{self.id}:{self.occasion}", _lock(self.id)
         return ScheduleDue(key, self.owner, place, schedule=self.id, due_at=self.next_at)
 
 
@@ -73,6 +82,11 @@ def _where(db: Database, condition: str, *values: object) -> list[Schedule]:
     return [decode(Schedule, body) for body in db.column(sql, *values)]
 
 
+def _lock(schedule_id: str) -> ThreadRef:
+    """The place of a schedule's timers, whose lock guards the schedule too."""
+    return ThreadRef("", schedule_id)
+
+
 def _turns_from(prefix: str) -> tuple[str, str]:
     """The range of the keys that begin so. Unlike LIKE, it uses an index."""
     return prefix, f"{prefix}~"
@@ -84,15 +98,15 @@ def _drop_timer(db: Database, schedule: Schedule) -> None:
 
 
 class Schedules(Repository):
-    @transaction
+    @read_only
     def get(self, schedule_id: str) -> Schedule | None:
         return self._get(schedule_id)
 
-    @transaction
+    @read_only
     def listed(self, owner: str) -> list[Schedule]:
         return _where(self.db, "user_id = ?", owner)
 
-    @transaction
+    @read_only
     def page(
         self, owner: str, number: int, size: int, *, everyones: bool
     ) -> tuple[list[Schedule], int]:
@@ -107,24 +121,24 @@ class Schedules(Repository):
             page += _where(self.db, others, owner, size - len(page), max(0, start - len(own)))
         return page, total - start - len(page)
 
-    @transaction
+    @read_only
     def after(self, schedule_id: str, limit: int) -> list[Schedule]:
         """Those with the next ids, for going through all of them in steps."""
         sql = "select body from schedules where id > ? order by id limit ?"
         return [decode(Schedule, body) for body in self.db.column(sql, schedule_id, limit)]
 
-    @transaction
+    @read_only
     def runs_at_work(self) -> int:
         return int(self.db.value(f"select count(*) from {_AT_WORK}", *_turns_from("run:")))
 
-    @transaction
+    @read_only
     def is_running(self, schedule_id: str, *, or_awaiting_card: bool = False) -> bool:
         """Whether a run of it is at work, or waits for the model."""
         turns = _turns_from(f"run:{schedule_id}/")
         sources = [_AT_WORK, _OPEN_CALLS] if or_awaiting_card else [_AT_WORK]
         return any(self.db.value(f"select 1 from {each} limit 1", *turns) for each in sources)
 
-    @transaction
+    @transaction_on(lambda schedule, _: [_lock(schedule.id), f"schedules:{schedule.owner}"])
     def add(self, schedule: Schedule, most: int) -> None:
         if not self._audit(schedule.id, schedule.owner, "create", schedule):
             return
@@ -140,7 +154,7 @@ class Schedules(Repository):
         )
         self._save(schedule)
 
-    @transaction
+    @thread_transaction
     def begin(
         self, timer: ScheduleDue, run: Request | None, next_at: float | None
     ) -> list[Request]:
@@ -148,12 +162,14 @@ class Schedules(Repository):
         schedule = self._get(timer.schedule)
         if schedule is None or schedule.next_at != timer.due_at:
             return []
+        if run:
+            self.db.lock(run.place)
         runs = [run] if run and add_request(self.db, run) else []
         unanswered = schedule.unanswered + len(runs)
         following = self._save(schedule, next_at=next_at, unanswered=unanswered).timer
         return [*runs, following] if following else runs
 
-    @transaction
+    @transaction_on(lambda stale, *_: [_lock(stale.id)])
     def rewind(self, stale: Schedule, now: float, next_at: float) -> Request | None:
         """Move the next run back, unless it has moved already. Returns the timer to wake."""
         schedule = self._get(stale.id)
@@ -163,14 +179,14 @@ class Schedules(Repository):
         last_at, rewinds = min(schedule.last_at, now), schedule.rewinds + 1
         return self._save(schedule, next_at=next_at, last_at=last_at, rewinds=rewinds).timer
 
-    @transaction
+    @transaction_on(lambda order, run: [_lock(order.value), run.place])
     def run_now(self, order: Click, run: Request) -> bool:
         schedule = self._get(order.value)
         if schedule is None or not self._audit(order.key, order.user, "run", schedule):
             return False
         return add_request(self.db, run)
 
-    @transaction
+    @transaction_on(lambda schedule_id, *_: [_lock(schedule_id)])
     def succeeded(self, schedule_id: str, at: float, posted_turn: str) -> None:
         if (schedule := self._get(schedule_id)) is None:
             return
@@ -180,13 +196,13 @@ class Schedules(Repository):
         else:
             delete_schedules(self.db, "id = ?", schedule_id)
 
-    @transaction
+    @transaction_on(lambda key, by, schedule_id, why: [_lock(schedule_id)])
     def pause(self, key: str, by: str, schedule_id: str, why: str) -> None:
         if (schedule := self._get(schedule_id)) and self._audit(key, by, "pause", schedule):
             _drop_timer(self.db, schedule)
             self._save(schedule, next_at=None, paused=why)
 
-    @transaction
+    @transaction_on(lambda order, _: [_lock(order.value)])
     def resume(self, order: Click, next_at: float | None) -> Request | None:
         """Returns the timer that is to be woken."""
         schedule = self._get(order.value)
@@ -196,7 +212,7 @@ class Schedules(Repository):
             return self._save(fresh, next_at=next_at, paused="", unanswered=0).timer
         return None
 
-    @transaction
+    @transaction_on(lambda order: [_lock(order.value)])
     def delete(self, order: Click) -> None:
         for schedule in delete_schedules(self.db, "id = ?", order.value):
             self._audit(order.key, order.user, "delete", schedule)
