@@ -190,3 +190,13 @@ async def test_a_question_of_4000_characters_is_shown_and_asked_whole(model, dan
     await dana.runs(f"/grok {question.replace('&', '&amp;')}")
     assert question in model.requests[0].text
     assert opened_thread(dana.dm).messages[0].text.count("why") == 666
+
+
+async def test_finding_reports_asks_slack_once_however_many_channels_have_one(slack, model, dana):
+    for name in "north", "south", "east":
+        await make_report(model, dana, slack.add_channel(name, members=[dana.id]), f"Sales {name}")
+    before = len(slack.calls)
+    assert (await dana.runs("/grok reports sales")).text.count("Sales") == 3
+    asked = [call.method for call in slack.calls[before:]]
+    assert asked.count("users.conversations") == 1
+    assert "conversations.members" not in asked
