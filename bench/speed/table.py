@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bench.speed import footprint, growth, heavy_files, latency
+from bench.speed import commands, footprint, growth, heavy_files, latency
 from bench.speed.result import Row
 
 ROWS = {
@@ -50,6 +50,18 @@ ROWS = {
         "Others' answers during a PDF of 12,000 rows and a workbook of 50,000",
         "none 250 ms later",
         heavy_files.bystanders,
+        has_baseline=False,
+    ),
+    "commands": Row(
+        "Commands, Home and a click, with 1,000,000 turns and 10,000 schedules, cards and reports",
+        "each under 300 ms; the CLI under 1 s",
+        commands.commands,
+        has_baseline=False,
+    ),
+    "schedules": Row(
+        "Questions while 10,000 schedules fall due",
+        "under 300 ms, none lost, no 429",
+        commands.schedules,
         has_baseline=False,
     ),
     "idle": Row("Idle", "under 0.5% of a core", footprint.idle),
