@@ -20,6 +20,7 @@ from grokdesk.config import Environment
 from grokdesk.errors import SetupError
 from grokdesk.runtime.http import serving
 from grokdesk.testing.xai import Gate, Say
+from tests.stored import query
 
 
 @action(read_only=True)
@@ -93,7 +94,7 @@ async def test_every_line_of_a_turn_has_its_id_and_the_last_sums_it_up(office, m
     assert fault["turn"] == paused["turn"] == done["turn"] != ""
     assert (paused["outcome"], paused["rounds"]) == ("awaiting_approval", 2)
     assert (done["event"], done["outcome"], done["rounds"]) == ("turn ended", "answered", 1)
-    ((_, ticks),) = await office.bot.services.budget.spend.by("day", since="2000", until="3000")
+    ticks = sum(query(office.database, "select ticks from spend"))
     assert paused["usd"] + done["usd"] == pytest.approx(ticks / 10**10)
     assert "Zebulon" not in str(lines)
 

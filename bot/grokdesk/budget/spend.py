@@ -3,18 +3,23 @@
 A hold is a request that is waiting for money or in flight, with a row for each of its limits. It is
 `waiting` in line, `called` once there is room, and `sent` once its estimate is in the totals. Its
 process renews it, so a dead process's holds lapse and only their estimates stay. A `batched` hold
-outlives its process, as the batch does. Plain functions here run in the caller's transaction.
+outlives its process, as the batch does.
+
+Every request touches the workspace's totals, so all share one lock. A process therefore makes all
+its pending reservations and settlements in one transaction, whose statements each serve them all.
+Plain functions here run in the caller's transaction, under that lock.
 """
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from contextvars import Context
-from dataclasses import dataclass, replace
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
-from typing import Literal
+from itertools import chain, groupby
+from typing import Any, Literal
 
 import structlog
 
@@ -34,26 +39,25 @@ from grokdesk.records import (
 from grokdesk.runtime.queue import add_request
 
 State = Literal["waiting", "called", "sent", "batched"]
+Basis = Literal["reported", "estimated", "refused"]
 
-LEASE_SECONDS = 30
 LINE_MOVED = "grokdesk_spend"
-
-# A time far ahead comes from a clock that has since been corrected.
-LIVE = "(state = 'batched' or renewed_at between ? and ?)"
-
-
+LEASE_SECONDS = 30
 RENEW_SECONDS = 5
 POLL_SECONDS = 1  # nothing announces a lapsed hold, a raise, or another process on SQLite
 KEEP_LAPSED_SECONDS = 3600  # after an outage, a lapsed hold can still be renewed
+MAX_BATCH = 200  # reservations and settlements in one transaction
+MAX_METERS = 5000  # in one statement, whose values are limited in number
 
-
-Basis = Literal["reported", "estimated", "refused"]
+# A time far ahead comes from a clock that has since been corrected.
+LIVE = "(state = 'batched' or renewed_at between ? and ?)"
 
 WARNING_PERCENT = 80
 # One request is cancelled here whatever `usd_per_turn` is, so a huge one leaves others room.
 MAX_REQUEST_TICKS = 25 * TICKS_PER_USD
 
-_COLUMNS = {"day": "day", "user": "user_id", "channel": "channel"}
+SUM_KEY = ("grouped_by", "period", "user_id", "channel", "model")
+SUM_AMOUNTS = ("requests", "input_tokens", "output_tokens", "ticks", "estimated_ticks")
 
 log = structlog.get_logger()
 
@@ -95,104 +99,329 @@ def raise_key(day: str, scope: str) -> str:
     return f"{day}:{scope}"
 
 
-def read_meter(db: Database, meter: Meter, day: str) -> Reading:
-    (sums,) = db.rows(
-        f"""select coalesce((select ticks from totals where period = ? and scope = ?), 0) as total,
-                coalesce(sum(estimate) filter (where state = 'sent'), 0) as sent,
-                coalesce(sum(estimate) filter (where state = 'batched'), 0) as batched,
-                coalesce(sum(worst) filter (where state in ('called', 'sent')), 0) as in_flight
-            from holds where period = ? and scope = ? and {LIVE}""",
-        *(meter.period, meter.scope) * 2,
-        *lease_window(),
-    )
-    used = sums["total"] - sums["sent"] - sums["batched"]
-    sql = "select ticks from raises where key = ? and granted = 1"
-    allowed = meter.limit + (db.value(sql, raise_key(day, meter.scope)) or 0)
-    return Reading(meter, used, allowed, sums["batched"], sums["in_flight"])
+@dataclass(frozen=True)
+class Settlement:
+    held: Reservation
+    usage: Usage
+    basis: Basis
 
 
-def _add_hold(db: Database, held: Reservation, state: State, position: int = 0) -> None:
-    now = time.time()
-    for meter in held.meters:
-        if meter.span != "question":  # a turn makes one request at a time
-            db.insert(
-                "holds",
-                id=held.id,
-                period=meter.period,
-                scope=meter.scope,
-                day=held.day,
-                request=held.request.key,
-                user_id=held.request.user,
-                base_limit=meter.limit,
-                estimate=held.ticks,
-                worst=held.worst,
-                state=state,
-                position=position,
-                created_at=now,
-                renewed_at=now,
-            )
+@dataclass(frozen=True)
+class Hold:
+    id: str
+    day: str
+    request: str
+    user: str
+    meters: Sequence[Meter]
+    estimate: int
+    worst: int
+    position: int = 0  # in line
+
+    @classmethod
+    def of(cls, held: Reservation, position: int = 0) -> "Hold":
+        # A turn makes one request at a time, so its own limit needs no hold.
+        meters = [meter for meter in held.meters if meter.span != "question"]
+        key, user = held.request.key, held.request.user
+        return cls(held.id, held.day, key, user, meters, held.ticks, held.worst, position)
 
 
-def front_of_line(db: Database) -> int | None:
-    sql = f"select min(position) from holds where state = 'waiting' and {LIVE}"
-    front: int | None = db.value(sql, *lease_window())
-    return front
+class Balances:
+    """The limits of many requests, read at once, less what this transaction then sets aside."""
+
+    def __init__(self, db: Database, wanted: Iterable[tuple[Sequence[Meter], str]]) -> None:
+        self._sums: dict[tuple[str, str], Json] = {}
+        self._claimed: Counter[tuple[str, str]] = Counter()
+        keys = [*{(m.period, m.scope, raise_key(day, m.scope)) for ms, day in wanted for m in ms}]
+        for start in range(0, len(keys), MAX_METERS):
+            some = keys[start : start + MAX_METERS]
+            for row in db.rows(
+                f"""with wanted (period, scope, raise_key) as (values {_tuples(some)})
+                    select wanted.period, raise_key,
+                        coalesce((select ticks from totals where totals.period = wanted.period
+                            and totals.scope = wanted.scope), 0) as total,
+                        coalesce((select ticks from raises
+                            where key = raise_key and granted = 1), 0) as raised,
+                        coalesce(sum(estimate) filter (where state = 'sent'), 0) as sent,
+                        coalesce(sum(estimate) filter (where state = 'batched'), 0) as batched,
+                        coalesce(sum(worst) filter (where state in ('called', 'sent')), 0) as worst
+                    from wanted left join holds
+                        on holds.period = wanted.period and holds.scope = wanted.scope and {LIVE}
+                    group by wanted.period, wanted.scope, raise_key""",
+                *chain(*some),
+                *lease_window(),
+            ):
+                self._sums[row["period"], row["raise_key"]] = row
+
+    def read(self, meter: Meter, day: str) -> Reading:
+        sums = self._sums[meter.period, raise_key(day, meter.scope)]
+        used = sums["total"] - sums["sent"] - sums["batched"]
+        in_flight = sums["worst"] + self._claimed[meter.period, meter.scope]
+        return Reading(meter, used, meter.limit + sums["raised"], sums["batched"], in_flight)
+
+    def claim(self, hold: Hold) -> None:
+        for meter in hold.meters:
+            self._claimed[meter.period, meter.scope] += hold.worst
 
 
-def join_line(db: Database, held: Reservation, *, is_under_way: bool) -> None:
-    """Add a hold to the line, in rotation by user. A turn that is under way goes first."""
-    front = front_of_line(db) or 0
-    sql = f"select max(position) from holds where state = 'waiting' and user_id = ? and {LIVE}"
-    own_last = db.value(sql, held.request.user, *lease_window()) or front
-    _add_hold(db, held, "waiting", front if is_under_way else own_last + 1)
+def read_meters(db: Database, meters: Sequence[Meter], day: str) -> list[Reading]:
+    balances = Balances(db, [(meters, day)])
+    return [balances.read(meter, day) for meter in meters]
 
 
-def move_line(db: Database) -> set[str]:
-    """Mark the holds that now have room as `called`. Return the ids that still wait."""
+def _read_line(db: Database) -> list[Hold]:
+    # The workspace's limits, which have no colon, come first: they are the ones to queue at.
     rows = db.rows(
-        f"select * from holds where state = 'waiting' and {LIVE} order by position, created_at, id",
+        f"""select id, day, request, user_id, period, scope, base_limit, estimate, worst, position
+            from holds where state = 'waiting' and {LIVE}
+            order by position, created_at, id, scope like '%:%', scope""",
         *lease_window(),
     )
-    readings: dict[tuple[str, str], Reading] = {}
+    line = []
+    for id, group in groupby(rows, key=lambda row: row["id"]):
+        row = (limits := list(group))[0]
+        meters = [Meter(r["scope"], r["period"], "day", "", r["base_limit"]) for r in limits]
+        whose = row["day"], row["request"], row["user_id"]
+        line.append(Hold(id, *whose, meters, row["estimate"], row["worst"], row["position"]))
+    return line
+
+
+def _move_line(line: Iterable[Hold], balances: Balances) -> tuple[set[str], set[str]]:
+    """Set money aside in order. Return the ids that now have room, and those that never will."""
+    called, refused = set(), set()
     full: set[tuple[str, str]] = set()  # nobody overtakes at a limit that another waits for
-    waiting: set[str] = set()
-
-    def first_obstacle(limits: list[Json]) -> Reading | None:
-        # The workspace's limits come first, which spares most readings when they are the obstacle.
-        for row in sorted(limits, key=lambda row: ":" in row["scope"]):
-            if (key := (row["period"], row["scope"])) not in readings:
-                meter = Meter(row["scope"], row["period"], "day", "", row["base_limit"])
-                readings[key] = read_meter(db, meter, row["day"])
-            if key in full or row["estimate"] > readings[key].free:
-                return readings[key]
-        return None
-
-    for id_, group in groupby(rows, key=lambda row: row["id"]):
-        limits = list(group)
-        if (obstacle := first_obstacle(limits)) is None:
-            db.execute("update holds set state = 'called' where id = ?", id_)
-            for row in limits:
-                before = readings[key := (row["period"], row["scope"])]
-                readings[key] = replace(before, in_flight=before.in_flight + row["worst"])
-        elif limits[0]["estimate"] > obstacle.left:
-            db.execute("delete from holds where id = ?", id_)  # it wakes, and is refused
+    for hold in sorted(line, key=lambda hold: hold.position):
+        for meter in hold.meters:
+            reading, key = balances.read(meter, hold.day), (meter.period, meter.scope)
+            if hold.estimate > reading.left:
+                refused.add(hold.id)
+                break
+            if key in full or hold.estimate > reading.free:
+                full.add(key)
+                break
         else:
-            full.add((obstacle.meter.period, obstacle.meter.scope))
-            waiting.add(id_)
-    if any(row["id"] not in waiting for row in rows):
+            called.add(hold.id)
+            balances.claim(hold)
+    return called, refused
+
+
+def _drop_holds(db: Database, arrivals: Sequence[Reservation]) -> set[str]:
+    """Drop these requests' places in line, and holds that a crash left. Return the ids called."""
+    if not arrivals:
+        return set()
+    rows = db.rows(
+        f"""delete from holds where request in ({_marks(arrivals)})
+            returning id, (state = 'called' and {LIVE}) as is_called""",
+        *(held.request.key for held in arrivals),
+        *lease_window(),
+    )
+    return {row["id"] for row in rows if row["is_called"]}
+
+
+def _admit(
+    db: Database, arrivals: Sequence[Reservation], own: set[str]
+) -> tuple[dict[str, list[Reading] | OverLimit], set[str]]:
+    """Add reservations to the line, move it, and book those of them that have room.
+
+    Returns the outcomes of those booked or refused, and the ids of all that still wait.
+    """
+    were_called, line = _drop_holds(db, arrivals), _read_line(db)
+    everyone: list[Hold | Reservation] = [*line, *arrivals]
+    balances = Balances(db, [(each.meters, each.day) for each in everyone])
+    front = line[0].position if line else 0
+    last = {hold.user: hold.position for hold in line}
+    outcomes: dict[str, list[Reading] | OverLimit] = {}
+    accepted: list[Reservation] = []
+    joining: list[Hold] = []
+    for held in arrivals:
+        outcomes[held.id] = readings = [balances.read(meter, held.day) for meter in held.meters]
+        if short := next((each for each in readings if held.ticks > each.left), None):
+            outcomes[held.id] = OverLimit(short)
+            continue
+        turn = next((each for each in readings if each.meter.span == "question"), None)
+        limit = min(turn.allowed, MAX_REQUEST_TICKS) if turn else held.request_limit
+        accepted.append(capped := replace(held, request_limit=limit))
+        if held.id in were_called:
+            balances.claim(Hold.of(capped))
+        elif turn and turn.used:  # a turn that is under way goes first
+            joining.append(Hold.of(capped, front))
+        else:  # people take turns
+            last[held.request.user] = position = last.get(held.request.user, front) + 1
+            joining.append(Hold.of(capped, position))
+
+    called, refused = _move_line(line + joining, balances)
+    waiting = {hold.id for hold in line + joining} - called - refused
+    _book(db, [held for held in accepted if held.id not in waiting])
+    _add_holds(db, [(hold, "waiting") for hold in joining if hold.id in waiting])
+    if ids := [hold.id for hold in line if hold.id in called]:
+        db.execute(f"update holds set state = 'called' where id in ({_marks(ids)})", *ids)
+    if refused:  # they wake, ask again, and are told why
+        db.execute(f"delete from holds where id in ({_marks(refused)})", *refused)
+    if {hold.id for hold in line} - waiting - own:
         db.notify(LINE_MOVED)
-    return waiting
+    return {id: outcome for id, outcome in outcomes.items() if id not in waiting}, waiting
+
+
+def _book(db: Database, booked: Sequence[Reservation]) -> None:
+    """Charge the estimates. They count from now on, so a crash loses no cost."""
+    _add_holds(db, [(Hold.of(h), "batched" if h.request_limit is None else "sent") for h in booked])
+    rows = [
+        {
+            "id": held.id,
+            "day": held.day,
+            "user_id": held.request.user,
+            "channel": held.request.place.channel,
+            "turn": held.request.turn,
+            "model": held.model,
+            "input_tokens": 0,
+            "output_tokens": 0,
+            "ticks": held.ticks,
+            "basis": "reserved",
+        }
+        for held in booked
+    ]
+    _add_spend(db, rows)
+    _add_to_totals(db, [(held, held.ticks) for held in booked])
+
+
+def _settle(db: Database, settlements: Sequence[Settlement]) -> dict[str, list[Request]]:
+    """Replace estimates with costs. Journal the warnings now due, and return them by id."""
+    if not (by_id := {each.held.id: each for each in settlements}):
+        return {}
+    db.execute(f"delete from holds where id in ({_marks(by_id)})", *by_id)
+    # One that ended while it was in line has no row.
+    before = db.rows(f"delete from spend where id in ({_marks(by_id)}) returning *", *by_id)
+    after, changes = [], []
+    for row in before:
+        each = by_id[row["id"]]
+        ticks = each.usage.ticks or 0
+        tokens = {name: getattr(each.usage, name) for name in ("input_tokens", "output_tokens")}
+        after.append(row | tokens | {"ticks": ticks, "basis": each.basis})
+        changes.append((each.held, ticks - each.held.ticks))
+    _add_spend(db, after, replacing=before)
+    unwarned = _add_to_totals(db, changes)
+    return {held.id: _warn(db, held, unwarned) for held, _ in changes}
+
+
+def _warn(db: Database, held: Reservation, unwarned: dict[tuple[str, str], int]) -> list[Request]:
+    near = [
+        meter
+        for meter in held.meters
+        if meter.span in ("day", "month")
+        and (meter.period, meter.scope) in unwarned
+        and _is_near(unwarned.pop((meter.period, meter.scope)), meter.limit)
+    ]
+    due = []
+    for reading in read_meters(db, near, held.day):
+        if _is_near(reading.used, reading.allowed):
+            sql = "update totals set warned = 1 where period = ? and scope = ?"
+            db.execute(sql, reading.meter.period, reading.meter.scope)
+            due.append(warning(reading))
+    return [request for request in due if add_request(db, request)]
+
+
+def _is_near(used: int, allowed: int) -> bool:
+    return used * 100 >= allowed * WARNING_PERCENT
+
+
+def _add_holds(db: Database, holds: Iterable[tuple[Hold, State]]) -> None:
+    rows = []
+    for hold, state in holds:
+        now = time.time()
+        rows += [
+            {
+                "id": hold.id,
+                "period": meter.period,
+                "scope": meter.scope,
+                "day": hold.day,
+                "request": hold.request,
+                "user_id": hold.user,
+                "base_limit": meter.limit,
+                "estimate": hold.estimate,
+                "worst": hold.worst,
+                "state": state,
+                "position": hold.position,
+                "created_at": now,
+                "renewed_at": now,
+            }
+            for meter in hold.meters
+        ]
+    _insert(db, "holds", rows)
+
+
+def _add_to_totals(
+    db: Database, changes: Iterable[tuple[Reservation, int]]
+) -> dict[tuple[str, str], int]:
+    """Add ticks to each reservation's meters. Return the new totals that have had no warning."""
+    sums: Counter[tuple[str, str]] = Counter()
+    for held, ticks in changes:
+        sums.update({(meter.period, meter.scope): ticks for meter in held.meters})
+    if not (rows := [(*key, ticks) for key, ticks in sums.items()]):
+        return {}
+    totals = db.rows(
+        f"""insert into totals (period, scope, ticks) values {_tuples(rows)}
+            on conflict (period, scope) do update set ticks = totals.ticks + excluded.ticks
+            returning period, scope, ticks, warned""",
+        *chain(*rows),
+    )
+    return {(row["period"], row["scope"]): row["ticks"] for row in totals if not row["warned"]}
+
+
+def _add_spend(db: Database, rows: Sequence[Json], replacing: Sequence[Json] = ()) -> None:
+    """Insert rows of `spend`, and keep `spend_sums` equal to their sums."""
+    _insert(db, "spend", rows)
+    sums: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for row, sign in [*((row, 1) for row in rows), *((row, -1) for row in replacing)]:
+        day, month = row["day"], row["day"][:7]
+        amounts = {name: sign * row[name] for name in ("input_tokens", "output_tokens", "ticks")}
+        estimated = 0 if row["basis"] == "reported" else amounts["ticks"]
+        for key in (
+            ("all", day, row["user_id"], row["channel"], row["model"]),
+            ("day", day, "", "", ""),
+            ("user", month, row["user_id"], "", ""),
+            ("channel", month, "", row["channel"], ""),
+        ):
+            sums[key].update(amounts, requests=sign, estimated_ticks=estimated)
+    changes = [dict(zip(SUM_KEY, key, strict=True), **amounts) for key, amounts in sums.items()]
+    added = ", ".join(f"{name} = spend_sums.{name} + excluded.{name}" for name in SUM_AMOUNTS)
+    _insert(db, "spend_sums", changes, f"({', '.join(SUM_KEY)}) do update set {added}")
+
+
+def _insert(db: Database, table: str, rows: Sequence[Json], on_conflict: str = "") -> None:
+    if values := [[row[name] for name in rows[0]] for row in rows]:
+        db.execute(
+            f"insert into {table} ({', '.join(rows[0])}) values {_tuples(values)}"
+            f" on conflict {on_conflict or 'do nothing'}",
+            *chain(*values),
+        )
+
+
+def _marks(values: Iterable[object]) -> str:
+    return ", ".join("?" for _ in values)
+
+
+def _tuples(rows: Sequence[Sequence[object]]) -> str:
+    return ", ".join([f"({_marks(rows[0])})"] * len(rows))
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a caller wants of the next transaction. With no `work`, only that the line moves."""
+
+    work: Reservation | Settlement | None
+    outcome: asyncio.Future[Any] = field(default_factory=asyncio.Future)
+    context: Context = field(default_factory=copy_context)
 
 
 class SpendLine:
-    """Renews this process's holds, and wakes those whose wait is over."""
+    """Commits this process's steps in batches, renews its holds, and wakes those that wait."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
         self._own: set[str] = set()
         self._waiting: dict[str, asyncio.Event] = {}
-        self._changed = asyncio.Event()
+        self._pending: list[Step] = []
         self._renewed_at = 0.0
+        self._writer: asyncio.Task[None] | None = None
         self._poller: asyncio.Task[None] | None = None
         self._listener: asyncio.Task[None] | None = None
 
@@ -200,13 +429,13 @@ class SpendLine:
     def leased(self, id: str) -> Iterator[None]:
         """Keep a hold from lapsing, for as long as the block runs."""
         self._own.add(id)
-        # In an empty context, since it serves every request and must not be fenced with one.
+        # Each task has an empty context: it serves every request, and must not be fenced with one.
         self._poller = self._poller or asyncio.create_task(self._poll(), context=Context())
         try:
             yield
         finally:
             self._own.remove(id)
-            self._changed.set()
+            self._waiting.pop(id, None)
             if not self._own:
                 for task in filter(None, (self._poller, self._listener)):
                     task.cancel()
@@ -214,48 +443,103 @@ class SpendLine:
 
     async def wait(self, id: str) -> None:
         """Return once a leased hold is no longer waiting in line."""
-        self._listener = self._listener or asyncio.create_task(self._listen(), context=Context())
-        self._waiting[id] = woken = asyncio.Event()
-        self._changed.set()
-        try:
+        if woken := self._waiting.get(id):
+            self._listener = self._listener or asyncio.create_task(
+                self._listen(), context=Context()
+            )
             await woken.wait()
-        finally:
-            del self._waiting[id]
 
-    def renew(self) -> None:
-        """Renew our holds if due. Call it before reading holds, which an outage lets lapse."""
-        if self._is_due():
-            self._renewed_at = now = time.time()
-            own = list(self._own.copy())
-            marks = ", ".join(["null"] + ["?"] * len(own))
-            self._db.execute(f"update holds set renewed_at = ? where id in ({marks})", now, *own)
-            sql = "delete from holds where state <> 'batched' and renewed_at not between ? and ?"
-            self._db.execute(sql, now - KEEP_LAPSED_SECONDS, now + KEEP_LAPSED_SECONDS)
+    def submit(self, work: Reservation | Settlement | None) -> asyncio.Future[Any]:
+        """Queue a step for the next transaction, which starts at once unless one is running."""
+        self._pending.append(step := Step(work))
+        if not self._writer or self._writer.done():
+            self._writer = asyncio.create_task(self._write(), context=Context())
+        return step.outcome
+
+    async def _write(self) -> None:
+        while self._pending:
+            batch, self._pending = self._pending[:MAX_BATCH], self._pending[MAX_BATCH:]
+            await self._commit(batch)
+
+    async def _commit(self, batch: list[Step]) -> None:
+        # A request that was stopped reserves nothing, since its settlement may be in this batch.
+        if not (steps := [step for step in batch if not step.outcome.cancelled()]):
+            return
+        own, renewed_at = self._own.copy(), time.time() if self._is_due() else None
+        with high_priority():
+            running = self._db.run(lambda: self._apply(steps, own, renewed_at))
+            (result,) = await asyncio.gather(running, return_exceptions=True)
+        if not isinstance(result, BaseException):
+            self._renewed_at = renewed_at or self._renewed_at
+            self._deliver(steps, *result)
+        elif len(steps) > 1 and not isinstance(result, StoreUnavailable):
+            for step in steps:  # so that only the one at fault fails
+                await self._commit([step])
+        else:
+            for step in steps:
+                if not step.outcome.cancelled():
+                    step.outcome.set_exception(result)
+
+    def _apply(
+        self, steps: Sequence[Step], own: set[str], renewed_at: float | None
+    ) -> tuple[dict[str, Any], set[str]]:
+        # A request that was taken over may reserve no more, but what it has spent still counts.
+        for step in steps:
+            for guard in self._db.guards if isinstance(step.work, Reservation) else ():
+                step.context.run(guard)
+        if renewed_at:  # before any hold is read, since an outage lets them lapse
+            self._renew(own)
+        warnings = _settle(self._db, [s.work for s in steps if isinstance(s.work, Settlement)])
+        arrivals = [step.work for step in steps if isinstance(step.work, Reservation)]
+        outcomes, waiting = _admit(self._db, arrivals, own)
+        return {**warnings, **outcomes}, waiting
+
+    def _deliver(self, steps: Sequence[Step], outcomes: dict[str, Any], waiting: set[str]) -> None:
+        for id in self._waiting.keys() - waiting:
+            self._waiting.pop(id).set()
+        for id in (waiting & self._own) - self._waiting.keys():
+            self._waiting[id] = asyncio.Event()
+        for step in steps:
+            held = step.work.held if isinstance(step.work, Settlement) else step.work
+            if not step.outcome.cancelled():
+                step.outcome.set_result(held and outcomes.get(held.id))
+
+    def _renew(self, own: set[str]) -> None:
+        now = time.time()
+        if own:
+            # The room of one that lapsed after it was called has gone to others.
+            self._db.execute(
+                f"""update holds set renewed_at = ?,
+                        state = case when state = 'called' and not {LIVE}
+                            then 'waiting' else state end
+                    where id in ({_marks(own)})""",
+                now,
+                *lease_window(),
+                *own,
+            )
+        sql = "delete from holds where state <> 'batched' and renewed_at not between ? and ?"
+        self._db.execute(sql, now - KEEP_LAPSED_SECONDS, now + KEEP_LAPSED_SECONDS)
 
     def _is_due(self) -> bool:
         return abs(time.time() - self._renewed_at) > RENEW_SECONDS
 
     async def _poll(self) -> None:
-        def renew_and_move() -> set[str]:
-            self.renew()
-            return move_line(self._db)
-
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(POLL_SECONDS):
-                    await self._changed.wait()
-            self._changed.clear()
-            if (waiting := dict(self._waiting)) or self._is_due():
-                try:
-                    with suppress(StoreUnavailable), high_priority():
-                        for id in waiting.keys() - await self._db.run(renew_and_move):
-                            waiting[id].set()
-                except Exception:  # without this task, nobody in line would ever wake
-                    log.exception("cannot move the line for money")
+            await asyncio.sleep(POLL_SECONDS)
+            if self._waiting or self._is_due():
+                await self._move()
 
     async def _listen(self) -> None:
         async for _ in self._db.listen(LINE_MOVED):
-            self._changed.set()
+            if self._waiting:
+                await self._move()
+
+    async def _move(self) -> None:
+        try:
+            with suppress(StoreUnavailable):
+                await self.submit(None)
+        except Exception:  # if the caller ended, nobody in line would ever wake
+            log.exception("cannot move the line for money")
 
 
 class Spend(Repository):
@@ -270,145 +554,30 @@ class Spend(Repository):
 
         Call it within `line.leased`, and again after `line.wait`. Raises OverLimit.
         """
-        outcome = await self._reserve(held, self.line)
+        outcome: list[Reading] | OverLimit | None = await self.line.submit(held)
         if isinstance(outcome, OverLimit):
             raise outcome
         return outcome
 
-    @transaction
-    def _reserve(self, held: Reservation, line: SpendLine) -> list[Reading] | OverLimit | None:
-        line.renew()
-        is_called = self.db.value("select 1 from holds where id = ? and state = 'called'", held.id)
-        # Drop its place in line, or a hold that a crash left for the same request.
-        self.db.execute("delete from holds where request = ?", held.request.key)
-        readings = [read_meter(self.db, meter, held.day) for meter in held.meters]
-        if short := next((each for each in readings if held.ticks > each.left), None):
-            return OverLimit(short)  # raising it would undo the deletion
-        turn = next((each for each in readings if each.meter.span == "question"), None)
-        if turn:
-            held = replace(held, request_limit=min(turn.allowed, MAX_REQUEST_TICKS))
-        has_room = all(held.needs <= each.free for each in readings)
-        if is_called or (has_room and front_of_line(self.db) is None):
-            self._book(held)
-            return readings
-        join_line(self.db, held, is_under_way=bool(turn and turn.used))
-        return None
+    @retry_on_outage
+    async def settle(self, held: Reservation, usage: Usage, basis: Basis) -> list[Request]:
+        """Replace a reservation with the cost. Journal, and return, the warnings now due."""
+        return await self.line.submit(Settlement(held, usage, basis)) or []
 
     def hold(self, held: Reservation) -> None:
         """Reserve in the caller's transaction, with no wait. Raises OverLimit or NoRoomYet."""
-        readings = [read_meter(self.db, meter, held.day) for meter in held.meters]
+        readings = read_meters(self.db, held.meters, held.day)
         if short := next((each for each in readings if held.ticks > each.left), None):
             raise OverLimit(short)
         if any(held.needs > each.free for each in readings):
             raise NoRoomYet
-        self._book(held)
-
-    @retry_on_outage
-    @transaction
-    def settle(self, held: Reservation, usage: Usage, basis: Basis) -> list[Request]:
-        """Replace a reservation with the cost. Journal, and return, the warnings now due."""
-        return self.charge(held, usage, basis)
+        _book(self.db, [held])
 
     def charge(self, held: Reservation, usage: Usage, basis: Basis) -> list[Request]:
-        """`settle`, within the caller's transaction. It also takes a reservation out of line."""
-        self.db.execute("delete from holds where id = ?", held.id)
-        if front_of_line(self.db) is not None:
-            self.db.notify(LINE_MOVED)
-        ticks = usage.ticks or 0
-        if not self.db.execute(
-            """update spend set ticks = ?, basis = ?, input_tokens = ?, output_tokens = ?
-               where id = ?""",
-            ticks,
-            basis,
-            usage.input_tokens,
-            usage.output_tokens,
-            held.id,
-        ):
-            return []
-        due = []
-        for meter in held.meters:
-            total = self._add(meter, ticks - held.ticks)
-            if meter.span in ("day", "month") and _is_near(total, meter.limit):
-                reading = read_meter(self.db, meter, held.day)
-                due += [warning(reading)] if self._claim_warning(reading) else []
-        return [request for request in due if add_request(self.db, request)]
+        """`settle`, within the caller's transaction."""
+        self.db.notify(LINE_MOVED)
+        return _settle(self.db, [Settlement(held, usage, basis)]).get(held.id, [])
 
     @transaction
     def read(self, meter: Meter, day: str) -> Reading:
-        return read_meter(self.db, meter, day)
-
-    @transaction
-    def by(
-        self,
-        field: Literal["day", "user", "channel"],
-        *,
-        since: str,
-        until: str,
-        user: str | None = None,
-    ) -> list[tuple[str, int]]:
-        """Sum the ticks in an inclusive range of days: largest first, or newest day first."""
-        theirs, values = ("", []) if user is None else ("and user_id = ?", [user])
-        order = "name desc" if field == "day" else "total desc, name"
-        rows = self.db.rows(
-            f"""select {_COLUMNS[field]} as name, sum(ticks) as total from spend
-                where day between ? and ? {theirs}
-                    and id not in (select id from holds where {LIVE})
-                group by name order by {order}""",
-            since,
-            until,
-            *values,
-            *lease_window(),
-        )
-        return [(row["name"], int(row["total"])) for row in rows]
-
-    @transaction
-    def of_month(self, month: str) -> list[Json]:
-        """Sum a month by day, person, channel and model. Unsettled costs are estimates."""
-        return self.db.rows(
-            """select day, user_id, channel, model, count(*) as requests,
-                   sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
-                   sum(ticks) as ticks,
-                   sum(case when basis = 'reported' then 0 else ticks end) as estimated_ticks
-               from spend where day between ? and ?
-               group by day, user_id, channel, model order by day, user_id, channel, model""",
-            f"{month}-01",
-            f"{month}-31",
-        )
-
-    def _book(self, held: Reservation) -> None:
-        _add_hold(self.db, held, "batched" if held.request_limit is None else "sent")
-        for meter in held.meters:
-            self._add(meter, held.ticks)
-        self.db.insert(
-            "spend",
-            id=held.id,
-            day=held.day,
-            user_id=held.request.user,
-            channel=held.request.place.channel,
-            turn=held.request.turn,
-            model=held.model,
-            ticks=held.ticks,
-            basis="reserved",
-        )
-
-    def _add(self, meter: Meter, ticks: int) -> int:
-        """Add to a total. Totals include estimates in flight, so a crash loses no cost."""
-        total: int = self.db.value(
-            """insert into totals (period, scope, ticks) values (?, ?, ?)
-               on conflict (period, scope) do update set ticks = totals.ticks + excluded.ticks
-               returning ticks""",
-            meter.period,
-            meter.scope,
-            ticks,
-        )
-        return total
-
-    def _claim_warning(self, reading: Reading) -> bool:
-        if not _is_near(reading.used, reading.allowed):
-            return False
-        sql = "update totals set warned = 1 where period = ? and scope = ? and warned = 0"
-        return self.db.execute(sql, reading.meter.period, reading.meter.scope) == 1
-
-
-def _is_near(used: int, allowed: int) -> bool:
-    return used * 100 >= allowed * WARNING_PERCENT
+        return read_meters(self.db, [meter], day)[0]

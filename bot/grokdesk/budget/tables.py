@@ -9,6 +9,24 @@ def _type_raise(old: Json) -> Json | None:
     return {"raise_key": old["text"]} if old["kind"] in ("raise_asked", "raise_decided") else None
 
 
+FILL_SUMS = [
+    """insert into spend_sums
+       select 'all', day, user_id, channel, model, count(*), sum(input_tokens), sum(output_tokens),
+           sum(ticks), sum(case when basis = 'reported' then 0 else ticks end)
+       from spend group by day, user_id, channel, model""",
+    *(
+        f"""insert into spend_sums
+            select '{grouping}', {period}, {user}, {channel}, '', sum(requests), sum(input_tokens),
+                sum(output_tokens), sum(ticks), sum(estimated_ticks)
+            from spend_sums where grouped_by = 'all' group by 2, 3, 4"""
+        for grouping, period, user, channel in (
+            ("day", "period", "''", "''"),
+            ("user", "substr(period, 1, 7)", "user_id", "''"),
+            ("channel", "substr(period, 1, 7)", "''", "channel"),
+        )
+    ),
+]
+
 MIGRATIONS = [
     Migration(
         "initial",
@@ -70,10 +88,30 @@ MIGRATIONS = [
         "create index holds_by_limit on holds (period, scope)",
     ),
     Migration("typed_requests", rewrite_requests(_type_raise)),
+    Migration(
+        "sums",
+        """create table spend_sums (
+            grouped_by text not null,  -- all, day, user or channel. Other names in the key are ''
+            period text not null,  -- a day, but a month for user and channel
+            user_id text not null,
+            channel text not null,
+            model text not null,
+            requests integer not null,
+            input_tokens integer not null,
+            output_tokens integer not null,
+            ticks bigint not null,
+            estimated_ticks bigint not null,
+            primary key (grouped_by, period, user_id, channel, model)
+        )""",
+        *FILL_SUMS,
+        "drop index spend_by_day",
+        "drop index spend_by_user",
+    ),
 ]
 
 TABLES = [
     Table.kept("spend", "The accounts: who spent how much, on which day."),
+    Table.kept("spend_sums", "The accounts, added up."),
     Table.kept("totals", "Erasing them would reset a limit."),
     Table.kept("holds", "Each is deleted when its request is settled."),
     Table.kept("raises", "The accounts: who raised which limit."),

@@ -47,7 +47,7 @@ def usage(month: str) -> None:
 
 
 async def _read(month: str) -> list[Json]:
-    from grokdesk.budget.spend import Spend
+    from grokdesk.budget.reports import SpendReports
 
     async with existing_database() as db:
-        return await Spend(db).of_month(month)
+        return await SpendReports(db).of_month(month)

@@ -1,10 +1,10 @@
 """What has been spent: `/grok usage`, and the Spend panel in App Home."""
 
-from datetime import date, timedelta
-from typing import Literal
+from datetime import timedelta
 
 from grokdesk.agent.access import Access
 from grokdesk.budget import meters
+from grokdesk.budget.reports import Grouping, SpendReports
 from grokdesk.budget.spend import Spend
 from grokdesk.config import ManifestFile
 from grokdesk.ports import Directory
@@ -17,8 +17,6 @@ MAX_ROWS = 20
 MAX_PANEL_ROWS = 10
 PANEL_DAYS = 30
 
-Grouping = Literal["day", "user", "channel"]
-
 _LABELS: dict[Grouping, str] = {"day": "{}", "user": "<@{}>", "channel": "<#{}>"}
 _NOUNS: dict[Grouping, str] = {"day": "day", "user": "person", "channel": "channel"}
 
@@ -28,6 +26,7 @@ class UsageReport:
         self, spend: Spend, manifest_file: ManifestFile, directory: Directory, access: Access
     ) -> None:
         self._spend = spend
+        self._reports = SpendReports(spend.db)
         self._manifest_file = manifest_file
         self._directory = directory
         self._access = access
@@ -38,10 +37,10 @@ class UsageReport:
     async def panel(self, viewer: Viewer) -> list[Json]:
         page = [header("Spend"), *blocks.sections(await self.summary(viewer.person.id))]
         if viewer.is_admin:
-            since = meters.today() - timedelta(days=PANEL_DAYS - 1)
             for grouping, noun in _NOUNS.items():
-                lines = await self._ranking(grouping, since, MAX_PANEL_ROWS) or ["None."]
-                page += blocks.sections("\n".join([f"*By {noun}*, last {PANEL_DAYS} days", *lines]))
+                lines = await self._ranking(grouping, MAX_PANEL_ROWS) or ["None."]
+                span = f"last {PANEL_DAYS} days" if grouping == "day" else "this month"
+                page += blocks.sections("\n".join([f"*By {noun}*, {span}", *lines]))
         return page
 
     async def summary(self, user: str) -> str:
@@ -49,12 +48,11 @@ class UsageReport:
         limits, today = self._manifest_file.current.limits, meters.today()
         meter = meters.person_meter(limits, await self._directory.person(user), today)
         reading = await self._spend.read(meter, str(today))
-        since = f"{today:%Y-%m}-01"
-        by_day = dict(await self._spend.by("day", since=since, until=str(today), user=user))
+        in_day, in_month = await self._reports.of_person(user, str(today))
         line = f"Today (UTC) you have spent {usd(reading.used)} of your {usd(reading.allowed)}"
-        if (elsewhere := by_day.get(str(today), 0) - reading.used) > 0:
+        if (elsewhere := in_day - reading.used) > 0:
             line += f", and {usd(elsewhere)} on background work or in channels with their own limit"
-        return f"{line}.\nThis month you have spent {usd(sum(by_day.values()))}."
+        return f"{line}.\nThis month you have spent {usd(in_month)}."
 
     async def _usage(self, command: Command) -> str:
         lines, today = [await self.summary(command.user)], meters.today()
@@ -68,14 +66,18 @@ class UsageReport:
                 line += f", and {usd(reading.batched)} set aside for background work"
             lines.append(line)
         for grouping in ("user", "channel"):
-            if ranking := await self._ranking(grouping, today.replace(day=1), MAX_ROWS):
+            if ranking := await self._ranking(grouping, MAX_ROWS):
                 lines += [f"*This month, by {_NOUNS[grouping]}*", *ranking]
         return "\n".join(lines)
 
-    async def _ranking(self, grouping: Grouping, since: date, max_rows: int) -> list[str]:
-        rows = await self._spend.by(grouping, since=str(since), until=str(meters.today()))
-        lines = [f"{_LABELS[grouping].format(key)}  {usd(ticks)}" for key, ticks in rows[:max_rows]]
-        if rest := rows[max_rows:]:
-            total = usd(sum(ticks for _, ticks in rest))
-            lines.append(f"{len(rest)} more  {total} (`grokdesk usage` lists them all)")
+    async def _ranking(self, grouping: Grouping, max_rows: int) -> list[str]:
+        today = meters.today()
+        since = until = f"{today:%Y-%m}"
+        if grouping == "day":
+            since, until = str(today - timedelta(days=PANEL_DAYS - 1)), str(today)
+        ranking = await self._reports.ranking(grouping, since, until, max_rows)
+        lines = [f"{_LABELS[grouping].format(key)}  {usd(ticks)}" for key, ticks in ranking.top]
+        if ranking.others:
+            total = usd(ranking.other_ticks)
+            lines.append(f"{ranking.others} more  {total} (`grokdesk usage` lists them all)")
         return lines
