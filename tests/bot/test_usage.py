@@ -3,13 +3,19 @@
 import asyncio
 import csv
 import io
+import random
+from collections import Counter
 
 import pytest
 from click.testing import CliRunner
 
 from grokdesk.budget import meters as days
+from grokdesk.budget.reports import SpendReports
+from grokdesk.budget.spend import Spend
+from grokdesk.budget.tables import FILL_SUMS
 from grokdesk.cli import main
-from grokdesk.records import to_ticks, usd
+from grokdesk.db.location import open_database
+from grokdesk.records import Meter, Request, Reservation, ThreadRef, Usage, to_ticks, usd
 from grokdesk.testing.xai import Gate, Say
 
 
@@ -63,3 +69,36 @@ async def test_a_bad_month_or_a_missing_database_is_named(tmp_path):
     assert "YYYY-MM" in (await export(database, "--month", "2030-13")).stderr
     assert "no database" in (await export(database)).stderr
     assert not database.exists()
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_the_running_sums_are_those_of_the_requests(grokdesk_database, seed):
+    chance, meter = random.Random(seed), Meter("month", "any", "month", "", 10**9)
+    settled = Counter()
+
+    async def request(spend, id):
+        day = chance.choice(["2029-12-31", "2030-01-01", "2030-01-02"])
+        user, place = f"U{chance.randrange(9)}", ThreadRef(f"C{chance.randrange(3)}")
+        held = Reservation(id, day, Request(id, user, place), "m", 500, [meter], 1000)
+        await spend.reserve(held)
+        usage = Usage(input_tokens=7, output_tokens=3, ticks=chance.randrange(1000))
+        if chance.random() < 0.7:  # the rest stay in flight
+            await spend.settle(held, usage, chance.choice(["reported", "estimated"]))
+            settled[user] += usage.ticks * day.startswith("2030")
+
+    def sums(db):
+        return db.rows("select * from spend_sums order by 1, 2, 3, 4, 5")
+
+    def recounted(db):
+        for statement in ("delete from spend_sums", *FILL_SUMS):
+            db.execute(statement)
+        return sums(db)
+
+    async with open_database(grokdesk_database) as db:
+        spend, reports = Spend(db), SpendReports(db)
+        await asyncio.gather(*(request(spend, str(number)) for number in range(80)))
+        assert await db.run(lambda: sums(db)) == await db.run(lambda: recounted(db))
+        ranking = await reports.ranking("user", "2030-01", "2030-01", 3)
+        assert ranking.top == settled.most_common(3)
+        assert ranking.other_ticks == settled.total() - sum(dict(ranking.top).values())
+        assert (await reports.of_person("U1", "2030-01-02"))[1] == settled["U1"]
