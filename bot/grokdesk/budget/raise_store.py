@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from grokdesk.budget.spend import raise_key
 from grokdesk.config.manifest import Limits
-from grokdesk.db.database import Database, Repository, transaction
+from grokdesk.db.database import Database, Repository, read_only, transaction_on
 from grokdesk.records import Button, Notice, Reading, to_ticks, usd
 
 
@@ -24,32 +24,32 @@ class Raise:
 
 
 class Raises(Repository):
-    @transaction
+    @transaction_on("raises")
     def offer(self, offer: Raise) -> Raise:
         """Store an offer, or return the one that this limit already has for the day."""
-        self.db.insert("raises", key=offer.key, **asdict(offer) | {"granted": 0})
+        self.db.defer_insert("raises", key=offer.key, **asdict(offer) | {"granted": 0})
         return self._get(offer.key) or offer
 
-    @transaction
+    @read_only
     def get(self, key: str) -> Raise | None:
         return self._get(key)
 
-    @transaction
+    @transaction_on("raises")
     def ask(self, key: str, user: str) -> Raise | None:
         """Record who asked for an undecided raise, so that they are told the decision."""
         if (found := self._get(key)) and not found.decided_by:
-            self.db.insert("raise_askers", raise_key=key, user_id=user)
+            self.db.defer_insert("raise_askers", raise_key=key, user_id=user)
         return found
 
-    @transaction
+    @read_only
     def askers(self, key: str) -> list[str]:
         return self.db.column("select user_id from raise_askers where raise_key = ?", key)
 
-    @transaction
+    @transaction_on("raises")
     def decide(self, key: str, admin: str, *, granted: bool) -> None:
         """Record the decision, unless one has been made already."""
         sql = "update raises set decided_by = ?, granted = ? where key = ? and decided_by = ''"
-        self.db.execute(sql, admin, int(granted), key)
+        self.db.defer(sql, admin, int(granted), key)
 
     def _get(self, key: str) -> Raise | None:
         sql = "select day, scope, name, ticks, decided_by, granted from raises where key = ?"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grokdesk.budget.spend import LIVE, lease_window
-from grokdesk.db.database import Repository, transaction
+from grokdesk.db.database import Repository, read_only
 from grokdesk.records import Json
 
 Grouping = Literal["day", "user", "channel"]
@@ -23,7 +23,7 @@ class Ranking:
 
 
 class SpendReports(Repository):
-    @transaction
+    @read_only
     def of_person(self, user: str, day: str) -> tuple[int, int]:
         """The ticks that a person has spent on a day, and in its month."""
 
@@ -39,7 +39,7 @@ class SpendReports(Repository):
 
         return spent("all", day), spent("user", day[:7])
 
-    @transaction
+    @read_only
     def ranking(self, grouping: Grouping, since: str, until: str, limit: int) -> Ranking:
         """Rank an inclusive range of days, newest first, or one month's people or channels.
 
@@ -72,7 +72,7 @@ class SpendReports(Repository):
         rest = whole["ticks"] - sum(held.values()) - sum(ticks for _, ticks in top)
         return Ranking(top, whole["names"] - len(top), rest)
 
-    @transaction
+    @read_only
     def of_month(self, month: str) -> list[Json]:
         """Sum a month by day, person, channel and model. Unsettled costs are estimates."""
         return self.db.rows(

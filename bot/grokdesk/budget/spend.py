@@ -23,7 +23,15 @@ from typing import Any, Literal
 
 import structlog
 
-from grokdesk.db.database import Database, Repository, high_priority, retry_on_outage, transaction
+from grokdesk.db.database import (
+    Database,
+    Fenced,
+    Repository,
+    Result,
+    high_priority,
+    read_only,
+    retry_on_outage,
+)
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import (
     TICKS_PER_USD,
@@ -41,6 +49,7 @@ from grokdesk.runtime.queue import add_request
 State = Literal["waiting", "called", "sent", "batched"]
 Basis = Literal["reported", "estimated", "refused"]
 
+LOCK = "spend"  # of holds, totals, spend and spend_sums
 LINE_MOVED = "grokdesk_spend"
 LEASE_SECONDS = 30
 RENEW_SECONDS = 5
@@ -204,17 +213,14 @@ def _move_line(line: Iterable[Hold], balances: Balances) -> tuple[set[str], set[
     return called, refused
 
 
-def _drop_holds(db: Database, arrivals: Sequence[Reservation]) -> set[str]:
-    """Drop these requests' places in line, and holds that a crash left. Return the ids called."""
-    if not arrivals:
-        return set()
-    rows = db.rows(
+def _drop_holds(db: Database, arrivals: Sequence[Reservation]) -> Result:
+    """Drop these requests' places in line, and any holds that a crash left for them."""
+    return db.defer(
         f"""delete from holds where request in ({_marks(arrivals)})
             returning id, (state = 'called' and {LIVE}) as is_called""",
         *(held.request.key for held in arrivals),
         *lease_window(),
     )
-    return {row["id"] for row in rows if row["is_called"]}
 
 
 def _admit(
@@ -224,7 +230,9 @@ def _admit(
 
     Returns the outcomes of those booked or refused, and the ids of all that still wait.
     """
-    were_called, line = _drop_holds(db, arrivals), _read_line(db)
+    dropped = _drop_holds(db, arrivals) if arrivals else None
+    line = _read_line(db)
+    were_called = {row["id"] for row in dropped.rows() if row["is_called"]} if dropped else set()
     everyone: list[Hold | Reservation] = [*line, *arrivals]
     balances = Balances(db, [(each.meters, each.day) for each in everyone])
     front = line[0].position if line else 0
@@ -253,9 +261,9 @@ def _admit(
     _book(db, [held for held in accepted if held.id not in waiting])
     _add_holds(db, [(hold, "waiting") for hold in joining if hold.id in waiting])
     if ids := [hold.id for hold in line if hold.id in called]:
-        db.execute(f"update holds set state = 'called' where id in ({_marks(ids)})", *ids)
+        db.defer(f"update holds set state = 'called' where id in ({_marks(ids)})", *ids)
     if refused:  # they wake, ask again, and are told why
-        db.execute(f"delete from holds where id in ({_marks(refused)})", *refused)
+        db.defer(f"delete from holds where id in ({_marks(refused)})", *refused)
     if {hold.id for hold in line} - waiting - own:
         db.notify(LINE_MOVED)
     return {id: outcome for id, outcome in outcomes.items() if id not in waiting}, waiting
@@ -287,7 +295,7 @@ def _settle(db: Database, settlements: Sequence[Settlement]) -> dict[str, list[R
     """Replace estimates with costs. Journal the warnings now due, and return them by id."""
     if not (by_id := {each.held.id: each for each in settlements}):
         return {}
-    db.execute(f"delete from holds where id in ({_marks(by_id)})", *by_id)
+    db.defer(f"delete from holds where id in ({_marks(by_id)})", *by_id)
     # One that ended while it was in line has no row.
     before = db.rows(f"delete from spend where id in ({_marks(by_id)}) returning *", *by_id)
     after, changes = [], []
@@ -298,7 +306,8 @@ def _settle(db: Database, settlements: Sequence[Settlement]) -> dict[str, list[R
         after.append(row | tokens | {"ticks": ticks, "basis": each.basis})
         changes.append((each.held, ticks - each.held.ticks))
     _add_spend(db, after, replacing=before)
-    unwarned = _add_to_totals(db, changes)
+    totals = result.rows() if (result := _add_to_totals(db, changes)) else []
+    unwarned = {(row["period"], row["scope"]): row["ticks"] for row in totals if not row["warned"]}
     return {held.id: _warn(db, held, unwarned) for held, _ in changes}
 
 
@@ -314,8 +323,9 @@ def _warn(db: Database, held: Reservation, unwarned: dict[tuple[str, str], int])
     for reading in read_meters(db, near, held.day):
         if _is_near(reading.used, reading.allowed):
             sql = "update totals set warned = 1 where period = ? and scope = ?"
-            db.execute(sql, reading.meter.period, reading.meter.scope)
-            due.append(warning(reading))
+            db.defer(sql, reading.meter.period, reading.meter.scope)
+            due.append(request := warning(reading))
+            db.lock(request.place)
     return [request for request in due if add_request(db, request)]
 
 
@@ -348,22 +358,19 @@ def _add_holds(db: Database, holds: Iterable[tuple[Hold, State]]) -> None:
     _insert(db, "holds", rows)
 
 
-def _add_to_totals(
-    db: Database, changes: Iterable[tuple[Reservation, int]]
-) -> dict[tuple[str, str], int]:
-    """Add ticks to each reservation's meters. Return the new totals that have had no warning."""
+def _add_to_totals(db: Database, changes: Iterable[tuple[Reservation, int]]) -> Result | None:
+    """Add ticks to each reservation's meters. The result has the new totals, if there are any."""
     sums: Counter[tuple[str, str]] = Counter()
     for held, ticks in changes:
         sums.update({(meter.period, meter.scope): ticks for meter in held.meters})
     if not (rows := [(*key, ticks) for key, ticks in sums.items()]):
-        return {}
-    totals = db.rows(
+        return None
+    return db.defer(
         f"""insert into totals (period, scope, ticks) values {_tuples(rows)}
             on conflict (period, scope) do update set ticks = totals.ticks + excluded.ticks
             returning period, scope, ticks, warned""",
         *chain(*rows),
     )
-    return {(row["period"], row["scope"]): row["ticks"] for row in totals if not row["warned"]}
 
 
 def _add_spend(db: Database, rows: Sequence[Json], replacing: Sequence[Json] = ()) -> None:
@@ -388,7 +395,7 @@ def _add_spend(db: Database, rows: Sequence[Json], replacing: Sequence[Json] = (
 
 def _insert(db: Database, table: str, rows: Sequence[Json], on_conflict: str = "") -> None:
     if values := [[row[name] for name in rows[0]] for row in rows]:
-        db.execute(
+        db.defer(
             f"insert into {table} ({', '.join(rows[0])}) values {_tuples(values)}"
             f" on conflict {on_conflict or 'do nothing'}",
             *chain(*values),
@@ -467,7 +474,7 @@ class SpendLine:
             return
         own, renewed_at = self._own.copy(), time.time() if self._is_due() else None
         with high_priority():
-            running = self._db.run(lambda: self._apply(steps, own, renewed_at))
+            running = self._db.run(lambda: self._apply(steps, own, renewed_at), [LOCK])
             (result,) = await asyncio.gather(running, return_exceptions=True)
         if not isinstance(result, BaseException):
             self._renewed_at = renewed_at or self._renewed_at
@@ -484,14 +491,15 @@ class SpendLine:
         self, steps: Sequence[Step], own: set[str], renewed_at: float | None
     ) -> tuple[dict[str, Any], set[str]]:
         # A request that was taken over may reserve no more, but what it has spent still counts.
-        for step in steps:
-            for guard in self._db.guards if isinstance(step.work, Reservation) else ():
-                step.context.run(guard)
+        reserving = [step for step in steps if isinstance(step.work, Reservation)]
+        fences = [step.context.run(self._db.still_held) for step in reserving]
         if renewed_at:  # before any hold is read, since an outage lets them lapse
             self._renew(own)
         warnings = _settle(self._db, [s.work for s in steps if isinstance(s.work, Settlement)])
         arrivals = [step.work for step in steps if isinstance(step.work, Reservation)]
         outcomes, waiting = _admit(self._db, arrivals, own)
+        if any(fence and not fence.value() for fence in fences):
+            raise Fenced
         return {**warnings, **outcomes}, waiting
 
     def _deliver(self, steps: Sequence[Step], outcomes: dict[str, Any], waiting: set[str]) -> None:
@@ -508,7 +516,7 @@ class SpendLine:
         now = time.time()
         if own:
             # The room of one that lapsed after it was called has gone to others.
-            self._db.execute(
+            self._db.defer(
                 f"""update holds set renewed_at = ?,
                         state = case when state = 'called' and not {LIVE}
                             then 'waiting' else state end
@@ -518,7 +526,7 @@ class SpendLine:
                 *own,
             )
         sql = "delete from holds where state <> 'batched' and renewed_at not between ? and ?"
-        self._db.execute(sql, now - KEEP_LAPSED_SECONDS, now + KEEP_LAPSED_SECONDS)
+        self._db.defer(sql, now - KEEP_LAPSED_SECONDS, now + KEEP_LAPSED_SECONDS)
 
     def _is_due(self) -> bool:
         return abs(time.time() - self._renewed_at) > RENEW_SECONDS
@@ -566,6 +574,7 @@ class Spend(Repository):
 
     def hold(self, held: Reservation) -> None:
         """Reserve in the caller's transaction, with no wait. Raises OverLimit or NoRoomYet."""
+        self.db.lock(LOCK)
         readings = read_meters(self.db, held.meters, held.day)
         if short := next((each for each in readings if held.ticks > each.left), None):
             raise OverLimit(short)
@@ -575,9 +584,10 @@ class Spend(Repository):
 
     def charge(self, held: Reservation, usage: Usage, basis: Basis) -> list[Request]:
         """`settle`, within the caller's transaction."""
+        self.db.lock(LOCK)
         self.db.notify(LINE_MOVED)
         return _settle(self.db, [Settlement(held, usage, basis)]).get(held.id, [])
 
-    @transaction
+    @read_only
     def read(self, meter: Meter, day: str) -> Reading:
         return read_meters(self.db, [meter], day)[0]
