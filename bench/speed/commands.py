@@ -52,7 +52,7 @@ async def commands(_: Program) -> Result:
         await asyncio.to_thread(multiply, Path(office.database), TURNS)
         await office.start()
         office.model.will_call("create_schedule", task="Tell the news", cron="0 9 * * *")
-        (card,) = (await admin.says("@Grok schedule this")).cards
+        (card,) = (await admin.says("Schedule this", admin.dm)).cards
         await _add_schedules(office)
         await _add_cards_and_reports(office, admin)
 
