@@ -67,12 +67,10 @@ def postgres_url(postgres_server):
 def postgres_template(postgres_server):
     """The name of a database with the tables and no rows: a copy is quicker than making them."""
     from grokdesk.db.location import open_database
-    from grokdesk.runtime.replicas.worker import Worker
 
     async def make_tables(url):
         async with open_database(url):
-            await (worker := Worker(url)).join()
-            await worker.leave()
+            pass
 
     with new_database(postgres_server) as url, ThreadPoolExecutor() as apart:
         apart.submit(asyncio.run, make_tables(url)).result()

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bench.speed import commands, footprint, growth, heavy_files, latency
+from bench.speed import commands, footprint, growth, heavy_files, latency, throughput
 from bench.speed.result import Row
 
 ROWS = {
@@ -19,6 +19,25 @@ ROWS = {
         "The same, PostgreSQL 2 ms away",
         "all complete in under 8 s, no 429",
         partial(latency.burst, postgres=True),
+        has_baseline=False,
+    ),
+    "turns": Row(
+        "Turns a second on SQLite",
+        f"at least {throughput.MIN_ON_SQLITE}",
+        partial(throughput.turns_a_second, postgres=False),
+        has_baseline=False,
+    ),
+    "turns-postgres": Row(
+        "Turns a second, PostgreSQL 2 ms away",
+        f"at least {throughput.MIN_ON_POSTGRES}",
+        partial(throughput.turns_a_second, postgres=True),
+        has_baseline=False,
+    ),
+    "turns-replicas": Row(
+        "The same with two replicas",
+        f"{throughput.MIN_GAIN} x one replica, given {throughput.CORES_FOR_TWO} cores; "
+        f"else at least {throughput.MIN_ON_POSTGRES}",
+        throughput.two_replicas,
         has_baseline=False,
     ),
     "in-flight": Row("500 answers of 100 words in flight", "under 150 MB", footprint.in_flight),

@@ -56,20 +56,18 @@ async def test_a_claim_lapses(db, clock, monkeypatch):
 
 @pytest.mark.postgres
 async def test_a_replica_that_died_under_a_fast_clock_is_taken_over(postgres_url, monkeypatch):
-    from grokdesk.runtime.replicas import worker
+    from grokdesk.runtime.replicas import holds, worker
 
     monkeypatch.setattr(worker, "STALLED_SECONDS", 0.5)
-    dead, alive = worker.Worker(postgres_url), worker.Worker(postgres_url)
     async with open_database(postgres_url) as db:
-        await dead.join()
+        dead, alive = worker.Worker(db), worker.Worker(db)
+        await dead.beat()
         await Journal(db).add(Request("held", "U1", ThreadRef("C1")))
-        hold = await dead.fetch()
-        query(postgres_url, "update procrastinate_workers set last_heartbeat = now() + '30 days'")
-        await alive.join()
+        ((hold, _),) = await holds.Holds(db).take(dead.id, 0)
+        query(postgres_url, "update replicas set beat_at = now() + '30 days'")
         async with asyncio.timeout(10):
             while await alive.stalled() != [hold]:
                 await alive.beat()
-        await asyncio.gather(dead.leave(), alive.leave())
 
 
 async def test_retention_believes_a_jump_only_after_a_day(office, model, dana, clock, monkeypatch):

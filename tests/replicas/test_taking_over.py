@@ -22,7 +22,7 @@ pytestmark = pytest.mark.postgres
 
 PROMISED_SECONDS = 15
 POST = Call("send_team_message", {"channel": "#team", "message": "hello"})
-WORKERS = "select id from procrastinate_workers order by id"
+WORKERS = "select id from replicas order by id"
 
 
 async def until(condition):
@@ -72,7 +72,7 @@ async def test_a_fenced_action_neither_ends_its_call_nor_finishes_the_job(office
         """Ring the bell."""
         if not passed:
             passed.append("first")
-            query(office.database, "update procrastinate_jobs set attempts = attempts + 1")
+            query(office.database, "update queue set epoch = epoch + 1")
         await asyncio.shield(asyncio.create_task(Journal(db).pending()))
         passed.append("store")
         return "rung"
@@ -96,14 +96,13 @@ async def test_after_a_database_restart_nobody_is_taken_for_dead(office, model, 
         model.will(gate := Gate(), Say("Once."))
         thread = await dana.says("@Grok hello", wait=False)
         await gate.reached()
-        query(office.database, "insert into procrastinate_workers default values")  # slow to return
+        query(office.database, "insert into replicas values ('slow', now())")  # slow to return
         workers = query(office.database, WORKERS)
 
         await asyncio.to_thread(server.crash)
         await asyncio.sleep(worker.STALLED_SECONDS)  # the outage, after which every beat is stale
         await asyncio.to_thread(server.start)
-        beating = """select last_heartbeat from procrastinate_workers
-            where last_heartbeat > pg_postmaster_start_time()"""
+        beating = "select beat_at from replicas where beat_at > pg_postmaster_start_time()"
         await until(lambda: query(office.database, beating))
         (first,) = query(office.database, beating)
         await until(lambda: query(office.database, beating) != [first])

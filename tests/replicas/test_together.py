@@ -26,14 +26,14 @@ async def test_a_thread_keeps_its_order_and_leaves_no_job(office, model, dana, p
     for number, replica in zip(range(1, 7), itertools.cycle(pair)):
         replica.receives()
         await dana.says(f"@Grok question {number}", thread, wait=False)
-    jobs = query(office.database, "select args from procrastinate_jobs")
-    assert [list(arguments) for arguments in jobs] == [["key"]] * 7
+    taken = query(office.database, "select replica is not null from queue order by id")
+    assert taken == [True] + [False] * 6
     assert len(model.requests) == 1
 
     gate.release()
     await office.settled()
     assert thread.answers == list("0123456")
-    assert query(office.database, "select id from procrastinate_jobs") == []
+    assert query(office.database, "select id from queue") == []
 
 
 async def test_a_click_on_each_replica_makes_one_post(office, model, dana, team, pair):
@@ -132,14 +132,13 @@ async def test_a_command_taken_by_another_replica_is_answered_privately(office, 
     assert (len(dana.dm.messages), office.general.messages, secluded.messages) == (1, [], [])
 
 
-async def test_requests_with_no_job_get_one_and_a_later_one_blocks_nothing(office, dana):
+async def test_requests_journaled_by_a_command_run_and_a_later_one_blocks_nothing(office, dana):
     await office.stop()
     place = ThreadRef(office.general.id, "1.1")
     later = NothingToStop("later", dana.id, place, turn="t", due_at=office.now() + DAY)
     async with open_database(office.database) as db:
         await Journal(db).add(later)
         await Journal(db).add(NothingToStop("now", dana.id, place, turn="t"))
-    query(office.database, "delete from procrastinate_jobs")
     pending = "select key from requests where body is not null"
 
     await office.start()

@@ -109,6 +109,7 @@ async def test_opening_it_keeps_every_row(upgraded, database, dialect, monkeypat
     dump = (HERE / f"{dialect}.sql").read_text(encoding="utf-8")
     tables = set(re.findall(r"(?m)^CREATE TABLE (?:public\.)?(\w+)", dump))
     tables -= {"receipts", "schema_version"}  # bookkeeping of the connection and the migration
+    tables = {table for table in tables if "procrastinate" not in table}  # rebuilt, see below
 
     def first_columns():
         return {table: sorted(query(database, f"select * from {table}")) for table in tables}
@@ -123,6 +124,9 @@ async def test_opening_it_keeps_every_row(upgraded, database, dialect, monkeypat
     monkeypatch.setattr(logging.root, "handlers", [])  # the commands replace them
     before, audit = first_columns(), await grokdesk("audit")
     assert first_columns() == before
+    if dialect == "postgres":
+        pending = query(database, "select key from requests where body is not null order by id")
+        assert query(database, "select key from queue order by id") == pending
     for words in ("revenue", "Herons are up.", "web_search", "forget", "pause", "file-"):
         assert words in audit
     spent = list(csv.DictReader(io.StringIO(await grokdesk("usage", "--month", "2025-06"))))

@@ -4,7 +4,6 @@ import asyncio
 import contextvars
 import functools
 import json
-import math
 import time
 import uuid
 from abc import ABC, abstractmethod
@@ -63,6 +62,8 @@ def unless_urgent(limit: asyncio.Semaphore) -> AbstractAsyncContextManager[None]
 
 class Fenced(BaseException):
     """The request was taken over. Like a cancellation, this passes every `except Exception`."""
+
+    sqlstate = "GD001"  # with which the server says so
 
 
 class Cursor(Protocol):
@@ -159,7 +160,7 @@ class Database(ABC):
         self.defer_insert("unscrubbed", key=uuid.uuid4().hex)
 
     @abstractmethod
-    async def scrub(self, max_bytes: float = math.inf) -> bool:
+    async def scrub(self) -> bool:
         """Clear the files of erased text, as far as a client can. False means: try later."""
 
     @abstractmethod

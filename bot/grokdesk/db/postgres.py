@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import math
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +27,6 @@ MAX_DEADLOCKS = 3
 
 # A transaction that runs alone takes this lock, and every other writer shares it.
 _EVERYTHING = int.from_bytes(b"grokdesk")
-FENCED = "GD001"  # the SQLSTATE that a guard raises
 
 
 class _Deadlock(StoreUnavailable):
@@ -80,9 +78,9 @@ class Postgres(Database):
     def lock(self, name: Lock) -> None:
         self.defer("select pg_advisory_xact_lock(?::bigint)", lock_number(str(name)))
 
-    async def scrub(self, max_bytes: float = math.inf) -> bool:
+    async def scrub(self) -> bool:
         """The server's files are out of reach: it reuses their space in its own time."""
-        await self.run(lambda: self.execute("delete from unscrubbed"))
+        await self.run(lambda: self.defer("delete from unscrubbed"), [])
         return True
 
     async def back_up(self, target: Path) -> None:
@@ -201,7 +199,7 @@ class Postgres(Database):
         except bugs:
             raise
         except psycopg.Error as error:
-            if error.sqlstate == FENCED:
+            if error.sqlstate == Fenced.sqlstate:
                 raise Fenced from None
             if not (self._connection.is_closed() or _is_transient(error)):
                 raise

@@ -7,6 +7,7 @@ from grokdesk.db.database import Database
 from grokdesk.db.schema import Erasure, Migration, OlderThan, Step, Table
 from grokdesk.records import Json
 from grokdesk.runtime.queue import decode_request, encode_request
+from grokdesk.runtime.replicas.schema import create_queue
 
 # Conditions on a row that has a `place`.
 THREAD_IS_IDLE = """place not in (select place from requests where body is not null)
@@ -81,10 +82,13 @@ MIGRATIONS = [
         in_format_1=True,
     ),
     Migration("typed_requests", rewrite_requests(_flatten_details)),
+    Migration("own_queue", create_queue),
 ]
 
 TABLES = [
     Table("requests", erase=_blank_requests, expire=OlderThan("created_at", THREAD_IS_GONE)),
+    Table.kept("queue", "The keys of pending requests, and who holds each, on PostgreSQL."),
+    Table.kept("replicas", "Heartbeats, on PostgreSQL."),
     Table.kept("manifest", "The settings in force."),
     Table.kept("last_manifest", "The settings that the audit log compares the next with."),
     Table.kept("manifest_seeds", "Digests of manifest files, so an old one is not taken in again."),

@@ -1,1 +1,1 @@
-"""Several bots on one PostgreSQL, with procrastinate as their queue."""
+"""Several bots on one PostgreSQL, which share its queue."""

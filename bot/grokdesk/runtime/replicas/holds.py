@@ -1,53 +1,81 @@
-"""Changes to procrastinate's jobs that must commit together with the journal's."""
+"""Takes, finishes and gives back the queue's jobs."""
 
-from grokdesk.db.database import Repository, transaction
-from grokdesk.records import Request
-from grokdesk.runtime.queue import decode_request, finish_request
+from grokdesk.db.database import (
+    Lock,
+    Repository,
+    Result,
+    read_only,
+    transaction,
+    transaction_on,
+)
+from grokdesk.records import Json
+from grokdesk.runtime.queue import finish_request
 from grokdesk.runtime.replicas.fence import Hold
-from grokdesk.runtime.replicas.schema import LATER
+
+MAX_TAKEN = 50  # at a time
+MAX_ASIDE_SECONDS = 10  # for a request that a replica cannot handle
+
+# The second case is a job that a fast clock postponed too far.
+_NOT_ASIDE = f"(aside_until <= ? or aside_until - {2 * MAX_ASIDE_SECONDS} > ?)"
+# Ordered so that people's requests, which have no due time, go ahead of timers.
+_TAKE = f"""
+    update queue set replica = ? where id = any (array(
+        select id from queue job where replica is null and due_at <= ? and {_NOT_ASIDE}
+        and not exists (select from queue where lane = job.lane and replica is not null)
+        and not exists (select from queue where lane = job.lane and id < job.id and {_NOT_ASIDE})
+        order by due_at, id limit {MAX_TAKEN}
+    ))
+    returning id, epoch, key, (select body from requests where key = queue.key)"""
+
+
+def hold_of(row: Json) -> Hold:
+    return Hold(row["id"], row["epoch"], row["key"])
 
 
 class Holds(Repository):
-    @transaction
-    def defer_missing(self) -> None:
-        """Give a job to each pending request that has none, as after a move from SQLite."""
-        self.db.column(
-            """select defer_request(key, place, turn, due_at) from requests
-            where body is not null and key not in (select args ->> 'key' from procrastinate_jobs)
-            order by id"""
-        )
+    async def take(self, replica: str, now: float) -> list[tuple[Hold, str | None]]:
+        """Claim jobs that may run, each with its request, unless that is finished or erased."""
+        rows = sorted((await self._take(replica, now)).rows(), key=lambda row: row["id"])
+        return [(hold_of(row), row["body"]) for row in rows]
 
-    @transaction
-    def request_of(self, hold: Hold) -> Request | None:
-        """Return the job's request, or None if it has since been finished or erased."""
-        body = self.db.value("select body from requests where key = ?", hold.key)
-        return decode_request(body) if body else None
+    @read_only
+    def held_by(self, replica: str) -> set[Hold]:
+        rows = self.db.rows("select id, epoch, key from queue where replica = ?", replica)
+        return set(map(hold_of, rows))
 
-    @transaction
-    def finish(self, hold: Hold) -> None:
+    @read_only
+    def any_due(self, now: float) -> bool:
+        """Whether any replica has work, begun or not."""
+        sql = f"select 1 from queue where replica is not null or due_at <= ? and {_NOT_ASIDE}"
+        return bool(self.db.value(f"{sql} limit 1", now, now, now))
+
+    @transaction_on(lambda _, locks: locks)
+    def finish(self, hold: Hold, locks: list[Lock]) -> None:
         finish_request(self.db, hold.key)
-        self.db.value("select procrastinate_finish_job_v1(?, 'succeeded', true)", hold.job)
+        self._prefer_indexes()
+        self.db.defer("delete from queue where id = ?", hold.job)
 
     @transaction
     def set_aside(self, hold: Hold, until: float) -> None:
-        """Postpone a job. It gives up its thread's lock meanwhile, so that the thread goes on."""
-        self.db.execute(
-            "update procrastinate_jobs set args = args || jsonb_build_object('lock', lock)"
-            " where id = ?",
-            hold.job,
-        )
-        self.db.value(
-            "select procrastinate_retry_job_v2(?, to_timestamp(?), null, ?, ?)",
-            hold.job,
-            until,
-            LATER,
-            f"request:{hold.key}",
-        )
+        """Postpone a job. Its thread goes on meanwhile."""
+        sql = "update queue set replica = null, epoch = epoch + 1, aside_until = ? where id = ?"
+        self.db.defer(sql, until, hold.job)
 
     @transaction
     def release(self, holds: list[Hold]) -> int:
         """Put jobs back in their place in line, which raises their epoch, and count them."""
-        current = [hold for hold in holds if hold.is_current(self.db)]
-        for hold in current:
-            self.db.value("select procrastinate_retry_job_v2(?, null, null, null, null)", hold.job)
-        return len(current)
+        return self.db.execute(
+            """update queue set replica = null, epoch = epoch + 1
+            where (id, epoch) in (select * from unnest(?::bigint[], ?::bigint[]))""",
+            [hold.job for hold in holds],
+            [hold.epoch for hold in holds],
+        )
+
+    @transaction_on("queue")
+    def _take(self, replica: str, now: float) -> Result:
+        self._prefer_indexes()
+        return self.db.defer(_TAKE, replica, *[now] * 5)
+
+    def _prefer_indexes(self) -> None:
+        # The queue is mostly near empty, and a plan made then would crawl under a backlog.
+        self.db.defer("set local enable_seqscan = off")

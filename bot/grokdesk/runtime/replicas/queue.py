@@ -10,23 +10,27 @@ from dataclasses import replace
 from functools import partial
 
 import structlog
-from procrastinate.exceptions import ConnectorException
 
-from grokdesk.db.database import Database, Fenced, high_priority
+from grokdesk.db.database import Database, Fenced, Lock
 from grokdesk.errors import StoreUnavailable
 from grokdesk.records import Request
 from grokdesk.runtime.events import Events
-from grokdesk.runtime.queue import MAX_RETRY_SECONDS, BaseQueue, stop_task
+from grokdesk.runtime.queue import (
+    CLEAN_UP_SECONDS,
+    MAX_RETRY_SECONDS,
+    BaseQueue,
+    decode_request,
+    stop_task,
+)
 from grokdesk.runtime.replicas.fence import Hold, current_hold, guard, still_held
-from grokdesk.runtime.replicas.holds import Holds
-from grokdesk.runtime.replicas.worker import MAX_ASIDE_SECONDS, Worker
+from grokdesk.runtime.replicas.holds import MAX_ASIDE_SECONDS, MAX_TAKEN, Holds
+from grokdesk.runtime.replicas.worker import Worker
 from grokdesk.runtime.tasks import Supervisor
 
 HEARTBEAT_SECONDS = 1.0
 POLL_SECONDS = 1.0
 GIVE_UP_SECONDS = 2  # the fourth pause of a request that meets an outage
 IDLE_POLL_SECONDS = 0.02
-CANCEL_AGAIN_SECONDS = 0.1
 REPLY_URL_SECONDS = 60
 
 log = structlog.get_logger()
@@ -41,10 +45,9 @@ class SharedQueue(BaseQueue):
         super().__init__(db, clock, events)
         db.guards.append(partial(guard, db))
         db.still_held = partial(still_held, db)
-        self._db = db
         self._supervisor = supervisor
         self._holds = Holds(db)
-        self._worker = Worker(db.url)
+        self._worker = Worker(db)
         self._running: dict[Hold, asyncio.Task[None]] = {}
         self._reply_urls: dict[str, str] = {}
         self._loops: list[asyncio.Task[None]] = []
@@ -61,26 +64,22 @@ class SharedQueue(BaseQueue):
         return await super().submit(request)
 
     def wake(self, request: Request) -> None:
-        if request.due_at:
-            self.check_clock()
         self._wake_up.set()
 
     def check_clock(self) -> None:
-        self._next_round = 0
         self._wake_up.set()
 
     async def resume(self) -> None:
-        await self._worker.join()
-        self._loops = [asyncio.create_task(self._supervisor.run(self._beat))]
-        await self._holds.defer_missing()
-        self._loops.append(asyncio.create_task(self._supervisor.run(self._serve)))
+        await self._worker.beat()
+        loops = (self._beat, self._serve)
+        self._loops = [asyncio.create_task(self._supervisor.run(loop)) for loop in loops]
 
     async def idle(self) -> None:
         await self.clock.check()
         while not self._closed:
-            await self._worker.bring_due(self.now())
-            if not await self._worker.any_due():
-                break
+            with suppress(StoreUnavailable):
+                if not await self._holds.any_due(self.now()):
+                    break
             self._wake_up.set()
             await asyncio.sleep(IDLE_POLL_SECONDS)
         if self._running:
@@ -91,20 +90,17 @@ class SharedQueue(BaseQueue):
         await self._drain(self._running.values(), grace_seconds)
         if loops := self._loops:
             self._loops = []
-            # The pool swallows a cancellation that arrives while it checks a connection.
-            await asyncio.gather(*(stop_task(loop, 0, CANCEL_AGAIN_SECONDS) for loop in loops))
-            with suppress(ConnectorException, StoreUnavailable):
+            await asyncio.gather(*(stop_task(loop, 0, CLEAN_UP_SECONDS) for loop in loops))
+            with suppress(StoreUnavailable):
                 await self._reconcile()
-            await self._worker.leave()
+                await self._worker.leave()
 
     async def _beat(self) -> None:
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             try:
-                with high_priority():  # a replica that cannot reach the store must lose its work
-                    await self._db.run(lambda: None)
                 await self._worker.beat()
-            except (ConnectorException, StoreUnavailable):
+            except StoreUnavailable:
                 log.warning("heartbeat missed")
 
     async def _serve(self) -> None:
@@ -112,7 +108,7 @@ class SharedQueue(BaseQueue):
             self._wake_up.clear()
             try:
                 await self._look_for_work()
-            except (ConnectorException, StoreUnavailable):
+            except StoreUnavailable:
                 log.warning("the queue is out of reach")
             with suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
@@ -121,32 +117,37 @@ class SharedQueue(BaseQueue):
     async def _look_for_work(self) -> None:
         if time.monotonic() >= self._next_round:
             self._next_round = time.monotonic() + POLL_SECONDS
-            await self._worker.bring_due(self.now())
             await self._reconcile()
             if stalled := await self._worker.stalled():
                 log.warning("work taken over", requests=await self._holds.release(stalled))
-        # A job that arrives as we close is not begun, and `_reconcile` puts it back.
-        while self._takes_work() and (hold := await self._worker.fetch()) and not self._closed:
-            task = asyncio.create_task(self._work(hold), context=contextvars.Context())
+        if not self._takes_work():
+            return
+        taken = await self._holds.take(self._worker.id, self.now())
+        if self._closed:  # they are not begun, and `_reconcile` puts them back
+            return
+        for hold, body in taken:
+            task = asyncio.create_task(self._work(hold, body), context=contextvars.Context())
             task.add_done_callback(partial(self._ended, hold))
             self._running[hold] = task
+        if len(taken) == MAX_TAKEN:
+            self._wake_up.set()
 
     def _takes_work(self) -> bool:
         return not self._closed and time.monotonic() >= self._paused_until
 
     async def _reconcile(self) -> None:
         """Cancel tasks whose job another replica took, and release our jobs that have no task."""
-        running, held = dict(self._running), await self._worker.held()
+        running, held = dict(self._running), await self._holds.held_by(self._worker.id)
         for hold, task in running.items():
             if hold not in held and not task.cancelling():
                 task.cancel()
         if unattended := held - running.keys():
             await self._holds.release(list(unattended))
 
-    async def _work(self, hold: Hold) -> None:
+    async def _work(self, hold: Hold, body: str | None) -> None:
         current_hold.set(hold)
         try:
-            await self._take(hold)
+            await self._take(hold, body)
         except* Fenced:
             log.warning("request left to the replica that took it over")
         except* StoreUnavailable:
@@ -156,16 +157,18 @@ class SharedQueue(BaseQueue):
             with suppress(Fenced, StoreUnavailable):
                 await self._set_aside(hold)
 
-    async def _take(self, hold: Hold) -> None:
-        request = await self._holds.request_of(hold)
-        if request is None:
-            return await self._finish(hold)
+    async def _take(self, hold: Hold, body: str | None) -> None:
+        if body is None:
+            return await self._finish(hold, [])
+        request = decode_request(body)
         if not self._can_handle(request):
             return await self._set_aside(hold)
         if request.is_long_running:
             self._long_running_tasks.add(self._running[hold])
         request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
-        await self._run_until_finished(request, lambda _: self._finish(hold), GIVE_UP_SECONDS)
+        await self._run_until_finished(
+            request, lambda done: self._finish(hold, [done.place]), GIVE_UP_SECONDS
+        )
         if not (hold.is_finished or self._closed):
             await asyncio.sleep(min(2**hold.epoch - 1, MAX_RETRY_SECONDS))
             # The outage may be ours alone, so the job goes back and the others get first pick.
@@ -176,8 +179,8 @@ class SharedQueue(BaseQueue):
         """Leave a request to another replica. A fixed delay could bring it back here each time."""
         await self._holds.set_aside(hold, self.now() + random.uniform(1, MAX_ASIDE_SECONDS))
 
-    async def _finish(self, hold: Hold) -> None:
-        await self._holds.finish(hold)
+    async def _finish(self, hold: Hold, locks: list[Lock]) -> None:
+        await self._holds.finish(hold, locks)
         hold.is_finished = True
 
     def _ended(self, hold: Hold, _: asyncio.Task[None]) -> None:
