@@ -16,7 +16,9 @@ create sequence refusals;
 create function no_room() returns trigger language plpgsql as
     $$ begin perform nextval('refusals'); raise disk_full; end $$;
 do $$ declare name text; begin
-    for name in select tablename from pg_tables where schemaname = 'public' loop
+    for name in select tablename from pg_tables where schemaname = 'public'
+        and tablename <> 'receipts'  -- or this could not commit
+    loop
         execute format('create trigger no_room before insert or update on %I'
             ' for each row execute function no_room()', name);
     end loop;
