@@ -87,7 +87,8 @@ async def migrated_tables(location):
 
 
 async def test_every_table_says_how_it_is_erased_and_when_it_expires(location):
-    only_on_postgres = set() if is_postgres(location) else {"schema_version", "receipts"}
+    bookkeeping = {"schema_version", "receipts", "queue", "replicas"}
+    only_on_postgres = set() if is_postgres(location) else bookkeeping
     found = await migrated_tables(location) | only_on_postgres
     declared = [table.name for table in declared_tables()]
     assert sorted(found) == sorted(declared), "List each table once, in its tables.py's TABLES."
