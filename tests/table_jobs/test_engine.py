@@ -17,6 +17,7 @@ from grokdesk.config import manifest_model
 from grokdesk.db.location import open_database
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.spec import OPERATOR, Column, JobError, Spec
+from grokdesk.features.table_jobs.store import RowStore
 from grokdesk.features.table_jobs.tables import TABLES
 from grokdesk.grok.client import Grok
 from grokdesk.privacy.audit import Audit
@@ -310,6 +311,22 @@ async def test_forget_and_retention_erase_a_job_and_its_cost_is_still_settled(sh
     assert SPEC.task.encode() not in kept
 
 
+@pytest.mark.parametrize("is_forgotten", [True, False])
+async def test_a_large_job_is_erased_in_steps_and_is_unreadable_from_the_first(shop, is_forgotten):
+    await shop.jobs.draft("j", OPERATOR, shop.table(4500), SPEC)
+    eraser = Eraser(shop.db)
+    if is_forgotten:
+        await eraser.start(Request("f", "U9", ThreadRef("")), Scope(ADMIN.id), by_admin=True)
+    else:
+        await shop.db.run(lambda: TABLES[0].expire(shop.db, time.time()))
+    assert await shop.sql("select count(*) as n from job_rows") == [{"n": 3500}]
+    assert await RowStore(shop.db).page("j", 0, 5) == []
+
+    await (eraser.resume() if is_forgotten else expire(shop.db, TABLES[0], time.time()))
+    assert await shop.sql("select erased from jobs") == [{"erased": 1}]
+    assert not await shop.sql("select 1 from job_rows union select 1 from job_pieces")
+
+
 class Killed(Exception):
     pass
 
@@ -319,7 +336,7 @@ class Mortal:
 
     def __init__(self, shop, db, moments):
         self.moments = moments
-        db.run = self._fragile(db.run)
+        db.run, db.read = self._fragile(db.run), self._fragile(db.read)
         for name in ("create", "find", "add", "status", "results", "cancel"):
             setattr(self, name, self._fragile(getattr(shop.grok.batches, name)))
         self.ask = self._fragile(shop.grok.ask)

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from grokdesk.budget.spend import Basis, Spend
-from grokdesk.db.database import Database, Repository, decode, encode, retry_on_outage, transaction
+from grokdesk.db.database import (
+    Database,
+    Repository,
+    decode,
+    encode,
+    read_only,
+    retry_on_outage,
+    transaction,
+    transaction_on,
+)
 from grokdesk.features.table_jobs.spec import JobError
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Item, Json, Request, Reservation, ThreadRef, Usage
@@ -15,6 +24,9 @@ from grokdesk.records import Item, Json, Request, Reservation, ThreadRef, Usage
 State = Literal["loading", "draft", "running", "done", "cancelled", "stopped", "failed"]
 
 PAGE_ROWS = 250
+SWEEP_BATCHES = {"job_rows": 1000, "job_pieces": 2}  # deleted in one transaction
+# `jobs.erased` is 0, then 2 while its rows are being deleted, then 1. Only at 0 are they read.
+NOT_ERASED = "(select erased from jobs where id = ?) = 0"
 RowState = Literal["waiting", "sent", "done", "failed"]
 
 
@@ -53,6 +65,11 @@ class Job:
         )
 
 
+def _job_lock(first: "str | Job | Slice", *_: object, **__: object) -> list[str]:
+    id = first.id if isinstance(first, Job) else first.job if isinstance(first, Slice) else first
+    return [f"job:{id}"]
+
+
 def job_by_id(db: Database, id: str) -> Job:
     return decode(Job, db.value("select body from jobs where id = ?", id))
 
@@ -60,30 +77,52 @@ def job_by_id(db: Database, id: str) -> Job:
 def update_job(db: Database, job: Job, **changes: Any) -> Job:
     job = replace(job, **changes)
     sql = "update jobs set body = ?, state = ?, updated_at = ? where id = ?"
-    db.execute(sql, encode(job), job.state, time.time(), job.id)
+    db.defer(sql, encode(job), job.state, time.time(), job.id)
     return job
 
 
 def erase_jobs(db: Database, condition: str, *values: object) -> list[Job]:
-    """Erase the jobs' content. Slices stay, so that one in flight is cancelled and settled."""
+    """Erase the jobs' content. `sweep` deletes what remains of a large one.
+
+    Slices stay, so that one in flight is cancelled and settled.
+    """
     ids = db.column(f"select id from jobs where {condition} and erased = 0", *values)
+    for id in ids:
+        db.lock(*_job_lock(id))
     jobs = [job_by_id(db, id) for id in ids]
     for job in jobs:
-        for table in ("job_pieces", "job_rows"):
-            db.execute(f"delete from {table} where job = ?", job.id)
-        db.execute("update jobs set erased = 1 where id = ?", job.id)
+        _delete_batch(db, job.id)
         state = job.state if job.has_ended or job.state == "running" else "cancelled"
         blank = replace(job, name="", plan="", done=0, failed=0, reason="Its content was erased.")
         update_job(db, blank, state=state, ending="cancelled")
     return jobs
 
 
+def sweep(db: Database) -> int:
+    """Delete a batch of an erased job's rows. 0 means that no job has any left."""
+    if id := db.value("select id from jobs where erased = 2 limit 1"):
+        db.lock(*_job_lock(id))
+        return max(_delete_batch(db, id), 1)
+    return 0
+
+
+def _delete_batch(db: Database, id: str) -> int:
+    counts = {}
+    for table, limit in SWEEP_BATCHES.items():
+        batch = f"select number from {table} where job = ? order by number limit {limit}"
+        sql = f"delete from {table} where job = ? and number in ({batch})"
+        counts[table] = db.execute(sql, id, id)
+    has_more = any(counts[table] == limit for table, limit in SWEEP_BATCHES.items())
+    db.defer("update jobs set erased = ? where id = ?", 2 if has_more else 1, id)
+    return sum(counts.values())
+
+
 class JobStore(Repository):
     """Jobs, and their input files in pieces."""
 
-    @transaction
+    @transaction_on(_job_lock)
     def add(self, job: Job) -> None:
-        self.db.insert(
+        self.db.defer_insert(
             "jobs",
             id=job.id,
             user_id=job.user,
@@ -93,7 +132,7 @@ class JobStore(Repository):
             updated_at=job.created_at,
         )
 
-    @transaction
+    @read_only
     def get(self, id: str) -> Job | None:
         body = self.db.value("select body from jobs where id = ?", id)
         return decode(Job, body) if body else None
@@ -103,29 +142,29 @@ class JobStore(Repository):
             return job
         raise JobError(f"There is no job {id}.")
 
-    @transaction
+    @read_only
     def newest(self, user: str | None, state: State | None, limit: int) -> list[Job]:
         given = {name: value for name, value in (("user_id", user), ("state", state)) if value}
         condition = " and ".join(["1 = 1", *(f"{name} = ?" for name in given)])
         sql = f"select body from jobs where {condition} order by updated_at desc limit ?"
         return [decode(Job, body) for body in self.db.column(sql, *given.values(), limit)]
 
-    @transaction
+    @transaction_on(_job_lock)
     def add_piece(self, id: str, number: int, content: bytes) -> None:
         if job_by_id(self.db, id).state == "loading":
-            self.db.insert("job_pieces", job=id, number=number, content=content)
+            self.db.defer_insert("job_pieces", job=id, number=number, content=content)
 
-    @transaction
+    @read_only
     def piece(self, id: str, number: int) -> bytes:
-        sql = "select content from job_pieces where job = ? and number = ?"
-        return bytes(self.db.value(sql, id, number) or b"")
+        sql = f"select content from job_pieces where job = ? and number = ? and {NOT_ERASED}"
+        return bytes(self.db.value(sql, id, number, id) or b"")
 
-    @transaction
+    @transaction_on(_job_lock)
     def loaded(self, id: str) -> Job:
         job = job_by_id(self.db, id)
         return update_job(self.db, job, state="draft") if job.state == "loading" else job
 
-    @transaction
+    @transaction_on(_job_lock)
     def start(self, id: str, was: State, approved_by: str) -> Job:
         """Set a job running if its state is still `was`. An ended job retries its failed rows."""
         job = job_by_id(self.db, id)
@@ -137,7 +176,7 @@ class JobStore(Repository):
         job = replace(job, reason="", ending=None, approved_by=approved_by)
         return self._audited(update_job(self.db, job, state="running", runs=job.runs + 1))
 
-    @transaction
+    @transaction_on(_job_lock)
     def request_end(self, id: str, ending: State, reason: str) -> Job:
         """Stop a job from sending more rows. If that was already asked, the first reason stays."""
         job = job_by_id(self.db, id)
@@ -146,7 +185,7 @@ class JobStore(Repository):
         state = job.state if job.state == "running" else ending
         return update_job(self.db, job, state=state, ending=ending, reason=reason)
 
-    @transaction
+    @transaction_on(_job_lock)
     def end(self, id: str, state: State, reason: str) -> Job:
         return self._audited(
             update_job(self.db, job_by_id(self.db, id), state=state, reason=reason)
@@ -199,17 +238,17 @@ class Slice:
 class RowStore(Repository):
     """Rows and slices. Changing a slice that has been closed does nothing."""
 
-    @transaction
+    @transaction_on(_job_lock)
     def add(self, id: str, rows: Sequence[Row]) -> None:
         if job_by_id(self.db, id).state == "loading":
             marks = ", ".join(["(?, ?, ?, ?)"] * len(rows))
-            self.db.execute(
+            self.db.defer(
                 f"""insert into job_rows (job, number, state, body) values {marks}
                     on conflict do nothing""",
                 *(value for row in rows for value in (id, row.number, row.state, encode(row))),
             )
 
-    @transaction
+    @read_only
     def page(self, id: str, after: int, limit: int, state: RowState | None = None) -> list[Row]:
         only, values = ("and state = ?", [state]) if state else ("", [])
         return self._rows(
@@ -222,17 +261,17 @@ class RowStore(Repository):
             yield rows
             after = rows[-1].number
 
-    @transaction
+    @read_only
     def numbered(self, id: str, numbers: Sequence[int]) -> list[Row]:
         marks = ", ".join(["null"] + ["?"] * len(numbers))
         return self._rows(id, f"and number in ({marks})", *numbers)
 
-    @transaction
+    @read_only
     def waiting(self, id: str, up_to: int) -> int:
         sql = "select count(*) from job_rows where job = ? and state = 'waiting' and number <= ?"
-        return int(self.db.value(sql, id, up_to))
+        return int(self.db.value(f"{sql} and {NOT_ERASED}", id, up_to, id))
 
-    @transaction
+    @read_only
     def in_flight(self, id: str) -> Slice | None:
         return self._slice(id)
 
@@ -254,27 +293,26 @@ class RowStore(Repository):
         )
         return True
 
-    @transaction
+    @transaction_on(_job_lock)
     def set_batch_id(self, part: Slice, batch: str) -> None:
         if (now := self._current(part)) and not now.batch:
             self._save(replace(now, batch=batch))
 
     @retry_on_outage
-    @transaction
+    @transaction_on(_job_lock)
     def record(self, part: Slice, answers: Sequence[tuple[Row, Usage, Basis]]) -> None:
         """Save each row's next state with its cost. A row that is already saved is skipped."""
         if (now := self._current(part)) is None:
             return
         job, states = job_by_id(self.db, part.job), []
-        for row, usage, basis in answers:
-            if self.db.execute(
-                """update job_rows set state = ?, body = ?
-                   where job = ? and number = ? and state = 'sent'""",
-                row.state,
-                encode(row),
-                part.job,
-                row.number,
-            ):
+        sql = f"""update job_rows set state = ?, body = ?
+                  where job = ? and number = ? and state = 'sent' and {NOT_ERASED}"""
+        updates = [
+            self.db.defer(sql, row.state, encode(row), job.id, row.number, job.id)
+            for row, _, _ in answers
+        ]
+        for (row, usage, basis), update in zip(answers, updates, strict=True):
+            if update.count():
                 states.append(row.state)
                 now = _add_usage(now, usage, basis)
                 # ModelRequests has already audited a live row's tools.
@@ -300,7 +338,8 @@ class RowStore(Repository):
         return Spend(self.db).charge(now.held, usage, basis)
 
     def _rows(self, id: str, rest: str, *values: object) -> list[Row]:
-        found = self.db.rows(f"select state, body from job_rows where job = ? {rest}", id, *values)
+        sql = f"select state, body from job_rows where job = ? and {NOT_ERASED} {rest}"
+        found = self.db.rows(sql, id, id, *values)
         return [replace(decode(Row, row["body"]), state=row["state"]) for row in found]
 
     def _slice(self, id: str) -> Slice | None:
@@ -312,7 +351,7 @@ class RowStore(Repository):
         return now if now and now.name == part.name else None
 
     def _save(self, part: Slice) -> None:
-        self.db.execute("update job_slices set body = ? where job = ?", encode(part), part.job)
+        self.db.defer("update job_slices set body = ? where job = ?", encode(part), part.job)
 
 
 def _add_usage(part: Slice, usage: Usage, basis: Basis) -> Slice:

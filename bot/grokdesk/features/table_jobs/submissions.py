@@ -25,7 +25,7 @@ from grokdesk.budget.estimates import Estimator, prompt_tokens
 from grokdesk.budget.meters import Budget
 from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit, Spend
 from grokdesk.config import Manifest
-from grokdesk.db.database import Repository, decode, encode, transaction
+from grokdesk.db.database import Repository, decode, encode, read_only, transaction
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.features.table_jobs import costs
 from grokdesk.features.table_jobs.permissions import require_storage
@@ -95,12 +95,12 @@ class SubmissionStore(Repository):
         self.db.insert("submissions", id=file.id, body=encode(file), created_at=time.time())
         self._audit(file)
 
-    @transaction
+    @read_only
     def get(self, id: str) -> Submission | None:
         body = self.db.value(_BY_ID, id)
         return decode(Submission, body) if body else None
 
-    @transaction
+    @read_only
     def newest(self, limit: int) -> list[Submission]:
         sql = "select body from submissions order by created_at desc limit ?"
         return [decode(Submission, body) for body in self.db.column(sql, limit)]

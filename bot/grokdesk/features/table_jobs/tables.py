@@ -2,7 +2,8 @@
 
 from grokdesk.db.database import Database
 from grokdesk.db.schema import Erasure, Migration, Table, With
-from grokdesk.features.table_jobs.store import erase_jobs
+from grokdesk.features.table_jobs.store import erase_jobs, sweep
+from grokdesk.privacy.erasure import Sweep
 from grokdesk.records import Json
 from grokdesk.runtime.tables import rewrite_requests
 
@@ -18,7 +19,7 @@ def _erase(db: Database, erasure: Erasure) -> None:
 def _expire(db: Database, before: float) -> int:
     """One at a time, since a job can have many rows."""
     old = "select id from jobs where updated_at < ? and erased = 0 and state <> 'running'"
-    return len(erase_jobs(db, f"id in ({old} limit 1)", before))
+    return sweep(db) or len(erase_jobs(db, f"id in ({old} limit 1)", before))
 
 
 def _type_request(old: Json) -> Json | None:
@@ -63,12 +64,13 @@ MIGRATIONS = [
         in_format_1=True,
     ),
     Migration("typed_requests", rewrite_requests(_type_request)),
+    Migration("sweep", "create index jobs_to_sweep on jobs (id) where erased = 2"),
 ]
 
 TABLES = [
     Table("jobs", erase=_erase, expire=_expire),
     Table("job_pieces", erase=With("jobs"), expire=With("jobs")),
-    Table("job_rows", erase=With("jobs"), expire=With("jobs")),
+    Table("job_rows", erase=Sweep(sweep), expire=With("jobs")),
     Table.kept("job_slices", "Row numbers in flight, which must still be cancelled and paid for."),
     Table.kept("submissions", "The names, counts and costs of batch files, but not their text."),
 ]
