@@ -13,7 +13,6 @@ from grokdesk.db.database import (
     encode,
     read_only,
     retry_on_outage,
-    transaction,
     transaction_on,
 )
 from grokdesk.features.table_jobs.spec import JobError
@@ -275,14 +274,13 @@ class RowStore(Repository):
     def in_flight(self, id: str) -> Slice | None:
         return self._slice(id)
 
-    @transaction
+    @transaction_on(_job_lock)
     def open(self, part: Slice) -> bool:
         """Reserve a slice's money and mark its rows as sent. Raises OverLimit or NoRoomYet."""
         if job_by_id(self.db, part.job).ending:
             return False
         if not self.db.insert("job_slices", job=part.job, body=encode(part)):
             return False
-        Spend(self.db).hold(part.held)
         self.db.execute(
             """update job_rows set state = 'sent' where job = ? and number in (
                    select number from job_rows where job = ? and state = 'waiting'
@@ -291,6 +289,7 @@ class RowStore(Repository):
             part.job,
             part.size,
         )
+        Spend(self.db).hold(part.held)  # last, since every answer waits for the ledger's lock
         return True
 
     @transaction_on(_job_lock)
@@ -325,7 +324,7 @@ class RowStore(Repository):
         done, failed = job.done + states.count("done"), job.failed + states.count("failed")
         update_job(self.db, job, done=done, failed=failed)
 
-    @transaction
+    @transaction_on(_job_lock)
     def close(self, part: Slice, at_least: int) -> list[Request]:
         """Settle its reservation. Returns the warnings that are now due."""
         if (now := self._current(part)) is None:

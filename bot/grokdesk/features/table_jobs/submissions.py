@@ -23,9 +23,9 @@ from grokdesk.agent.model import ModelRequests
 from grokdesk.budget import meters as days
 from grokdesk.budget.estimates import Estimator, prompt_tokens
 from grokdesk.budget.meters import Budget
-from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit, Spend
+from grokdesk.budget.spend import LOCK, Basis, NoRoomYet, OverLimit, Spend
 from grokdesk.config import Manifest
-from grokdesk.db.database import Repository, decode, encode, read_only, transaction
+from grokdesk.db.database import Repository, decode, encode, read_only, transaction_on
 from grokdesk.errors import ModelBusy, ModelError
 from grokdesk.features.table_jobs import costs
 from grokdesk.features.table_jobs.permissions import require_storage
@@ -89,7 +89,7 @@ class Submission:
 
 
 class SubmissionStore(Repository):
-    @transaction
+    @transaction_on(LOCK)
     def add(self, file: Submission, held: Reservation) -> None:
         Spend(self.db).hold(held)
         self.db.insert("submissions", id=file.id, body=encode(file), created_at=time.time())
@@ -105,7 +105,7 @@ class SubmissionStore(Repository):
         sql = "select body from submissions order by created_at desc limit ?"
         return [decode(Submission, body) for body in self.db.column(sql, limit)]
 
-    @transaction
+    @transaction_on(LOCK)
     def change(self, file: Submission, held: Reservation) -> Submission:
         """Save it, and book the difference from the cost that was booked before."""
         before = decode(Submission, self.db.value(_BY_ID, file.id))
