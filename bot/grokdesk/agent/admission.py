@@ -22,7 +22,8 @@ from grokdesk.runtime.queue import R, add_request, encode_request
 # Spelled as in the index `asked_questions`. Nobody waits for a turn in a hidden conversation.
 _OPEN = f"""select count(*) from requests
     where body is not null and key = turn and place not like '%:{HIDDEN}%'"""
-_HAS_ROOM = f"({_OPEN} and user_id = ?) < ? and ({_OPEN}) < ?"
+# Without a term on `user_id`, SQLite would count through every pending timer too.
+_HAS_ROOM = f"({_OPEN} and user_id = ?) < ? and ({_OPEN} and user_id >= '') < ?"
 
 
 def _too_busy(question: Question) -> TooBusy:

@@ -17,7 +17,7 @@ from grokdesk.agent.turn import (
 from grokdesk.db.database import Database
 from grokdesk.errors import StoreUnavailable
 from grokdesk.ports import Chat, Model, Queue
-from grokdesk.privacy.erasure import QUICK_SCRUB_BYTES, Eraser, delete_pending_responses
+from grokdesk.privacy.erasure import Eraser, delete_pending_responses
 from grokdesk.records import Call, CloseCards, NothingToStop, Notice, Request, ThreadRef
 
 STOPPED = Ending(Notice("Stopped."))
@@ -63,6 +63,8 @@ class TurnCanceller:
         def chosen(work: Request | Call) -> bool:
             return work.turn == turn
 
+        if not await Turns(self.db).exists(turn):
+            return  # as for most deleted messages, which must not hold up anybody's turn
         if await Turns(self.db).any_open(chosen, Within(turn=turn)):
             await self.cancel(order, WITHDRAWN, chosen, Within(turn=turn))
         if await Eraser(self.db).erase_question(order, turn):
@@ -86,7 +88,8 @@ class TurnCanceller:
             await self.chat.update_card(call)
         if order.erased:
             await delete_pending_responses(self.db, self.model)
-            await self.db.scrub(QUICK_SCRUB_BYTES)
+            await Eraser(self.db).sweep()
+            await self.db.scrub()
 
     async def say_nothing_to_stop(self, order: Request) -> None:
         await self.chat.whisper(order, NOTHING_TO_STOP)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.turn import Ending, Turns
-from grokdesk.db.database import Database, Repository, transaction
+from grokdesk.db.database import Database, Repository, transaction_on
 from grokdesk.errors import OUR_FAULT, ChatRefused
 from grokdesk.ports import Chat
 from grokdesk.privacy.audit import Entry, add_entry
@@ -12,7 +12,7 @@ from grokdesk.records import Notice, Request
 
 
 class _Failures(Repository):
-    @transaction
+    @transaction_on()
     def record(self, request: Request, error: str) -> None:
         entry = Entry(
             kind="failure",

@@ -260,6 +260,11 @@ MIGRATIONS = [
         "create index pending_keys on requests (key) where body is not null",
         "create index ended_requests on requests (ending) where body is not null and ending > ''",
         "create index claims_by_age on claims (taken_at)",
+        "create index forgettings_by_age on forgettings (microseconds)",
+        "alter table calls add column user_id text not null default ''",
+        """update calls set user_id = (select user_id from requests where key = calls.turn)
+            where state <> 'finished' and exists (select 1 from requests where key = calls.turn)""",
+        "create index open_calls_by_user on calls (user_id) where state <> 'finished'",
     ),
 ]
 

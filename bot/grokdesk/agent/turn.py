@@ -115,10 +115,10 @@ class Within:
     turn: str = ""
     turn_prefix: str = ""
 
-    def sql(self, is_users: str) -> tuple[str, list[str]]:
-        """A condition on requests or calls, and its values. `is_users` is that for the user."""
+    def sql(self) -> tuple[str, list[str]]:
+        """A condition on requests or calls, and its values."""
         tests = {
-            is_users: self.user,
+            "user_id = ?": self.user,
             "place = ?": str(self.place or ""),
             "turn = ?": self.turn,
             "turn >= ?": self.turn_prefix,
@@ -134,12 +134,11 @@ Choice = Callable[[Request | Call], bool]
 
 def _open_turns(db: Database, chosen: Choice, within: Within) -> dict[str, ThreadRef]:
     """The chosen turns, each with its thread."""
-    requests, values = within.sql("user_id = ?")
-    calls, _ = within.sql("(select user_id from requests where key = calls.turn) = ?")
+    where, values = within.sql()
     # One statement, or a turn could be missed as it passes from a card to a request.
     rows = db.rows(
-        f"""select body, 0 as is_call from requests where body is not null and {requests}
-            union all select body, 1 from calls where state <> 'finished' and {calls}""",
+        f"""select body, 0 as is_call from requests where body is not null and {where}
+            union all select body, 1 from calls where state <> 'finished' and {where}""",
         *values,
         *values,
     )
@@ -189,6 +188,10 @@ def _remarks(items: Sequence[Item]) -> tuple[str, ...]:
 
 
 class Turns(Repository):
+    @read_only
+    def exists(self, turn: str) -> bool:
+        return bool(self.db.value("select 1 from requests where key = ? and key = turn", turn))
+
     @read_only
     def any_open(self, chosen: Choice, within: Within = ANYWHERE) -> bool:
         return bool(_open_turns(self.db, chosen, within))

@@ -27,6 +27,7 @@ from grokdesk.db.database import (
     retry_on_outage,
     thread_transaction,
 )
+from grokdesk.privacy.erasure import catch_up
 from grokdesk.records import (
     Call,
     CallState,
@@ -52,7 +53,8 @@ _THREAD = f"""select *,
     exists (select 1 from calls where place = threads.place and told = 0) as has_untold,
     exists (select 1 from calls where place = threads.place and outcome = '{Outcome.UNKNOWN}')
         as has_unsure,
-    exists (select 1 from fetches where place = threads.place) as has_fetches
+    exists (select 1 from fetches where place = threads.place) as has_fetches,
+    exists (select 1 from erasures) as is_erasing
     from threads where place = ?"""
 
 MAX_ATTACHED_BYTES = 14 * 2**20  # as base64. With the text, a request must stay under 20 MiB.
@@ -110,6 +112,7 @@ def add_call(db: Database, call: Call) -> None:
         "calls",
         id=call.id,
         place=str(call.place),
+        user_id=call.user,
         turn=call.turn,
         request=call.request,
         state=call.state,
@@ -255,7 +258,6 @@ class Transcript(Repository):
 
     def add_in_transaction(self, request: Request, label: str, items: Sequence[Item]) -> None:
         """`add`, within the caller's transaction."""
-        self.db.lock(request.place)
         # A turn can add to another thread than its own, which is the one that its erasure locks.
         for home in self.db.column("select place from requests where key = ?", request.turn):
             self.db.lock(home)
@@ -272,9 +274,12 @@ class Transcript(Repository):
         if withheld:  # a chain serves only requests that leave out the same
             settings = f"{settings} {withheld}"
         (thread,) = self.db.rows(_THREAD, str(place))
+        if thread["is_erasing"]:
+            catch_up(self.db, place)
         if thread["has_untold"]:
             append_results(self.db, place)
-            (thread,) = self.db.rows(_THREAD, str(place))  # a result may have marked it
+        if thread["is_erasing"] or thread["has_untold"]:
+            (thread,) = self.db.rows(_THREAD, str(place))
         if not thread["response_id"] or thread["settings"] != settings:
             thread |= {"response_id": "", "last_item": thread["summarised"], "tokens": 0}
         rows = self.db.rows(
