@@ -1,7 +1,7 @@
 """`grokdesk forget`."""
 
 import uuid
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +10,7 @@ from grokdesk.cli.shared import existing_database
 from grokdesk.records import CloseCards, ThreadRef
 
 if TYPE_CHECKING:
+    from grokdesk.ports import Model
     from grokdesk.privacy.erasure import Scope
 
 
@@ -42,12 +43,15 @@ async def _erase(scope: "Scope") -> str:
     from grokdesk.agent.tables import FORGOTTEN
     from grokdesk.agent.turn import Turns, Within
     from grokdesk.config import Environment
-    from grokdesk.grok.client import Grok
     from grokdesk.privacy import erasure
 
     env = Environment.load()
     key = env.xai_api_key.get_secret_value() if env.xai_api_key and env.key_is_xais else ""
-    grok = Grok(key, env.xai_api_host, env.xai_api_insecure) if key else nullcontext()
+    grok: AbstractAsyncContextManager[Model | None] = nullcontext()
+    if key:
+        from grokdesk.grok.client import Grok
+
+        grok = Grok(key, env.xai_api_host, env.xai_api_insecure)
     order = CloseCards(f"forget:{uuid.uuid4().hex}", "operator", ThreadRef(""))
     async with existing_database() as db, grok as model:
         await Turns(db).end_chosen(order, FORGOTTEN, scope.covers, Within(scope.user, scope.place))
