@@ -61,10 +61,13 @@ async def _delay_during(rig: Rig, work: Awaitable[None]) -> Result:
             times.append(await answer_ms())
     await task
     delay, seconds = max(times) - usual, time.monotonic() - began
-    store = rig.office.database
-    size = "" if is_postgres(store) else f", {Path(store).stat().st_size / 1e9:.1f} GB"
-    figures = f"{delay:.0f} ms at worst, of {len(times)} answers in {seconds:.0f} s{size}"
+    figures = f"{delay:.0f} ms at worst, of {len(times)} answers in {seconds:.0f} s{_size(rig)}"
     return Result(figures, delay < MAX_DELAY_MS)
+
+
+def _size(rig: Rig) -> str:
+    store = rig.office.database
+    return "" if is_postgres(store) else f", {Path(store).stat().st_size / 1e9:.1f} GB"
 
 
 async def _fill(rig: Rig) -> None:
@@ -82,7 +85,9 @@ def _add_turns(db: Database, leaver: str) -> None:
     now = time.time()
     db.execute(f"""{turns} insert into requests (key, turn, place, user_id, created_at)
         select turn, turn, place, who, {now} from turns""")
-    db.execute(f"insert into threads (place, updated_at) select distinct place, {now} from requests")
+    db.execute(
+        f"insert into threads (place, updated_at) select distinct place, {now} from requests"
+    )
     words = "word " * (20 if db.is_shared else 370)  # only SQLite's file is read whole
     for item, author in ((Item("user", words), "user_id"), (Item("assistant", words), "''")):
         db.execute(f"""insert into items (key, place, turn, request, author, role, body)

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from bench.speed import commands, footprint, growth, heavy_files, latency, throughput
-from bench.speed.result import Row
+from bench.speed import commands, footprint, growth, heavy_files, latency, long_work, throughput
+from bench.speed.result import Row, on_both_databases
 
 ROWS = {
     "first-text": Row(
@@ -82,6 +82,15 @@ ROWS = {
         "under 300 ms, none lost, no 429",
         commands.schedules,
         has_baseline=False,
+    ),
+    **on_both_databases(
+        "forget",
+        "Others' answers while 5,600 of 280,000 turns are forgotten",
+        "none 250 ms later",
+        long_work.forgetting,
+    ),
+    "backup": Row(
+        "Others' answers during a backup", "none 250 ms later", long_work.backup, has_baseline=False
     ),
     "idle": Row("Idle", "under 0.5% of a core", footprint.idle),
 }
