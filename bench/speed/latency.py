@@ -1,12 +1,23 @@
 """How long people wait."""
 
 import asyncio
+from itertools import pairwise
 from time import perf_counter
 from typing import Any
 
 from bench.speed.gauges import median, percentile
 from bench.speed.result import Result
-from bench.speed.rig import MODEL_SECONDS, SLACK_SECONDS, Program, Question, Rig, answered, rigged
+from bench.speed.rig import (
+    MODEL_SECONDS,
+    PATIENCE_SECONDS,
+    SLACK_SECONDS,
+    WORDS_A_SECOND,
+    Program,
+    Question,
+    Rig,
+    answered,
+    rigged,
+)
 
 REST_SECONDS = 0.02  # between turns, so that one's bookkeeping is not timed as the next one's
 
@@ -49,6 +60,28 @@ async def burst(program: Program, *, postgres: bool = False) -> Result:
         await asyncio.sleep(1)  # the calls that follow the last answer count too
         refused = rig.slack.rate_limited.total()
     return Result(f"{seconds:.1f} s, {refused} refused", seconds < 8 and not refused)
+
+
+async def long_answers(program: Program, *, postgres: bool) -> Result:
+    """Slack has 20 streams a minute, and warming up takes some. The rest post and update."""
+    async with rigged(program, people=6, channels=6, postgres=postgres) as rig:
+        questions = await asyncio.gather(*(rig.ask(20 * WORDS_A_SECOND) for _ in range(30)))
+        stillest = max(await asyncio.gather(*map(_longest_pause, questions)))
+        await answered(questions)
+        refused = rig.slack.rate_limited.total()
+    first = max(question.visible_at - question.sent_at for question in questions)
+    figures = f"{first:.1f} s, {refused} refused; text stands still for at most {stillest:.0f} s"
+    return Result(figures, first < 3 and not refused)
+
+
+async def _longest_pause(question: Question) -> float:
+    """Watch an answer until it ends, and return the longest time between two changes to it."""
+    first_seen: dict[int, float] = {}  # by length
+    while not question.done_at and perf_counter() < question.sent_at + PATIENCE_SECONDS:
+        if length := sum(len(reply.markdown) for reply in question.replies):
+            first_seen.setdefault(length, perf_counter())
+        await asyncio.sleep(0.1)
+    return max((b - a for a, b in pairwise([*first_seen.values(), perf_counter()])), default=0)
 
 
 async def rested_turn(rig: Rig, **how: Any) -> Question:

@@ -104,8 +104,10 @@ class TimedSlack(SlackStandIn):
         return message
 
     def echo(self, conversation: Conversation, event: Json) -> None:
-        """Slack echoes a message when it is posted, and again when its stream stops."""
+        """Slack echoes a message when it is posted, updated or deleted, and when a stream stops."""
         super().echo(conversation, event)
+        if event.get("subtype") == "message_deleted":
+            return
         question = self.newest[event.get("message", event)["thread_ts"]]
         last = question.replies[-1]
         if not last.streaming and f"z{question.number}" in last.text:

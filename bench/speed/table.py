@@ -40,6 +40,12 @@ ROWS = {
         throughput.two_replicas,
         has_baseline=False,
     ),
+    **on_both_databases(
+        "long-answers",
+        "30 answers of 20 s at once",
+        "all see first words in 3 s, no 429",
+        latency.long_answers,
+    ),
     "in-flight": Row("500 answers of 100 words in flight", "under 150 MB", footprint.in_flight),
     "hour": Row(
         "An hour's worth of turns (3,600)",

@@ -8,7 +8,16 @@ from hypothesis import strategies as st
 
 from grokdesk.db.location import open_database
 from grokdesk.runtime.tasks import FairSlots, TimeLimit, current_user, time_limit_paused
-from grokdesk.slack.pacing import POST, START, STATUS, STOP, LocalWindows, Pacer, SharedWindows
+from grokdesk.slack.pacing import (
+    APPEND,
+    POST,
+    START,
+    STATUS,
+    STOP,
+    LocalWindows,
+    Pacer,
+    SharedWindows,
+)
 from grokdesk.testing.slack.quotas import Quotas
 
 
@@ -67,7 +76,7 @@ async def test_replicas_share_counts_reservations_and_retry_after(grokdesk_datab
         one, other = (Pacer(SharedWindows(db, clock)) for _ in range(2))
         assert await one.reserve("answer", STOP, STOP)
         assert sum([await each.take(STOP) for each in (one, other) * 12]) == 18
-        assert await other.append_seconds() == pytest.approx(2 * 62 / 100)
+        assert await other.interval(APPEND, shared_by=STOP) == pytest.approx(15 * 2 / 90)
         assert await other.take(STOP, holder="answer")
         await other.release("answer")
         await one.back_off(STATUS, "", 70)

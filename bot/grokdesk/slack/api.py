@@ -108,10 +108,17 @@ class SlackApi:
         """Call a method that must not take effect twice. Retry only if it surely had no effect."""
         return await self._retrying((RetryLater,), method, holder, arguments, is_effect=True)
 
-    async def once(self, method: str, *, holder: str = "", **arguments: Any) -> Json:
+    async def once(
+        self, method: str, *, holder: str = "", optional: bool = False, **arguments: Any
+    ) -> Json:
         """Make one attempt, without waiting for quota or retrying."""
-        if not await self.pacer.take(method, arguments.get("channel", ""), holder):
+        channel = arguments.get("channel", "")
+        if not await self.pacer.take(method, channel, holder, optional=optional):
             raise RetryLater(f"{method}: rate limited")
+        return await self.counted(method, **arguments)
+
+    async def counted(self, method: str, **arguments: Any) -> Json:
+        """Make one attempt at a call that the pacer has already counted."""
         return await self._request(method, arguments)
 
     async def pages(self, method: str, field: str, **arguments: Any) -> AsyncIterator[Any]:

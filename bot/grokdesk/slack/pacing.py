@@ -25,6 +25,8 @@ POST = "chat.postMessage"
 START = "chat.startStream"
 APPEND = "chat.appendStream"
 STOP = "chat.stopStream"
+UPDATE = "chat.update"
+DELETE = "chat.delete"
 STATUS = "agents.sessions.setStatus"
 BUSY_NOTICE = "busy notice"  # our own quota: half of chat.postEphemeral's
 
@@ -34,12 +36,13 @@ POST_BURST = 4
 HOLD_SECONDS = 900  # frees what a process that died had reserved
 MAX_RETRY_AFTER_SECONDS = 3600
 CLOCK_SKEW_SECONDS = 30  # between replicas
+SPREAD_SECONDS = 15  # over which the answers being written share out what is left of a quota
 
 _DEFAULT_PER_MINUTE = 100
 _TIERS = {
     20: (START, STOP, "conversations.list", "usergroups.list", "users.list"),
     50: (
-        *(STATUS, BUSY_NOTICE, "chat.delete", "chat.update"),
+        *(STATUS, BUSY_NOTICE, DELETE, UPDATE, "users.conversations"),
         *(f"conversations.{verb}" for verb in ("history", "info", "open", "replies")),
     ),
     100: (
@@ -129,9 +132,14 @@ class Quota:
             return 0
         return max(0, self.calls - len(window.uses) - len(window.holds))
 
-    def take(self, window: Window, now: float, holder: str) -> float:
+    @property
+    def margin(self) -> int:
+        """The calls that optional ones leave for first words, cards and retractions."""
+        return self.calls // 10
+
+    def take(self, window: Window, now: float, holder: str, margin: int = 0) -> float:
         """Count a call and return 0. If there is no room, return the seconds to wait."""
-        has_room = self.left(window, now)
+        has_room = self.left(window, now) > margin
         if now < window.not_before:
             return window.not_before - now
         if hold := next((hold for hold in window.holds if hold[0] == holder), None):
@@ -166,10 +174,14 @@ class Pacer:
         self._manifest_file = manifest_file
         self._sleep = sleep
         self._queues: dict[str, FairSlots] = {}
+        self._reserved: dict[str, Counter[str]] = {}
 
-    async def take(self, method: str, channel: str = "", holder: str = "") -> bool:
+    async def take(
+        self, method: str, channel: str = "", holder: str = "", *, optional: bool = False
+    ) -> bool:
         """Count a call that is about to be sent, if there is room for it now."""
-        return not await self._take(method, channel, holder)
+        margin = self._quota(method).margin if optional else 0
+        return not await self._take(method, channel, holder, margin)
 
     async def wait(self, method: str, channel: str = "", holder: str = "") -> None:
         """Wait until there is room for a call, and count it. Waiting users take turns."""
@@ -191,22 +203,34 @@ class Pacer:
         """Before a write that has no quota, raise if another replica has taken this work over."""
         await self._windows.update([], lambda windows, now: None)
 
-    async def reserve(self, holder: str, *methods: str) -> bool:
-        """Reserve one call for each entry in `methods`: all of them, or none."""
-        counts, tag = Counter(methods), _tag(holder)
+    async def reserve(
+        self, holder: str, *methods: str, take: str = "", optional: bool = False
+    ) -> bool:
+        """Reserve one call for each entry in `methods`, and count one to `take`: all, or none."""
+        counts, tag = Counter(filter(None, [take, *methods])), _tag(holder)
+        quotas = {method: self._quota(method) for method in counts}
 
         def change(windows: list[Window], now: float) -> bool:
-            needs = list(zip(windows, counts.items(), strict=True))
-            for window, (method, count) in needs:
-                left = self._quota(method).left(window, now)
-                if left + sum(hold[0] == tag for hold in window.holds) < count:
+            by_method = dict(zip(counts, windows, strict=True))
+            for method, window in by_method.items():
+                left = quotas[method].left(window, now) - optional * quotas[method].margin
+                held = sum(hold[0] == tag for hold in window.holds)
+                if now < window.not_before or max(left, 0) + held < counts[method]:
                     return False
-            for window, (_, count) in needs:
+            for method, window in by_method.items():
                 others = [hold for hold in window.holds if hold[0] != tag]
-                window.holds = others + [(tag, now + HOLD_SECONDS)] * count
+                window.holds = others + [(tag, now + HOLD_SECONDS)] * counts[method]
+            if take:
+                quotas[take].take(by_method[take], now, tag)
             return True
 
-        return await self._windows.update(list(counts), change)
+        if is_reserved := await self._windows.update(list(counts), change):
+            self._reserved[holder] = self._reserved.get(holder, Counter()) | Counter(methods)
+        return is_reserved
+
+    def has_reserved(self, holder: str) -> bool:
+        """Whether the holder has unused reservations that were made in this process."""
+        return holder in self._reserved
 
     async def release(self, holder: str) -> None:
         """Give back the holder's unused reservations."""
@@ -216,7 +240,8 @@ class Pacer:
             for window in windows:
                 window.holds = [hold for hold in window.holds if hold[0] != tag]
 
-        await self._windows.update([START, STOP, STATUS], change)
+        await self._windows.update([START, STOP, STATUS, DELETE], change)
+        self._reserved.pop(holder, None)
 
     async def back_off(self, method: str, channel: str, seconds: float) -> None:
         """Allow no call to a method for this long, as a Retry-After header asks."""
@@ -241,21 +266,35 @@ class Pacer:
         """Whether over half of the quota is left, so that an optional call is affordable."""
         return (await self.left(method))[method] > self._quota(method).calls / 2
 
-    async def append_seconds(self) -> float:
-        """Return the shortest interval at which all open streams can keep appending."""
-        streams = await self._windows.update([STOP], lambda windows, now: len(windows[0].holds))
-        quota = self._quota(APPEND)
-        return streams * quota.seconds / quota.calls
+    async def interval(self, method: str, *, shared_by: str) -> float:
+        """Return the seconds between one answer's optional calls to a method.
+
+        It is shared among the answers that have reserved a call to `shared_by`.
+        """
+        quota = self._quota(method)
+
+        def read(windows: list[Window], now: float) -> float:
+            calls, answers = windows
+            self._quota(shared_by).prune(answers, now)
+            soon = quota.left(calls, now) + bisect_right(calls.uses, now + SPREAD_SECONDS)
+            return SPREAD_SECONDS * min(1, len(answers.holds) / max(1, soon - quota.margin))
+
+        return await self._windows.update([method, shared_by], read)
 
     async def _poll(self, method: str, channel: str, holder: str) -> None:
         while seconds := await self._take(method, channel, holder):
             with time_limit_paused():
                 await self._sleep(min(seconds, MAX_SLEEP_SECONDS))
 
-    async def _take(self, method: str, channel: str, holder: str) -> float:
-        take = partial(self._quota(method).take, holder=_tag(holder))
+    async def _take(self, method: str, channel: str, holder: str, margin: int = 0) -> float:
+        take = partial(self._quota(method).take, holder=_tag(holder), margin=margin)
         keys = [_key(method, channel)]
-        return await self._windows.update(keys, lambda windows, now: take(windows[0], now))
+        seconds = await self._windows.update(keys, lambda windows, now: take(windows[0], now))
+        if not seconds and holder in self._reserved:
+            self._reserved[holder] -= Counter([method])
+            if not self._reserved[holder]:
+                del self._reserved[holder]
+        return seconds
 
     def _quota(self, method: str) -> Quota:
         file = self._manifest_file

@@ -190,9 +190,12 @@ class Poster:
         return True
 
     async def abandon(self, slot: Slot) -> None:
-        """Delete what a broken stream left in a slot that will not be filled."""
+        """Delete a draft, or what a broken stream left in a slot that will not be filled."""
         for post in await self.posts.of(slot.owner):
-            if post.key == slot.key:
+            if post.key == slot.key and post.complete:
+                await self._remove(post, post.ts)
+                await self.posts.drop(post.key)
+            elif post.key == slot.key:
                 await self._retract(post, await self._own_messages_since(post))
 
     async def _post(self, slot: Slot, body: Json) -> str:
@@ -301,7 +304,7 @@ class Poster:
                     "chat.stopStream", holder=post.owner, session_status="processing", **message
                 )
         with suppress(ChatRefused):
-            await self.api.call("chat.delete", **message)
+            await self.api.call("chat.delete", holder=post.owner, **message)
 
 
 def _may_fit_if_split(markdown: str, code: str) -> bool:

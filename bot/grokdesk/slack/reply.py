@@ -1,10 +1,12 @@
 """Streams an answer into a Slack thread.
 
 `SlackReply` buffers the model's text, so the model never waits for Slack. `MessageSequence` divides
-it among messages, `Stream` writes one of them, and `Status` shows that the bot is working.
+it among messages. `Stream` writes one of them, or `Draft` does when Slack has no stream to give.
+`Status` shows that the bot is working.
 """
 
 import asyncio
+import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +14,7 @@ from dataclasses import replace
 from functools import partial
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.links import disable_links
 from grokdesk.ports import NullProgress, Reply
 from grokdesk.records import Footer, Json, Person, Request, Step, ThreadRef
 from grokdesk.slack import blocks
@@ -23,10 +26,11 @@ from grokdesk.slack.markdown import (
     carry_over,
     closed_at,
     cut,
+    escape_pings,
     size,
     streamable,
 )
-from grokdesk.slack.pacing import APPEND, START, STATUS, STOP, Pacer
+from grokdesk.slack.pacing import APPEND, DELETE, START, STATUS, STOP, UPDATE, Pacer
 from grokdesk.slack.poster import Poster, Posts, Slot
 
 MAX_STREAM_SECONDS = 240.0  # Slack ends one after about five minutes, busy or not
@@ -37,6 +41,7 @@ _NO_FOOTER = Content("", ())
 _TASK_STATUS = {"running": "in_progress", "done": "complete", "failed": "error"}
 
 APPEND_SECONDS = 0.7  # the minimum: it grows when streams share the quota
+DRAFT_SECONDS = 1.0  # with no stream, an answer that ends within this is just posted
 STATUS_SECONDS = 0.5  # how long the status waits for the stream to start
 
 _THREAD_GONE = {"invalid_thread_ts", "thread_not_found"}
@@ -57,14 +62,20 @@ class Status:
         self._place = place
         self._key = f"status:{owner}"
         self._is_stored = False
-        self._arguments = {"holder": owner, "channel_id": place.channel, "thread_ts": place.thread}
+        self._is_first_attempt = False
+        self._arguments = {"channel_id": place.channel, "thread_ts": place.thread}
+
+    def presume_new(self) -> None:
+        """Note that no earlier attempt can have left a status or a reservation."""
+        self.is_set, self._is_first_attempt = False, True
 
     async def set(self) -> None:
         """Show it, if there is quota to clear it too."""
-        if await self._api.pacer.reserve(self._owner, STATUS, STATUS):
+        to_clear = [] if self.is_set else [STATUS]  # an open stream clears it by stopping
+        if await self._api.pacer.reserve(self._owner, *to_clear, take=STATUS):
             await self.presume_set()
             with suppress(ChatRefused, ChatUnavailable):
-                await self._api.once(STATUS, status="processing", **self._arguments)
+                await self._api.counted(STATUS, status="processing", **self._arguments)
 
     async def presume_set(self) -> None:
         """Record that the status may be showing, so that `clear` will clear it."""
@@ -77,11 +88,12 @@ class Status:
             self.is_set = self._is_stored = bool(await self._posts.of(self._key))
         if self.is_set:
             with suppress(ChatRefused):
-                await self._api.call(STATUS, status="active", **self._arguments)
+                await self._api.call(STATUS, holder=self._owner, status="active", **self._arguments)
             self.is_set = False
         if self._is_stored:
             await self._posts.drop(self._key)
-        await self._api.pacer.release(self._owner)
+        if not self._is_first_attempt or self._api.pacer.has_reserved(self._owner):
+            await self._api.pacer.release(self._owner)
 
 
 class StreamClosed(Exception):
@@ -117,7 +129,13 @@ class Stream:
             return
         if self.ts:
             with _detect_closed_stream():
-                await self._api.once(APPEND, channel=slot.place.channel, ts=self.ts, chunks=chunks)
+                await self._api.once(
+                    APPEND,
+                    optional=bool(self.shown),
+                    channel=slot.place.channel,
+                    ts=self.ts,
+                    chunks=chunks,
+                )
         else:
             await self._start(slot, chunks)
         self.shown, self._tasks = len(text), self._tasks | tasks
@@ -144,14 +162,13 @@ class Stream:
         await self._posts.record(slot.key, self.ts)
 
     async def _start(self, slot: Slot, chunks: list[Json]) -> None:
-        if not await self._api.pacer.reserve(slot.owner, START, STOP):
+        if not await self._api.pacer.reserve(slot.owner, STOP, take=START):
             raise RetryLater("no quota is left for another stream")
         await self._posts.begin(slot.key, slot.owner, slot.place, streamed=True)
         self._started_at = time.monotonic()
         try:
-            started = await self._api.once(
+            started = await self._api.counted(
                 START,
-                holder=slot.owner,
                 channel=slot.place.channel,
                 thread_ts=slot.place.thread,
                 recipient_user_id=self._recipient.id,
@@ -190,8 +207,75 @@ def _detect_closed_stream() -> Iterator[None]:
         raise
 
 
+class Draft:
+    """One message, posted with its first words and then updated.
+
+    An update cannot be told not to unfurl, so none has a live link. A draft that an update cannot
+    finish is deleted, by a call reserved at its start, and the message is posted whole.
+    """
+
+    def __init__(self, poster: Poster, slot: Slot) -> None:
+        self.ts = ""
+        self._poster = poster
+        self._slot = replace(slot, part=f"{slot.part}.draft")
+        self._shown = ""
+        self._may_exist = False
+        self._is_broken = False
+
+    async def show(self, text: str) -> None:
+        """Bring the message up to this text, posting it if need be."""
+        if not text.strip() or text == self._shown:
+            return
+        inert = _without_links(text)
+        content = Content(inert, [blocks.markdown(inert)])
+        if self.ts:
+            await self._update(self._slot, content)
+        elif await self._poster.api.pacer.reserve(self._slot.owner, DELETE, optional=True):
+            self._may_exist = True
+            self.ts = await self._poster.post(self._slot, content)
+        else:
+            raise RetryLater("no quota is left for another draft")
+        self._shown = text
+
+    async def finish(self, text: str, after: Sequence[Json], *, is_last: bool) -> bool:
+        """Give the message its final text. If that fails, delete it and return False."""
+        if self.ts and not self._is_broken and text.strip() and not _has_links(text, after):
+            await self._poster.posts.record(self._slot.key, self.ts)  # it may be private by now
+            content = Content(text, [blocks.markdown(text), *after])
+            with suppress(ChatRefused, ChatUnavailable):
+                await self._update(replace(self._slot, is_last=is_last), content)
+                return True
+        if self._may_exist:
+            await self._poster.abandon(self._slot)
+            self.ts, self._may_exist = "", False
+        return False
+
+    async def _update(self, slot: Slot, content: Content) -> None:
+        try:
+            await self._poster.api.once(
+                UPDATE,
+                optional=True,
+                channel=slot.place.channel,
+                ts=self.ts,
+                metadata=slot.metadata,
+                parse="none",  # or Slack would link an address in the preview
+                **content.arguments(),
+            )
+        except ResponseLost:
+            self._is_broken = True  # it could yet arrive, and undo a later update
+            raise
+
+
+def _without_links(text: str) -> str:
+    return escape_pings(disable_links(text, ())).replace("://", ":\u200b//")
+
+
+def _has_links(text: str, footer: Sequence[Json]) -> bool:
+    return _without_links(text) != text or "://" in json.dumps(footer)
+
+
 class MessageSequence:
-    """The messages of one answer: streamed while Slack allows it, otherwise posted whole."""
+    """The messages of one answer: streamed, or else drafted, or else posted whole."""
 
     def __init__(
         self, owner: str, place: ThreadRef, poster: Poster, new_stream: Callable[[], Stream]
@@ -201,12 +285,14 @@ class MessageSequence:
         self._poster = poster
         self._new_stream = new_stream
         self._may_stream = True
+        self.is_drafting = False
         self._pending: list[str] = []
         self._steps: dict[str, Step] = {}
         # The message being written:
         self._part = 0
         self._text = ""
         self._stream = new_stream()
+        self._draft = Draft(poster, self._slot())
         self._is_expiring = False
 
     @property
@@ -215,7 +301,7 @@ class MessageSequence:
 
     @property
     def has_shown_words(self) -> bool:
-        return bool(self._part or self._stream.shown)
+        return bool(self._part or self._stream.shown or self._draft.ts)
 
     @property
     def seconds_left(self) -> float | None:
@@ -233,7 +319,7 @@ class MessageSequence:
         self._is_expiring = self.is_streaming and self._stream.seconds_left <= 0
         try:
             await self._end_full_messages()
-            return await self._stream_more()
+            return await (self._draft_more() if self.is_drafting else self._stream_more())
         except (ChatRefused, ChatUnavailable):
             self._may_stream = False
             raise
@@ -262,8 +348,19 @@ class MessageSequence:
             await self._carry_over(closed)
             return False
         except RetryLater:
-            if not self._stream.ts:
+            self.is_drafting = not self._stream.ts
+            return False
+        except ChatRefused as refusal:
+            if self._stream.ts or refusal.code in _UNREACHABLE:
                 raise
+            self.is_drafting = True
+            return False
+        return True
+
+    async def _draft_more(self) -> bool:
+        try:
+            await self._draft.show(self._text)
+        except RetryLater:
             return False
         return True
 
@@ -299,6 +396,8 @@ class MessageSequence:
             except StreamClosed as closed:
                 await self._carry_over(closed)
                 return False
+        if await self._draft.finish(text, footer.blocks, is_last=slot.is_last):
+            return True
         # A post replaces a stream that broke, whatever that came to hold.
         if text.strip():
             await self._poster.post_markdown(slot, text, footer.blocks)
@@ -319,6 +418,7 @@ class MessageSequence:
         self._part += 1
         self._text = text
         self._stream = self._new_stream()
+        self._draft = Draft(self._poster, self._slot())
         self._is_expiring = False
         self._steps = {key: step for key, step in self._steps.items() if step.state == "running"}
 
@@ -354,7 +454,7 @@ class SlackReply:
         self._changed = asyncio.Event()
         self._urgent = asyncio.Event()  # the first words and the end wait for no interval
         self._status_due = asyncio.Event()
-        self._is_ending = False
+        self._ending = asyncio.Event()
         self._streaming_task = asyncio.create_task(self._stream_until_end())
         self._status_task = asyncio.create_task(self._show_status())
 
@@ -394,15 +494,14 @@ class SlackReply:
         await asyncio.gather(self._streaming_task, self._status_task, return_exceptions=True)
 
     async def _stop_tasks(self) -> None:
-        self._is_ending = True
-        for event in (self._changed, self._urgent, self._status_due):
+        for event in (self._ending, self._changed, self._urgent, self._status_due):
             event.set()
         await self._streaming_task
         await self._status_task
 
     async def _show_status(self) -> None:
         await _wait(self._status_due, STATUS_SECONDS)
-        if not self._is_ending:
+        if not self._ending.is_set():
             await self._status.set()
 
     async def _stream_until_end(self) -> None:
@@ -418,17 +517,28 @@ class SlackReply:
     async def _send_changes(self) -> None:
         while True:
             await _wait(self._changed, self._messages.seconds_left)
-            if self._is_ending:
+            if self._ending.is_set():
                 return
             self._changed.clear()
             self._urgent.clear()
             if not await self._messages.advance():
                 self._changed.set()
-            if self._messages.has_shown_words and not self._is_ending:
+            if self._messages.has_shown_words and not self._ending.is_set():
                 self._urgent.clear()
             if self._messages.is_streaming:
                 self._status_due.set()
-                await _wait(self._urgent, max(APPEND_SECONDS, await self._pacer.append_seconds()))
+                await self._pause(self._urgent, APPEND, shared_by=STOP)
+            elif self._messages.is_drafting and self._messages.has_shown_words:
+                await self._pause(self._ending, UPDATE, shared_by=DELETE)
+            elif self._messages.is_drafting:
+                await _wait(self._ending, DRAFT_SECONDS)
+
+    async def _pause(self, until: asyncio.Event, method: str, *, shared_by: str) -> None:
+        """Wait for this answer's next share of a quota."""
+        await _wait(until, APPEND_SECONDS)  # first, so that answers that began together all count
+        if not until.is_set():
+            seconds = await self._pacer.interval(method, shared_by=shared_by)
+            await _wait(until, seconds - APPEND_SECONDS)
 
 
 class DeliveredReply(NullProgress):
@@ -453,7 +563,9 @@ async def begin_reply(
     """Start the reply to a request, first deleting what an interrupted attempt left."""
     api, posts, owner = poster.api, poster.posts, f"reply:{request.key}"
     status = Status(api, posts, owner, request.place)
-    if not request.is_first_attempt and await posts.of(owner):
+    if request.is_first_attempt:
+        status.presume_new()
+    elif await posts.of(owner):
         # An answer that was interrupted may not come out the same, so it starts over.
         await status.presume_set()
         with suppress(ChatRefused):

@@ -78,6 +78,7 @@ def rewrite(slack: Workspace, message: Message, arguments: Json) -> None:
     slack.screen(blocks)
     message.raw_text, message.blocks = text, blocks
     message.tasks = {}
+    message.unfurls |= render.has_link(text, blocks)  # an update has no way to say no
     message.metadata = limits.metadata(arguments) or message.metadata
     message.extra["edited"] = {"user": slack.bot_id, "ts": slack.new_ts()}
     if not message.seen_only_by:
