@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grokdesk.db.database import Fenced
 from grokdesk.db.location import open_database
 from grokdesk.runtime.tasks import FairSlots, TimeLimit, current_user, time_limit_paused
 from grokdesk.slack.pacing import (
@@ -85,6 +86,38 @@ async def test_replicas_share_counts_reservations_and_retry_after(grokdesk_datab
         assert await other.left(STOP, STATUS) == {STOP: 20, STATUS: 0}
         clock.now = 70
         assert await other.take(STATUS)
+
+
+async def test_calls_at_once_share_a_transaction_and_are_each_counted(grokdesk_database):
+    async with open_database(grokdesk_database) as db:
+        one, other = (Pacer(SharedWindows(db)) for _ in range(2))
+        db.counts.clear()
+        gone, *takes = (asyncio.create_task(each.take(STOP)) for each in (one, other) * 50)
+        gone.cancel()
+        assert sum(await asyncio.gather(*takes)) == 20
+        assert (db.counts["transactions"], db.counts["exclusive"]) == (2, 0)
+
+
+async def test_a_window_that_an_earlier_version_stored_still_counts(grokdesk_database):
+    body = '{"uses": [61.5, 61.5, 62.25], "holds": [["tag", 900]], "not_before": 0}'
+    async with open_database(grokdesk_database) as db:
+        await db.run(lambda: db.insert("quotas", key=STOP, body=body))
+        assert await Pacer(SharedWindows(db, Clock())).left(STOP) == {STOP: 16}
+
+
+async def test_work_that_was_taken_over_gets_no_call_and_fails_alone(grokdesk_database):
+    async def take(person):
+        current_user.set(person)
+        try:
+            return await pacer.take(STOP)
+        except Fenced:
+            return "fenced"
+
+    async with open_database(grokdesk_database) as db:
+        db.still_held = lambda: db.defer("select ? <> 'stale'", current_user.get())
+        pacer = Pacer(SharedWindows(db))
+        assert await asyncio.gather(take("stale"), take("current")) == ["fenced", True]
+        assert await pacer.left(STOP) == {STOP: 19}
 
 
 async def test_a_flood_of_posts_lets_a_colleague_in():

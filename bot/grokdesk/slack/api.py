@@ -115,7 +115,7 @@ class SlackApi:
         channel = arguments.get("channel", "")
         if not await self.pacer.take(method, channel, holder, optional=optional):
             raise RetryLater(f"{method}: rate limited")
-        return await self.counted(method, **arguments)
+        return await self._request(method, arguments)
 
     async def counted(self, method: str, **arguments: Any) -> Json:
         """Make one attempt at a call that the pacer has already counted."""

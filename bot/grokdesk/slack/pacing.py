@@ -11,12 +11,13 @@ import time
 from bisect import bisect_right, insort
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from grokdesk.config import ManifestFile
-from grokdesk.db.database import Database
+from grokdesk.db.database import Database, Fenced
 from grokdesk.runtime.tasks import FairSlots, current_user, time_limit_paused
 
 T = TypeVar("T")
@@ -63,6 +64,15 @@ class Window:
     holds: list[tuple[str, float]] = field(default_factory=list)  # (holder, expiry)
     not_before: float = 0  # from Retry-After
 
+    def encode(self) -> str:
+        return json.dumps(vars(self) | {"uses": Counter(self.uses)})
+
+    @classmethod
+    def decode(cls, body: str) -> "Window":
+        stored = json.loads(body)
+        uses = Counter({float(at): count for at, count in Counter(stored.pop("uses")).items()})
+        return cls(list(uses.elements()), **stored)
+
 
 Change = Callable[[list[Window], float], T]
 
@@ -83,33 +93,70 @@ class LocalWindows:
         return change([self._windows[key] for key in keys], self._clock())
 
 
+@dataclass(frozen=True)
+class _Update:
+    keys: Sequence[str]
+    change: Change[Any]
+    caller: Context
+    result: asyncio.Future[Any]
+
+
 class SharedWindows:
     """Windows in the database, for replicas.
 
-    Every update is a transaction, even with no keys, so it fails for work that another replica has
-    taken over.
+    Updates that arrive during one transaction share the next, so that a replica takes the lock
+    once for all its turns. An update fails for work that another replica has taken over.
     """
 
     def __init__(self, db: Database, clock: Callable[[], float] = time.time) -> None:
         self._db = db
         self._clock = clock
+        self._waiting: list[_Update] = []
+        self._writer: asyncio.Task[None] | None = None
 
     async def update(self, keys: Sequence[str], change: Change[T]) -> T:
-        return await self._db.run(lambda: self._update(keys, change))
+        result = asyncio.Future[T]()
+        self._waiting.append(_Update(keys, change, copy_context(), result))
+        if not self._writer or self._writer.done():
+            self._writer = asyncio.create_task(self._write_batches(), context=Context())
+        return await result
 
-    def _update(self, keys: Sequence[str], change: Change[T]) -> T:
-        bodies = [self._db.value("select body from quotas where key = ?", key) for key in keys]
-        windows = [Window(**json.loads(body or "{}")) for body in bodies]
-        result = change(windows, self._clock())
-        for key, before, window in zip(keys, bodies, windows, strict=True):
-            if (body := json.dumps(vars(window))) != before:
-                self._db.execute(
+    async def _write_batches(self) -> None:
+        while batch := [update for update in self._waiting if not update.result.cancelled()]:
+            self._waiting = []
+            try:
+                outcomes = await self._db.run(partial(self._apply, batch), ["quotas"])
+            except Exception as error:
+                outcomes = [error] * len(batch)
+            for update, outcome in zip(batch, outcomes, strict=True):
+                if update.result.cancelled():
+                    continue
+                if isinstance(outcome, BaseException):
+                    update.result.set_exception(outcome)
+                else:
+                    update.result.set_result(outcome)
+
+    def _apply(self, batch: list[_Update]) -> list[Any]:
+        """Return what came of each update: its value, or an error."""
+        holds = [update.caller.run(self._db.still_held) for update in batch]
+        keys = {key for update in batch for key in update.keys}
+        reads = {key: self._db.defer("select body from quotas where key = ?", key) for key in keys}
+        bodies = {key: read.value() or Window().encode() for key, read in reads.items()}
+        windows = {key: Window.decode(body) for key, body in bodies.items()}
+        now = self._clock()
+        outcomes = [
+            Fenced() if held and not held.value() else u.change([windows[k] for k in u.keys], now)
+            for u, held in zip(batch, holds, strict=True)
+        ]
+        for key, window in windows.items():
+            if (body := window.encode()) != bodies[key]:
+                self._db.defer(
                     "insert into quotas (key, body) values (?, ?)"
                     " on conflict (key) do update set body = excluded.body",
                     key,
                     body,
                 )
-        return result
+        return outcomes
 
 
 @dataclass(frozen=True)
@@ -146,7 +193,8 @@ class Quota:
             window.holds.remove(hold)
         elif not has_room:
             return window.uses[0] - now if window.uses else self.seconds
-        since = window.uses[-1] if self.is_steady and window.uses else now
+        # Whole seconds keep a stored window small, however many calls it counts.
+        since = (window.uses or [now])[-1] if self.is_steady else float(round(now))
         insort(window.uses, since + self.seconds)
         return 0
 

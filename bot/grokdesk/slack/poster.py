@@ -13,7 +13,7 @@ from functools import partial
 
 import stamina
 
-from grokdesk.db.database import Repository, transaction
+from grokdesk.db.database import Repository, Result, read_only, transaction_on
 from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown, Refused
 from grokdesk.records import Json, ThreadRef
 from grokdesk.slack import blocks
@@ -43,28 +43,32 @@ class Post:
 
 
 class Posts(Repository):
-    @transaction
-    def begin(
+    """Each write is atomic on a row that only its owner changes, so none needs a lock."""
+
+    async def begin(
         self, key: str, owner: str, place: ThreadRef, *, streamed: bool = False
     ) -> Post | None:
         """Store the intent to post. If it is already stored, return that record."""
-        is_new = self.db.insert(
-            "posts",
-            key=key,
-            owner=owner,
-            place=str(place),
-            streamed=int(streamed),
-            created_at=time.time(),
-        )
-        return None if is_new else self._where("key = ?", key)[0]
 
-    @transaction
+        def write() -> tuple[Result, Result]:
+            added = self.db.defer_insert(
+                "posts",
+                key=key,
+                owner=owner,
+                place=str(place),
+                streamed=int(streamed),
+                created_at=time.time(),
+            )
+            return added, self.db.defer("select * from posts where key = ?", key)
+
+        added, stored = await self.db.run(write, [])
+        return None if added.count() else _post_of(stored.rows()[0])
+
+    @transaction_on()
     def record(self, key: str, ts: str, *, complete: bool = True) -> None:
         """Store a post's id in Slack, and mark it if its owner or thread holds internal data."""
-        self.db.execute(
-            "update posts set ts = ?, complete = ? where key = ?", ts, int(complete), key
-        )
-        self.db.execute(
+        self.db.defer("update posts set ts = ?, complete = ? where key = ?", ts, int(complete), key)
+        self.db.defer(
             """insert into marked select ts from posts where key = ? and (
                    exists (select 1 from marked where marked.id = posts.owner)
                    or (select private from threads where threads.place = posts.place) = 1
@@ -72,32 +76,31 @@ class Posts(Repository):
             key,
         )
 
-    @transaction
+    @transaction_on()
     def drop(self, key: str) -> None:
-        self.db.execute("delete from posts where key = ?", key)
+        self.db.defer("delete from posts where key = ?", key)
 
-    @transaction
+    @read_only
     def of(self, owner: str) -> list[Post]:
-        return self._where("owner = ?", owner)
+        rows = self.db.rows("select * from posts where owner = ? order by id", owner)
+        return list(map(_post_of, rows))
 
-    @transaction
+    @read_only
     def known(self, place: ThreadRef) -> set[str]:
         """Return the ids of the recorded posts in a thread."""
         return set(self.db.column("select ts from posts where place = ?", str(place)))
 
-    def _where(self, condition: str, value: str) -> list[Post]:
-        return [
-            Post(
-                row["key"],
-                row["owner"],
-                ThreadRef.parse(row["place"]),
-                bool(row["streamed"]),
-                row["ts"],
-                bool(row["complete"]),
-                row["created_at"],
-            )
-            for row in self.db.rows(f"select * from posts where {condition} order by id", value)
-        ]
+
+def _post_of(row: Json) -> Post:
+    return Post(
+        row["key"],
+        row["owner"],
+        ThreadRef.parse(row["place"]),
+        bool(row["streamed"]),
+        row["ts"],
+        bool(row["complete"]),
+        row["created_at"],
+    )
 
 
 @dataclass(frozen=True)
