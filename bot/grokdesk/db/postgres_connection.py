@@ -28,7 +28,8 @@ from grokdesk.errors import CommitInDoubt, SetupError
 
 RECONNECT_SECONDS = 0.25
 DOUBT_SECONDS = 10  # how long to keep asking whether a commit went through
-MAX_PREPARED = 500
+MAX_PREPARED = 1000  # then a new connection starts afresh
+MAX_PREPARED_VALUES = 32  # a statement with more is made for its batch, and seldom comes again
 
 # The server ends the session of a replica that stalls or vanishes while it holds a lock.
 _SESSION = """set idle_in_transaction_session_timeout = '3s'; set lock_timeout = '10s';
@@ -151,7 +152,7 @@ class Connection:
     def transaction(self, is_read_only: bool = False) -> Iterator[None]:
         has_committed = False
         try:
-            if not self._is_connected():
+            if len(self._prepared) > MAX_PREPARED or not self._is_connected():
                 self._connect()
             self._has_begun = False
             # A writer's snapshot would date from before the wait for its locks.
@@ -288,7 +289,7 @@ class Connection:
             for each in batch:
                 sql, types, formats = each.sql.encode(), each.adapter.types, each.adapter.formats
                 name = self._prepared.get(each.key)
-                if not name and may_prepare and len(self._prepared) < MAX_PREPARED:
+                if not name and may_prepare and len(each.values) <= MAX_PREPARED_VALUES:
                     name = self._prepared[each.key] = b"s%d" % next(self._names)
                     wire.send_prepare(name, sql, types)
                     self._expected.append((each, True))
