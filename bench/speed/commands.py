@@ -61,6 +61,8 @@ async def commands(_: Program) -> Result:
             await office.settled()
 
         times = {name: await _ms(partial(admin.runs, name)) for name in COMMANDS}
+        if len(admin.whispers) != len(COMMANDS):
+            raise Unanswered("a command had no reply")
         times["Home"] = await _ms(home)
         times["click"] = await _ms(partial(admin.clicks, "Approve", on=card))
         cli = {name: await _ms(partial(_run_cli, office, name)) for name in CLI}
