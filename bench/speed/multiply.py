@@ -5,6 +5,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from grokdesk.budget.tables import FILL_SUMS
+
 # Each table that a turn writes, and which of its rows are that turn's own.
 TABLES = {
     "requests": "true",
@@ -31,6 +33,8 @@ def multiply(path: Path, turns: int) -> None:
         db.executemany("insert into copies values (?, ?)", rows)
         for table, own in TABLES.items():
             _copy(db, table, own, ts)
+        for statement in ("delete from spend_sums", *FILL_SUMS):
+            db.execute(statement)
         db.execute("commit")
         (stored,) = db.execute("select count(*) from items where role = 'assistant'").fetchone()
     if stored != turns:
