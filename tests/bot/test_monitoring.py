@@ -110,7 +110,7 @@ async def test_metrics_show_the_work_on_their_own_port_and_name_nobody(office, s
     assert office.bot.metrics_port is None
     await restart(office, PORT="0", GROKDESK_METRICS_PORT="0")
     assert (await get(office.bot.port, "/metrics"))[0] == 404
-    slack.fail("users.info", 429)
+    slack.fail("conversations.info", 429)
     model.will(gate := Gate(), Say("Lens won."))
     model.will_fail(StatusCode.INVALID_ARGUMENT)
     thread = await dana.says("@Grok who won?", wait=False)
@@ -130,8 +130,10 @@ async def test_metrics_show_the_work_on_their_own_port_and_name_nobody(office, s
     assert seen["tokens_total", "output"] > 0
     assert 0 < seen["spend_usd", "day"] < seen["spend_limit_usd", "day"]
     assert sum(n for key, n in seen.items() if key[0] == "errors_total" and "model" in key) == 1
-    assert seen["slack_calls_total", "users.info", "429"] == 1
-    assert seen["slack_quota_left", "chat.startStream"] < seen["slack_quota_left", "users.list"]
+    assert seen["slack_calls_total", "conversations.info", "429"] == 1
+    assert (
+        seen["slack_quota_left", "chat.startStream"] < seen["slack_quota_left", "usergroups.list"]
+    )
     assert seen["up", "socket"] == seen["up", "database"] == 1
     assert dana.id not in str(seen)
     assert dana.home.id not in str(seen)
