@@ -88,7 +88,7 @@ def _add_turns(db: Database, leaver: str) -> None:
     db.execute(
         f"insert into threads (place, updated_at) select distinct place, {now} from requests"
     )
-    words = "word " * (20 if db.is_shared else 370)  # only SQLite's file is read whole
+    words = "word " * (20 if db.is_shared else 330)  # only SQLite's file is read whole
     for item, author in ((Item("user", words), "user_id"), (Item("assistant", words), "''")):
         db.execute(f"""insert into items (key, place, turn, request, author, role, body)
             select key || ':{item.role}', place, key, key, {author}, '{item.role}', '{encode(item)}'

@@ -109,7 +109,9 @@ def last_parts(services: Services) -> Parts:
     db = services.db
     usage = UsageReport(Spend(db), services.manifest_file, services.directory, services.access)
     erase = partial(forget, db, services.model)
-    forgetting = Forget(services.access, services.chat, services.canceller, erase)
+    forgetting = Forget(
+        services.access, services.chat, services.canceller, erase, services.home.show
+    )
     return Parts(
         buttons={"forget": forgetting.confirm},
         commands=[usage.command, forgetting.command],

@@ -79,3 +79,13 @@ async def test_a_reader_does_not_wait_for_the_writer_and_cannot_write(office):
     assert await db.read(count) == 1
     with pytest.raises(Exception, match="readonly"):
         await db.read(partial(db.insert, "marked", id="2"))
+
+
+async def test_forgetting_redraws_the_home_tab(slack, model, dana):
+    model.will_call("send_team_message", channel="#general", message="hello")
+    await dana.says("@Grok tell them")
+    await slack.open_home(dana.user)
+    await dana.settled()
+    assert "Open the thread" in str(slack.homes[dana.id].blocks)
+    await dana.clicks("Erase", on=await dana.runs("/grok forget me"))
+    assert "Open the thread" not in str(slack.homes[dana.id].blocks)

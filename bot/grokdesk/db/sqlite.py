@@ -103,7 +103,7 @@ class Sqlite(Database):
             ) from None
         return f"{path} opens and is writable"
 
-    async def scrub(self, max_bytes: float = 0) -> bool:
+    async def scrub(self) -> bool:
         """Clear the files of erased text. False if they stay busy, or the disk is full."""
         async with self._scrubbing:
             try:

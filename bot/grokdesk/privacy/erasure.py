@@ -17,7 +17,6 @@ from grokdesk.privacy.audit import Entry, add_entry, blank_in_batches
 from grokdesk.records import Call, Request, ThreadRef
 
 DELETIONS_AT_ONCE = 8
-QUICK_SCRUB_BYTES = 0
 
 SLACK_KEEPS = "Messages and files in Slack are not deleted."
 STILL_STORED = "Stored responses not yet deleted at xAI: {}. The running bot keeps trying."
@@ -175,7 +174,6 @@ async def forget(
     scope: Scope,
     *,
     by_admin: bool,
-    scrub_bytes: float = 0,
 ) -> str:
     """Erase what the scope covers, and return sentences that say how far that got.
 

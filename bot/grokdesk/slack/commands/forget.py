@@ -8,9 +8,9 @@ from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.tables import FORGOTTEN
 from grokdesk.agent.turn import Within
 from grokdesk.db.database import decode, encode
-from grokdesk.errors import ChatUnavailable
+from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.ports import Chat
-from grokdesk.privacy.erasure import QUICK_SCRUB_BYTES, SLACK_KEEPS, Scope
+from grokdesk.privacy.erasure import SLACK_KEEPS, Scope
 from grokdesk.records import Button, Click, CloseCards, Notice, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
@@ -33,11 +33,13 @@ class Forget:
         chat: Chat,
         canceller: TurnCanceller,
         erase: Callable[..., Awaitable[str]],
+        show_home: Callable[[Request], Awaitable[None]],
     ) -> None:
         self._access = access
         self._chat = chat
         self._canceller = canceller
         self._erase = erase
+        self._show_home = show_home
         self.command = Subcommand(
             "forget <thread link>|me",
             "Erase what I keep of a thread, or of you (asks first)",
@@ -57,8 +59,11 @@ class Forget:
         # A card is redrawn from its call, so this comes first. An outage must not delay the rest.
         with suppress(ChatUnavailable):
             await self._canceller.close_cards(order)
-        outcome = await self._erase(order, scope, by_admin=is_admin, scrub_bytes=QUICK_SCRUB_BYTES)
-        return await self._chat.whisper(click, Notice(outcome))
+        outcome = await self._erase(order, scope, by_admin=is_admin)
+        await self._chat.whisper(click, Notice(outcome))
+        with suppress(ChatUnavailable, ChatRefused):  # Slack shows the tab as last drawn
+            await self._show_home(click)
+        return None
 
     async def _ask(self, request: Request, target: str) -> str | Content:
         if target.lower() == "me":
