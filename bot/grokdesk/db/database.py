@@ -160,7 +160,7 @@ class Database(ABC):
         self.defer_insert("unscrubbed", key=uuid.uuid4().hex)
 
     @abstractmethod
-    async def scrub(self, max_bytes: float = 0) -> bool:
+    async def scrub(self) -> bool:
         """Clear the files of erased text, as far as a client can. False means: try later."""
 
     @abstractmethod

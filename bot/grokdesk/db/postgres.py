@@ -78,7 +78,7 @@ class Postgres(Database):
     def lock(self, name: Lock) -> None:
         self.defer("select pg_advisory_xact_lock(?::bigint)", lock_number(str(name)))
 
-    async def scrub(self, max_bytes: float = 0) -> bool:
+    async def scrub(self) -> bool:
         """The server's files are out of reach: it reuses their space in its own time."""
         await self.run(lambda: self.defer("delete from unscrubbed"), [])
         return True
