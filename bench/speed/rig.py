@@ -86,7 +86,7 @@ class TimedSlack(SlackStandIn):
         self.unsent: dict[str, Question] = {}  # by ts
 
     async def deliver(self, kind: Kind, payload: Json, **options: Any) -> Json | None:
-        began, event = perf_counter(), payload["event"]
+        began, event = perf_counter(), payload.get("event", {})
         if question := self.unsent.pop(event.get("ts"), None):
             question.sent_at = began
         ack = await super().deliver(kind, payload, **options)
@@ -97,7 +97,7 @@ class TimedSlack(SlackStandIn):
         self, user: User, conversation: Conversation, text: str = "", **fields: Any
     ) -> Message:
         message = super().add_message(user, conversation, text, **fields)
-        if user is self.bot:
+        if user is self.bot and fields.get("thread"):
             question = self.newest[fields["thread"]]
             question.visible_at = question.visible_at or perf_counter()
             question.replies.append(message)

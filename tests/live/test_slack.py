@@ -15,7 +15,7 @@ from grokdesk.slack.download import may_have_token
 from grokdesk.slack.markdown import MAX_MESSAGE_BYTES
 from grokdesk.slack.poster import Slot
 from grokdesk.slack.probe import installation
-from grokdesk.slack.reply import Status, Stream
+from grokdesk.slack.reply import Draft, Status, Stream
 
 UNFURL_SECONDS = 10
 ROLLOVER_SECONDS = 240
@@ -70,6 +70,16 @@ async def test_updating_a_card_does_not_unfurl_an_address_in_it(chat, wait):
     _, card = await chat.messages()
     assert card["text"] == "Decided"
     assert not card.get("attachments")
+
+
+async def test_a_draft_unfurls_no_address_and_is_finished_in_place(chat, wait):
+    draft = Draft(chat.poster, chat.slot("draft"))
+    await draft.show("See ")
+    await draft.show("See https://www.python.org/ and python.org")
+    await wait(UNFURL_SECONDS)
+    _, message = await chat.messages()
+    assert not message.get("attachments")
+    assert await draft.finish("See **this**.", blocks.small_print("A footer"), is_last=True)
 
 
 async def test_an_address_in_code_or_in_unparsed_text_is_no_link(chat, stream):
