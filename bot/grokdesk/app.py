@@ -82,7 +82,7 @@ async def running(
         token = _reveal(environment.slack_bot_token)
         api = SlackApi(token, environment.slack_api_url, session, pacer)
         me = await identify(api)
-        directory = SlackDirectory(api, me, manifest_file)
+        directory = SlackDirectory(api, me, manifest_file, db)
         chat = SlackChat(api, me, directory, db, manifest_file)
         key = _reveal(environment.xai_api_key)
         model = await enter(Router(key, environment))

@@ -100,6 +100,12 @@ class Directory(Protocol):
     def expect_channel(self, channel: str) -> None:
         """Start looking a channel up in the background."""
 
+    def note_request(self, request: Request) -> None:
+        """Learn what a request says of its own conversation."""
+
+    async def can_afford_fresh(self) -> bool:
+        """Whether fresh look-ups of a person and a channel would leave quota for effects."""
+
     async def find_channel(self, reference: str) -> Channel | None:
         """The channel, as it is now, that a name, an id or a link stands for."""
 

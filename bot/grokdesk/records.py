@@ -140,6 +140,7 @@ class Question(TurnRequest, kind="answer"):
     ts: str = ""  # of its message
     is_addressed: bool = True  # if not, it counts only where the channel has follow_ups
     shared: bool = False  # Slack said that its channel is shared with another organisation
+    is_dm: bool = False  # Slack said that it is a direct message to the bot
     files: tuple[Json, ...] = ()
     unfurled: tuple[str, ...] = ()  # the messages that it quotes, as "channel:ts"
     viewing: str = ""  # what the asker has open beside a direct message

@@ -90,7 +90,7 @@ def agent_parts(services: Services) -> Parts:
 
 
 def slack_parts(services: Services) -> Parts:
-    chat = services.chat
+    chat, directory = services.chat, services.directory
     questions = Questions(chat, services.admission)
     return Parts(
         handlers={
@@ -101,6 +101,11 @@ def slack_parts(services: Services) -> Parts:
         },
         panels=[partial(approvals_panel, services.db, chat)],
         origins={MENTION: MentionOrigin(chat), PRIVATE: PrivateOrigin(chat)},
+        tasks=[
+            directory.people_list.keep_filled,
+            directory.channel_list.keep_filled,
+            directory.watch_replicas,
+        ],
     )
 
 
@@ -136,6 +141,7 @@ def intake(services: Services, installed: Sequence[Parts]) -> Intake:
         services.queue,
         services.admission,
         services.canceller,
+        services.directory,
         buttons={name for part in installed for name in part.buttons},
     )
 

@@ -77,7 +77,10 @@ class Planner:
         is_stale = bool(places) or not call.approved
         runs_now = call.approved or self._approval(context, action) == "none"
         if fresh and is_stale and runs_now and (is_private or not action.read_only):
-            context = await self.access.context(request, fresh=True)
+            # When quota is short, a read relies on Slack's events. An effect waits.
+            must_ask = not action.read_only or action.outbound or bool(places)
+            ask = must_ask or await self.access.directory.can_afford_fresh()
+            context = await self.access.context(request, fresh=ask)
         if is_private:
             context = await self.access.with_audience(context, fresh=fresh)
         approval = self._approval(context, action)

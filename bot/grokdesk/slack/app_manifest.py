@@ -27,6 +27,16 @@ EVENTS = (
     "app_home_opened",
     *(f"message.{kind}" for kind in CONVERSATION_KINDS),
 )
+DIRECTORY_EVENTS = (
+    *("team_join", "user_change", "member_joined_channel", "member_left_channel"),
+    *(f"channel_{verb}" for verb in ("created", "id_changed", "shared", "unshared")),
+    *(
+        f"{kind}_{verb}"
+        for kind in ("channel", "group")
+        for verb in ("archive", "deleted", "left", "rename", "unarchive")
+    ),
+)
+GROUP_EVENTS = ("subteam_created", "subteam_members_changed", "subteam_updated")
 # Without the first, a direct message does not say what is open beside it.
 AGENT_EVENTS = ("app_context_changed", "agent_session_stopped")
 PASTE_INSTEAD = (
@@ -81,7 +91,7 @@ def create_link(app_manifest: Json) -> str:
 
 
 def _needed(manifest: Manifest) -> Json:
-    scopes, events, agent = list(SCOPES), list(EVENTS), {}
+    scopes, events, agent = list(SCOPES), [*EVENTS, *DIRECTORY_EVENTS], {}
     if has_agent_view(manifest):
         scopes.append("assistant:write")
         events += AGENT_EVENTS
@@ -93,6 +103,7 @@ def _needed(manifest: Manifest) -> Json:
         scopes += ACTION_SCOPES
     if manifest.may_name_groups:
         scopes.append("usergroups:read")
+        events += GROUP_EVENTS
     for each in feature_requirements(manifest):
         scopes += each.scopes
         events += each.events

@@ -1,7 +1,12 @@
-"""Cached look-ups of people and channels. Whatever cannot be looked up gets the least trust."""
+"""Look-ups of people and channels: in memory, then in the database, then from Slack.
+
+Whatever cannot be looked up gets the least trust.
+"""
 
 import asyncio
 import itertools
+import json
+import math
 import re
 import time
 from collections import defaultdict
@@ -12,19 +17,26 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from grokdesk.config import ManifestFile
+from grokdesk.db.database import Database, decode, encode
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.policy import names_person
-from grokdesk.records import Channel, Json, Person
+from grokdesk.records import Channel, Json, Person, Question, Request
+from grokdesk.runtime.tasks import time_limit_paused
 from grokdesk.slack.api import SlackApi
+from grokdesk.slack.directory_lists import REFILL_SECONDS, Listing
+from grokdesk.slack.directory_store import CHANGED, DirectoryStore, Entry, Kind
 from grokdesk.slack.identity import Identity
 
 CACHE_SECONDS = 60
 RENEW_SECONDS = 45
+STORED_SECONDS = 3600  # after this, Slack is asked instead of the database
+MEMBERS_OF = "members:"  # before a channel's id, when only its members changed
+ALL_GROUPS = "groups"  # the id of the one entry that holds them
 
 T = TypeVar("T")
 Key = tuple[str, ...]
 
-MAX_SINGLE_LOOKUPS = 20  # for more people, listing the workspace is cheaper
+MAX_SINGLE_LOOKUPS = 20  # for more people, one query is cheaper
 SYSTEM_USERS = frozenset({"USLACK", "USLACKBOT"})
 
 _CHANNEL_ID = re.compile(r"(?:^#?|<#|/archives/|/client/\w+/)([CG][A-Z0-9]{2,})(?:$|[|>/?])")
@@ -41,21 +53,28 @@ class RefreshingCache(Generic[T]):
     """An async cache that renews entries in use before they expire. Callers share a look-up."""
 
     def __init__(
-        self, look_up: Callable[..., Awaitable[T]], clock: Callable[[], float] = time.monotonic
+        self,
+        look_up: Callable[..., Awaitable[T]],
+        clock: Callable[[], float] = time.monotonic,
+        *,
+        look_up_fresh: Callable[..., Awaitable[T]] | None = None,
     ) -> None:
         self._look_up = look_up
+        self._look_up_fresh = look_up_fresh or look_up
         self._clock = clock
         self._entries: dict[Key, _Entry[T]] = {}  # in the order of their arrival
         self._in_flight: dict[Key, asyncio.Task[T]] = {}
+        self._fresh: dict[Key, asyncio.Task[T]] = {}
+        self._keeping: dict[asyncio.Task[T], Key] = {}  # look-ups whose result will be stored
         self._numbers = itertools.count()
 
     def __contains__(self, name: str) -> bool:
         return self._age((name,)) < CACHE_SECONDS
 
     async def get(self, *key: str, fresh: bool = False) -> T:
-        """Return the value. `fresh` forces a new look-up, which no other caller waits for."""
+        """Return the value. With `fresh`, it comes from a look-up that began after this call."""
         if fresh:
-            return await asyncio.shield(self._start_lookup(key))
+            return await self._get_fresh(key)
         if (age := self._age(key)) >= CACHE_SECONDS:
             return await asyncio.shield(self._shared_lookup(key))
         if age >= RENEW_SECONDS:
@@ -67,6 +86,25 @@ class RefreshingCache(Generic[T]):
         if name not in self:
             self._shared_lookup((name,))
 
+    def put(self, name: str, value: T) -> None:
+        self._store((name,), _Entry(value, next(self._numbers), self._clock()))
+
+    def drop(self, name: str) -> None:
+        """Forget a value, and whatever the look-ups under way will say of it."""
+        self._entries.pop((name,), None)
+        self._in_flight.pop((name,), None)
+        self._keeping = {task: key for task, key in self._keeping.items() if key != (name,)}
+
+    async def _get_fresh(self, key: Key) -> T:
+        # Those who arrive during one look-up share the next, so a crowd costs two calls.
+        if earlier := self._fresh.get(key):
+            with time_limit_paused():
+                await asyncio.wait([earlier])
+        if key not in self._fresh:
+            self._fresh[key] = self._start_lookup(key, self._look_up_fresh)
+            self._fresh[key].add_done_callback(lambda _: self._fresh.pop(key))
+        return await asyncio.shield(self._fresh[key])
+
     def _age(self, key: Key) -> float:
         return (
             self._clock() - self._entries[key].arrived_at if key in self._entries else CACHE_SECONDS
@@ -74,22 +112,27 @@ class RefreshingCache(Generic[T]):
 
     def _shared_lookup(self, key: Key, context: Context | None = None) -> asyncio.Task[T]:
         if key not in self._in_flight:
-            self._in_flight[key] = self._start_lookup(key, context)
-            self._in_flight[key].add_done_callback(lambda _: self._in_flight.pop(key))
+            self._in_flight[key] = self._start_lookup(key, self._look_up, context)
         return self._in_flight[key]
 
-    def _start_lookup(self, key: Key, context: Context | None = None) -> asyncio.Task[T]:
+    def _start_lookup(
+        self, key: Key, look_up: Callable[..., Awaitable[T]], context: Context | None = None
+    ) -> asyncio.Task[T]:
         number = next(self._numbers)
 
-        async def look_up() -> T:
-            return await self._look_up(*key)
+        async def run() -> T:
+            return await look_up(*key)
 
         def keep(task: asyncio.Task[T]) -> None:
+            if self._in_flight.get(key) is task:
+                del self._in_flight[key]
+            is_dropped = self._keeping.pop(task, None) is None
             is_stale = key in self._entries and self._entries[key].number > number
-            if not (task.cancelled() or task.exception() or is_stale):
+            if not (task.cancelled() or task.exception() or is_stale or is_dropped):
                 self._store(key, _Entry(task.result(), number, self._clock()))
 
-        task = asyncio.create_task(look_up(), context=context)
+        task = asyncio.create_task(run(), context=context)
+        self._keeping[task] = key
         task.add_done_callback(keep)
         return task
 
@@ -101,19 +144,71 @@ class RefreshingCache(Generic[T]):
 
 
 class SlackDirectory:
-    def __init__(self, api: SlackApi, me: Identity, manifest_file: ManifestFile) -> None:
+    def __init__(
+        self, api: SlackApi, me: Identity, manifest_file: ManifestFile, db: Database
+    ) -> None:
         self._api = api
         self._me = me
         self._manifest_file = manifest_file
+        self._db = db
+        self._store = store = DirectoryStore(db)
         # An organisation's token must name a workspace when it lists. Any other must not.
-        self._teams = me.org_teams or (None,)
-        self._people = RefreshingCache(self._look_up_person)
-        self._everyone = RefreshingCache(self._list_people)
-        self._groups = RefreshingCache(self._list_groups)
-        self._channels = RefreshingCache(self._look_up_channel)
-        self._channel_ids = RefreshingCache(self._list_channels)
+        self._teams = teams = me.org_teams or (None,)
+        self.people_list = Listing(api, store, "people", teams, self._person_entry, STORED_SECONDS)
+        # Slack confirms a channel that is found by name, so an old list is still of use.
+        self.channel_list = Listing(api, store, "channels", teams, _channel_entry, math.inf)
+        self._people = RefreshingCache(self._load_person, look_up_fresh=self._fetch_person)
+        self._groups = RefreshingCache(self._load_groups, look_up_fresh=self._fetch_groups)
+        self._channels = RefreshingCache(self._load_channel, look_up_fresh=self._fetch_channel)
         self._members = RefreshingCache(self._list_members)
         self._dms = RefreshingCache(self._open_dm)
+        self._new_people = RefreshingCache(self._catch_up_on_people)
+        self._new_channels = RefreshingCache(self.channel_list.look_for_new)
+        self._own_channels = RefreshingCache(self.channel_list.look_at_own)
+
+    async def apply(self, event: Json) -> None:
+        """Take in one of Slack's events about people, channels or groups, for every replica."""
+        kind: Kind
+        match event:
+            case {"type": "user_change" | "team_join", "user": user}:
+                kind, entry = "people", self._person_entry(user)
+            case {"type": str(name)} if name.startswith("subteam_"):
+                kind, entry = "groups", Entry(ALL_GROUPS)
+            case {"type": "member_joined_channel" | "member_left_channel", "user": user} if (
+                user != self._me.user
+            ):
+                await self._store.announce(MEMBERS_OF + event["channel"])
+                self._forget(MEMBERS_OF + event["channel"])
+                return
+            case {"channel": {"id": channel, "name": name}}:
+                kind, entry = "channels", Entry(channel, name.casefold())
+            case {"channel": str(channel)} | {"old_channel_id": channel}:
+                kind, entry = "channels", Entry(channel)
+            case _:
+                return
+        if await self._store.note_change(kind, entry, is_new=event["type"] == "team_join"):
+            self._forget(entry.id)
+
+    async def watch_replicas(self) -> None:
+        """Forget what the events that other replicas took have made untrue."""
+        known: set[tuple[str, float]] = set()
+        async for _ in self._db.listen(CHANGED):
+            changes = await self._store.recent_changes()
+            for changed, _at in changes - known:
+                self._forget(changed)
+            known = changes
+
+    def note_request(self, request: Request) -> None:
+        """Learn a direct message from its question, which saves asking Slack about it."""
+        if isinstance(request, Question) and request.is_dm:
+            dm = Channel(
+                request.place.channel, is_private=True, is_dm=True, is_shared=request.shared
+            )
+            self._channels.put(dm.id, dm)
+
+    async def can_afford_fresh(self) -> bool:
+        methods = ("users.info", "conversations.info", "usergroups.list")
+        return all(await asyncio.gather(*map(self._api.pacer.has_spare_quota, methods)))
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
         return await self._with_groups(await self._people.get(user, fresh=fresh), fresh=fresh)
@@ -131,7 +226,8 @@ class SlackDirectory:
             return self._me.name
         if user in self._people or await self._api.pacer.has_spare_quota("users.info"):
             return (await self._people.get(user)).name
-        return ""
+        body = await self._stored("people", user)
+        return decode(Person, body).name if body else ""
 
     async def public_name(self, channel: str) -> str:
         """Return a channel's name, or "" if it is private or quota is short."""
@@ -148,16 +244,40 @@ class SlackDirectory:
             if found or not reference.lstrip("#").isalnum():  # "GENERAL" is a name after all
                 return found
         name = reference.removeprefix("#").casefold()
-        for fresh in (False, True):  # it may be new, or a name may have moved to another channel
-            if channel_id := (await self._channel_ids.get(fresh=fresh)).get(name):
-                found = await self._channels.get(channel_id, fresh=True)
-                if found and found.name == name:
-                    return found
-        return None
+        if not name:
+            return None
+        tried: set[str] = set()
+        if found := await self._channel_named(name, tried):
+            return found
+        # It may have been made or renamed while the bot was down, or not be listed yet.
+        looks = [self._own_channels.get(fresh=True)]
+        if await self.channel_list.is_filled():
+            looks.append(self._new_channels.get(fresh=True))
+        await asyncio.gather(*looks)
+        while not (found := await self._channel_named(name, tried)):
+            if not await self.channel_list.fill_page():
+                return await self._channel_named(name, tried)
+        return found
+
+    async def _channel_named(self, name: str, tried: set[str]) -> Channel | None:
+        """Find a name in the database, and have Slack confirm it. Adds to `tried`."""
+        ids = set(await self._store.channels_named(name))
+        if ids <= tried:
+            return None
+        tried |= ids
+        channels = await asyncio.gather(*(self._channels.get(each, fresh=True) for each in ids))
+        named = [each for each in channels if each and each.name == name]
+        # Two workspaces can each have a #general. It means the one that the bot is in, or neither.
+        meant = [each for each in named if each.has_bot] or named
+        is_sure = any(each.has_bot for each in meant) or len(self._teams) == 1
+        if len(meant) == 1 and not (is_sure or await self.channel_list.is_filled()):
+            tried -= ids  # its namesake may be on a later page
+            return None
+        return meant[0] if len(meant) == 1 else None
 
     async def members(self, channel: str) -> set[str]:
         try:
-            return await self._list_members(channel)
+            return await self._members.get(channel, fresh=True)
         except ChatRefused:
             return set()
 
@@ -173,10 +293,16 @@ class SlackDirectory:
             return True
 
     async def _any_guest(self, users: set[str]) -> bool:
-        listed = await self._everyone.get() if len(users) > MAX_SINGLE_LOOKUPS else []
-        if any(person.is_guest and person.id in users for person in listed):
-            return True
-        others = list(users - {person.id for person in listed})
+        others = list(users)
+        if len(users) > MAX_SINGLE_LOOKUPS:
+            since = time.time() - STORED_SECONDS
+            roles = await self._store.roles(others, since)
+            if "guest" not in roles.values() and len(users) - len(roles) > MAX_SINGLE_LOOKUPS:
+                await self._new_people.get()
+                roles = await self._store.roles(others, since)
+            if "guest" in roles.values():
+                return True
+            others = list(users - roles.keys())
         for start in range(0, len(others), MAX_SINGLE_LOOKUPS):
             people = await asyncio.gather(
                 *map(self._people.get, others[start : start + MAX_SINGLE_LOOKUPS])
@@ -187,9 +313,22 @@ class SlackDirectory:
 
     async def admins(self) -> list[str]:
         """Return the manifest's admins or, if it names nobody, the workspace's."""
-        people = [await self._with_groups(person) for person in await self._everyone.get()]
-        staff = [person for person in people if person.is_active and not person.is_guest]
+        await self._new_people.get()
         entries = self._manifest_file.current.admins
+        names = {entry.removeprefix("@").casefold() for entry in entries}
+        ids = set(entries)
+        if entries and self._manifest_file.current.may_name_groups:
+            for user, groups in (await self._groups.get(ALL_GROUPS)).items():
+                if not names.isdisjoint(map(str.casefold, groups)):
+                    ids.add(user)
+        people = [
+            await self._with_groups(
+                decode(Person, each.body) if each.body else await self._people.get(each.id)
+            )
+            for each in await self._store.possible_admins(ids, names)
+            if each.role in ("admin", "member")
+        ]
+        staff = [person for person in people if person.is_active and not person.is_guest]
         named = [p.id for p in staff if any(names_person(entry, p) for entry in entries)]
         return named or [person.id for person in staff if person.is_admin]
 
@@ -200,23 +339,59 @@ class SlackDirectory:
     async def _with_groups(self, person: Person, *, fresh: bool = False) -> Person:
         if not self._manifest_file.current.may_name_groups:
             return person
-        groups = await self._groups.get(fresh=fresh)
-        theirs = [group for group in groups if person.id in group.get("users", ())]
-        return replace(person, groups=frozenset(g[key] for g in theirs for key in ("id", "handle")))
+        groups = await self._groups.get(ALL_GROUPS, fresh=fresh)
+        return replace(person, groups=frozenset(groups.get(person.id, ())))
 
-    async def _look_up_person(self, user: str) -> Person:
+    def _forget(self, changed: str) -> None:
+        for cache in self._people, self._groups, self._channels:
+            cache.drop(changed)
+        self._members.drop(changed.removeprefix(MEMBERS_OF))
+
+    async def _stored(self, kind: Kind, id: str, seconds: float = STORED_SECONDS) -> str | None:
+        """Return an entry's JSON, unless it has expired or an event has put it in doubt."""
+        sql = "select body from directory where kind = ? and id = ? and seen_at between ? and ?"
+        now = time.time()
+        read = partial(self._db.value, sql, kind, id, now - seconds, now + CACHE_SECONDS)
+        body: str | None = await self._db.read(read)
+        return body
+
+    async def _load_person(self, user: str) -> Person:
+        body = await self._stored("people", user)
+        return decode(Person, body) if body else await self._fetch_person(user)
+
+    async def _fetch_person(self, user: str) -> Person:
+        asked_at = time.time()
         try:
-            return self._person((await self._api.call("users.info", user=user))["user"])
+            info = (await self._api.call("users.info", user=user))["user"]
         except ChatRefused:
             return Person(user, user, is_guest=True)
+        await self._correct("people", self._person_entry(info), asked_at)
+        return self._person(info)
+
+    async def _correct(self, kind: Kind, entry: Entry, asked_at: float) -> None:
+        """Update the database's entry, if it has one that differs."""
+        sql = "select body from directory where kind = ? and id = ?"
+        bodies = await self._db.read(partial(self._db.column, sql, kind, entry.id))
+        if bodies and bodies != [entry.body]:
+            await self._store.correct(kind, entry, asked_at)
+
+    async def _catch_up_on_people(self) -> None:
+        if await self.people_list.is_filled():
+            await self.people_list.look_for_new()
+        while await self.people_list.fill_page():
+            pass
 
     async def _list_members(self, channel: str) -> set[str]:
         pages = self._api.pages("conversations.members", "members", channel=channel)
         return {member async for member in pages}
 
-    async def _list_people(self) -> list[Person]:
-        users = await self._list("users.list", "members")
-        return [self._person(u) for u in users if not (u.get("is_bot") or u["id"] in SYSTEM_USERS)]
+    def _person_entry(self, user: Json) -> Entry:
+        person = self._person(user)
+        role = "admin" if person.is_admin else "member"
+        if user.get("is_bot") or person.id in SYSTEM_USERS or not person.is_active:
+            role = ""
+        role = "guest" if person.is_guest else role
+        return Entry(person.id, person.handle.casefold(), role, encode(person))
 
     def _person(self, user: Json) -> Person:
         profile = user.get("profile", {})
@@ -238,48 +413,64 @@ class SlackDirectory:
             is_active=not user.get("deleted"),
         )
 
-    async def _list_groups(self) -> list[Json]:
+    async def _load_groups(self, id: str) -> dict[str, list[str]]:
+        body = await self._stored("groups", id, REFILL_SECONDS)
+        return dict(json.loads(body)) if body else await self._fetch_groups(id)
+
+    async def _fetch_groups(self, id: str) -> dict[str, list[str]]:
+        """Return the ids and handles of each person's groups."""
+        asked_at = time.time()
         try:
             ask = partial(self._api.call, "usergroups.list", include_users=True)
             answers = [await ask(team_id=team) for team in self._teams]
-            return [group for answer in answers for group in answer["usergroups"]]
         except ChatRefused:
-            return []
+            return {}
+        groups: dict[str, list[str]] = defaultdict(list)
+        for group in (group for answer in answers for group in answer["usergroups"]):
+            for user in group.get("users", ()):
+                groups[user] += group["id"], group["handle"]
+        await self._store.save("groups", [Entry(id, body=encode(groups))], asked_at)
+        return groups
 
-    async def _look_up_channel(self, channel: str) -> Channel | None:
+    async def _load_channel(self, channel: str) -> Channel | None:
+        # Not every change to a channel has an event, so Slack is preferred while quota lasts.
+        can_ask = await self._api.pacer.has_spare_quota("conversations.info")
+        body = None if can_ask else await self._stored("channels", channel)
+        return decode(Channel, body) if body else await self._fetch_channel(channel)
+
+    async def _fetch_channel(self, channel: str) -> Channel | None:
+        asked_at = time.time()
         try:
             info = (await self._api.call("conversations.info", channel=channel))["channel"]
         except ChatRefused:
+            await self._correct("channels", Entry(channel), asked_at)
             return None
-        is_dm = bool(info.get("is_im"))
-        return Channel(
-            id=info["id"],
-            name=info.get("name", ""),
-            is_private=is_dm or bool(info.get("is_private") or info.get("is_mpim")),
-            is_dm=is_dm,
-            is_shared=bool(info.get("is_ext_shared") or info.get("is_pending_ext_shared")),
-            is_archived=bool(info.get("is_archived")),
-            has_bot=is_dm or bool(info.get("is_member")),
-        )
-
-    async def _list_channels(self) -> dict[str, str]:
-        types = "public_channel,private_channel"
-        by_name = defaultdict(list)
-        for channel in await self._list("conversations.list", "channels", types=types):
-            by_name[channel["name"]].append(channel)
-        # Two workspaces can each have a #general. It means the one that the bot is in, or neither.
-        meant = ([c for c in same if c.get("is_member")] or same for same in by_name.values())
-        return {found[0]["name"]: found[0]["id"] for found in meant if len(found) == 1}
-
-    async def _list(self, method: str, field: str, **arguments: str) -> list[Json]:
-        found = {}
-        for team in self._teams:
-            async for entry in self._api.pages(method, field, team_id=team, **arguments):
-                found[entry["id"]] = entry
-        return list(found.values())
+        await self._correct("channels", _channel_entry(info), asked_at)
+        return _channel(info)
 
     async def _open_dm(self, user: str) -> str:
-        return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
+        if not (channel := await self._store.dm(user)):
+            channel = str((await self._api.call("conversations.open", users=user))["channel"]["id"])
+            await self._store.save_dm(user, channel)
+        return channel
+
+
+def _channel(info: Json) -> Channel:
+    is_dm = bool(info.get("is_im"))
+    return Channel(
+        id=info["id"],
+        name=info.get("name", ""),
+        is_private=is_dm or bool(info.get("is_private") or info.get("is_mpim")),
+        is_dm=is_dm,
+        is_shared=bool(info.get("is_ext_shared") or info.get("is_pending_ext_shared")),
+        is_archived=bool(info.get("is_archived")),
+        has_bot=is_dm or bool(info.get("is_member")),
+    )
+
+
+def _channel_entry(info: Json) -> Entry:
+    channel = _channel(info)
+    return Entry(channel.id, channel.name.casefold(), body=encode(channel))
 
 
 def _is_admin(user: Json) -> bool:

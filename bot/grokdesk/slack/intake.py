@@ -27,7 +27,8 @@ from grokdesk.records import Click, Command, Json, Question, Request, ThreadRef
 from grokdesk.runtime.queue import Journal
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
-from grokdesk.slack.directory import SYSTEM_USERS
+from grokdesk.slack.app_manifest import DIRECTORY_EVENTS, GROUP_EVENTS
+from grokdesk.slack.directory import SYSTEM_USERS, SlackDirectory
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.markup import content, files, is_reworded, unfurled, without_previews
 
@@ -74,6 +75,7 @@ class Intake:
         queue: Queue,
         admission: Admission,
         canceller: TurnCanceller,
+        directory: SlackDirectory,
         buttons: Collection[str],
     ) -> None:
         self._api = api
@@ -84,6 +86,7 @@ class Intake:
         self._queue = queue
         self._admission = admission
         self._canceller = canceller
+        self._directory = directory
         self._me = me
         self._mention = re.compile(rf"<@{me.user}(\|[^>]*)?>")
         self._buttons = buttons
@@ -103,6 +106,8 @@ class Intake:
                 edited_at = float(event.get("edited", {}).get("ts", ts))
                 if edited_at - float(ts) < DEDUPLICATION_SECONDS:
                     await self._on_message(event, shared=shared)
+            case {"type": name} if name in DIRECTORY_EVENTS or name in GROUP_EVENTS:
+                await self._directory.apply(event)
             case {"type": "app_home_opened", "tab": "home", "user": user, "event_ts": ts}:
                 await self._queue.submit(OpenHome(f"home:{user}:{ts}", user, ThreadRef("")))
             case {"type": "agent_session_stopped", "channel": channel, "thread_ts": thread}:
@@ -169,6 +174,7 @@ class Intake:
                 await self._canceller.stop_said(order, addressed=addressed)
         elif addressed or await self._may_follow_up(text, place):
             question = self._question(event, addressed=addressed, shared=shared)
+            self._directory.note_request(question)
             is_edit = addressed and "edited" in event
             if await self._admission.admit_message(question, parts, is_edit=is_edit):
                 order = Request(f"replaced:{key}", event["user"], place)
@@ -200,6 +206,7 @@ class Intake:
             ts=ts,
             is_addressed=addressed,
             shared=shared,
+            is_dm=event.get("channel_type") == "im",
             files=tuple(self._file(file) for file in files(event)),
             unfurled=tuple(unfurled(event)),
             viewing=_viewing(event),

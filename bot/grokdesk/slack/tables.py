@@ -1,6 +1,7 @@
-"""The messages that the bot has posted, and its use of Slack's rate limits."""
+"""The messages that the bot has posted, its use of Slack's rate limits, and the directory."""
 
-from grokdesk.db.schema import Kept, Migration, OlderThan, Table
+from grokdesk.db.database import Database
+from grokdesk.db.schema import By, Erasure, Kept, Migration, OlderThan, Table
 from grokdesk.records import Json
 from grokdesk.runtime.tables import THREAD_IS_GONE, rewrite_requests
 
@@ -13,6 +14,14 @@ def _type_busy_notice(old: Json) -> Json | None:
         return None
     ts = "" if old.get("is_root") else "0"
     return {"kind": "too_busy", "is_addressed": old["kind"] == "busy_answer", "ts": ts}
+
+
+def _erase_profile(db: Database, erasure: Erasure) -> None:
+    """The id, handle and role stay, by which an admin is found. Slack supplies the rest again."""
+    if erasure.user and not (erasure.place or erasure.turn):
+        sql = "update directory set body = null where kind = 'people' and id = ?"
+        if db.execute(sql, erasure.user):
+            db.request_scrub()
 
 
 MIGRATIONS = [
@@ -35,9 +44,48 @@ MIGRATIONS = [
         in_format_1=True,
     ),
     Migration("typed_requests", rewrite_requests(_type_busy_notice)),
+    Migration(
+        "directory",
+        """create table directory (
+            kind text not null,
+            id text not null,
+            name text not null,
+            role text not null,
+            body text,
+            seen_at real not null,
+            primary key (kind, id)
+        )""",
+        "create index directory_by_name on directory (kind, name)",
+        "create index directory_admins on directory (kind, role) where role = 'admin'",
+        """create table directory_lists (
+            kind text primary key,
+            replica text not null,
+            leased_at real not null,
+            team integer not null default 0,
+            next_page text not null default '',
+            pages integer not null default 0,
+            started_at real not null default 0,
+            finished_at real not null default 0,
+            last_pages text not null default '{}'
+        )""",
+        "create table directory_changes (id text not null, at real not null)",
+        "create table direct_messages (user_id text primary key, channel text not null)",
+    ),
 ]
 
 TABLES = [
+    Table(
+        "directory",
+        erase=_erase_profile,
+        expire=Kept("Each reading of Slack's lists removes what they no longer hold."),
+    ),
+    Table.kept("directory_lists", "How far each of Slack's lists has been read."),
+    Table("directory_changes", erase=By(user="id"), expire=OlderThan("at")),
+    Table(
+        "direct_messages",
+        erase=By(user="user_id"),
+        expire=Kept("Only the id of each person's direct message, which never changes."),
+    ),
     Table(
         "posts",
         erase=Kept("Only ids, which keep a message from being posted twice."),

@@ -40,7 +40,7 @@ class SlackSteps:
         self.me = me
         self.posts = posts
         self.poster = Poster(api, me, posts)
-        self.directory = SlackDirectory(api, me, file)
+        self.directory = SlackDirectory(api, me, file, posts.db)
         self._channel = channel
         self._place: ThreadRef | None = None
         self._file: Json | None = None

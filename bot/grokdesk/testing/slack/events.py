@@ -12,6 +12,11 @@ def callback(slack: Workspace, event: Json, conversation: Conversation) -> Json:
     event = {"channel": conversation.id, "event_ts": event.get("ts") or slack.new_ts()} | event
     if event["type"] == "message":
         event = {"channel_type": conversation.kind} | event
+    return workspace_callback(slack, event) | {"is_ext_shared_channel": conversation.shared}
+
+
+def workspace_callback(slack: Workspace, event: Json) -> Json:
+    """The wrapping of an event that happens in no conversation."""
     installation = {
         "enterprise_id": None,
         "team_id": slack.team_id,
@@ -27,7 +32,6 @@ def callback(slack: Workspace, event: Json, conversation: Conversation) -> Json:
         "event_id": slack.new_id("Ev"),
         "event_time": int(time.time()),
         "authorizations": [installation],
-        "is_ext_shared_channel": conversation.shared,
     }
 
 

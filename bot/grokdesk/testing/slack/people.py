@@ -3,8 +3,9 @@
 from typing import Any
 
 from . import events
-from .delivery import Courier
+from .delivery import Courier, Kind
 from .message import File, Message
+from .reading import describe_user
 from .render import Json
 from .responses import Responder
 from .workspace import Conversation, User
@@ -16,8 +17,60 @@ class People(Courier):
     def __init__(self, **ids: str) -> None:
         super().__init__(**ids)
         self.subscriptions: set[str] | None = None  # the app's events; None is all of them
+        self.announces_changes = True  # if not, changes to people and groups go unheard
+        self._announced_groups: dict[str, tuple[str, set[str]]] = {}
         self._contexts: dict[str, Json] = {}
         self._responders: dict[str, Responder] = {}
+
+    async def announce_changes(self) -> None:
+        """Send the events for changes made to people and groups. Whatever anyone does next will."""
+        users = list(self.changed_users)
+        self.changed_users.clear()
+        before = self._announced_groups
+        self._announced_groups = {g.id: (g.handle, set(g.members)) for g in self.groups.values()}
+        if not self.announces_changes:
+            return
+        for user in users:
+            await self._tell("user_change", user=describe_user(self, user))
+        for group, (handle, members) in self._announced_groups.items():
+            if before.get(group) != (handle, members):
+                subteam = {"id": group, "handle": handle, "users": sorted(members)}
+                name = "subteam_updated" if group in before else "subteam_created"
+                await self._tell(name, subteam=subteam)
+
+    async def hire(self, name: str, **traits: Any) -> User:
+        """`add_user`, with Slack's event."""
+        user = self.add_user(name, **traits)
+        await self._tell("team_join", user=describe_user(self, user))
+        return user
+
+    async def create_channel(self, name: str, **traits: Any) -> Conversation:
+        """`add_channel`, with Slack's events. An app hears of a private one only by joining."""
+        channel = self.add_channel(name, **traits)
+        if not channel.private:
+            await self._tell("channel_created", channel={"id": channel.id, "name": name})
+        if self.bot.id in channel.members:
+            await self.join(self.bot, channel)
+        return channel
+
+    async def rename(self, channel: Conversation, name: str) -> None:
+        channel.name = name
+        if not channel.private or self.bot.id in channel.members:
+            await self._tell(f"{channel.kind}_rename", channel={"id": channel.id, "name": name})
+
+    async def share(self, channel: Conversation) -> None:
+        channel.shared = True
+        await self._announce(channel, {"type": "channel_shared"})
+
+    async def join(self, user: User, channel: Conversation) -> None:
+        channel.members.add(user.id)
+        await self._announce(channel, {"type": "member_joined_channel", "user": user.id})
+
+    async def leave(self, user: User, channel: Conversation) -> None:
+        channel.members.remove(user.id)
+        if user is self.bot:
+            await self._tell(f"{channel.kind}_left", channel=channel.id)
+        await self._announce(channel, {"type": "member_left_channel", "user": user.id})
 
     async def say(
         self,
@@ -167,6 +220,16 @@ class People(Courier):
         if self.bot.id in conversation.members and self._is_subscribed(name):
             payload = events.callback(self, event, conversation)
             await self._deliver_until_acknowledged("events_api", payload)
+
+    async def _tell(self, name: str, **fields: Any) -> None:
+        if self._is_subscribed(name):
+            event = {"type": name, "event_ts": self.new_ts(), **fields}
+            payload = events.workspace_callback(self, event)
+            await super()._deliver_until_acknowledged("events_api", payload)
+
+    async def _deliver_until_acknowledged(self, kind: Kind, payload: Json) -> Json:
+        await self.announce_changes()
+        return await super()._deliver_until_acknowledged(kind, payload)
 
     def _is_subscribed(self, event: str) -> bool:
         return self.subscriptions is None or event in self.subscriptions

@@ -49,13 +49,13 @@ def _team(slack: Workspace, arguments: Json) -> str:
 
 
 def user_info(slack: Workspace, arguments: Json) -> Json:
-    return {"user": _user(slack, access.known_user(slack, arguments.get("user")))}
+    return {"user": describe_user(slack, access.known_user(slack, arguments.get("user")))}
 
 
 def list_users(slack: Workspace, arguments: Json) -> Json:
     team = _team(slack, arguments)
     users = [user for user in slack.users.values() if team in (user.team, *user.teams)]
-    return _page(slack, arguments, "members", users, lambda each: _user(slack, each))
+    return _page(slack, arguments, "members", users, lambda each: describe_user(slack, each))
 
 
 def list_groups(slack: Workspace, arguments: Json) -> Json:
@@ -125,6 +125,8 @@ def _page(
     offset = (arguments.get("cursor") or "0").removeprefix("offset:")
     if not offset.isdecimal():
         raise Refusal("invalid_cursor")
+    if slack.failing_limit and int(arguments.get("limit", 0)) > slack.failing_limit:
+        raise Refusal("internal_error")
     start = int(offset)
     end = start + min(int(arguments.get("limit", 0)) or 100, slack.page_size)
     has_more = end < len(items)
@@ -170,7 +172,7 @@ def _describer(conversation: Conversation, arguments: Json) -> Callable[[Message
     return describe
 
 
-def _user(slack: Workspace, user: User) -> Json:
+def describe_user(slack: Workspace, user: User) -> Json:
     org = {
         "id": user.id,
         "enterprise_id": slack.enterprise_id,

@@ -34,6 +34,12 @@ class User:
     deleted: bool = False
     teams: tuple[str, ...] = ()  # on Enterprise Grid, their workspaces besides `team`
     org_admin: bool = False
+    on_change: Callable[["User"], None] | None = field(default=None, repr=False)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if self.on_change and name != "on_change":
+            self.on_change(self)
 
 
 @dataclass(eq=False)
@@ -97,6 +103,8 @@ class Workspace(ABC):
         self.bot = User(bot_user_id, "grok", team_id, is_bot=True)
         self.scopes: set[str] | None = None  # None grants them all
         self.page_size = 200
+        self.failing_limit: int | None = None  # a list that is asked for more than this times out
+        self.changed_users: set[User] = set()  # since the app was last told
         self.newest_replies_first = False  # reports differ on which page of a thread comes first
         self.refuses_block: Callable[[Json], bool] = lambda block: False  # beyond the known limits
         self.users = {self.bot.id: self.bot}
@@ -144,6 +152,7 @@ class Workspace(ABC):
     ) -> User:
         team = OTHER_TEAM_ID if external else self.team_id
         user = User(id or self.new_id("U"), name, team, admin, guest, external, tz)
+        user.on_change = self.changed_users.add
         self.users[user.id] = user
         return user
 
