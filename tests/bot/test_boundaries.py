@@ -79,6 +79,7 @@ async def test_lists_admit_by_id_name_and_group_and_nobody_else(
 
 
 async def test_rights_lost_between_card_and_click_are_lost(office, slack, model, team):
+    slack.announces_changes = False
     group = slack.add_group("press", [])
     office.configure(actions={"send_team_message": {"users": ["@press"]}})
     for lose in [

@@ -55,6 +55,7 @@ async def test_an_action_that_is_switched_off_as_it_works_posts_nothing(office, 
 async def test_a_right_just_lost_is_lost_without_a_card_too(office, model, dana, team):
     office.configure(actions={"send_team_message": {"approval": "none"}})
     await dana.says("@Grok hello")
+    office.slack.announces_changes = False
     dana.user.guest = True
     model.will(POST)
     await dana.says("@Grok tell the team")

@@ -59,7 +59,7 @@ class Listing:
         while True:
             progress = await self._store.progress(self._kind)
             age = time.time() - progress.finished_at
-            if 0 <= age < REFILL_SECONDS:
+            if 0 <= age < REFILL_SECONDS and self._is_usable(progress) and not progress.started_at:
                 await asyncio.sleep(REFILL_SECONDS - age)
                 continue
             try:
@@ -99,7 +99,9 @@ class Listing:
 
     def _is_usable(self, progress: Progress) -> bool:
         age = time.time() - progress.finished_at
-        return bool(progress.finished_at) and age < self._usable_seconds
+        # A workspace may have been added to the organisation since.
+        is_whole = all((team or "") in json.loads(progress.last_pages) for team in self._teams)
+        return is_whole and age < self._usable_seconds
 
     async def _look(self, method: str, team: str | None, cursor: str, **known: bool) -> None:
         for _ in range(MAX_LOOK_PAGES):
@@ -130,6 +132,8 @@ class Listing:
 
     async def _read_page(self, old: Progress) -> None:
         asked_at, page = time.time(), None
+        if not old.started_at:
+            self._page_size = MAX_PAGE_SIZE
         if old.team < len(self._teams):
             page = await self._page(self._method, self._teams[old.team], old.next_page)
         if page is None:  # the saved place is no longer valid, so start again
@@ -146,7 +150,6 @@ class Listing:
             new = new._replace(team=old.team + 1, pages=0, last_pages=json.dumps(last_pages))
         if new.team == len(self._teams):
             new = Progress(finished_at=time.time(), last_pages=new.last_pages)
-            self._page_size = MAX_PAGE_SIZE
         entries = [self._to_entry(each) for each in found]
         await self._store.save_page(self._kind, entries, asked_at, old, new)
 
