@@ -2,7 +2,16 @@
 
 from functools import partial
 
-from bench.speed import commands, footprint, growth, heavy_files, latency, long_work, throughput
+from bench.speed import (
+    commands,
+    company,
+    footprint,
+    growth,
+    heavy_files,
+    latency,
+    long_work,
+    throughput,
+)
 from bench.speed.result import Row, on_both_databases
 
 ROWS = {
@@ -45,6 +54,18 @@ ROWS = {
         "30 answers of 20 s at once",
         "all see first words in 3 s, no 429",
         latency.long_answers,
+    ),
+    **on_both_databases(
+        "names",
+        "20,000 channels, just after a restart: a card for #name, and a name that does not exist",
+        "under 3 s, and under 5 s",
+        company.names,
+    ),
+    **on_both_databases(
+        "newcomers",
+        "200 people who have never asked before write to it directly at once",
+        "all complete in under 10 s, no 429",
+        company.newcomers,
     ),
     "in-flight": Row("500 answers of 100 words in flight", "under 150 MB", footprint.in_flight),
     "hour": Row(

@@ -28,7 +28,7 @@ async def start_anew(office):
     """Restart as if nothing had been listed."""
     await filled(office)
     db = office.bot.services.db
-    await db.run(lambda: db.execute("delete from directory_lists"))
+    await db.run(lambda: [db.execute(f"delete from directory{end}") for end in ("", "_lists")])
     await office.stop()
     office.slack.calls.clear()
     await office.start()
@@ -81,11 +81,7 @@ async def test_the_first_fill_reads_on_after_a_restart_and_hides_no_channel(offi
     await office.stop()
     slack.heal()
     slack.calls.clear()
-    db_is_shared = office.bot.services.db.is_shared
     await office.start()
-    if db_is_shared:  # or the stopped replica's lease would have to run out
-        db = office.bot.services.db
-        await db.run(lambda: db.execute("update directory_lists set leased_at = 0"))
     assert await office.bot.services.directory.find_channel("#room47")
     assert calls(slack, "conversations.list")[0]["cursor"] == "offset:20"
 

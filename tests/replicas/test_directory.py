@@ -23,7 +23,6 @@ async def test_two_replicas_read_each_page_once(slack, pair):
         while await listing.fill_page():
             pass
 
-    await db.run(lambda: db.execute("update directory_lists set leased_at = 0"))
     await asyncio.gather(*map(fill, lists))
     slack.page_size = 2
     for number in range(9):

@@ -261,18 +261,17 @@ class SlackDirectory:
 
     async def _channel_named(self, name: str, tried: set[str]) -> Channel | None:
         """Find a name in the database, and have Slack confirm it. Adds to `tried`."""
+        # Until every workspace is listed, a namesake may be on a later page.
+        is_whole = len(self._teams) == 1 or await self.channel_list.is_filled()
         ids = set(await self._store.channels_named(name))
         if ids <= tried:
             return None
-        tried |= ids
+        if is_whole:
+            tried |= ids
         channels = await asyncio.gather(*(self._channels.get(each, fresh=True) for each in ids))
         named = [each for each in channels if each and each.name == name]
         # Two workspaces can each have a #general. It means the one that the bot is in, or neither.
-        meant = [each for each in named if each.has_bot] or named
-        is_sure = any(each.has_bot for each in meant) or len(self._teams) == 1
-        if len(meant) == 1 and not (is_sure or await self.channel_list.is_filled()):
-            tried -= ids  # its namesake may be on a later page
-            return None
+        meant = [each for each in named if each.has_bot] or (named if is_whole else [])
         return meant[0] if len(meant) == 1 else None
 
     async def members(self, channel: str) -> set[str]:

@@ -56,6 +56,13 @@ class Listing:
         self._lock = asyncio.Lock()
 
     async def keep_filled(self) -> None:
+        try:
+            await self._fill_when_due()
+        finally:
+            with suppress(StoreUnavailable):
+                await self._store.release(self._kind, self._replica)
+
+    async def _fill_when_due(self) -> None:
         while True:
             progress = await self._store.progress(self._kind)
             age = time.time() - progress.finished_at

@@ -44,7 +44,7 @@ class DirectoryStore(Repository):
     @read_only
     def roles(self, users: Sequence[str], since: float) -> dict[str, str]:
         """Return the role of each of these people whose entry can be trusted."""
-        roles = {}
+        roles: dict[str, str] = {}
         for start in range(0, len(users), MAX_IDS):
             some = users[start : start + MAX_IDS]
             rows = self.db.rows(
@@ -130,6 +130,11 @@ class DirectoryStore(Repository):
                 *(kind, replica, now, now - LEASE_SECONDS, now + LEASE_SECONDS),
             )
         )
+
+    @transaction_on(_LOCK)
+    def release(self, kind: Kind, replica: str) -> None:
+        sql = "update directory_lists set leased_at = 0 where kind = ? and replica = ?"
+        self.db.defer(sql, kind, replica)
 
     @transaction_on(_LOCK)
     def save_page(
