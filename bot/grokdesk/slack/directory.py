@@ -250,14 +250,18 @@ class SlackDirectory:
         if found := await self._channel_named(name, tried):
             return found
         # It may have been made or renamed while the bot was down, or not be listed yet.
-        looks = [self._own_channels.get(fresh=True)]
         if await self.channel_list.is_filled():
-            looks.append(self._new_channels.get(fresh=True))
-        await asyncio.gather(*looks)
-        while not (found := await self._channel_named(name, tried)):
-            if not await self.channel_list.fill_page():
-                return await self._channel_named(name, tried)
-        return found
+            looks = self._own_channels, self._new_channels
+            await asyncio.gather(*(look.get(fresh=True) for look in looks))
+        else:
+            await self._own_channels.get(fresh=True)
+            while True:
+                if found := await self._channel_named(name, tried):
+                    return found
+                if not await self.channel_list.fill_page():
+                    break
+            await self._new_channels.get(fresh=True)
+        return await self._channel_named(name, tried)
 
     async def _channel_named(self, name: str, tried: set[str]) -> Channel | None:
         """Find a name in the database, and have Slack confirm it. Adds to `tried`."""
@@ -375,10 +379,9 @@ class SlackDirectory:
             await self._store.correct(kind, entry, asked_at)
 
     async def _catch_up_on_people(self) -> None:
-        if await self.people_list.is_filled():
-            await self.people_list.look_for_new()
         while await self.people_list.fill_page():
             pass
+        await self.people_list.look_for_new()
 
     async def _list_members(self, channel: str) -> set[str]:
         pages = self._api.pages("conversations.members", "members", channel=channel)
