@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from grokdesk.agent.store.threads import (
     Fetch,
@@ -266,35 +267,50 @@ class Transcript(Repository):
             append_results(self.db, request.place)
             append_items(self.db, request, label, items)
 
-    @thread_transaction
-    def pending_input(
+    async def pending_input(
         self, place: ThreadRef, settings: str, withheld: Withheld = _NOTHING
     ) -> PendingInput:
         """The items after the chain or, if it cannot be continued, after the summary."""
         if withheld:  # a chain serves only requests that leave out the same
             settings = f"{settings} {withheld}"
-        (thread,) = self.db.rows(_THREAD, str(place))
-        if thread["is_erasing"]:
+        read = partial(self._pending_input, place, settings, withheld)
+        pending, is_behind = await self.db.read(read)
+        if not is_behind:
+            return pending
+
+        def update_and_read() -> PendingInput:
             catch_up(self.db, place)
-        if thread["has_untold"]:
             append_results(self.db, place)
-        if thread["is_erasing"] or thread["has_untold"]:
-            (thread,) = self.db.rows(_THREAD, str(place))
-        if not thread["response_id"] or thread["settings"] != settings:
-            thread |= {"response_id": "", "last_item": thread["summarised"], "tokens": 0}
-        rows = self.db.rows(
-            "select key, body from items where place = ? and id > ? order by id",
+            return read()[0]
+
+        return await self.db.run(update_and_read, [place])
+
+    def _pending_input(
+        self, place: ThreadRef, settings: str, withheld: Withheld
+    ) -> tuple[PendingInput, bool]:
+        """The input as stored, and whether results or erasures may still have to be applied."""
+        rows = self.db.defer(
+            """select key, body from items where place = ? and id > (
+                   select case when response_id <> '' and settings = ? then last_item
+                       else summarised end
+                   from threads where place = ?)
+               order by id""",
             str(place),
-            thread["last_item"],
+            settings,
+            str(place),
         )
-        by_key = {row["key"]: decode(Item, row["body"]) for row in rows}
+        (thread,) = self.db.rows(_THREAD, str(place))
+        if not thread["response_id"] or thread["settings"] != settings:
+            thread |= {"response_id": "", "tokens": 0}
+        by_key = {row["key"]: decode(Item, row["body"]) for row in rows.rows()}
         items = _with_newest_attachments(
             list(_withholding(by_key, withheld) if withheld else by_key.values())
         )
         if thread["summary"] and not thread["response_id"]:
             items = (Item("note", _WITHHELD if withheld else _SUMMARY + thread["summary"]), *items)
         chain, tokens, erasures = thread["response_id"], thread["tokens"], thread["erasures"]
-        return PendingInput(items, chain, tokens, settings, erasures, self._flags(place, thread))
+        pending = PendingInput(items, chain, tokens, settings, erasures, self._flags(place, thread))
+        return pending, bool(thread["has_untold"] or thread["is_erasing"])
 
     @thread_transaction
     def drop_chain(self, place: ThreadRef) -> None:
