@@ -89,6 +89,7 @@ class Loop:
 
     async def _run_turn(self, request: TurnRequest, origin: Origin) -> None:
         with self.running.track(request) as scope:
+            self.directory.note_request(request)
             self.directory.expect_channel(request.place.channel)
             asker = await self.directory.person(request.user)
             self.events.emit(TurnStarted(request))
