@@ -6,15 +6,17 @@ import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from inspect import unwrap
 from pathlib import Path
 
+from bench.faults.server import throw_away_server
 from bench.faults.trial import lift_dollar_limits
 from bench.speed.gauges import median
 from bench.speed.multiply import multiply
+from bench.speed.relay import at_a_distance
 from bench.speed.result import Result
 from bench.speed.rig import Program, Unanswered
 from grokdesk.agent.store.calls import Calls
@@ -72,9 +74,13 @@ async def commands(_: Program) -> Result:
     )
 
 
-async def schedules(_: Program) -> Result:
-    async with _company(quotas=True) as (office, admin):
+async def schedules(_: Program, *, postgres: bool) -> Result:
+    async with AsyncExitStack() as stack:
+        url = f"{stack.enter_context(throw_away_server()).url}/postgres" if postgres else ""
+        distant = await stack.enter_async_context(at_a_distance(url)) if postgres else ""
+        office, admin = await stack.enter_async_context(_company(quotas=True, database=url))
         await _add_schedules(office)
+        office.database = distant or office.database
         await office.restart()  # which sets their timers
 
         async def ask() -> None:
@@ -104,12 +110,13 @@ async def schedules(_: Program) -> Result:
 
 
 @asynccontextmanager
-async def _company(*, quotas: bool) -> AsyncIterator[tuple[Office, Colleague]]:
+async def _company(*, quotas: bool, database: str = "") -> AsyncIterator[tuple[Office, Colleague]]:
     """Slack and the model answer at once, so that all the time is the bot's."""
     slack = SlackStandIn()
     slack.enforce_quotas = quotas
     with tempfile.TemporaryDirectory(prefix="grokdesk-speed-") as folder:
         async with Office(Path(folder), slack) as office:
+            office.database = database or office.database
             lift_dollar_limits(office)
             office.model.responder = lambda _: [Say(["Done."])]
             admin = office.user("admin", admin=True)

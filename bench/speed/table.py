@@ -104,11 +104,11 @@ ROWS = {
         commands.commands,
         has_baseline=False,
     ),
-    "schedules": Row(
+    **on_both_databases(
+        "schedules",
         "Questions while 10,000 schedules fall due",
         "under 300 ms, none lost, no 429",
         commands.schedules,
-        has_baseline=False,
     ),
     **on_both_databases(
         "forget",

@@ -40,7 +40,7 @@ class Health:
     async def _write(self) -> bool:
         try:
             with high_priority():
-                await self._db.run(lambda: write_probe(self._db))
+                await self._db.run(lambda: write_probe(self._db), [])
         except Exception:
             log.exception("the database cannot be written")
             return False

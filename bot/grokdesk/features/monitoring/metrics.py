@@ -85,7 +85,7 @@ class MetricsPage:
     async def _read(self) -> None:
         for method, calls in (await self._slack_quotas()).items():
             self._quota.labels(method).set(calls)
-        waits = await self._db.run(self._seconds_due)
+        waits = await self._db.read(self._seconds_due)
         self._depth.set(len(waits))
         self._age.set(max(waits, default=0))
         day = meters.today()
@@ -97,7 +97,8 @@ class MetricsPage:
     def _seconds_due(self) -> list[float]:
         """Return how long each unfinished request has been due."""
         now = self._now()
-        rows = self._db.rows("select body, created_at from requests where body is not null")
+        sql = "select body, created_at from requests where body is not null and due_at <= ?"
+        rows = self._db.rows(sql, now)
         pending = ((decode_request(row["body"]), row["created_at"]) for row in rows)
         return [
             max(0, now - max(request.due_at, created_at))
