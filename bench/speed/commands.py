@@ -116,6 +116,8 @@ async def _company(*, quotas: bool, database: str = "") -> AsyncIterator[tuple[O
     slack.enforce_quotas = quotas
     with tempfile.TemporaryDirectory(prefix="grokdesk-speed-") as folder:
         async with Office(Path(folder), slack) as office:
+            # Or the bot would take the schedules' time for a fast clock's, and move it.
+            office.seconds_ahead = DUE_AT - 3600 - time.time()
             office.database = database or office.database
             lift_dollar_limits(office)
             office.model.responder = lambda _: [Say(["Done."])]
