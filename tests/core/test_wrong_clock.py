@@ -63,10 +63,10 @@ async def test_a_replica_that_died_under_a_fast_clock_is_taken_over(postgres_url
         dead, alive = worker.Worker(db), worker.Worker(db)
         await dead.beat()
         await Journal(db).add(Request("held", "U1", ThreadRef("C1")))
-        ((hold, _),) = await holds.Holds(db).take(dead.id, 0)
+        (job,) = await holds.Holds(db).take(dead.id, 0)
         query(postgres_url, "update replicas set beat_at = now() + '30 days'")
         async with asyncio.timeout(10):
-            while await alive.stalled() != [hold]:
+            while await alive.stalled() != [job.hold]:
                 await alive.beat()
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import time
 
 import pytest
@@ -146,3 +147,31 @@ async def test_requests_journaled_by_a_command_run_and_a_later_one_blocks_nothin
     assert query(office.database, pending) == ["later"]
     await office.travel_to(later.due_at)
     assert query(office.database, pending) == []
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "is_first"),
+    [
+        ("select 1", True),
+        ("update queue set epoch = 1", False),
+        ("update requests set ending = '{}'", False),
+        ("insert into queue (key, lane, due_at) select 'edit', lane, 0 from queue", False),
+    ],
+)
+async def test_only_an_untouched_request_counts_as_a_first_attempt(
+    office, dana, meanwhile, is_first
+):
+    queue, seen = office.bot.queue, []
+
+    async def note(request):
+        seen.append(request.is_first_attempt)
+
+    queue.handlers[NothingToStop] = note
+    await office.settled()
+    queue._paused_until = math.inf
+    place = ThreadRef(office.general.id, "1.1")
+    await queue.submit(NothingToStop("t", dana.id, place, turn="t", is_first_attempt=True))
+    query(office.database, meanwhile)
+    queue._paused_until = 0
+    await office.settled()
+    assert seen == [is_first]

@@ -1,5 +1,7 @@
 """Takes, finishes and gives back the queue's jobs."""
 
+from typing import NamedTuple
+
 from grokdesk.db.database import (
     Lock,
     Repository,
@@ -25,7 +27,17 @@ _TAKE = f"""
         and not exists (select from queue where lane = job.lane and id < job.id and {_NOT_ASIDE})
         order by due_at, id limit {MAX_TAKEN}
     ))
-    returning id, epoch, key, (select body from requests where key = queue.key)"""
+    returning id, epoch, key, (select body from requests where key = queue.key),
+        epoch = 0
+        and exists (select from requests where key = queue.key and ending is null)
+        and not exists (select from queue later where lane = queue.lane and id > queue.id)
+        as is_untouched"""
+
+
+class Job(NamedTuple):
+    hold: Hold
+    body: str | None  # its request, unless that is finished or erased
+    is_untouched: bool  # never taken before, not stopped, and followed by nothing, such as an edit
 
 
 def hold_of(row: Json) -> Hold:
@@ -33,10 +45,10 @@ def hold_of(row: Json) -> Hold:
 
 
 class Holds(Repository):
-    async def take(self, replica: str, now: float) -> list[tuple[Hold, str | None]]:
-        """Claim jobs that may run, each with its request, unless that is finished or erased."""
+    async def take(self, replica: str, now: float) -> list[Job]:
+        """Claim the jobs that may run now."""
         rows = sorted((await self._take(replica, now)).rows(), key=lambda row: row["id"])
-        return [(hold_of(row), row["body"]) for row in rows]
+        return [Job(hold_of(row), row["body"], row["is_untouched"]) for row in rows]
 
     @read_only
     def held_by(self, replica: str) -> set[Hold]:

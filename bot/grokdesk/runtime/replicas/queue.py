@@ -20,10 +20,11 @@ from grokdesk.runtime.queue import (
     MAX_RETRY_SECONDS,
     BaseQueue,
     decode_request,
+    encode_request,
     stop_task,
 )
 from grokdesk.runtime.replicas.fence import Hold, current_hold, guard, still_held
-from grokdesk.runtime.replicas.holds import MAX_ASIDE_SECONDS, MAX_TAKEN, Holds
+from grokdesk.runtime.replicas.holds import MAX_ASIDE_SECONDS, MAX_TAKEN, Holds, Job
 from grokdesk.runtime.replicas.worker import Worker
 from grokdesk.runtime.tasks import Supervisor
 
@@ -32,6 +33,7 @@ POLL_SECONDS = 1.0
 GIVE_UP_SECONDS = 2  # the fourth pause of a request that meets an outage
 IDLE_POLL_SECONDS = 0.02
 REPLY_URL_SECONDS = 60
+FIRST_ATTEMPT_SECONDS = 2
 
 log = structlog.get_logger()
 
@@ -50,6 +52,7 @@ class SharedQueue(BaseQueue):
         self._worker = Worker(db)
         self._running: dict[Hold, asyncio.Task[None]] = {}
         self._reply_urls: dict[str, str] = {}
+        self._first_attempts: dict[str, str] = {}  # bodies just journaled here, by key
         self._loops: list[asyncio.Task[None]] = []
         self._wake_up = asyncio.Event()
         self._next_round = 0.0
@@ -64,6 +67,10 @@ class SharedQueue(BaseQueue):
         return await super().submit(request)
 
     def wake(self, request: Request) -> None:
+        if request.is_first_attempt:
+            self._first_attempts[request.key] = encode_request(request)
+            drop = partial(self._first_attempts.pop, request.key, None)
+            asyncio.get_running_loop().call_later(FIRST_ATTEMPT_SECONDS, drop)
         self._wake_up.set()
 
     def check_clock(self) -> None:
@@ -125,10 +132,10 @@ class SharedQueue(BaseQueue):
         taken = await self._holds.take(self._worker.id, self.now())
         if self._closed:  # they are not begun, and `_reconcile` puts them back
             return
-        for hold, body in taken:
-            task = asyncio.create_task(self._work(hold, body), context=contextvars.Context())
-            task.add_done_callback(partial(self._ended, hold))
-            self._running[hold] = task
+        for job in taken:
+            task = asyncio.create_task(self._work(job), context=contextvars.Context())
+            task.add_done_callback(partial(self._ended, job.hold))
+            self._running[job.hold] = task
         if len(taken) == MAX_TAKEN:
             self._wake_up.set()
 
@@ -144,10 +151,10 @@ class SharedQueue(BaseQueue):
         if unattended := held - running.keys():
             await self._holds.release(list(unattended))
 
-    async def _work(self, hold: Hold, body: str | None) -> None:
-        current_hold.set(hold)
+    async def _work(self, job: Job) -> None:
+        current_hold.set(hold := job.hold)
         try:
-            await self._take(hold, body)
+            await self._take(job)
         except* Fenced:
             log.warning("request left to the replica that took it over")
         except* StoreUnavailable:
@@ -157,7 +164,8 @@ class SharedQueue(BaseQueue):
             with suppress(Fenced, StoreUnavailable):
                 await self._set_aside(hold)
 
-    async def _take(self, hold: Hold, body: str | None) -> None:
+    async def _take(self, job: Job) -> None:
+        hold, body, is_untouched = job
         if body is None:
             return await self._finish(hold, [])
         request = decode_request(body)
@@ -165,7 +173,11 @@ class SharedQueue(BaseQueue):
             return await self._set_aside(hold)
         if request.is_long_running:
             self._long_running_tasks.add(self._running[hold])
-        request = replace(request, reply_url=self._reply_urls.get(request.key, ""))
+        request = replace(
+            request,
+            reply_url=self._reply_urls.get(request.key, ""),
+            is_first_attempt=is_untouched and self._first_attempts.get(request.key) == body,
+        )
         await self._run_until_finished(
             request, lambda done: self._finish(hold, [done.place]), GIVE_UP_SECONDS
         )
