@@ -98,6 +98,7 @@ class Eraser(Repository):
         """Finish the erasures that a crash or an outage cut short."""
         for erasure in await self.db.read(partial(_open_erasures, self.db)):
             await self._finish(erasure)
+            await self.db.scrub()
         await self.sweep()
 
     async def sweep(self) -> None:
