@@ -23,8 +23,10 @@ _NOT_ASIDE = f"(aside_until <= ? or aside_until - {2 * MAX_ASIDE_SECONDS} > ?)"
 _TAKE = f"""
     update queue set replica = ? where id = any (array(
         select id from queue job where replica is null and due_at <= ? and {_NOT_ASIDE}
-        and not exists (select from queue where lane = job.lane and replica is not null)
-        and not exists (select from queue where lane = job.lane and id < job.id and {_NOT_ASIDE})
+        and (lane is null or (
+            id = (select id from queue where lane = job.lane and {_NOT_ASIDE} order by id limit 1)
+            and (select id from queue where lane = job.lane and replica is not null) is null
+        ))
         order by due_at, id limit {MAX_TAKEN}
     ))
     returning id, epoch, key, (select body from requests where key = queue.key),

@@ -31,7 +31,7 @@ create table queue (
 );
 create index queue_waiting on queue (due_at, id) where replica is null;
 create index queue_by_lane on queue (lane, id) where lane is not null;
-create unique index queue_running on queue (lane) where replica is not null;
+create unique index queue_running on queue (lane) where replica is not null and lane is not null;
 
 create function enqueue(request requests) returns void language sql as $$
     insert into queue (key, lane, due_at) values (
