@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from time import perf_counter
 
 from bench.speed.result import Result
-from bench.speed.rig import PATIENCE_SECONDS, Program, Rig, answered, rigged
+from bench.speed.rig import PATIENCE_SECONDS, Program, Question, Rig, answered, rigged
 from grokdesk.testing.colleague import Colleague
 from grokdesk.testing.xai import Call
 
@@ -50,6 +50,8 @@ async def names(program: Program, *, postgres: bool) -> Result:
         await rig.slack.until(lambda: asked.thread.cards, PATIENCE_SECONDS)
         card = perf_counter() - asked.sent_at
         rig.office.model.will(_post_to("#nowhere"))
+        # The second request holds only the call's result, so the rig cannot tell whose it is.
+        rig.office.model.will(*Question(len(rig.questions), 2, True, None).script())
         wrong = await rig.turn()
         rig.questions.remove(asked)  # its card is never clicked
     refusal = wrong.done_at - wrong.sent_at
