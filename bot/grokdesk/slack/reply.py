@@ -42,7 +42,7 @@ _TASK_STATUS = {"running": "in_progress", "done": "complete", "failed": "error"}
 
 APPEND_SECONDS = 0.7  # the minimum: it grows when streams share the quota
 DRAFT_SECONDS = 1.0  # with no stream, an answer that ends within this is just posted
-STATUS_SECONDS = 0.5  # how long the status waits for the stream to start
+STATUS_SECONDS = 0.5  # an answer that ends within this needs no status
 
 _THREAD_GONE = {"invalid_thread_ts", "thread_not_found"}
 _UNREACHABLE = _THREAD_GONE | {"channel_not_found", "not_in_channel", "is_archived"}
@@ -453,7 +453,6 @@ class SlackReply:
         self._pings = PingEscaper()
         self._changed = asyncio.Event()
         self._urgent = asyncio.Event()  # the first words and the end wait for no interval
-        self._status_due = asyncio.Event()
         self._ending = asyncio.Event()
         self._streaming_task = asyncio.create_task(self._stream_until_end())
         self._status_task = asyncio.create_task(self._show_status())
@@ -494,13 +493,13 @@ class SlackReply:
         await asyncio.gather(self._streaming_task, self._status_task, return_exceptions=True)
 
     async def _stop_tasks(self) -> None:
-        for event in (self._ending, self._changed, self._urgent, self._status_due):
+        for event in (self._ending, self._changed, self._urgent):
             event.set()
         await self._streaming_task
         await self._status_task
 
     async def _show_status(self) -> None:
-        await _wait(self._status_due, STATUS_SECONDS)
+        await _wait(self._ending, STATUS_SECONDS)
         if not self._ending.is_set():
             await self._status.set()
 
@@ -526,7 +525,6 @@ class SlackReply:
             if self._messages.has_shown_words and not self._ending.is_set():
                 self._urgent.clear()
             if self._messages.is_streaming:
-                self._status_due.set()
                 await self._pause(self._urgent, APPEND, shared_by=STOP)
             elif self._messages.is_drafting and self._messages.has_shown_words:
                 await self._pause(self._ending, UPDATE, shared_by=DELETE)
