@@ -46,7 +46,10 @@ async def test_with_warm_caches_a_new_thread_asks_slack_nothing_before_the_model
     assert {call.method for call in before} <= {"agents.sessions.setStatus"}  # nothing waits for it
 
 
-async def test_with_cold_caches_the_asker_and_the_channel_are_looked_up_at_once(slack, dana):
+async def test_with_cold_caches_the_asker_and_the_channel_are_looked_up_at_once(office, slack):
+    while await office.bot.services.directory.people_list.fill_page():
+        pass
+    dana = office.user("dana")  # after the fill, so that only Slack knows her
     person, channel = slack.hold("users.info"), slack.hold("conversations.info")
     await dana.says("@Grok one", wait=False)
     await asyncio.wait_for(asyncio.gather(person.reached(), channel.reached()), 10)
