@@ -24,6 +24,7 @@ from grokdesk.records import Json
 T = TypeVar("T")
 
 READERS = 3
+BACKUP_PAGES = 2048
 KEYS_AT_ONCE = 1000
 SCRUB_RETRIES = 10
 SCRUB_PAUSE_SECONDS = 0.015  # for a writer in another process, which polls for the lock
@@ -207,8 +208,12 @@ class Sqlite(Database):
         if str(target.resolve()) in live:
             raise SetupError(f"{target} belongs to the live database. Choose another name.")
         with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".backup-") as draft:
-            with closing(sqlite3.connect(draft.name)) as copy:
-                self._sqlite.conn.backup(copy)
+            with closing(sqlite3.connect(draft.name)) as copy, self._transaction("begin"):
+                self.value("pragma user_version")  # one snapshot, or each write would restart it
+                # Flushed as it goes, since one large flush would hold up the bot's own.
+                self._sqlite.conn.backup(
+                    copy, pages=BACKUP_PAGES, progress=lambda *_: os.fsync(draft.fileno())
+                )
             os.link(draft.name, target)  # unlike a rename, this never overwrites
 
     @contextmanager
