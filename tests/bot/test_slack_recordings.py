@@ -81,7 +81,9 @@ class Replay:
     async def assert_ignored(self):
         calls = len(self.slack.calls)
         await self.send()
-        assert (self.slack.calls[calls:], self.model.requests) == ([], [])
+        in_background = ("users.list", "conversations.list")  # the directory fills itself meanwhile
+        made = [call for call in self.slack.calls[calls:] if call.method not in in_background]
+        assert (made, self.model.requests) == ([], [])
 
     async def assert_answered_once(self, words):
         root = self.event.get("thread_ts", self.event["ts"])
