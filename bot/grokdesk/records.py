@@ -202,6 +202,33 @@ class ExpireCard(Request, kind="expire"):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RemindApprovers(Request, kind="remind"):
+    """Remind those whom a call's card still waits for."""
+
+    call: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditCard(Request, kind="edit_card"):
+    """Replace the arguments of a call whose card is open."""
+
+    is_awaited = True
+
+    card: str  # the `Call.card` that the form was opened on
+    arguments: str  # JSON: all of them, changed or not
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddReason(Request, kind="add_reason"):
+    """Say why a card was denied."""
+
+    is_awaited = True
+
+    card: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class CloseCards(Request, kind="halted"):
     """Update the cards that a stop or an erasure withdrew under this key."""
 
@@ -259,6 +286,30 @@ class Call:
     attachments: tuple[Attachment, ...] = ()  # until the transcript has them
     response: str = ""  # the same for all the calls that the model made together
     is_effect: bool = False  # it started, and changes something that erasure cannot undo
+    sentence: str = ""  # what its card opens with
+    markdown: tuple[str, ...] = ()  # the labels in `shown` that are previewed as messages
+    approvers: tuple[str, ...] = ()  # who could decide it when its card was last made
+    decided_at: float = 0
+    link: str = ""  # to the post or file that came of it
+    revision: int = 0  # how often it has been edited
+    edited_by: str = ""  # who made the last edit
+    first_arguments: str = ""  # those of its first card, once it has been edited
+    needs_requester: bool = False  # someone else edited it, and the requester has yet to agree
+    approved_by: str = ""  # an approver who has agreed, while it waits for the requester
+    replaces: tuple[str, ...] = ()  # the earlier calls whose cards this one voided
+    replaced_by: str = ""  # the later call that voided this one, which is then WITHDRAWN
+    reason: str = ""  # why it was denied
+
+    @property
+    def card(self) -> str:
+        """Its buttons' value, which names the revision that they were shown with."""
+        return f"{self.id}:{self.revision}" if self.revision else self.id
+
+    @property
+    def waits_for(self) -> tuple[str, ...]:
+        """The people whose click it still waits for."""
+        requester = (self.user,) if self.needs_requester else ()
+        return tuple(dict.fromkeys((*requester, *(() if self.approved_by else self.approvers))))
 
     @property
     def had_effect(self) -> bool:
