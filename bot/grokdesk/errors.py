@@ -1,6 +1,28 @@
 """The exceptions that cross layers."""
 
 OUR_FAULT = "Something went wrong on my side. Try again; if it repeats, an admin can see my log."
+NO_ACTIONS_FOR_GUESTS = "Guests get answers, but no actions."
+
+_CHAT_REFUSALS = {
+    "channel_not_found": "the channel is gone, or I am not in it",
+    "not_in_channel": "I am not in that channel, so invite me there",
+    "is_archived": "the channel is archived",
+    "thread_not_found": "the thread is gone",
+    "invalid_thread_ts": "the thread is gone",
+    "message_not_found": "the message is gone",
+    "user_not_found": "there is no such person",
+    "user_disabled": "that person's account is deactivated",
+    "cannot_dm_bot": "an app takes no direct messages",
+    "messages_tab_disabled": "my direct messages are switched off, so ask an admin",
+    "missing_scope": "I lack a permission, so ask an admin to update my Slack app",
+    "restricted_action": "the workspace's or the channel's settings forbid it",
+    "access_denied": "the workspace's or the channel's settings forbid it",
+    "file_uploads_disabled": "files are switched off in this workspace",
+    "storage_limit_reached": "the workspace has no room for more files",
+    "msg_too_long": "the message is too long",
+    "msg_blocks_too_long": "the message is too long",
+    "invalid_blocks": "it could not show the message",
+}
 
 
 class SetupError(Exception):
@@ -89,6 +111,12 @@ class ChatRefused(Exception):
     def __init__(self, code: str) -> None:
         super().__init__(code)
         self.code = code
+
+    @property
+    def reason(self) -> str:
+        """The code in words, for people to read after "Slack refused: "."""
+        code = "restricted_action" if self.code.startswith("restricted_action") else self.code
+        return _CHAT_REFUSALS.get(code, "an admin can find the reason in my log")
 
 
 class FileUnreadable(Exception):

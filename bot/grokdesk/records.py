@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
 from functools import cached_property, lru_cache
@@ -281,6 +282,7 @@ class Call:
     outcome: Outcome | None = None
     result: str = ""
     detail: str = ""  # what the action adds to the footer
+    done: str = ""  # what it did, in the action's own words, such as "Posted in #team"
     sources: tuple[str, ...] = ()
     private: bool = False
     attachments: tuple[Attachment, ...] = ()  # until the transcript has them
@@ -470,6 +472,11 @@ class Notice:
 
     text: str
     buttons: tuple[Button, ...] = ()
+    times: tuple[float, ...] = ()  # written in the text with `utc`; each reader sees their own zone
+
+
+def utc(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, UTC):%-d %B %Y at %H:%M} UTC"
 
 
 @dataclass(frozen=True)
