@@ -18,10 +18,22 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 HIDDEN = "~"  # the prefix of a conversation that has no thread in Slack
 
 Json = dict[str, Any]
-Approval = Literal["none", "requester", "admin"]
+ApprovalMode = Literal["none", "requester", "admin"]
 
 # xAI reports cost in these units. Whole numbers add up exactly, so they are what we store.
 TICKS_PER_USD = 10**10
+
+
+@dataclass(frozen=True)
+class Approvers:
+    """The people whom the manifest names to decide a call. Any one of them may."""
+
+    by: tuple[str, ...]  # people and user groups, as the manifest spells them
+    self: bool = False  # the requester may be the one
+    admin: bool = False  # the call costs so much that the one must also be an admin
+
+
+Approval = ApprovalMode | Approvers
 
 
 @dataclass(frozen=True)

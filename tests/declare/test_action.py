@@ -77,7 +77,7 @@ def test_the_schema_comes_from_the_signature_and_docstring():
 
 
 def test_checking_fills_in_the_defaults():
-    assert order.check('{"title": "t", "lines": [{"title": "pen"}]}') == {
+    assert order.validate('{"title": "t", "lines": [{"title": "pen"}]}') == {
         "title": "t",
         "lines": [{"title": "pen", "price": "1.10"}],
         "priority": "low",
@@ -108,7 +108,7 @@ def test_checking_fills_in_the_defaults():
 )
 def test_bad_arguments_are_explained_to_the_model(arguments, fault):
     with pytest.raises(ActionError, match=fault):
-        order.check(arguments)
+        order.validate(arguments)
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
@@ -120,16 +120,16 @@ def test_bad_arguments_are_explained_to_the_model(arguments, fault):
 )
 def test_what_a_card_shows_checks_to_itself(title, weight, tags, price):
     lines = [{"title": title, "price": str(price)}]
-    shown = order.check(
+    shown = order.validate(
         json.dumps({"title": title, "weight": weight, "tags": tags, "lines": lines})
     )
-    assert order.check(json.dumps(shown)) == shown
+    assert order.validate(json.dumps(shown)) == shown
     assert shown["tags"] == sorted(tags, key=json.dumps)
 
 
 async def test_the_function_gets_typed_values_and_no_digit_is_lost():
     lines = [{"title": "pen", "price": "1234567890123456789.10"}]
-    arguments = order.check(json.dumps({"title": "t", "lines": lines, "due": "2026-01-31"}))
+    arguments = order.validate(json.dumps({"title": "t", "lines": lines, "due": "2026-01-31"}))
     assert json.loads(await order.run("the context", arguments, {})) == {
         "ctx": "the context",
         "year": 2026,
@@ -147,7 +147,7 @@ async def test_a_destination_is_a_string_to_the_model_and_a_channel_to_the_funct
 
     assert post.destinations == ("to", "copy")
     assert post.function.parameters["properties"]["to"]["type"] == "string"
-    assert await post.run(None, post.check('{"to": "#a"}'), {"to": Channel("C1")}) == "C1 None"
+    assert await post.run(None, post.validate('{"to": "#a"}'), {"to": Channel("C1")}) == "C1 None"
     assert post(Channel("C2")) == "C2 None"
 
 
@@ -211,7 +211,7 @@ def test_a_local_time_is_not_given_a_format_that_demands_an_offset():
         return f"{day} {at}"
 
     given = {"day": "2027-01-04T09:00:00", "at": "19:30:00"}
-    assert book.check(json.dumps(given)) == given
+    assert book.validate(json.dumps(given)) == given
     for name, schema in book.function.parameters["properties"].items():
         assert "format" not in schema
         assert re.fullmatch(schema["pattern"], given[name])

@@ -122,7 +122,7 @@ def _is_as_shown(action: Action, arguments: Json, call: Call) -> bool:
 
 def _checked(action: Action, call: Call) -> tuple[Action, Json]:
     try:
-        arguments = action.check(call.arguments)
+        arguments = action.validate(call.arguments)
         return action.given(arguments), arguments
     except ActionError:
         raise

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from grokdesk.config.changes import deep_merge
-from grokdesk.records import Approval, Channel, Json, ServerTool
+from grokdesk.records import ApprovalMode, Channel, Json, ServerTool
 
 Name = Annotated[str, Field(min_length=1)]
 Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
@@ -56,7 +56,7 @@ class Rule(Section):
 class ActionRule(Rule):
     """The rule for one action."""
 
-    approval: Approval | None = None
+    approval: ApprovalMode | None = None
     """Who must approve each call. Absent means its requester, or nobody if it is read-only."""
     options: Json = Field(default_factory=dict)
     """The action's own settings, which it reads as `ctx.options`. The model never sees them."""
@@ -82,7 +82,7 @@ class ToolRule(Rule):
 class SearchRule(ToolRule):
     """The rule for a tool that searches in public."""
 
-    approval: Approval = "none"
+    approval: ApprovalMode = "none"
     """Who must approve each query on a card. With `none`, the model searches by itself."""
 
 

@@ -3,7 +3,7 @@
 from grokdesk.declare.actions import Action, Catalog, action
 from grokdesk.declare.context import Audience, Context, Offer, Options
 from grokdesk.declare.loading import Loaded, load_actions
-from grokdesk.declare.signature import Destination
+from grokdesk.declare.signature import Destination, Markdown
 from grokdesk.documents.worker import run_in_process
 from grokdesk.records import Attachment
 
@@ -15,6 +15,7 @@ __all__ = [
     "Context",
     "Destination",
     "Loaded",
+    "Markdown",
     "Offer",
     "Options",
     "action",

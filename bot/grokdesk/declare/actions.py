@@ -12,6 +12,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial, update_wrapper
+from types import MappingProxyType
 from typing import Any, overload
 
 from pydantic import BaseModel
@@ -25,14 +26,21 @@ from grokdesk.records import Call, Channel, Function, Json
 
 Trait = bool | Callable[[Json], bool]  # for every call, or by a call's checked arguments
 Describe = Callable[[Offer], Awaitable[str | None]]
+Check = Callable[[Context, Json], Awaitable[None] | None]
+Card = Callable[[Context, Json], Awaitable[str] | str]
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """Extra lines for an approval card. A line with an argument's name replaces that argument."""
+    """Extra lines for an approval card, by label.
+
+    A line with an argument's name replaces that argument's text. None leaves it out, for an
+    argument that the card already says in other words.
+    """
 
     lines: Json = field(default_factory=dict)
     needs_admin: bool = False
+    sentence: str = ""  # in place of the one from `card` or the docstring
 
 
 class Action(ABC):
@@ -51,6 +59,11 @@ class Action(ABC):
     destinations: tuple[str, ...] = ()  # the parameters that name a channel to post to
     options: type[BaseModel] | None = None
     describe: Describe | None = None
+    check: Check | None = None
+    card: Card | None = None
+    titles: Mapping[str, str] = MappingProxyType({})  # labels that replace the derived ones
+    markdown: tuple[str, ...] = ()  # the parameters that a card previews as a message
+    version: str = ""  # of its declaration. If it changes, earlier approvals are void
 
     @property
     def name(self) -> str:
@@ -68,7 +81,7 @@ class Action(ABC):
         return parse_options(self.options, written)
 
     @abstractmethod
-    def check(self, arguments: str) -> Json:
+    def validate(self, arguments: str) -> Json:
         """Validate the model's arguments and fill in defaults. Raises ActionError."""
 
     def preview(self, arguments: Json) -> Json:
@@ -98,6 +111,8 @@ class PythonAction(Action):
         erasable: Trait = False,
         options: type[BaseModel] | None,
         describe: Describe | None,
+        check: Check | None = None,
+        card: Card | None = None,
     ) -> None:
         self._signature = signature = Signature(body)
         self._body = body
@@ -112,6 +127,10 @@ class PythonAction(Action):
         self.erasable = erasable is True
         self.options = options
         self.describe = describe
+        self.check = check
+        self.card = card
+        self.titles = signature.titles
+        self.markdown = tuple(signature.markdown)
         self._traits = {"outbound": outbound, "idempotent": idempotent, "erasable": erasable}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -124,7 +143,7 @@ class PythonAction(Action):
                 setattr(narrowed, name, bool(trait(arguments)))
         return narrowed
 
-    def check(self, arguments: str) -> Json:
+    def validate(self, arguments: str) -> Json:
         return as_json(parse(self._signature.model, arguments))
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
@@ -134,13 +153,7 @@ class PythonAction(Action):
             name: destinations[name] for name in self.destinations if values[name] is not None
         }
         values |= dict.fromkeys(self._signature.contexts, ctx)
-        call = partial(self._body, **values)
-        try:
-            result = call() if inspect.iscoroutinefunction(self._body) else await _in_thread(call)
-            if inspect.isawaitable(result):
-                result = await result
-        except SystemExit as error:
-            raise RuntimeError(f"{self.name} tried to exit the process") from error
+        result = await invoke(self.name, partial(self._body, **values))
         if isinstance(result, str):
             return result
         return to_json(result, fallback=str, bytes_mode="base64", inf_nan_mode="strings").decode()
@@ -160,6 +173,8 @@ def action(
     erasable: Trait = False,
     options: type[BaseModel] | None = None,
     describe: Describe | None = None,
+    check: Check | None = None,
+    card: Card | None = None,
 ) -> Callable[[Callable[..., Any]], PythonAction]: ...
 
 
@@ -174,6 +189,8 @@ def action(
     erasable: Trait = False,
     options: type[BaseModel] | None = None,
     describe: Describe | None = None,
+    check: Check | None = None,
+    card: Card | None = None,
 ) -> PythonAction | Callable[[Callable[..., Any]], PythonAction]:
     """Offer a typed function to the model. Its signature and docstring are its schema.
 
@@ -186,6 +203,9 @@ def action(
             These three can each be a function of the call's arguments, given as a dict.
         options: The model of its `options` in the manifest. `ctx.options` is then an instance.
         describe: Returns more description each time it is offered, or None to leave it out.
+        check: Raises ActionError if a call cannot run. Asked before the card and before the call.
+        card: Returns the sentence that opens its approval card.
+            These two take `ctx` and the call's arguments as a dict, and may be plain or async.
     """
     declare = partial(
         PythonAction,
@@ -196,8 +216,19 @@ def action(
         erasable=erasable,
         options=options,
         describe=describe,
+        check=check,
+        card=card,
     )
     return declare if body is None else declare(body)
+
+
+async def invoke(name: str, call: Callable[[], Any]) -> Any:
+    """Call an action's own code. A plain function gets a thread, since it may block."""
+    try:
+        result = call() if inspect.iscoroutinefunction(call) else await _in_thread(call)
+        return await result if inspect.isawaitable(result) else result
+    except SystemExit as error:
+        raise RuntimeError(f"{name} tried to exit the process") from error
 
 
 async def _in_thread(call: Callable[[], Any]) -> Any:

@@ -92,3 +92,4 @@ class Context(Offer):
     receipt: list[str] = field(default_factory=list)  # lines to show under the answer
     sources: list[str] = field(default_factory=list)  # URLs to list among the answer's sources
     attachments: list[Attachment] = field(default_factory=list)  # pictures and PDFs for the model
+    done: list[str] = field(default_factory=list)  # what it did, such as "Posted in #team"

@@ -47,6 +47,10 @@ class _ResolvedByCore:
 Destination = Annotated[Channel, _ResolvedByCore()]
 """A channel that the model names, and that the bot resolves and checks before the action runs."""
 
+_AS_MESSAGE = object()
+Markdown = Annotated[str, _AS_MESSAGE]
+"""Text that will be posted, which an approval card previews as it will look."""
+
 
 class Signature:
     """An action's interface. A bad definition raises one SetupError with all of its faults."""
@@ -59,6 +63,7 @@ class Signature:
         self.description = (docstring.description or "").strip()
         self.contexts: list[str] = []
         self.destinations: list[str] = []
+        self.markdown: list[str] = []
 
         faults = self._faults_of(function)
         described = {entry.arg_name: entry.description or "" for entry in docstring.params}
@@ -76,6 +81,9 @@ class Signature:
         if faults:
             raise SetupError(f"{self.name} cannot be an action: {'; '.join(faults)}")
         self.model = _model_of(fields)
+        self.titles = {
+            str(each.alias): each.title for each in self.model.model_fields.values() if each.title
+        }
 
     def _faults_of(self, function: Callable[..., Any]) -> list[str]:
         faults = []
@@ -95,6 +103,10 @@ class Signature:
             self.destinations.append(parameter.name)
             description = f"{description} {HOW_TO_NAME_A_CHANNEL}".lstrip()
             hint = str | None if hint == Destination | None else str
+            if titles := [each.title for each in bare if getattr(each, "title", None)]:
+                hint = Annotated[hint, Field(title=titles[-1])]
+        if hint == Markdown | None or _AS_MESSAGE in bare:
+            self.markdown.append(parameter.name)
         if description:
             hint = Annotated[hint, Field(description=" ".join(description.split()))]
         field = Annotated[hint, Field(alias=parameter.name)], _default_of(parameter, hint)

@@ -40,8 +40,8 @@ class HttpAction(SchemaAction):
         self.private = is_internal if http.private is None else http.private
         self.outbound = http.outbound
 
-    def check(self, arguments: str) -> Json:
-        checked = super().check(arguments)
+    def validate(self, arguments: str) -> Json:
+        checked = super().validate(arguments)
         url_for(self._http, checked)
         return checked
 

@@ -33,7 +33,7 @@ class SchemaAction(Action):
         written = json.dumps([declaration, schema], sort_keys=True)
         self._version = hashlib.sha256(written.encode()).hexdigest()[:16]
 
-    def check(self, arguments: str) -> Json:
+    def validate(self, arguments: str) -> Json:
         try:
             given = json.loads(arguments.strip() or "{}")
             # json reads NaN and half a surrogate pair, and neither can be sent on.

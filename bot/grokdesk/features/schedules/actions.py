@@ -62,8 +62,8 @@ class CreateSchedule(PythonAction):
             describe=None,
         )
 
-    def check(self, arguments: str) -> Json:
-        checked = super().check(arguments)
+    def validate(self, arguments: str) -> Json:
+        checked = super().validate(arguments)
         if bool(checked["cron"]) == bool(checked["at"]):
             raise ActionError("Give either cron, to repeat, or at, to run once.")
         if linked_thread(checked["channel"] or ""):

@@ -101,7 +101,7 @@ class EnrichTable(Action):
         self._queue = queue
         self._manifest_file = manifest_file
 
-    def check(self, arguments: str) -> Json:
+    def validate(self, arguments: str) -> Json:
         given = as_json(parse(Arguments, arguments))
         return {name: value for name, value in given.items() if value is not None}
 
