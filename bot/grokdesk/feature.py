@@ -8,6 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
+from grokdesk.agent.forms import FormHandler
 from grokdesk.agent.workspace import ReportHook
 from grokdesk.declare import Action
 from grokdesk.ports import Origin
@@ -28,6 +29,7 @@ class Parts:
     actions: Sequence[Action] = ()
     handlers: Mapping[type[Request], Handler[Any]] = field(default_factory=dict)
     buttons: Mapping[str, Handler[Click]] = field(default_factory=dict)  # by Button.action
+    forms: Mapping[str, FormHandler] = field(default_factory=dict)  # for buttons that open one
     commands: Sequence[Subcommand] = ()
     panels: Sequence[Panel] = ()
     origins: Mapping[str, Origin] = field(default_factory=dict)

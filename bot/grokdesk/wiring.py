@@ -40,6 +40,7 @@ from grokdesk.slack.commands.forget import Forget
 from grokdesk.slack.commands.stop import clear_status, stop_command
 from grokdesk.slack.commands.usage import UsageReport
 from grokdesk.slack.edits import Edits
+from grokdesk.slack.forms import Forms, NoForm, say_why_no_form
 from grokdesk.slack.home import approvals_panel
 from grokdesk.slack.intake import ClearStatus, Intake, OpenHome
 from grokdesk.slack.origins import MENTION, PRIVATE, MentionOrigin, PrivateOrigin
@@ -96,6 +97,7 @@ def slack_parts(services: Services) -> Parts:
         handlers={
             TooBusy: questions.say_busy,
             Shortcut: questions.ask_about_message,
+            NoForm: partial(say_why_no_form, chat),
             OpenHome: services.home.show,
             ClearStatus: partial(clear_status, Turns(services.db), chat.api),
         },
@@ -143,6 +145,12 @@ def intake(services: Services, installed: Sequence[Parts]) -> Intake:
         services.canceller,
         services.directory,
         buttons={name for part in installed for name in part.buttons},
+        forms=Forms(
+            services.chat.api,
+            services.queue,
+            services.manifest_file,
+            {name: each for part in installed for name, each in part.forms.items()},
+        ),
     )
 
 

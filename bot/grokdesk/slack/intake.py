@@ -29,6 +29,7 @@ from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.app_manifest import DIRECTORY_EVENTS, GROUP_EVENTS
 from grokdesk.slack.directory import SYSTEM_USERS, SlackDirectory
+from grokdesk.slack.forms import FORM_CALLBACK, Forms
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.markup import content, files, is_reworded, unfurled, without_previews
 
@@ -77,6 +78,7 @@ class Intake:
         canceller: TurnCanceller,
         directory: SlackDirectory,
         buttons: Collection[str],
+        forms: Forms,
     ) -> None:
         self._api = api
         self._journal = Journal(db)
@@ -90,6 +92,7 @@ class Intake:
         self._me = me
         self._mention = re.compile(rf"<@{me.user}(\|[^>]*)?>")
         self._buttons = buttons
+        self.forms = forms
         self._admitted = deque[tuple[str, frozenset[str]]](maxlen=MAX_RECENT_MESSAGES)
 
     async def event(self, body: Json) -> None:
@@ -131,7 +134,8 @@ class Intake:
 
     async def click(self, body: Json) -> None:
         action, container = body["actions"][0], body["container"]
-        if action["action_id"] not in self._buttons:
+        opens_form = action["action_id"] in self.forms.handlers
+        if not opens_form and action["action_id"] not in self._buttons:
             return
         on_whisper = bool(container.get("is_ephemeral"))
         request = Click(
@@ -143,7 +147,10 @@ class Intake:
             on_whisper=on_whisper,
             reply_url=body["response_url"] if on_whisper else "",
         )
-        await self._queue.submit(request)
+        if opens_form:
+            await self.forms.open(request, body["trigger_id"])
+        else:
+            await self._queue.submit(request)
 
     async def shortcut(self, body: Json) -> None:
         view = ask_modal.modal(body, self._redact)
@@ -271,11 +278,11 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
         raise_error_for_unhandled_request=True,
     )
 
-    def listener(take: Callable[[Json], Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+    def listener(take: Callable[[Json], Awaitable[Json | None]]) -> Callable[..., Awaitable[None]]:
         async def listen(body: Json, ack: AsyncAck) -> None:
             with high_priority():
-                await take(body)
-            await ack()
+                response = await take(body)
+            await ack(**response or {})
 
         return listen
 
@@ -284,6 +291,7 @@ def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environme
     app.block_action(_ANYTHING)(listener(intake.click))
     app.message_shortcut(ask_modal.CALLBACK)(listener(intake.shortcut))
     app.view_submission(ask_modal.CALLBACK)(listener(intake.submission))
+    app.view_submission(FORM_CALLBACK)(listener(intake.forms.submit))
 
     @app.error
     async def on_error(error: Exception) -> BoltResponse:

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Colleague", "Office", "Thread"]
+__all__ = ["Colleague", "FormRefused", "Office", "Thread"]
 
 if TYPE_CHECKING:
-    from grokdesk.testing.colleague import Colleague, Thread
+    from grokdesk.testing.colleague import Colleague, FormRefused, Thread
     from grokdesk.testing.office import Office
 else:
     # Imported on first use, since pytest loads this package in every project.

@@ -7,7 +7,15 @@ from typing import Any
 
 from grokdesk.records import Json
 from grokdesk.slack import ask_modal
-from grokdesk.testing.slack import Conversation, File, Message, SlackStandIn, User
+from grokdesk.testing.slack import Conversation, File, Message, Modal, SlackStandIn, Surface, User
+
+
+class FormRefused(AssertionError):
+    """A form did not open, or stayed open. `errors` has what it shows, by input."""
+
+    def __init__(self, message: str, errors: dict[str, str]) -> None:
+        super().__init__(message)
+        self.errors = errors
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,22 @@ class Colleague:
         """What only this person has been shown."""
         return self.slack.whispers[self.id]
 
+    @property
+    def cards(self) -> list[Message]:
+        """The cards in this person's direct messages that can still be decided."""
+        return [message for message in self.dm.messages if "Approve" in message.buttons]
+
+    @property
+    def form(self) -> Modal | None:
+        """The form that this person has open."""
+        return Modal(self.slack.modals[self.id]) if self.id in self.slack.modals else None
+
+    async def opens_home(self) -> Surface:
+        """Open the bot's Home tab, whose buttons `clicks`, `edits` and `gives_reason` can use."""
+        await self.slack.open_home(self.user)
+        await self.settled()
+        return self.slack.homes[self.id]
+
     async def says(
         self,
         text: str,
@@ -89,11 +113,43 @@ class Colleague:
         return to
 
     async def clicks(
-        self, button: str | Json, on: Message, *, wait: bool = True, confirm: bool = True
+        self, button: str | Json, on: Surface, *, wait: bool = True, confirm: bool = True
     ) -> None:
-        await self.slack.click(self.user, button, on=on, confirm=confirm)
+        if isinstance(on, Message):
+            await self.slack.click(self.user, button, on=on, confirm=confirm)
+        else:
+            control = on.button(button) if isinstance(button, str) else button
+            await self.slack.use_home(self.user, control, confirm=confirm)
         if wait:
             await self.settled()
+
+    async def edits(self, card: Surface, /, **changes: Any) -> None:
+        """Press Edit, change these arguments and save. Raises FormRefused."""
+        __tracebackhide__ = True
+        await self._opens_form("Edit", card)
+        await self.submits(**changes)
+
+    async def gives_reason(self, card: Surface, reason: str) -> None:
+        """Add a reason to a card that was denied. Raises FormRefused."""
+        __tracebackhide__ = True
+        label = next((each for each in card.buttons if "reason" in each.lower()), "Add a reason")
+        await self._opens_form(label, card)
+        await self.submits(reason=reason)
+
+    async def submits(self, /, **changes: Any) -> None:
+        """Change inputs of the open form and submit it. A dict fills a nested object's inputs."""
+        __tracebackhide__ = True
+        if errors := await self.slack.submit(self.user, **_flattened(changes)):
+            raise FormRefused(f"The form shows errors: {errors}", errors)
+        await self.settled()
+
+    async def _opens_form(self, button: str, on: Surface) -> None:
+        __tracebackhide__ = True
+        self.slack.modals.pop(self.id, None)
+        before = len(self.whispers)
+        await self.clicks(button, on)
+        if self.form is None:
+            raise FormRefused(f"No form opened: {self.whispers[before:]}", {})
 
     async def asks_about(self, message: Message, question: str = "") -> None:
         """Use the message shortcut, and submit its modal."""
@@ -107,3 +163,16 @@ class Colleague:
         await self.slack.command(self.user, to or self.home, command.removeprefix("/grok").strip())
         await self.settled()
         return self.whispers[-1] if len(self.whispers) > before else None
+
+
+def _flattened(values: Json, prefix: str = "") -> Json:
+    """Name nested values as a form's inputs are named: "address.city", "lines.0.price"."""
+    flat: Json = {}
+    for name, value in values.items():
+        if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+            flat |= _flattened({str(n): each for n, each in enumerate(value)}, f"{prefix}{name}.")
+        elif isinstance(value, dict):
+            flat |= _flattened(value, f"{prefix}{name}.")
+        else:
+            flat[f"{prefix}{name}"] = value
+    return flat

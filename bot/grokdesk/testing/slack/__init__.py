@@ -2,6 +2,7 @@
 
 from .delivery import Delivery
 from .faults import LOST_REPLY, Fault, Gate
+from .inputs import Modal
 from .message import File, Message, Surface, Task
 from .server import SlackStandIn
 from .workspace import Conversation, User
@@ -14,6 +15,7 @@ __all__ = [
     "File",
     "Gate",
     "Message",
+    "Modal",
     "SlackStandIn",
     "Surface",
     "Task",

@@ -88,23 +88,27 @@ def block_actions(slack: Workspace, user: User, element: Json, selected: str | N
         "enterprise": None,
         "is_enterprise_install": False,
         "api_app_id": APP_ID,
-        "trigger_id": slack.new_id("trigger."),
+        "trigger_id": _trigger(slack, user),
         "state": {"values": {}},
         "actions": [action | {"action_ts": slack.new_ts()}],
     }
 
 
-def interaction(slack: Workspace, user: User, kind: str) -> Json:
-    """What a shortcut and a modal's submission have in common."""
+def _trigger(slack: Workspace, user: User) -> str:
     trigger = slack.new_id("trigger.")
     slack.triggers[trigger] = (user.id, time.monotonic())
+    return trigger
+
+
+def interaction(slack: Workspace, user: User, kind: str) -> Json:
+    """What a shortcut and a modal's submission have in common."""
     return {
         "type": kind,
         "user": {"id": user.id, "username": user.name, "name": user.name, "team_id": user.team},
         "team": {"id": slack.team_id, "domain": "example"},
         "enterprise": None,
         "is_enterprise_install": False,
-        "trigger_id": trigger,
+        "trigger_id": _trigger(slack, user),
     }
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from . import events
 from .delivery import Courier, Kind
+from .inputs import Modal
 from .message import File, Message
 from .reading import describe_user
 from .render import Json
@@ -162,18 +163,27 @@ class People(Courier):
         }
         await self._deliver_until_acknowledged("interactive", payload)
 
-    async def submit(self, user: User, **typed: str) -> None:
-        """Submit the person's open modal, with the text for each input by its block's id."""
-        view = self.modals.pop(user.id)
-        inputs = {b["block_id"]: b["element"] for b in view["blocks"] if b["type"] == "input"}
-        values = {
-            block: {field["action_id"]: {"type": field["type"], "value": typed.get(block) or None}}
-            for block, field in inputs.items()
-        }
-        payload = events.interaction(self, user, "view_submission")
-        payload["view"] = view | {"state": {"values": values}}
+    async def submit(self, user: User, /, **typed: Any) -> dict[str, str]:
+        """Submit the person's open modal, with a value for each input to change, by block id.
+
+        Returns the errors that it shows. With any, it stays open and keeps what was typed.
+        """
+        view = self.modals[user.id]
+        modal = Modal(view)
+        values, errors = modal.filled(typed)
+        view = {k: v for k, v in view.items() if k != "errors"} | {"state": {"values": values}}
+        if not errors:
+            payload = events.interaction(self, user, "view_submission") | {"view": view}
+            ack = await self._deliver_until_acknowledged("interactive", payload)
+            errors = ack["errors"] if ack.get("response_action") == "errors" else {}
+            if unknown := errors.keys() - modal.inputs.keys():
+                raise AssertionError(f"Slack cannot show an error for {unknown}: no such input")
+        if errors:
+            self.modals[user.id] = view | {"errors": errors}
+        else:
+            self.modals.pop(user.id, None)
         self.changed()
-        await self._deliver_until_acknowledged("interactive", payload)
+        return errors
 
     async def press_stop(self, user: User, conversation: Conversation, thread: str) -> None:
         halted = [message for message in conversation.thread(thread) if message.streaming]
