@@ -109,6 +109,12 @@ class Directory(Protocol):
     async def find_channel(self, reference: str) -> Channel | None:
         """The channel, as it is now, that a name, an id or a link stands for."""
 
+    async def find_people(self, reference: str) -> list[Person]:
+        """The people that a mention, an id, a handle or a name may mean. One is as they are now."""
+
+    async def dm(self, user: str) -> str:
+        """The id of the bot's direct messages with a person."""
+
     async def is_member(self, user: str, channel: str) -> bool: ...
 
     async def has_guests(self, channel: str, *, fresh: bool = False) -> bool:

@@ -47,6 +47,9 @@ class Person:
     is_guest: bool = False  # a guest account, or someone from another organisation
     is_active: bool = True
     groups: frozenset[str] = frozenset()  # the ids and handles of their user groups
+    full_name: str = ""
+    is_outsider: bool = False  # from another organisation
+    is_bot: bool = False
 
     @property
     def zone(self) -> ZoneInfo:
@@ -66,8 +69,11 @@ class Channel:
     is_archived: bool = False
     has_bot: bool = True
     thread: str = ""  # as a destination: the thread in it that a link named
+    is_person: bool = False  # as a destination: a colleague, whose id and name it has
 
     def __str__(self) -> str:
+        if self.is_person:
+            return self.name
         name = f"#{self.name}" if self.name else "a direct message"
         return f"a thread in {name}" if self.thread else name
 

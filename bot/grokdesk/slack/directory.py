@@ -40,6 +40,7 @@ MAX_SINGLE_LOOKUPS = 20  # for more people, one query is cheaper
 SYSTEM_USERS = frozenset({"USLACK", "USLACKBOT"})
 
 _CHANNEL_ID = re.compile(r"(?:^#?|<#|/archives/|/client/\w+/)([CG][A-Z0-9]{2,})(?:$|[|>/?])")
+_PERSON_ID = re.compile(r"(?:<@|/team/|^@?(?=\w*\d))([UW][A-Z0-9]{2,})(?:$|[|>/?])")
 
 
 @dataclass(frozen=True)
@@ -239,6 +240,8 @@ class SlackDirectory:
     async def find_channel(self, reference: str) -> Channel | None:
         """Find a channel by its name, id, mention or link."""
         reference = reference.strip()
+        if reference.startswith("@") or _PERSON_ID.search(reference):
+            return None
         if match := _CHANNEL_ID.search(reference):
             found = await self._channels.get(match[1], fresh=True)
             if found or not reference.lstrip("#").isalnum():  # "GENERAL" is a name after all
@@ -277,6 +280,26 @@ class SlackDirectory:
         # Two workspaces can each have a #general. It means the one that the bot is in, or neither.
         meant = [each for each in named if each.has_bot] or (named if is_whole else [])
         return meant[0] if len(meant) == 1 else None
+
+    async def find_people(self, reference: str) -> list[Person]:
+        """Find whom a mention, an id, a handle, a whole name or one word of a name may mean."""
+        reference = reference.strip()
+        if match := _PERSON_ID.search(reference):
+            person = await self.person(match[1], fresh=True)
+            return [person] if person.handle else []
+        name = " ".join(reference.removeprefix("@").split())
+        if not name or name.startswith(("#", "<")) or _CHANNEL_ID.search(reference):
+            return []
+        await self._new_people.get()
+        entries = await self._store.possible_namesakes(name)
+        people = [decode(Person, each.body) for each in entries if each.body]
+        unknown = sorted((e for e in entries if not e.body), key=lambda e: e.name != name.lower())
+        people += await asyncio.gather(
+            *(self._people.get(each.id) for each in unknown[:MAX_SINGLE_LOOKUPS])
+        )
+        if len(found := _best_named(people, name)) == 1:
+            return _best_named([await self.person(found[0].id, fresh=True)], name)
+        return sorted(found, key=lambda person: person.handle)
 
     async def members(self, channel: str) -> set[str]:
         try:
@@ -390,7 +413,7 @@ class SlackDirectory:
     def _person_entry(self, user: Json) -> Entry:
         person = self._person(user)
         role = "admin" if person.is_admin else "member"
-        if user.get("is_bot") or person.id in SYSTEM_USERS or not person.is_active:
+        if person.is_bot or not person.is_active:
             role = ""
         role = "guest" if person.is_guest else role
         return Entry(person.id, person.handle.casefold(), role, encode(person))
@@ -413,6 +436,9 @@ class SlackDirectory:
             is_admin=(is_home and _is_admin(user)) or (in_org and _is_admin(org)),
             is_guest=bool(is_restricted) or not is_colleague,
             is_active=not user.get("deleted"),
+            full_name=profile.get("real_name") or user.get("real_name") or "",
+            is_outsider=not is_colleague,
+            is_bot=bool(user.get("is_bot")) or user["id"] in SYSTEM_USERS,
         )
 
     async def _load_groups(self, id: str) -> dict[str, list[str]]:
@@ -455,6 +481,23 @@ class SlackDirectory:
             channel = str((await self._api.call("conversations.open", users=user))["channel"]["id"])
             await self._store.save_dm(user, channel)
         return channel
+
+
+def _best_named(people: list[Person], name: str) -> list[Person]:
+    """Prefer a whole name to a word of one, and someone who can be written to over the rest."""
+    name = name.casefold()
+    # Another organisation chooses its people's names, so they could pose as a colleague.
+    names = {
+        person: [each.casefold() for each in (person.handle, person.name, person.full_name)]
+        for person in people
+        if not person.is_outsider
+    }
+    whole = [person for person, own in names.items() if name in own]
+    partly = [person for person, own in names.items() if name in " ".join(own).split()]
+    for matches in whole, partly:
+        if reachable := [each for each in matches if each.is_active and not each.is_bot]:
+            return reachable
+    return whole[:1]
 
 
 def _channel(info: Json) -> Channel:

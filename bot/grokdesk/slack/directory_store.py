@@ -1,5 +1,6 @@
 """The database's copy of Slack's people, channels and user groups."""
 
+import re
 import time
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
@@ -55,6 +56,18 @@ class DirectoryStore(Repository):
             )
             roles |= {row["id"]: row["role"] for row in rows}
         return roles
+
+    @read_only
+    def possible_namesakes(self, name: str) -> list[Entry]:
+        """Return the people who may have this name, and those whose names are not on record."""
+        # SQL knows neither JSON's escapes nor the case of other letters.
+        piece = max(re.split(r"[^a-z0-9]+", name.lower()), key=len)
+        rows = self.db.rows(
+            "select id, name, role, body from directory where kind = 'people'"
+            " and (body is null or lower(body) like ?) order by seen_at desc",
+            f"%{piece}%",
+        )
+        return [Entry(**row) for row in rows]
 
     @read_only
     def possible_admins(self, ids: Collection[str], handles: Collection[str]) -> list[Entry]:

@@ -132,19 +132,18 @@ class Poster:
         """Post a message unless its slot is already filled, and return its timestamp."""
         return await send_or_simplify(partial(self._post, slot), content)
 
-    async def post_markdown(self, slot: Slot, text: str, after: Sequence[Json] = ()) -> None:
-        """Post Markdown, split further or simplified if Slack refuses it."""
+    async def post_markdown(self, slot: Slot, text: str, after: Sequence[Json] = ()) -> str:
+        """Post Markdown, split or simplified if Slack refuses it. Return the last timestamp."""
         content = Content(text, [blocks.markdown(text), *after])
         try:
-            await self._post(slot, content.arguments())
+            return await self._post(slot, content.arguments())
         except ChatRefused as refusal:
             if not _may_fit_if_split(text, refusal.code):
-                await send_simplified(partial(self._post, slot), content, refusal)
-                return
+                return await send_simplified(partial(self._post, slot), content, refusal)
             *earlier, last = split(text, size(text) * 2 // 3)
             for number, part in enumerate(earlier):
                 await self.post_markdown(_sub_slot(slot, number, is_last=False), part)
-            await self.post_markdown(
+            return await self.post_markdown(
                 _sub_slot(slot, len(earlier), is_last=slot.is_last), last, after
             )
 
