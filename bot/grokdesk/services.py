@@ -52,7 +52,7 @@ class Services:
         """Build the services that are made from the fields above."""
         db, file, chat, queue = self.db, self.manifest_file, self.chat, self.queue
         self.access = access = Access(db, file, self.directory, chat, self.origins)
-        self.admission = Admission(db, file, self.directory, queue)
+        self.admission = Admission(db, file, self.directory, queue, self.events)
         self.approvals = Approvals(db, file, access, chat, queue, self.origins)
         self.budget = Budget(db, self.prices, file, queue.wake)
         self.canceller = TurnCanceller(db, chat, queue, self.model)

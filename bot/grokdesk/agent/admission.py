@@ -17,6 +17,7 @@ from grokdesk.db.database import (
 )
 from grokdesk.ports import Directory, Queue
 from grokdesk.records import HIDDEN, MessageEdited, Question, Request, ThreadRef, TooBusy
+from grokdesk.runtime.events import Events
 from grokdesk.runtime.queue import R, add_request, encode_request
 
 # Spelled as in the index `asked_questions`. Nobody waits for a turn in a hidden conversation.
@@ -37,11 +38,19 @@ def _too_busy(question: Question) -> TooBusy:
 
 
 @dataclass(frozen=True)
+class TurnWaiting:
+    """An event: a request has to wait behind its thread, for a slot or for money."""
+
+    request: Request
+
+
+@dataclass(frozen=True)
 class Entry:
     """A question on its way into the journal. What became of it is known after the commit."""
 
     question: Question
     inserted: Result | None = None  # the new row's turn, if the backlog's bound applied
+    ahead: Result | None = None  # a row, if a turn is open before it in its thread
 
     def request(self) -> Request | None:
         """The question, a TooBusy under its key, or None for a duplicate."""
@@ -165,6 +174,13 @@ class Backlog(Repository):
         return bool(self.db.value(f"select {_HAS_ROOM}", request.user, *room))
 
     def _add(self, question: Question, limits: Limits) -> Entry:
+        ahead = None
+        if not question.opens_thread:
+            ahead = self.db.defer(
+                """select 1 from requests where place = ? and body is not null
+                   and turn not in ('', 'edit') limit 1""",
+                str(question.place),
+            )
         # The lock, the count, the insert and the commit travel together, so that every other
         # question waits for the server alone, and never for the network or for this process.
         self.db.lock("backlog")
@@ -178,7 +194,7 @@ class Backlog(Repository):
             *(question.turn, encode_request(question), encode_request(_too_busy(question))),
             *(question.user, limits.max_backlog_per_user, limits.max_backlog),
         )
-        return Entry(question, inserted)
+        return Entry(question, inserted, ahead)
 
     def _is_known(self, key: str) -> bool:
         return bool(self.db.value("select 1 from requests where key = ?", key))
@@ -206,12 +222,15 @@ class Admission:
     manifest_file: ManifestFile
     directory: Directory
     queue: Queue
+    events: Events
 
     async def admit(self, question: Question) -> None:
         """Submit a new question or, if too many are open, a request to say so."""
 
         async def submit() -> None:
-            if request := (await Backlog(self.db).add(question, self._limits)).request():
+            entry = await Backlog(self.db).add(question, self._limits)
+            if request := entry.request():
+                self._note_wait(entry, request)
                 # One that follows another in its thread may be stopped long before its turn comes.
                 self.queue.wake(replace(request, is_first_attempt=question.opens_thread))
 
@@ -231,6 +250,7 @@ class Admission:
             )
             if entry is None or (request := entry.request()) is None:
                 return False
+            self._note_wait(entry, request)
             is_first = question.opens_thread and request.key == question.key and not is_edit
             self.queue.wake(replace(request, is_first_attempt=is_first))
             return isinstance(request, Question) and bool(request.replaces)
@@ -260,6 +280,10 @@ class Admission:
         if not (follows_up := self.manifest_file.current.for_channel(channel).follow_ups):
             await SeenMessages(self.db).not_a_question(request)
         return follows_up
+
+    def _note_wait(self, entry: Entry, request: Request) -> None:
+        if entry.ahead and entry.ahead.value():
+            self.events.emit(TurnWaiting(request))
 
     @property
     def _limits(self) -> Limits:
