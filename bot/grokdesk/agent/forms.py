@@ -15,8 +15,8 @@ class Form:
     values: Json  # what it holds when it opens
     intro: str = ""
     time_zone: str = "UTC"  # of the date-times that name none
-    # The properties that name a conversation, each with its present value in words.
-    destinations: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)  # by default, made from the names
+    destinations: tuple[str, ...] = ()  # the properties that name a channel, thread or person
 
 
 class FormError(Exception):

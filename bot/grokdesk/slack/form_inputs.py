@@ -22,6 +22,7 @@ MAX_EXACT_INTEGER = 2**53  # Slack's clients are written in JavaScript
 _LONG_TEXT_NAME = re.compile(r"message|text|body|content|description|note|prompt|reason|comment")
 _CONVERSATION_OR_PERSON = re.compile(r"[CGUW][A-Z0-9]+")
 _UNTYPEABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_WHOLE_MINUTE = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9](:00)?")
 _LOCAL_TIME = r"^\d\d:\d\d(:\d\d)?$"  # as declare/schema.py writes them
 _LOCAL_DATE_TIME = r"^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d)?$"
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
@@ -94,7 +95,8 @@ def narrowed(schema: Any, value: Any) -> tuple[Json, bool]:
     fitting = [each for each in branches if each.get("type") == kind and _is_tagged(each, value)]
     fitting += [each for each in branches if (kind, each.get("type")) == ("integer", "number")]
     chosen = rest | (fitting or branches)[0]
-    if kind == "string" and "pattern" in chosen:  # a Decimal, which is kept as text to stay exact
+    # A Decimal may be a number or a string, and is kept as a string to stay exact.
+    if kind == "string" and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value):
         numbers = [each for each in branches if each.get("type") == "number"]
         chosen = rest | numbers[0] | {"format": "decimal"} if numbers else chosen
     return chosen | {"type": chosen.get("type") or kind}, is_nullable
@@ -127,14 +129,15 @@ def input_for(name: str, schema: Json, value: Any, zone: tzinfo) -> Input:
     raise NotEditable("It does not fit in a form")
 
 
-def conversation_input(value: str | None, described: str) -> Input:
+def conversation_input(value: str | None) -> Input:
     """A picker. It cannot hold a thread or the bot's own direct messages, so empty keeps those."""
     element: Json = {
         "type": "conversations_select",
         "filter": {"include": ["public", "private", "im"], "exclude_bot_users": True},
     }
     if value and not _CONVERSATION_OR_PERSON.fullmatch(value):
-        return Input(element, str, f"Leave this empty to keep {described}.")
+        kept = "thread" if "/archives/" in value else "conversation"
+        return Input(element, str, f"Leave this empty to keep the {kept} that the card names.")
     return Input(element | _initial("conversation", value), str)
 
 
@@ -255,7 +258,7 @@ def _picker(schema: Json, value: str | None, zone: tzinfo) -> Input | None:
             return _date_time(value, zone, is_local=kind != "date-time")
     except (ValueError, OverflowError):
         return None
-    if pattern == _LOCAL_TIME and re.fullmatch(r"(\d\d:\d\d(:00)?)?", value or ""):
+    if pattern == _LOCAL_TIME and _WHOLE_MINUTE.fullmatch(value or "00:00"):
         return Input({"type": "timepicker"} | _initial("time", value and value[:5]), str)
     return None
 

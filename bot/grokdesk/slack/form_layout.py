@@ -23,7 +23,7 @@ from grokdesk.slack.form_inputs import (
 from grokdesk.slack.markup import visible
 
 MAX_FIELDS = 98  # Slack takes 100 blocks: one is the intro, and one counts what is left out
-MAX_BYTES = 100_000  # of its 250 kB, counted as the SDK sends them
+MAX_BYTES = 100_000  # for inputs, as JSON. Slack takes 250 kB, and the rest is for the other blocks
 MAX_DEPTH = 3
 MAX_LABEL = 150
 MAX_HINT = 500
@@ -41,7 +41,7 @@ class _Field:
     value: Any
     is_nullable: bool
     is_required: bool  # its key must be there
-    is_unset: bool  # it, or an object around it, has no value yet
+    optional_object: Path  # the nearest object around it that may be null, if there is one
     input: Input | None = None
     why_not: str = ""  # if it has no input
 
@@ -50,14 +50,15 @@ class _Field:
         return ".".join(map(str, self.path))
 
     @property
-    def label(self) -> str:
-        """For example "Lines 2: Unit price"."""
-        text = "".join(f" {p + 1}" if isinstance(p, int) else f": {_words(p)}" for p in self.path)
-        return _shortened(visible(text.removeprefix(": ")).strip() or "Value", MAX_LABEL)
-
-    @property
     def can_be_left_out(self) -> bool:
         return not self.is_required and "default" not in self.schema
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether its input must not be emptied."""
+        if self.is_nullable or self.can_be_left_out or self.optional_object or not self.input:
+            return False
+        return self.input.empty is None or (self.is_required and self.input.empty == "")
 
 
 class FormLayout:
@@ -67,7 +68,7 @@ class FormLayout:
         self._zone = Person("", "", time_zone=form.time_zone).zone
         self._inputs: dict[str, _Field] = {}  # by block id
         self.blocks = [_paragraph(redact(form.intro))] if form.intro else []
-        fields, size = list(self._fields((), form.schema, form.values, is_unset=False)), 0
+        fields, size = list(self._fields((), form.schema, form.values, ())), 0
         for number, field in enumerate(fields[:MAX_FIELDS]):
             is_usable = 0 < len(field.name) <= MAX_BLOCK_ID and field.name not in self._inputs
             block_id = field.name if is_usable else f"#{number}"
@@ -78,6 +79,8 @@ class FormLayout:
                 self._inputs[block_id] = field
             size += len(json.dumps(block))
             self.blocks.append(block)
+        editable = {field.path for field in self._inputs.values()}
+        self._kept = [field.path for field in fields if field.path not in editable]
         if left_out := len(fields[MAX_FIELDS:]):
             self.blocks.append(_paragraph(f"{left_out} more do not fit, and stay as they are."))
 
@@ -88,7 +91,12 @@ class FormLayout:
     def read(self, state: Json) -> Json:
         """Return the form's values, with only the touched ones replaced. Raises FormError."""
         values, errors = copy.deepcopy(self._form.values), {}
+        emptied = self._emptied(state)
+        for path in emptied:
+            _parent(values, path)[path[-1]] = None
         for field, entry in self._touched(state):
+            if field.optional_object in emptied:
+                continue
             try:
                 self._apply(values, field, entry)
             except BadInput as error:
@@ -112,6 +120,14 @@ class FormLayout:
             placed.setdefault(block_id, _shortened(self._redact(message), MAX_HINT))
         return placed
 
+    def _emptied(self, state: Json) -> list[Path]:
+        """Return the optional objects in which every input was emptied, innermost first."""
+        paths = {field.optional_object for field, _ in self._touched(state)} - {()}
+        filled = [f.path for i, f in self._inputs.items() if entered(state[i]["value"]) is not None]
+        kept = filled + self._kept
+        empty = [path for path in paths if all(each[: len(path)] != path for each in kept)]
+        return sorted(empty, key=len, reverse=True)
+
     def _touched(self, state: Json) -> Iterator[tuple[_Field, Any]]:
         for block_id, field in self._inputs.items():
             if field.input and block_id in state:
@@ -121,17 +137,12 @@ class FormLayout:
 
     def _apply(self, values: Json, field: _Field, entry: Any) -> None:
         assert field.input
-        parent: Any = values
-        for step in field.path[:-1]:
-            if isinstance(parent, dict) and parent.get(step) is None:
-                parent[step] = {}
-            parent = parent[step]
-        key = field.path[-1]
+        parent, key = _parent(values, field.path), field.path[-1]
         if entry is None and field.is_nullable:
             parent[key] = None
         elif entry is None and field.can_be_left_out:
             parent.pop(key, None)
-        elif entry is None and field.input.empty is None:
+        elif entry is None and (field.is_needed or field.input.empty is None):
             raise BadInput(REQUIRED)
         else:
             is_typed = field.input.element["type"] == "plain_text_input" and entry is not None
@@ -139,19 +150,21 @@ class FormLayout:
             parent[key] = field.input.empty if entry is None else field.input.parse(entry)
             check_limits(field.schema, parent[key])
 
-    def _fields(self, path: Path, schema: Json, value: Any, *, is_unset: bool) -> Iterator[_Field]:
+    def _fields(self, path: Path, schema: Json, value: Any, optional: Path) -> Iterator[_Field]:
         """Yield a field for each value in an object or a list, going into those that it holds."""
         for key, written, inner, is_required in _members(schema, value):
             own, is_nullable = narrowed(written, inner)
-            unset = is_unset or inner is None
-            field = _Field((*path, key), own, inner, is_nullable, is_required, unset)
+            field = _Field((*path, key), own, inner, is_nullable, is_required, optional)
             is_secret = own.get("writeOnly") or own.get("format") == "password"
-            if is_secret:
+            if is_secret or self._redact(str(key)) != str(key):
                 yield replace(field, why_not=SECRET)
             elif not _has_members(own, inner):
                 yield self._with_input(field)
             elif len(field.path) < MAX_DEPTH:
-                yield from self._fields(field.path, own, inner, is_unset=unset)
+                may_be_null = is_nullable or inner is None
+                yield from self._fields(
+                    field.path, own, inner, field.path if may_be_null else optional
+                )
             else:
                 yield replace(field, why_not="It has too many levels for a form")
 
@@ -161,37 +174,53 @@ class FormLayout:
             return replace(field, why_not=SECRET)
         try:
             if len(field.path) == 1 and field.name in self._form.destinations:
-                made = conversation_input(field.value, self._form.destinations[field.name])
+                made = conversation_input(field.value)
             else:
                 made = input_for(str(field.path[-1]), field.schema, field.value, self._zone)
         except NotEditable as reason:
             return replace(field, why_not=str(reason))
         can_be_cleared = field.is_nullable or field.can_be_left_out
-        if made.element["type"] == "radio_buttons" and (can_be_cleared or field.is_unset):
+        if made.element["type"] == "radio_buttons" and (can_be_cleared or field.optional_object):
             # A radio button cannot be unselected.
             made = replace(made, element=made.element | {"type": "static_select"})
         return replace(field, input=made)
 
     def _block(self, block_id: str, field: _Field) -> Json:
+        is_secret = self._redact(field.name) != field.name
+        label = "A hidden name" if is_secret else self._redact(self._label(field))
         if not (made := field.input):
-            return _paragraph(f"{field.label}\n{field.why_not}, so it stays as it is.")
-        is_needed = field.is_required and not (field.is_nullable or made.empty == [])
-        is_needed |= made.empty is None and not (field.is_nullable or field.can_be_left_out)
+            return _paragraph(f"{label}\n{field.why_not}, so it stays as it is.")
+        # An input that opens empty may stay so, unless the form exists to ask for it.
+        is_asked = len(field.path) == 1 and field.name not in self._form.values
+        is_needed = field.is_needed and (is_asked or entered(made.element) is not None)
         description = str(field.schema.get("description", ""))
-        if made.element["type"] == "conversations_select":
-            description = ""  # it tells the model how to spell one
+        # A picker's description tells the model how to spell a channel.
+        if made.element["type"] == "conversations_select" or description.rstrip(".") == label:
+            description = ""
         hint = " ".join([_shortened(description, MAX_HINT), made.hint]).strip()
         return {
             "type": "input",
             "block_id": block_id,
-            "label": blocks.plain(self._redact(field.label)),
-            "optional": not is_needed or (entered(made.element) is None and self._may_stay(field)),
+            "label": blocks.plain(label),
+            "optional": not is_needed,
             "element": made.element | {"action_id": "value"},
         } | ({"hint": blocks.plain(self._redact(visible(hint))[:2000])} if hint else {})
 
-    def _may_stay(self, field: _Field) -> bool:
-        """Whether an empty input may stay so: only a new form's own required ones may not."""
-        return len(field.path) > 1 or field.name in self._form.values
+    def _label(self, field: _Field) -> str:
+        """For example "Lines 2: Unit price"."""
+        first, *rest = field.path
+        text = self._form.labels.get(str(first)) or _words(str(first))
+        text += "".join(f" {p + 1}" if isinstance(p, int) else f": {_words(p)}" for p in rest)
+        return _shortened(visible(text).strip() or "Value", MAX_LABEL)
+
+
+def _parent(values: Any, path: Path) -> Any:
+    """Return the object or list that holds a path's value, making any object that is missing."""
+    for step in path[:-1]:
+        if (values.get(step) if isinstance(values, dict) else values[step]) is None:
+            values[step] = {}
+        values = values[step]
+    return values
 
 
 def _members(schema: Json, value: Any) -> Iterator[tuple[str | int, Any, Any, bool]]:
