@@ -150,7 +150,7 @@ def check_limits(schema: Json, value: Any) -> None:
         limit = schema.get(key)
         applies = suffix and key.endswith(suffix) and type(limit) in (int, float)
         if applies and not holds(value, limit):
-            raise BadInput(message.format(_digits(limit)))
+            raise BadInput(message.format(_digits(limit).removesuffix(".0")))
 
 
 def in_words(value: Any) -> str:
@@ -272,7 +272,7 @@ def _date_time(value: str | None, zone: tzinfo, *, is_local: bool) -> Input | No
         moment = datetime.fromtimestamp(seconds, zone)
         return moment.replace(tzinfo=None) if is_local else moment
 
-    seconds = was and int(was.replace(tzinfo=zone).timestamp()) // 60 * 60
+    seconds = int(was.replace(tzinfo=zone).timestamp()) // 60 * 60 if was else None
     if seconds is not None and not (10**9 <= seconds < 10**10 and at(seconds) == was):
         return None
     element = {"type": "datetimepicker"} | _initial("date_time", seconds)

@@ -6,7 +6,7 @@ from .workspace import Conversation, User, Workspace
 SCOPE_FAMILIES = {"channel": "channels", "group": "groups", "im": "im", "mpim": "mpim"}
 ALL_SCOPES = {
     *("app_mentions:read", "assistant:write", "chat:write", "chat:write.public", "commands"),
-    *("files:read", "files:write", "im:write", "usergroups:read", "users:read"),
+    *("files:read", "files:write", "im:write", "reactions:write", "usergroups:read", "users:read"),
     *(f"{family}:{use}" for family in SCOPE_FAMILIES.values() for use in ("read", "history")),
 }
 

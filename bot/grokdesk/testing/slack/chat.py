@@ -36,6 +36,17 @@ def delete(slack: Workspace, arguments: Json) -> Json:
     return {"channel": message.conversation, "ts": message.ts}
 
 
+def add_reaction(slack: Workspace, arguments: Json) -> Json:
+    conversation = access.writable(slack, arguments.get("channel"))
+    message = conversation.find(required(arguments, "timestamp"))
+    if message is None or message.deleted:
+        raise Refusal("message_not_found")
+    if required(arguments, "name") in message.reactions:
+        raise Refusal("already_reacted")
+    message.reactions.append(arguments["name"])
+    return {}
+
+
 def publish_view(slack: Workspace, arguments: Json) -> Json:
     user = access.known_user(slack, required(arguments, "user_id"))
     view = required(arguments, "view")

@@ -77,7 +77,7 @@ class Modal(Surface):
 def check_input(block: Json) -> None:
     element = block["element"]
     _expect(element["type"] in FIELDS, f"unsupported input: {element['type']}")
-    for text in (block["label"], block.get("hint", block["label"])):
+    for text in (block[name] for name in {"label"} | (block.keys() & {"hint"})):
         _expect(text["type"] == "plain_text" and len(text["text"]) <= 2000, "bad label or hint")
     field, initial = FIELDS[element["type"]]
     if field.startswith("selected_option"):

@@ -101,6 +101,7 @@ class Message(Surface):
     seen_only_by: str | None = None  # a user's id, on an ephemeral message
     metadata: Json | None = None
     files: list[File] = field(default_factory=list)
+    reactions: list[str] = field(default_factory=list)  # the names of the bot's own
     tasks: dict[str, Task] = field(default_factory=dict)
     stream: Stream | None = None
     unfurls: bool = False

@@ -27,6 +27,7 @@ def _open_connection(slack: Workspace, arguments: Json) -> Json:
 
 
 METHODS = {
+    "agents.sessions.rename": Method(streams.rename_session, "assistant:write", takes_json=True),
     "agents.sessions.setStatus": Method(streams.set_status, "assistant:write", takes_json=True),
     "apps.connections.open": Method(_open_connection, takes_app_token=True),
     "auth.teams.list": Method(reading.list_teams),
@@ -48,6 +49,7 @@ METHODS = {
     "files.delete": Method(files.delete, "files:write", takes_json=True),
     "files.getUploadURLExternal": Method(files.get_upload_url, "files:write"),
     "files.info": Method(files.info, "files:read"),
+    "reactions.add": Method(chat.add_reaction, "reactions:write", takes_json=True),
     "usergroups.list": Method(reading.list_groups, "usergroups:read"),
     "users.conversations": Method(reading.user_conversations),
     "users.info": Method(reading.user_info, "users:read"),

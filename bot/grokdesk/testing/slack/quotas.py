@@ -12,7 +12,8 @@ POST_BURST = 5
 _TIERS = {
     20: "chat.startStream chat.stopStream conversations.list usergroups.list users.list",
     50: """agents.sessions.setStatus chat.delete chat.update conversations.history
-        conversations.info conversations.open conversations.replies users.conversations""",
+        conversations.info conversations.open conversations.replies users.conversations
+        agents.sessions.rename reactions.add""",
     100: """chat.appendStream chat.postEphemeral conversations.members files.completeUploadExternal
         files.getUploadURLExternal files.info users.info views.open views.publish""",
 }

@@ -56,7 +56,21 @@ def set_status(slack: Workspace, arguments: Json) -> Json:
     thread = access.thread_root(conversation, required(arguments, "thread_ts"), "invalid_thread_ts")
     if len(arguments.get("title") or "") > 200:
         raise Refusal("invalid_arguments", "title takes up to 200 characters")
-    slack.statuses[conversation.id, thread] = _session_status(required(arguments, "status"))
+    status = _session_status(required(arguments, "status"))
+    if arguments.get("title") and (conversation.id, thread) not in slack.statuses:
+        slack.titles[conversation.id, thread] = arguments["title"]
+    slack.statuses[conversation.id, thread] = status
+    return {}
+
+
+def rename_session(slack: Workspace, arguments: Json) -> Json:
+    conversation = access.writable(slack, arguments.get("channel_id"))
+    session = conversation.id, required(arguments, "thread_ts")
+    if len(required(arguments, "title")) > 200:
+        raise Refusal("invalid_arguments", "title takes up to 200 characters")
+    if session not in slack.statuses:
+        raise Refusal("session_not_found")
+    slack.titles[session] = arguments["title"]
     return {}
 
 

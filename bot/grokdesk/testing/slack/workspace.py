@@ -115,6 +115,7 @@ class Workspace(ABC):
         self.modals: dict[str, Json] = {}  # the view that each person has open
         self.triggers: dict[str, tuple[str, float]] = {}  # whose each is, and since when
         self.statuses: dict[tuple[str, str], str] = {}
+        self.titles: dict[tuple[str, str], str] = {}  # by channel and thread, as are the statuses
         self.open_streams: dict[str, Message] = {}
         self.uploads: dict[str, File] = {}  # begun, and not yet completed
         self.files: dict[str, File] = {}
