@@ -12,6 +12,8 @@ import pytest
 
 from grokdesk.db import scrub
 from grokdesk.db.location import open_database
+from grokdesk.db.schema import Kept, Table
+from grokdesk.privacy.retention import expire
 from tests.stored import everything_in, query
 
 # Writes and checkpoints until its input closes, then prints how many rows it added.
@@ -24,6 +26,12 @@ while not select.select([sys.stdin], [], [], 0.003)[0]:
     if (count := count + 1) == 1:
         print("writing", flush=True)
 print(count)
+"""
+COUNT_AND_CLOSE = """
+import sqlite3, sys
+db = sqlite3.connect(sys.argv[1])
+print(*db.execute("select count(*) from tally").fetchone())
+db.close()
 """
 
 
@@ -113,6 +121,44 @@ async def test_a_scrub_that_was_cut_short_is_done_again(db):
         assert await traces(db, 0) == 0
         assert query(db.url, "select key from unscrubbed") == []
         await notes.check()
+
+
+async def test_a_file_may_shrink_between_two_steps(db):
+    notes = Notes(db, 0)
+    await db.run(partial(notes.write, 2000))
+    scrubber = db._scrubber
+    for _ in range(6):
+        assert scrubber.step()
+    for who in range(5):
+        await db.run(partial(notes.erase, who))
+    query(db.url, "vacuum")
+    assert not scrubber.step()
+    await notes.check()
+
+
+async def test_closing_a_second_handle_leaves_the_first_its_locks(db):
+    """Without them, the next process to close the file deletes the log that is in use."""
+    async with open_database(db.url) as second:
+        assert await second.scrub()
+    for number in range(2):
+        await db.run(partial(db.insert, "tally", number=number))
+        reader = await asyncio.create_subprocess_exec(
+            sys.executable, "-c", COUNT_AND_CLOSE, db.url, stdout=-1
+        )
+        assert int((await reader.communicate())[0]) == number + 1
+
+
+async def test_every_batch_of_expired_rows_asks_for_a_scrub(db):
+    """A scrub that runs between two batches answers only for the first."""
+    batches = [0, 1, 1]
+
+    def remove(db, before):
+        if len(batches) == 2:
+            db.execute("delete from unscrubbed")
+        return batches.pop()
+
+    assert await expire(db, Table("notes", erase=Kept(""), expire=remove), 0) == 2
+    assert query(db.url, "select count(*) from unscrubbed") == [1]
 
 
 async def test_a_file_with_pointer_maps_is_left_to_sqlite(db):

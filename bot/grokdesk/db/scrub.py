@@ -19,6 +19,9 @@ BUSY_SECONDS = 0.05  # other writers wait meanwhile
 MAX_PAGES = 2**25
 _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}  # by the type of b-tree page
 
+# Closing any descriptor of a file drops all of the process's locks on it, SQLite's included.
+_to_close: dict[Path, list[int]] = {}
+
 
 def unallocated(page: bytes) -> tuple[int, int]:
     """Where a b-tree page's unallocated region starts and ends. Any other page's is empty."""
@@ -45,15 +48,18 @@ class Scrubber:
             sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
             for _ in range(2)
         )
-        self._file = path.open("r+b", buffering=0)
+        self._file = os.open(path, os.O_RDWR)
         self._next = 0  # pages are counted from 0
         self._written: set[int] = set()
 
     def close(self) -> None:
-        """Call this last: closing any handle on a file drops all of the process's locks on it."""
+        """The descriptor stays open while any connection does, as the log's existence shows."""
         self._reader.close()
         self._writer.close()
-        self._file.close()
+        _to_close.setdefault(self._log, []).append(self._file)
+        if not self._log.exists():
+            for file in _to_close.pop(self._log, ()):
+                os.close(file)
 
     def rewind(self) -> None:
         """End a pass, finished or not."""
@@ -73,7 +79,8 @@ class Scrubber:
                 self._written.update(n for n in self._pages_in_log(size) if n < self._next)
                 self._checkpoint()
                 end = min(self._next + STEP_PAGES, pages)
-                self._clear([*self._written, *range(self._next, end)], size)
+                written = [n for n in self._written if n < pages]  # the file may have shrunk
+                self._clear([*written, *range(self._next, end)], size)
                 # A commit makes every connection drop its cached pages, which still have traces.
                 self._pragma(f"user_version = {self._pragma('user_version')}")
                 self._writer.commit()
@@ -107,13 +114,12 @@ class Scrubber:
                 log.seek(size, os.SEEK_CUR)
 
     def _clear(self, numbers: Iterable[int], size: int) -> None:
-        file = self._file.fileno()
         for number in numbers:
-            page = os.pread(file, size, number * size)
+            page = os.pread(self._file, size, number * size)
             start, end = unallocated(page)
             if page[start:end] != (zeros := bytes(end - start)):
-                os.pwrite(file, zeros, number * size + start)
-        os.fsync(file)
+                os.pwrite(self._file, zeros, number * size + start)
+        os.fsync(self._file)
 
     def _pragma(self, name: str) -> int:
         rows = self._writer.execute(f"pragma {name}").fetchall()

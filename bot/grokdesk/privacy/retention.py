@@ -52,7 +52,7 @@ async def expire(db: Database, table: Table, before: float) -> int:
         return 0
 
     def remove_batch() -> int:
-        if (count := remove()) and not total:
+        if count := remove():
             db.request_scrub()
         return count
 
