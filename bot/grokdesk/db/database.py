@@ -60,6 +60,17 @@ def unless_urgent(limit: asyncio.Semaphore) -> AbstractAsyncContextManager[None]
     return nullcontext() if _is_urgent.get() else limit
 
 
+async def run_on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    """Run on a thread. If cancelled, see it end, so that no clean-up can overtake it."""
+    job = threads.submit(contextvars.copy_context().run, work)
+    try:
+        return await asyncio.wrap_future(job)
+    except asyncio.CancelledError:
+        if not job.cancel():
+            await asyncio.gather(asyncio.wrap_future(job), return_exceptions=True)
+        raise
+
+
 class Fenced(BaseException):
     """The request was taken over. Like a cancellation, this passes every `except Exception`."""
 
@@ -215,7 +226,7 @@ class Database(ABC):
 
     async def _run_alone(self, work: Callable[[], T]) -> T:
         async with unless_urgent(self._ordinary):
-            return await self._on_thread(lambda: self._transact(work))
+            return await run_on(self._thread, lambda: self._transact(work))
 
     def _run_locked(self, work: Callable[[], T], locks: list[Lock]) -> Awaitable[T]:
         return self._run_alone(work)

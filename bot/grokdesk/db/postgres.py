@@ -1,7 +1,6 @@
 """The database on a PostgreSQL server, which any number of replicas share."""
 
 import asyncio
-import contextvars
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from weakref import WeakValueDictionary
 import psycopg
 from psycopg.sql import SQL, Identifier
 
-from grokdesk.db.database import Cursor, Database, Fenced, Lock, Result, T, unless_urgent
+from grokdesk.db.database import Cursor, Database, Fenced, Lock, Result, T, run_on, unless_urgent
 from grokdesk.db.migrations import FORMAT, migrate, pending_migrations, recorded_migrations
 from grokdesk.db.postgres_connection import RECONNECT_SECONDS, Address, Connection, lock_number
 from grokdesk.db.schema import owners
@@ -150,18 +149,14 @@ class Postgres(Database):
             for place in sorted({str(lock) for lock in locks if isinstance(lock, ThreadRef)}):
                 await held.enter_async_context(self._thread_order.setdefault(place, asyncio.Lock()))
             await held.enter_async_context(unless_urgent(self._ordinary_writers))
-            return await _run_on(self._writers, partial(self._transact, work, locks))
-
-    async def _run_alone(self, work: Callable[[], T]) -> T:
-        async with unless_urgent(self._ordinary):
-            return await _run_on(self._thread, partial(self._transact, work))
+            return await run_on(self._writers, partial(self._transact, work, locks))
 
     async def _start_reading(self, work: Callable[[], T]) -> T:
         def read() -> T:
             with self._reading():
                 return work()
 
-        return await _run_on(self._readers, read)
+        return await run_on(self._readers, read)
 
     def _transact(self, work: Callable[[], T], locks: list[Lock] | None = None) -> T:
         for _ in range(MAX_DEADLOCKS):
@@ -213,17 +208,6 @@ class Postgres(Database):
         except (psycopg.Error, StoreUnavailable) as error:
             reason = self.address.explain(error)
             raise SetupError(f"Cannot open the database {self.address}: {reason}") from None
-
-
-async def _run_on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
-    """Run on a thread. If cancelled, see it end, so that no clean-up can overtake it."""
-    job = threads.submit(contextvars.copy_context().run, work)
-    try:
-        return await asyncio.wrap_future(job)
-    except asyncio.CancelledError:
-        if not job.cancel():
-            await asyncio.gather(asyncio.wrap_future(job), return_exceptions=True)
-        raise
 
 
 def _is_transient(error: psycopg.Error) -> bool:

@@ -17,6 +17,7 @@ from grokdesk.privacy.audit import Entry, add_entry, blank_in_batches
 from grokdesk.records import Call, Request, ThreadRef
 
 DELETIONS_AT_ONCE = 8
+_AT_WORK = "select distinct place from requests where body is not null and turn <> ''"
 
 SLACK_KEEPS = "Messages and files in Slack are not deleted."
 STILL_STORED = "Stored responses not yet deleted at xAI: {}. The running bot keeps trying."
@@ -80,9 +81,13 @@ def _open_erasures(db: Database) -> list[OpenErasure]:
 def catch_up(db: Database, place: ThreadRef) -> None:
     """Carry out the open erasures in a locked thread now, before the model is sent it."""
     for erasure in _open_erasures(db):
-        for rule in _stepwise_rules():
-            while rule.step(db, erasure, str(place)):
-                pass
+        _erase_thread(db, erasure, str(place))
+
+
+def _erase_thread(db: Database, erasure: OpenErasure, place: str) -> None:
+    for rule in _stepwise_rules():
+        while rule.step(db, erasure, place):
+            pass
 
 
 class Eraser(Repository):
@@ -91,8 +96,7 @@ class Eraser(Repository):
         if not (erasure := await self.start(order, scope, by_admin=by_admin)):
             return False
         threads = await self._finish(erasure)
-        at_work = "select distinct place from requests where body is not null and turn <> ''"
-        return not threads.isdisjoint(await self.db.read(partial(self.db.column, at_work)))
+        return not threads.isdisjoint(await self.db.read(partial(self.db.column, _AT_WORK)))
 
     async def resume(self) -> None:
         """Finish the erasures that a crash or an outage cut short."""
@@ -135,6 +139,11 @@ class Eraser(Repository):
             last_item=last[1].value() or 0,
         )
         self._apply(erasure)
+        # A turn at work is erased now, or it could store again what has just been deleted.
+        covered, values = erasure.where(user="user_id", thread="place")
+        for place in db.column(f"{_AT_WORK} and {covered}", *values):
+            erasure.threads.add(place)
+            _erase_thread(db, erasure, place)
         db.defer_insert("erasures", key=order.key, body=encode(erasure))
         return erasure
 
