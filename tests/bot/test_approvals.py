@@ -149,7 +149,7 @@ async def test_the_receipt_shows_what_ran_though_the_model_then_fails(model, ask
     model.will_fail(grpc.StatusCode.PERMISSION_DENIED, "no credits")
     await dana.clicks("Approve", on=thread.cards[0])
     assert filed == ["VPN"]
-    assert "file_ticket" in thread.last.text
+    assert "✓ File ticket: done" in thread.last.text
 
 
 @pytest.mark.parametrize("change", [{"enabled": False}, {"approval": "admin"}])

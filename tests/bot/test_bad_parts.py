@@ -69,7 +69,7 @@ async def test_an_action_that_xai_refuses_is_left_out_and_named(office, model, d
     model.responder = lambda seen: [refusal if "fetch_page" in seen.functions else Say("Hi.")]
     thread = await dana.says("@Grok hello")
     assert thread.answers == ["Hi."]
-    assert "could not take the action fetch_page" in thread.last.text
+    assert "could not use “fetch page”" in thread.last.text
     assert model.requests[-1].functions.keys() == model.requests[0].functions.keys() - {
         "fetch_page"
     }
@@ -221,7 +221,7 @@ async def test_a_server_tool_that_xai_refuses_is_left_out_and_named(
     model.responder = lambda seen: [Fail(code, details) if name in offered(seen) else Say("Hi.")]
     thread = await dana.says("@Grok hello")
     assert thread.answers == ["Hi."]
-    assert f"could not use the tool {name}" in thread.last.text
+    assert f"could not use “{name.replace('_', ' ')}”" in thread.last.text
     assert f"The tool {name} is unavailable" in told(model)
     assert offered(model.requests[-1]) == offered(model.requests[-2]) - {name}
 

@@ -103,10 +103,10 @@ async def test_a_small_limit_admits_a_short_question_but_not_a_long_thread(offic
     ("limit", "name", "reset"),
     [
         ("usd_per_turn", "dana's limit for one question", "with each new question"),
-        ("usd_per_user_day", "dana's daily limit", "00:00 UTC on 2030-12-15"),
-        ("usd_per_channel_day", "the daily limit for #general", "00:00 UTC on 2030-12-15"),
-        ("usd_per_day", "the workspace's daily limit", "00:00 UTC on 2030-12-15"),
-        ("usd_per_month", "the workspace's monthly limit", "00:00 UTC on 2031-01-01"),
+        ("usd_per_user_day", "dana's daily limit", "|15 December 2030 at 00:00 UTC>"),
+        ("usd_per_channel_day", "the daily limit for #general", "|15 December 2030 at 00:00 UTC>"),
+        ("usd_per_day", "the workspace's daily limit", "|15 December 2030 at 00:00 UTC>"),
+        ("usd_per_month", "the workspace's monthly limit", "|1 January 2031 at 00:00 UTC>"),
     ],
 )
 async def test_a_loop_stops_at_each_limit_until_an_admin_raises_it(

@@ -9,13 +9,13 @@ from grokdesk.testing.xai import Fail, Gate, Say
 @pytest.mark.parametrize(
     ("code", "details", "advice"),
     [
-        (StatusCode.INVALID_ARGUMENT, "Incorrect API key provided", "check XAI_API_KEY"),
-        (StatusCode.UNAUTHENTICATED, "No credentials", "check XAI_API_KEY"),
+        (StatusCode.INVALID_ARGUMENT, "Incorrect API key provided", "my API key. Ask an admin"),
+        (StatusCode.UNAUTHENTICATED, "No credentials", "my API key. Ask an admin"),
         (StatusCode.PERMISSION_DENIED, "Your team has no credits", "add credit"),
         (StatusCode.RESOURCE_EXHAUSTED, "Too many requests", "Try again in a minute"),
         (StatusCode.UNAVAILABLE, "upstream connect error", "Try again in a few minutes"),
         (StatusCode.DEADLINE_EXCEEDED, "Deadline Exceeded", "narrower question"),
-        (StatusCode.NOT_FOUND, "The model does not exist", "check model.name"),
+        (StatusCode.NOT_FOUND, "The model does not exist", "Ask an admin to choose another"),
         (StatusCode.ABORTED, "Unheard of", "ask an admin"),
     ],
 )

@@ -85,7 +85,7 @@ async def test_a_canvas_is_read_and_only_a_missing_scope_is_blamed_on_the_scope(
     for file in table, sign_in:
         assert "Slack sent a web page" in (await Files(api).fetch([file], str)).remarks[0]
     host.scopes = set()
-    assert "files:read" in (await Files(api).fetch([canvas], str)).remarks[0]
+    assert "allow my Slack app to read files" in (await Files(api).fetch([canvas], str)).remarks[0]
 
 
 async def test_a_file_that_is_only_an_id_is_looked_up(host, api):
@@ -163,8 +163,8 @@ async def test_each_kind_of_file_that_cannot_be_had_says_why(host, api):
     assert "PNG or JPEG" in await reason(host.add_file("a.png", b"GIF89a\1\0\1\0").to_json())
     assert "sound or video" in await reason(file | {"mimetype": "video/mp4", "size": 10**9})
     host.scopes = set()
-    assert "files:read" in await reason(file)
-    assert "files:read" in await reason(stub)
+    assert "allow my Slack app to read files" in await reason(file)
+    assert "allow my Slack app to read files" in await reason(stub)
 
 
 async def test_the_token_goes_to_no_other_origin():

@@ -32,10 +32,10 @@ def crash_at(office, slack):
 @pytest.mark.parametrize(
     ("window", "effects", "receipt"),
     [
-        ("before the intent", 1, "✓ `pay` done"),
+        ("before the intent", 1, "✓ Pay: done"),
         ("before the effect", 0, "? `pay`"),
         ("after the effect", 1, "? `pay`"),
-        ("after the result", 1, "✓ `pay` done"),
+        ("after the result", 1, "✓ Pay: done"),
     ],
 )
 async def test_an_effect_is_never_run_again(office, slack, model, dana, window, effects, receipt):
@@ -108,7 +108,7 @@ async def test_an_unconfirmed_post_is_looked_for_or_else_reported_as_unknown(
     await crash_at("chat.postMessage", slack_did_it, click)
 
     assert len(team.messages) == (joined or slack_did_it)
-    assert f"{'✓' if joined else '?'} `send_team_message`" in thread.last.text
+    assert ("✓ Sent the message" if joined else "? Sending the message") in thread.last.text
     assert thread.answers == ["That is all."]
 
 

@@ -23,7 +23,7 @@ async def test_web_and_x_search_lead_to_a_report(play):
     thread = await play(research.STORY)
     (report,) = thread.files
     assert research.PAGE in report.content.decode()
-    assert "Searched the web · Searched X · ✓ `create_report`" in str(thread.replies)
+    assert "Searched the web · Searched X · ✓ Made the report" in str(thread.replies)
 
 
 async def test_code_execution_leads_to_an_alert(play, slack):
@@ -31,7 +31,7 @@ async def test_code_execution_leads_to_an_alert(play, slack):
     thread = await play(alert.STORY)
     (post,) = alerts.messages
     assert post.markdown == "**Alert:** `failure rate %` is 3.5, above the threshold of 2."
-    assert "Ran code · ✓ `send_alert`" in str(thread.replies)
+    assert "Ran code · ✓ Checked for an alert" in str(thread.replies)
 
 
 async def test_market_research_is_compared_with_internal_data_in_one_chain(play, office):

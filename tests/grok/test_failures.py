@@ -26,16 +26,16 @@ from tests.grok.conftest import Asker
 @pytest.mark.parametrize(
     ("code", "details", "kind", "advice"),
     [
-        ("INVALID_ARGUMENT", "Incorrect API key provided: xa***", ModelError, "XAI_API_KEY"),
-        ("UNAUTHENTICATED", "No", ModelError, "XAI_API_KEY"),
+        ("INVALID_ARGUMENT", "Incorrect API key provided: xa***", ModelError, "my API key"),
+        ("UNAUTHENTICATED", "No", ModelError, "my API key"),
         ("INVALID_ARGUMENT", "maximum prompt length is 131072", ContextFull, "new thread"),
         ("INVALID_ARGUMENT", "Response is too large to store", TooLargeToStore, "smaller files"),
         ("INVALID_ARGUMENT", "Could not decrypt the content", ChainLost, "ask again"),
         ("INVALID_ARGUMENT", "Duplicate tool names: credits", FunctionRefused, "rename"),
         ("INVALID_ARGUMENT", "Something new", ModelRejected, "invalid"),
         ("NOT_FOUND", "Response with id=r1 not found", ChainLost, "ask again"),
-        ("NOT_FOUND", "The model grok-9 does not exist", ModelError, "model.name"),
-        ("INVALID_ARGUMENT", "Model not found: grok-9", ModelError, "model.name"),
+        ("NOT_FOUND", "The model grok-9 does not exist", ModelError, "choose another"),
+        ("INVALID_ARGUMENT", "Model not found: grok-9", ModelError, "choose another"),
         ("PERMISSION_DENIED", "Content violates usage guidelines", ContentRefused, "safety"),
         ("PERMISSION_DENIED", "Team t1 has no credits", ModelError, "add credit"),
         ("RESOURCE_EXHAUSTED", "Team t1 reached its spending limit", ModelError, "add credit"),
@@ -100,7 +100,7 @@ async def test_a_request_over_the_size_limit_is_too_long(ask):
 
 async def test_a_failure_to_forget_is_not_hidden(xai):
     async with Grok("wrong", xai.host, insecure=True) as grok:
-        with pytest.raises(ModelError, match="XAI_API_KEY"):
+        with pytest.raises(ModelError, match="my API key"):
             await grok.forget("r1")
     assert "Incorrect API key" in xai.problems.pop()
 

@@ -51,7 +51,7 @@ async def test_the_number_for_each_person_holds_across_open_cards(
     await schedule()
     model.will_say("No room.")
     await dana.clicks("Approve", on=waiting.cards[0])
-    assert "`create_schedule` failed" in waiting.last.text
+    assert "Setting up the schedule: failed" in waiting.last.text
     assert (await dana.runs("schedules")).buttons.count("Delete") == 1
 
 

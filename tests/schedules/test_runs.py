@@ -71,7 +71,7 @@ async def test_three_days_down_make_one_catch_up_and_nothing_early(
     assert posts(brand) == ["Caught up"]
     assert told(model.requests[-1]).endswith("Morning")
     (missed,) = dana.dm.messages
-    assert "Evening" in missed.text and "Fri 06 Jan 2040, 19:30" in missed.text
+    assert "Evening" in missed.text and "|6 January 2040 at 19:30 UTC>" in missed.text
 
     model.will_say("Good evening")
     await at(19.5, day=4)
@@ -138,7 +138,7 @@ async def test_a_run_asks_its_owner_and_still_cannot_schedule_after_the_card(
     await dana.clicks("Approve", on=card)
     assert "nobody attends" in told(model.requests[-1])
     assert (posts(team), posts(brand)) == (["Hello"], ["I told the team."])
-    assert "`send_team_message` done" in brand.messages[0].text
+    assert "✓ Sent the message" in brand.messages[0].text
     assert card.buttons == []
 
 

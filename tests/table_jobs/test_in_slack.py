@@ -292,7 +292,7 @@ async def test_a_refused_upload_says_how_to_get_the_file(office, dana, propose):
     office.slack.fail("files.getUploadURLExternal", "file_uploads_disabled", times=None)
     await dana.clicks("Approve", on=thread.cards[0])
     assert not thread.files
-    assert "file_uploads_disabled" in said(thread.replies)
+    assert "files are switched off" in said(thread.replies)
     assert "grokdesk batch status" in said(thread.replies)
 
 

@@ -39,7 +39,7 @@ async def test_a_live_row_is_cancelled_at_the_limit_for_one_question(shop):
     shop.xai.will(Spend(1.01), Say("Searching."), Gate())
     job = await shop.finish(1)
     assert (job.failed, job.ticks) == (1, to_ticks(1.01))
-    assert "usd_per_turn" in job.reason
+    assert "limit for one question" in job.reason
 
 
 async def test_a_batch_that_runs_away_is_cancelled(shop):

@@ -27,11 +27,14 @@ class _Failures(Repository):
 
 async def report_failure(db: Database, chat: Chat, request: Request, error: BaseException) -> None:
     """Put the failure in the audit log, end the request's turn, and tell whoever asked."""
-    is_refusal = isinstance(error, ChatRefused)
     await _Failures(db).record(request, type(error).__name__)
     if not (request.is_awaited and request.user):
         return
-    why = f"Slack refused a step of it ({error})." if is_refusal else OUR_FAULT
+    why = (
+        f"Slack refused a step of it: {error.reason}."
+        if isinstance(error, ChatRefused)
+        else OUR_FAULT
+    )
     in_thread = request.place.channel and request.place.thread and not request.place.is_hidden
     where = f" in {chat.link(request.place)}" if in_thread else ""
     what = "work that you set up" if request.place.is_hidden else f"your request{where}"

@@ -1,5 +1,6 @@
 """The turn loop. Every step is saved, so a restart or an approval re-enters at the top."""
 
+import hashlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -25,7 +26,14 @@ from grokdesk.agent.turn import (
 )
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
-from grokdesk.errors import OUR_FAULT, ChatRefused, ModelBusy, ModelError, ModelRejected
+from grokdesk.errors import (
+    NO_ACTIONS_FOR_GUESTS,
+    OUR_FAULT,
+    ChatRefused,
+    ModelBusy,
+    ModelError,
+    ModelRejected,
+)
 from grokdesk.policy import reaches_outside
 from grokdesk.ports import Chat, Directory, Edits, Origin, Reply
 from grokdesk.records import (
@@ -184,7 +192,7 @@ class Loop:
             await reply.finish(await self._footer(turn, state))
         except ChatRefused as refusal:
             link = self.chat.link(request.place)
-            text = f"I could not post my answer in {link} (Slack said {refusal.code})."
+            text = f"I could not post my answer in {link}. Slack refused: {refusal.reason}."
             await self.chat.notify(f"{request.key}:undelivered", request.user, Notice(text))
         return state
 
@@ -203,9 +211,12 @@ class Loop:
         # Research done before a card is what the answer after it rests on, so it is listed there.
         research = state.answers if turn.has_text or not state.is_waiting else ()
         citing: list[Item | Call] = [*research, *calls]
-        remarks = state.remarks + ((SUMMARISED,) if state.was_summarised else ())
+        remarks = await self._not_yet_said(turn.request, state.remarks)
+        remarks += (SUMMARISED,) if state.was_summarised else ()
         if state.is_private and await self._must_say_closed(turn):
             remarks += (OUTSIDE_CLOSED,)
+        if calls and (await self.directory.person(turn.request.user)).is_guest:
+            remarks += (NO_ACTIONS_FOR_GUESTS,)
         return Footer(
             notice=notice,
             tools_used=tuple(
@@ -215,6 +226,17 @@ class Loop:
             remarks=remarks,
             sources=tuple(dict.fromkeys(source for each in citing for source in each.sources)),
         )
+
+    async def _not_yet_said(self, request: Request, remarks: tuple[str, ...]) -> tuple[str, ...]:
+        """The remarks that are new to the thread. Those on a new upload always are."""
+        if isinstance(request, Question) and request.files:
+            return remarks
+        new = []
+        for remark in remarks:
+            key = f"remark {hashlib.sha256(remark.encode()).hexdigest()} in {request.place}"
+            if await Claims(self.db).take(key, request.key, NOTICE_SECONDS):
+                new.append(remark)
+        return tuple(new)
 
     async def _must_say_closed(self, turn: Turn) -> bool:
         """Whether to say that searches are closed. One request says so, even if it is rerun."""

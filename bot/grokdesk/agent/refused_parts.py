@@ -28,9 +28,9 @@ PROBE_TOKENS = 16
 FILE_NOTE = "[You cannot see the file {!r}: the model's service refused it.]"
 FILE_REMARK = "Grok could not take the file {}, so I answered without it."
 ACTION_NOTE = "The action {} is unavailable: the model's service refused its definition."
-ACTION_REMARK = "Grok could not take the action {}, so I went on without it. An admin can fix it."
+ACTION_REMARK = "Grok could not use “{}”, so I went on without it. An admin can fix it."
 TOOL_NOTE = "The tool {} is unavailable for this request: the model's service could not use it."
-TOOL_REMARK = "Grok could not use the tool {}, so I went on without it. An admin can check it."
+TOOL_REMARK = "Grok could not use “{}”, so I went on without it. An admin can check it."
 
 log = structlog.get_logger()
 
@@ -47,7 +47,9 @@ class RefusedParts:
         """Leave out the functions that were refused before, and say so once in each thread."""
         known = [each for each in prompt.functions if _key(prompt, each) in self.functions]
         for function in known:
-            note = _note(ACTION_NOTE.format(function.name), ACTION_REMARK.format(function.name))
+            note = _note(
+                ACTION_NOTE.format(function.name), ACTION_REMARK.format(_words(function.name))
+            )
             if await Repairs(self.db).note_once(turn.request, note):
                 prompt = replace(prompt, items=(*prompt.items, note))
         return replace(
@@ -76,7 +78,7 @@ class RefusedParts:
             name = tool.options.get("server_label", tool.name)
             log.warning("the model refused a tool, so it is left out", tool=name)
             turn.refused_tools.append(tool)
-            note = _note(TOOL_NOTE.format(name), TOOL_REMARK.format(name))
+            note = _note(TOOL_NOTE.format(name), TOOL_REMARK.format(_words(name)))
             await Transcript(self.db).add(turn.request, f"refused-tool:{name}", [note])
         return bool(suspects)
 
@@ -160,6 +162,10 @@ async def _bisect(
 
 def _key(prompt: Prompt, function: Function) -> tuple[str, str, str]:
     return prompt.model, function.name, function.schema
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def _note(text: str, remark: str) -> Item:

@@ -1,12 +1,12 @@
 """One-day raises of a limit, at most one a day for each, and the refusal that offers one."""
 
 from dataclasses import asdict, dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from grokdesk.budget.spend import raise_key
 from grokdesk.config.manifest import Limits
 from grokdesk.db.database import Database, Repository, read_only, transaction_on
-from grokdesk.records import Button, Notice, Reading, to_ticks, usd
+from grokdesk.records import Button, Notice, Reading, to_ticks, usd, utc
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,14 @@ class Raises(Repository):
         return None
 
 
+def end_of(day: date, span: str = "day") -> float:
+    """When a limit's day, or with the span "month" its month, ends."""
+    following = day + timedelta(days=1)
+    if span == "month":
+        following = (day.replace(day=1) + timedelta(days=31)).replace(day=1)
+    return datetime.combine(following, time(), UTC).timestamp()
+
+
 async def refusal(db: Database, limits: Limits, reading: Reading, needed: int, day: date) -> Notice:
     """Explain which limit was reached, and offer a raise. `needed` is 0 for a cancelled request."""
     meter = reading.meter
@@ -67,11 +75,12 @@ async def refusal(db: Database, limits: Limits, reading: Reading, needed: int, d
     # It covers any overshoot too, so that a granted raise always leaves room.
     ticks = max(step, needed) + max(reading.used + reading.batched - meter.limit, 0)
     offer = await Raises(db).offer(Raise(str(day), meter.scope, meter.name, ticks))
-    reset = {
-        "question": "with each new question, and a new thread costs less",
-        "day": f"at 00:00 UTC on {day + timedelta(days=1)}",
-        "month": f"at 00:00 UTC on {(day.replace(day=1) + timedelta(days=31)).replace(day=1)}",
-    }[meter.span]
+    resets_at = end_of(day, meter.span)
+    reset = (
+        "with each new question, and a new thread costs less"
+        if meter.span == "question"
+        else utc(resets_at)
+    )
     figures = f"{usd(reading.used)} is spent"
     if reading.batched:
         figures += f", {usd(reading.batched)} is set aside for work in progress"
@@ -79,5 +88,5 @@ async def refusal(db: Database, limits: Limits, reading: Reading, needed: int, d
         figures += f", and the next step needs about {usd(needed)}"
     text = f"I stopped at {meter.name} of {usd(reading.allowed)}: {figures}. It resets {reset}."
     if offer.decided_by:
-        return Notice(f"{text} An admin has already decided on a raise today.")
-    return Notice(text, (Button("Ask an admin for more", "ask_raise", offer.key),))
+        return Notice(f"{text} An admin has already decided on a raise today.", times=(resets_at,))
+    return Notice(text, (Button("Ask an admin for more", "ask_raise", offer.key),), (resets_at,))

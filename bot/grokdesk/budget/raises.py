@@ -7,19 +7,20 @@ are sent once however many clicks come together.
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from grokdesk.budget import meters as days
-from grokdesk.budget.raise_store import Raise, Raises
+from grokdesk.budget.raise_store import Raise, Raises, end_of
 from grokdesk.budget.spend import SpendWarning
 from grokdesk.db.database import Database
 from grokdesk.errors import ChatRefused, OutcomeUnknown
 from grokdesk.ports import Chat, Directory, Queue
-from grokdesk.records import Button, Click, Notice, Request, ThreadRef, usd
+from grokdesk.records import Button, Click, Notice, Request, ThreadRef, usd, utc
 from grokdesk.runtime.queue import Handler
 
 LAPSED = "That was for a day that has ended. Ask your question again."
-NO_ADMINS = "I found no admin to ask. Whoever runs me can change the limits in the manifest."
+NO_ADMINS = "I found no admin to ask. Whoever runs me can change the limits in my settings."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,14 +76,16 @@ class BudgetHandlers:
         else:
             await self._queue_messages(RaiseAsked, click)
             text = "I have asked the admins, and will tell you what they decide."
-        await self._chat.whisper(click, Notice(text))
+        await self._chat.whisper(click, Notice(text, times=(end_of(days.today()),)))
 
     async def _decide(self, click: Click) -> None:
         if not await self._is_admin(click.user):
             return await self._chat.whisper(click, Notice("Only an admin can decide on a raise."))
         wanted = await self._raises.get(click.value)
         if wanted is None or wanted.day != str(days.today()):
-            return await self._chat.revise(f"raise:{click.value}", Notice("This raise has lapsed."))
+            return await self._chat.revise(
+                f"raise:{click.value}", Notice("This raise has lapsed, since its day has ended.")
+            )
         await self._raises.decide(wanted.key, click.user, granted=click.action == "grant_raise")
         return await self._queue_messages(RaiseDecided, click)
 
@@ -101,6 +104,7 @@ class BudgetHandlers:
                     Button("Grant", "grant_raise", wanted.key, "primary"),
                     Button("Decline", "decline_raise", wanted.key),
                 ),
+                (_end(wanted),),
             )
             await self._notify_each(f"raise:{wanted.key}", await self._directory.admins(), notice)
             # One admin may have decided while the others were still being asked.
@@ -115,7 +119,7 @@ class BudgetHandlers:
         wanted = await self._raises.get(key)
         if not (wanted and wanted.decided_by):
             return None
-        verdict = Notice(await self._verdict(wanted))
+        verdict = Notice(await self._verdict(wanted), times=(_end(wanted),))
         await self._chat.revise(f"raise:{key}", verdict)
         return verdict
 
@@ -132,4 +136,8 @@ class BudgetHandlers:
 
 
 def _terms(wanted: Raise) -> str:
-    return f"{wanted.name} by {usd(wanted.ticks)}, until the end of {wanted.day} (UTC)"
+    return f"{wanted.name} by {usd(wanted.ticks)}, until {utc(_end(wanted))}"
+
+
+def _end(wanted: Raise) -> float:
+    return end_of(date.fromisoformat(wanted.day))

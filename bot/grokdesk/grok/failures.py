@@ -35,7 +35,7 @@ class Rule(NamedTuple):
     advice: str
 
 
-BAD_KEY = "xAI did not accept the API key. Ask an admin to check XAI_API_KEY."
+BAD_KEY = "xAI did not accept my API key. Ask an admin to check it."
 BROKE_OFF = "Grok's answer broke off before its end. Please ask again."
 TOO_LONG = "This is too long for Grok. Start a new thread, or send less at once."
 DOWN = "xAI is down or out of reach. Try again in a few minutes."
@@ -110,7 +110,7 @@ RULES = (
         "does not exist|model not found",
         ModelError,
         "xAI does not offer the model that I am set to use. "
-        "Ask an admin to check model.name in the manifest.",
+        "Ask an admin to choose another in my settings.",
     ),
     Rule(
         "PERMISSION_DENIED INVALID_ARGUMENT",
@@ -136,7 +136,7 @@ RULES = (
         "RESOURCE_EXHAUSTED",
         "",
         RateLimited,
-        "We have hit xAI's rate limit. Try again in a minute.",
+        "xAI is getting too many requests from us (its rate limit). Try again in a minute.",
     ),
     Rule(
         "UNAVAILABLE",
@@ -183,7 +183,7 @@ BATCH_RULES = (
         "not supported for batch|model not found|model.*does not exist",
         ModelError,
         "xAI does not run batches on this model. "
-        "Ask an admin to check batch.model in the manifest; grok-4.3 takes them.",
+        "Ask an admin to choose another for table jobs; grok-4.3 takes them.",
     ),
     Rule("PERMISSION_DENIED FAILED_PRECONDITION", "cancel", BatchClosed, "The batch is cancelled."),
     Rule("NOT_FOUND", "", ModelError, "xAI does not have this batch. It keeps each for 30 days."),

@@ -193,6 +193,8 @@ class SlackApi:
                 method=method,
                 needed=data and data.get("needed"),
             )
+        else:
+            log.info("Slack refused a call", method=method, code=code)
         return ChatRefused(code)
 
     def _log_once(self, method: str, code: str) -> None:

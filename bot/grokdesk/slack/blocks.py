@@ -1,11 +1,12 @@
 """Builds Block Kit blocks. Slack parses only `mrkdwn`, so its callers escape what they put in."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from grokdesk.records import Button, Call, Footer, Json, Notice, Outcome
+from grokdesk.records import Button, Call, Footer, Json, Notice, Outcome, utc
 from grokdesk.slack.markdown import MAX_MESSAGE_BYTES, size, slices
 from grokdesk.slack.markup import escape, link, visible
 
@@ -14,15 +15,35 @@ MAX_BLOCKS = 40  # and 50 blocks in a message
 PREVIEW_CHARACTERS = 200
 CONFIRM_CHARACTERS = 300
 
+MAX_NAME_CHARACTERS = 64
 MAX_SOURCES = 30
 
-_TOOL_TITLES = {
+# What a tool or a shipped action is doing, and what it has done.
+_TITLES = {
     "web_search": ("Searching the web", "Searched the web"),
     "x_search": ("Searching X", "Searched X"),
+    "propose_web_search": ("Searching the web", "Searched the web"),
+    "propose_x_search": ("Searching X", "Searched X"),
     "code_execution": ("Running code", "Ran code"),
     "collections_search": ("Searching documents", "Searched documents"),
+    "open_documents": ("Opening the team's documents", "Opened the team's documents"),
     "attachment_search": ("Reading the attachment", "Read the attachment"),
     "mcp": ("Using a remote tool", "Used a remote tool"),
+    "send_team_message": ("Sending the message", "Sent the message"),
+    "send_alert": ("Checking for an alert", "Checked for an alert"),
+    "create_report": ("Making the report", "Made the report"),
+    "query_internal_db": ("Looking in the database", "Looked in the database"),
+    "read_channel": ("Reading the conversation", "Read the conversation"),
+    "create_schedule": ("Setting up the schedule", "Set up the schedule"),
+    "nothing_to_report": ("Checking for news", "Found nothing new"),
+    "enrich_table": ("Starting the table job", "Started the table job"),
+}
+_NOT_DONE = {
+    Outcome.REFUSED: "not allowed, so nothing was done",
+    Outcome.DENIED: "denied, so nothing was done",
+    Outcome.EXPIRED: "nobody decided in time, so nothing was done",
+    Outcome.WITHDRAWN: "withdrawn, so nothing was done",
+    Outcome.UNKNOWN: "outcome unknown, so check before you ask again",
 }
 
 
@@ -86,8 +107,16 @@ def buttons(row: Sequence[Button]) -> list[Json]:
     return [{"type": "actions", "elements": [button(each) for each in row]}] if row else []
 
 
+def when(at: float) -> str:
+    """Return mrkdwn that Slack shows as a date and time in each reader's own zone."""
+    return f"<!date^{int(at)}^{{date_short_pretty}} at {{time}}|{utc(at)}>"
+
+
 def notice(of: Notice) -> Content:
-    return Content(of.text, [*sections(escape(of.text)), *buttons(of.buttons)])
+    text = escape(of.text)
+    for at in set(of.times):
+        text = text.replace(utc(at), when(at))
+    return Content(of.text, [*sections(text), *buttons(of.buttons)])
 
 
 def weight(blocks: Iterable[Json]) -> int:
@@ -106,21 +135,39 @@ def messages(blocks: Iterable[Json]) -> list[list[Json]]:
     return groups
 
 
-_TOOL_TITLES |= {f"propose_{tool}": _TOOL_TITLES[tool] for tool in ("web_search", "x_search")}
+def action_title(name: str) -> str:
+    """Return an action's name as words: "Refund order". The model may have made the name up."""
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", name[:MAX_NAME_CHARACTERS])
+    title = " ".join(word if word.isupper() else word.lower() for word in words) or "an action"
+    return title[0].upper() + title[1:]
 
 
 def task_title(name: str) -> str:
     """Return the title shown while a tool or an action runs."""
     if name.startswith("mcp."):
-        server, _, tool = name.removeprefix("mcp.")[:150].partition(".")
-        return f"Using {tool} on {server}" if tool else f"Using {server}"
-    return _TOOL_TITLES[name][0] if name in _TOOL_TITLES else f"Running {name}"
+        return f"Using {_remote_tool(name)}"
+    return _TITLES[name][0] if name in _TITLES else action_title(name)
+
+
+def what_was_done(call: Call) -> str:
+    """Return, as plain text, what a call that succeeded has done."""
+    if call.done:
+        return " ".join(visible(call.done).split())[:PREVIEW_CHARACTERS]
+    return _TITLES[call.name][1] if call.name in _TITLES else f"{action_title(call.name)}: done"
+
+
+def _remote_tool(name: str) -> str:
+    server, _, tool = name.removeprefix("mcp.").partition(".")
+    return " on ".join(action_title(part).lower() for part in (tool, server) if part)
+
+
+def _used(tool: str) -> str:
+    return _TITLES[tool][1] if tool in _TITLES else f"Used {_remote_tool(tool)}"
 
 
 def footer_blocks(footer: Footer) -> list[Json]:
     """Show an answer's notice, calls and sources, in blocks that model text cannot imitate."""
-    used = [_TOOL_TITLES.get(name, ("", f"Used {name}"))[1] for name in footer.tools_used]
-    receipt = " · ".join([*map(escape, used), *map(_receipt, footer.calls)])
+    receipt = escape(" · ".join([*map(_used, footer.tools_used), *map(_receipt, footer.calls)]))
     return [
         *(notice(footer.notice).blocks if footer.notice else ()),
         *small_print("\n".join(filter(None, [receipt, *map(escape, footer.remarks)]))),
@@ -130,10 +177,12 @@ def footer_blocks(footer: Footer) -> list[Json]:
 
 
 def _receipt(call: Call) -> str:
-    mark = {Outcome.DONE: "✓", Outcome.UNKNOWN: "?"}.get(call.outcome or Outcome.FAILED, "✗")
-    # For an unknown action this is whatever the model wrote.
-    name = escape(call.name[:64]).replace("`", "")
-    return f"{mark} `{name}` {call.outcome}"
+    if call.outcome is Outcome.DONE:
+        return f"✓ {what_was_done(call)}"
+    mark = "?" if call.outcome is Outcome.UNKNOWN else "✗"
+    return (
+        f"{mark} {task_title(call.name)}: {_NOT_DONE.get(call.outcome or Outcome.FAILED, 'failed')}"
+    )
 
 
 def _sources(sources: tuple[str, ...]) -> str:

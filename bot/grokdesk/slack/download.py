@@ -13,7 +13,7 @@ FILE_HOST = URL("https://files.slack.com")
 MAX_REDIRECTS = 5
 TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30)
 
-NO_SCOPE = "An admin must give my Slack app the files:read scope, and reinstall it"
+NO_SCOPE = "An admin must allow my Slack app to read files, and reinstall it"
 NOT_THE_FILE = "Slack sent a web page instead of it. Upload it again"
 ELSEWHERE = "its address leads away from Slack's file host. Upload a copy"
 EXTERNAL = "it is kept outside Slack. Upload a copy"
@@ -51,7 +51,7 @@ async def _look_up(api: SlackApi, file: Json) -> Json:
             "file_not_found": GONE,
             "file_deleted": GONE,
         }
-        why = reasons.get(refusal.code, f"Slack does not let me have it ({refusal.code})")
+        why = reasons.get(refusal.code, f"Slack does not let me have it: {refusal.reason}")
         raise FileUnreadable(why) from None
     return dict(answer["file"])
 

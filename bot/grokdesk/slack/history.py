@@ -116,7 +116,7 @@ async def shared_file(api: SlackApi, reader: Reader, place: ThreadRef, name: str
     try:
         messages = await reader.unforgotten(await fetch_thread(api, place))
     except ChatRefused as refusal:
-        raise FileUnreadable(f"Slack does not let me read this thread ({refusal.code})") from None
+        raise FileUnreadable(f"Slack does not let me read this thread: {refusal.reason}") from None
     for file in (file for message in reversed(messages) for file in message.files):
         with suppress(FileUnreadable):
             if name_of(known := await with_details(api, file)) == name:

@@ -1,9 +1,10 @@
 """Reads a question for the model, with its thread so far and the messages that it links to."""
 
 import re
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -13,7 +14,7 @@ from grokdesk.agent.store.threads import Provenance, SeenMessages
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
-from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.errors import NO_ACTIONS_FOR_GUESTS, ChatRefused, ChatUnavailable
 from grokdesk.policy import PolicyContext
 from grokdesk.records import Channel, Item, Json, Person, Question, ThreadRef
 from grokdesk.slack.api import SlackApi
@@ -129,15 +130,16 @@ class Wording:
     """
 
     def __init__(
-        self, directory: SlackDirectory, redact: Callable[[str], str], reader: Person
+        self, directory: SlackDirectory, redact: Callable[[str], str], reader: Person, me: Identity
     ) -> None:
         self._directory = directory
         self._redact = redact
         self._reader = reader
+        self._me = me
         self._names = {reader.id: safe_name(reader.name)}
 
-    def asks(self, where: str) -> str:
-        now = datetime.now(UTC).astimezone(self._reader.zone)
+    def asks(self, where: str, at: float | None = None) -> str:
+        now = datetime.fromtimestamp(at or time.time(), self._reader.zone)
         who = f"{self._names[self._reader.id]} (<@{self._reader.id}>)"
         return f"[{who} asks, {now:%A %Y-%m-%d %H:%M} {now.tzinfo}, {where}]"
 
@@ -152,7 +154,7 @@ class Wording:
 
     async def plain(self, markup: str) -> str:
         users, channels = mentioned(markup)
-        names = {}
+        names = {self._me.user: safe_name(self._me.name)}
         if not self._reader.is_guest:  # the bot's view of the workspace is wider than a guest's
             names = {user: await self._name(user) for user in sorted(users)}
             names |= {each: await self._name(each, is_channel=True) for each in sorted(channels)}
@@ -190,10 +192,14 @@ LINK_CHARACTERS = 20_000
 MAX_LINKS = 5
 
 TOO_LONG = "{} is too long to read whole, so {:,} of its older replies were left out."
-UNREADABLE = "I could not read the earlier messages in this thread ({})."
+UNREADABLE = "I could not read the earlier messages in this thread. {}"
 FORGOTTEN = "Messages here that I was asked to forget, and so did not read: {:,}."
 NOT_OPENED = "I could not open the link {}: {}"
 TOO_MANY_LINKS = f"I opened only the newest {MAX_LINKS} links to other messages."
+GUEST = (
+    "\n[This person is a guest. Answer their questions. If they ask you to do something, such as "
+    f'to post, schedule or look up internal data, say: "{NO_ACTIONS_FOR_GUESTS}"]'
+)
 VIEWING = "\n[They have this open in Slack, which has not been read: {}]"
 
 
@@ -216,7 +222,7 @@ class Reader:
         self._manifest_file = manifest_file
 
     def wording(self, reader: Person) -> Wording:
-        return Wording(self._directory, self._manifest_file.secrets.redact, reader)
+        return Wording(self._directory, self._manifest_file.secrets.redact, reader, self._me)
 
     async def read(self, request: Question, asker: Person, where: str) -> list[Item]:
         """The new messages of the thread, those that are linked, and last the question."""
@@ -234,10 +240,12 @@ class Reader:
             said, notes = await self._earlier_messages(question)
             read_until = question.ts
         except (ChatRefused, ChatUnavailable) as error:
-            said, notes, read_until = [], [_note(UNREADABLE.format(error))], ""
+            said, notes, read_until = [], [_note(UNREADABLE.format(_why(error)))], ""
         await self._inherit_marks(request.place, [question, *said])
         heading = wording.asks(where)
         text = f"{heading}\n{escape_headings(await wording.plain(request.text))}"
+        if asker.is_guest:
+            text += GUEST
         if viewing := request.viewing:
             text += VIEWING.format(self._me.link(ThreadRef.parse(viewing)))
 
@@ -335,7 +343,7 @@ class Reader:
                 return [_note(NOT_OPENED.format(url, refusal))]
             thread = await fetch_thread(self._api, link.thread)
         except (ChatRefused, ChatUnavailable) as error:
-            return [_note(NOT_OPENED.format(url, f"Slack said {error}."))]
+            return [_note(NOT_OPENED.format(url, _why(error)))]
         meant = await self.unforgotten([m for m in thread if link.ts in (m.ts, m.place.thread)])
         if not meant:
             return [_note(NOT_OPENED.format(url, "It is deleted or forgotten."))]
@@ -375,6 +383,12 @@ def _links_to_open(messages: list[Message]) -> list[Link]:
     shown = {str(messages[0].place), *(each for message in messages for each in message.unfurled)}
     links = {link.id: link for message in messages for link in links_in(message.markup)}
     return [link for link in links.values() if link.id not in shown]
+
+
+def _why(error: ChatRefused | ChatUnavailable) -> str:
+    if isinstance(error, ChatRefused):
+        return f"Slack refused: {error.reason}."
+    return "Slack did not answer, so ask again in a minute."
 
 
 def _note(text: str) -> Item:

@@ -1,11 +1,11 @@
 """`/grok reports <words>`: finds saved reports in the channels that the asker is in."""
 
 from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime
 
 from grokdesk.features.reports.store import Reports
 from grokdesk.ports import Chat
 from grokdesk.records import Command, Report
+from grokdesk.slack.blocks import when
 from grokdesk.slack.markup import escape, link, plain
 
 MAX_REPORTS = 15
@@ -26,9 +26,10 @@ class ReportSearch:
         lines = [self._line(report) for report in found[:MAX_REPORTS]]
         if len(found) > MAX_REPORTS:
             lines.append("There are more. Add a word to narrow it down.")
-        return "\n".join(lines) or "I found no such report in your DM with me or in your channels."
+        return "\n".join(lines) or "I found no such report in your channels or direct messages."
 
     def _line(self, report: Report) -> str:
         title = link(self._chat.link(report.place), report.title[:150])
-        day = datetime.fromtimestamp(report.created_at, UTC).date()
-        return " · ".join([f"• {title}", str(day), *(escape(tag[:40]) for tag in report.tags[:8])])
+        return " · ".join(
+            [f"• {title}", when(report.created_at), *(escape(tag[:40]) for tag in report.tags[:8])]
+        )

@@ -5,7 +5,7 @@ from grokdesk.db.database import Database
 from grokdesk.features.schedules.controls import Controls
 from grokdesk.features.schedules.runs import title
 from grokdesk.features.schedules.store import Schedule, Schedules
-from grokdesk.features.schedules.times import in_words
+from grokdesk.features.schedules.times import cron_in_words
 from grokdesk.records import Button, Click, Json, Request
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
@@ -63,8 +63,9 @@ class Listing:
 
 def _entry(schedule: Schedule) -> list[Json]:
     where = f"<#{schedule.channel}>" if schedule.channel else "direct messages"
-    when = f"`{escape(schedule.cron)}` ({schedule.zone})" if schedule.cron else "once"
-    facts = f"<@{schedule.owner}> · {'watch, ' if schedule.watch else ''}{when} · to {where}"
+    when = cron_in_words(schedule.cron, schedule.zone) if schedule.cron else "Once"
+    when += ", if there is news" if schedule.watch else ""
+    facts = f"<@{schedule.owner}> · {escape(when)} · to {where}"
     switch = (
         Button("Resume", "schedule_resume", schedule.id)
         if schedule.paused
@@ -84,4 +85,4 @@ def _state(schedule: Schedule) -> str:
         return f"*Paused.* {escape(schedule.paused)}"
     if schedule.next_at is None:
         return "Its run has begun, and has no answer yet."
-    return f"Next run: {in_words(schedule.next_at, schedule.zone)}"
+    return f"Next run: {blocks.when(schedule.next_at)}"

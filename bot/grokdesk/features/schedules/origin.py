@@ -19,6 +19,7 @@ from grokdesk.slack import blocks
 from grokdesk.slack.blocks import footer_blocks
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.markdown import escape_pings, split
+from grokdesk.slack.markup import visible
 from grokdesk.slack.origins import MentionOrigin
 from grokdesk.slack.poster import Poster, Posts, Slot
 from grokdesk.slack.reader import describe_channel, escape_headings
@@ -54,9 +55,8 @@ class ScheduleOrigin(MentionOrigin):
             briefing.append(LAST_RUN.format(in_words(schedule.last_at, schedule.zone)))
         channel = await self.chat.directory.channel(request.place.channel)
         where = f"for a post in {describe_channel(channel)}"
-        question = (
-            f"{self.chat.reader.wording(asker).asks(where)}\n{escape_headings(schedule.task)}"
-        )
+        heading = self.chat.reader.wording(asker).asks(where, self._queue.now())
+        question = f"{heading}\n{escape_headings(schedule.task)}"
         return [
             Item("note", " ".join(briefing)),
             *await self._last_post(schedule),
@@ -141,18 +141,24 @@ class RunReply(NullProgress):
         try:
             await self._runs.channel_for(schedule, run.place)  # a card may have waited for hours
             await self._provenance.pass_on_mark(run.place, run.turn)
-            await self._post(answer, footer)
+            await self._post(schedule, answer, footer)
         except ActionError as refusal:
             await self._runs.pause(run.turn, schedule, str(refusal))
-        except (ChatRefused, OutcomeUnknown) as error:
+        except ChatRefused as error:
+            await self._runs.fail(run, schedule, Notice(f"Slack refused its post: {error.reason}."))
+        except OutcomeUnknown as error:
             await self._runs.fail(run, schedule, Notice(f"Posting its answer failed: {error}"))
         else:
             await self._open_threads(answer)
             await self._schedules.succeeded(schedule.id, self._queue.now(), run.turn)
 
-    async def _post(self, answer: str, footer: Footer) -> None:
+    async def _post(self, schedule: Schedule, answer: str, footer: Footer) -> None:
         run, parts = self._request, split(escape_pings(answer))
-        foot = [*footer_blocks(footer), *blocks.small_print(f"Scheduled by <@{run.user}>")]
+        credit = [
+            blocks.mrkdwn(f"Scheduled by <@{run.user}> · {blocks.when(self._queue.now())} ·"),
+            blocks.plain(f"“{visible(title(schedule))}”"),
+        ]
+        foot = [*footer_blocks(footer), {"type": "context", "elements": credit}]
         for number, part in enumerate(parts, start=1):
             is_last = number == len(parts)
             slot = Slot(run.turn, ThreadRef(run.place.channel), str(number), is_last)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.privacy import has_fetched_internal_data
@@ -10,10 +11,10 @@ from grokdesk.agent.store.calls import Calls
 from grokdesk.db.database import Database
 from grokdesk.errors import OUR_FAULT, ActionError, ChatRefused, Refused
 from grokdesk.features.schedules.store import Schedule, ScheduleDue, Schedules
-from grokdesk.features.schedules.times import in_words, is_overtaken, next_run
+from grokdesk.features.schedules.times import is_overtaken, next_run
 from grokdesk.policy import Delegate, PolicyContext, PostTo
 from grokdesk.ports import Queue
-from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Question, Request, ThreadRef
+from grokdesk.records import HIDDEN, Channel, Notice, Outcome, Question, Request, ThreadRef, utc
 from grokdesk.runtime.queue import OUTAGES, TOLERANCE_SECONDS
 from grokdesk.slack.chat import SlackChat
 
@@ -24,7 +25,7 @@ START_GAP_SECONDS = 0.05
 REWIND_STEP = 100
 
 KEEPS_FAILING = f"Its last {MAX_FAILURES} runs ended with no answer."
-MISSED = "I was down when your schedule “{}” was due. It runs next on {}."
+MISSED = "I was down when your schedule “{}” was due. It runs next {}."
 ONLY_RUN_FAILED = "Its only run failed."
 UNDECIDED = "Nobody decided its card in time."
 
@@ -116,8 +117,10 @@ class Runs:
         run: Request | None = run_request(schedule, channel, schedule.occasion)
         # Downtime can cost a run, but waiting behind other schedules cannot.
         if following and is_overtaken(schedule, noticed_at):
-            run, text = None, MISSED.format(title(schedule), in_words(following, schedule.zone))
-            await self.notify_owner(f"{timer.key}:missed", schedule, Notice(text))
+            run, text = None, MISSED.format(title(schedule), utc(following))
+            await self.notify_owner(
+                f"{timer.key}:missed", schedule, Notice(text, times=(following,))
+            )
         return await self._advance(timer, run, following)
 
     async def _advance(
@@ -156,7 +159,7 @@ class Runs:
         try:
             return await self._directory.dm(schedule.owner)
         except ChatRefused as error:
-            raise Refused(f"Slack refused a direct message ({error.code}).") from error
+            raise Refused(f"Slack refused a direct message: {error.reason}.") from error
 
     async def _has_spare_lookups(self) -> bool:
         has_spare = self._chat.api.pacer.has_spare_quota
@@ -172,7 +175,7 @@ class Runs:
 
     async def fail(self, run: Request, schedule: Schedule, why: Notice) -> None:
         text = f"A run of your schedule “{title(schedule)}” did not finish. {why.text}"
-        await self.notify_owner(f"{run.turn}:failed", schedule, Notice(text, why.buttons))
+        await self.notify_owner(f"{run.turn}:failed", schedule, replace(why, text=text))
         if schedule.paused:
             return
         if schedule.unanswered >= MAX_FAILURES:

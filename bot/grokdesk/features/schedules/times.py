@@ -1,5 +1,6 @@
 """When a schedule runs. Moments are timestamps, since local times repeat."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -11,6 +12,11 @@ from grokdesk.features.schedules.store import Schedule
 
 SHORTEST_MINUTES = 15
 DAY_MINUTES = 24 * 60
+
+_DAILY_OR_WEEKLY = re.compile(
+    r"At (?P<times>(?:\d+:\d\d|,? and |, )+) "
+    r"(?:every day|on (?P<days>(?:[A-Z][a-z]+day|,? and |, | through )+))"
+)
 
 
 def check_cron(cron: str) -> None:
@@ -52,3 +58,24 @@ def moment(written: datetime, zone: str) -> float:
 
 def in_words(at: float, zone: str) -> str:
     return f"{datetime.fromtimestamp(at, ZoneInfo(zone)):%a %d %b %Y, %H:%M %Z}"
+
+
+def zone_in_words(zone: str) -> str:
+    place = zone.removeprefix("Etc/")
+    if place.startswith(("UTC", "GMT")):  # the sign in a name such as Etc/GMT+5 is reversed
+        return datetime.now(ZoneInfo(zone)).strftime("UTC%z").removesuffix("+0000")
+    return f"{place.rpartition('/')[2].replace('_', ' ')} time"
+
+
+def once_in_words(at: float, zone: str) -> str:
+    local = datetime.fromtimestamp(at, ZoneInfo(zone))
+    return f"On {local:%A %-d %B %Y at %-H:%M}, {zone_in_words(zone)}"
+
+
+def cron_in_words(cron: str, zone: str) -> str:
+    """Such as "Every weekday at 9:00, Paris time": cronsim's words, with the usual ones eased."""
+    words = re.sub(r"\b0(?=\d:\d\d)", "", CronSim(cron, datetime.now(UTC)).explain())
+    if usual := _DAILY_OR_WEEKLY.fullmatch(words):
+        days = (usual["days"] or "day").replace("Monday through Friday", "weekday")
+        words = f"Every {days} at {usual['times']}"
+    return f"{words}, {zone_in_words(zone)}"

@@ -87,8 +87,8 @@ def make_plan(
     live = table.count <= batch_settings(manifest).live_rows
     if not live and manifest.model.api == "chat_completions":
         raise JobError(
-            "model.api is chat_completions, which has no batches, so a job can have at most "
-            f"{batch_settings(manifest).live_rows:,} rows (batch.live_rows)."
+            "My model cannot work in the background, so a job can have at most "
+            f"{batch_settings(manifest).live_rows:,} rows. Split the file."
         )
     names = [column.name for column in spec.columns]
     if clash := [name for name in names if name in table.header]:

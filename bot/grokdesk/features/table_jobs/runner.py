@@ -27,11 +27,11 @@ RENEW_SECONDS = 2
 LEASE_RETRY_SECONDS = 0.25
 
 INTERRUPTED = "It was interrupted, and may have been paid for."
-OVER_LIMIT = "It was stopped at the limit for one question (limits.usd_per_turn)."
+OVER_LIMIT = "It was stopped at the spending limit for one question."
 FIRST_POLL_SECONDS = 0.02
 WATCH_SECONDS = 0.5  # how soon a Cancel is noticed
 MAX_CONCURRENT_ROWS = 8  # that may be running actions
-TOO_SLOW = "xAI did not answer in time (batch.deadline_hours)."
+TOO_SLOW = "xAI did not answer in time."
 
 
 @dataclass

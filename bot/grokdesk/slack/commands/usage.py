@@ -1,9 +1,10 @@
 """What has been spent: `/grok usage`, and the Spend panel in App Home."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 from grokdesk.agent.access import Access
 from grokdesk.budget import meters
+from grokdesk.budget.raise_store import end_of
 from grokdesk.budget.reports import Grouping, SpendReports
 from grokdesk.budget.spend import Spend
 from grokdesk.config import ManifestFile
@@ -17,7 +18,6 @@ MAX_ROWS = 20
 MAX_PANEL_ROWS = 10
 PANEL_DAYS = 30
 
-_LABELS: dict[Grouping, str] = {"day": "{}", "user": "<@{}>", "channel": "<#{}>"}
 _NOUNS: dict[Grouping, str] = {"day": "day", "user": "person", "channel": "channel"}
 
 
@@ -49,9 +49,10 @@ class UsageReport:
         meter = meters.person_meter(limits, await self._directory.person(user), today)
         reading = await self._spend.read(meter, str(today))
         in_day, in_month = await self._reports.of_person(user, str(today))
-        line = f"Today (UTC) you have spent {usd(reading.used)} of your {usd(reading.allowed)}"
+        line = f"Today you have spent {usd(reading.used)} of your {usd(reading.allowed)}"
         if (elsewhere := in_day - reading.used) > 0:
             line += f", and {usd(elsewhere)} on background work or in channels with their own limit"
+        line += f". Your limit resets {blocks.when(end_of(today))}"
         return f"{line}.\nThis month you have spent {usd(in_month)}."
 
     async def _usage(self, command: Command) -> str:
@@ -61,7 +62,8 @@ class UsageReport:
         lines.append("*Shared limits*")
         for meter in meters.workspace_meters(self._manifest_file.current.limits, today):
             reading = await self._spend.read(meter, str(today))
-            line = f"{meter.period}  {usd(reading.used)} of {usd(reading.allowed)}"
+            period = "This month" if meter.span == "month" else "Today"
+            line = f"{period}  {usd(reading.used)} of {usd(reading.allowed)}"
             if reading.batched:
                 line += f", and {usd(reading.batched)} set aside for background work"
             lines.append(line)
@@ -76,8 +78,14 @@ class UsageReport:
         if grouping == "day":
             since, until = str(today - timedelta(days=PANEL_DAYS - 1)), str(today)
         ranking = await self._reports.ranking(grouping, since, until, max_rows)
-        lines = [f"{_LABELS[grouping].format(key)}  {usd(ticks)}" for key, ticks in ranking.top]
+        lines = [f"{_label(grouping, key)}  {usd(ticks)}" for key, ticks in ranking.top]
         if ranking.others:
             total = usd(ranking.other_ticks)
-            lines.append(f"{ranking.others} more  {total} (`grokdesk usage` lists them all)")
+            lines.append(f"{ranking.others} more  {total}")
         return lines
+
+
+def _label(grouping: Grouping, key: str) -> str:
+    if grouping == "day":
+        return f"{date.fromisoformat(key):%a %-d %b}"
+    return f"<@{key}>" if grouping == "user" else f"<#{key}>"

@@ -170,7 +170,7 @@ class Delivery:
                 return wording.undelivered(job, refusal)
             await self._chat.upload(key, job.place, name, content)
         except ChatRefused as refused:
-            return wording.undelivered(job, f"Slack said {refused.code}.")
+            return wording.undelivered(job, f"Slack refused: {refused.reason}.")
         except (JobError, TableError) as error:
             return wording.undelivered(job, str(error))
         return ""

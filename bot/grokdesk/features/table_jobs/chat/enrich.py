@@ -37,7 +37,10 @@ The person sees sample rows and the cost on a card. Once they approve, the job r
 background and its file is posted here. To revise a card that is still open, call this again with \
 the whole job as it should now be, which withdraws the old card. The sheet, header and last row \
 are found for you: give them only if the person named them, or to settle a doubt."""
-STARTED = "The job has begun and is not finished. Its progress and file are posted for you."
+STARTED = (
+    "The job has begun and is not finished. Its progress and file are posted for you, so say "
+    "only that the file will follow."
+)
 REPLACED = "A revised card replaced this one, so it did not run."
 
 

@@ -56,7 +56,7 @@ def summary(job: Job, not_found: int) -> str:
 
 def undelivered(job: Job, why: str) -> str:
     fetch = f"grokdesk batch status {job.id} --output FILE"
-    return f"I could not post its file. {why} An operator can get it with: {fetch}"
+    return f"I could not post its file. {why} Whoever runs me can get it with: {fetch}"
 
 
 def result_name(job: Job) -> str:
