@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import structlog
 
 from grokdesk.agent.access import Access
-from grokdesk.agent.admission import Admission
+from grokdesk.agent.admission import Admission, TurnWaiting
 from grokdesk.agent.calls import CallExecutor
 from grokdesk.agent.rounds import REMOTE_UNKNOWN, Rounds
 from grokdesk.agent.store.claims import Claims
@@ -135,6 +135,7 @@ class Loop:
             request = replace(request, is_first_attempt=False)  # it may be stopped as it waits
             with self.running.track(request) as scope, suppress(TurnCancelled):
                 if not (await self._turns.state(request)).ending:
+                    self.events.emit(TurnWaiting(request))
                     await scope.run(self._slots.acquire(request.user))
                     has_slot = True
         try:

@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
+from grokdesk.agent.admission import TurnWaiting
 from grokdesk.agent.store.threads import record_response
 from grokdesk.agent.turn import EndTurn
 from grokdesk.budget.estimates import prompt_tokens
@@ -140,6 +141,7 @@ class TurnModel:
 
         @asynccontextmanager
         async def unchanged() -> AsyncIterator[None]:
+            self.requests.events.emit(TurnWaiting(request))
             before = await self.access.context(request)
             yield
             after = await self.access.context(request)

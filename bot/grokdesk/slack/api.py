@@ -28,6 +28,8 @@ _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "a
 _FALLBACKS = {
     **dict.fromkeys((START, APPEND, STOP), "the answer goes in a new message"),
     STATUS: "the thread shows no status and no stop button",
+    "agents.sessions.rename": "the thread has no title",
+    "reactions.add": "a waiting question gets no reaction",
 }
 
 log = structlog.get_logger()

@@ -24,6 +24,10 @@ ZONE = "time zone"  # the card's line
 
 TOO_MANY = f"One person can have {MAX_EACH} schedules. Delete one with /grok schedules first."
 NO_THREADS = "A schedule posts in a channel or a direct message, not in a thread. Name one."
+NO_COLLEAGUES = (
+    "A schedule posts in a channel or in your own direct messages. To reach a colleague, leave "
+    "the channel out, and make sending them a message part of the task."
+)
 LATE = "Its time passed while the card waited, so it runs now. Tell the requester."
 WATCH = "Yes: it posts only when there is something to report."
 
@@ -38,6 +42,12 @@ async def nothing_to_report() -> str:
 
 
 nothing_to_report.origin_only = True
+
+
+def _check_recipient(ctx: Context, call: Json) -> None:
+    # A run has its owner's rights, so its answer must not land in somebody else's messages.
+    if (to := call["channel"]) and to.is_person and to.id != ctx.requester.id:
+        raise ActionError(NO_COLLEAGUES)
 
 
 class CreateSchedule(PythonAction):
@@ -61,6 +71,7 @@ class CreateSchedule(PythonAction):
             options=None,
             describe=None,
         )
+        self.check = _check_recipient
 
     def validate(self, arguments: str) -> Json:
         checked = super().validate(arguments)
@@ -126,7 +137,7 @@ class CreateSchedule(PythonAction):
             owner=call.user,
             origin=call.place,
             task=self._redact(task),
-            channel=channel.id if channel else "",
+            channel=channel.id if channel and not channel.is_person else "",
             cron=cron or "",
             at=first if at else 0,
             zone=zone,
