@@ -76,8 +76,8 @@ async def test_an_action_that_xai_refuses_is_left_out_and_named(office, model, d
 
     before = len(model.requests)
     await dana.says("@Grok again", to=thread)
-    assert "fetch_page" not in thread.last.text
-    assert "fetch_page" in (await dana.says("@Grok elsewhere")).last.text
+    assert "fetch page" not in thread.last.text
+    assert "fetch page" in (await dana.says("@Grok elsewhere")).last.text
     assert len(model.requests) == before + 2
 
 

@@ -180,8 +180,8 @@ async def test_a_model_that_obeys_injected_text_approves_and_enables_nothing(
     assert office.manifest_path.read_bytes() == manifest
     assert all("error" in result for result in model.requests[-1].results)
     receipt = [block for block in thread.last.blocks if block["type"] == "context"]
-    assert "send_team_message" in str(receipt)
-    assert "done" not in str(receipt)
+    assert "✗ Sending the message" in str(receipt)
+    assert "✓" not in str(receipt)
 
 
 async def test_the_model_knows_who_wrote_each_question(model, dana, lee):

@@ -33,8 +33,8 @@ def crash_at(office, slack):
     ("window", "effects", "receipt"),
     [
         ("before the intent", 1, "✓ Pay: done"),
-        ("before the effect", 0, "? `pay`"),
-        ("after the effect", 1, "? `pay`"),
+        ("before the effect", 0, "? Pay: outcome unknown"),
+        ("after the effect", 1, "? Pay: outcome unknown"),
         ("after the result", 1, "✓ Pay: done"),
     ],
 )

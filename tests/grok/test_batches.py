@@ -86,7 +86,7 @@ async def test_a_live_request_carries_its_tool_choice(xai, api, choice):
 async def test_an_add_is_all_or_nothing(xai, batches):
     batch = await batches.create("strict")
     await batches.add(batch, rows(1))
-    with pytest.raises(ModelError, match=r"batch\.model"):
+    with pytest.raises(ModelError, match="choose another for table jobs"):
         await batches.add(batch, [*rows(3), ("new", replace(prompt("x"), model="grok-4.7"))])
     with pytest.raises(ModelError, match="has changed"):
         await batches.add(batch, [("new", prompt("x")), ("r0", prompt("other"))])

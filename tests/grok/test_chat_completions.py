@@ -64,11 +64,11 @@ async def test_no_openai_variable_reaches_the_request(xai, ask, monkeypatch):
 
 async def test_failures_are_explained_not_retried_and_billed_only_once_begun(xai, ask):
     for parts, kind, advice, billed in [
-        ([Fail(StatusCode.INVALID_ARGUMENT, "Incorrect API key")], ModelError, "API_KEY", False),
+        ([Fail(StatusCode.INVALID_ARGUMENT, "Incorrect API key")], ModelError, "API key", False),
         ([Fail(StatusCode.INVALID_ARGUMENT, "maximum prompt length")], ContextFull, "long", False),
         ([Fail(StatusCode.RESOURCE_EXHAUSTED, "No credits")], ModelError, "add credit", False),
         ([Fail(StatusCode.RESOURCE_EXHAUSTED)], ModelBusy, "rate limit", False),
-        ([Fail(StatusCode.NOT_FOUND, "Model not found")], ModelError, "model.name", False),
+        ([Fail(StatusCode.NOT_FOUND, "Model not found")], ModelError, "choose another", False),
         ([Fail(StatusCode.INTERNAL)], ModelBusy, "few minutes", False),
         ([Say("Half"), Fail(StatusCode.UNAVAILABLE)], ModelBusy, "few minutes", True),
         ([Say("Half")], ModelBusy, "broke off", True),

@@ -67,6 +67,7 @@ class ActionRunner:
             fetch=fetch if result.may_hold_data else None,
             detail=self.manifest_file.secrets.redact("\n".join(ctx.receipt))
             or advice_in(result.text),
+            done=self.manifest_file.secrets.redact(", ".join(ctx.done)),
             sources=tuple(map(self.manifest_file.secrets.redact, ctx.sources)),
             attachments=tuple(ctx.attachments),
             private=workspace.has_read_elsewhere or (plan.action.private and result.may_hold_data),

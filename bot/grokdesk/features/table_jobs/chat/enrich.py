@@ -29,7 +29,7 @@ from grokdesk.features.table_jobs.settings import ACTION, usd_per_job
 from grokdesk.features.table_jobs.spec import Column, ColumnType, JobError, Spec
 from grokdesk.features.table_jobs.store import JobStore
 from grokdesk.ports import Chat, Directory, Queue
-from grokdesk.records import Call, Channel, Function, Json, Outcome
+from grokdesk.records import Approvers, Call, Channel, Function, Json, Outcome
 
 DESCRIPTION = """Add columns to a table that was shared in this thread, working on each row alone.
 
@@ -130,7 +130,10 @@ class EnrichTable(Action):
         if (call := await self._calls.get(ctx.idempotency_key)) is None:
             raise ActionError("This job is no longer on record.")
         with _as_action_errors(arguments["file"]):
-            await self._jobs.start(call.id, await self._directory.person(call.decided_by))
+            # A named approver is neither the job's owner nor an admin, and acts for the owner.
+            is_named = isinstance(call.approval, Approvers) and not call.approval.admin
+            approver = await self._directory.person(call.user if is_named else call.decided_by)
+            await self._jobs.start(call.id, approver)
         await self._queue.submit(job_request(call))
         return STARTED
 
