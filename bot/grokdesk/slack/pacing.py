@@ -44,6 +44,7 @@ _TIERS = {
     20: (START, STOP, "conversations.list", "usergroups.list", "users.list"),
     50: (
         *(STATUS, BUSY_NOTICE, DELETE, UPDATE, "users.conversations"),
+        *("reactions.add", "agents.sessions.rename"),
         *(f"conversations.{verb}" for verb in ("history", "info", "open", "replies")),
     ),
     100: (
