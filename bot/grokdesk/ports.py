@@ -155,7 +155,14 @@ class Chat(Protocol):
     async def whisper(self, request: Request, notice: Notice) -> None:
         """Answer so that only the requester sees it."""
 
-    async def update_card(self, call: Call) -> None: ...
+    async def update_card(self, call: Call) -> None:
+        """Redraw every copy of a card from its call as it now stands."""
+
+    async def remind(self, call: Call) -> None:
+        """Tell each person whom a card waits for, once."""
+
+    async def link_to(self, key: str) -> str:
+        """A link to the post or file that was sent with this key, or "" if there is none."""
 
     def link(self, place: ThreadRef) -> str: ...
 

@@ -34,6 +34,7 @@ from grokdesk.records import (
 from grokdesk.runtime.queue import Handler, Journal
 from grokdesk.runtime.shared_manifest import SharedManifest
 from grokdesk.services import Services
+from grokdesk.slack.approvals_panel import ApprovalsPanel
 from grokdesk.slack.ask_modal import Shortcut
 from grokdesk.slack.commands import Commands
 from grokdesk.slack.commands.forget import Forget
@@ -41,7 +42,6 @@ from grokdesk.slack.commands.stop import clear_status, stop_command
 from grokdesk.slack.commands.usage import UsageReport
 from grokdesk.slack.edits import Edits
 from grokdesk.slack.forms import Forms, NoForm, say_why_no_form
-from grokdesk.slack.home import approvals_panel
 from grokdesk.slack.intake import ClearStatus, Intake, OpenHome
 from grokdesk.slack.origins import MENTION, PRIVATE, MentionOrigin, PrivateOrigin
 from grokdesk.slack.questions import Questions
@@ -93,6 +93,8 @@ def agent_parts(services: Services) -> Parts:
 def slack_parts(services: Services) -> Parts:
     chat, directory = services.chat, services.directory
     questions = Questions(chat, services.admission)
+    waiting = ApprovalsPanel(services.db, chat.cards, services.queue)
+    chat.cards.on_update.append(waiting.refresh)
     return Parts(
         handlers={
             TooBusy: questions.say_busy,
@@ -101,7 +103,7 @@ def slack_parts(services: Services) -> Parts:
             OpenHome: services.home.show,
             ClearStatus: partial(clear_status, Turns(services.db), chat.api),
         },
-        panels=[partial(approvals_panel, services.db, chat)],
+        panels=[waiting.render],
         origins={MENTION: MentionOrigin(chat), PRIVATE: PrivateOrigin(chat)},
         tasks=[
             directory.people_list.keep_filled,

@@ -27,7 +27,7 @@ async def test_a_member_sees_abilities_and_only_their_own_cards_and_spend(
 
     page = await home(dana)
     assert "`create_report` (on, runs without asking)" in page.text
-    assert f"`send_team_message` for <@{dana.id}>" in page.text
+    assert f"You asked. Waiting for <@{dana.id}>" in page.text
     assert thread.ts.replace(".", "") in page.text
     assert "$0.001" in page.text
     assert page.controls == []
@@ -49,7 +49,7 @@ async def test_an_admin_sees_all_spend_and_the_cards_that_need_an_admin(
     await dana.says("@Grok greet #team")
 
     text = (await home(admin)).text
-    assert f"for <@{dana.id}>, needs an admin" in text
+    assert f"Asked by <@{dana.id}>. Waiting for " in text
     assert f"<@{dana.id}>  $0.001" in text
     assert f"<#{office.general.id}>  $0.001" in text
 

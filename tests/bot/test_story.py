@@ -28,7 +28,7 @@ async def test_research_an_approved_post_a_restart_and_a_report(
     (card,) = thread.cards
     assert SUMMARY in card.text
     assert f"#team ({team.id})" in card.text
-    assert card.buttons == ["Approve", "Deny"]
+    assert card.buttons == ["Approve", "Edit", "Deny"]
     assert team.messages == []
 
     await dana.clicks("Approve", on=card)

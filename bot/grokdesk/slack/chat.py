@@ -1,9 +1,9 @@
 """The `Chat` port for Slack: posts, notices, approval cards, files and history."""
 
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 
+from grokdesk.agent.store.calls import Calls
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.errors import ChatRefused, ChatUnavailable
@@ -20,7 +20,7 @@ from grokdesk.records import (
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.blocks import Content
-from grokdesk.slack.cards import card
+from grokdesk.slack.card_copies import CardCopies
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.download import download
 from grokdesk.slack.history import History, shared_file
@@ -44,6 +44,7 @@ class SlackChat:
         self.me = me
         self.directory = directory
         self.poster = Poster(api, me, Posts(db))
+        self.cards = CardCopies(self.poster, directory, Calls(db))
         self.reader = Reader(api, me, directory, db, manifest_file)
         self._history = History(api, me, self.reader)
 
@@ -110,23 +111,20 @@ class SlackChat:
         return await self._send_dm(f"whisper:{request.key}", request.user, content)
 
     async def post_card(self, call: Call, place: ThreadRef) -> None:
-        """Post a call's approval card at `place`, and to the admins if one of them must decide."""
-        call = replace(call, place=place)  # which is where the card's link leads
-        await self._post_card(call, place)
-        if call.approval == "admin":
-            # The thread may be one that no admin can see.
-            admins = await self.directory.admins()
-            for admin in [] if call.user in admins else admins:
-                with suppress(ChatRefused):
-                    await self._post_card(call, ThreadRef(await self.directory.dm(admin)))
+        await self.cards.post(call, place)
 
     async def update_card(self, call: Call) -> None:
-        *earlier, last = card(call, self.link(call.place))
-        await self.poster.update(f"card:{call.id}", str(len(earlier)), last)
+        await self.cards.update(call)
 
-    async def _post_card(self, call: Call, place: ThreadRef) -> None:
-        for number, content in enumerate(card(call, self.link(call.place))):
-            await self.poster.post(Slot(f"card:{call.id}", place, str(number)), content)
+    async def remind(self, call: Call) -> None:
+        await self.cards.remind(call)
+
+    async def link_to(self, key: str) -> str:
+        for post in await self.poster.posts.of(key):
+            if post.complete:
+                is_file = not post.ts[:1].isdigit()  # Slack does not say which message holds it
+                return self.me.link(post.place, "" if is_file else post.ts)
+        return ""
 
     async def _send_dm(self, key: str, user: str, content: Content) -> None:
         await self.poster.post(Slot(key, ThreadRef(await self.directory.dm(user))), content)

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 TOO_LONG = {"msg_too_long", "msg_blocks_too_long"}
 BAD_CONTENT = TOO_LONG | {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_many"}
+MAX_UPDATE_CHARACTERS = 4000
 NO_BUTTONS = "Slack did not let me show the buttons of this message."
 
 log = structlog.get_logger()
@@ -42,6 +43,14 @@ async def send_simplified(
         except ChatRefused as again:
             refusal = again
     raise refusal
+
+
+def for_update(body: Json) -> Json:
+    """Shorten a message's `text` to what an edit takes. A card's verdict is at its end."""
+    if len(text := body["text"]) <= MAX_UPDATE_CHARACTERS:
+        return body
+    half = MAX_UPDATE_CHARACTERS // 2 - 1
+    return body | {"text": f"{text[:half]}…{text[-half:]}"}
 
 
 def _simpler_forms(content: Content) -> Iterator[Json]:
@@ -93,5 +102,8 @@ def _mrkdwn(node: Json) -> str:
     """The words in a block, escaped unless they were mrkdwn already."""
     if isinstance(text := node.get("text"), str):
         return text if node["type"] == "mrkdwn" else escape(text)
+    if node["type"] == "rich_text_quote":  # each line stays marked, or it could pass for ours
+        quoted = "".join(map(_mrkdwn, node["elements"]))
+        return "\n".join(f"│ {line}" for line in quoted.splitlines())
     children = [text, *node.get("fields", ()), *node.get("elements", ())]
     return "\n".join(_mrkdwn(child) for child in children if child)

@@ -4,17 +4,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from grokdesk.agent.access import Access
-from grokdesk.db.database import Database, decode
-from grokdesk.ports import Chat, Directory
-from grokdesk.records import Call, Click, Json, Person, Request
+from grokdesk.errors import NO_ACTIONS_FOR_GUESTS
+from grokdesk.ports import Directory
+from grokdesk.records import Click, Json, Person, Request
 from grokdesk.runtime.queue import Handler
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
-from grokdesk.slack.markup import escape, link
+from grokdesk.slack.markup import escape
 
 MAX_BLOCKS = 100  # Slack's limit, for all panels together
-MAX_CARDS = 15
-FOR_GUESTS = "Mention me in a channel, and I will answer. Actions are not open to guests."
+FOR_GUESTS = f"Mention me in a channel, and I will answer. {NO_ACTIONS_FOR_GUESTS}"
 
 
 @dataclass(frozen=True)
@@ -64,34 +63,3 @@ class Home:
             await self.show(click, await on_click(click))
 
         return handle
-
-
-def _waiting_for(db: Database, viewer: Viewer) -> tuple[list[Call], int]:
-    """The oldest calls that the viewer asked for or may decide, and how many more there are."""
-    user, own = viewer.person.id, f'%"user": "{viewer.person.id}"%'
-    patterns = own, '%"approval": "admin"%' if viewer.is_admin else own
-    source = """calls where state <> 'finished' and state = 'awaiting'
-        and (body like ? or body like ?)"""
-    bodies = db.column(f"select body from {source} order by position limit ?", *patterns, MAX_CARDS)
-    # A pattern can also match what a card shows, so the fields have the last word.
-    calls = [
-        call
-        for call in (decode(Call, body) for body in bodies)
-        if call.user == user or (viewer.is_admin and call.approval == "admin")
-    ]
-    return calls, db.value(f"select count(*) from {source}", *patterns) - len(bodies)
-
-
-async def approvals_panel(db: Database, chat: Chat, viewer: Viewer) -> list[Json]:
-    """List the cards that wait for the viewer. Only the card shows enough to decide on."""
-
-    def line(call: Call) -> str:
-        needs = ", needs an admin" if call.approval == "admin" else ""
-        thread = link(chat.link(call.place), "Open the thread")
-        return f"• `{escape(call.name)}` for <@{call.user}>{needs} · {thread}"
-
-    waiting, more = await db.read(lambda: _waiting_for(db, viewer))
-    lines = [line(call) for call in waiting]
-    if more > 0:
-        lines.append(f"and {more} more")
-    return [header("Waiting for approval"), *blocks.sections("\n".join(lines) or "Nothing.")]
