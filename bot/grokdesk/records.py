@@ -236,6 +236,9 @@ class EditCard(Request, kind="edit_card"):
     card: str  # the `Call.card` that the form was opened on
     arguments: str  # JSON: all of them, changed or not
 
+    def without_content(self) -> Self:
+        return replace(self, arguments="")
+
 
 @dataclass(frozen=True, kw_only=True)
 class AddReason(Request, kind="add_reason"):
@@ -245,6 +248,9 @@ class AddReason(Request, kind="add_reason"):
 
     card: str
     reason: str
+
+    def without_content(self) -> Self:
+        return replace(self, reason="")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -318,6 +324,9 @@ class Call:
     approved_by: str = ""  # an approver who has agreed, while it waits for the requester
     replaces: tuple[str, ...] = ()  # the earlier calls whose cards this one voided
     replaced_by: str = ""  # the later call that voided this one, which is then WITHDRAWN
+    names_card: str = ""  # the card that the model said this call replaces
+    withdrawn_alone: bool = False  # by its requester's click, which leaves the rest of its turn
+    edit_request: str = ""  # the key of the request that made its last edit
     reason: str = ""  # why it was denied
 
     @property

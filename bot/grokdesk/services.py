@@ -53,12 +53,14 @@ class Services:
         db, file, chat, queue = self.db, self.manifest_file, self.chat, self.queue
         self.access = access = Access(db, file, self.directory, chat, self.origins)
         self.admission = Admission(db, file, self.directory, queue, self.events)
-        self.approvals = Approvals(db, file, access, chat, queue, self.origins)
         self.budget = Budget(db, self.prices, file, queue.wake)
         self.canceller = TurnCanceller(db, chat, queue, self.model)
         self.home = Home(chat.api, self.directory, access, self.panels)
         self.model_requests = ModelRequests(db, self.model, self.events)
         planner = Planner(file, self.actions, access, chat)
+        self.approvals = Approvals(
+            db, file, self.actions, access, planner, chat, queue, self.origins
+        )
         new_workspace = partial(
             CallWorkspace, db, file, access, self.directory, chat, self.origins, self.report_hooks
         )

@@ -21,13 +21,16 @@ from grokdesk.privacy.erasure import forget
 from grokdesk.privacy.manifest_audit import audit_manifest
 from grokdesk.privacy.retention import delete_at_xai, remove_old_data
 from grokdesk.records import (
+    AddReason,
     Click,
     CloseCards,
     Command,
+    EditCard,
     ExpireCard,
     MessageEdited,
     NothingToStop,
     Question,
+    RemindApprovers,
     TooBusy,
     TurnRequest,
 )
@@ -80,11 +83,14 @@ def agent_parts(services: Services) -> Parts:
             Question: loop.handle,
             TurnRequest: loop.handle,
             MessageEdited: edits.correct,
+            EditCard: approvals.edit,
+            AddReason: approvals.add_reason,
+            RemindApprovers: approvals.remind,
             ExpireCard: approvals.expire,
             CloseCards: canceller.close_cards,
             NothingToStop: canceller.say_nothing_to_stop,
         },
-        buttons={"approve": approvals.click, "deny": approvals.click},
+        buttons=dict.fromkeys(("approve", "deny", "withdraw"), approvals.click),
         on_clock_change=[approvals.shorten_cards],
         tasks=[canceller.watch_replicas],
     )

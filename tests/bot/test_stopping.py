@@ -6,6 +6,7 @@ import pytest
 
 from grokdesk import action
 from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.cards import Cards
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.stored import query
 
@@ -76,23 +77,23 @@ async def test_a_stop_withdraws_cards_for_good(office, model, stop, dana, team):
         assert (team.messages, thread.answers) == ([], [])
 
 
-@pytest.mark.parametrize("step", ["get", "move"])
+@pytest.mark.parametrize(("store", "step"), [(Calls, "get"), (Cards, "approve")])
 async def test_a_stop_that_lands_in_the_middle_of_an_approval_wins(
-    office, model, dana, team, monkeypatch, step
+    office, model, dana, team, monkeypatch, store, step
 ):
     model.will(POST)
     thread = await dana.says("@Grok tell the team")
     (card,) = thread.cards
     gate = Gate()
-    take = getattr(Calls, step)
+    take = getattr(store, step)
 
     async def take_then_wait(*arguments, **changes):
         result = await take(*arguments, **changes)
-        monkeypatch.setattr(Calls, step, take)
+        monkeypatch.setattr(store, step, take)
         await gate.hold()
         return result
 
-    monkeypatch.setattr(Calls, step, take_then_wait)
+    monkeypatch.setattr(store, step, take_then_wait)
     await dana.clicks("Approve", on=card, wait=False)
     await gate.reached()
     await dana.says("stop", to=thread, wait=False)

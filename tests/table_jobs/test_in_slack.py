@@ -127,7 +127,7 @@ async def test_a_revision_withdraws_only_that_persons_card(dana, lee, propose):
     first, lees = thread.cards
     await propose(0, to=thread, columns=[*JOB["columns"], {"name": "country"}])
 
-    assert "Withdrawn" in first.text
+    assert "Replaced" in first.text
     assert thread.cards[0] is lees
     await dana.clicks("Approve", on=thread.cards[1])
     assert {row["country"] for row in rows_in(thread.files[0])} == {"PT"}

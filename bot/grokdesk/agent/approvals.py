@@ -1,119 +1,261 @@
-"""Approval cards. Nothing waits in memory: a click or an expiry is a request of its own."""
+"""Approval cards. Nothing waits in memory: each click, edit and expiry is a request."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
+from grokdesk.agent.plans import Plan, Planner
 from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.cards import EXPIRED, Cards, Voter, is_denied
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
-from grokdesk.errors import ChatRefused
+from grokdesk.declare import Catalog
+from grokdesk.errors import ActionError, ChatRefused
 from grokdesk.policy import Decide
 from grokdesk.ports import Chat, Origin, Queue
 from grokdesk.records import (
-    Approval,
+    AddReason,
     Call,
     CallState,
     Click,
+    EditCard,
     ExpireCard,
     Json,
     Notice,
     Outcome,
+    RemindApprovers,
+    Request,
     TurnRequest,
 )
 from grokdesk.runtime.queue import TOLERANCE_SECONDS
 
-EXPIRED = "Nobody decided in time, so this did not run."
+REMIND_WITH_LEFT = 0.25  # of a card's time
+
+CLOSED = "This request is no longer open."
+OUTDATED = (
+    "This request was edited just now, so your click decided nothing. Read it again, then choose."
+)
+EDIT_OUTDATED = "This request was edited meanwhile, so your edit was not saved. Press Edit again."
+EDIT_REFUSED = "Your edit was not saved. {}"
+ONLY_REQUESTER = "Only the person who asked can withdraw this."
+ONLY_DENIER = "Only the person who denied this can add a reason."
+HAS_REASON = "This already has a reason."
 
 
 @dataclass
 class Approvals:
     db: Database
     manifest_file: ManifestFile
+    actions: Catalog
     access: Access
+    planner: Planner
     chat: Chat
     queue: Queue
     origins: Mapping[str, Origin]
 
-    async def ask(self, call: Call, approval: Approval, arguments: Json, shown: Json) -> None:
-        """Freeze the call's arguments, and post its card."""
-        if awaiting := await Calls(self.db).move(
+    def __post_init__(self) -> None:
+        self._calls, self._cards = Calls(self.db), Cards(self.db)
+
+    async def propose(self, call: Call, plan: Plan) -> Json:
+        """The fields of a call's card. Whatever the rules say, a card takes somebody's click."""
+        prepared = await plan.action.prepare(call, plan.arguments)
+        approval = "requester" if plan.approval == "none" else plan.approval
+        shown = plan.shown() | prepared.lines
+        return {"approval": "admin" if prepared.needs_admin else approval, "shown": shown}
+
+    async def ask(self, call: Call, plan: Plan, card: Json) -> None:
+        """Freeze the call's arguments, void the cards that it replaces, and post its own."""
+        if awaiting := await self._cards.advance(
             call,
             CallState.AWAITING,
-            approval=approval,
-            arguments=json.dumps(arguments),
-            shown=shown,
-            expires_at=self._deadline(),
+            plan.action.target,
+            arguments=json.dumps(plan.arguments),
+            expires_at=self.queue.now() + self._lifetime(),
+            **card,
         ):
             await self.show(awaiting)
 
     async def show(self, call: Call) -> None:
-        """Queue the card's expiry and post it. Repeating this is harmless."""
-        expiry = ExpireCard(
-            f"expire:{call.id}", call.user, call.place, call=call.id, due_at=call.expires_at
-        )
-        await self.queue.submit(expiry)
+        """Queue the card's timers and post it. Repeating this is harmless."""
+        who, end = (call.user, call.place), call.expires_at
+        await self.queue.submit(ExpireCard(f"expire:{call.id}", *who, call=call.id, due_at=end))
+        if call.approval != "requester" or call.needs_requester:
+            due = end - self._lifetime() * REMIND_WITH_LEFT
+            await self.queue.submit(
+                RemindApprovers(f"remind:{call.id}", *who, call=call.id, due_at=due)
+            )
+        await self.close_replaced(call)
         try:
             await self.origins[call.origin].post_card(call)
         except ChatRefused as refusal:
             text = f"Slack refused the approval card ({refusal.code}), so this did not run."
-            await Calls(self.db).finish(call, Outcome.FAILED, text)
-        # It may have been withdrawn while its card was on the way.
-        if (now := await Calls(self.db).get(call.id)) and now.state is not CallState.AWAITING:
-            await self.chat.update_card(now)
+            if not call.revision:  # an edited card is already there
+                await self._calls.finish(call, Outcome.FAILED, text)
+        await self.redraw(call.id, drawn=None if call.revision else call)
+
+    async def redraw(self, call_id: str, drawn: Call | None = None) -> None:
+        """Bring every copy of a card up to date.
+
+        It looks again after drawing, since a slow redraw may have overwritten a newer one.
+        """
+        while (call := await self._calls.get(call_id)) and call != drawn:
+            await self.chat.update_card(drawn := call)
+
+    async def close_replaced(self, call: Call) -> None:
+        for call_id in call.replaces:
+            if old := await self._calls.get(call_id):
+                await self._discard(old)
+                await self.redraw(call_id)
 
     async def click(self, click: Click) -> None:
-        call = await Calls(self.db).get(click.value)
-        if call is None:
-            return await self.chat.whisper(click, Notice("This request is no longer open."))
-        if call.state is CallState.AWAITING:
-            context = await self.access.context(click, fresh=True)
-            if refusal := self.access.decide(context, Decide(call)).refusal:
-                return await self.chat.whisper(click, Notice(refusal))
-            await self._record(call, click)
-        return await self._follow_up(call.id)
+        """Approve, Deny or Withdraw."""
+        if (call := await self._find(click.value)) is None:
+            return await self.chat.whisper(click, Notice(CLOSED))
+        counts = call.state is CallState.AWAITING and call.card == click.value
+        if counts and (refusal := await self._vote(call, click)):
+            return await self.chat.whisper(click, Notice(refusal))
+        if now := await self._follow_up(call.id):
+            is_open = now.state is CallState.AWAITING
+            if is_open and now.card != click.value:
+                await self.chat.whisper(click, Notice(OUTDATED))
+            elif not is_open and click.user not in (now.decided_by, now.approved and now.user):
+                await self.chat.whisper(click, Notice(CLOSED))
+        return None
+
+    async def editable(self, click: Click) -> Call | Notice:
+        """The call whose Edit was pressed, or why this person cannot edit it."""
+        return await self._editable(click, click.value)
+
+    async def vet(self, call: Call, arguments: Json) -> Plan:
+        """Check edited arguments, with the requester's rights. Raises ActionError."""
+        request = TurnRequest(call.request, call.user, call.place, call.turn, origin=call.origin)
+        await self.actions.wait_until_loaded([call.name])
+        return await self.planner.plan(request, replace(call, arguments=json.dumps(arguments)))
+
+    async def edit(self, edit: EditCard) -> None:
+        problem, call = "", await self._find(edit.card)
+        is_saved = call and call.edit_request == edit.key  # before a crash
+        if edit.arguments and not is_saved:
+            problem = await self._revise(edit)
+        if call and (now := await self._follow_up(call.id)) and now.edit_request == edit.key:
+            if now.state is CallState.AWAITING:
+                await self.show(now)  # it may have new approvers
+        elif problem:
+            await self.chat.whisper(edit, Notice(problem))
+
+    async def explainable(self, click: Click) -> Call | Notice:
+        """The denied call to which this person may add a reason, or why they may not."""
+        call = await self._find(click.value)
+        if call is None or not is_denied(call):
+            return Notice(CLOSED)
+        if call.decided_by != click.user:
+            return Notice(ONLY_DENIER)
+        return Notice(HAS_REASON) if call.reason else call
+
+    async def add_reason(self, request: AddReason) -> None:
+        reason = self.manifest_file.secrets.redact(request.reason).strip()
+        if reason and (call := await self._find(request.card)):
+            await self._cards.add_reason(call, request.user, reason)
+            await self.redraw(call.id)
+
+    async def remind(self, reminder: RemindApprovers) -> None:
+        call = await self._calls.get(reminder.call)
+        if call and call.state is CallState.AWAITING and self.queue.now() < call.expires_at:
+            await self.chat.remind(call)
 
     async def expire(self, expiry: ExpireCard) -> None:
-        call = await Calls(self.db).get(expiry.call)
+        call = await self._calls.get(expiry.call)
         if call and call.state is CallState.AWAITING:
-            await Calls(self.db).expire(call, EXPIRED)
+            await self._calls.expire(call, EXPIRED)
         if call and not call.decided_by:
             await self._follow_up(call.id)
             await self.origins[call.origin].card_expired(call.id)
 
     async def shorten_cards(self) -> None:
         """After the clock is set back, bring each card's expiry within the usual time."""
-        latest = self._deadline()
-        for call in await Calls(self.db).awaiting():
+        latest = self.queue.now() + self._lifetime()
+        for call in await self._calls.awaiting():
             if call.expires_at > latest + TOLERANCE_SECONDS:
                 key = f"expire:{call.id}:{latest}"
                 await self.queue.submit(
                     ExpireCard(key, call.user, call.place, call=call.id, due_at=latest)
                 )
-                await Calls(self.db).move(call, CallState.AWAITING, expires_at=latest)
+                await self._calls.move(call, CallState.AWAITING, expires_at=latest)
 
-    def _deadline(self) -> float:
-        return self.queue.now() + self.manifest_file.current.limits.approval_hours * 3600
+    def _lifetime(self) -> float:
+        return self.manifest_file.current.limits.approval_hours * 3600
 
-    async def _record(self, call: Call, click: Click) -> None:
-        if self.queue.now() >= call.expires_at:
-            return await Calls(self.db).expire(call, EXPIRED)
-        await Calls(self.db).move(
-            call,
-            CallState.DECIDED,
-            request=f"resume:{call.id}",
-            decided_by=click.user,
-            approved=click.action == "approve",
+    async def _find(self, card: str) -> Call | None:
+        return await self._calls.get(card.partition(":")[0])
+
+    async def _refusal(self, request: Request, call: Call, *, fresh: bool = True) -> str:
+        """Why this person is not one of the call's approvers, as of now."""
+        context = await self.access.context(request, fresh=fresh)
+        return self.access.decide(context, Decide(call)).refusal
+
+    async def _vote(self, call: Call, click: Click) -> str:
+        """Record a click, or return why it does not count."""
+        is_requester = click.user == call.user
+        if click.action == "withdraw":
+            if not is_requester:
+                return ONLY_REQUESTER
+            # A run that nobody watches must end by its origin's own path.
+            resume = self.origins[call.origin].is_unattended
+            await self._cards.withdraw(call, self.queue.now(), resume=resume)
+            return ""
+        refusal = await self._refusal(click, call)
+        if refusal and not (is_requester and call.needs_requester):
+            return refusal
+        if click.action == "approve":
+            await self._cards.approve(call, Voter(click.user, not refusal), self.queue.now())
+        else:
+            await self._cards.deny(call, click.user, self.queue.now())
+        return ""
+
+    async def _editable(self, request: Request, card: str, *, fresh: bool = False) -> Call | Notice:
+        call = await self._find(card)
+        if call is None or call.state is not CallState.AWAITING:
+            return Notice(CLOSED)
+        if request.user != call.user and (why := await self._refusal(request, call, fresh=fresh)):
+            return Notice(why)
+        return call if call.card == card else Notice(EDIT_OUTDATED)
+
+    async def _revise(self, edit: EditCard) -> str:
+        """Make the card's next revision. Returns what to say if it turns out not to be saved."""
+        call = await self._editable(edit, edit.card, fresh=True)
+        if isinstance(call, Notice):
+            return call.text
+        try:
+            plan = await self.vet(call, json.loads(edit.arguments))
+            if plan.arguments == json.loads(call.arguments):
+                return ""
+            arguments = json.dumps(plan.arguments)
+            draft = replace(
+                call, arguments=arguments, revision=call.revision + 1, edited_by=edit.user
+            )
+            card = await self.propose(draft, plan)
+        except ActionError as error:
+            return EDIT_REFUSED.format(self.manifest_file.secrets.redact(str(error)))
+        await self._cards.edit(
+            call, edit.user, self.queue.now(), arguments=arguments, edit_request=edit.key, **card
         )
-        return None
+        now = await self._calls.get(call.id)
+        if now and (now.revision, now.arguments) == (draft.revision, arguments):
+            await self._discard(call)
+            return ""
+        await self._discard(draft)
+        return EDIT_OUTDATED if now and now.state is CallState.AWAITING else CLOSED
 
-    async def _follow_up(self, call_id: str) -> None:
-        """Act on the call as it now stands, whichever click or expiry won the race."""
-        if call := await Calls(self.db).get(call_id):
-            if call.state is CallState.DECIDED:
-                resume = TurnRequest(
-                    call.request, call.user, call.place, call.turn, origin=call.origin
-                )
-                await self.queue.submit(resume)
-            await self.chat.update_card(call)
+    async def _discard(self, call: Call) -> None:
+        if action := self.actions.get(call.name):
+            await action.discard(call)
+
+    async def _follow_up(self, call_id: str) -> Call | None:
+        """Act on the call as it now stands, whichever request won the race, and return it."""
+        call = await self._calls.get(call_id)
+        if call and call.state is CallState.DECIDED:
+            resume = TurnRequest(call.request, call.user, call.place, call.turn, origin=call.origin)
+            await self.queue.submit(resume)
+        await self.redraw(call_id)
+        return call

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
-from grokdesk.agent.approvals import EXPIRED, Approvals
+from grokdesk.agent.approvals import Approvals
 from grokdesk.agent.plans import NEEDS_MORE, Plan, Planner
 from grokdesk.agent.running import (
     ActionRunner,
@@ -16,6 +16,7 @@ from grokdesk.agent.running import (
     outcome_of,
 )
 from grokdesk.agent.store.calls import Calls, result_of
+from grokdesk.agent.store.cards import DENIED, EXPIRED, WITHDRAWN, Cards
 from grokdesk.agent.turn import Turn, Turns
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
@@ -26,7 +27,6 @@ from grokdesk.ports import Chat
 from grokdesk.privacy.audit import Audit
 from grokdesk.records import Call, CallState, Outcome, Request, ThreadRef, ToolCall
 
-DENIED = "Denied, so this did not run. Do not try it again unless you are asked to."
 REPEATED = "You made this same call twice, so it is carried out only once. {}"
 _BEGUN = (Outcome.DONE, Outcome.UNKNOWN)
 
@@ -62,8 +62,18 @@ class CallExecutor:
         for call in await Calls(self.db).of_request(turn.request.key):
             if call.state is CallState.RUNNING:
                 await self._give_up(call)
-            elif call.outcome is Outcome.WITHDRAWN:
-                await self.chat.update_card(call)
+            await self._redraw(call)
+
+    async def redraw_finished(self, turn: Turn, of_turn: Sequence[Call]) -> None:
+        """Redraw the cards of calls that finished just before a crash."""
+        for call in of_turn:
+            if call.request == turn.request.key and call.state is CallState.FINISHED:
+                await self._redraw(call)
+
+    async def _redraw(self, call: Call) -> None:
+        await self.approvals.close_replaced(call)
+        if call.expires_at:  # it has a card
+            await self.approvals.redraw(call.id)
 
     async def run_read_only(
         self, key: str, user: str, place: ThreadRef, made: ToolCall, *, private: bool
@@ -96,10 +106,17 @@ class CallExecutor:
     async def _settle(self, turn: Turn, call: Call) -> None:
         if call.state is CallState.AWAITING:
             await self.approvals.show(call)
-        elif call.state is CallState.RUNNING:
+        else:
+            await self._advance(turn, call)
+            await self._redraw(call)
+
+    async def _advance(self, turn: Turn, call: Call) -> None:
+        if call.state is CallState.RUNNING:
             await self._recover(turn, call)
         elif call.outcome is Outcome.EXPIRED:
             await Calls(self.db).finish(call, Outcome.EXPIRED, EXPIRED)
+        elif call.outcome is Outcome.WITHDRAWN:
+            await Calls(self.db).finish(call, Outcome.WITHDRAWN, WITHDRAWN)
         elif call.decided_by and not call.approved:
             await Calls(self.db).finish(call, Outcome.DENIED, DENIED)
         else:
@@ -119,14 +136,16 @@ class CallExecutor:
                 "arguments": json.dumps(plan.arguments),
                 "is_effect": not (plan.action.read_only or plan.action.erasable),
             }
-            if running := await Calls(self.db).move(call, CallState.RUNNING, **intent):
+            target = plan.action.target
+            if running := await Cards(self.db).advance(call, CallState.RUNNING, target, **intent):
                 await self.runner.run(turn, running, plan)
+                if running.replaces != call.replaces:
+                    await self.approvals.close_replaced(running)
         elif call.approved:
             raise Refused(NEEDS_MORE)
         else:
-            prepared = await turn.scope.run(plan.action.prepare(call, plan.arguments))
-            approval = "admin" if prepared.needs_admin else plan.approval
-            await self.approvals.ask(call, approval, plan.arguments, plan.shown() | prepared.lines)
+            proposal = await turn.scope.run(self.approvals.propose(call, plan))
+            await self.approvals.ask(call, plan, proposal)
 
     async def _duplicate_of(self, call: Call, plan: Plan) -> Call | None:
         """An earlier call in the same response that has the same effect."""

@@ -115,6 +115,8 @@ class Loop:
 
     async def _converse(self, turn: Turn, state: TurnState) -> TurnState:
         """Run the model's calls and ask it again, until it answers or a card must be decided."""
+        if state.calls:
+            await self.calls.redraw_finished(turn, state.calls)
         while True:
             if state.is_waiting:
                 await self.calls.settle(turn, state.calls)

@@ -12,6 +12,7 @@ from grokdesk.agent.access import Access, Offers
 from grokdesk.agent.compaction import Compaction
 from grokdesk.agent.model import PromptOutdated, TurnModel, bare_prompt
 from grokdesk.agent.refused_parts import RefusedParts
+from grokdesk.agent.revising import with_card_names
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.threads import Fetch, Provenance
 from grokdesk.agent.store.transcript import PendingInput, Transcript, Withheld
@@ -188,6 +189,9 @@ class Rounds:
             functions=await self._offers.functions(context),
             tools=self._offers.tools(context),
         )
+        if cards := pending.flags.open_cards:
+            functions = with_card_names(prompt.functions, cards, turn.request)
+            prompt = replace(prompt, functions=functions)
         if self._refused.functions or turn.refused_tools:
             prompt = await self._refused.without_known(turn, prompt)
         return context, pending, prompt

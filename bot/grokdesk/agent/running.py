@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -52,7 +53,7 @@ class ActionRunner:
 
         def admit(audience: Audience) -> bool:
             if is_admitted := self.access.admits(plan.context, audience):
-                audiences.append({"users": audience.users})
+                audiences.append({"users": audience.users, "channels": audience.channels})
             return is_admitted
 
         ctx = replace(self._context(call, plan, workspace), admits=admit)
@@ -68,6 +69,7 @@ class ActionRunner:
             detail=self.manifest_file.secrets.redact("\n".join(ctx.receipt))
             or advice_in(result.text),
             done=self.manifest_file.secrets.redact(", ".join(ctx.done)),
+            link=await self._link(call),
             sources=tuple(map(self.manifest_file.secrets.redact, ctx.sources)),
             attachments=tuple(ctx.attachments),
             private=workspace.has_read_elsewhere or (plan.action.private and result.may_hold_data),
@@ -78,6 +80,12 @@ class ActionRunner:
         ctx = self._context(call, plan, self.new_workspace(call, plan.context, plan.destinations))
         result = await self._invoke(CancelScope(), call, plan, ctx)
         return result.outcome, _clip(self.manifest_file.secrets.redact(result.text))
+
+    async def _link(self, call: Call) -> str:
+        """For its card: where the first thing that the call sent is."""
+        with suppress(StoreUnavailable):  # a link is not worth losing the result for
+            return await self.chat.link_to(f"{call.id}:0") if call.approved else ""
+        return ""
 
     def _context(self, call: Call, plan: Plan, workspace: CallWorkspace) -> Context:
         return Context(

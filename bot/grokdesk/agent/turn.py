@@ -78,8 +78,14 @@ class TurnState:
     @property
     def needs_model(self) -> bool:
         answered = bool(self.answers) and not self.answers[-1].calls
-        withdrawn = any(call.outcome is Outcome.WITHDRAWN for call in self.calls)
+        withdrawn = any(map(_was_stopped, self.calls))
         return not (self.ending or answered or withdrawn or self.is_waiting)
+
+
+def _was_stopped(call: Call) -> bool:
+    """Whether it was withdrawn with its whole turn, and not by itself."""
+    alone = call.replaced_by or call.withdrawn_alone
+    return call.outcome is Outcome.WITHDRAWN and not alone
 
 
 WITHDRAWN = Ending(None, erase=True)

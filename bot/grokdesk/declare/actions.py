@@ -88,8 +88,15 @@ class Action(ABC):
         """Extra lines for the card. If they change after it is posted, the approval is void."""
         return {}
 
+    def target(self, arguments: Json) -> object:
+        """Where a call goes, or None. A later turn's call to the same target replaces its card."""
+        return [arguments.get(name) for name in self.destinations] or None
+
+    async def discard(self, call: Call) -> None:  # noqa: B027
+        """Let go of what `prepare` made for a card that was edited or replaced."""
+
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
-        """Do slow work for the card. Runs once, unless the bot crashes before posting it."""
+        """Do slow work for the card. Runs again after an edit, or a crash before it is posted."""
         return Prepared()
 
     @abstractmethod

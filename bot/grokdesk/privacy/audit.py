@@ -4,7 +4,7 @@ import json
 import time
 import uuid
 from collections.abc import AsyncIterator, Mapping, Sequence, Sized
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 
 from grokdesk.db.database import Database, Repository, read_only, transaction
@@ -49,6 +49,15 @@ def audit_call(db: Database, call: Call) -> None:
         outcome=str(call.outcome),
         ticks=call.ticks,
     )
+    if call.revision:  # written with the call's own row, so that erasure treats the two alike
+        first = replace(
+            entry,
+            arguments=call.first_arguments or None,
+            approver=call.edited_by,
+            outcome="edited",
+            ticks=None,
+        )
+        add_entry(db, f"edit:{call.id}", first, call.turn, is_effect=call.had_effect)
     add_entry(db, f"call:{call.id}", entry, call.turn, is_effect=call.had_effect)
 
 
@@ -57,7 +66,7 @@ def blank_arguments(
 ) -> None:
     """Erase the arguments of the calls that match an SQL condition."""
     if not effects_too:  # otherwise a member could run an action, then hide what it did
-        ran = "outcome in ('done', 'outcome unknown') or action like 'mcp.%'"
+        ran = "outcome in ('done', 'outcome unknown', 'edited') or action like 'mcp.%'"
         condition += f" and not (is_effect = 1 and ({ran}))"
     db.defer(f"update audit set arguments = null where {condition} and {_HAS_ARGUMENTS}", *values)
 

@@ -9,6 +9,7 @@ from grokdesk.agent.store.transcript import calls_where
 from grokdesk.db.database import (
     Database,
     Repository,
+    decode,
     encode,
     read_only,
     retry_on_outage,
@@ -22,19 +23,29 @@ FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER = 1, 2
 
 
 def without_content(call: Call) -> Call:
-    return replace(call, arguments="", shown={}, result="", detail="", sources=(), attachments=())
+    texts = ("arguments", "first_arguments", "sentence", "reason", "result", "detail", "done")
+    blank: dict[str, Any] = dict.fromkeys(texts, "")
+    return replace(call, shown={}, markdown=(), sources=(), attachments=(), **blank)
+
+
+def stored_call(db: Database, call_id: str) -> Call | None:
+    return next(iter(calls_where(db, "id = ?", call_id)), None)
 
 
 def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Call | None:
-    """Change a call's state. Returns None if it has changed since `call` was read."""
-    moved = replace(call, state=state, **changes)
+    """Change a call's state. Returns None if that has changed since `call` was read."""
     (erased,) = db.rows(
         """select exists (select 1 from copies where source = ? and holder = ?) as result,
-            (select forgotten from requests where key = ?) as turn""",
+            (select forgotten from requests where key = ?) as turn,
+            (select body from calls where id = ?) as body""",
         ERASED,
         call.id,
         call.turn,
+        call.id,
     )
+    # From the stored call, which may have gained an edit, a vote or a reason meanwhile.
+    stored = decode(Call, erased["body"]) if erased["body"] else call
+    moved = replace(stored, state=state, **changes)
     if erased["result"]:
         moved = replace(moved, result=ERASED_RESULT)
     if erased["turn"]:
@@ -68,13 +79,29 @@ def finish_call(db: Database, call: Call, outcome: Outcome, text: str, **changes
         is_blanked = done.had_effect and done.arguments != call.arguments
         forgotten = "select forgotten from requests where key = ?"
         is_kept = is_blanked and db.value(forgotten, call.turn) == FORGOTTEN_BY_MEMBER
-        audit_call(db, replace(done, arguments=call.arguments) if is_kept else done)
+        kept = replace(done, arguments=call.arguments, first_arguments=call.first_arguments)
+        audit_call(db, kept if is_kept else done)
+
+
+def close_card(
+    db: Database, call: Call, outcome: Outcome, text: str, *, resume: bool = False, **changes: Any
+) -> None:
+    """End a call that was neither approved nor denied.
+
+    If another card of its turn was, an answer is owed, so the turn resumes to end it.
+    """
+    others = calls_where(db, "turn = ?", call.turn)
+    if resume or any(each.decided_by and each.outcome is not Outcome.WITHDRAWN for each in others):
+        changes |= {"request": f"resume:{call.id}", "outcome": outcome}
+        move_call(db, call, CallState.DECIDED, **changes)
+    else:
+        finish_call(db, call, outcome, text, **changes)
 
 
 class Calls(Repository):
     @read_only
     def get(self, call_id: str) -> Call | None:
-        return next(iter(calls_where(self.db, "id = ?", call_id)), None)
+        return stored_call(self.db, call_id)
 
     @read_only
     def of_request(self, key: str) -> list[Call]:
@@ -86,15 +113,7 @@ class Calls(Repository):
 
     @thread_transaction
     def expire(self, call: Call, text: str) -> None:
-        """End a call whose card nobody decided.
-
-        If another card of its turn was decided, an answer is owed, so the turn resumes to end it.
-        """
-        if any(other.decided_by for other in calls_where(self.db, "turn = ?", call.turn)):
-            resume = f"resume:{call.id}"
-            move_call(self.db, call, CallState.DECIDED, request=resume, outcome=Outcome.EXPIRED)
-        else:
-            finish_call(self.db, call, Outcome.EXPIRED, text)
+        close_card(self.db, call, Outcome.EXPIRED, text)
 
     @read_only
     def awaiting(self) -> list[Call]:

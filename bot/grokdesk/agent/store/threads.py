@@ -126,6 +126,10 @@ def erase_copies(db: Database, source: str, only_in: str = "") -> set[str]:
         db.defer("delete from copies where holder = ?", holder)
         for body in db.column("select body from calls where id = ?", holder):
             _erase_result(db, decode(Call, body))
+        if (denied := holder.removesuffix(":reason")) != holder:
+            for body in db.column("select body from calls where id = ?", denied):
+                blank = encode(replace(decode(Call, body), reason=""))
+                db.defer("update calls set body = ? where id = ?", blank, denied)
         drop_chain(db, place)
     return {row["place"] for row in rows}
 

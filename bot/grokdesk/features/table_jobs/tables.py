@@ -9,8 +9,9 @@ from grokdesk.runtime.tables import rewrite_requests
 
 
 def _erase(db: Database, erasure: Erasure) -> None:
-    if erasure.turn:  # a job has the id of the call that made it
-        erase_jobs(db, "id in (select id from calls where turn = ?)", erasure.turn)
+    if erasure.turn:  # a job's id begins with that of the call that made it
+        for call in db.column("select id from calls where turn = ?", erasure.turn):
+            erase_jobs(db, "id >= ? and id < ?", call, f"{call}z")
     else:
         theirs, values = erasure.where(user="user_id", thread="place")
         erasure.threads.update(str(job.place) for job in erase_jobs(db, theirs, *values))

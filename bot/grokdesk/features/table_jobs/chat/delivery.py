@@ -1,6 +1,8 @@
 """Runs an approved job, keeps its progress message current, and posts its file."""
 
 import asyncio
+import hashlib
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -53,8 +55,17 @@ class JobEnded(Request, kind="job_note"):
         return replace(self, text="")
 
 
+def job_id(call: Call) -> str:
+    """The call's id. Each edit gets a job of its own, even if two are made at once."""
+    if not call.revision:
+        return call.id
+    edit = json.dumps([call.revision, json.loads(call.arguments)], sort_keys=True)
+    return call.id + hashlib.sha256(edit.encode()).hexdigest()[:12]
+
+
 def job_request(call: Call) -> RunJob:
-    return RunJob(f"job:{call.id}", call.user, call.place, job=call.id, asked_in_turn=call.turn)
+    job = job_id(call)
+    return RunJob(f"job:{job}", call.user, call.place, job=job, asked_in_turn=call.turn)
 
 
 class Delivery:

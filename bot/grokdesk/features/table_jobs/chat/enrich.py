@@ -1,9 +1,9 @@
-"""The action by which Grok proposes a job. The job has the id of the call."""
+"""The action by which Grok proposes a job."""
 
 import asyncio
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -21,7 +21,7 @@ from grokdesk.declare.schema import schema_of
 from grokdesk.errors import ActionError, FileUnreadable, ModelError, Refused, TableError
 from grokdesk.features.table_jobs.chat import wording
 from grokdesk.features.table_jobs.chat.access import JobAccess
-from grokdesk.features.table_jobs.chat.delivery import job_request
+from grokdesk.features.table_jobs.chat.delivery import job_id, job_request
 from grokdesk.features.table_jobs.formats.source import MAX_BYTES, Area
 from grokdesk.features.table_jobs.jobs import Jobs
 from grokdesk.features.table_jobs.plan import plan_of
@@ -29,7 +29,7 @@ from grokdesk.features.table_jobs.settings import ACTION, usd_per_job
 from grokdesk.features.table_jobs.spec import Column, ColumnType, JobError, Spec
 from grokdesk.features.table_jobs.store import JobStore
 from grokdesk.ports import Chat, Directory, Queue
-from grokdesk.records import Approvers, Call, Channel, Function, Json, Outcome
+from grokdesk.records import Approvers, Call, Channel, Function, Json
 
 DESCRIPTION = """Add columns to a table that was shared in this thread, working on each row alone.
 
@@ -41,7 +41,8 @@ STARTED = (
     "The job has begun and is not finished. Its progress and file are posted for you, so say "
     "only that the file will follow."
 )
-REPLACED = "A revised card replaced this one, so it did not run."
+ONLY_WORDING = "Only the person who asked can change more than this job's task and columns."
+ONLY_REQUESTER = "This job looks things up for the person who asked, so only they can edit it."
 
 
 class NewColumn(BaseModel):
@@ -108,20 +109,27 @@ class EnrichTable(Action):
         given = as_json(parse(Arguments, arguments))
         return {name: value for name, value in given.items() if value is not None}
 
+    def target(self, arguments: Json) -> object:
+        return arguments["file"]
+
+    async def discard(self, call: Call) -> None:
+        with suppress(JobError):  # it was erased
+            await self._jobs.cancel(job_id(call))
+
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
-        name = arguments["file"]
+        name, id = arguments["file"], job_id(call)
         with _as_action_errors(name):
             spec = _spec(arguments)
-            if (job := await self._job_store.get(call.id)) is None or job.state == "loading":
+            await self._check_edit(call, arguments, spec)
+            if (job := await self._job_store.get(id)) is None or job.state == "loading":
                 await self._draft(call, arguments, spec)
-            preview = await self._jobs.sample(call.id)
+            preview = await self._jobs.sample(id)
             owner = plan_of(preview.job).owner
             if self._access.fetches_internal_data(owner, spec):
                 await self._transcript.mark_private(call.place)
                 if refusal := await self._access.refusal_to_show(owner, spec):
-                    await self._jobs.cancel(call.id)
+                    await self._jobs.cancel(id)
                     raise Refused(refusal)
-        await self._withdraw_earlier(call, name)
         lines = wording.card(preview, usd_per_job(self._manifest_file.current))
         redact = self._manifest_file.secrets.redact
         return Prepared({label: redact(text) for label, text in lines.items()}, preview.needs_admin)
@@ -129,11 +137,11 @@ class EnrichTable(Action):
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
         if (call := await self._calls.get(ctx.idempotency_key)) is None:
             raise ActionError("This job is no longer on record.")
+        # A job knows only its owner and admins. A named approver's yes lets the owner start it.
+        is_named = isinstance(call.approval, Approvers) and not call.approval.admin
+        starter = call.user if is_named else call.decided_by
         with _as_action_errors(arguments["file"]):
-            # A named approver is neither the job's owner nor an admin, and acts for the owner.
-            is_named = isinstance(call.approval, Approvers) and not call.approval.admin
-            approver = await self._directory.person(call.user if is_named else call.decided_by)
-            await self._jobs.start(call.id, approver)
+            await self._jobs.start(job_id(call), await self._directory.person(starter))
         await self._queue.submit(job_request(call))
         return STARTED
 
@@ -147,19 +155,19 @@ class EnrichTable(Action):
             file = Path(folder, "table")
             await asyncio.to_thread(file.write_bytes, content)
             await self._jobs.draft(
-                call.id, owner, file, spec, name=name, encoding=encoding, area=area
+                job_id(call), owner, file, spec, name=name, encoding=encoding, area=area
             )
 
-    async def _withdraw_earlier(self, call: Call, name: str) -> None:
-        for old in await self._calls.awaiting():
-            is_theirs = (old.name, old.place, old.user) == (ACTION, call.place, call.user)
-            # Two cards from one question are two jobs, not a revision.
-            if is_theirs and old.turn != call.turn and json.loads(old.arguments)["file"] == name:
-                await self._calls.finish(old, Outcome.WITHDRAWN, REPLACED)
-                # A click may have come first, and then its job goes ahead.
-                if (now := await self._calls.get(old.id)) and now.outcome is Outcome.WITHDRAWN:
-                    await self._jobs.cancel(old.id)
-                    await self._chat.update_card(now)
+    async def _check_edit(self, call: Call, arguments: Json, spec: Spec) -> None:
+        """Sample rows run with the requester's rights, which another editor may not borrow."""
+        if call.edited_by in ("", call.user) or not (old := await self._calls.get(call.id)):
+            return
+        reworded = {name: arguments[name] for name in ("task", "columns")}
+        if json.loads(old.arguments) | reworded != arguments:
+            raise Refused(ONLY_WORDING)
+        owner = await self._access.owner_of(call, spec)
+        if spec.actions or self._access.fetches_internal_data(owner, spec):
+            raise Refused(ONLY_REQUESTER)
 
 
 def _spec(arguments: Json) -> Spec:
