@@ -7,6 +7,7 @@ from functools import partial
 import structlog
 
 from grokdesk.agent.built_ins import built_ins
+from grokdesk.agent.card_forms import EditForm, ReasonForm
 from grokdesk.agent.loop import Loop
 from grokdesk.agent.model import TurnModel
 from grokdesk.agent.rounds import Rounds
@@ -91,6 +92,10 @@ def agent_parts(services: Services) -> Parts:
             NothingToStop: canceller.say_nothing_to_stop,
         },
         buttons=dict.fromkeys(("approve", "deny", "withdraw"), approvals.click),
+        forms={
+            "edit": EditForm(approvals, services.actions, services.access),
+            "reason": ReasonForm(approvals),
+        },
         on_clock_change=[approvals.shorten_cards],
         tasks=[canceller.watch_replicas],
     )

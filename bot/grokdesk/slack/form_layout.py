@@ -25,7 +25,7 @@ from grokdesk.slack.markup import visible
 MAX_FIELDS = 98  # Slack takes 100 blocks: one is the intro, and one counts what is left out
 MAX_BYTES = 100_000  # for inputs, as JSON. Slack takes 250 kB, and the rest is for the other blocks
 MAX_DEPTH = 3
-MAX_LABEL = 150
+MAX_LABEL = 100
 MAX_HINT = 500
 MAX_BLOCK_ID = 255
 REQUIRED = "Fill this in."

@@ -1,0 +1,115 @@
+"""A card's two forms: one edits its call, and one says why it was denied."""
+
+import asyncio
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from grokdesk.agent.access import Access
+from grokdesk.agent.approvals import Approvals
+from grokdesk.agent.forms import Form, FormError
+from grokdesk.declare import Catalog
+from grokdesk.errors import ActionError
+from grokdesk.records import AddReason, Call, Click, EditCard, Json, Notice, TurnRequest
+
+# A slower check is not waited for here. It runs again when the edit is applied.
+MAX_CHECK_SECONDS = 1.5
+MAX_REASON_CHARACTERS = 1000
+UNAVAILABLE = "This can no longer be edited. Deny it, and ask me again."
+
+# One fault in the message of `Action.validate`, after a path such as "lines.0" or "$.lines[0]".
+_FAULT = re.compile(r"(?:^|; )([\w$.\[\]-]+)[^\s:]*: (.*?)(?=; [\w$]\S*: |$)", re.DOTALL)
+
+
+@dataclass
+class EditForm:
+    approvals: Approvals
+    actions: Catalog
+    access: Access
+
+    async def open(self, click: Click) -> Form | Notice:
+        call = await self.approvals.editable(click)
+        if isinstance(call, Notice):
+            return call
+        if (action := self.actions.get(call.name)) is None:
+            return Notice(UNAVAILABLE)
+        editor = await self.access.directory.person(click.user)
+        return Form(
+            title="Edit the request",
+            submit="Save",
+            schema=action.function.parameters,
+            values=json.loads(call.arguments),
+            intro="Saving updates the card, which then needs to be approved.",
+            labels=action.titles,
+            destinations=action.destinations,
+            time_zone=editor.time_zone,
+        )
+
+    async def submit(self, click: Click, values: Json) -> EditCard | None:
+        call = await self.approvals.editable(click)
+        if isinstance(call, Notice):
+            raise FormError({"": call.text})
+        if values == json.loads(call.arguments):
+            return None
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(MAX_CHECK_SECONDS):
+                    await self._check(call, values)
+        except ActionError as error:
+            raise FormError(_by_path(str(error))) from None
+        arguments = json.dumps(values)
+        return EditCard(click.key, click.user, click.place, card=click.value, arguments=arguments)
+
+    async def _check(self, call: Call, values: Json) -> None:
+        """Try the edit as its requester, so that a refusal shows while the form is open."""
+        request = TurnRequest(call.request, call.user, call.place, call.turn, origin=call.origin)
+        action, before = self.actions.get(call.name), json.loads(call.arguments)
+        for name in action.destinations if action else ():
+            if values.get(name) not in (None, before.get(name)):
+                try:
+                    await self.access.destination(await self.access.context(request), values[name])
+                except ActionError as error:
+                    raise FormError({name: str(error)}) from None
+        await self.approvals.vet(call, values)
+
+
+@dataclass
+class ReasonForm:
+    approvals: Approvals
+
+    async def open(self, click: Click) -> Form | Notice:
+        if isinstance(refusal := await self.approvals.explainable(click), Notice):
+            return refusal
+        reason = {
+            "type": "string",
+            "maxLength": MAX_REASON_CHARACTERS,
+            "description": "Everyone who can see the card will see this, and so will I.",
+        }
+        schema = {"type": "object", "properties": {"reason": reason}, "required": ["reason"]}
+        return Form("Add a reason", "Add", schema, {}, labels={"reason": "Why did you deny it?"})
+
+    async def submit(self, click: Click, values: Json) -> AddReason:
+        if not (reason := values.get("reason")):
+            raise FormError({"reason": "Write a reason, or press Cancel."})
+        return AddReason(click.key, click.user, click.place, card=click.value, reason=reason)
+
+
+def _by_path(message: str) -> dict[str, str]:
+    """Split a refusal that was written for the model into a message for each value."""
+    whole = re.fullmatch(r"Bad arguments\. (.*?)\.(?: Parameters: [^:]*)?", message, re.DOTALL)
+    faults: dict[str, str] = {}
+    for path, fault in _FAULT.findall(whole[1]) if whole else ():
+        dotted = re.sub(r"\[(\d+)\]", r".\1", path).removeprefix("$").removeprefix(".")
+        faults.setdefault(dotted, _plainly(fault))
+    return faults or {"": message}
+
+
+def _plainly(fault: str) -> str:
+    if re.search(r"should match pattern|does not match", fault):
+        return "This is not written in the way that is expected."
+    if fault == "Field required":
+        return "Fill this in."
+    fault = re.sub(r"^(Value error|Assertion failed), ", "", fault)
+    fault = re.sub(r"^(Input|String|List|Decimal input) should", "This should", fault)
+    return f"{fault[:1].upper()}{fault[1:].rstrip('.')}."
