@@ -177,8 +177,12 @@ class Poster:
         for post in await self.posts.of(owner):
             if post.key == Slot(owner, post.place, part).key:
                 with suppress(ChatRefused):
-                    if ts := post.ts or _find(post, await self._own_messages_since(post)):
-                        await send_or_simplify(partial(self._update, post.place, ts), content)
+                    await self.edit(post, content)
+
+    async def edit(self, post: Post, content: Content) -> None:
+        """Edit one message, unless it never reached Slack."""
+        if ts := post.ts or _find(post, await self._own_messages_since(post)):
+            await send_or_simplify(partial(self._update, post.place, ts), content)
 
     async def retract(self, owner: str, *, unless_whole: bool = False) -> bool:
         """Delete an owner's messages. Return False if `unless_whole` kept a complete set."""
@@ -257,7 +261,7 @@ class Poster:
             if earlier.place.thread:
                 raise
             raise OutcomeUnknown(
-                f"Slack did not confirm the post, and I cannot look ({refusal.code})."
+                f"Slack did not confirm the post, and I cannot look ({refusal.reason})."
             ) from refusal
         if not (ts := _find(earlier, messages)) and earlier.streamed:
             await self._remove_stream(earlier, messages)
