@@ -70,6 +70,22 @@ class TurnState:
     remarks: tuple[str, ...] = ()  # on what this request read, for its footer
     was_summarised: bool = False  # the thread was, for this request
     is_private: bool = False  # the thread holds internal data
+    spoke_in: frozenset[str] = frozenset()  # the requests in which the model wrote any text
+
+    def receipt(self, request: Request, *, has_text: bool) -> tuple[Call, ...]:
+        """The calls to list under a request's reply.
+
+        Look-ups made in silence before a card wait for the answer, and get no message of their own.
+        """
+
+        def is_listed(call: Call) -> bool:
+            is_look_up = call.outcome is Outcome.DONE and not (call.expires_at or call.is_effect)
+            if call.request == request.key:
+                return not (is_look_up and self.is_waiting and not has_text)
+            return is_look_up and call.request not in self.spoke_in and not self.is_waiting
+
+        finished = (call for call in self.calls if call.state is CallState.FINISHED)
+        return tuple(c for c in finished if c.outcome is not Outcome.DUPLICATE and is_listed(c))
 
     @property
     def is_waiting(self) -> bool:
@@ -185,6 +201,7 @@ def _turn_state(db: Database, request: Request) -> tuple[TurnState, Json]:
         remarks=_remarks([item for _, item in items]),
         was_summarised=facts["summarised_for"] == request.key,
         is_private=bool(facts["private"]),
+        spoke_in=frozenset(key for key, item in answers if item.text),
     )
     return state, facts
 
