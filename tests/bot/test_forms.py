@@ -152,14 +152,15 @@ async def test_saving_with_no_change_leaves_the_card_alone(dana, ask):
 
 
 async def test_a_form_outlasts_a_restart_and_is_journaled_before_its_ack(office, slack, dana, ask):
-    thread = await ask()
+    # A shipped action, since the kit installs a test's own only after the journal has resumed.
+    thread = await ask("send_team_message", channel="#general", message="Ring.")
     opened_on = thread.cards[0].button("Edit")["value"]
     await dana.clicks("Edit", on=thread.cards[0])
     await office.restart()
     office.bot.queue.handlers[EditCard] = lambda _: asyncio.Event().wait()
-    assert await slack.submit(dana.user, note="Knock.") == {}
+    assert await slack.submit(dana.user, message="Knock.") == {}
     [edit] = [r for r in await Journal(office.bot.services.db).pending() if type(r) is EditCard]
-    assert (edit.card, json.loads(edit.arguments)) == (opened_on, ORDER | {"note": "Knock."})
+    assert (edit.card, json.loads(edit.arguments)["message"]) == (opened_on, "Knock.")
 
     await office.restart()
     await office.settled()
