@@ -88,7 +88,7 @@ async def test_a_card_is_posted_once_and_shows_its_verdict(
         [card] = thread.cards
         await crash_at(method, slack_did_it, dana.clicks("Deny", on=card, wait=False))
 
-    assert card.buttons == []
+    assert card.buttons == (["Add a reason"] if method == "chat.update" else [])
     assert f"by <@{dana.id}>" in card.text
     assert len(team.messages) == (method == "chat.postMessage")
     assert thread.answers == ["Sent."]

@@ -5,14 +5,12 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from grokdesk.agent.store.calls import Calls
 from grokdesk.errors import ChatRefused, OutcomeUnknown
-from grokdesk.records import Call, CallState, Json, ThreadRef
+from grokdesk.records import Call, CallState, ThreadRef
 from grokdesk.slack.cards import Copy, card, reminder
 from grokdesk.slack.directory import SlackDirectory
-from grokdesk.slack.fallback import for_update, send_or_simplify
 from grokdesk.slack.markup import mentioned
 from grokdesk.slack.poster import Post, Poster, Slot
 
@@ -148,20 +146,19 @@ class CardCopies:
         contents = card(call, copy)
         slots = [Slot(_owner(call), place, str(number)) for number in range(len(contents))]
         unused = {post.key: post for post in posts}
-        # A decision changes only the last message of a card that was drawn from the same text.
-        is_same = call.sentence and not call.revision and len(posts) == len(contents)
+        is_as_posted = bool(call.sentence) and not call.revision
+        if is_as_posted and len(posts) < len(contents):
+            return  # it is still being posted, and is redrawn after that
+        # A decision changes only the last message.
+        is_same = is_as_posted and len(posts) == len(contents)
         for slot, content in zip(slots, contents, strict=True):
             if (post := unused.pop(slot.key, None)) is None:
                 await self._poster.post(slot, content)
             elif slot is slots[-1] or not is_same:
                 # If the text cannot be changed, the buttons that follow it are not either.
-                ts = post.ts or await self._poster.post(slot, content)
-                await send_or_simplify(partial(self._edit, place, ts), content)
+                await self._poster.edit(post, content)
         for key in unused:
             await self._poster.abandon(replace(slots[0], part=key.rpartition("/")[2]))
-
-    async def _edit(self, place: ThreadRef, ts: str, body: Json) -> None:
-        await self._poster.api.call("chat.update", channel=place.channel, ts=ts, **for_update(body))
 
 
 def _owner(call: Call) -> str:

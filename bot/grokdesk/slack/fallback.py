@@ -17,7 +17,6 @@ T = TypeVar("T")
 
 TOO_LONG = {"msg_too_long", "msg_blocks_too_long"}
 BAD_CONTENT = TOO_LONG | {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_many"}
-MAX_UPDATE_CHARACTERS = 4000
 NO_BUTTONS = "Slack did not let me show the buttons of this message."
 
 log = structlog.get_logger()
@@ -43,14 +42,6 @@ async def send_simplified(
         except ChatRefused as again:
             refusal = again
     raise refusal
-
-
-def for_update(body: Json) -> Json:
-    """Shorten a message's `text` to what an edit takes. A card's verdict is at its end."""
-    if len(text := body["text"]) <= MAX_UPDATE_CHARACTERS:
-        return body
-    half = MAX_UPDATE_CHARACTERS // 2 - 1
-    return body | {"text": f"{text[:half]}…{text[-half:]}"}
 
 
 def _simpler_forms(content: Content) -> Iterator[Json]:
