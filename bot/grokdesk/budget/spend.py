@@ -82,7 +82,7 @@ def warning(reading: Reading) -> Request:
     meter = reading.meter
     text = (
         f"Spending has reached {WARNING_PERCENT}% of {meter.name}: {usd(reading.used)} of "
-        f"{usd(reading.allowed)} is spent for {meter.period} (UTC)."
+        f"{usd(reading.allowed)} is spent {'this month' if meter.span == 'month' else 'today'}."
     )
     return SpendWarning(f"warning:{meter.period}:{meter.scope}", "", ThreadRef(""), text=text)
 

@@ -47,7 +47,7 @@ class History:
         else:
             found = await self._search(channel.id, start, end)
             scope = (
-                f"{since:%Y-%m-%d %H:%M} to {until:%Y-%m-%d %H:%M} {asker.zone}, with replies in "
+                f"{since:%-d %B %Y, %H:%M} to {until:%-d %B %Y, %H:%M %Z}, with replies in "
                 f"threads begun up to {LOOK_BACK_DAYS} days earlier"
             )
         said = [m for m in found.messages.values() if m.markup or m.files]

@@ -54,7 +54,7 @@ class Plan:
         remote = manifest.for_channel(self.owner.channel).tools.mcp
         tools = Tools.model_validate(self.rules).model_copy(update={"mcp": remote})
         if gone := [name for name in self.spec.tools if name not in tools.rules()]:
-            raise ModelError(f"{gone[0]} is no longer in the manifest.")
+            raise ModelError(f"An admin has removed “{gone[0].replace('_', ' ')}”.")
         return replace(self.prompt, tools=tuple(map(tools.offer, self.spec.tools)))
 
     def prompt_for(self, template: Prompt, row: Row) -> Prompt:

@@ -69,7 +69,7 @@ class ChatCompletions:
             raise answer.fail(_code(error), details, self._client.api_key) from None
         except ValueError:
             raise ModelError(
-                "I could not read Grok's answer. Ask an admin to check XAI_BASE_URL."
+                "I could not read Grok's answer. Ask an admin to check the model server's address."
             ) from None
 
     async def _stream(self, prompt: Prompt) -> AsyncGenerator[ChatCompletionChunk, None]:
