@@ -38,11 +38,9 @@ from grokdesk.policy import reaches_outside
 from grokdesk.ports import Chat, Directory, Edits, Origin, Reply
 from grokdesk.records import (
     Call,
-    CallState,
     Footer,
     Item,
     Notice,
-    Outcome,
     Person,
     Question,
     Request,
@@ -201,13 +199,7 @@ class Loop:
 
     async def _footer(self, turn: Turn, state: TurnState) -> Footer:
         """Build the receipt from the records, so that the model cannot forge it."""
-        calls = tuple(
-            call
-            for call in state.calls
-            if call.request == turn.request.key
-            and call.state is CallState.FINISHED
-            and call.outcome is not Outcome.DUPLICATE
-        )
+        calls = state.receipt(turn.request, has_text=turn.has_text)
         notice = state.ending.notice if state.ending else None
         if not (notice or turn.has_text or calls or state.is_waiting):
             notice = Notice(NO_ANSWER)
