@@ -39,6 +39,19 @@ async def press(page, name):
     await page.get_by_role("button", name=name).last.click()
 
 
+async def send(page, text):
+    await page.locator("main textarea").fill(text)
+    await page.keyboard.press("Enter")
+
+
+async def drop(page, name, text):
+    dropped = await page.evaluate_handle(
+        "([n, t]) => { const d = new DataTransfer(); d.items.add(new File([t], n)); return d }",
+        [name, text],
+    )
+    await page.get_by_role("log").dispatch_event("drop", {"dataTransfer": dropped})
+
+
 async def screenshot(target, folder):
     own = Environment.of({"GROKDESK_MANIFEST": str(folder / "manifest.json")})
     async with open_studio(own) as studio, serving(studio) as server, chromium(server.url) as page:

@@ -11,7 +11,7 @@ from grokdesk.demo.playground import text
 from grokdesk.demo.playground.server import serving
 from grokdesk.demo.playground.studio import open_studio
 from grokdesk.demo.playground.view import view
-from grokdesk.demo.stories import STORIES
+from grokdesk.demo.stories import STORIES, table
 from grokdesk.errors import SetupError
 from grokdesk.testing import Thread
 from grokdesk.testing.xai import Say, XaiStandIn
@@ -120,7 +120,8 @@ async def test_with_a_key_that_model_answers_and_is_traced_despite_a_broken_mani
 async def test_every_story_plays_from_its_prompts_backwards_and_then_again(server):
     studio = server.studio
     general, dana = studio.office.general, studio.people["admin"]
-    prompts = view(studio, "admin")["stories"]
+    prompts = view(studio, "admin")["stories"][: len(STORIES)]
+    fay = studio.people["finance"]
 
     def root_of(ts):
         messages = view(studio, "admin")["conversations"][0]["messages"]
@@ -131,6 +132,8 @@ async def test_every_story_plays_from_its_prompts_backwards_and_then_again(serve
         while prompt:
             ts = (await do(server, "suggest", id=prompt["id"], ts=ts))["thread"]
             if not root_of(ts).get("next"):
+                for card in fay.cards:
+                    await fay.clicks("Approve", on=card)
                 for card in Thread(general, ts).cards:
                     await dana.clicks("Approve", on=card)
             prompt = root_of(ts)["next"]
@@ -147,15 +150,17 @@ async def test_the_table_can_be_approved_unrevised_and_a_file_makes_no_call(serv
     (prompt,) = (each for each in view(studio, "admin")["stories"] if each["files"])
     thread = Thread(general, (await do(server, "suggest", id=prompt["id"]))["thread"])
     await dana.clicks("Approve", on=thread.cards[0])
-    assert thread.answers == ["It has started."]
-    assert b"https://example.com/007" in thread.files[0].content
+    assert thread.answers == [table.ANSWER]
+    assert b"https://example.com/invented/007" in thread.files[0].content
 
     thread = await dana.says("@Grok hi", files={"a.txt": b"Scripted call: create_report {}"})
     assert thread.answers[0].startswith("I am a scripted model")
 
 
 def test_a_cards_deadline_is_drawn_as_a_date():
-    assert ["date", {"seconds": "5"}] in text.mrkdwn("until <!date^5^{date} at {time}|it expires>")
+    assert ["date", {"seconds": "5", "format": "{date} at {time}"}] in text.mrkdwn(
+        "until <!date^5^{date} at {time}|it expires>"
+    )
 
 
 SAFE_TAGS = "a blockquote br code date em h4 hr li mention ol p pre s span strong ul"

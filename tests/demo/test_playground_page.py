@@ -3,11 +3,8 @@ import asyncio
 import pytest
 from playwright.async_api import expect
 
-from grokdesk.config import Environment
-from grokdesk.demo.playground.server import serving
-from grokdesk.demo.playground.studio import open_studio
 from grokdesk.testing.xai import Gate, Say, Search
-from tests.demo.browser import chromium, press
+from tests.demo.browser import drop, press, send
 
 pytestmark = pytest.mark.slow
 
@@ -19,24 +16,6 @@ async def shout(ctx: Context, word: str) -> str:
     """Shout a word."""
     return word.upper()
 '''
-
-
-@pytest.fixture
-async def studio(tmp_path):
-    own = Environment.of({"GROKDESK_MANIFEST": str(tmp_path / "manifest.json")})
-    async with open_studio(own) as studio:
-        yield studio
-
-
-@pytest.fixture
-async def page(studio):
-    async with serving(studio) as server, chromium(server.url) as page:
-        yield page
-
-
-async def send(page, text):
-    await page.locator("main textarea").fill(text)
-    await page.keyboard.press("Enter")
 
 
 async def test_a_story_runs_from_its_prompt_to_a_download_and_the_shortcut(page):
@@ -74,10 +53,7 @@ async def test_a_stream_shows_live_as_text_spares_the_draft_and_can_be_stopped(p
     ]
     log, box = page.get_by_role("log"), page.locator("main textarea")
     await box.wait_for()
-    dropped = await page.evaluate_handle(
-        "() => { const d = new DataTransfer(); d.items.add(new File(['memo'], 'a.txt')); return d }"
-    )
-    await log.dispatch_event("drop", {"dataTransfer": dropped})
+    await drop(page, "a.txt", "memo")
     await send(page, MARKUP)
     await expect(log.locator(".task.in_progress")).to_contain_text("Searching the web")
     await page.keyboard.type("half a tho")
@@ -102,7 +78,7 @@ async def test_each_person_has_their_own_home_and_private_replies(page, studio):
     await expect(main).to_contain_text("What I can do")
     await expect(main.get_by_role("combobox")).to_have_count(0)
     await press(page, "Gil guest")
-    await expect(main).to_contain_text("not open to guests")
+    await expect(main).to_contain_text("Guests get answers, but no actions.")
     await press(page, "Dana admin")
     await page.get_by_label("approval mode of create_report").select_option("admin create_report")
     await studio.slack.until(

@@ -5,7 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from grokdesk.agent.store import cards
+from grokdesk.demo.stories import table
 from grokdesk.demo.story import Ask, FallDue, Story
+from grokdesk.errors import NO_ACTIONS_FOR_GUESTS
 from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.testing.xai import Call, Message, Part, Say, Search, Seen
 
@@ -13,8 +16,15 @@ NO_SCRIPT = (
     "I am a scripted model, and have no line for that. Set `XAI_API_KEY` to talk to real Grok, "
     "or send these, in order, in one thread:"
 )
+NOT_SENT = "Nothing was sent."
+AS_EDITED = "Done, as edited on the card."
 
-_MENTION = re.compile(r"@grok(?: \(<@\w+>\))?")
+_HEADING = re.compile(r"\[.* asks, ")
+_MENTION = re.compile(r"[@/]grok\b")
+_GUEST_NOTE = "\n[This person is a guest."
+_EDIT_NOTE = "edited this call on its card"
+_LATE_RESULT = "Your earlier call to "
+_NOT_APPROVED = (cards.DENIED, cards.EXPIRED, cards.WITHDRAWN, cards.REPLACED)
 
 
 @dataclass(frozen=True)
@@ -24,57 +34,78 @@ class ScriptedModel:
     stories: Sequence[Story]
 
     def __call__(self, seen: Seen) -> Sequence[Part]:
-        history = seen.history
-        asked_at = max(index for index, message in enumerate(history) if is_question(message))
         if RECORD in seen.functions:
-            answer = next(story.row for story in self.stories if story.row)
-            return answer(json.loads(history[asked_at].text), seen.functions[RECORD]["properties"])
-        since = history[asked_at + 1 :]
-        ask = self._recognise(history[asked_at], history[:asked_at])
+            return table.invent_row(seen)
+        earlier, question, since = split_at_question(seen)
+        words = _words(question)
+        ask = table.improvise(words, [*earlier, question]) or self._recognise(words, earlier)
         answered = sum(message.role == "assistant" for message in since)
+        if ending := early_ending(since):
+            return [Say(ending)]
         if ask is None or answered >= len(ask.rounds):
             lines = (f"- {ask.text}" for story in self.stories for ask in story.asks)
             return [Say("\n".join([NO_SCRIPT, "", *lines]))]
         if error := next(filter(None, map(_error, since)), None):
-            return [Say(f"The action did not go through, so my script ends here. {error}")]
+            return [Say(f"That did not go through. {error}")]
+        if any(_EDIT_NOTE in message.text for message in since if message.role != "assistant"):
+            return [Say(AS_EDITED)]  # the script's own line may no longer be true
         parts = ask.rounds[answered]
         if missing := _needed(parts) - {*seen.tools, *seen.functions}:
+            if _GUEST_NOTE in question.text and any(isinstance(part, Call) for part in parts):
+                return [Say(NO_ACTIONS_FOR_GUESTS)]
             names = ", ".join(f"`{name}`" for name in sorted(missing))
-            return [Say(f"My script needs {names}, which I was not offered.")]
+            return [Say(f"My script needs {names}, which is switched off or not allowed here.")]
         return parts
 
-    def _recognise(self, question: Message, earlier: Sequence[Message]) -> Ask | None:
+    def _recognise(self, words: str, earlier: Sequence[Message]) -> Ask | None:
         """A story's line counts only in a thread that has heard the lines before it."""
         heard = {_words(message) for message in earlier if message.role == "user"}
         for story in self.stories:
             for step in story.steps:
-                if isinstance(step, FallDue) and _plain(step.run.text) == _words(question):
+                if isinstance(step, FallDue) and _plain(step.run.text) == words:
                     return step.run
             for ask in story.asks:
-                if _plain(ask.text) == _words(question):
+                if _plain(ask.text) == words:
                     return ask
                 if _plain(ask.text) not in heard:
                     break
         return None
 
 
-def is_question(message: Message) -> bool:
-    # The outcome of an earlier card, such as one that a revision withdrew, comes in the same role.
-    return message.role == "user" and "Your earlier call to " not in message.text
+def split_at_question(seen: Seen) -> tuple[list[Message], Message, list[Message]]:
+    """The history before the latest question, that question, and what followed it."""
+    history = seen.history
+    # The bot's own notes come in the same role, without the heading.
+    asked = [i for i, m in enumerate(history) if m.role == "user" and _HEADING.match(m.text)]
+    index = max(asked, default=len(history) - 1)
+    return history[:index], history[index], history[index + 1 :]
+
+
+def early_ending(since: Sequence[Message]) -> str:
+    """What to say of a card that was not approved, or was decided after the thread moved on."""
+    if any((_error(message) or "").startswith(_NOT_APPROVED) for message in since):
+        return NOT_SENT
+    has_answered = any(message.role == "assistant" and not message.calls for message in since)
+    if has_answered and _LATE_RESULT in since[-1].text:
+        was_refused = any(words in since[-1].text for words in _NOT_APPROVED)
+        return NOT_SENT if was_refused else "The card above says how that went."
+    return ""
 
 
 def _words(question: Message) -> str:
     _heading, _, text = question.text.partition("\n")
-    return _plain(text.partition("\n[File: ")[0])
+    return _plain(text.partition("\n[")[0])  # files and the bot's notes follow in brackets
 
 
 def _plain(text: str) -> str:
-    return " ".join(_MENTION.sub("", text.casefold()).split()).rstrip(".!?")
+    text = _MENTION.sub("", re.sub(r" \(<[@#]\w+>\)", "", text.casefold()))
+    return " ".join(text.split()).rstrip(".!?")
 
 
 def _error(message: Message) -> str | None:
-    failed = message.role == "tool" and message.text.startswith('{"error":')
-    return json.loads(message.text)["error"] if failed else None
+    if message.role != "tool" or not message.text.startswith('{"error":'):
+        return None
+    return str(json.JSONDecoder().raw_decode(message.text)[0]["error"])
 
 
 def _needed(parts: Sequence[Part]) -> set[str]:

@@ -78,7 +78,9 @@ class Screen:
 
     def _place(self, message: Message) -> str:
         conversation = self._slack.conversations[message.conversation]
-        return "direct message" if conversation.partner else f"#{conversation.name}"
+        return (
+            f"to {conversation.name.title()}" if conversation.partner else f"#{conversation.name}"
+        )
 
     def _body(self, message: Message, blocks: list[Json]) -> Iterator[RenderableType]:
         if not message.blocks and message.text:

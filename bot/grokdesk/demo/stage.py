@@ -30,5 +30,7 @@ async def stage(environment: Environment) -> AsyncIterator[Office]:
             for story in STORIES:
                 if story.prepare:
                     story.prepare(office.folder)
+                for action in story.installs:
+                    office.install(action)
                 office.configure(actions=story.actions)
             yield office

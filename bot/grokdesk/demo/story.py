@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from grokdesk.declare import Action
 from grokdesk.records import Json
 from grokdesk.testing.xai import Part
 
@@ -19,7 +20,9 @@ class Ask:
 
 @dataclass(frozen=True)
 class Approve:
-    """Click Approve on the thread's cards."""
+    """Click Approve on the thread's cards, or have finance click on its own copy."""
+
+    by_finance: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Story:
     channels: Sequence[str] = ()  # public channels that the bot has not joined
     actions: Json = field(default_factory=dict)  # the rules that it needs in the manifest
     prepare: Callable[[Path], None] | None = None  # makes its files in the demo's folder
-    row: Callable[[Json, Json], Sequence[Part]] | None = None  # fills the fields of a job's row
+    installs: Sequence[Action] = ()  # sample actions that are not shipped
 
     @property
     def asks(self) -> list[Ask]:

@@ -14,6 +14,9 @@ class Visitor:
         self.thread: Thread | None = None
         self._office = office
         self._person = office.user("dana", admin=True)
+        self._finance = office.user("fay")
+        office.general.members.remove(self._finance.id)
+        office.slack.add_group("finance", [self._finance.user])
 
     async def play(self, story: Story) -> None:
         self.thread = None
@@ -22,6 +25,8 @@ class Visitor:
             match step:
                 case Ask(text, files=files):
                     await self.say(text, files)
+                case Approve(by_finance=True):
+                    await self._approve_as_finance()
                 case Approve():
                     await self.click("Approve")
                 case FallDue():
@@ -60,6 +65,12 @@ class Visitor:
         for message in dm.messages:
             if message.ts not in before and not message.thread:
                 self.thread = Thread(dm, message.ts)
+
+    async def _approve_as_finance(self) -> None:
+        for card in self._finance.dm.messages:
+            if "Approve" in card.buttons:
+                self.screen.narrate("Fay, of finance, approves it in her direct messages.")
+                await self.screen.watch(self._finance.clicks("Approve", on=card))
 
     async def _skip_to_next_run(self) -> None:
         schedules = await Schedules(self._office.bot.services.db).listed(self._person.id)

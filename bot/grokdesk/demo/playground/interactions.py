@@ -1,14 +1,17 @@
 """What a person can do on the page. An interaction may return where to navigate next."""
 
 import json
+import re
 from typing import Annotated, Literal
 from xml.sax.saxutils import escape
 
 from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter
 
+from grokdesk.agent.store.calls import Calls
 from grokdesk.demo.playground.model import CALL_PREFIX
 from grokdesk.demo.playground.studio import Studio
-from grokdesk.demo.playground.view import ASKS
+from grokdesk.demo.playground.view import ASKS, holds_table
+from grokdesk.errors import NO_ACTIONS_FOR_GUESTS
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.records import Json
 from grokdesk.slack import ask_modal
@@ -34,14 +37,22 @@ class InConversation(BaseModel):
                 return message
         raise ValueError("That message is gone.")
 
-    async def say(self, me: Colleague, text: str, files: dict[str, bytes] | None = None) -> Json:
-        to = Thread(self.place(me), self.message(me).ts) if self.ts else self.place(me)
-        thread = await me.says(escape(text), to, files=files, wait=False)
+    async def send(
+        self, me: Colleague, text: str, files: dict[str, bytes], *, mention: bool = True
+    ) -> Json:
+        """Post a message, or run it if it is a `/grok` command."""
+        place = self.place(me)
+        if text.split()[:1] == ["/grok"]:
+            if files:
+                raise ValueError("A slash command takes no files.")
+            command = escape(text.strip().removeprefix("/grok").strip())
+            await me.slack.command(me.user, place, command)
+            return {"conversation": self.conversation}
+        if mention and not place.partner and "@grok" not in text.casefold():
+            text = f"@Grok {text}"
+        to = Thread(place, self.message(me).ts) if self.ts else place
+        thread = await me.says(_with_mentions(me, escape(text)), to, files=files, wait=False)
         return {"conversation": self.conversation, "thread": thread.ts}
-
-    async def ask(self, me: Colleague, text: str, files: dict[str, bytes] | None = None) -> Json:
-        addressed = self.place(me).partner or "@grok" in text.casefold()
-        return await self.say(me, text if addressed else f"@Grok {text}", files)
 
 
 class Say(InConversation):
@@ -51,21 +62,19 @@ class Say(InConversation):
     files: dict[str, Base64Bytes] = Field(default_factory=dict)
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
-        if self.text.split()[:1] == ["/grok"]:
-            if self.files:
-                raise ValueError("A slash command takes no files.")
-            command = escape(self.text.strip().removeprefix("/grok").strip())
-            await me.slack.command(me.user, self.place(me), command)
-            return {"conversation": self.conversation}
-        return await (self.ask if self.mention else self.say)(me, self.text, self.files)
+        return await self.send(me, self.text, self.files, mention=self.mention)
 
 
 class Suggest(InConversation):
     interaction: Literal["suggest"]
     id: int = Field(ge=0, lt=len(ASKS))
+    files: dict[str, Base64Bytes] = Field(default_factory=dict)
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
-        return await self.ask(me, ASKS[self.id].text, ASKS[self.id].files)
+        ask = ASKS[self.id]
+        has_table = self.ts and holds_table(self.place(me).thread(self.ts))
+        files = self.files or ({} if has_table else ask.files)
+        return await self.send(me, ask.text, files)
 
 
 class CallAction(InConversation):
@@ -73,8 +82,11 @@ class CallAction(InConversation):
     name: str
     arguments: str = Field(max_length=MAX_CHARACTERS)
     switch_on: bool = False
+    files: dict[str, Base64Bytes] = Field(default_factory=dict)
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
+        if me.user.guest:
+            raise ValueError(NO_ACTIONS_FOR_GUESTS)
         if not studio.scripted:
             raise ValueError("The model is not scripted, so ask it in words.")
         if self.name not in studio.office.bot.services.actions:
@@ -84,10 +96,12 @@ class CallAction(InConversation):
         except json.JSONDecodeError as error:
             raise ValueError(f"The arguments are not JSON. {error}") from None
         if self.switch_on:
+            if not await studio.office.bot.services.access.is_admin(me.id):
+                raise ValueError("Only an admin can switch an action on. Act as Dana to do it.")
             studio.manifest.set(("actions", self.name, "enabled"), True, by=me.id)
-        # As an escape, "@grok" in an argument is not turned into a mention.
-        arguments = arguments.replace("@g", r"\u0040g").replace("@G", r"\u0040G")
-        return await self.ask(me, f"{CALL_PREFIX} {self.name} {arguments}")
+        # As an escape, "@name" in an argument is not turned into a mention.
+        arguments = arguments.replace("@", r"\u0040")
+        return await self.send(me, f"{CALL_PREFIX} {self.name} {arguments}", self.files)
 
 
 class Click(InConversation):
@@ -116,7 +130,7 @@ class Stop(InConversation):
 
 class CloseModal(BaseModel):
     interaction: Literal["close_modal"]
-    typed: dict[str, str] | None = None  # None cancels it
+    typed: dict[str, str | int | list[str] | None] | None = None  # None cancels it
 
     async def do(self, studio: Studio, me: Colleague) -> None:
         if self.typed is not None and me.id in me.slack.modals:
@@ -143,15 +157,36 @@ class UseHome(BaseModel):
 
 
 class SkipAhead(BaseModel):
+    """Move the clock to the person's next run. Cards that would expire need a second click."""
+
     interaction: Literal["skip_ahead"]
+    confirmed: bool = False
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
-        schedules = await Schedules(studio.office.bot.services.db).listed(me.id)
-        if not (due := [(each.next_at, each.channel) for each in schedules if each.next_at]):
+        db = studio.office.bot.services.db
+        schedules = await Schedules(db).listed(me.id)
+        due = [(each.next_at, each.channel, each.task) for each in schedules if each.next_at]
+        if not due:
             raise ValueError("You have no schedule yet. Approve its card first.")
-        moment, channel = min(due)
-        await studio.office.travel_to(moment)
-        return {"conversation": channel or me.dm.id}
+        moment, channel, task = min(due)
+        expiring = sum(call.expires_at <= moment for call in await Calls(db).awaiting())
+        cards = f"{expiring} waiting card{'' if expiring == 1 else 's'}"
+        if expiring and not self.confirmed:
+            return {"confirm": f"{cards} will expire before that run. Skip the clock anyway?"}
+        await studio.skip_to(moment)
+        expired = f" {cards} expired on the way." if expiring else ""
+        notice = f"The clock has moved on to the run of “{task}”.{expired}"
+        return {"conversation": channel or me.dm.id, "notice": notice}
+
+
+def _with_mentions(me: Colleague, text: str) -> str:
+    """Turn "@name" into a mention, as Slack's message box does."""
+    ids = {user.name: user.id for user in me.slack.users.values()}
+    return re.sub(
+        r"(?<!\w)@(\w+)",
+        lambda name: f"<@{user}>" if (user := ids.get(name[1].casefold())) else name[0],
+        text,
+    )
 
 
 def _control(surface: Surface, action_id: str, value: str) -> Json:

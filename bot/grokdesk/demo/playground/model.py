@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from grokdesk.demo.model import NO_SCRIPT, ScriptedModel, is_question
-from grokdesk.demo.stories import STORIES
+from grokdesk.demo.model import NO_SCRIPT, ScriptedModel, early_ending, split_at_question
+from grokdesk.demo.stories import ALL_STORIES
 from grokdesk.testing.xai import Call, Part, Pause, Say, Seen
 
 CALL_PREFIX = "Scripted call:"
@@ -20,15 +20,16 @@ _CALL = re.compile(rf".*\n(?:@\S+ (?:\(<@\w+>\) )?)?{CALL_PREFIX} ([\w-]+) (.*)"
 
 
 def respond(seen: Seen) -> Sequence[Part]:
-    return list(_paced(_typed_call(seen) or ScriptedModel(STORIES)(seen)))
+    return list(_paced(_typed_call(seen) or ScriptedModel(ALL_STORIES)(seen)))
 
 
 def _typed_call(seen: Seen) -> Sequence[Part]:
-    history = seen.history
-    asked_at = max(index for index, message in enumerate(history) if is_question(message))
-    if not (typed := _CALL.match(history[asked_at].text)):
+    _, question, since = split_at_question(seen)
+    if not (typed := _CALL.match(question.text)):
         return []
-    if results := [message.text for message in history[asked_at:] if message.role == "tool"]:
+    if ending := early_ending(since):
+        return [Say(ending)]
+    if results := [message.text for message in since if message.role == "tool"]:
         result = indent(results[-1], "    ")
         return [Say(f"Scripted call to `{typed[1]}`. The model was given:\n\n{result}")]
     return [Call(typed[1], typed[2])]

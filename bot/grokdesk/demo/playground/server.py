@@ -97,6 +97,7 @@ class Server:
 
     async def _do(self, request: web.Request) -> web.Response:
         me = self.studio.people[request.match_info["role"]]
+        self.studio.office.model.problems.clear()
         try:
             interaction = INTERACTIONS.validate_json(await request.read())
             return web.json_response(await interaction.do(self.studio, me))

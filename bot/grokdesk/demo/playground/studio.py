@@ -1,6 +1,7 @@
 """The bot in a throwaway workspace, following the user's actions and manifest as they are saved."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from copy import deepcopy
@@ -28,14 +29,20 @@ class Studio:
         self.office = office
         self.slack = slack = office.slack
         self.scripted = own.xai_api_key is None
-        self.people = {"member": office.user("sam"), "admin": office.user("dana", admin=True)}
-        staff = [person.user for person in self.people.values()]
+        self.people = {
+            "member": office.user("sam", tz="America/New_York"),
+            "admin": office.user("dana", admin=True, tz="Europe/Paris"),
+            "finance": office.user("fay", tz="Europe/London"),
+            "guest": office.user("gil", guest=True, tz="Europe/Lisbon"),
+        }
+        sam, dana, fay, gil = (person.user for person in self.people.values())
+        # Fay decides cards from threads that she cannot see. A guest in #general would change what
+        # the bot may say there, for everyone.
+        office.general.members -= {fay.id, gil.id}
+        slack.add_group("finance", [fay])
         for name in sorted({name for story in STORIES for name in story.channels}):
-            slack.add_channel(name, members=staff)
-        # A guest in #general would change what the bot may say there, for everyone.
-        self.people["guest"] = guest = office.user("gil", guest=True)
-        office.general.members.remove(guest.id)
-        slack.add_channel("with-guests", members=[*staff, guest.user])
+            slack.add_channel(name, members=[sam, dana, fay])
+        slack.add_channel("with-guests", members=[sam, dana, gil])
         for person in self.people.values():
             slack.dm(person.user)
 
@@ -50,6 +57,7 @@ class Studio:
         self.trace = Trace(slack.changed, self.manifest.secrets.redact)
         self.folder = self.manifest.path.parent / "actions"
         self.problems: list[str] = []
+        self._skips: list[tuple[float, float]] = []  # when the clock moved, and its lead since
         self._broken_files: list[str] = []
         self._file_versions: dict[Path, tuple[int, int]] | None = None
 
@@ -67,6 +75,15 @@ class Studio:
         self.problems = [self.manifest.secrets.redact(problem) for problem in problems]
         self.slack.changed()
 
+    async def skip_to(self, moment: float) -> None:
+        self._skips.append((time.time(), moment - time.time()))
+        await self.office.travel_to(moment)
+
+    def time_of(self, ts: str) -> float:
+        """When a message was posted, on the clock that can be skipped."""
+        leads = (lead for since, lead in reversed(self._skips) if since <= float(ts))
+        return float(ts) + next(leads, 0)
+
     async def watch(self) -> None:
         while True:
             await asyncio.sleep(WATCH_SECONDS)
@@ -79,6 +96,7 @@ async def open_studio(own: Environment) -> AsyncIterator[Studio]:
         async with Office(Path(folder)) as office:
             office.model.responder = respond
             studio = Studio(office, own)
+            samples = [action for story in STORIES for action in story.installs]
             async with running(
                 studio.environment,
                 studio.manifest,
@@ -86,6 +104,7 @@ async def open_studio(own: Environment) -> AsyncIterator[Studio]:
                 clock=office.now,
                 wrap_model=studio.trace.around,
             ) as office.bot:
+                office.bot.services.actions.supply("demo", samples)
                 studio.reload()
                 async with in_background(studio.watch()):
                     yield studio

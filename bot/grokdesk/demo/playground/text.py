@@ -43,7 +43,10 @@ def _marked(match: re.Match[str]) -> Node:
         if target[0] in "@#":
             return ["mention", {"id": target}]
         if target.startswith("!date^"):
-            return ["date", {"seconds": target.split("^")[1]}]
+            seconds, form = f"{target}^".split("^")[1:3]
+            return ["date", {"seconds": seconds, "format": unescape(form)}]
+        if target.startswith("!subteam^"):
+            return ["mention", {"id": "@" + target.partition("^")[2]}]
         return _link(unescape(target), [unescape(match["label"] or target)])
     tag = str(match.lastgroup)
     return [tag, {}, *([unescape(match[tag])] if tag in ("pre", "code") else mrkdwn(match[tag]))]

@@ -18,6 +18,7 @@ MAX_CHARACTERS = 4000
 class Round:
     number: int
     place: str  # empty for a job's row or a summary
+    user: str  # who asked, if that is known
     model: str
     offered: list[str]
     continues: str
@@ -35,6 +36,7 @@ class Trace:
     def __init__(self, changed: Callable[[], None], redact: Callable[[str], str]) -> None:
         self.rounds: deque[Round] = deque(maxlen=MAX_ROUNDS)
         self._numbers = itertools.count(1)
+        self._askers: dict[str, str] = {}  # a job's rows name theirs only by its hash
         self._changed = changed
         self._redact = redact
 
@@ -43,10 +45,16 @@ class Trace:
         return self
 
     async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
-        place = str(progress.request.place) if isinstance(progress, Turn) else ""
+        place = ""
+        if isinstance(progress, Turn):
+            place = str(progress.request.place)
+            self._askers[prompt.safety_identifier] = progress.request.user
+        user = self._askers.get(prompt.safety_identifier, "")
         self._note_results(prompt, place)
         offered = [tool.name for tool in prompt.tools] + [each.name for each in prompt.functions]
-        this = Round(next(self._numbers), place, prompt.model, offered, prompt.previous_response_id)
+        this = Round(
+            next(self._numbers), place, user, prompt.model, offered, prompt.previous_response_id
+        )
         self.rounds.append(this)
         self._changed()
         try:

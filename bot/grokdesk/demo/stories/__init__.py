@@ -1,5 +1,27 @@
-"""The demo's stories, one a module, in the order in which they are played."""
+"""The demo's stories, in the order in which they are played."""
 
-from grokdesk.demo.stories import alert, brand, football, market, research, table
+from grokdesk.demo.stories import (
+    alert,
+    brand,
+    colleague,
+    football,
+    market,
+    questions,
+    refund,
+    research,
+    table,
+)
 
-STORIES = (football.STORY, research.STORY, alert.STORY, market.STORY, table.STORY, brand.STORY)
+STORIES = (
+    football.STORY,
+    refund.STORY,
+    research.STORY,
+    alert.STORY,
+    market.STORY,
+    table.STORY,
+    brand.STORY,
+)
+# The playground has more, since there one can look through other people's eyes.
+MEMBER_STORIES = (*STORIES, colleague.STORY, questions.PRIVATE)
+GUEST_STORIES = (*questions.FOR_GUESTS, questions.PRIVATE)
+ALL_STORIES = (*MEMBER_STORIES, *questions.FOR_GUESTS)

@@ -1,7 +1,9 @@
 // Block Kit, as far as the bot uses it. `use` is told of a click or a choice.
 
 import { h } from "./dom.js";
-import { draft, go, state } from "./state.js";
+import { input } from "./inputs.js";
+import { go, set, state } from "./state.js";
+import { dated } from "./time.js";
 
 function node(tree) {
   if (typeof tree === "string") return tree;
@@ -16,10 +18,7 @@ function node(tree) {
         state.view.names[attributes.id] ?? attributes.id.slice(1),
       );
     case "date":
-      return new Date(attributes.seconds * 1000).toLocaleString([], {
-        dateStyle: "medium",
-        timeStyle: "short",
-      });
+      return dated(Number(attributes.seconds), attributes.format);
     case "a":
       return link(attributes.href, children);
     case "table":
@@ -30,16 +29,18 @@ function node(tree) {
 }
 
 function link(href, label) {
+  const file = href.match(/^https:\/\/example\.slack\.com\/files\/(\w+)$/);
+  if (file) return h("a", { href: `files/${file[1]}`, download: true }, label);
   const inSlack = href.match(
-    /^https?:\/\/[^/]+\/archives\/(\w+)(?:\/p(\d+)(\d{6}))?(?:\?thread_ts=([\d.]+))?$/,
+    /^https?:\/\/[^/]+\/archives\/(\w+)(?:\/p(\d+)(\d{6}))?(?:\?thread_ts=([\d.]+).*)?$/,
   );
   if (inSlack && state.view.names[`#${inSlack[1]}`]) {
     const [, conversation, seconds, micros, root] = inSlack;
-    return h(
-      "button.link",
-      { onclick: () => go({ conversation, thread: root ?? `${seconds}.${micros}` }) },
-      label,
-    );
+    const open = () =>
+      state.view.conversations.some(({ id }) => id === conversation)
+        ? go({ conversation, thread: root ?? (seconds && `${seconds}.${micros}`) })
+        : set({ notice: "That link leads to a conversation that you are not in." });
+    return h("button.link", { type: "button", onclick: open }, label);
   }
   return h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, label);
 }
@@ -68,32 +69,33 @@ function control(element, use) {
   );
 }
 
-function input({ block_id, label, hint, element, optional }) {
-  const typed = draft(`${state.view.modal.id} ${block_id}`);
-  const field = h("textarea", {
-    name: block_id,
-    rows: 3,
-    required: !optional,
-    maxlength: element.max_length,
-    placeholder: text(element.placeholder),
-    draft: typed.text,
-    oninput: ({ target }) => (typed.text = target.value),
-  });
-  return h("label.field", {}, text(label), field, h("small", {}, text(hint)));
-}
+const STYLES = { bold: "strong", italic: "em", strike: "s", code: "code" };
+const CONTAINERS = {
+  rich_text_preformatted: "pre",
+  rich_text_quote: "blockquote",
+  rich_text_list: "ul",
+};
 
-const literal = ({ type, elements }) =>
-  h(
-    { rich_text_preformatted: "pre", rich_text_quote: "blockquote" }[type] ?? "p",
-    {},
-    elements.map(text),
-  );
+function literal(element) {
+  const { type, elements, style, url, user_id, channel_id, usergroup_id } = element;
+  if (elements) {
+    const item = (each) => (type === "rich_text_list" ? h("li", {}, literal(each)) : literal(each));
+    return h(CONTAINERS[type] ?? "p", {}, elements.map(item));
+  }
+  if (type === "date") return dated(element.timestamp, element.format);
+  if (channel_id) return node(["mention", { id: `#${channel_id}` }]);
+  if (user_id ?? usergroup_id) return node(["mention", { id: `@${user_id ?? usergroup_id}` }]);
+  const words = element.text ?? url;
+  const plain = /^https?:\/\//.test(url) ? link(url, words) : words;
+  const tags = Object.keys(STYLES).filter((name) => style?.[name]);
+  return tags.reduce((inner, name) => h(STYLES[name], {}, inner), plain);
+}
 
 const BLOCKS = {
   markdown: (block) => h("div.markdown", {}, text(block)),
   section: (block, use) =>
-    h("div.section", {}, text(block.text), block.accessory && control(block.accessory, use)),
-  context: (block) => h("div.context", {}, block.elements.map(text)),
+    h("div.section", {}, text(block.text), block.fields?.map((each) => h("div", {}, text(each))), block.accessory && control(block.accessory, use)),
+  context: (block) => h("div.context", {}, block.elements.map((each) => [text(each), " "])),
   rich_text: (block) => h("div.literal", {}, block.elements.map(literal)),
   actions: (block, use) =>
     h(

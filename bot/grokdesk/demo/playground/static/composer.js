@@ -1,16 +1,16 @@
-// The message box. Each channel and thread keeps its own draft.
+// The message box. Each person has a draft in each channel and thread.
 
 import { h } from "./dom.js";
 import { act, current, draft, set, state } from "./state.js";
 
-const MOST_BYTES = 20 * 2 ** 20;
+const MAX_BYTES = 20 * 2 ** 20;
 
 const typed = () => draft(JSON.stringify(current().here));
 
 function attach(files) {
   const names = new Set([...files].map(({ name }) => name));
   const all = [...typed().files.filter(({ name }) => !names.has(name)), ...files];
-  if (all.reduce((sum, { size }) => sum + size, 0) > MOST_BYTES) {
+  if (all.reduce((sum, { size }) => sum + size, 0) > MAX_BYTES) {
     return set({ error: "The playground takes up to 20 MB of files in a message." });
   }
   typed().files = all;
@@ -34,20 +34,31 @@ const encoded = (file) =>
     reader.readAsDataURL(file);
   });
 
+/** Do something here, with the files that wait in the message box. */
+export async function actWithFiles(interaction, details) {
+  const mine = typed();
+  const { here } = current();
+  const { files } = mine;
+  mine.files = [];
+  set();
+  const sent = await Promise.all(files.map(encoded)).then(
+    (pairs) => act(interaction, { ...here, ...details, files: Object.fromEntries(pairs) }),
+    (error) => set({ error: error.message }),
+  );
+  if (!sent) mine.files = [...files, ...mine.files];
+  set();
+  return sent;
+}
+
+export const attached = () => typed().files.map(({ name }) => name);
+
 async function send(event) {
   event.preventDefault();
   const mine = typed();
-  const { here } = current();
   const { text, files } = mine;
   if (!text.trim() && !files.length) return;
-  Object.assign(mine, { text: "", files: [] });
-  set();
-  const sent = await Promise.all(files.map(encoded)).then(
-    (pairs) =>
-      act("say", { ...here, text, mention: state.mention, files: Object.fromEntries(pairs) }),
-    (error) => set({ error: error.message }),
-  );
-  if (!sent) Object.assign(mine, { text: text + mine.text, files: [...files, ...mine.files] });
+  mine.text = "";
+  if (!(await actWithFiles("say", { text, mention: state.mention }))) mine.text = text + mine.text;
   set();
 }
 

@@ -1,10 +1,12 @@
 // The middle of the page: a channel, a thread or App Home.
 
 import { blocks } from "./blocks.js";
-import { composer, dropZone } from "./composer.js";
+import { actWithFiles, attached, composer, dropZone } from "./composer.js";
 import { h } from "./dom.js";
 import { act, current, go, state } from "./state.js";
+import { posted } from "./time.js";
 
+const EMOJI = { eyes: "👀", hourglass_flowing_sand: "⏳", white_check_mark: "✅" };
 const MARKS = { complete: "✓", error: "✗" };
 
 export function home() {
@@ -42,46 +44,46 @@ export function conversation() {
           { onclick: () => go({ conversation: open.id }), "aria-label": `Back to ${open.name}` },
           `← ${open.name}`,
         ),
-      h("h2", { tabindex: -1 }, root ? "Thread" : open.name),
+      h("h2", { tabindex: -1 }, root ? root.title || "Thread" : open.name),
     ),
     h(
       "div.scroll",
       {
-        key: `${open.id} ${root?.ts}`,
+        key: `${state.view.role} ${open.id} ${root?.ts}`,
         role: "log",
         "aria-label": "Messages",
         tabindex: 0,
         "data-follow": shown.length > 0,
       },
       shown.map((each) => message(each, open, !root)),
-      !shown.length && welcome(here),
+      !shown.length && welcome(),
     ),
     h(
       "div.next",
       {},
       root
         ? sequel(root, here)
-        : shown.length > 0 && state.view.stories.map((story) => chip(story, here)),
+        : shown.length > 0 && state.view.stories.map((story) => chip(story)),
     ),
     composer(),
   );
 }
 
-const suggest = (prompt, here) => () => act("suggest", { ...here, id: prompt.id });
-const chip = (prompt, here) =>
-  h("button.chip", { title: prompt.text, onclick: suggest(prompt, here) }, prompt.text);
+const suggest = (prompt) => () => actWithFiles("suggest", { id: prompt.id });
+const chip = (prompt) =>
+  h("button.chip", { title: prompt.text, onclick: suggest(prompt) }, prompt.text);
 
-function welcome(here) {
+function welcome() {
   const card = (story) =>
     h(
       "button.story",
-      { onclick: suggest(story, here) },
+      { onclick: suggest(story) },
       h("strong", {}, story.text),
       h(
         "small",
         {},
         story.title,
-        story.files.map((name) => ` · attaches ${name}`),
+        story.files.map((name) => ` · attaches ${attached().join(", ") || name}`),
       ),
     );
   return h(
@@ -92,6 +94,7 @@ function welcome(here) {
       "p.muted",
       {},
       "This is the real bot, in a stand-in for Slack. Pick a prompt, and follow each round in the trace.",
+      state.view.role === "guest" && " Guests get answers, but no actions.",
     ),
     h("div.stories", {}, state.view.stories.map(card)),
   );
@@ -104,8 +107,18 @@ function sequel(root, here) {
       h("button.button.danger", { onclick: () => act("stop", here) }, "Stop"),
     ];
   }
+  const { people, role } = state.view;
+  const approver = ([other, { name, waiting }]) =>
+    other !== role &&
+    waiting > 0 &&
+    h(
+      "button.chip",
+      { onclick: () => go({ role: other, conversation: people[other].dm }) },
+      `See what waits for ${name}`,
+    );
   return [
-    root.next && [h("span.muted", {}, "Follow up"), chip(root.next, here)],
+    role !== "guest" && Object.entries(people).map(approver),
+    root.next && [h("span.muted", {}, "Follow up"), chip(root.next)],
     root.scheduled &&
       h("button.chip", { onclick: () => act("skip_ahead") }, "Skip the clock to the next run"),
   ];
@@ -132,7 +145,7 @@ function message(shown, open, withReplies) {
     );
   return h(
     shown.private ? "article.private" : "article",
-    { key: shown.ts, "aria-busy": String(shown.streaming) },
+    { key: shown.ts, "aria-busy": String(shown.streaming), "data-waiting": shown.waiting },
     shown.bot
       ? h("img.avatar", { src: "icon.svg", alt: "" })
       : h("span.avatar", { "aria-hidden": "true" }, name[0]),
@@ -144,7 +157,7 @@ function message(shown, open, withReplies) {
         {},
         h("strong", {}, name),
         shown.bot && h("span.tag", {}, state.view.scripted ? "scripted model" : "app"),
-        h("small", {}, new Date(shown.ts * 1000).toLocaleTimeString([], { timeStyle: "short" })),
+        h("small", {}, posted(shown.time)),
         shown.private
           ? h("small", {}, "Only visible to you")
           : h(
@@ -153,6 +166,7 @@ function message(shown, open, withReplies) {
               "Ask Grok about this",
             ),
       ),
+      withReplies && shown.title && h("div.title", {}, shown.title),
       shown.tasks.map(task),
       h(
         isCard ? "div.blocks.card" : "div.blocks",
@@ -160,6 +174,9 @@ function message(shown, open, withReplies) {
         blocks(shown.blocks, (used) => act("click", { ...at, ...used })),
       ),
       shown.files.map(file),
+      shown.reactions?.map((name) =>
+        h("span.reaction", { role: "img", "aria-label": name }, EMOJI[name] ?? `:${name}:`),
+      ),
       withReplies &&
         !shown.private &&
         h(

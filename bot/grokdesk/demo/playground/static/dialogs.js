@@ -1,8 +1,10 @@
 // The bot's modal, and the playground's own form for calling an action.
 
 import { blocks } from "./blocks.js";
+import { actWithFiles } from "./composer.js";
 import { h } from "./dom.js";
-import { act, current, draft, set, state } from "./state.js";
+import { entry } from "./inputs.js";
+import { act, draft, set, state } from "./state.js";
 
 const BLANKS = { string: "", integer: 0, number: 0, boolean: false, array: [], object: {} };
 
@@ -24,17 +26,19 @@ function dialog({ key, title, submit, onsubmit, cancel }, ...content) {
         "div.controls",
         {},
         h("button.button.send", { type: "button", onclick: cancel }, "Cancel"),
-        h("button.button.primary", {}, submit),
+        submit && h("button.button.primary", {}, submit),
       ),
     ),
   );
 }
 
 export function modal(view) {
-  const onsubmit = (form) => act("close_modal", { typed: Object.fromEntries(new FormData(form)) });
+  const inputs = view.blocks.filter(({ type }) => type === "input");
+  const typed = () => Object.fromEntries(inputs.map((each) => [each.block_id, entry(each).value]));
+  const onsubmit = () => act("close_modal", { typed: typed() });
   const cancel = () => act("close_modal");
   return dialog(
-    { key: view.id, title: view.title.text, submit: view.submit.text, onsubmit, cancel },
+    { key: view.id, title: view.title.text, submit: view.submit?.text, onsubmit, cancel },
     blocks(view.blocks),
   );
 }
@@ -58,7 +62,7 @@ export function callForm() {
       arguments: form.elements.arguments.value,
       switch_on: !action.on,
     };
-    if (await act("call", { conversation: current().open.id, ...call })) cancel();
+    if (await actWithFiles("call", call)) cancel();
   };
   const oninput = ({ target }) => Object.assign(typed, { text: target.value, edited: true });
   return dialog(
@@ -72,7 +76,7 @@ export function callForm() {
     h(
       "p.muted",
       {},
-      "The scripted model makes exactly this call. Rules and approvals apply, and the action really runs.",
+      "The scripted model makes exactly this call, in the open thread if there is one. Rules and approvals apply, and the action really runs.",
     ),
     h(
       "label.field",

@@ -11,10 +11,11 @@ export function h(selector, properties, ...children) {
   for (const [name, value] of Object.entries(properties ?? {})) {
     if (name.startsWith("on")) element.handlers[name.slice(2)] = value;
     else if (name === "key") element.key = value;
-    else if (name === "draft") element.value = value;
+    else if (name === "draft") continue;
     else if (value || value === 0) element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...children.flat(Infinity).filter(Boolean));
+  if (properties?.draft !== undefined) element.value = properties.draft;
   return element;
 }
 
@@ -44,7 +45,7 @@ function update(old, fresh) {
   const value = fresh.value;
   old.handlers = fresh.handlers;
   patch(old, [...fresh.childNodes]);
-  if (old.matches("textarea, select") && old.value !== value) old.value = value;
+  if (old.matches("textarea, select, input:not([type=file])") && old.value !== value) old.value = value;
   if (old.matches("input")) old.checked = fresh.checked;
   return old;
 }

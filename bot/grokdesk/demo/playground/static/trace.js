@@ -1,4 +1,4 @@
-// Each request to the model: those of the open thread, or else all of them.
+// Each request to the model: those of the open thread, or else all that this person may see.
 
 import { h } from "./dom.js";
 import { current, state } from "./state.js";
@@ -54,7 +54,7 @@ export function trace() {
   const rounds = state.view.rounds.filter(
     ({ place }) => !root || place === `${open.id}:${root.ts}`,
   );
-  const scope = root ? "This thread" : "Every round";
+  const scope = root ? "This thread" : state.view.role === "guest" ? "Your rounds" : "Your threads";
   return h(
     "aside",
     { "aria-label": "Trace" },
