@@ -190,7 +190,10 @@ class Loop:
                 note = Item("note", ENDED_EARLY.format(ending.notice.text))
                 await Transcript(self.db).add(request, "ending", [note])
         try:
-            await reply.finish(await self._footer(turn, state))
+            footer = await self._footer(turn, state)
+            # Before a card, a message that has shown only steps would be left with nothing in it.
+            is_empty = state.is_waiting and not turn.has_text and footer == Footer()
+            await (reply.discard() if is_empty else reply.finish(footer))
         except ChatRefused as refusal:
             link = self.chat.link(request.place)
             text = f"I could not post my answer in {link}. Slack refused: {refusal.reason}."
