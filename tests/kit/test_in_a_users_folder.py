@@ -55,7 +55,7 @@ def run_pytest(folder, *arguments):
 
 
 def test_the_manuals_example_passes_nothing_real_is_used_and_failures_say_why(tmp_path):
-    action, test = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    action, test, _ = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     manifest = {
         "model": {"instructions": "${GREETING}"},
         "mcp_servers": {"crm": {"url": "http://127.0.0.1:9/mcp"}},
@@ -96,3 +96,9 @@ def test_another_project_imports_no_sdk_and_keeps_its_own_fixtures(tmp_path):
         "    assert not {'xai_sdk', 'slack_sdk', 'aiohttp', 'pydantic'} & set(sys.modules)\n"
     )
     assert "1 passed in" in run_pytest(tmp_path)
+
+
+def test_the_manuals_example_of_an_approval_passes(tmp_path):
+    *_, test = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    (tmp_path / "test_approval.py").write_text(test)
+    assert "1 passed" in run_pytest(tmp_path)
