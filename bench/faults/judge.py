@@ -67,7 +67,7 @@ def _judge_answers(verdict: Verdict, thread: Thread, scenarios: list[Scenario]) 
         else:
             verdict.answered_in_full += 1
     errors = errors_shown(thread)
-    cards = sum(reply.raw_text.startswith("Approval for") for reply in thread.replies)
+    cards = sum("Asked by <@" in reply.text for reply in thread.replies)
     verdict.error_told += errors
     verdict.lost += unanswered[errors:]
     if errors > len(unanswered) or cards > 1:
