@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import assert_never
 
 from grokdesk.config import Manifest, Rule
-from grokdesk.config.manifest import SLACK_ID, SearchRule, ToolRule, kind_of, matches_channel
+from grokdesk.config.conditions import Undecidable, matches
+from grokdesk.config.manifest import SLACK_ID, USER_ID, NamedApprovers, SearchRule, ToolRule, kind_of, matches_channel
 from grokdesk.declare import Action, Audience
-from grokdesk.records import Approval, Call, Channel, Json, Person
+from grokdesk.records import Approval, ApprovalMode, Approvers, Call, Channel, Json, Person
 
 # These send what the model writes to the outside, with no approval step.
 OUTBOUND_TOOLS = frozenset({"web_search", "x_search", "mcp"})
@@ -74,9 +75,10 @@ class UseTool:
 
 @dataclass(frozen=True)
 class Run:
-    """Run an action."""
+    """Run an action. Without a call's arguments, its approval rules are not tried."""
 
     action: Action
+    arguments: Json | None = None  # validated, with a Channel for each destination
 
 
 @dataclass(frozen=True)
@@ -158,11 +160,8 @@ def decide(manifest: Manifest, context: PolicyContext, permission: Permission) -
             return Verdict(_refuse_delegation(manifest, context, name))
         case UseTool(name):
             return Verdict(_refuse_tool(manifest, context, name))
-        case Run(action):
-            refusal = _refuse_action(manifest, context, action)
-            return (
-                Verdict(refusal) if refusal else Verdict("", _approval(manifest, context, action))
-            )
+        case Run():
+            return _decide_run(manifest, context, permission)
         case Join(audience):
             rule = Rule(enabled=True, channels=audience.channels, users=audience.users)
             return Verdict(_refuse_by_rule(rule, context, "It"))
@@ -178,11 +177,50 @@ def decide(manifest: Manifest, context: PolicyContext, permission: Permission) -
             assert_never(permission)
 
 
-def approval_mode(manifest: Manifest, action: Action) -> Approval:
-    """Whose approval an action needs in a thread with no special history."""
+def approval_mode(manifest: Manifest, action: Action, arguments: Json | None = None) -> Approval:
+    """Whose approval a call needs in a thread with no special history. Raises Undecidable."""
     rule = manifest.actions.get(action.name)
-    mode = (rule and rule.approval) or ("none" if action.read_only else "requester")
+    setting = rule.approval if rule else None
+    if rule and arguments is not None:
+        parameters = action.function.parameters
+        matching = (r for r in rule.approval_rules if matches(r.when, arguments, parameters))
+        setting = next((each.approval for each in matching), setting)
+    return approval_from(setting, action)
+
+
+def approval_from(setting: NamedApprovers | ApprovalMode | None, action: Action) -> Approval:
+    """What a setting in the manifest means for an action."""
+    if isinstance(setting, NamedApprovers):
+        return Approvers(tuple(setting.by), setting.self)
+    mode = setting or ("none" if action.read_only else "requester")
     return "requester" if mode == "none" and action.always_asks else mode
+
+
+def with_admin(approval: Approval) -> Approval:
+    """Add the need for an admin. Named approvers are narrowed to their admins, never replaced."""
+    return replace(approval, admin=True) if isinstance(approval, Approvers) else "admin"
+
+
+def satisfies(given: Approval, needed: Approval) -> bool:
+    """Whether a card that was approved as `given` is enough for `needed`."""
+    if isinstance(given, Approvers) and isinstance(needed, Approvers):
+        no_wider = given.self <= needed.self and given.admin >= needed.admin
+        return no_wider and set(given.by) == set(needed.by)
+    return needed in ("none", given) or (given, needed) == ("admin", "requester")
+
+
+def approvers_in_words(approval: Approval) -> str:
+    """Who decides, as plain text with no ids."""
+    if not isinstance(approval, Approvers):
+        return {"none": "nobody", "requester": "the requester", "admin": "an admin"}[approval]
+
+    def in_words(entry: str) -> str:
+        if SLACK_ID.fullmatch(entry):
+            return "a named person" if USER_ID.fullmatch(entry) else "a named group"
+        return f"@{entry.removeprefix('@')}"
+
+    names = " or ".join(dict.fromkeys(map(in_words, approval.by)))
+    return f"{names} (an admin)" if approval.admin else names
 
 
 def reaches_outside(manifest: Manifest, context: PolicyContext) -> bool:
@@ -244,7 +282,7 @@ def _refuse_delegation(manifest: Manifest, context: PolicyContext, action: str) 
         return "Its owner is not a full member of this workspace."
     # The rule's channels limit only where the work may be set up, which has already happened.
     rule = manifest.actions.get(action)
-    return _refuse_by_rule(rule and rule.model_copy(update={"channels": None}), context, action)
+    return _refuse_by_rule(rule and rule.model_copy(update={"channels": None}), context, "This kind of work")
 
 
 def _refuse_by_rule(rule: Rule | None, context: PolicyContext, name: str) -> str:
@@ -343,12 +381,27 @@ def _refuse_recall(manifest: Manifest, context: PolicyContext, permission: Recal
     return ""
 
 
-def _approval(manifest: Manifest, context: PolicyContext, action: Action) -> Approval:
+def _decide_run(manifest: Manifest, context: PolicyContext, run: Run) -> Verdict:
+    action = run.action
+    if refusal := _refuse_action(manifest, context, action):
+        return Verdict(refusal)
+    # An MCP server's tools arrive, and change, after the manifest has been accepted.
+    rule = manifest.actions.get(action.name)
+    if rule and rule.approval_rules and any(rule.misfits(action.function.parameters)):
+        return Verdict(f"The approval rules of {action.name} do not fit it. Tell an admin.")
+    try:
+        return Verdict("", _approval(manifest, context, run))
+    except Undecidable as error:
+        return Verdict(str(error))
+
+
+def _approval(manifest: Manifest, context: PolicyContext, run: Run) -> Approval:
+    action = run.action
     if action.tool:
         if not isinstance(rule := _tool_rule(manifest, context, action.tool), SearchRule):
             return "none"
         return "admin" if rule.approval == "admin" else "requester"
-    mode = approval_mode(manifest, action)
+    mode = approval_mode(manifest, action, run.arguments)
     leaves_thread = action.outbound or bool(action.destinations)
     risky = (leaves_thread and context.private) or action.name in context.unsure
     return "requester" if mode == "none" and risky else mode
@@ -383,4 +436,15 @@ def _refuse_read(context: PolicyContext, permission: Read) -> str:
 def _refuse_decision(manifest: Manifest, context: PolicyContext, call: Call) -> str:
     if call.approval == "admin":
         return "" if _is_admin(manifest, context) else "Only an admin can decide this."
-    return "" if context.person.id == call.user else "Only the person who asked can decide this."
+    person, approval = context.person, call.approval
+    if not isinstance(approval, Approvers):
+        if person.id != call.user:
+            return "Only the person who asked can decide this."
+    elif person.id == call.user and not approval.self:
+        return "You asked for this, so someone else must decide it."
+    elif not any(names_person(entry, person) for entry in approval.by):
+        return f"Only {approvers_in_words(approval)} can decide this."
+    elif approval.admin and not _is_admin(manifest, context):
+        return "This costs so much that its approver must also be an admin."
+    is_member = person.is_active and not person.is_guest
+    return "" if is_member else "Only a full member of this workspace can decide this."

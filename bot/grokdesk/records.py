@@ -328,6 +328,7 @@ class Call:
     withdrawn_alone: bool = False  # by its requester's click, which leaves the rest of its turn
     edit_request: str = ""  # the key of the request that made its last edit
     reason: str = ""  # why it was denied
+    version: str = ""  # of its action's declaration, when its card was made
 
     @property
     def card(self) -> str:

@@ -17,6 +17,7 @@ from grokdesk.policy import (
     NO_SUCH_CHANNEL,
     PRIVATE_TOOLS,
     Administer,
+    Decide,
     Join,
     Permission,
     PolicyContext,
@@ -29,7 +30,7 @@ from grokdesk.policy import (
     openable_tools,
 )
 from grokdesk.ports import Chat, Directory, Origin
-from grokdesk.records import Channel, Function, Person, Question, Request, ServerTool, TurnRequest
+from grokdesk.records import Approvers, Call, Channel, Function, Person, Question, Request, ServerTool, TurnRequest
 
 DESCRIBE_SECONDS = 2
 
@@ -86,6 +87,22 @@ class Access:
     async def is_admin(self, user: str) -> bool:
         person = await self.directory.person(user, fresh=True)
         return self.decide(PolicyContext(person, Channel("")), Administer()).allowed
+
+    async def approvers(self, call: Call) -> tuple[str, ...]:
+        """The people whom a call's card waits for. There may be none."""
+        approval = call.approval
+        if approval == "admin":
+            if admins := await self.directory.admins():
+                return tuple(admins)
+        elif not isinstance(approval, Approvers):
+            return (call.user,)
+        entries = approval.by if isinstance(approval, Approvers) else ()
+        for fresh in False, True:  # before anyone is told that there is nobody, ask Slack again
+            people = await self.directory.candidates(entries, fresh=fresh)
+            contexts = (PolicyContext(person, Channel("")) for person in people)
+            if able := [c.person.id for c in contexts if self.decide(c, Decide(call)).allowed]:
+                return tuple(able)
+        return ()
 
     async def refusal_to_read(self, context: PolicyContext, channel: Channel) -> str:
         """Why a channel may not be read for a reply here, or "" if it may."""

@@ -1,4 +1,4 @@
-"""Checks the manifest against the actions that exist, and the options that each declares."""
+"""Checks the manifest against the actions that exist, and their options and arguments."""
 
 from collections.abc import Container, Iterator
 
@@ -13,6 +13,10 @@ def option_faults(actions: Catalog, manifest: Manifest) -> Iterator[str]:
     for name, rule in manifest.actions.items():
         if not rule.enabled or name not in actions:
             continue
+        # An HTTP action is checked against this manifest's declaration, not the loaded one.
+        if not getattr(rule, "http", None):
+            for misfit in rule.misfits(actions[name].function.parameters):
+                yield f"actions.{name}.{misfit}"
         path = f"actions.{name}.options"
         try:
             actions[name].parse_options(rule.options)

@@ -8,9 +8,10 @@ from datetime import UTC, date, datetime, time
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, field_validator, model_validator
 
 from grokdesk.config.changes import deep_merge
+from grokdesk.config.conditions import check_syntax, misfits
 from grokdesk.records import ApprovalMode, Channel, Json, ServerTool
 
 Name = Annotated[str, Field(min_length=1)]
@@ -53,15 +54,69 @@ class Rule(Section):
     """Only for these people, by id, name or user group. Absent means everyone; empty, nobody."""
 
 
+class NamedApprovers(Section):
+    """The people who decide a call. Any one of them may, unless a guest or deactivated."""
+
+    by: list[Name] = Field(min_length=1)
+    """People by id or name, and user groups."""
+    self: bool = False
+    """Whether the requester may be the one."""
+
+
+def _one_error(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Report the form that was meant, in place of an error for each form."""
+    if isinstance(value, dict):
+        return NamedApprovers.model_validate(value, strict=True)
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(
+            """Input should be 'none', 'requester', 'admin' or {"by": [people or groups]}"""
+        ) from None
+
+
+ApprovalSetting = Annotated[NamedApprovers | ApprovalMode, WrapValidator(_one_error)]
+
+
+class ApprovalRule(Section):
+    """Who approves the calls whose arguments match."""
+
+    when: dict[Name, Json]
+    """A JSON Schema for each argument that matters. Null matches only one that names null."""
+    approval: ApprovalSetting
+    """Who must approve such a call."""
+
+    @field_validator("when")
+    @classmethod
+    def _is_sound(cls, when: dict[str, Json]) -> dict[str, Json]:
+        check_syntax(when)
+        return when
+
+
 class ActionRule(Rule):
     """The rule for one action."""
 
-    approval: ApprovalMode | None = None
+    approval: ApprovalSetting | None = None
     """Who must approve each call. Absent means its requester, or nobody if it is read-only."""
+    approval_rules: list[ApprovalRule] = Field(default_factory=list)
+    """Approval by a call's arguments. The first rule that matches replaces `approval`."""
     options: Json = Field(default_factory=dict)
     """The action's own settings, which it reads as `ctx.options`. The model never sees them."""
     timeout_seconds: float = Field(default=60, gt=0)
     """How long one call may take."""
+
+    def named_approvers(self) -> dict[str, NamedApprovers]:
+        """Each setting that names approvers, by its key."""
+        settings = {"approval": self.approval} | {
+            f"approval_rules.{index}.approval": rule.approval
+            for index, rule in enumerate(self.approval_rules)
+        }
+        return {key: each for key, each in settings.items() if isinstance(each, NamedApprovers)}
+
+    def misfits(self, parameters: Json) -> Iterator[str]:
+        """What its approval rules name that an action with these parameters lacks."""
+        for index, rule in enumerate(self.approval_rules):
+            yield from misfits(rule.when, parameters, f"approval_rules.{index}.when.")
 
 
 class ToolRule(Rule):
@@ -426,6 +481,8 @@ class Manifest(Section):
         rules = [*self.actions.values(), *(r for each in tools for r in each.rules().values())]
         people = [*self.admins, *(user for rule in rules for user in rule.users or ())]
         people += (user for rule in self.actions.values() for user in _users_in(rule.options))
+        for action in self.actions.values():
+            people += (name for each in action.named_approvers().values() for name in each.by)
         return not all(USER_ID.fullmatch(person) for person in people)
 
 

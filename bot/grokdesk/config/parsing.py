@@ -142,7 +142,9 @@ def _explain(fault: ErrorDetails) -> str:
 def _keys_at(path: KeyPath) -> list[str]:
     node = schema = manifest_schema()
     for key in path:
-        if "patternProperties" in node:
+        if "items" in node:
+            node = node["items"]
+        elif "patternProperties" in node:
             (node,) = node["patternProperties"].values()
         else:
             node = node["properties"][key] if "properties" in node else node["additionalProperties"]
