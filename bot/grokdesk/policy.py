@@ -5,7 +5,15 @@ from typing import assert_never
 
 from grokdesk.config import Manifest, Rule
 from grokdesk.config.conditions import Undecidable, matches
-from grokdesk.config.manifest import SLACK_ID, USER_ID, NamedApprovers, SearchRule, ToolRule, kind_of, matches_channel
+from grokdesk.config.manifest import (
+    SLACK_ID,
+    USER_ID,
+    NamedApprovers,
+    SearchRule,
+    ToolRule,
+    kind_of,
+    matches_channel,
+)
 from grokdesk.declare import Action, Audience
 from grokdesk.records import Approval, ApprovalMode, Approvers, Call, Channel, Json, Person
 
@@ -106,6 +114,23 @@ class PostTo:
 
 
 @dataclass(frozen=True)
+class SendTo:
+    """Have the bot send a person a direct message."""
+
+    person: Person
+
+
+@dataclass(frozen=True)
+class Share:
+    """Have an answer from this direct message posted in a channel."""
+
+    to: PostTo
+    read: tuple[Channel, ...]  # the conversations that the thread has read
+    results: tuple[Recall, ...]
+    has_gaps: bool  # something was erased from the thread, so `read` may be incomplete
+
+
+@dataclass(frozen=True)
 class Read:
     """Have a conversation read with the bot's access, for a reply in this thread."""
 
@@ -130,6 +155,8 @@ Permission = (
     | Join
     | Recall
     | PostTo
+    | SendTo
+    | Share
     | Read
     | Decide
 )
@@ -169,6 +196,10 @@ def decide(manifest: Manifest, context: PolicyContext, permission: Permission) -
             return Verdict(_refuse_recall(manifest, context, permission))
         case PostTo():
             return Verdict(_refuse_post(context, permission))
+        case SendTo(person):
+            return Verdict(_refuse_message(context, person))
+        case Share():
+            return Verdict(_refuse_share(manifest, context, permission))
         case Read():
             return Verdict(_refuse_read(context, permission))
         case Decide(call):
@@ -282,7 +313,9 @@ def _refuse_delegation(manifest: Manifest, context: PolicyContext, action: str) 
         return "Its owner is not a full member of this workspace."
     # The rule's channels limit only where the work may be set up, which has already happened.
     rule = manifest.actions.get(action)
-    return _refuse_by_rule(rule and rule.model_copy(update={"channels": None}), context, "This kind of work")
+    return _refuse_by_rule(
+        rule and rule.model_copy(update={"channels": None}), context, "This kind of work"
+    )
 
 
 def _refuse_by_rule(rule: Rule | None, context: PolicyContext, name: str) -> str:
@@ -419,6 +452,45 @@ def _refuse_post(context: PolicyContext, permission: PostTo) -> str:
     if context.private and permission.has_guests:
         return f"A guest can read {channel}, and this thread holds internal data."
     return "I don't post elsewhere for guests or shared channels." if context.has_outsiders else ""
+
+
+def _refuse_message(context: PolicyContext, person: Person) -> str:
+    if context.has_outsiders:
+        return "I don't send messages for guests or shared channels."
+    if person.is_bot:
+        return f"{person.name} is an app, not a person."
+    if person.is_outsider:
+        return "That person is in another organisation, where I only reply."
+    if not person.is_active:
+        return f"{person.name}'s account is deactivated."
+    if person.is_guest and context.private:
+        return f"{person.name} is a guest, and this thread holds internal data."
+    return ""
+
+
+def _refuse_share(manifest: Manifest, context: PolicyContext, share: Share) -> str:
+    channel = share.to.channel
+    if not share.to.is_member or not context.person.is_active:
+        return "One of us is not in that channel. Join it, or invite me, and try again."
+    if channel.is_archived:
+        return f"{channel} is archived."
+    if channel.is_shared and (context.private or share.results):
+        return f"Another organisation can read {channel}, and this thread holds internal data."
+    if context.private and share.to.has_guests:
+        return f"A guest can read {channel}, and this thread holds internal data."
+    if any(each.is_private and each.id != channel.id for each in share.read):
+        return f"This thread draws on a private conversation that is not open to all of {channel}."
+    if context.private and share.has_gaps:
+        return "Something that this thread drew on has been changed or erased. Ask me again."
+    there = replace(context, channel=channel)
+    for result in share.results:
+        name = result.source
+        tools = (_tool_rule(manifest, each, name) for each in (context, there))
+        rules: list[Rule] = [rule for rule in (manifest.actions.get(name), *tools) if rule]
+        rules += [Rule(enabled=True, **audience) for audience in result.audiences]
+        if any(r.users is not None or _refuse_by_rule(r, there, name) for r in rules):
+            return f"This thread holds data that is not open to everyone in {channel}."
+    return ""
 
 
 def _refuse_read(context: PolicyContext, permission: Read) -> str:

@@ -120,6 +120,9 @@ class Directory(Protocol):
     async def has_guests(self, channel: str, *, fresh: bool = False) -> bool:
         """Whether a guest or an outsider is, or may be, among its members."""
 
+    async def candidates(self, entries: Sequence[str], *, fresh: bool = False) -> list[Person]:
+        """The active members whom these names or groups may mean, and the workspace's admins."""
+
     async def admins(self) -> list[str]:
         """The people to ask when an admin is needed."""
 

@@ -15,7 +15,7 @@ async def ask(model, person, channel, message="Hello"):
 )
 async def test_every_form_of_destination_gets_a_post_that_names_who_asked(model, dana, team, form):
     (card,) = (await ask(model, dana, form.format(team.id), "Hello <!channel>")).cards
-    assert f"#team ({team.id})" in card.text
+    assert "\n#team\n" in card.text
     await dana.clicks("Approve", on=card)
     (post,) = team.messages
     assert f"<@{dana.id}>" in post.text
@@ -31,7 +31,6 @@ async def test_a_closed_destination_is_an_error_and_gets_no_card(slack, model, d
         "": "no such channel",
         "#board": "no such channel",
         lee.dm.id: "no such channel",
-        lee.id: "no such channel",
         "#acme": "another organisation",
         "#old": "archived",
     }.items():

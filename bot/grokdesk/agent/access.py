@@ -24,15 +24,27 @@ from grokdesk.policy import (
     PostTo,
     Read,
     Run,
+    SendTo,
     UseTool,
     Verdict,
     decide,
     openable_tools,
 )
 from grokdesk.ports import Chat, Directory, Origin
-from grokdesk.records import Approvers, Call, Channel, Function, Person, Question, Request, ServerTool, TurnRequest
+from grokdesk.records import (
+    Approvers,
+    Call,
+    Channel,
+    Function,
+    Person,
+    Question,
+    Request,
+    ServerTool,
+    TurnRequest,
+)
 
 DESCRIBE_SECONDS = 2
+NO_SUCH_PERSON = "I know nobody by that name. Pick them with an @-mention."
 
 log = structlog.get_logger()
 
@@ -109,11 +121,11 @@ class Access:
         return await refusal_to_read(self.manifest_file.current, self.directory, context, channel)
 
     async def destination(self, context: PolicyContext, reference: str) -> Channel:
-        """Resolve a name, id or link to a channel. Raises Refused if the bot may not post there."""
+        """Resolve a reference to a channel or a person. Raises Refused if the bot may not post."""
         with refusals_as_action_errors():
             channel = await self.directory.find_channel(reference)
         if channel is None:
-            raise Refused(NO_SUCH_CHANNEL)
+            return await self._recipient(context, reference)
         is_member = await _is_member(self.directory, context, channel)
         has_guests = context.private and await self.directory.has_guests(channel.id, fresh=True)
         if refusal := self.decide(context, PostTo(channel, is_member, has_guests)).refusal:
@@ -121,6 +133,20 @@ class Access:
         with refusals_as_action_errors():
             linked = await self.chat.find_thread(reference)
         return replace(channel, thread=linked.thread) if linked else channel
+
+    async def _recipient(self, context: PolicyContext, reference: str) -> Channel:
+        with refusals_as_action_errors():
+            people = await self.directory.find_people(reference)
+        if not people:
+            raise Refused(NO_SUCH_PERSON if "@" in reference else NO_SUCH_CHANNEL)
+        if len(people) > 1:
+            some = ", ".join(f"{p.full_name or p.name} (@{p.handle}, {p.id})" for p in people[:10])
+            raise Refused(f"{len(people)} people go by that name: {some}. Which one is meant?")
+        (person,) = people
+        if refusal := self.decide(context, SendTo(person)).refusal:
+            raise Refused(refusal)
+        name = person.full_name or person.name
+        return Channel(person.id, name, is_private=True, is_dm=True, is_person=True)
 
 
 @dataclass

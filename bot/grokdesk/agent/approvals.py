@@ -59,10 +59,7 @@ class Approvals:
 
     async def propose(self, call: Call, plan: Plan) -> Json:
         """The fields of a call's card. Whatever the rules say, a card takes somebody's click."""
-        prepared = await plan.action.prepare(call, plan.arguments)
-        approval = "requester" if plan.approval == "none" else plan.approval
-        shown = plan.shown() | prepared.lines
-        return {"approval": "admin" if prepared.needs_admin else approval, "shown": shown}
+        return vars(await self.planner.propose(call, plan))
 
     async def ask(self, call: Call, plan: Plan, card: Json) -> None:
         """Freeze the call's arguments, void the cards that it replaces, and post its own."""

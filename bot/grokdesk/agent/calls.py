@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.approvals import Approvals
-from grokdesk.agent.plans import NEEDS_MORE, Plan, Planner
+from grokdesk.agent.plans import NEEDS_MORE, NO_APPROVER, Plan, Planner
 from grokdesk.agent.running import (
     ActionRunner,
     advice_in,
@@ -89,7 +89,7 @@ class CallExecutor:
             # A fresh look-up for each of thousands of rows would use up Slack's quota.
             plan = await self.planner.plan(Request(key, user, place), call, fresh=False)
             context = replace(plan.context, private=private)
-            if self.access.decide(context, Run(plan.action)).approval != "none":
+            if self.access.decide(context, Run(plan.action, plan.resolved)).approval != "none":
                 raise Refused(f"{call.name} needs approval, so it cannot run for a row.")
             outcome, text = await self.runner.run_outside_turn(call, plan)
         except ActionError as error:
@@ -124,7 +124,8 @@ class CallExecutor:
                 await self._begin(turn, call, await self.planner.plan(turn.request, call))
             except ActionError as error:
                 text = self.manifest_file.secrets.redact(str(error))
-                await Calls(self.db).finish(call, outcome_of(error), text, detail=advice_in(text))
+                detail = text if text.startswith(NO_APPROVER) else advice_in(text)
+                await Calls(self.db).finish(call, outcome_of(error), text, detail=detail)
 
     async def _begin(self, turn: Turn, call: Call, plan: Plan) -> None:
         if first := await self._duplicate_of(call, plan):

@@ -10,6 +10,7 @@ from grokdesk.agent.access import Access
 from grokdesk.agent.approvals import Approvals
 from grokdesk.agent.forms import Form, FormError
 from grokdesk.declare import Catalog
+from grokdesk.declare.wording import labels_of
 from grokdesk.errors import ActionError
 from grokdesk.records import AddReason, Call, Click, EditCard, Json, Notice, TurnRequest
 
@@ -41,7 +42,7 @@ class EditForm:
             schema=action.function.parameters,
             values=json.loads(call.arguments),
             intro="Saving updates the card, which then needs to be approved.",
-            labels=action.titles,
+            labels=labels_of(action),
             destinations=action.destinations,
             time_zone=editor.time_zone,
         )

@@ -16,7 +16,7 @@ from grokdesk.errors import ActionError, ChatUnavailable, StoreUnavailable
 from grokdesk.records import Json, ThreadRef, encodable
 
 MAX_HOOK_SECONDS = 10
-TOO_EARLY = "`check` and `card` cannot post, read a channel, upload, save or claim. Nothing was done."
+TOO_EARLY = "`check` and `card` cannot post, read a channel, upload, save or claim."
 
 log = structlog.get_logger()
 
@@ -52,7 +52,9 @@ async def run_check(action: Action, ctx: Context, call: Json, seconds: float) ->
         ) from None
     except Exception as error:
         log.exception("an action's check failed", action=action.name)
-        raise ActionError(f"Its check raised {type(error).__name__}, so nothing was done.") from None
+        raise ActionError(
+            f"Its check raised {type(error).__name__}, so nothing was done."
+        ) from None
     if result is False:  # its author meant to refuse
         raise ActionError("Its check did not pass, so nothing was done.")
 

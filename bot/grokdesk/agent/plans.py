@@ -1,21 +1,35 @@
 """Works out what a call would do, and whether policy allows it."""
 
 import json
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 
 import structlog
 
 from grokdesk.agent.access import Access
+from grokdesk.agent.hooks import InertWorkspace, run_card, run_check
+from grokdesk.agent.store.threads import Fetch, Provenance
+from grokdesk.agent.store.transcript import Transcript
 from grokdesk.config import ActionRule, ManifestFile
-from grokdesk.declare import Action, Catalog
+from grokdesk.declare import Action, Catalog, Context
+from grokdesk.declare.wording import labelled, sentence_of
 from grokdesk.errors import ActionError, Refused
-from grokdesk.policy import PRIVATE_TOOLS, PolicyContext, Run
+from grokdesk.policy import (
+    PRIVATE_TOOLS,
+    PolicyContext,
+    Run,
+    approvers_in_words,
+    satisfies,
+    with_admin,
+)
 from grokdesk.ports import Chat
-from grokdesk.records import Approval, Call, Channel, Json, Request, ThreadRef
+from grokdesk.records import Approval, Approvers, Call, Channel, Json, Request, ThreadRef
 
 BUILT_IN = ActionRule(enabled=True, timeout_seconds=600)  # research can take minutes
 CHANGED = "The action has changed since its card was shown. Call it again."
 NEEDS_MORE = "This now needs an approval that it does not have. Call it again to ask for that."
+NO_APPROVER = "Nobody can approve this, so nothing was done."
 
 log = structlog.get_logger()
 
@@ -32,20 +46,26 @@ class Plan:
     options: Json
     timeout_seconds: float
 
-    def shown(self) -> Json:
-        """The text of each argument, as an approval card shows it."""
-        texts = {
-            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            for name, value in self.arguments.items()
-        }
-        places = {name: f"{to} ({self.arguments[name]})" for name, to in self.destinations.items()}
-        return texts | places | self.action.preview(self.arguments)
+    @property
+    def resolved(self) -> Json:
+        """A copy of the arguments with a Channel for each destination, for rules and hooks."""
+        return deepcopy(self.arguments) | self.destinations
 
     def is_cleared(self, call: Call) -> bool:
         """Whether the call needs no approval, or has the one that it needs."""
-        return self.approval == "none" or (
-            call.approved and call.approval in (self.approval, "admin")
-        )
+        return satisfies(call.approval if call.approved else "none", self.approval)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a card says, and whom it waits for. Each is a field of Call."""
+
+    approval: Approval
+    approvers: tuple[str, ...]
+    sentence: str
+    shown: Json
+    markdown: tuple[str, ...]
+    version: str
 
 
 @dataclass
@@ -60,9 +80,79 @@ class Planner:
 
         Rights are looked up last, and afresh before an effect or a fetch of internal data.
         """
+        declared = self.actions.get(call.name)
+        if declared and declared.check:
+            # A check is a wait, so rights are looked up on both sides of it.
+            plan = await self._authorise(request, call, fresh=fresh and declared.private)
+            await self._check(call, plan)
+            if not (call.approved or plan.is_cleared(call)):
+                return plan
+        return await self._authorise(request, call, fresh=fresh)
+
+    async def propose(self, call: Call, plan: Plan) -> Proposal:
+        """Make a planned call's card. Raises ActionError if nobody could approve it."""
+        action, redact = plan.action, self.manifest_file.secrets.redact
+        # Whatever the rules say of an edit, a card takes somebody's click.
+        approval = "requester" if plan.approval == "none" else plan.approval
+        approvers = await self._approvers(call, approval)  # first, as preparing can cost money
+        prepared = await action.prepare(call, plan.arguments)
+        if prepared.needs_admin:
+            approval = with_admin(approval)
+            approvers = await self._approvers(call, approval)
+        sentence = prepared.sentence
+        if action.card and not sentence:
+            ctx = self._hook_context(call, plan)
+            sentence = await run_card(action, ctx, plan.resolved, plan.timeout_seconds)
+        places = {
+            name: f"{to} ({plan.arguments[name]})" if to.thread else str(to)
+            for name, to in plan.destinations.items()
+        }
+        lines = places | action.preview(plan.arguments) | prepared.lines
+        shown, markdown = labelled(action, plan.arguments, lines)
+        sentence = redact(sentence or sentence_of(action))
+        return Proposal(approval, approvers, sentence, shown, markdown, action.version)
+
+    async def _approvers(self, call: Call, approval: Approval) -> tuple[str, ...]:
+        if able := await self.access.approvers(replace(call, approval=approval)):
+            return able
+        is_excluded = isinstance(approval, Approvers) and not approval.self
+        besides = ", other than the person who asked" if is_excluded else ""
+        raise Refused(
+            f"{NO_APPROVER} It needs {approvers_in_words(approval)}{besides}. "
+            "Ask an admin to check who approves it."
+        )
+
+    async def _check(self, call: Call, plan: Plan) -> None:
+        ctx = self._hook_context(call, plan)
+        try:
+            await run_check(plan.action, ctx, plan.resolved, plan.timeout_seconds)
+        except ActionError as error:
+            # What a private action's check says may be internal data, as its result would be.
+            if plan.action.private and call.turn and not isinstance(error, Refused):
+                await Transcript(self.access.db).mark_private(call.place)
+                fetch = Fetch(f"{call.id}:check", call.name, ())
+                await Provenance(self.access.db).add_fetch(call.place, fetch)
+            raise
+
+    def _hook_context(self, call: Call, plan: Plan) -> Context:
+        inert = InertWorkspace(self.access.db, call.place, self.manifest_file.secrets.redact)
+        return Context(
+            requester=plan.context.person,
+            options=plan.action.parse_options(plan.options),
+            folder=self.manifest_file.path.parent,
+            admits=partial(self.access.admits, plan.context),
+            thread_link=self.chat.link(call.place),
+            idempotency_key=call.id,
+            workspace=inert,
+            memory=inert,
+            private=plan.context.private,
+            approved=call.approved,
+        )
+
+    async def _authorise(self, request: Request, call: Call, *, fresh: bool) -> Plan:
         if (declared := self.actions.get(call.name)) is None:
             raise ActionError(f"There is no action called {call.name}.")
-        context = await self.access.context(request, fresh=call.approved)
+        context = await self.access.context(request, fresh=fresh and call.approved)
         self._approval(context, declared)
         action, arguments = _checked(declared, call)
         if call.approved and not _is_as_shown(action, arguments, call):
@@ -75,7 +165,7 @@ class Planner:
         arguments |= {name: self._reference(channel) for name, channel in places.items()}
         is_private = action.private or action.tool in PRIVATE_TOOLS
         is_stale = bool(places) or not call.approved
-        runs_now = call.approved or self._approval(context, action) == "none"
+        runs_now = call.approved or self._approval(context, action, arguments | places) == "none"
         if fresh and is_stale and runs_now and (is_private or not action.read_only):
             # When quota is short, a read relies on Slack's events. An effect waits.
             must_ask = not action.read_only or action.outbound or bool(places)
@@ -83,7 +173,7 @@ class Planner:
             context = await self.access.context(request, fresh=ask)
         if is_private:
             context = await self.access.with_audience(context, fresh=fresh)
-        approval = self._approval(context, action)
+        approval = self._approval(context, action, arguments | places)
         rule = (
             BUILT_IN
             if action.tool or action.origin_only
@@ -95,16 +185,17 @@ class Planner:
 
     def recheck(self, plan: Plan, call: Call) -> None:
         """Ask policy again, with no wait, since an admin may have edited the manifest meanwhile."""
-        if not replace(plan, approval=self._approval(plan.context, plan.action)).is_cleared(call):
+        approval = self._approval(plan.context, plan.action, plan.arguments | plan.destinations)
+        if not replace(plan, approval=approval).is_cleared(call):
             raise Refused(NEEDS_MORE)
         current = self.actions.get(call.name)
-        if current is None or current.preview(plan.arguments) != plan.action.preview(
-            plan.arguments
-        ):
+        if current is None or current.version != plan.action.version:
             raise Refused(CHANGED)
 
-    def _approval(self, context: PolicyContext, action: Action) -> Approval:
-        verdict = self.access.decide(context, Run(action))
+    def _approval(
+        self, context: PolicyContext, action: Action, arguments: Json | None = None
+    ) -> Approval:
+        verdict = self.access.decide(context, Run(action, arguments))
         if not verdict.allowed:
             raise Refused(verdict.refusal)
         return verdict.approval
@@ -116,8 +207,8 @@ class Planner:
 
 
 def _is_as_shown(action: Action, arguments: Json, call: Call) -> bool:
-    same_arguments: bool = arguments == json.loads(call.arguments)
-    return same_arguments and action.preview(arguments).items() <= call.shown.items()
+    version = call.version or call.shown.get("→ version", "")  # where 0.1.0 stored it
+    return bool(arguments == json.loads(call.arguments) and action.version == version)
 
 
 def _checked(action: Action, call: Call) -> tuple[Action, Json]:

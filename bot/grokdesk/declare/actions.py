@@ -85,7 +85,7 @@ class Action(ABC):
         """Validate the model's arguments and fill in defaults. Raises ActionError."""
 
     def preview(self, arguments: Json) -> Json:
-        """Extra lines for the card. If they change after it is posted, the approval is void."""
+        """Extra lines for the card, by label, which follow from the arguments and `version`."""
         return {}
 
     def target(self, arguments: Json) -> object:

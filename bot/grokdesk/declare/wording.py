@@ -19,7 +19,9 @@ INDENT = "    "
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?:\s|$)|\n\s*\n")
 _FOR_THE_MODEL = re.compile(r"[,;]? (?:and|then|and then) returns?\b.*")
 _LABEL_END = re.compile(r"[:;]|,? (?:such as|e\.g\.|for example|like \W)|, (?:or|as|if|by)\b| \(")
-_NO_NAME = re.compile(r"(?i)\b(?:only if|true|false|null|json)\b|^(?:if|when|use|leave|set)\b|[`{_]")
+_NO_NAME = re.compile(
+    r"(?i)\b(?:only if|true|false|null|json)\b|^(?:if|when|use|leave|set)\b|[`{_]"
+)
 
 
 def sentence_of(action: Action) -> str:
@@ -41,6 +43,29 @@ def labels_of(action: Action) -> dict[str, str]:
         name: label if uses[label] == 1 else f"{label} ({name_in_words(name).lower()})"
         for name, label in labels.items()
     }
+
+
+def labelled(action: Action, arguments: Json, lines: Json) -> tuple[Json, tuple[str, ...]]:
+    """A card's text by label, and the labels of its messages. `lines` is as in `Prepared`."""
+    labels, schemas = labels_of(action), properties_of(action.function.parameters)
+    # An optional argument that was left out sends nothing. A null that replaces a default does.
+    texts = {
+        name: in_words(value, schemas.get(name))
+        for name, value in arguments.items()
+        if value is not None or schemas.get(name, {}).get("default", ...) is not None
+    }
+    shown: Json = {}
+    markdown = []
+    for name, text in (texts | lines).items():
+        if text is None:
+            continue
+        label = labels.get(name, name)
+        while label in shown:  # no value may hide another
+            label += " (also)"
+        shown[label] = text
+        if name in action.markdown:
+            markdown.append(label)
+    return shown, tuple(markdown)
 
 
 def name_in_words(name: str) -> str:

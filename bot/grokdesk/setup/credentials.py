@@ -100,6 +100,9 @@ async def _check_api_key(key: str, environment: Environment, api: str) -> Creden
 def check_scopes(needed: list[str], granted: set[str]) -> Finding:
     if missing := sorted(set(needed) - granted):
         fix = "Paste the output of `grokdesk slack-manifest` into App Manifest, and reinstall."
+        if missing == ["reactions:write"]:
+            lack = "Without the optional reactions:write, a waiting question gets no reaction."
+            return Finding("warn", "scopes", f"{lack} {fix}")
         return Finding("FAIL", "scopes", f"The app lacks {', '.join(missing)}. {fix}")
     return Finding("ok", "scopes", f"all {len(needed)} are granted")
 

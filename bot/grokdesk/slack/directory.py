@@ -10,7 +10,7 @@ import math
 import re
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
 from dataclasses import dataclass, replace
 from functools import partial
@@ -339,12 +339,18 @@ class SlackDirectory:
 
     async def admins(self) -> list[str]:
         """Return the manifest's admins or, if it names nobody, the workspace's."""
-        await self._new_people.get()
         entries = self._manifest_file.current.admins
+        staff = await self.candidates(entries)
+        named = [p.id for p in staff if any(names_person(entry, p) for entry in entries)]
+        return named or [person.id for person in staff if person.is_admin]
+
+    async def candidates(self, entries: Sequence[str], *, fresh: bool = False) -> list[Person]:
+        """Return the active members whom the entries may name, and the workspace's admins."""
+        await self._new_people.get(fresh=fresh)
         names = {entry.removeprefix("@").casefold() for entry in entries}
         ids = set(entries)
         if entries and self._manifest_file.current.may_name_groups:
-            for user, groups in (await self._groups.get(ALL_GROUPS)).items():
+            for user, groups in (await self._groups.get(ALL_GROUPS, fresh=fresh)).items():
                 if not names.isdisjoint(map(str.casefold, groups)):
                     ids.add(user)
         people = [
@@ -354,9 +360,7 @@ class SlackDirectory:
             for each in await self._store.possible_admins(ids, names)
             if each.role in ("admin", "member")
         ]
-        staff = [person for person in people if person.is_active and not person.is_guest]
-        named = [p.id for p in staff if any(names_person(entry, p) for entry in entries)]
-        return named or [person.id for person in staff if person.is_admin]
+        return [person for person in people if person.is_active and not person.is_guest]
 
     async def dm(self, user: str) -> str:
         """Return the id of the bot's direct message channel with a user."""

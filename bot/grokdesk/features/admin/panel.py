@@ -38,7 +38,7 @@ class SwitchPanel:
 def _controls(switch: Switch) -> Json:
     state = "off" if switch.enabled else "on"
     elements = [blocks.button(Button(f"Switch {state}", "switch", f"{state} {switch.name}"))]
-    if switch.enabled and switch.approval:
+    if switch.enabled and switch.approval and switch.has_menu:
         options = {
             mode: {"text": blocks.plain(words.capitalize()), "value": f"{mode} {switch.name}"}
             for mode, words in APPROVAL_WORDS.items()

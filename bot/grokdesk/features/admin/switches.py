@@ -5,14 +5,14 @@ from typing import Literal
 
 from grokdesk.agent.access import Access
 from grokdesk.config import Manifest, ManifestFile
-from grokdesk.config.manifest import SearchRule
+from grokdesk.config.manifest import SLACK_ID, USER_ID, SearchRule
 from grokdesk.declare import Catalog
 from grokdesk.errors import SetupError
-from grokdesk.policy import approval_mode
-from grokdesk.records import Approval
+from grokdesk.policy import approval_from, approval_mode
+from grokdesk.records import Approval, Approvers
 from grokdesk.slack.markup import escape
 
-APPROVAL_WORDS = {
+APPROVAL_WORDS: dict[Approval, str] = {
     "none": "runs without asking",
     "requester": "asks the requester",
     "admin": "asks an admin",
@@ -26,12 +26,34 @@ class Switch:
     enabled: bool
     purpose: str = ""
     approval: Approval | None = None  # of xAI's tools, only a search can be put on a card
+    by_rules: tuple[Approval, ...] = ()  # what its approval rules ask for
+
+    @property
+    def has_menu(self) -> bool:
+        """Whether one choice from the menu can say all there is to say of its approval."""
+        return self.approval in APPROVAL_WORDS and not self.by_rules
 
     @property
     def mrkdwn(self) -> str:
-        mode = f", {APPROVAL_WORDS[self.approval]}" if self.enabled and self.approval else ""
+        state = "on" if self.enabled else "off"
+        if self.enabled and self.approval:
+            state += f", {_in_words(self.approval)}"
+            if others := dict.fromkeys(map(_in_words, self.by_rules)):
+                state += f"; depending on the details, it {', or '.join(others)}"
         purpose = f": {escape(self.purpose)}" if self.purpose else ""
-        return f"`{escape(self.name)}` ({'on' if self.enabled else 'off'}{mode}){purpose}"
+        return f"`{escape(self.name)}` ({state}){purpose}"
+
+
+def _in_words(approval: Approval) -> str:
+    if not isinstance(approval, Approvers):
+        return APPROVAL_WORDS[approval]
+    return f"asks {' or '.join(map(_mention, approval.by))}"
+
+
+def _mention(entry: str) -> str:
+    if SLACK_ID.fullmatch(entry):
+        return f"<@{entry}>" if USER_ID.fullmatch(entry) else f"<!subteam^{entry}>"
+    return escape(f"@{entry.removeprefix('@')}")
 
 
 class Switches:
@@ -55,6 +77,8 @@ class Switches:
         known = {switch.name.casefold(): switch for switch in self.all()}
         if (switch := known.get(name.casefold())) is None:
             return f"There is no action or tool called {name}. There are: {', '.join(known)}."
+        if setting == "approval" and switch.approval and not switch.has_menu:  # from an old tab
+            return "Its approvers are set in the settings file, so change them there."
         keys = switch.name.split(".") if switch.section == "tools" else [switch.name]
         path = (switch.section, *keys, setting)
         try:
@@ -75,6 +99,12 @@ def list_switches(manifest: Manifest, catalog: Catalog) -> list[Switch]:
             enabled=name in manifest.actions and manifest.actions[name].enabled,
             purpose=action.description.splitlines()[0],
             approval=approval_mode(manifest, action),
+            by_rules=tuple(
+                approval_from(rule.approval, action)
+                for rule in (
+                    manifest.actions[name].approval_rules if name in manifest.actions else ()
+                )
+            ),
         )
         for name, action in sorted(catalog.items())
         if not (action.tool or action.origin_only)

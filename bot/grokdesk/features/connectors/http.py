@@ -9,6 +9,7 @@ from typing import Any
 import aiohttp
 
 from grokdesk.declare import Context
+from grokdesk.declare.wording import in_words
 from grokdesk.errors import ActionError, OutcomeUnknown
 from grokdesk.features.connectors import content
 from grokdesk.features.connectors.schema_action import CARD_PREFIX, SchemaAction
@@ -47,11 +48,12 @@ class HttpAction(SchemaAction):
 
     def preview(self, arguments: Json) -> Json:
         lines = {
-            f"{CARD_PREFIX} request": f"{self._http.method} {display_url(self._written, arguments)}"
+            f"{CARD_PREFIX} Sent to": f"{self._http.method} {display_url(self._written, arguments)}"
         }
-        if (body := fill_template(self._http.body, arguments)) is not None:
-            lines[f"{CARD_PREFIX} body"] = json.dumps(body, ensure_ascii=False)
-        return {key: self._redact(text) for key, text in lines.items()} | super().preview(arguments)
+        body = fill_template(self._http.body, arguments)
+        if body not in (None, arguments):  # the card shows the arguments already
+            lines[f"{CARD_PREFIX} Sent as"] = in_words(body)
+        return {key: self._redact(text) for key, text in lines.items()}
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
         http, url = self._http, url_for(self._http, arguments)

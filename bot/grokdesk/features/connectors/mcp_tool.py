@@ -42,9 +42,7 @@ class McpAction(SchemaAction):
         self.outbound = server.outbound
 
     def preview(self, arguments: Json) -> Json:
-        return {
-            f"{CARD_PREFIX} tool": f"{self._tool} on {self._connection.label}"
-        } | super().preview(arguments)
+        return {f"{CARD_PREFIX} Sent to": f"{self._tool} on {self._connection.label}"}
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
         result = await self._connection.call(self._tool, arguments)

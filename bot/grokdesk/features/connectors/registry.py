@@ -95,6 +95,9 @@ class Connectors:
             else:
                 accepted[action.name] = action
                 room -= action.name in enabled
+        for name in enabled.intersection(accepted):  # policy keeps such a tool from the model
+            misfits = rules[name].misfits(accepted[name].function.parameters)
+            problems.update((name, misfit) for misfit in misfits)
         catalog.supply(SOURCE, accepted.values())
         for name, problem in sorted(problems - self._problems):
             log.error("action not loaded", action=name, problem=problem)

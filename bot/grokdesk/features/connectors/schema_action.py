@@ -19,7 +19,7 @@ from grokdesk.features.connectors.parameters import (
 )
 from grokdesk.records import Function, Json
 
-# Marks the lines of an approval card that are not arguments.
+# Marks the lines of an approval card that are not arguments, so that none can pose as one.
 CARD_PREFIX = "→"
 
 
@@ -31,7 +31,7 @@ class SchemaAction(Action):
         self._validator = validator_of(schema)
         self._defaults: Json = {}
         written = json.dumps([declaration, schema], sort_keys=True)
-        self._version = hashlib.sha256(written.encode()).hexdigest()[:16]
+        self.version = hashlib.sha256(written.encode()).hexdigest()[:16]
 
     def validate(self, arguments: str) -> Json:
         try:
@@ -55,9 +55,6 @@ class SchemaAction(Action):
             told = "; ".join(fault[:MAX_ERROR_CHARACTERS] for fault in faults[:MAX_ERRORS])
             raise ActionError(f"Bad arguments. {told}.")
         return checked
-
-    def preview(self, arguments: Json) -> Json:
-        return {f"{CARD_PREFIX} version": self._version}
 
     def _takes(self, name: str) -> bool:
         schema = self.function.parameters

@@ -160,6 +160,13 @@ class HttpEntry(ActionEntry):
     http: Http | None = None
     """Declares the action as an HTTP request."""
 
+    @model_validator(mode="after")
+    def _rules_fit_its_parameters(self) -> Self:
+        if self.http and self.approval_rules:
+            for misfit in self.misfits(schema_for_model(self.http.parameters)):
+                raise ValueError(misfit)
+        return self
+
 
 class ConnectorSettings(Manifest):
     listed_after = "actions"

@@ -100,8 +100,12 @@ class SlackSteps:
         place, person = self.place, await self.person()
         call = Call(OWNER, place, OWNER, OWNER, person.id, "test_the_set_up", "{}", OWNER)
         call = replace(call, state=CallState.AWAITING, approval="requester", expires_at=time.time())
-        call = replace(call, shown={"note": "Only a test. The buttons do nothing."})
-        slot, content = self.slot("card"), card(call, "")[-1]
+        call = replace(
+            call,
+            sentence="Is this test card readable?",
+            shown={"Note": "Only a test. The buttons do nothing."},
+        )
+        slot, content = self.slot("card"), card(call)[-1]
         where: Json = {"channel": place.channel, "thread_ts": place.thread}
         try:  # not through the poster, which would hide a refusal behind a plainer card
             ts = (await self.api.send("chat.postMessage", **where, **content.arguments()))["ts"]
@@ -111,7 +115,7 @@ class SlackSteps:
             raise StepProblem("warn", text) from None
         await self.posts.begin(slot.key, OWNER, place)
         await self.posts.record(slot.key, ts)
-        expired = card(replace(call, state=CallState.FINISHED), "")[-1]
+        expired = card(replace(call, state=CallState.FINISHED))[-1]
         await self.api.call("chat.update", channel=place.channel, ts=ts, **expired.arguments())
         return "an approval card was posted, and then updated"
 
