@@ -71,3 +71,12 @@ async def test_a_guest_gets_an_answer_and_is_told_why_no_action_runs(office):
     assert "60 to 100 km" in thread.answers[0]
     thread = await gil.says(football.STORY.asks[0].text, gil.dm)
     assert thread.answers == ["Guests get answers, but no actions."]
+
+
+async def test_a_guests_free_question_reaches_the_model_in_words_and_with_no_action(office, model):
+    model.will_say("In 1998, Lens.")
+    thread = await office.user("gil", guest=True).says("@Grok who won Ligue 1 in 1998?")
+    (request,) = model.requests
+    assert "\n@grok who won ligue 1 in 1998?" in request.text.casefold().replace(" (<@ubot>)", "")
+    assert request.functions == {}
+    assert thread.answers == ["In 1998, Lens."]

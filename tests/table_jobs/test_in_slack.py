@@ -303,9 +303,9 @@ async def test_the_demo_story_ends_with_its_table(office, dana):
         thread = await dana.says(f"@Grok {ask.text}", to=thread, files=ask.files)
     (card,) = thread.cards
     await dana.clicks("Approve", on=card)
-    assert thread.answers == ["It has started."]
-    assert "007,Acme,https://example.com/007," in thread.files[0].content.decode()
-    assert "5 done (1 with a value not found)" in said(thread.replies)
+    assert thread.answers == [table.ANSWER]
+    assert "007,Acme,https://example.com/invented/007," in thread.files[0].content.decode()
+    assert thread.files[0].content.count(b" (invented),") == 5
 
 
 @pytest.mark.slow

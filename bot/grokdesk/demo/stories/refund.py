@@ -45,7 +45,7 @@ async def sample_refund(
 STORY = Story(
     "A refund that goes to finance, as any from €500 does",
     installs=[sample_refund],
-    actions={"sample_refund": {"enabled": True, "approval": "requester"}},
+    actions={"sample_refund": {"enabled": True, "approval": "requester", "approval_rules": RULES}},
     steps=[
         Ask(
             "refund €1,200 on order A-1042, which arrived damaged",
@@ -54,6 +54,6 @@ STORY = Story(
                 [Say("Order A-1042 is refunded (invented: no money moved).")],
             ],
         ),
-        Approve(),
+        Approve(by_finance=True),
     ],
 )
