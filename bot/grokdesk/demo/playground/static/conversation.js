@@ -17,7 +17,7 @@ export function home() {
       "header.bar",
       {},
       h("h2", { tabindex: -1 }, "App Home"),
-      h("span.muted", {}, "Switches here never reach your manifest file"),
+      h("span.muted.roomy", {}, "Switches here never reach your manifest file"),
     ),
     h(
       "div.scroll.home",
