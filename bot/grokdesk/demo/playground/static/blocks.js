@@ -32,7 +32,7 @@ function link(href, label) {
   const file = href.match(/^https:\/\/example\.slack\.com\/files\/(\w+)$/);
   if (file) return h("a", { href: `files/${file[1]}`, download: true }, label);
   const inSlack = href.match(
-    /^https?:\/\/[^/]+\/archives\/(\w+)(?:\/p(\d+)(\d{6}))?(?:\?thread_ts=([\d.]+).*)?$/,
+    /^https?:\/\/[^/]+\/archives\/(\w+)(?:\/p(\d+)(\d{6}))?(?:\?thread_ts=([\d.]+)?.*)?$/,
   );
   if (inSlack && state.view.names[`#${inSlack[1]}`]) {
     const [, conversation, seconds, micros, root] = inSlack;
