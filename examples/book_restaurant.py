@@ -9,7 +9,11 @@ from pydantic import Field
 from grokdesk import ActionError, Context, OutcomeUnknown, action
 
 
-@action(outbound=True)
+def describe_booking(ctx: Context, call: dict[str, Any]) -> str:
+    return f"Book a table for {call['party_size']} at {call['restaurant']}?"
+
+
+@action(outbound=True, card=describe_booking)
 async def book_restaurant(
     ctx: Context,
     restaurant: str,

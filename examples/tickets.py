@@ -20,8 +20,17 @@ async def search_tickets(
     return await _request(ctx, "GET", params={"q": query, "status": status})
 
 
+def has_a_title(ctx: Context, call: dict[str, Any]) -> None:
+    if not call["title"].strip():
+        raise ActionError("A ticket needs a title.")
+
+
+def describe_ticket(ctx: Context, call: dict[str, Any]) -> str:
+    return f"File this ticket, with {call['priority']} priority?"
+
+
 # Idempotent only because the service files one ticket for each key. Remove it if yours does not.
-@action(outbound=True, idempotent=True)
+@action(outbound=True, idempotent=True, check=has_a_title, card=describe_ticket)
 async def create_ticket(
     ctx: Context,
     title: str,

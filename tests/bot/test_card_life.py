@@ -14,23 +14,29 @@ from grokdesk.records import EditCard, ThreadRef
 from grokdesk.testing.xai import Call, Say
 from tests.stored import everything_in, query
 
+HOUR = 3600
+
 
 @pytest.fixture
 def fay(office):
-    return office.user("fay", admin=True)
+    return office.user("fay")
 
 
 @pytest.fixture
 def gus(office):
-    return office.user("gus", admin=True)
+    return office.user("gus")
 
 
 @pytest.fixture(autouse=True)
 def paid(office, model, fay, gus):
-    """The refunds made. One that is asked for at 1,000 or more needs Fay or Gus."""
+    """The refunds made. Up to 10 needs nobody, and from 1,000 it needs Fay or Gus."""
     made = []
 
-    @action
+    def check(ctx, call):
+        if call["cents"] > 90_000:
+            raise ActionError("That is more than was paid.")
+
+    @action(check=check)
     async def refund(cents: int, note: str = "") -> str:
         """Refund an order."""
         if cents == 13:
@@ -40,15 +46,18 @@ def paid(office, model, fay, gus):
         made.append(cents)
         return "Refunded."
 
-    office.install(refund)
+    rules = [
+        {"when": {"cents": {"maximum": 10}}, "approval": "none"},
+        {"when": {"cents": {"minimum": 1000}}, "approval": {"by": [fay.id, gus.id]}},
+    ]
+    office.install(refund, approval_rules=rules)
     model.responder = lambda _: [Say("Noted.")]
     return made
 
 
 @pytest.fixture
-def ask(office, model, dana):
+def ask(model, dana):
     def ask(*amounts, by=dana, to=None, **more):
-        office.enable("refund", approval="admin" if amounts[0] >= 1000 else "requester")
         model.will(*(Call("refund", {"cents": cents, **more}) for cents in amounts))
         return by.says("@Grok refund it", to)
 
@@ -91,6 +100,24 @@ async def test_an_edit_is_what_runs_and_the_model_and_the_log_know(office, model
     ]
 
 
+async def test_a_larger_amount_needs_another_approver(ask, paid, dana, fay):
+    (card,) = (await ask(100)).cards
+    await dana.edits(card, cents=5000)
+    await dana.clicks("Approve", on=card)
+    assert paid == []
+    await fay.clicks("Approve", on=fay.dm.messages[-1])
+    assert paid == [5000]
+
+
+async def test_an_edit_never_runs_a_call_without_a_click(ask, paid, dana, fay):
+    (card,) = (await ask(5000)).cards
+    await fay.edits(card, cents=5)
+    await fay.clicks("Approve", on=card)
+    assert paid == []
+    await dana.clicks("Approve", on=card)
+    assert paid == [5]
+
+
 @pytest.mark.parametrize("requester_first", [True, False])
 async def test_an_approvers_edit_needs_both_clicks(office, ask, paid, dana, fay, requester_first):
     (card,) = (await ask(5000)).cards
@@ -127,7 +154,7 @@ async def test_a_click_on_an_outdated_card_decides_nothing(ask, paid, dana, fay,
 async def test_a_journaled_edit_is_checked_again(office, ask, paid, dana, lee):
     (card,) = (await ask(100)).cards
     value, place = card.button("Approve")["value"], ThreadRef(office.general.id)
-    for who, cents, why in [(dana, "lots", "not saved"), (lee, 50, "Only")]:
+    for who, cents, why in [(dana, 99_000, "more than was paid"), (lee, 50, "Only")]:
         edit = EditCard(who.id, who.id, place, card=value, arguments=json.dumps({"cents": cents}))
         await office.bot.queue.submit(edit)
         await office.settled()
@@ -198,6 +225,18 @@ async def test_withdrawing_one_card_leaves_the_other_its_answer(
     for who, button, card in clicks if withdraw_first else clicks[::-1]:
         await who.clicks(button, on=card)
     assert (paid, thread.answers) == ([6000], ["Noted."])
+
+
+async def test_approvers_get_one_reminder_before_the_expiry(office, ask, paid, fay):
+    start = office.now()
+    (card,) = (await ask(5000)).cards
+    counts = []
+    for hours in (12, 19, 23, 25):
+        await office.travel_to(start + hours * HOUR)
+        await office.restart()
+        counts.append(len(fay.dm.messages))
+    assert counts == [1, 2, 2, 2]
+    assert (paid, card.buttons, "Expired" in card.text) == ([], [], True)
 
 
 async def test_a_later_call_to_the_same_place_voids_the_card(post, dana, team):
@@ -296,7 +335,7 @@ async def test_racing_clicks_edits_and_crashes_run_only_what_was_approved(
     )
     if paid:
         agreed = {who for who, value in yeses if value == call.card}
-        assert agreed & {fay.id, gus.id}
+        assert agreed & ({fay.id, gus.id} if cents >= 1000 else {dana.id})
         assert dana.id in agreed or call.edited_by in ("", dana.id)
         assert (card.buttons, thread.answers) == ([], ["Noted."])
 

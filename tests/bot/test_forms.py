@@ -87,6 +87,7 @@ async def test_what_was_edited_runs_and_the_rest_is_as_it_was(model, dana, ask, 
     ("bad", "errors"),
     [
         ({"count": 21}, {"count": "Enter 20 or less."}),
+        ({"count": 13}, {"count": "Only 12 are in stock."}),
         ({"address": {"country": "XX"}}, {"address.country": "We do not ship there."}),
         (
             {"address": {"country": "Norway"}},
@@ -221,6 +222,17 @@ async def test_a_thread_stays_the_destination(office, model, dana, lee, ask):
     await dana.edits(thread.cards[0], message="Some.")
     await approve(model, dana, thread)
     assert "Some." in other.last.text
+
+
+@pytest.mark.parametrize("is_picked", [False, True])
+async def test_a_person_is_kept_or_picked_as_the_destination(model, dana, lee, ask, is_picked):
+    to = "#general" if is_picked else f"<@{lee.id}>"
+    thread = await ask("send_team_message", channel=to, message="Hi.")
+    await dana.edits(
+        thread.cards[0], message="Hello.", **{"channel": lee.user} if is_picked else {}
+    )
+    await approve(model, dana, thread)
+    assert "Hello." in lee.dm.messages[-1].text
 
 
 async def test_a_reason_is_asked_for_only_after_the_denial(model, dana, lee, ask):

@@ -7,7 +7,7 @@ from grokdesk.testing.xai import Call, Say
 from tests.stored import everything_in, query
 
 JOB = {"file": "firms.csv", "task": "Old.", "columns": [{"name": "size"}]}
-FILES = {name: b"name\nzebracorn\nb\nc\nd\n" for name in ("firms.csv", "pay.csv")}
+FILES = dict.fromkeys(("firms.csv", "pay.csv"), b"name\nzebracorn\nb\nc\nd\n")
 
 
 @pytest.fixture

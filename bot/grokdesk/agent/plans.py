@@ -93,7 +93,7 @@ class Planner:
         """Make a planned call's card. Raises ActionError if nobody could approve it."""
         action, redact = plan.action, self.manifest_file.secrets.redact
         # Whatever the rules say of an edit, a card takes somebody's click.
-        approval = "requester" if plan.approval == "none" else plan.approval
+        approval: Approval = "requester" if plan.approval == "none" else plan.approval
         approvers = await self._approvers(call, approval)  # first, as preparing can cost money
         prepared = await action.prepare(call, plan.arguments)
         if prepared.needs_admin:

@@ -13,6 +13,7 @@ from grokdesk.db.location import examine
 from grokdesk.declare import Catalog, Loaded, load_actions
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
+from grokdesk.setup.approvers import check_approvers
 from grokdesk.setup.credentials import CredentialCheck, check_credential, check_models, check_scopes
 from grokdesk.setup.findings import Finding, failures_or_ok, skipped
 from grokdesk.slack.app_manifest import app_manifest
@@ -79,7 +80,11 @@ async def _network_checks(environment: Environment, manifest: Manifest | None) -
     if not (can_answer or key.finding.failed):
         fix = "Set model.api to chat_completions, or unset XAI_BASE_URL."
         models.append(Finding("FAIL", "model.api", f"The key is for XAI_BASE_URL, not xAI. {fix}"))
-    return [bot.finding, scopes, app.finding, key.finding, *models]
+    approvers = []
+    if not bot.finding.failed:
+        token = environment.variables["SLACK_BOT_TOKEN"].strip()
+        approvers = await check_approvers(manifest, token, environment.slack_api_url)
+    return [bot.finding, scopes, *approvers, app.finding, key.finding, *models]
 
 
 def check_names(saved: Iterable[str], environment: Environment) -> Iterator[Finding]:

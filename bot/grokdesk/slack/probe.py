@@ -1,4 +1,4 @@
-"""Checks Slack tokens, with one quick call each that changes nothing."""
+"""Checks Slack tokens, and lists people, with calls that change nothing."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,6 +9,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
+from grokdesk.records import Person
 from grokdesk.slack.api import RETRY_LATER_CODES, UNKNOWN_OUTCOME_CODES, open_session
 
 PROBE_SECONDS = 5
@@ -33,6 +34,29 @@ async def try_socket_mode(app_token: str, base_url: str) -> None:
     # The address goes unused: a second socket would take events from a running bot.
     async with _client(base_url) as client:
         await client.apps_connections_open(app_token=app_token)
+
+
+async def full_members(bot_token: str, base_url: str, *, with_groups: bool) -> list[Person]:
+    """The people who are neither guests, apps nor deactivated."""
+    excluded = ("deleted", "is_bot", "is_restricted", "is_ultra_restricted", "is_stranger")
+    async with _client(base_url) as client:
+        groups = []
+        if with_groups:
+            listed = await client.usergroups_list(token=bot_token, include_users=True)
+            groups = [(g["id"], g["handle"], set(g.get("users", ()))) for g in listed["usergroups"]]
+        return [
+            Person(
+                user["id"],
+                user.get("real_name") or user["name"],
+                user["name"],
+                groups=frozenset(
+                    name for *names, ids in groups if user["id"] in ids for name in names
+                ),
+            )
+            async for page in await client.users_list(token=bot_token, limit=999)
+            for user in page["members"]
+            if not any(map(user.get, excluded))
+        ]
 
 
 @asynccontextmanager
