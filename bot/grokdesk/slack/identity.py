@@ -19,6 +19,8 @@ class Identity:
 
     def link(self, place: ThreadRef, reply: str = "") -> str:
         """Return the URL of a channel, a thread, or a reply in that thread."""
+        if reply and not place.thread:
+            return self.link(ThreadRef(place.channel, reply))
         if reply and reply != place.thread:
             return f"{self.link(ThreadRef(place.channel, reply))}?thread_ts={place.thread}"
         in_thread = place.thread and not place.is_hidden
