@@ -96,7 +96,10 @@ async def test_rights_lost_between_card_and_click_are_lost(office, slack, model,
         lose(person.user)
         await person.clicks("Approve", on=card)
         assert team.messages == []
-        assert "error" in model.requests[-1].results[0]
+        if person.user.guest or person.user.deleted:  # their click does not even count
+            assert "Only a full member" in person.whispers[-1].text
+        else:
+            assert "error" in model.requests[-1].results[0]
 
 
 async def test_only_a_present_admin_decides_an_admins_card(office, model, dana, lee, admin, team):

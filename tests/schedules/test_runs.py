@@ -235,7 +235,7 @@ async def test_switching_schedules_off_pauses_those_that_fall_due(
     await schedule()
     office.configure(actions={"create_schedule": {"enabled": False}})
     await at(9)
-    assert "create_schedule is switched off" in dana.dm.messages[0].text
+    assert "This kind of work is switched off" in dana.dm.messages[0].text
     assert (brand.messages, len(model.requests)) == ([], 2)
 
 
