@@ -1,17 +1,38 @@
-from grokdesk import ActionError, Context, Destination, action
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from grokdesk import ActionError, Context, Destination, Markdown, action
 
 
-@action(idempotent=True)
-async def send_team_message(ctx: Context, channel: Destination, message: str) -> str:
-    """Post a message to a Slack channel.
+def has_words(ctx: Context, call: dict[str, Any]) -> None:
+    if not call["message"].strip():
+        raise ActionError("The message is empty.")
 
-    Use it only when asked to post somewhere else: your answer goes to the thread by itself.
+
+def describe_message(ctx: Context, call: dict[str, Any]) -> str:
+    to = call["channel"]
+    return f"Send this to {to}?" if to.is_person else f"Post this in {to}?"
+
+
+@action(idempotent=True, check=has_words, card=describe_message)
+async def send_team_message(
+    ctx: Context,
+    channel: Annotated[Destination, Field(title="To")],
+    message: Annotated[Markdown, Field(title="Message")],
+) -> str:
+    """Post a message to a Slack channel, or send it to a colleague directly.
+
+    Use it only when asked to post or tell it elsewhere: your answer goes to the thread by itself.
 
     Args:
-        channel: The channel, as #name, a name or an id. A link to a message posts in its thread.
+        channel: A channel, as #name or an id; a person, as <@id> or @name; or a link to a message,
+            to post in its thread.
         message: The whole message, in Markdown. The post will say who asked for it.
     """
-    if not message.strip():
-        raise ActionError("The message is empty.")
     await ctx.workspace.post(channel, message)
+    if channel.is_person:
+        ctx.done.append(f"Sent to {channel}")
+        return f"Sent to {channel}."
+    ctx.done.append(f"Posted in {'a private channel' if channel.is_private else channel}")
     return f"Posted to {channel}."

@@ -6,6 +6,7 @@ from functools import partial
 
 import structlog
 
+from grokdesk.agent.admission import TurnWaiting
 from grokdesk.agent.built_ins import built_ins
 from grokdesk.agent.card_forms import EditForm, ReasonForm
 from grokdesk.agent.loop import Loop
@@ -49,6 +50,8 @@ from grokdesk.slack.forms import Forms, NoForm, say_why_no_form
 from grokdesk.slack.intake import ClearStatus, Intake, OpenHome
 from grokdesk.slack.origins import MENTION, PRIVATE, MentionOrigin, PrivateOrigin
 from grokdesk.slack.questions import Questions
+from grokdesk.slack.reactions import WaitingReactions
+from grokdesk.slack.sharing import SHARE, Sharing
 
 
 def agent_parts(services: Services) -> Parts:
@@ -106,6 +109,9 @@ def slack_parts(services: Services) -> Parts:
     questions = Questions(chat, services.admission)
     waiting = ApprovalsPanel(services.db, chat.cards, services.queue)
     chat.cards.on_update.append(waiting.refresh)
+    sharing = Sharing(services.db, chat, services.access)
+    reactions = WaitingReactions(chat.api, services.admission)
+    services.events.listen(TurnWaiting, reactions.note)
     return Parts(
         handlers={
             TooBusy: questions.say_busy,
@@ -115,8 +121,10 @@ def slack_parts(services: Services) -> Parts:
             ClearStatus: partial(clear_status, Turns(services.db), chat.api),
         },
         panels=[waiting.render],
-        origins={MENTION: MentionOrigin(chat), PRIVATE: PrivateOrigin(chat)},
+        buttons={SHARE: sharing.click},
+        origins={MENTION: MentionOrigin(chat), PRIVATE: PrivateOrigin(chat, sharing)},
         tasks=[
+            reactions.run,
             directory.people_list.keep_filled,
             directory.channel_list.keep_filled,
             directory.watch_replicas,

@@ -26,7 +26,7 @@ def test_slacks_schema_accepts_both_modes_and_the_shipped_section():
 
 
 def test_scopes_are_asked_for_only_when_needed():
-    assert len(scopes()) == 15
+    assert len(scopes()) == 16
     assert scopes(admins=["@ops"]) - scopes() == {"usergroups:read"}
     listed = scopes(actions={"a": {"enabled": False}})
     assert listed - scopes() == {"chat:write.public", "files:write"}

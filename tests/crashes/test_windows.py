@@ -108,7 +108,7 @@ async def test_an_unconfirmed_post_is_looked_for_or_else_reported_as_unknown(
     await crash_at("chat.postMessage", slack_did_it, click)
 
     assert len(team.messages) == (joined or slack_did_it)
-    assert ("✓ Sent the message" if joined else "? Sending the message") in thread.last.text
+    assert ("✓ Posted in #team" if joined else "? Sending the message") in thread.last.text
     assert thread.answers == ["That is all."]
 
 

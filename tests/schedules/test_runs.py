@@ -138,7 +138,7 @@ async def test_a_run_asks_its_owner_and_still_cannot_schedule_after_the_card(
     await dana.clicks("Approve", on=card)
     assert "nobody attends" in told(model.requests[-1])
     assert (posts(team), posts(brand)) == (["Hello"], ["I told the team."])
-    assert "✓ Sent the message" in brand.messages[0].text
+    assert "✓ Posted in #team" in brand.messages[0].text
     assert card.buttons == []
 
 

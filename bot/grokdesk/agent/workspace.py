@@ -50,7 +50,8 @@ class CallWorkspace:
         text = await self.disarm_links(self.redact(markdown))
         await Provenance(self.db).pass_on_mark(self.call.place, key)
         with refusals_as_action_errors():
-            place = ThreadRef(channel.id, channel.thread)
+            where = await self.directory.dm(channel.id) if channel.is_person else channel.id
+            place = ThreadRef(where, channel.thread)
             await self.chat.post(key, place, text, on_behalf_of=self.call.user)
 
     async def read_channel(self, channel: str | None, since: datetime, until: datetime) -> Excerpt:

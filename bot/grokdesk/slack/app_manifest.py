@@ -18,6 +18,7 @@ SCOPES = (
     "commands",
     "files:read",
     "im:write",
+    "reactions:write",
     "users:read",
     *(f"{kind}:{access}" for kind in CONVERSATION_KINDS for access in ("history", "read")),
 )

@@ -1,16 +1,28 @@
 """The turns that a person starts in Slack. A feature's own `Origin` can subclass these."""
 
+import re
 from collections.abc import Callable
+from functools import partial
 
 from grokdesk.ports import Reply
 from grokdesk.records import Call, Item, Person, Question, ThreadRef, TurnRequest
 from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.markup import safe_name
 from grokdesk.slack.reader import describe_channel
+from grokdesk.slack.relayed import read_relayed
 from grokdesk.slack.reply import begin_reply
+from grokdesk.slack.sharing import Sharing
 
 # The values of TurnRequest.origin.
 MENTION = ""
 PRIVATE = "private"
+
+TITLE_CHARACTERS = 80
+_IDS = re.compile(r" \(<[@#]\w+>\)|<[@#]\w+>")
+
+
+def is_dm(channel: str) -> bool:
+    return channel.startswith("D")
 
 
 class MentionOrigin:
@@ -28,10 +40,25 @@ class MentionOrigin:
         return f"in {describe_channel(await self.chat.reader.channel_of(request))}"
 
     async def read(self, request: Question, asker: Person) -> list[Item]:
-        return await self.chat.reader.read(request, asker, await self.where(request))
+        chat, channel = self.chat, request.place.channel
+        items = await chat.reader.read(request, asker, await self.where(request))
+        if request.is_dm and request.opens_thread:
+            return [*await read_relayed(chat.poster.posts.db, chat, channel, asker), *items]
+        return items
 
     async def reply(self, request: TurnRequest, asker: Person, gone: Callable[[], None]) -> Reply:
-        return await begin_reply(self.chat.poster, request, asker, gone)
+        title = await self.title(request, asker)
+        return await begin_reply(self.chat.poster, request, asker, gone, title)
+
+    async def title(self, request: TurnRequest, asker: Person) -> str:
+        """The question's first words, if it opens a thread in direct messages."""
+        is_direct = is_dm(request.place.channel)
+        if not (is_direct and isinstance(request, Question) and request.opens_thread):
+            return ""
+        words = _IDS.sub("", await self.chat.reader.wording(asker).plain(request.text))
+        names = ", ".join(file.get("name", "") for file in request.files)
+        title = safe_name(words) or safe_name(names)
+        return title if len(title) <= TITLE_CHARACTERS else f"{title[: TITLE_CHARACTERS - 1]}…"
 
     async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None:
         await self.chat.upload(key, place, filename, content)
@@ -45,6 +72,14 @@ class MentionOrigin:
 
 class PrivateOrigin(MentionOrigin):
     """`/grok <question>`: typed in any channel, and answered in the asker's direct messages."""
+
+    def __init__(self, chat: SlackChat, sharing: Sharing) -> None:
+        super().__init__(chat)
+        self._sharing = sharing
+
+    async def reply(self, request: TurnRequest, asker: Person, gone: Callable[[], None]) -> Reply:
+        title, button = await self.title(request, asker), partial(self._sharing.button, request)
+        return await begin_reply(self.chat.poster, request, asker, gone, title, button)
 
     async def where(self, request: Question) -> str:
         where = await super().where(request)

@@ -15,9 +15,10 @@ from grokdesk.slack.ask_modal import Shortcut
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.intake import question_key
 from grokdesk.slack.markup import link, plain
-from grokdesk.slack.origins import PRIVATE
+from grokdesk.slack.origins import PRIVATE, is_dm
 from grokdesk.slack.pacing import BUSY_NOTICE
 from grokdesk.slack.poster import Slot
+from grokdesk.slack.sharing import PrivateQuestions
 
 BUSY = Notice("I am too busy to take that question. Please ask again in a few minutes.")
 NO_DIRECT_MESSAGE = (
@@ -46,7 +47,7 @@ class Questions:
             )
             thread = await self._post_and_ask(question, "You asked:", words)
         except ChatRefused as refusal:
-            await chat.whisper(command, Notice(NO_DIRECT_MESSAGE.format(refusal.code)))
+            await chat.whisper(command, Notice(NO_DIRECT_MESSAGE.format(refusal.reason)))
             return
         if asked_in:
             where = link(chat.link(thread), "our direct messages")
@@ -107,7 +108,10 @@ class Questions:
         content, place = blocks.Content(words, blocks.messages(shown)[0]), question.place
         ts = await self._chat.poster.post(Slot(question.key, place), content)
         turn, thread = question_key(place.channel, ts), ThreadRef(place.channel, place.thread or ts)
-        await self._admission.admit(replace(question, key=turn, turn=turn, place=thread, ts=ts))
+        question = replace(question, key=turn, turn=turn, place=thread, ts=ts)
+        if question.asked_in and not is_dm(question.asked_in):  # the bot can post in no other DM
+            await PrivateQuestions(self._admission.db).add(question, question.asked_in)
+        await self._admission.admit(question)
         return thread
 
 

@@ -8,7 +8,7 @@ it among messages. `Stream` writes one of them, or `Draft` does when Slack has n
 import asyncio
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -37,6 +37,10 @@ MAX_STREAM_SECONDS = 240.0  # Slack ends one after about five minutes, busy or n
 
 FOOTER_BYTES = 1000  # room for a footer under a full message
 
+RENAME = "agents.sessions.rename"
+
+Buttons = Callable[[], Awaitable[list[Json]]]  # asked for when the answer ends
+
 _NO_FOOTER = Content("", ())
 _TASK_STATUS = {"running": "in_progress", "done": "complete", "failed": "error"}
 
@@ -49,12 +53,16 @@ _UNREACHABLE = _THREAD_GONE | {"channel_not_found", "not_in_channel", "is_archiv
 
 
 class Status:
-    """A thread's "working" status, which also shows Slack's stop button.
+    """A thread's title, and its "working" status, which also shows Slack's stop button.
 
     It is stored before it is set, so that a run after a crash knows to clear it.
     """
 
-    def __init__(self, api: SlackApi, posts: Posts, owner: str, place: ThreadRef) -> None:
+    def __init__(
+        self, api: SlackApi, posts: Posts, owner: str, place: ThreadRef, title: str = ""
+    ) -> None:
+        self._title = title
+        self.has_session = False  # a status or a stream has begun Slack's session for the thread
         self.is_set: bool | None = None  # None until known: the database may say that it is
         self._api = api
         self._posts = posts
@@ -75,11 +83,24 @@ class Status:
         if await self._api.pacer.reserve(self._owner, *to_clear, take=STATUS):
             await self.presume_set()
             with suppress(ChatRefused, ChatUnavailable):
-                await self._api.counted(STATUS, status="processing", **self._arguments)
+                await self._api.counted(
+                    STATUS, status="processing", title=self._title, **self._arguments
+                )
+
+    async def give_title(self) -> None:
+        """Set the title, if quota is to spare. A status takes one only if it begins the session."""
+        if not self._title:
+            return
+        named: Json = {"title": self._title, **self._arguments}
+        with suppress(ChatRefused, ChatUnavailable):
+            if self.has_session:
+                await self._api.once(RENAME, **named)
+            else:
+                await self._api.once(STATUS, optional=True, status="active", **named)
 
     async def presume_set(self) -> None:
         """Record that the status may be showing, so that `clear` will clear it."""
-        self.is_set = self._is_stored = True
+        self.is_set = self._is_stored = self.has_session = True
         await self._posts.begin(self._key, self._key, self._place)
 
     async def clear(self) -> None:
@@ -182,6 +203,7 @@ class Stream:
                 await self._posts.drop(slot.key)
             raise
         self.ts = started["ts"]
+        self._status.has_session = True
         self._status.is_set = True  # a stream sets it, and deleting the stream does not clear it
         await self._posts.record(slot.key, self.ts, complete=False)
 
@@ -443,13 +465,20 @@ class SlackReply:
     """
 
     def __init__(
-        self, messages: MessageSequence, status: Status, pacer: Pacer, on_gone: Callable[[], None]
+        self,
+        messages: MessageSequence,
+        status: Status,
+        pacer: Pacer,
+        on_gone: Callable[[], None],
+        buttons: Buttons | None = None,
     ) -> None:
+        self._buttons = buttons
         self._messages = messages
         self._status = status
         self._pacer = pacer
         self._on_gone = on_gone
         self._thread_exists = True
+        self._has_text = False
         self._pings = PingEscaper()
         self._changed = asyncio.Event()
         self._urgent = asyncio.Event()  # the first words and the end wait for no interval
@@ -458,6 +487,7 @@ class SlackReply:
         self._status_task = asyncio.create_task(self._show_status())
 
     def write(self, text: str) -> None:
+        self._has_text = True
         self._messages.add_text(self._pings.feed(text))
         self._changed.set()
         if not self._messages.has_shown_words:
@@ -473,13 +503,20 @@ class SlackReply:
             return await self.discard()
         self._messages.add_text(self._pings.flush())
         preview = footer.notice.text if footer.notice else "Done."
+        buttons = await self._buttons() if self._buttons else []
+        under = [*footer_blocks(footer), *buttons]
         try:
-            await self._messages.end(Content(preview, footer_blocks(footer)))
+            if self._has_text or under:
+                await self._messages.end(Content(preview, under))
+            else:  # a card follows, and the answer after it lists the steps
+                await self._messages.retract()
         except ChatRefused as refusal:
             await self._status.clear()
             if refusal.code not in _THREAD_GONE:
                 raise
-        return await self._status.clear()
+            return None
+        await self._status.clear()
+        return await self._status.give_title()
 
     async def discard(self) -> None:
         await self._stop_tasks()
@@ -556,11 +593,16 @@ class DeliveredReply(NullProgress):
 
 
 async def begin_reply(
-    poster: Poster, request: Request, asker: Person, on_gone: Callable[[], None]
+    poster: Poster,
+    request: Request,
+    asker: Person,
+    on_gone: Callable[[], None],
+    title: str = "",
+    buttons: Buttons | None = None,
 ) -> Reply:
     """Start the reply to a request, first deleting what an interrupted attempt left."""
     api, posts, owner = poster.api, poster.posts, f"reply:{request.key}"
-    status = Status(api, posts, owner, request.place)
+    status = Status(api, posts, owner, request.place, title)
     if request.is_first_attempt:
         status.presume_new()
     elif await posts.of(owner):
@@ -572,7 +614,7 @@ async def begin_reply(
     recipient = replace(asker, team=asker.team or poster.me.team)
     new_stream = partial(Stream, api, posts, status, recipient)
     messages = MessageSequence(owner, request.place, poster, new_stream)
-    return SlackReply(messages, status, api.pacer, on_gone)
+    return SlackReply(messages, status, api.pacer, on_gone, buttons)
 
 
 async def _wait(event: asyncio.Event, max_seconds: float | None) -> None:

@@ -71,6 +71,19 @@ MIGRATIONS = [
         "create table directory_changes (id text not null, at real not null)",
         "create table direct_messages (user_id text primary key, channel text not null)",
     ),
+    Migration(
+        "private_questions",
+        """create table private_questions (
+            turn text primary key,
+            user_id text not null,
+            place text not null,
+            asked_in text not null,
+            created_at real not null
+        )""",
+        "create index private_questions_by_user on private_questions (user_id)",
+        "create index private_questions_by_place on private_questions (place)",
+        "create index private_questions_by_age on private_questions (created_at)",
+    ),
 ]
 
 TABLES = [
@@ -90,6 +103,11 @@ TABLES = [
         "posts",
         erase=Kept("Only ids, which keep a message from being posted twice."),
         expire=OlderThan("created_at", f"{THREAD_IS_GONE} and {_NO_OPEN_CARD}"),
+    ),
+    Table(
+        "private_questions",
+        erase=By(user="user_id", thread="place", turn="turn"),
+        expire=OlderThan("created_at"),
     ),
     Table.kept("quotas", "The times of recent calls to Slack, overwritten as they pass."),
 ]
