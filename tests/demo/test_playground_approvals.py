@@ -7,6 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from grokdesk import action
+from grokdesk.testing.xai import Gate, Say
 from tests.demo.browser import press, send
 
 pytestmark = pytest.mark.slow
@@ -101,3 +102,32 @@ async def test_a_card_is_withdrawn_and_another_denied_with_a_reason(page):
     await expect(log).to_contain_text("Wrong league")
     await expect(log).not_to_contain_text("Do not try")
     await expect(log).not_to_contain_text("no line for that")
+
+
+async def test_a_private_answer_is_shared_and_a_colleague_gets_a_message(page, studio):
+    log = page.get_by_role("log")
+    await press(page, "/grok how far")
+    await press(page, "our direct messages")
+    await press(page, "Share")
+    await studio.slack.until(lambda: studio.office.general.messages)
+    await press(page, "Sam member")
+    await press(page, "#general")
+    await expect(log).to_contain_text("60 to 100 km")
+    await press(page, "tell @Fay")
+    await press(page, "Approve")
+    await expect(log).to_contain_text("Fay has your message")
+    await press(page, "Fay finance")
+    await expect(log).to_contain_text("March invoices")
+    await expect(log).to_contain_text("Sam")
+
+
+async def test_a_direct_thread_has_a_title_and_a_waiting_question_a_reaction(page, studio):
+    gate = Gate()
+    studio.office.model.responder = lambda _: [gate, Say("Yes.")]
+    await page.get_by_role("navigation").get_by_role("button", name="Grok").click()
+    await send(page, "Is it raining in Pau?")
+    await expect(page.get_by_role("button", name="Stop")).to_be_visible()
+    await send(page, "And in Nice?")
+    await expect(page.locator(".reaction")).to_be_visible()
+    gate.release()
+    await expect(page.locator("main h2")).to_contain_text("raining in Pau")
