@@ -1,11 +1,11 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from grokdesk import ActionError, Context, Options, action, run_in_process
+from grokdesk import ActionError, Context, Markdown, Options, action, run_in_process
 
 from ._markdown import literal
 from ._report.document import Chart, Source
@@ -22,22 +22,40 @@ class ReportOptions(Options):
     )
 
 
+def _check(ctx: Context, call: dict[str, Any]) -> None:
+    if not call["title"].strip() or not call["content"].strip():
+        raise ActionError("A report needs a title and content.")
+    if call["deliver"] and ctx.options.webhook is None:
+        raise ActionError(
+            "Nothing was done, since actions.create_report.options.webhook is not set in the "
+            "manifest. A report without deliver still works."
+        )
+
+
+def _card(ctx: Context, call: dict[str, Any]) -> str:
+    kind = {"markdown": "a text file", "html": "a web page", "pdf": "a PDF"}[call["format"]]
+    onward = ", and send it to the team's CRM" if call["deliver"] else ""
+    return f"Save this report and attach it as {kind}{onward}?"
+
+
 # A receiver may ignore the idempotency key, so a delivery is never run again.
 @action(
     outbound=lambda call: call["deliver"],
     idempotent=lambda call: not call["deliver"],
     erasable=lambda call: not call["deliver"],
     options=ReportOptions,
+    check=_check,
+    card=_card,
 )
 async def create_report(
     ctx: Context,
-    title: Annotated[str, Field(max_length=300)],
-    content: Annotated[str, Field(max_length=200_000)],
-    tags: tuple[str, ...] = (),
-    format: Format = "markdown",
-    charts: Annotated[tuple[Chart, ...], Field(max_length=20)] = (),
-    sources: Annotated[tuple[Source, ...], Field(max_length=200)] = (),
-    deliver: bool = False,
+    title: Annotated[str, Field(max_length=300, title="Title")],
+    content: Annotated[Markdown, Field(max_length=200_000, title="Report")],
+    tags: Annotated[tuple[str, ...], Field(title="Tags")] = (),
+    format: Annotated[Format, Field(title="Kind of file")] = "markdown",
+    charts: Annotated[tuple[Chart, ...], Field(max_length=20, title="Charts")] = (),
+    sources: Annotated[tuple[Source, ...], Field(max_length=200, title="Sources")] = (),
+    deliver: Annotated[bool, Field(title="Also send to the CRM")] = False,
 ) -> str:
     """Save a report and upload it to this thread as a file.
 
@@ -51,13 +69,6 @@ async def create_report(
         sources: The pages that it draws on, listed at the end.
         deliver: Also send it to the team's CRM. Only when asked to.
     """
-    if not title.strip() or not content.strip():
-        raise ActionError("A report needs a title and content.")
-    if deliver and ctx.options.webhook is None:
-        raise ActionError(
-            "Nothing was done, since actions.create_report.options.webhook is not set in the "
-            "manifest. A report without deliver still works."
-        )
     disarm = ctx.workspace.disarm_links
     addresses = "\n\n".join(source.url for source in sources)
     if await disarm(addresses) != addresses:  # only the content can show an address as mere text

@@ -1,5 +1,8 @@
 import asyncio
 import json
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from grokdesk import ActionError, Context, Offer, action
 
@@ -24,8 +27,26 @@ async def _describe(offer: Offer) -> str | None:
     return "\n\n".join(entries) or None
 
 
-@action(read_only=True, options=Databases, describe=_describe)
-async def query_internal_db(ctx: Context, query: str, database: str | None = None) -> str:
+def _check(ctx: Context, call: dict[str, Any]) -> None:
+    if len(call["query"]) > MAX_QUERY_CHARACTERS:
+        raise ActionError(f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters.")
+    if "\0" in call["query"]:  # a driver may run only what comes before it
+        raise ActionError("The query holds a null character.")
+    _choose(allowed_sources(ctx), call["database"])
+
+
+def _card(ctx: Context, call: dict[str, Any]) -> str:
+    name, _ = _choose(allowed_sources(ctx), call["database"])
+    which = f"the database “{name}”" if ctx.options.databases else "the team's database"
+    return f"Look this up in {which}, changing nothing?"
+
+
+@action(read_only=True, options=Databases, describe=_describe, check=_check, card=_card)
+async def query_internal_db(
+    ctx: Context,
+    query: Annotated[str, Field(title="Query")],
+    database: Annotated[str | None, Field(title="Database")] = None,
+) -> str:
     """Run one read-only SQL query on the team's own data.
 
     Count and add up in SQL: a large result goes to the thread as a CSV file, and you see a sample.
@@ -35,8 +56,6 @@ async def query_internal_db(ctx: Context, query: str, database: str | None = Non
         query: One SELECT statement, in the database's dialect.
         database: The database's name. Needed only when there are several.
     """
-    if len(query) > MAX_QUERY_CHARACTERS:
-        raise ActionError(f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters.")
     ctx.receipt.append(query)
     name, source = _choose(allowed_sources(ctx), database)
     result = await _read(ctx, source, query)
@@ -73,8 +92,6 @@ def _database(offer: Offer, source: Source) -> Sqlite | Postgres:
 
 
 async def _read(ctx: Context, source: Source, query: str) -> Rows:
-    if "\0" in query:  # a driver may run only what comes before it
-        raise ActionError("The query holds a null character.")
     options: Databases = ctx.options
     result = Rows(options.max_rows, options.max_bytes)
     try:

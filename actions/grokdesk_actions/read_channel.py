@@ -1,10 +1,23 @@
 from datetime import datetime, timedelta
+from typing import Any
 
 from grokdesk import ActionError, Context, action
 
 
+def _period(ctx: Context, since: str | None, until: str | None) -> tuple[datetime, datetime]:
+    end = _parse_time(ctx, until, end_of_day=True) if until else datetime.now(ctx.requester.zone)
+    start = _parse_time(ctx, since) if since else end - timedelta(weeks=1)
+    if start >= end:
+        raise ActionError("`since` must be before `until`, and in the past.")
+    return start, end
+
+
+def _check(ctx: Context, call: dict[str, Any]) -> None:
+    _period(ctx, call["since"], call["until"])
+
+
 # The workspace marks the thread, and only if something was read.
-@action(read_only=True, private=False)
+@action(read_only=True, private=False, check=_check, card=lambda ctx, call: "Read these messages?")
 async def read_channel(
     ctx: Context, channel: str | None = None, since: str | None = None, until: str | None = None
 ) -> str:
@@ -19,11 +32,7 @@ async def read_channel(
             before the end if omitted.
         until: The end, written the same way. A date includes that day. Now if omitted.
     """
-    end = _parse_time(ctx, until, end_of_day=True) if until else datetime.now(ctx.requester.zone)
-    start = _parse_time(ctx, since) if since else end - timedelta(weeks=1)
-    if start >= end:
-        raise ActionError("`since` must be before `until`, and in the past.")
-    excerpt = await ctx.workspace.read_channel(channel, start, end)
+    excerpt = await ctx.workspace.read_channel(channel, *_period(ctx, since, until))
     ctx.receipt.append(excerpt.summary)
     return f"{excerpt.summary}\n\n{excerpt.text}"
 

@@ -1,6 +1,6 @@
 import math
 import re
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -43,9 +43,28 @@ async def _describe(offer: Offer) -> str:
     return f"{usual} These metrics have their own rules; use their names: {list(options.metrics)}."
 
 
-@action(idempotent=True, options=Alerts, describe=_describe)
+def _check(ctx: Context, call: dict[str, Any]) -> None:
+    if not METRIC.fullmatch(" ".join(call["metric"].split())):
+        raise ActionError("A metric's name has 1 to 80 characters, and none of ` < >.")
+    if not (math.isfinite(call["value"]) and math.isfinite(call["threshold"] or 0)):
+        raise ActionError("The value and the threshold must be finite numbers.")
+
+
+def _card(ctx: Context, call: dict[str, Any]) -> str:
+    metric = " ".join(call["metric"].split())
+    direction, threshold = _limit(ctx.options, metric, call["threshold"])
+    # An admin may have given the channel by its id, which means nothing to a reader.
+    where = ctx.options.channel if ctx.options.channel.startswith("#") else "the team"
+    condition = "" if threshold is None else f", if that is {direction} {_number(threshold)}"
+    return f"Alert {where} that {metric} is {_number(call['value'])}{condition}?"
+
+
+@action(idempotent=True, options=Alerts, describe=_describe, check=_check, card=_card)
 async def send_alert(
-    ctx: Context, metric: str, value: float, threshold: float | None = None
+    ctx: Context,
+    metric: Annotated[str, Field(title="What was measured")],
+    value: Annotated[float, Field(title="Value")],
+    threshold: Annotated[float | None, Field(title="Threshold, unless an admin set one")] = None,
 ) -> str:
     """Post an alert to the team's alert channel, if a value has passed its threshold.
 
@@ -59,19 +78,13 @@ async def send_alert(
     """
     options: Alerts = ctx.options
     metric = " ".join(metric.split())
-    if not METRIC.fullmatch(metric):
-        raise ActionError("A metric's name has 1 to 80 characters, and none of ` < >.")
-    if not (math.isfinite(value) and math.isfinite(threshold or 0)):
-        raise ActionError("The value and the threshold must be finite numbers.")
-    listed = next((name for name in options.metrics if _key(name) == _key(metric)), None)
+    listed = _listed(options, metric)
     if listed is None and ctx.private and not ctx.approved:
         raise ActionError(
             "This thread holds internal data, so without an approval card I alert only on "
             "metrics that an admin has listed."
         )
-    rule = Metric() if listed is None else options.metrics[listed]
-    direction = rule.direction or options.direction
-    threshold = threshold if rule.threshold is None else rule.threshold
+    direction, threshold = _limit(options, metric, threshold)
 
     reading = f"`{listed or metric}` is {_number(value)}"
     if threshold is not None:
@@ -80,10 +93,21 @@ async def send_alert(
             return _add_to_receipt(ctx, f"No alert: {reading}, not {comparison}.")
         reading += f", {comparison}"
     if await _post_unless_repeated(ctx, _key(metric), f"**Alert:** {reading}."):
+        ctx.done.append("Sent an alert")
         return _add_to_receipt(ctx, f"Alert sent: {reading}.")
     return _add_to_receipt(
         ctx, f"Held back as a repeat within {options.quiet_minutes:g} min: {reading}."
     )
+
+
+def _listed(options: Alerts, metric: str) -> str | None:
+    return next((name for name in options.metrics if _key(name) == _key(metric)), None)
+
+
+def _limit(options: Alerts, metric: str, given: float | None) -> tuple[Direction, float | None]:
+    """The direction and the threshold that apply. An admin's win over those given."""
+    rule = options.metrics.get(_listed(options, metric) or "", Metric())
+    return rule.direction or options.direction, given if rule.threshold is None else rule.threshold
 
 
 async def _post_unless_repeated(ctx: Context, metric: str, message: str) -> bool:

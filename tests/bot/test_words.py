@@ -1,13 +1,18 @@
 """What the bot shows is for people who have never programmed."""
 
+import csv
+import io
+import json
 import re
 from datetime import UTC, datetime
 
 import pytest
 from grpc import StatusCode
 
+from grokdesk import Context, action
+from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.testing.slack.render import nodes
-from grokdesk.testing.xai import Fail
+from grokdesk.testing.xai import Call, Fail, Say
 
 GUESTS = "Guests get answers, but no actions."
 # Slack shows these as a name, a link's label, or a time in the reader's zone.
@@ -35,6 +40,18 @@ def assert_plain(*messages):
     assert jargon([{"text": title} for title in titles]) == []
 
 
+@action
+async def refund_order(ctx: Context, order: str, cents: int, notify: bool = False) -> str:
+    """Refund an order.
+
+    Args:
+        order: The order's number.
+        cents: The amount in cents.
+        notify: Tell the customer.
+    """
+    return "Refunded."
+
+
 @pytest.mark.parametrize(
     "text",
     ["send_alert", "C0000000001", "0 9 * * 1-5", '{"a": 1}', "null", "XAI_API_KEY", "00:00 UTC"],
@@ -43,7 +60,70 @@ def test_the_check_knows_programmers_words(text):
     assert jargon([{"text": f"It is {text}."}])
 
 
-@pytest.mark.parametrize("command", ["help", "usage", "stop", "forget me", "schedules"])
+STORIES = {
+    "send_team_message": ({"channel": "#team", "message": "Lunch is here."}, "Post this in #team?"),
+    "create_report": (
+        {"title": "Q3", "content": "All is well.", "tags": ["sales"]},
+        "Save this report and attach it as a text file?",
+    ),
+    "send_alert": (
+        {"metric": "error rate", "value": 9, "threshold": 5},
+        "Alert #team that error rate is 9, if that is above 5?",
+    ),
+    "create_schedule": (
+        {"task": "Post a digest.", "channel": "#team", "cron": "0 9 * * 1-5"},
+        "Every weekday at 9:00, Paris time, post a digest in #team?",
+    ),
+    "read_channel": ({"channel": "#team"}, "Read these messages?"),
+    "refund_order": ({"order": "A17", "cents": 500}, "Refund an order?"),
+}
+
+
+@pytest.mark.parametrize("button", ["Approve", "Deny"])
+@pytest.mark.parametrize("name", STORIES)
+async def test_a_card_its_receipt_and_home_are_in_words(office, slack, model, team, name, button):
+    office.install(refund_order)
+    team.members.add(slack.bot.id)
+    options = {"options": {"channel": "#team"}} if name == "send_alert" else {}
+    office.enable(name, approval="requester", **options)
+    ana = office.user("ana", tz="Europe/Paris")
+    arguments, sentence = STORIES[name]
+    model.will_call(name, **arguments)
+    thread = await ana.says("@Grok please")
+    (card,) = thread.cards
+    assert card.text.startswith(sentence)
+    await slack.open_home(ana.user)
+    await office.settled()
+    assert_plain(card)
+    assert jargon(slack.homes[ana.id].blocks) == []
+
+    model.will_say("That is settled.")
+    await ana.clicks(button, on=card)
+    assert any(("✓" if button == "Approve" else "✗") in each.text for each in thread.replies)
+    assert_plain(*thread.replies, *team.messages, await ana.runs("/grok schedules"))
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "fault"),
+    [
+        ("create_report", {"title": " ", "content": "Text"}, "needs a title"),
+        ("create_report", {"title": "Q3", "content": "Text", "deliver": True}, "is not set"),
+        ("send_alert", {"metric": "<a>", "value": 1}, "none of"),
+        ("read_channel", {"since": "2999-01-01"}, "in the past"),
+    ],
+)
+async def test_what_cannot_run_gets_no_card(office, model, dana, team, name, arguments, fault):
+    options = {"options": {"channel": "#team"}} if name == "send_alert" else {}
+    office.enable(name, approval="requester", **options)
+    model.will_call(name, **arguments)
+    model.will_say("That did not work.")
+    thread = await dana.says("@Grok please")
+    assert not thread.cards
+    assert fault in model.requests[-1].results[0]
+    assert_plain(*thread.replies)
+
+
+@pytest.mark.parametrize("command", ["help", "usage", "actions", "stop", "forget me", "schedules"])
 async def test_a_commands_reply_is_in_words(dana, command):
     assert_plain(await dana.runs(command))
 
@@ -114,3 +194,47 @@ async def test_a_guest_who_asks_for_an_action_hears_why_not(office, model, dana,
     model.will_say("Hi.")
     await dana.says("@Grok hello")
     assert GUESTS not in model.requests[-1].history[-1].text
+
+
+async def test_an_unknown_csv_goes_from_upload_to_result_one_state_at_a_time(office, dana):
+    office.configure(batch={"live_rows": 3, "pause_seconds": 0.01, "poll_seconds": 0.02})
+    birds = ["Wren", "Kea", "Tūī", "Robin", "Swift", "Heron"]
+    upload = "Bird,Seen at\n" + "".join(f'{bird},"Hide, north"\n' for bird in birds)
+
+    def bird_of(seen):
+        return json.loads(next(each.text for each in seen.history if each.role == "user"))["Bird"]
+
+    def grok(seen):
+        if RECORD in seen.functions:
+            return [Call(RECORD, {"letters": len(bird_of(seen))})]
+        if seen.results:
+            return [Say("The file will follow.")]
+        # Like a real model, it knows of the file only what the bot has told it.
+        (name,) = set(re.findall(r"\w+\.csv", seen.history[-1].text))
+        assert "Seen at" in seen.history[-1].text
+        columns = [{"name": "letters", "type": "integer"}]
+        return [Call("enrich_table", {"file": name, "task": "Count them.", "columns": columns})]
+
+    office.model.responder = grok
+    thread = await dana.says("@Grok count the letters", files={"sightings.csv": upload.encode()})
+    (card,) = thread.cards
+    assert card.text.startswith("Fill in this column for all 6 rows of sightings.csv, for about $")
+    assert_plain(card)
+
+    office.model.batches.hold(lambda seen: bird_of(seen) == "Heron")
+    await dana.clicks("Approve", on=card, wait=False)
+    await office.slack.until(lambda: sum("Started the" in m.text for m in thread.replies) == 2)
+    (answer,) = (message for message in thread.replies if message.markdown)
+    assert answer.text == "The file will follow.\n✓ Started the table job"
+    assert not thread.files
+    assert not re.search(r"(?i)\b(done|running)\b", card.text)
+
+    office.model.batches.release()
+    await office.settled()
+    (file,) = thread.files
+    rows = list(csv.DictReader(io.StringIO(file.content.decode("utf-8-sig"))))
+    assert [(row["Bird"], row["Seen at"], row["letters"]) for row in rows] == [
+        (bird, "Hide, north", str(len(bird))) for bird in birds
+    ]
+    assert "is done" in thread.last.text
+    assert_plain(*thread.replies)

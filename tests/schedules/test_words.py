@@ -49,6 +49,17 @@ def test_a_zone_in_words(zone, words):
     assert zone_in_words(zone) == words
 
 
+async def test_a_one_off_with_a_long_task_is_one_sentence(propose):
+    task = "Find the invoice. Then remind me."
+    thread = await propose(task=task, channel=None, cron=None, at="2040-01-06T15:00")
+    sentence, *rest = thread.cards[0].text.splitlines()
+    assert sentence == (
+        "On Friday 6 January 2040 at 15:00, UTC, do this task and post the result, "
+        "in your direct messages?"
+    )
+    assert task in rest
+
+
 async def test_the_list_says_when_in_words(dana, schedule):
     await schedule(cron="0 9 * * 1-5")
     listed = (await dana.runs("/grok schedules")).text

@@ -99,7 +99,7 @@ async def test_a_table_is_sampled_once_and_comes_back_with_a_summary(office, dan
     office.configure(actions={"enrich_table": {"approval": "none"}})
     thread = await propose(tools=["web_search"], task="Ask <!channel> *now*")
     (card,) = thread.cards
-    for words in ("firms.csv: 6 rows", "size (integer)", "For each row: web_search", "About $"):
+    for words in ("firms.csv: 6 rows", "size (whole number)", "Searching the web", "About $"):
         assert words in card.text
     assert all(words in card.text for words in ("name: Zoë 3", "size: 3", f"size source: {PAGE}"))
     assert '{"type": "text", "text": "Ask <!channel> *now*"}' in json.dumps(card.blocks)

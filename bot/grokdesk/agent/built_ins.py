@@ -18,7 +18,7 @@ from grokdesk.errors import ActionError, ModelError
 from grokdesk.policy import openable_tools
 from grokdesk.records import Item, Request
 
-Query = Annotated[str, Field(min_length=1, max_length=2000)]
+Query = Annotated[str, Field(min_length=1, max_length=2000, title="Search for")]
 
 
 def built_ins(
@@ -65,7 +65,7 @@ def built_ins(
         await Transcript(db).mark_private(request.place, source)
         return "The documents are open. Search them now."
 
-    @action(read_only=True, private=False)
+    @action(read_only=True, private=False, card=lambda ctx, call: "Search the web for this?")
     async def propose_web_search(ctx: Context, query: Query) -> str:
         """Search the web, once a person has approved the exact query.
 
@@ -74,7 +74,7 @@ def built_ins(
         """
         return await search(ctx, "web_search", query)
 
-    @action(read_only=True, private=False)
+    @action(read_only=True, private=False, card=lambda ctx, call: "Search X for this?")
     async def propose_x_search(ctx: Context, query: Query) -> str:
         """Search posts on X, once a person has approved the exact query.
 

@@ -1,8 +1,10 @@
 """What the model may call: `create_schedule`, and a watch's `nothing_to_report`."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import Annotated
 
@@ -14,13 +16,22 @@ from grokdesk.declare import Context, Destination, action
 from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError
 from grokdesk.features.schedules.store import Schedule, Schedules, TooMany
-from grokdesk.features.schedules.times import check_cron, in_words, moment, runs_after
+from grokdesk.features.schedules.times import (
+    check_cron,
+    cron_in_words,
+    in_words,
+    moment,
+    once_in_words,
+    runs_after,
+)
 from grokdesk.ports import Directory, Queue
 from grokdesk.records import Call, Json
 from grokdesk.slack.markup import linked_thread
 
 MAX_EACH = 20
-ZONE = "time zone"  # the card's line
+MAX_SENTENCE_TASK = 120
+# Labels on the card. The zone that it showed is the one that the schedule keeps.
+ZONE, NEXT_RUNS = "Time zone", "Next runs"
 
 TOO_MANY = f"One person can have {MAX_EACH} schedules. Delete one with /grok schedules first."
 NO_THREADS = "A schedule posts in a channel or a direct message, not in a thread. Name one."
@@ -29,7 +40,7 @@ NO_COLLEAGUES = (
     "the channel out, and make sending them a message part of the task."
 )
 LATE = "Its time passed while the card waited, so it runs now. Tell the requester."
-WATCH = "Yes: it posts only when there is something to report."
+WATCH = "Yes: a run with nothing to report posts nothing."
 
 # Not `format: date-time`: xAI enforces that, and the model would have to guess an offset.
 LocalTime = Annotated[datetime, WithJsonSchema({"type": "string"})]
@@ -48,6 +59,14 @@ def _check_recipient(ctx: Context, call: Json) -> None:
     # A run has its owner's rights, so its answer must not land in somebody else's messages.
     if (to := call["channel"]) and to.is_person and to.id != ctx.requester.id:
         raise ActionError(NO_COLLEAGUES)
+
+
+def _as_clause(task: str) -> str:
+    """A task as the middle of a sentence. The card shows all of it below."""
+    task = " ".join(task.split()).removesuffix(".")
+    if len(task) > MAX_SENTENCE_TASK or re.search(r"[.!?](\s|$)", task):
+        return "do this task and post the result"
+    return re.sub(r"^[A-Z](?=[a-z]+\b)", lambda first: first[0].lower(), task)
 
 
 class CreateSchedule(PythonAction):
@@ -70,8 +89,10 @@ class CreateSchedule(PythonAction):
             erasable=True,
             options=None,
             describe=None,
+            check=_check_recipient,
+            card=self._sentence,
         )
-        self.check = _check_recipient
+        self.titles = {**self.titles, "channel": "Where"}
 
     def validate(self, arguments: str) -> Json:
         checked = super().validate(arguments)
@@ -86,6 +107,16 @@ class CreateSchedule(PythonAction):
                 raise ActionError(f"Bad arguments: {error}.") from None
         return checked
 
+    async def _sentence(self, ctx: Context, call: Json) -> str:
+        zone = (await self._directory.person(ctx.requester.id, fresh=True)).zone.key
+        if call["cron"]:
+            when = cron_in_words(call["cron"], zone)
+        else:
+            when = once_in_words(moment(datetime.fromisoformat(call["at"]), zone), zone)
+        to = call["channel"]
+        where = f" in {to}" if to and not to.is_person else ", in your direct messages"
+        return f"{when}, {_as_clause(call['task'])}{where}?"
+
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         """Add the next run times to the card. They change with time, so they are no `preview`."""
         if len(await self._schedules.listed(call.user)) >= MAX_EACH:
@@ -94,26 +125,28 @@ class CreateSchedule(PythonAction):
             (await self._directory.person(call.user, fresh=True)).zone.key,
             self._queue.now(),
         )
+        local = partial(in_words, zone=zone)
+        lines: Json
         if cron := arguments["cron"]:
             runs = list(islice(runs_after(cron, zone, now), 3))
-            lines = {"at": "\n".join(in_words(run, zone) for run in runs) + "\nand so on"}
+            lines = {"cron": None, "at": None, NEXT_RUNS: "\n".join(map(local, runs))}
         else:
             runs = [moment(datetime.fromisoformat(arguments["at"]), zone)]
-            lines = {"cron": "None: it runs once.", "at": in_words(runs[0], zone)}
+            lines = {"cron": None, "at": local(runs[0])}
         if not runs or runs[0] <= now:
             raise ActionError(f"That is not in the future. It is now {in_words(now, zone)}.")
         if arguments["channel"] is None:
             lines["channel"] = "Your direct messages"
-        return Prepared(lines | {"watch": WATCH if arguments["watch"] else "No", ZONE: zone})
+        return Prepared(lines | {"watch": WATCH if arguments["watch"] else None, ZONE: zone})
 
     async def create_schedule(
         self,
         ctx: Context,
-        task: Annotated[str, Field(min_length=1, max_length=2000)],
+        task: Annotated[str, Field(min_length=1, max_length=2000, title="Task")],
         channel: Destination | None = None,
-        cron: str | None = None,
-        at: LocalTime | None = None,
-        watch: bool = False,
+        cron: Annotated[str | None, Field(title="Repeat: minute hour day month weekday")] = None,
+        at: Annotated[LocalTime | None, Field(title="When")] = None,
+        watch: Annotated[bool, Field(title="Only if there is news")] = False,
     ) -> str:
         """Do a task later, once or again and again: a reminder, a regular post or a watch.
 
@@ -130,7 +163,7 @@ class CreateSchedule(PythonAction):
         """
         if (call := await self._calls.get(ctx.idempotency_key)) is None or not call.shown:
             raise ActionError("This request is no longer on record.")
-        zone, now = call.shown[ZONE], self._queue.now()
+        zone, now = call.shown.get(ZONE) or call.shown[ZONE.lower()], self._queue.now()
         first = moment(at, zone) if at else next(runs_after(cron or "", zone, now))
         schedule = Schedule(
             id=call.id[:12],
@@ -152,5 +185,6 @@ class CreateSchedule(PythonAction):
         if timer := schedule.timer:
             self._queue.wake(timer)
         when = in_words(first, zone)
-        ctx.receipt.append(f"First run: {when if first > now else f'now, as {when} has passed'}")
+        soon = when if first > now else f"now, as {when} has passed"
+        ctx.done.append(f"Scheduled. First run: {soon}")
         return json.dumps({"first_run": when} | ({} if first > now else {"note": LATE}))

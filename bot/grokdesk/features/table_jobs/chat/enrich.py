@@ -43,6 +43,18 @@ STARTED = (
 )
 ONLY_WORDING = "Only the person who asked can change more than this job's task and columns."
 ONLY_REQUESTER = "This job looks things up for the person who asked, so only they can edit it."
+TITLES = {
+    "file": "File",
+    "task": "Task for each row",
+    "columns": "New columns",
+    "tools": "Research for each row",
+    "actions": "Look-ups for each row",
+    "sheet": "Sheet",
+    "header_row": "First row of the header",
+    "header_rows": "Rows in the header",
+    "last_row": "Last row",
+    "encoding": "Character set",
+}
 
 
 class NewColumn(BaseModel):
@@ -82,6 +94,7 @@ class Arguments(BaseModel):
 
 class EnrichTable(Action):
     function = Function(ACTION, DESCRIPTION, schema_of(Arguments))
+    titles = TITLES
     always_asks = True
     attended_only = True
     idempotent = True
@@ -132,7 +145,8 @@ class EnrichTable(Action):
                     raise Refused(refusal)
         lines = wording.card(preview, usd_per_job(self._manifest_file.current))
         redact = self._manifest_file.secrets.redact
-        return Prepared({label: redact(text) for label, text in lines.items()}, preview.needs_admin)
+        shown = {label: text and redact(text) for label, text in lines.items()}
+        return Prepared(shown, preview.needs_admin, redact(wording.sentence(preview)))
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
         if (call := await self._calls.get(ctx.idempotency_key)) is None:

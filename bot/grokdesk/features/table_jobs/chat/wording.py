@@ -5,30 +5,39 @@ from pathlib import PurePath
 from grokdesk.features.table_jobs.jobs import Preview
 from grokdesk.features.table_jobs.spec import Column
 from grokdesk.features.table_jobs.store import Job
-from grokdesk.records import Button, Notice, to_ticks, usd
+from grokdesk.records import Button, Json, Notice, to_ticks, usd
+from grokdesk.slack.blocks import task_title
 
 CELL_CHARACTERS = 300
 SHOWN_CELLS = 3  # enough of a row to recognise it by
 
+_TYPES = {"integer": "whole number", "boolean": "yes or no", "url": "web address"}
 _ENDINGS = {"done": "is done", "cancelled": "was cancelled", "stopped": "stopped early"}
 
 
-def card(preview: Preview, usd_per_job: float) -> dict[str, str]:
+def sentence(preview: Preview) -> str:
+    job, count = preview.job, len(preview.spec.columns)
+    columns = "this column" if count == 1 else f"these {count} columns"
+    rows = "the one row" if job.total == 1 else f"all {job.total:,} rows"
+    return f"Fill in {columns} for {rows} of {job.name}, for about {usd(preview.ticks)}?"
+
+
+def card(preview: Preview, usd_per_job: float) -> Json:
     """The lines of the approval card, by label. The first five replace the action's arguments."""
     job, spec = preview.job, preview.spec
     shown = (*preview.header[:SHOWN_CELLS], *preview.columns)
     samples = {
-        f"sample row {number}": "\n".join(_cell(name, row[name]) for name in shown if row[name])
+        f"Sample row {number}": "\n".join(_cell(name, row[name]) for name in shown if row[name])
         for number, row in enumerate(preview.rows, 1)
     }
     return {
         "file": "\n".join([f"{job.name}: {job.total:,} rows", *preview.notes]),
         "task": spec.task,
         "columns": "\n".join(map(_column, spec.columns)),
-        "tools": f"For each row: {', '.join(spec.tools)}" if spec.tools else "None",
-        "actions": f"For each row: {', '.join(spec.actions)}" if spec.actions else "None",
+        "tools": _for_each_row(spec.tools),
+        "actions": _for_each_row(spec.actions),
         **samples,
-        "estimate": _estimate(preview, usd_per_job),
+        "Estimate": _estimate(preview, usd_per_job),
     }
 
 
@@ -64,8 +73,14 @@ def result_name(job: Job) -> str:
     return f"{name.stem}-enriched{name.suffix}"
 
 
+def _for_each_row(names: tuple[str, ...]) -> str | None:
+    return "\n".join(map(task_title, names)) or None
+
+
 def _column(column: Column) -> str:
-    return f"{column.name} ({column.type})" + (column.description and f": {column.description}")
+    return f"{column.name} ({_TYPES.get(column.type, column.type)})" + (
+        column.description and f": {column.description}"
+    )
 
 
 def _cell(name: str, value: object) -> str:
@@ -75,7 +90,7 @@ def _cell(name: str, value: object) -> str:
 
 def _estimate(preview: Preview, usd_per_job: float) -> str:
     lines = [
-        f"About {usd(preview.ticks)} on {preview.model}. It takes {preview.wait}.",
+        f"About {usd(preview.ticks)}. It takes {preview.wait}.",
         f"The samples have run, and cost {usd(preview.job.ticks)}.",
     ]
     if preview.over_limit:
