@@ -15,6 +15,10 @@ class SwitchCommands:
         if (await self._directory.person(command.user)).is_guest:
             return "Guests get answers, but no actions."
         lines, switches = [], self._switches.all()
+        if not await self._switches.may_switch(command.user):
+            return "\n".join(
+                ["*What I can do*", *(f"• {s.in_words}" for s in switches if s.enabled)]
+            )
         for section in ("actions", "tools"):
             lines.append(f"*{section.title()}*")
             lines += [f"• {each.mrkdwn}" for each in switches if each.section == section]

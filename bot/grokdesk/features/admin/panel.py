@@ -17,7 +17,7 @@ class SwitchPanel:
         page = [header("What I can do"), *blocks.sections(HOW_TO_ASK)]
         switches = self._switches.all()
         if not viewer.is_admin:
-            lines = [f"• {switch.mrkdwn}" for switch in switches if switch.enabled]
+            lines = [f"• {switch.in_words}" for switch in switches if switch.enabled]
             return page + blocks.sections("\n".join(lines))
         for switch in switches[:MAX_CONTROLS]:
             page += [*blocks.sections(switch.mrkdwn)[:1], _controls(switch)]

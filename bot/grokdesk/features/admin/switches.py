@@ -10,6 +10,7 @@ from grokdesk.declare import Catalog
 from grokdesk.errors import SetupError
 from grokdesk.policy import approval_from, approval_mode
 from grokdesk.records import Approval, Approvers
+from grokdesk.slack.blocks import task_title
 from grokdesk.slack.markup import escape
 
 APPROVAL_WORDS: dict[Approval, str] = {
@@ -43,6 +44,12 @@ class Switch:
         purpose = f": {escape(self.purpose)}" if self.purpose else ""
         return f"`{escape(self.name)}` ({state}){purpose}"
 
+    @property
+    def in_words(self) -> str:
+        """For those who cannot switch it, and so have no use for its name."""
+        mode = f" ({_in_words(self.approval)})" if self.approval else ""
+        return escape((self.purpose or task_title(self.name)).removesuffix(".")) + mode
+
 
 def _in_words(approval: Approval) -> str:
     if not isinstance(approval, Approvers):
@@ -64,6 +71,9 @@ class Switches:
 
     def all(self) -> list[Switch]:
         return list_switches(self._file.current, self._catalog)
+
+    async def may_switch(self, user: str) -> bool:
+        return await self._access.is_admin(user)
 
     async def manifest_problem(self, user: str) -> str:
         """Why the manifest's latest edit was refused, if it was. Only admins are told."""
