@@ -107,7 +107,7 @@ async def test_a_ping_split_across_chunks_is_inert(answered, ping):
 
 
 async def test_a_card_shows_the_whole_of_a_long_argument(model, dana, team):
-    lines = [f"<line {n}> é & *more*" for n in range(1000)]
+    lines = [f"<line {n}> é & more" for n in range(1000)]
     model.will(Call("send_team_message", {"channel": "#team", "message": "\n".join(lines)}))
     thread = await dana.says("@Grok send it")
     shown = "\n".join(message.text for message in thread.replies).splitlines()

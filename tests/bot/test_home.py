@@ -26,7 +26,7 @@ async def test_a_member_sees_abilities_and_only_their_own_cards_and_spend(
     thread = await dana.says("@Grok greet #team")
 
     page = await home(dana)
-    assert "as a file (runs without asking)" in page.text
+    assert "as a file\n" in page.text
     assert f"You asked. Waiting for <@{dana.id}>" in page.text
     assert f"thread_ts={thread.ts}|Open the card" in page.text
     assert "$0.001" in page.text

@@ -86,6 +86,6 @@ async def test_forgetting_redraws_the_home_tab(slack, model, dana):
     await dana.says("@Grok tell them")
     await slack.open_home(dana.user)
     await dana.settled()
-    assert "Open the thread" in str(slack.homes[dana.id].blocks)
+    assert "Post this in #general?" in str(slack.homes[dana.id].blocks)
     await dana.clicks("Erase", on=await dana.runs("/grok forget me"))
-    assert "Open the thread" not in str(slack.homes[dana.id].blocks)
+    assert "Post this in #general?" not in str(slack.homes[dana.id].blocks)

@@ -63,7 +63,7 @@ async def test_an_admins_switch_changes_one_key_and_outlives_a_restart(
     assert json.loads(office.manifest_path.read_text()) == expected
     await office.restart()
     assert name not in await offered(model, dana)
-    assert f"`{name}` (off)" in (await dana.runs("/grok actions")).text
+    assert f"`{name}` (off)" in (await admin.runs("/grok actions")).text
 
     assert "is now on" in (await admin.runs(f"/grok Enable `{name.upper()}`")).text
     assert name in await offered(model, dana)
@@ -88,12 +88,13 @@ async def test_an_unknown_name_is_answered_with_the_known_ones(office, admin):
     assert office.manifest_path.read_bytes() == before
 
 
-async def test_the_list_says_what_is_on_and_who_is_asked(office, dana):
-    text = (await dana.runs("/grok actions")).text
+async def test_the_list_says_what_is_on_and_who_is_asked(office, dana, admin):
+    assert "directly (asks you first)" in (await dana.runs("/grok actions")).text
+    text = (await admin.runs("/grok actions")).text
     assert "`send_team_message` (on, asks the requester)" in text
     assert "`create_report` (on, runs without asking)" in text
     guest = office.user("gus", guest=True)
-    assert "create_report" not in (await guest.runs("/grok actions")).text
+    assert "report" not in (await guest.runs("/grok actions")).text
 
 
 async def test_a_switched_off_action_does_not_run_when_the_model_calls_it_anyway(

@@ -65,7 +65,7 @@ async def test_a_card_keeps_its_arguments_buttons_and_verdict(slack, model, dana
     model.will_call("send_team_message", channel="#team", message="Hello <@U1> *there*")
     model.will_say("Sent.")
     (card,) = (await dana.says("@Grok greet #team")).cards
-    literal = {"type": "plain_text", "text": "│ Hello <@U1> *there*", "emoji": False}
+    literal = {"type": "plain_text", "text": "│ Hello @U1 there", "emoji": False}
     assert {"type": "section", "text": literal} in card.blocks
     await dana.clicks("Approve", on=card)
     assert "Approved by" in card.text

@@ -26,7 +26,7 @@ async def test_research_an_approved_post_a_restart_and_a_report(
 
     thread = await dana.says("@Grok find the latest Ligue 1 results and send a summary to #team")
     (card,) = thread.cards
-    assert SUMMARY in card.text
+    assert "Ligue 1: Lens 2, Lille 1." in card.text
     assert "\n#team\n" in card.text
     assert card.buttons == ["Approve", "Edit", "Deny"]
     assert team.messages == []

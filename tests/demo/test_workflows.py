@@ -31,7 +31,7 @@ async def test_code_execution_leads_to_an_alert(play, slack):
     thread = await play(alert.STORY)
     (post,) = alerts.messages
     assert post.markdown == "**Alert:** `failure rate %` is 3.5, above the threshold of 2."
-    assert "Ran code · ✓ Checked for an alert" in str(thread.replies)
+    assert "Ran code · ✓ Sent an alert" in str(thread.replies)
 
 
 async def test_market_research_is_compared_with_internal_data_in_one_chain(play, office):

@@ -47,7 +47,11 @@ class Switch:
     @property
     def in_words(self) -> str:
         """For those who cannot switch it, and so have no use for its name."""
-        mode = f" ({_in_words(self.approval)})" if self.approval else ""
+        mode = ""
+        if self.approval == "requester":
+            mode = " (asks you first)"
+        elif self.approval and self.approval != "none":
+            mode = f" ({_in_words(self.approval)})"
         return escape((self.purpose or task_title(self.name)).removesuffix(".")) + mode
 
 
