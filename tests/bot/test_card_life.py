@@ -344,7 +344,7 @@ async def test_an_edited_schedule_is_prepared_again(office, model, dana):
     office.enable("create_schedule")
     model.will(Call("create_schedule", {"task": "Say hello.", "cron": "0 9 * * *"}))
     (card,) = (await dana.says("@Grok every morning")).cards
-    await dana.edits(card, cron="30 7 * * *")
+    await dana.edits(card, time="07:30")
     assert ("7:30" in card.text, "9:00" in card.text) == (True, False)
     await dana.clicks("Approve", on=card)
     (stored,) = query(office.database, "select body from schedules")

@@ -10,6 +10,7 @@ from grokdesk.agent.access import Access
 from grokdesk.agent.approvals import Approvals
 from grokdesk.agent.forms import Form, FormError
 from grokdesk.declare import Catalog
+from grokdesk.declare.actions import Action
 from grokdesk.declare.wording import labels_of
 from grokdesk.errors import ActionError
 from grokdesk.records import AddReason, Call, Click, EditCard, Json, Notice, TurnRequest
@@ -36,11 +37,12 @@ class EditForm:
         if (action := self.actions.get(call.name)) is None:
             return Notice(UNAVAILABLE)
         editor = await self.access.directory.person(click.user)
+        schema, values = action.to_form(json.loads(call.arguments))
         return Form(
             title="Edit the request",
             submit="Save",
-            schema=action.function.parameters,
-            values=json.loads(call.arguments),
+            schema=schema,
+            values=values,
             intro="Saving updates the card, which then needs to be approved.",
             labels=labels_of(action),
             destinations=action.destinations,
@@ -51,22 +53,25 @@ class EditForm:
         call = await self.approvals.editable(click)
         if isinstance(call, Notice):
             raise FormError({"": call.text})
-        if values == json.loads(call.arguments):
+        if (action := self.actions.get(call.name)) is None:
+            raise FormError({"": UNAVAILABLE})
+        before = json.loads(call.arguments)
+        if (values := action.from_form(values, before)) == before:
             return None
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(MAX_CHECK_SECONDS):
-                    await self._check(call, values)
+                    await self._check(action, call, values)
         except ActionError as error:
             raise FormError(_by_path(str(error))) from None
         arguments = json.dumps(values)
         return EditCard(click.key, click.user, click.place, card=click.value, arguments=arguments)
 
-    async def _check(self, call: Call, values: Json) -> None:
+    async def _check(self, action: Action, call: Call, values: Json) -> None:
         """Try the edit as its requester, so that a refusal shows while the form is open."""
         request = TurnRequest(call.request, call.user, call.place, call.turn, origin=call.origin)
-        action, before = self.actions.get(call.name), json.loads(call.arguments)
-        for name in action.destinations if action else ():
+        before = json.loads(call.arguments)
+        for name in action.destinations:
             if values.get(name) not in (None, before.get(name)):
                 try:
                     await self.access.destination(await self.access.context(request), values[name])

@@ -88,6 +88,14 @@ class Action(ABC):
         """Extra lines for the card, by label, which follow from the arguments and `version`."""
         return {}
 
+    def to_form(self, arguments: Json) -> tuple[Json, Json]:
+        """The schema and the values of the form that edits a call."""
+        return self.function.parameters, arguments
+
+    def from_form(self, values: Json, arguments: Json) -> Json:
+        """The call's `arguments` once its form has been submitted with `values`."""
+        return values
+
     def target(self, arguments: Json) -> object:
         """Where a call goes, or None. A later turn's call to the same target replaces its card."""
         return [arguments.get(name) for name in self.destinations] or None

@@ -15,6 +15,7 @@ from grokdesk.db.database import Database
 from grokdesk.declare import Context, Destination, action
 from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError
+from grokdesk.features.schedules import form
 from grokdesk.features.schedules.store import Schedule, Schedules, TooMany
 from grokdesk.features.schedules.times import (
     check_cron,
@@ -107,6 +108,12 @@ class CreateSchedule(PythonAction):
                 raise ActionError(f"Bad arguments: {error}.") from None
         return checked
 
+    def to_form(self, arguments: Json) -> tuple[Json, Json]:
+        return form.to_form(self.function.parameters, arguments)
+
+    def from_form(self, values: Json, arguments: Json) -> Json:
+        return form.from_form(values, arguments)
+
     async def _sentence(self, ctx: Context, call: Json) -> str:
         zone = (await self._directory.person(ctx.requester.id, fresh=True)).zone.key
         if call["cron"]:
@@ -144,7 +151,7 @@ class CreateSchedule(PythonAction):
         ctx: Context,
         task: Annotated[str, Field(min_length=1, max_length=2000, title="Task")],
         channel: Destination | None = None,
-        cron: Annotated[str | None, Field(title="Repeat: minute hour day month weekday")] = None,
+        cron: str | None = None,
         at: Annotated[LocalTime | None, Field(title="When")] = None,
         watch: Annotated[bool, Field(title="Only if there is news")] = False,
     ) -> str:
