@@ -59,10 +59,12 @@ def misfits(when: Mapping[str, Json], parameters: Json, path: str = "") -> Itera
 
 
 def matches(when: Mapping[str, Json], arguments: Json, parameters: Json) -> bool:
-    """Whether every named argument fits its schema. One that was left out counts as null."""
+    """Whether every named argument fits its schema. One left out is its default, or null."""
     known = properties_of(parameters)
+    # Validation leaves some defaults for a remote service to fill in.
+    values = {name: part.get("default") for name, part in known.items()} | arguments
     return all(
-        _matches(schema, arguments.get(name), known.get(name, {}), name)
+        _matches(schema, values.get(name), known.get(name, {}), name)
         for name, schema in when.items()
     )
 
@@ -89,18 +91,18 @@ def items_of(schema: Json) -> Json:
     return found[0] if len(found) == 1 else {"anyOf": found} if found else {}
 
 
-def _matches(schema: Json, value: Any, declared: Json, name: str) -> bool:
+def _matches(schema: Json, given: Any, declared: Json, name: str) -> bool:
     from jsonschema import Draft202012Validator
 
-    if value is None and not any("null" in _named_types(each) for each in alternatives(schema)):
+    if given is None and not any("null" in _named_types(each) for each in alternatives(schema)):
         return False
-    value = _comparable(value, schema, declared)
+    value = _comparable(given, schema, declared)
     kind, implied = _type_of(value), _implied_types(schema)
     if implied and kind not in implied and value is not None and not _named_types(schema):
         raise Undecidable(f"Its approval rules need {name} to be of type {min(implied)}.")
 
     def fits(part: Json) -> bool:
-        return _matches(part, value, declared, name)
+        return _matches(part, given, declared, name)  # each part spells it in its own way
 
     def item_fits(key: str) -> Iterator[bool]:
         return (_matches(schema[key], item, items_of(declared), name) for item in value)

@@ -17,7 +17,9 @@ from mcp.types import (
     Tool,
 )
 
+from grokdesk.config.conditions import properties_of
 from grokdesk.declare import Context
+from grokdesk.declare.wording import in_words
 from grokdesk.errors import OutcomeUnknown
 from grokdesk.features.connectors import content
 from grokdesk.features.connectors.mcp_connection import McpConnection
@@ -42,7 +44,13 @@ class McpAction(SchemaAction):
         self.outbound = server.outbound
 
     def preview(self, arguments: Json) -> Json:
-        return {f"{CARD_PREFIX} Sent to": f"{self._tool} on {self._connection.label}"}
+        # These are not sent, but the server will act on them, so the approver must see them.
+        defaults = {
+            name: f"{in_words(part['default'], part)} (its default)"
+            for name, part in properties_of(self.function.parameters).items()
+            if name not in arguments and part.get("default") not in (None, "", [], {})
+        }
+        return defaults | {f"{CARD_PREFIX} Sent to": f"{self._tool} on {self._connection.label}"}
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
         result = await self._connection.call(self._tool, arguments)
