@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
-from grokdesk.agent.plans import Plan, Planner
+from grokdesk.agent.plans import CheckFailed, Plan, Planner
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.cards import EXPIRED, Cards, Voter, is_denied
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.declare import Catalog
-from grokdesk.errors import ActionError, ChatRefused
-from grokdesk.policy import Decide
+from grokdesk.errors import ActionError, ChatRefused, Refused
+from grokdesk.policy import Decide, Recall
 from grokdesk.ports import Chat, Origin, Queue
 from grokdesk.records import (
     AddReason,
@@ -38,6 +38,7 @@ OUTDATED = (
 )
 EDIT_OUTDATED = "This request was edited meanwhile, so your edit was not saved. Press Edit again."
 EDIT_REFUSED = "Your edit was not saved. {}"
+CHECK_WITHHELD = "These values do not pass its check, and only the person who asked may see why."
 ONLY_REQUESTER = "Only the person who asked can withdraw this."
 ONLY_DENIER = "Only the person who denied this can add a reason."
 HAS_REASON = "This already has a reason."
@@ -124,11 +125,33 @@ class Approvals:
         """The call whose Edit was pressed, or why this person cannot edit it."""
         return await self._editable(click, click.value)
 
-    async def vet(self, call: Call, arguments: Json) -> Plan:
+    async def vet(self, call: Call, arguments: Json, editor: Request) -> Plan:
         """Check edited arguments, with the requester's rights. Raises ActionError."""
         request = TurnRequest(call.request, call.user, call.place, call.turn, origin=call.origin)
         await self.actions.wait_until_loaded([call.name])
-        return await self.planner.plan(request, replace(call, arguments=json.dumps(arguments)))
+        edited = replace(call, arguments=json.dumps(arguments))
+        if editor.user == call.user:
+            return await self.planner.plan(request, edited)
+        # Another editor may not use those rights to learn what is closed to them.
+        context = await self.access.context(editor)
+        for reference in self.new_destinations(call, arguments).values():
+            await self.access.destination(context, reference)
+        try:
+            return await self.planner.plan(request, edited)
+        except CheckFailed as error:
+            recall = Recall(error.fetch.source, error.fetch.audiences)
+            if error.private or not self.access.decide(context, recall).allowed:
+                raise Refused(CHECK_WITHHELD) from None
+            raise
+
+    def new_destinations(self, call: Call, arguments: Json) -> dict[str, str]:
+        """The destinations that an edit changes, by argument."""
+        action, before = self.actions.get(call.name), json.loads(call.arguments)
+        return {
+            name: arguments[name]
+            for name in (action.destinations if action else ())
+            if arguments.get(name) not in (None, before.get(name))
+        }
 
     async def edit(self, edit: EditCard) -> None:
         problem, call = "", await self._find(edit.card)
@@ -224,7 +247,7 @@ class Approvals:
         if isinstance(call, Notice):
             return call.text
         try:
-            plan = await self.vet(call, json.loads(edit.arguments))
+            plan = await self.vet(call, json.loads(edit.arguments), edit)
             if plan.arguments == json.loads(call.arguments):
                 return ""
             arguments = json.dumps(plan.arguments)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.approvals import Approvals
-from grokdesk.agent.plans import NEEDS_MORE, NO_APPROVER, Plan, Planner
+from grokdesk.agent.plans import NEEDS_MORE, NO_APPROVER, CheckFailed, Plan, Planner
 from grokdesk.agent.running import (
     ActionRunner,
     advice_in,
@@ -122,6 +122,11 @@ class CallExecutor:
         else:
             try:
                 await self._begin(turn, call, await self.planner.plan(turn.request, call))
+            except CheckFailed as error:
+                text = self.manifest_file.secrets.redact(str(error))
+                await Calls(self.db).finish(
+                    call, Outcome.FAILED, text, error.fetch, private=error.private
+                )
             except ActionError as error:
                 text = self.manifest_file.secrets.redact(str(error))
                 detail = text if text.startswith(NO_APPROVER) else advice_in(text)

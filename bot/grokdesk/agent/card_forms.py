@@ -10,7 +10,6 @@ from grokdesk.agent.access import Access
 from grokdesk.agent.approvals import Approvals
 from grokdesk.agent.forms import Form, FormError
 from grokdesk.declare import Catalog
-from grokdesk.declare.actions import Action
 from grokdesk.declare.wording import labels_of
 from grokdesk.errors import ActionError
 from grokdesk.records import AddReason, Call, Click, EditCard, Json, Notice, TurnRequest
@@ -61,23 +60,23 @@ class EditForm:
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(MAX_CHECK_SECONDS):
-                    await self._check(action, call, values)
+                    await self._check(call, values, click)
         except ActionError as error:
             raise FormError(_by_path(str(error))) from None
         arguments = json.dumps(values)
         return EditCard(click.key, click.user, click.place, card=click.value, arguments=arguments)
 
-    async def _check(self, action: Action, call: Call, values: Json) -> None:
-        """Try the edit as its requester, so that a refusal shows while the form is open."""
+    async def _check(self, call: Call, values: Json, click: Click) -> None:
+        """Try the edit, so that a refusal shows while the form is open."""
         request = TurnRequest(call.request, call.user, call.place, call.turn, origin=call.origin)
-        before = json.loads(call.arguments)
-        for name in action.destinations:
-            if values.get(name) not in (None, before.get(name)):
-                try:
-                    await self.access.destination(await self.access.context(request), values[name])
-                except ActionError as error:
-                    raise FormError({name: str(error)}) from None
-        await self.approvals.vet(call, values)
+        people = (request,) if click.user == call.user else (click, request)
+        for name, reference in self.approvals.new_destinations(call, values).items():
+            try:
+                for person in people:
+                    await self.access.destination(await self.access.context(person), reference)
+            except ActionError as error:
+                raise FormError({name: str(error)}) from None
+        await self.approvals.vet(call, values, click)
 
 
 @dataclass

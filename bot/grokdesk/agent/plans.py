@@ -9,10 +9,9 @@ import structlog
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.hooks import InertWorkspace, run_card, run_check
-from grokdesk.agent.store.threads import Fetch, Provenance
-from grokdesk.agent.store.transcript import Transcript
+from grokdesk.agent.store.threads import Fetch
 from grokdesk.config import ActionRule, ManifestFile
-from grokdesk.declare import Action, Catalog, Context
+from grokdesk.declare import Action, Audience, Catalog, Context
 from grokdesk.declare.wording import labelled, sentence_of
 from grokdesk.errors import ActionError, Refused
 from grokdesk.policy import (
@@ -32,6 +31,15 @@ NEEDS_MORE = "This now needs an approval that it does not have. Call it again to
 NO_APPROVER = "Nobody can approve this, so nothing was done."
 
 log = structlog.get_logger()
+
+
+class CheckFailed(ActionError):
+    """What an action's `check` said. It can hold data, so it is guarded as a result would be."""
+
+    def __init__(self, message: str, fetch: Fetch, *, private: bool) -> None:
+        super().__init__(message)
+        self.fetch = fetch
+        self.private = private
 
 
 @dataclass(frozen=True)
@@ -123,16 +131,21 @@ class Planner:
         )
 
     async def _check(self, call: Call, plan: Plan) -> None:
-        ctx = self._hook_context(call, plan)
+        audiences: list[Json] = []
+
+        def admit(audience: Audience) -> bool:
+            if is_admitted := self.access.admits(plan.context, audience):
+                audiences.append({"users": audience.users, "channels": audience.channels})
+            return is_admitted
+
+        ctx = replace(self._hook_context(call, plan), admits=admit)
         try:
             await run_check(plan.action, ctx, plan.resolved, plan.timeout_seconds)
-        except ActionError as error:
-            # What a private action's check says may be internal data, as its result would be.
-            if plan.action.private and call.turn and not isinstance(error, Refused):
-                await Transcript(self.access.db).mark_private(call.place)
-                fetch = Fetch(f"{call.id}:check", call.name, ())
-                await Provenance(self.access.db).add_fetch(call.place, fetch)
+        except Refused:
             raise
+        except ActionError as error:
+            fetch = Fetch(call.id, call.name, tuple(audiences))
+            raise CheckFailed(str(error), fetch, private=plan.action.private) from error
 
     def _hook_context(self, call: Call, plan: Plan) -> Context:
         inert = InertWorkspace(self.access.db, call.place, self.manifest_file.secrets.redact)
