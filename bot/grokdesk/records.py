@@ -329,6 +329,7 @@ class Call:
     edit_request: str = ""  # the key of the request that made its last edit
     reason: str = ""  # why it was denied
     version: str = ""  # of its action's declaration, when its card was made
+    thread_only: tuple[str, ...] = ()  # the labels in `shown` for those who may see its thread
 
     @property
     def card(self) -> str:

@@ -74,6 +74,7 @@ class Proposal:
     shown: Json
     markdown: tuple[str, ...]
     version: str
+    thread_only: tuple[str, ...]
 
 
 @dataclass
@@ -118,7 +119,9 @@ class Planner:
         lines = places | action.preview(plan.arguments) | prepared.lines
         shown, markdown = labelled(action, plan.arguments, lines)
         sentence = redact(sentence or sentence_of(action))
-        return Proposal(approval, approvers, sentence, shown, markdown, action.version)
+        return Proposal(
+            approval, approvers, sentence, shown, markdown, action.version, prepared.thread_only
+        )
 
     async def _approvers(self, call: Call, approval: Approval) -> tuple[str, ...]:
         if able := await self.access.approvers(replace(call, approval=approval)):

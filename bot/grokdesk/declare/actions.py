@@ -41,6 +41,7 @@ class Prepared:
     lines: Json = field(default_factory=dict)
     needs_admin: bool = False
     sentence: str = ""  # in place of the one from `card` or the docstring
+    thread_only: tuple[str, ...] = ()  # the lines that quote the thread, and are not the call
 
 
 class Action(ABC):

@@ -108,6 +108,8 @@ def _fields(call: Call, copy: Copy) -> list[tuple[str, list[Json]]]:
     """Each label, with the quotes that show its value."""
     fields = []
     for name, text in call.shown.items():
+        if name in call.thread_only and not copy.sees_thread:
+            continue
         # A card with no sentence was stored with its arguments' names for labels.
         label = _one_line(name if call.sentence else name.replace("_", " ").capitalize()) or "Value"
         styled = preview(text, copy.names) if name in call.markdown else None

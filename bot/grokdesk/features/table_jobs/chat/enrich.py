@@ -146,7 +146,8 @@ class EnrichTable(Action):
         lines = wording.card(preview, usd_per_job(self._manifest_file.current))
         redact = self._manifest_file.secrets.redact
         shown = {label: text and redact(text) for label, text in lines.items()}
-        return Prepared(shown, preview.needs_admin, redact(wording.sentence(preview)))
+        samples = tuple(label for label in shown if label.startswith(wording.SAMPLE))
+        return Prepared(shown, preview.needs_admin, redact(wording.sentence(preview)), samples)
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
         if (call := await self._calls.get(ctx.idempotency_key)) is None:

@@ -9,6 +9,7 @@ from grokdesk.records import Button, Json, Notice, to_ticks, usd
 from grokdesk.slack.blocks import task_title
 
 CELL_CHARACTERS = 300
+SAMPLE = "Sample row"
 SHOWN_CELLS = 3  # enough of a row to recognise it by
 
 _TYPES = {"integer": "whole number", "boolean": "yes or no", "url": "web address"}
@@ -27,7 +28,7 @@ def card(preview: Preview, usd_per_job: float) -> Json:
     job, spec = preview.job, preview.spec
     shown = (*preview.header[:SHOWN_CELLS], *preview.columns)
     samples = {
-        f"Sample row {number}": "\n".join(_cell(name, row[name]) for name in shown if row[name])
+        f"{SAMPLE} {number}": "\n".join(_cell(name, row[name]) for name in shown if row[name])
         for number, row in enumerate(preview.rows, 1)
     }
     return {
