@@ -2,11 +2,13 @@
 
 import asyncio
 import gc
+import logging
 import os
 import platform
 import time
 
 import click
+import structlog
 
 from bench.faults.fleet import GROKDESK
 from bench.speed.result import Result, Row
@@ -19,6 +21,8 @@ from bench.speed.table import ROWS
 @click.option("--baseline/--no-baseline", default=True, help="Measure the bare bot too.")
 def main(only: tuple[str, ...], baseline: bool) -> None:
     """Measure the bot against its targets, between stand-ins for Slack and xAI. Needs Linux."""
+    # Some rows run the bot in this process, and its log would break up the table.
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
     began, missed = time.monotonic(), []
     click.echo("| Work | Target | Grokdesk | Verdict | Bare bot |\n|---|---|---|---|---|")
     for name in only or ROWS:
