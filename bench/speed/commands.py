@@ -122,14 +122,19 @@ async def _company(*, quotas: bool, database: str = "") -> AsyncIterator[tuple[O
             lift_dollar_limits(office)
             office.model.responder = lambda _: [Say(["Done."])]
             admin = office.user("admin", admin=True)
+            # Before the bot lists them, since the stand-in sends no event for these.
+            for number in range(CHANNELS):
+                office.user(f"owner{number}")
+                slack.add_channel(f"team{number}")
             await office.start()
             yield office, admin
 
 
 async def _add_schedules(office: Office) -> None:
     """Twenty for each of 500 people, who each have a channel."""
-    db, owners = office.bot.services.db, [office.user(f"owner{n}").id for n in range(CHANNELS)]
-    channels = [office.slack.add_channel(f"team{n}").id for n in range(CHANNELS)]
+    db, slack = office.bot.services.db, office.slack
+    owners = [each.id for each in slack.users.values() if each.name.startswith("owner")]
+    channels = [each.id for each in slack.conversations.values() if each.name.startswith("team")]
 
     def add() -> None:
         for n in range(MANY):
