@@ -11,6 +11,7 @@ from bench.faults.traffic import NEEDS_APPROVAL, Scenario, errors_shown
 from grokdesk.testing.colleague import Thread
 from grokdesk.testing.office import Office
 
+OUTCOME_UNKNOWN = "cannot tell whether it went through", "outcome unknown"
 _WORD = re.compile(r"e(\d+)a(\d+)w(\d+)\.")
 
 
@@ -78,7 +79,7 @@ def _judge_answers(verdict: Verdict, thread: Thread, scenarios: list[Scenario]) 
 def _judge_effect(
     verdict: Verdict, thread: Thread, scenario: Scenario, times: list[float], is_answered: bool
 ) -> None:
-    is_unknown = any(re.search(r"\? `\w+`", reply.text) for reply in thread.replies)
+    is_unknown = any(said in reply.text for reply in thread.replies for said in OUTCOME_UNKNOWN)
     is_due = scenario.approved_at < inf or (scenario.kind == "report" and is_answered)
     verdict.effects += len(times)
     verdict.outcome_unknown += is_unknown

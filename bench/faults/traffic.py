@@ -12,7 +12,7 @@ from grokdesk.testing.colleague import Colleague, Thread
 KINDS = {"question": 45, "long": 5, "post_joined": 8, "post_unjoined": 7, "report": 10, "entry": 15}
 NEEDS_APPROVAL = {"post_joined", "post_unjoined", "entry"}
 # What the thread is told after the faults that the scripted model suffers. No other error will do.
-MODEL_ERRORS = "xAI is down", "xAI's rate limit", "Grok went silent"
+MODEL_ERRORS = "xAI is down", "its rate limit", "Grok went silent"
 PATIENCE_SECONDS = 120
 
 
