@@ -34,7 +34,7 @@ ERROR = "xAI is down or out of reach."
         (None, {}),
         (None, {"answers": [WHOLE[:HALF], WHOLE[HALF:]]}),
         (None, {"answers": [WHOLE[:HALF]], "notice": ERROR}),
-        (None, {"effects": 0, "notice": "? `append_entry` unknown"}),
+        (None, {"effects": 0, "notice": "? Append entry: outcome unknown"}),
         ("lost", {"answers": []}),
         ("lost", {"answers": [WHOLE[:HALF]]}),
         ("lost", {"answers": [], "notice": "Something went wrong on my side."}),
