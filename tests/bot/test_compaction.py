@@ -8,7 +8,7 @@ from grokdesk.records import ThreadRef
 from grokdesk.testing.xai import Fail, Gate, Say
 
 WINDOW = 6000
-PADDING = " word" * 1000
+PADDING = " word" * 900  # two of these and the offered tools must fit before a summary is due
 FULL = Fail(grpc.StatusCode.INVALID_ARGUMENT, "maximum prompt length is 131072")
 
 
