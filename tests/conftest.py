@@ -78,3 +78,13 @@ def admin(office):
 def team(slack):
     """A public channel that the bot has not joined."""
     return slack.add_channel("team", has_bot=False)
+
+
+@pytest.fixture
+def without_retention(monkeypatch):
+    """Retention's first pass, which runs alone in the background, would upset a test's counts."""
+
+    async def skip(*_):
+        pass
+
+    monkeypatch.setattr("grokdesk.privacy.retention.apply_retention", skip)

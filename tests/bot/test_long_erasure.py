@@ -22,6 +22,7 @@ def add_turns(db, user, place, count):
         db.defer_insert("items", **own, request=turn, author="", role="assistant", body=body)
 
 
+@pytest.mark.usefixtures("without_retention")
 async def test_only_the_order_runs_alone_and_a_long_thread_takes_several_steps(office):
     db = office.bot.services.db
     await db.run(partial(add_turns, db, "U1", "C1:0", 3 * TURNS_AT_ONCE + 1))

@@ -1,5 +1,7 @@
 """A stop, an edit or a deletion costs what it touches, whatever else is waiting."""
 
+import pytest
+
 from grokdesk.agent.store.threads import ROWS_AT_ONCE
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.records import Item, Request, ThreadRef
@@ -19,6 +21,7 @@ async def test_a_stop_reads_nobody_elses_cards(office, model, dana, team):
     assert "Nothing was done" in card.text
 
 
+@pytest.mark.usefixtures("without_retention")
 async def test_changing_a_message_that_was_never_read_holds_up_nobody(office, slack, dana):
     (message,) = (await dana.says("lunch?")).messages
     counts = office.bot.services.db.counts
