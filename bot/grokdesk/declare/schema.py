@@ -8,6 +8,10 @@ from grokdesk.records import Json
 
 DROPPED = ("title", "$defs", "discriminator")
 
+# Times with no zone. A form knows them by these patterns, and shows a picker.
+LOCAL_TIME = r"^\d\d:\d\d(:\d\d)?$"
+LOCAL_DATE_TIME = r"^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d)?$"
+
 
 class _LocalTimes(GenerateJsonSchema):
     """xAI enforces the formats `date-time` and `time`, and both demand an offset."""
@@ -15,12 +19,12 @@ class _LocalTimes(GenerateJsonSchema):
     def datetime_schema(self, schema: DatetimeSchema) -> Json:
         if schema.get("tz_constraint") != "naive":
             return super().datetime_schema(schema)
-        return {"type": "string", "pattern": r"^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d)?$"}
+        return {"type": "string", "pattern": LOCAL_DATE_TIME}
 
     def time_schema(self, schema: TimeSchema) -> Json:
         if schema.get("tz_constraint") == "aware":
             return super().time_schema(schema)
-        return {"type": "string", "pattern": r"^\d\d:\d\d(:\d\d)?$"}
+        return {"type": "string", "pattern": LOCAL_TIME}
 
 
 def schema_of(model: type[BaseModel]) -> Json:

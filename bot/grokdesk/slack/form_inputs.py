@@ -9,6 +9,7 @@ from datetime import date, datetime, tzinfo
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+from grokdesk.declare.schema import LOCAL_DATE_TIME, LOCAL_TIME
 from grokdesk.records import Json
 from grokdesk.slack.blocks import plain
 from grokdesk.slack.markup import visible
@@ -23,8 +24,6 @@ _LONG_TEXT_NAME = re.compile(r"message|text|body|content|description|note|prompt
 _CONVERSATION_OR_PERSON = re.compile(r"[CGUW][A-Z0-9]+")
 _UNTYPEABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _WHOLE_MINUTE = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9](:00)?")
-_LOCAL_TIME = r"^\d\d:\d\d(:\d\d)?$"  # as declare/schema.py writes them
-_LOCAL_DATE_TIME = r"^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d)?$"
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 _LIMITS: dict[str, tuple[Callable[[Any, Any], bool], str]] = {
     "minimum": (lambda value, limit: value >= limit, "Enter {} or more."),
@@ -254,11 +253,11 @@ def _picker(schema: Json, value: str | None, zone: tzinfo) -> Input | None:
         if kind == "date":
             day = value and date.fromisoformat(value).isoformat()
             return Input({"type": "datepicker"} | _initial("date", day), str)
-        if kind == "date-time" or pattern == _LOCAL_DATE_TIME:
+        if kind == "date-time" or pattern == LOCAL_DATE_TIME:
             return _date_time(value, zone, is_local=kind != "date-time")
     except (ValueError, OverflowError):
         return None
-    if pattern == _LOCAL_TIME and _WHOLE_MINUTE.fullmatch(value or "00:00"):
+    if pattern == LOCAL_TIME and _WHOLE_MINUTE.fullmatch(value or "00:00"):
         return Input({"type": "timepicker"} | _initial("time", value and value[:5]), str)
     return None
 

@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 
 from cronsim import CronSim
 
+from grokdesk.declare.schema import LOCAL_TIME
 from grokdesk.records import Json
 
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _AT_ONE_TIME_ON_WEEKDAYS = re.compile(r"\d+ \d+ \* \* [^#lL]+")
 _WEEKLY: Json = {
     "days": {"type": "array", "items": {"type": "string", "enum": list(DAYS)}, "minItems": 1},
-    "time": {"type": "string", "pattern": r"^\d\d:\d\d(:\d\d)?$"},
+    "time": {"type": "string", "pattern": LOCAL_TIME},
 }
 
 
