@@ -486,13 +486,17 @@ class Manifest(Section):
     @cached_property
     def may_name_groups(self) -> bool:
         """Whether any list of people has an entry that could be a user group."""
+        return not all(USER_ID.fullmatch(person) for person in self.named_people())
+
+    def named_people(self) -> list[str]:
+        """The entries of every list of people. A feature whose keys hold some extends it."""
         tools = [self.tools, *(own.tools for own in self._by_channel.values())]
         rules = [*self.actions.values(), *(r for each in tools for r in each.rules().values())]
         people = [*self.admins, *(user for rule in rules for user in rule.users or ())]
         people += (user for rule in self.actions.values() for user in _users_in(rule.options))
         for action in self.actions.values():
             people += (name for each in action.named_approvers().values() for name in each.by)
-        return not all(USER_ID.fullmatch(person) for person in people)
+        return people
 
 
 def _users_in(options: object) -> Iterator[str]:

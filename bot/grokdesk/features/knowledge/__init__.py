@@ -1,0 +1,1 @@
+"""Indexes Slack and folders of documents, and searches them."""
