@@ -138,6 +138,8 @@ def _install(services: Services, queue: BaseQueue, features: Sequence[str]) -> l
     ]:
         installed.append(parts := start(services))
         services.actions.supply(f"{start.__module__}.{start.__name__}", parts.actions)
+        services.briefings += parts.briefings
+        services.finders += parts.finders
         services.panels += parts.panels
         services.chat.reader.outliners += parts.outliners
         services.report_hooks += parts.on_report

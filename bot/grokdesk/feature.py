@@ -11,7 +11,7 @@ from aiohttp import web
 from grokdesk.agent.forms import FormHandler
 from grokdesk.agent.workspace import ReportHook
 from grokdesk.declare import Action
-from grokdesk.ports import Origin
+from grokdesk.ports import Briefing, Finder, Origin
 from grokdesk.records import Click, Request
 from grokdesk.runtime.queue import Handler
 from grokdesk.runtime.tasks import BackgroundTask
@@ -33,6 +33,8 @@ class Parts:
     commands: Sequence[Subcommand] = ()
     panels: Sequence[Panel] = ()
     origins: Mapping[str, Origin] = field(default_factory=dict)
+    briefings: Sequence[Briefing] = ()  # what the model is told before a question
+    finders: Sequence[Finder] = ()  # more results for `search_knowledge`
     stoppers: Sequence[Stopper] = ()  # for `/grok stop`
     outliners: Sequence[Outliner] = ()  # for attached files that the model need not read whole
     on_report: Sequence[ReportHook] = ()  # awaited when an action calls `save_report`

@@ -1,6 +1,6 @@
 """The protocols through which the core reaches the model, the chat and the queue."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -188,6 +188,15 @@ class Origin(Protocol):
     async def post_card(self, call: Call) -> None: ...
 
     async def card_expired(self, call_id: str) -> None: ...
+
+
+# Returns items to put before a question, whatever its origin. Every turn waits for it.
+Briefing = Callable[[Question, Person], Awaitable[list[Item]]]
+
+# Returns more results for `search_knowledge`, given its call's id and the query. They are only
+# those that the caller may see there. The finder records what the call copied; the action marks
+# the thread, since all of them are internal data.
+Finder = Callable[[str, str], Awaitable[list[str]]]
 
 
 class Edits(Protocol):

@@ -18,7 +18,7 @@ from grokdesk.budget.meters import Budget
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.declare import Catalog
-from grokdesk.ports import Batches, Model, Origin, Queue
+from grokdesk.ports import Batches, Briefing, Finder, Model, Origin, Queue
 from grokdesk.runtime.events import Events
 from grokdesk.runtime.http import Status
 from grokdesk.slack.chat import SlackChat
@@ -45,6 +45,8 @@ class Services:
     status: Status
     # Filled from each feature's Parts, as the bot starts.
     origins: dict[str, Origin] = field(default_factory=dict)
+    briefings: list[Briefing] = field(default_factory=list)
+    finders: list[Finder] = field(default_factory=list)
     panels: list[Panel] = field(default_factory=list)
     report_hooks: list[ReportHook] = field(default_factory=list)
 

@@ -66,6 +66,7 @@ def agent_parts(services: Services) -> Parts:
         directory=services.directory,
         chat=services.chat,
         origins=services.origins,
+        briefings=services.briefings,
         events=services.events,
         access=services.access,
         admission=services.admission,

@@ -1,7 +1,7 @@
 """The turn loop. Every step is saved, so a restart or an approval re-enters at the top."""
 
 import hashlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -35,7 +35,7 @@ from grokdesk.errors import (
     ModelRejected,
 )
 from grokdesk.policy import reaches_outside
-from grokdesk.ports import Chat, Directory, Edits, Origin, Reply
+from grokdesk.ports import Briefing, Chat, Directory, Edits, Origin, Reply
 from grokdesk.records import (
     Call,
     Footer,
@@ -70,6 +70,7 @@ class Loop:
     directory: Directory
     chat: Chat
     origins: Mapping[str, Origin]
+    briefings: Sequence[Briefing]
     events: Events
     access: Access
     admission: Admission
@@ -155,9 +156,15 @@ class Loop:
             turn.write(answer.text)
             turn.end_round()
         if isinstance(request, Question) and not state.has_question and not state.ending:
-            items = await turn.scope.run(origin.read(request, asker))
+            items = await turn.scope.run(self._read(request, origin, asker))
             return await self._turns.record_question(request, items)
         return state
+
+    async def _read(self, request: Question, origin: Origin, asker: Person) -> list[Item]:
+        """The features' briefings, then what the origin reads, which ends with the question."""
+        items = await origin.read(request, asker)
+        briefed = [item for brief in self.briefings for item in await brief(request, asker)]
+        return [*briefed, *items]
 
     async def _ending_for(self, error: Exception, request: Request, origin: Origin) -> Ending:
         """What the thread is told of an error. Raises Postponed if the origin can wait it out."""
