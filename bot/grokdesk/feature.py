@@ -16,6 +16,7 @@ from grokdesk.records import Click, Request
 from grokdesk.runtime.queue import Handler
 from grokdesk.runtime.tasks import BackgroundTask
 from grokdesk.services import Services
+from grokdesk.slack.channel_events import ChannelListener
 from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.commands.stop import Stopper
 from grokdesk.slack.files import Outliner
@@ -38,6 +39,7 @@ class Parts:
     stoppers: Sequence[Stopper] = ()  # for `/grok stop`
     outliners: Sequence[Outliner] = ()  # for attached files that the model need not read whole
     on_report: Sequence[ReportHook] = ()  # awaited when an action calls `save_report`
+    on_channel_event: Sequence[ChannelListener] = ()  # awaited before Slack is acknowledged
     on_start: Sequence[Callable[[], Awaitable[None]]] = ()  # awaited before any request runs
     on_clock_change: Sequence[BackgroundTask] = ()  # after the clock was set back
     tasks: Sequence[BackgroundTask] = ()  # run for as long as the bot does, under supervision

@@ -173,6 +173,8 @@ def intake(services: Services, installed: Sequence[Parts]) -> Intake:
             services.manifest_file,
             {name: each for part in installed for name, each in part.forms.items()},
         ),
+        listeners=[each for part in installed for each in part.on_channel_event],
+        status=services.status,
     )
 
 

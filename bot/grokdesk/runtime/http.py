@@ -1,5 +1,6 @@
 """An HTTP listener, and the status that its routes report."""
 
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Literal
@@ -19,16 +20,25 @@ class Status:
         self.supervisor = supervisor
         self.phase: Literal["starting", "ok", "draining"] = "starting"
         self.ports: dict[str, int | None] = {}  # that features listen on, by name
+        self.connected_at = 0.0  # when Slack last began to reach this process
+        self.delivery_failed_at = 0.0  # when an event last came and could not be taken in
         self._is_connected: IsConnected | None = None
 
     @contextmanager
     def in_service(self, is_connected: IsConnected | None) -> Iterator[None]:
         """Mark the bot ready. Outside this block, a closed socket is not a fault."""
         self.phase, self._is_connected = "ok", is_connected
+        self.note_connected()
         try:
             yield
         finally:
             self.phase, self._is_connected = "draining", None
+
+    def note_connected(self) -> None:
+        self.connected_at = time.time()
+
+    def note_failed_delivery(self) -> None:
+        self.delivery_failed_at = time.time()
 
     async def socket_is_up(self) -> bool:
         return self._is_connected is None or await self._is_connected()

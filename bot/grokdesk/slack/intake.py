@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 
 import structlog
@@ -24,10 +24,12 @@ from grokdesk.db.database import Database, high_priority
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.ports import Queue
 from grokdesk.records import Click, Command, Json, Question, Request, ThreadRef
+from grokdesk.runtime.http import Status
 from grokdesk.runtime.queue import Journal
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.app_manifest import DIRECTORY_EVENTS, GROUP_EVENTS
+from grokdesk.slack.channel_events import ChannelListener, channel_event
 from grokdesk.slack.directory import SYSTEM_USERS, SlackDirectory
 from grokdesk.slack.forms import FORM_CALLBACK, Forms
 from grokdesk.slack.identity import Identity
@@ -79,6 +81,8 @@ class Intake:
         directory: SlackDirectory,
         buttons: Collection[str],
         forms: Forms,
+        listeners: Sequence[ChannelListener],
+        status: Status,
     ) -> None:
         self._api = api
         self._journal = Journal(db)
@@ -93,9 +97,21 @@ class Intake:
         self._mention = re.compile(rf"<@{me.user}(\|[^>]*)?>")
         self._buttons = buttons
         self.forms = forms
+        self._listeners = listeners
+        self._status = status
         self._admitted = deque[tuple[str, frozenset[str]]](maxlen=MAX_RECENT_MESSAGES)
 
     async def event(self, body: Json) -> None:
+        try:
+            await self._on_event(body)
+            if happened := channel_event(body, self._me.user):
+                for listener in self._listeners:
+                    await listener(happened)
+        except Exception:
+            self._status.note_failed_delivery()
+            raise
+
+    async def _on_event(self, body: Json) -> None:
         event, shared = body["event"], bool(body.get("is_ext_shared_channel"))
         match event:
             case {"type": "message", "subtype": "message_deleted", "deleted_ts": ts}:

@@ -10,8 +10,9 @@ import json
 import time
 from bisect import bisect_right, insort
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Sequence
-from contextvars import Context, copy_context
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import Context, ContextVar, copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -55,6 +56,21 @@ _TIERS = {
 PER_MINUTE = {method: limit for limit, methods in _TIERS.items() for method in methods}
 
 MAX_SLEEP_SECONDS = 1  # a reservation may be given back at any time
+
+_is_background = ContextVar("is_background", default=False)
+
+
+@contextmanager
+def low_priority() -> Iterator[None]:
+    """Make these calls wait behind all others, and leave them most of each quota.
+
+    Start no look-up here that a person's request might share, as the directory's are.
+    """
+    token = _is_background.set(True)
+    try:
+        yield
+    finally:
+        _is_background.reset(token)
 
 
 @dataclass
@@ -185,6 +201,11 @@ class Quota:
         """The calls that optional ones leave for first words, cards and retractions."""
         return self.calls // 10
 
+    @property
+    def background_margin(self) -> int:
+        """What background calls leave: over half, so that `has_spare_quota` stays true."""
+        return self.calls * 3 // 5
+
     def take(self, window: Window, now: float, holder: str, margin: int = 0) -> float:
         """Count a call and return 0. If there is no room, return the seconds to wait."""
         has_room = self.left(window, now) > margin
@@ -237,6 +258,11 @@ class Pacer:
         if holder:  # skips the queue, which may be waiting for its reservation
             return await self._poll(method, channel, holder)
         key, person = _key(method, channel), current_user.get()
+        if _is_background.get():
+            margin = self._quota(method).background_margin
+            while key in self._queues or await self._take(method, channel, "", margin):
+                await self._sleep(MAX_SLEEP_SECONDS)
+            return None
         queue = self._queues.setdefault(key, FairSlots(lambda: 1))
         if not queue.try_acquire(person):
             with time_limit_paused():

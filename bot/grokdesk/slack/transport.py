@@ -38,7 +38,9 @@ async def taking_deliveries(
 ) -> AsyncIterator[None]:
     token = environment.slack_app_token
     socket = (
-        socket_mode(app, api, token.get_secret_value(), PING_SECONDS) if token else nullcontext()
+        socket_mode(app, api, token.get_secret_value(), PING_SECONDS, status.note_connected)
+        if token
+        else nullcontext()
     )
     async with socket as is_connected:
         with status.in_service(is_connected):
@@ -63,7 +65,11 @@ def _events_route(app: AsyncApp, status: Status) -> web.RouteDef:
 
 @asynccontextmanager
 async def socket_mode(
-    app: AsyncApp, api: SlackApi, app_token: str, ping_seconds: float
+    app: AsyncApp,
+    api: SlackApi,
+    app_token: str,
+    ping_seconds: float,
+    on_connect: Callable[[], None] = lambda: None,
 ) -> AsyncIterator[IsConnected]:
     """Keep a Socket Mode connection open, and yield a function that says whether it is up."""
     url = await _first_url(api, app_token)
@@ -74,7 +80,9 @@ async def socket_mode(
     ) -> aiohttp.ClientResponse:
         # A URL works once. The SDK would try it for ever, but asks for another if it has none.
         client.wss_uri = None
-        return await send(request)
+        response = await send(request)
+        on_connect()
+        return response
 
     try:
         await client.aiohttp_client_session.close()
