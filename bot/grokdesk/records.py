@@ -284,6 +284,16 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
+class Citation:
+    """A search result, as it is listed under an answer."""
+
+    label: str
+    url: str = ""
+    name: str = ""  # by which an answer can refer to it without a link, such as a file's path
+    is_context: bool = False  # it only stood beside a hit
+
+
+@dataclass(frozen=True)
 class Call:
     """A call to an action, tracked from the model's request to its result."""
 
@@ -330,6 +340,7 @@ class Call:
     reason: str = ""  # why it was denied
     version: str = ""  # of its action's declaration, when its card was made
     thread_only: tuple[str, ...] = ()  # the labels in `shown` for those who may see its thread
+    citations: tuple[Citation, ...] = ()  # what it found, best first
 
     @property
     def card(self) -> str:
@@ -341,6 +352,10 @@ class Call:
         """The people whose click it still waits for."""
         requester = (self.user,) if self.needs_requester else ()
         return tuple(dict.fromkeys((*requester, *(() if self.approved_by else self.approvers))))
+
+    @property
+    def cited_urls(self) -> tuple[str, ...]:
+        return tuple(each.url for each in self.citations if each.url)
 
     @property
     def had_effect(self) -> bool:
@@ -396,6 +411,7 @@ class Item:
     attachments: tuple[Attachment, ...] = ()
     read_until: str = ""  # a question's own time in the chat, if its thread was read up to there
     copy_of: tuple[str, ...] = ()  # for a linked message: the erasures that must reach this copy
+    cited: tuple[str, ...] = ()  # the URLs of a result's citations, which our own code made
 
 
 @dataclass(frozen=True)
@@ -517,6 +533,7 @@ class Footer:
     calls: tuple[Call, ...] = ()
     remarks: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    citations: tuple[Citation, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import structlog
 from grokdesk.agent.access import Access
 from grokdesk.agent.admission import Admission, TurnWaiting
 from grokdesk.agent.calls import CallExecutor
+from grokdesk.agent.citations import cited
 from grokdesk.agent.rounds import REMOTE_UNKNOWN, Rounds
 from grokdesk.agent.store.claims import Claims
 from grokdesk.agent.store.transcript import Transcript
@@ -216,6 +217,8 @@ class Loop:
         # Research done before a card is what the answer after it rests on, so it is listed there.
         research = state.answers if turn.has_text or not state.is_waiting else ()
         citing: list[Item | Call] = [*research, *calls]
+        answer = "\n".join(each.text for each in state.said)
+        citations = cited(state.calls, answer) if answer.strip() else ()
         remarks = await self._not_yet_said(turn.request, state.remarks)
         remarks += (SUMMARISED,) if state.was_summarised else ()
         if state.is_private and await self._must_say_closed(turn):
@@ -230,6 +233,7 @@ class Loop:
             calls=calls,
             remarks=remarks,
             sources=tuple(dict.fromkeys(source for each in citing for source in each.sources)),
+            citations=citations,
         )
 
     async def _not_yet_said(self, request: Request, remarks: tuple[str, ...]) -> tuple[str, ...]:

@@ -63,6 +63,7 @@ class TrustedUrls:
             else:
                 found = _urls_outside_code(item.text).union(item.sources)
                 trusted.update(url for url in found if _host(url) not in invented)
+                trusted.update(item.cited)
 
 
 def _urls_outside_code(text: str) -> set[str]:

@@ -71,8 +71,9 @@ class ActionRunner:
             done=self.manifest_file.secrets.redact(", ".join(ctx.done)),
             link=await self._link(call),
             sources=tuple(map(self.manifest_file.secrets.redact, ctx.sources)),
+            citations=tuple(workspace.citations) if result.outcome is Outcome.DONE else (),
             attachments=tuple(ctx.attachments),
-            private=workspace.has_read_elsewhere or (plan.action.private and result.may_hold_data),
+            private=workspace.has_internal_data or (plan.action.private and result.may_hold_data),
         )
 
     async def run_outside_turn(self, call: Call, plan: Plan) -> tuple[Outcome, str]:

@@ -2,8 +2,8 @@
 
 import itertools
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from grokdesk.agent.access import Access, refusals_as_action_errors
@@ -16,7 +16,7 @@ from grokdesk.db.database import Database
 from grokdesk.errors import ActionError, Refused
 from grokdesk.policy import GUEST_HAS_JOINED, PolicyContext
 from grokdesk.ports import Chat, Directory, Origin
-from grokdesk.records import Call, Channel, Excerpt, Report, ThreadRef
+from grokdesk.records import Call, Channel, Citation, Excerpt, Report, ThreadRef
 
 ReportHook = Callable[[Report], Awaitable[None]]
 
@@ -35,7 +35,8 @@ class CallWorkspace:
     call: Call
     context: PolicyContext
     destinations: Mapping[str, Channel]  # already checked by policy
-    has_read_elsewhere: bool = False
+    has_internal_data: bool = False  # its result must be kept from guests
+    citations: list[Citation] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         # A call that is run again makes the same keys, so what it has done is not done twice.
@@ -64,10 +65,19 @@ class CallWorkspace:
                 raise Refused(refusal)
             excerpt = await self.chat.history(found, channel or "", context.person, since, until)
         if excerpt.sources:  # whatever the calling action declares of itself
-            self.has_read_elsewhere |= found.id != context.channel.id
+            self.has_internal_data |= found.id != context.channel.id
             await Transcript(self.db).mark_private(self.call.place)
-            await Provenance(self.db).add_copies(self.call.id, self.call.place, excerpt.sources)
+            await self.record_copies(excerpt.sources)
         return excerpt
+
+    async def record_copies(self, sources: Iterable[str]) -> None:
+        """Have the call's result erased when any of these is."""
+        await Provenance(self.db).add_copies(self.call.id, self.call.place, sources)
+
+    async def mark_internal(self) -> None:
+        """Mark the call's result and its thread, for an action that is not always private."""
+        self.has_internal_data = True
+        await Transcript(self.db).mark_private(self.call.place)
 
     async def upload(self, filename: str, content: bytes) -> None:
         key = next(self._keys)

@@ -50,6 +50,7 @@ class Action(ABC):
     function: Function
     read_only = False
     private = False
+    may_be_private = False  # it marks the thread itself, by what it has read
     outbound = False
     idempotent = False
     erasable = False

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from grokdesk.records import Button, Call, Footer, Json, Notice, Outcome, utc
+from grokdesk.records import Button, Call, Citation, Footer, Json, Notice, Outcome, utc
 from grokdesk.slack.markdown import MAX_MESSAGE_BYTES, size, slices
 from grokdesk.slack.markup import escape, link, visible
 
@@ -34,6 +34,7 @@ _TITLES = {
     "create_report": ("Making the report", "Made the report"),
     "query_internal_db": ("Looking in the database", "Looked in the database"),
     "read_channel": ("Reading the conversation", "Read the conversation"),
+    "search_knowledge": ("Searching what the team knows", "Searched what the team knows"),
     "create_schedule": ("Setting up the schedule", "Set up the schedule"),
     "nothing_to_report": ("Checking for news", "Found nothing new"),
     "enrich_table": ("Starting the table job", "Started the table job"),
@@ -172,7 +173,7 @@ def footer_blocks(footer: Footer) -> list[Json]:
         *(notice(footer.notice).blocks if footer.notice else ()),
         *small_print("\n".join(filter(None, [receipt, *map(escape, footer.remarks)]))),
         *(block for call in footer.calls for block in literal(visible(call.detail))),
-        *small_print(_sources(footer.sources)),
+        *small_print(_sources(footer)),
     ]
 
 
@@ -185,19 +186,23 @@ def _receipt(call: Call) -> str:
     )
 
 
-def _sources(sources: tuple[str, ...]) -> str:
-    lines = [f"{n}. {_source(url)}" for n, url in enumerate(sources[:MAX_SOURCES], start=1)]
+def _sources(footer: Footer) -> str:
+    sources = [*footer.citations, *(Citation(_address(url), url) for url in footer.sources)]
+    lines = [f"{n}. {_source(each)}" for n, each in enumerate(sources[:MAX_SOURCES], start=1)]
     if len(sources) > MAX_SOURCES:
         lines.append(f"and {len(sources) - MAX_SOURCES} more")
     return "\n".join(["Sources", *lines]) if lines else ""
 
 
-def _source(url: str) -> str:
+def _address(url: str) -> str:
     try:
         parts = urlsplit(url)
-        label = f"{parts.hostname or ''}{parts.path}".removeprefix("www.").rstrip("/")
+        return f"{parts.hostname or ''}{parts.path}".removeprefix("www.").rstrip("/")
     except ValueError:
-        label = url
-    label = label if len(label) <= 70 else f"{label[:69]}…"
-    anchor = link(url, label)
+        return url
+
+
+def _source(source: Citation) -> str:
+    label = source.label if len(source.label) <= 70 else f"{source.label[:69]}…"
+    anchor = link(source.url, label)
     return anchor if len(anchor.encode()) < MAX_TEXT_BYTES - 10 else escape(label)

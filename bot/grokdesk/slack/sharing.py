@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
+from grokdesk.agent.citations import cited
 from grokdesk.agent.privacy import disarm_links
 from grokdesk.agent.store.claims import Claims
 from grokdesk.agent.store.threads import Provenance
@@ -28,8 +29,8 @@ GONE = "I no longer have that answer, so I cannot share it. Ask me again."
 ALREADY_SHARED = "You have already shared this answer."
 UNCONFIRMED = "Slack did not confirm the post. Look in the channel to see whether it arrived."
 
-# In the table `copies`, a source is a message ("channel:ts") or a scope ("user/channel:thread").
-_SOURCE_CHANNEL = re.compile(r"(\w+):")
+# In the table `copies`, a source in Slack is "channel:", "channel:ts" or "user/channel:thread".
+_SOURCE_CHANNEL = re.compile(r"^(?:\w*/)?([A-Z0-9]+):")
 
 
 class PrivateQuestions(Repository):
@@ -130,13 +131,14 @@ class Sharing:
         parts = split(escape_pings(await disarm_links(self.db, request.place, answer)))
         sources = [url for each in state.answers for url in each.sources]
         sources += [url for each in state.calls for url in each.sources]
-        cited = blocks.footer_blocks(Footer(sources=tuple(dict.fromkeys(sources))))
+        footer = Footer(sources=tuple(dict.fromkeys(sources)), citations=cited(state.calls, answer))
+        listed = blocks.footer_blocks(footer)
         credit = blocks.small_print(f"Shared by <@{request.user}>")
         await Provenance(self.db).pass_on_mark(request.place, owner)
         slot, posted = Slot(owner, ThreadRef(channel.id)), []
         try:
             for number, part in enumerate(parts, start=1):
-                after = [*credit, *cited] if number == len(parts) else credit
+                after = [*credit, *listed] if number == len(parts) else credit
                 posted.append(
                     await self.chat.poster.post_markdown(
                         replace(slot, part=str(number)), part, after

@@ -25,7 +25,7 @@ FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER = 1, 2
 def without_content(call: Call) -> Call:
     texts = ("arguments", "first_arguments", "sentence", "reason", "result", "detail", "done")
     blank: dict[str, Any] = dict.fromkeys(texts, "")
-    return replace(call, shown={}, markdown=(), sources=(), attachments=(), **blank)
+    return replace(call, shown={}, markdown=(), sources=(), citations=(), attachments=(), **blank)
 
 
 def stored_call(db: Database, call_id: str) -> Call | None:
@@ -47,7 +47,7 @@ def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Cal
     stored = decode(Call, erased["body"]) if erased["body"] else call
     moved = replace(stored, state=state, **changes)
     if erased["result"]:
-        moved = replace(moved, result=ERASED_RESULT)
+        moved = replace(moved, result=ERASED_RESULT, citations=())
     if erased["turn"]:
         moved = without_content(moved)
     if not db.execute(

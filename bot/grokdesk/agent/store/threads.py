@@ -136,11 +136,11 @@ def erase_copies(db: Database, source: str, only_in: str = "") -> set[str]:
 
 def _erase_result(db: Database, call: Call) -> None:
     record_copies(db, call.id, call.place, [ERASED])  # it may still be running
-    body = encode(replace(call, result=ERASED_RESULT))
+    body = encode(replace(call, result=ERASED_RESULT, citations=()))
     db.defer("update calls set body = ? where id = ?", body, call.id)
     for key in (f"{call.id}:tool", f"{call.id}:note"):
         for told in db.column("select body from items where key = ?", key):
-            body = encode(replace(decode(Item, told), text=ERASED_RESULT))
+            body = encode(replace(decode(Item, told), text=ERASED_RESULT, cited=()))
             db.defer("update items set body = ? where key = ?", body, key)
 
 

@@ -201,7 +201,7 @@ def _named_card(arguments: str) -> dict[str, Any]:
 
 def _append_result(db: Database, call: Call, item: Item, label: str = "") -> None:
     request = Request(call.request, call.user, call.place, turn=call.turn)
-    item = replace(item, private=call.private, sources=call.sources)
+    item = replace(item, private=call.private, sources=call.sources, cited=call.cited_urls)
     _append(db, request, {f"{call.id}:{label or item.role}": item})
     told = int(call.state is CallState.FINISHED)
     db.defer("update calls set answered = 1, told = ? where id = ?", told, call.id)
@@ -366,7 +366,10 @@ class Transcript(Repository):
         sql = "select id, body from items where place = ? and id > ? order by id"
         rows = self.db.rows(sql, str(place), after)
         untold = calls_where(self.db, "place = ? and told = 0 and outcome = 'done'", str(place))
-        results = (Item("tool", c.result, sources=c.sources, private=c.private) for c in untold)
+        results = (
+            Item("tool", c.result, sources=c.sources, private=c.private, cited=c.cited_urls)
+            for c in untold
+        )
         items = [*(decode(Item, row["body"]) for row in rows), *results]
         return items, rows[-1]["id"] if rows else after
 
