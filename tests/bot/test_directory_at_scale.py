@@ -8,7 +8,8 @@ import pytest
 from grokdesk import Context, action
 from grokdesk.privacy.erasure import Eraser, Scope
 from grokdesk.records import Request, ThreadRef
-from grokdesk.slack.directory import STORED_SECONDS, RefreshingCache
+from grokdesk.slack.cache import RefreshingCache
+from grokdesk.slack.directory import STORED_SECONDS
 from grokdesk.testing.xai import Call, Say
 
 

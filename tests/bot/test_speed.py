@@ -10,7 +10,7 @@ from grokdesk.db.location import open_database
 from grokdesk.errors import ChatUnavailable
 from grokdesk.records import Request, ThreadRef
 from grokdesk.runtime.queue import Journal
-from grokdesk.slack.directory import CACHE_SECONDS, RENEW_SECONDS, RefreshingCache
+from grokdesk.slack.cache import CACHE_SECONDS, RENEW_SECONDS, RefreshingCache
 from grokdesk.testing.xai import Say
 
 
