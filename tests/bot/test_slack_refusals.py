@@ -6,7 +6,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from grokdesk.records import Button, Notice, Request, ThreadRef
-from grokdesk.slack import reply
+from grokdesk.slack import reply, stream
 from grokdesk.slack.markdown import split_at_tables
 from grokdesk.testing.xai import Gate, Say, Search
 
@@ -132,7 +132,7 @@ async def test_a_refused_stream_or_status_is_logged_once(
 async def test_an_idle_stream_is_ended_in_time(
     office, slack, model, dana, monkeypatch, first, rest, messages
 ):
-    monkeypatch.setattr(reply, "MAX_STREAM_SECONDS", 0.05)
+    monkeypatch.setattr(stream, "MAX_STREAM_SECONDS", 0.05)
     model.will(Say([first]), gate := Gate(), Say([rest]))
     thread = await dana.says("@Grok count", wait=False)
     await slack.until(lambda: thread.replies and not slack.open_streams)
@@ -146,12 +146,12 @@ async def test_an_idle_stream_is_ended_in_time(
 
 @pytest.mark.needs("server_tools")
 async def test_a_long_search_moves_to_a_new_stream(office, slack, model, dana, monkeypatch):
-    monkeypatch.setattr(reply, "MAX_STREAM_SECONDS", 0.05)
+    monkeypatch.setattr(stream, "MAX_STREAM_SECONDS", 0.05)
     model.will(Search("scores", during=(gate := Gate())), Say(["Found."]))
     thread = await dana.says("@Grok scores?", wait=False)
     (first,) = await slack.until(lambda: thread.replies)
     await slack.until(lambda: first.deleted and thread.replies)
-    monkeypatch.setattr(reply, "MAX_STREAM_SECONDS", 240)
+    monkeypatch.setattr(stream, "MAX_STREAM_SECONDS", 240)
     gate.release()
     await office.settled()
     assert [message.markdown for message in thread.replies] == ["Found."]

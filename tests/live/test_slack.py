@@ -15,7 +15,7 @@ from grokdesk.slack.download import may_have_token
 from grokdesk.slack.markdown import MAX_MESSAGE_BYTES
 from grokdesk.slack.poster import Slot
 from grokdesk.slack.probe import installation
-from grokdesk.slack.reply import Draft, Status, Stream
+from grokdesk.slack.stream import Draft, Status, Stream
 
 UNFURL_SECONDS = 10
 ROLLOVER_SECONDS = 240
