@@ -14,7 +14,8 @@ from grokdesk.agent.model import TurnModel
 from grokdesk.agent.rounds import Rounds
 from grokdesk.agent.turn import Turns
 from grokdesk.budget.raises import BudgetHandlers
-from grokdesk.budget.spend import Spend, SpendWarning
+from grokdesk.budget.spend import Spend
+from grokdesk.budget.totals import SpendWarning
 from grokdesk.db.database import Database
 from grokdesk.feature import Parts
 from grokdesk.ports import Queue

@@ -9,7 +9,7 @@ from grpc import StatusCode
 from grokdesk import action, wiring
 from grokdesk.agent.turn import Turns
 from grokdesk.budget import meters as days
-from grokdesk.budget.spend import warning
+from grokdesk.budget.totals import warning
 from grokdesk.db.location import open_database
 from grokdesk.records import Meter, Reading, Request, ThreadRef, to_ticks
 from grokdesk.runtime.queue import Journal

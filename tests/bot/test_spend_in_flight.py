@@ -8,6 +8,7 @@ import pytest
 
 from grokdesk.budget import meters as days
 from grokdesk.budget import spend as ledger
+from grokdesk.budget.holds import LEASE_SECONDS
 from grokdesk.budget.spend import OverLimit
 from grokdesk.db.location import open_database
 from grokdesk.records import Meter, Request, Reservation, ThreadRef, Usage, to_ticks
@@ -131,7 +132,7 @@ async def test_warnings_and_usage_leave_out_what_is_in_flight(office, slack, mod
     assert not admin.dm.messages
 
 
-@pytest.mark.parametrize("age", [ledger.LEASE_SECONDS - 1, -30 * 86_400])
+@pytest.mark.parametrize("age", [LEASE_SECONDS - 1, -30 * 86_400])
 async def test_a_dead_process_keeps_only_its_estimate(office, model, dana, age):
     office.configure(limits={"usd_per_day": 1})
     day, db = str(days.today()), office.bot.services.db

@@ -7,6 +7,7 @@ from contextvars import copy_context
 import pytest
 
 from grokdesk.budget import spend as ledger
+from grokdesk.budget.holds import LEASE_SECONDS
 from grokdesk.budget.spend import OverLimit, Spend
 from grokdesk.db.location import open_database
 from grokdesk.errors import StoreUnavailable
@@ -93,9 +94,7 @@ async def test_a_replica_that_froze_once_called_does_not_take_room_given_to_anot
         assert await frozen.reserve(late) is None
         await other.settle(first, Usage(ticks=0), "reported")
         assert query(postgres_url, "select state from holds") == ["called"]
-        query(
-            postgres_url, f"update holds set renewed_at = renewed_at - {ledger.LEASE_SECONDS + 1}"
-        )
+        query(postgres_url, f"update holds set renewed_at = renewed_at - {LEASE_SECONDS + 1}")
         assert await other.reserve(third)
         monkeypatch.setattr(ledger, "RENEW_SECONDS", 0)
         assert await frozen.reserve(late) is None

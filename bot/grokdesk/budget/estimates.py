@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import structlog
 
-from grokdesk.budget.spend import Basis
+from grokdesk.budget.costs import Basis
 from grokdesk.config import Manifest, ModelSettings
 from grokdesk.errors import ModelError
 from grokdesk.records import TICKS_PER_USD, Item, ModelInfo, Prompt, ToolCall, Usage, to_ticks

@@ -7,9 +7,10 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
+from grokdesk.budget.costs import Basis
 from grokdesk.budget.estimates import Estimator, Prices, prompt_tokens
 from grokdesk.budget.raise_store import refusal
-from grokdesk.budget.spend import MAX_REQUEST_TICKS, Basis, OverLimit, Spend
+from grokdesk.budget.spend import MAX_REQUEST_TICKS, OverLimit, Spend
 from grokdesk.config import ManifestFile
 from grokdesk.config.manifest import Limits, matches_channel
 from grokdesk.db.database import Database

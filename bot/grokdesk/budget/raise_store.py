@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
-from grokdesk.budget.spend import raise_key
+from grokdesk.budget.totals import raise_key
 from grokdesk.config.manifest import Limits
 from grokdesk.db.database import Database, Repository, read_only, transaction_on
 from grokdesk.records import Button, Notice, Reading, to_ticks, usd, utc

@@ -12,7 +12,7 @@ from typing import Any
 
 from grokdesk.budget import meters as days
 from grokdesk.budget.raise_store import Raise, Raises, end_of
-from grokdesk.budget.spend import SpendWarning
+from grokdesk.budget.totals import SpendWarning
 from grokdesk.db.database import Database
 from grokdesk.errors import ChatRefused, OutcomeUnknown
 from grokdesk.ports import Chat, Directory, Queue

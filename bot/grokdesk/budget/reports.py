@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from grokdesk.budget.spend import LIVE, lease_window
+from grokdesk.budget.holds import LIVE, lease_window
 from grokdesk.db.database import Repository, read_only
 from grokdesk.records import Json
 

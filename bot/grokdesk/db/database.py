@@ -26,6 +26,7 @@ from contextlib import (
 )
 from dataclasses import dataclass, fields
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
@@ -357,3 +358,23 @@ def encode(record: Any) -> str:
 def decode(kind: type[T], body: str) -> T:
     record: T = _adapter(kind).validate_json(body)
     return record
+
+
+def insert_all(db: Database, table: str, rows: Sequence[Json], on_conflict: str = "") -> None:
+    """Insert rows in one statement. By default, those whose keys are there are left out."""
+    if values := [[row[name] for name in rows[0]] for row in rows]:
+        db.defer(
+            f"insert into {table} ({', '.join(rows[0])}) values {tuples(values)}"
+            f" on conflict {on_conflict or 'do nothing'}",
+            *chain(*values),
+        )
+
+
+def marks(values: Iterable[object]) -> str:
+    """A placeholder for each value."""
+    return ", ".join("?" for _ in values)
+
+
+def tuples(rows: Sequence[Sequence[object]]) -> str:
+    """Placeholders for the rows of a `values` clause."""
+    return ", ".join([f"({marks(rows[0])})"] * len(rows))

@@ -9,8 +9,9 @@ from functools import partial
 from typing import Any
 
 from grokdesk.agent.model import identified
+from grokdesk.budget.costs import Basis
 from grokdesk.budget.meters import Charge
-from grokdesk.budget.spend import Basis, NoRoomYet, OverLimit
+from grokdesk.budget.spend import NoRoomYet, OverLimit
 from grokdesk.errors import BatchClosed, ModelBusy, ModelError, ModelRejected
 from grokdesk.features.table_jobs import costs, rounds
 from grokdesk.features.table_jobs.engine import Engine

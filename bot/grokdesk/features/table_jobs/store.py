@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from grokdesk.budget.spend import Basis, Spend
+from grokdesk.budget.costs import Basis
+from grokdesk.budget.spend import Spend
 from grokdesk.db.database import (
     Database,
     Repository,

@@ -21,9 +21,10 @@ import stamina
 
 from grokdesk.agent.model import ModelRequests
 from grokdesk.budget import meters as days
+from grokdesk.budget.costs import Basis
 from grokdesk.budget.estimates import Estimator, prompt_tokens
 from grokdesk.budget.meters import Budget
-from grokdesk.budget.spend import LOCK, Basis, NoRoomYet, OverLimit, Spend
+from grokdesk.budget.spend import LOCK, NoRoomYet, OverLimit, Spend
 from grokdesk.config import Manifest
 from grokdesk.db.database import Repository, decode, encode, read_only, transaction_on
 from grokdesk.errors import ModelBusy, ModelError
