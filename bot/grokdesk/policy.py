@@ -139,6 +139,11 @@ class Read:
 
 
 @dataclass(frozen=True)
+class FetchInternal:
+    """Have any internal data looked up for a reply in this thread."""
+
+
+@dataclass(frozen=True)
 class Decide:
     """Approve or deny a call."""
 
@@ -158,6 +163,7 @@ Permission = (
     | SendTo
     | Share
     | Read
+    | FetchInternal
     | Decide
 )
 
@@ -202,6 +208,8 @@ def decide(manifest: Manifest, context: PolicyContext, permission: Permission) -
             return Verdict(_refuse_share(manifest, context, permission))
         case Read():
             return Verdict(_refuse_read(context, permission))
+        case FetchInternal():
+            return Verdict(ASK_PRIVATELY if context.has_outsiders or context.guests_present else "")
         case Decide(call):
             return Verdict(_refuse_decision(manifest, context, call))
         case _:
