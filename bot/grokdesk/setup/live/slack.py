@@ -20,7 +20,7 @@ from grokdesk.slack.markdown import PingEscaper
 from grokdesk.slack.pacing import STATUS, STOP
 from grokdesk.slack.poster import Poster, Posts, Slot
 from grokdesk.slack.refusals import meaning
-from grokdesk.slack.reply import Status, Stream, StreamClosed
+from grokdesk.slack.stream import Status, Stream, StreamClosed
 
 OWNER = "doctor"
 TITLE = "Grokdesk is checking its set-up. This thread will be deleted in a moment."
