@@ -42,6 +42,7 @@ FEATURES = [
     "admin",
     "table_jobs",
     "reports",
+    "knowledge",
     "connectors",
     "monitoring",
 ]

@@ -29,7 +29,9 @@ def narrow(scope: Scope, channel: str, source: str) -> Scope:
         return Scope(channels or scope.channels, {})
     if source and not sources:
         names = [*([SLACK] if scope.channels else []), *scope.sources]
-        raise ActionError(f"No source of that name can be searched here. {_advice('source', names)}")
+        raise ActionError(
+            f"No source of that name can be searched here. {_advice('source', names)}"
+        )
     return Scope(channels, sources)
 
 

@@ -43,7 +43,9 @@ class Rights:
             if (may_be_internal or not source.private)
             and self._access.admits(context, audience_of(source))
         }
-        channels = await self._channels(context) if may_be_internal and knowledge.slack.enabled else []
+        channels = (
+            await self._channels(context) if may_be_internal and knowledge.slack.enabled else []
+        )
         return Scope({c.id: c for c in channels if not knowledge.slack.excludes(c)}, sources)
 
     async def _channels(self, context: PolicyContext) -> list[Channel]:

@@ -1,0 +1,239 @@
+"""The index's interface: messages and documents in, hits out."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice
+
+from grokdesk.config import ManifestFile
+from grokdesk.db.database import Database, Repository, read_only, transaction_on
+from grokdesk.features.knowledge.index import entries
+from grokdesk.features.knowledge.index.entries import IN_CHANNEL, IN_SOURCE, LOCK, NAMED
+from grokdesk.features.knowledge.index.forgetting import without_erased
+from grokdesk.features.knowledge.index.postings import marks
+from grokdesk.features.knowledge.records import (
+    Channel,
+    Counts,
+    Document,
+    Hit,
+    Message,
+    Passage,
+    Query,
+)
+from grokdesk.records import Json
+
+MESSAGES_AT_ONCE = 1000
+PASSAGES_AT_ONCE = 100
+NEIGHBOURS = 3  # on each side of a hit
+MAX_REPLIES = 10  # after a hit
+MAX_GAP_SECONDS = 3600  # outside threads, messages further apart are no conversation
+
+
+class Index(Repository):
+    """Give it the manifest, and it keeps to `knowledge.slack.max_age_days`."""
+
+    def __init__(self, db: Database, manifest_file: ManifestFile | None = None) -> None:
+        super().__init__(db)
+        self._manifest_file = manifest_file
+
+    def oldest(self) -> float:
+        """The time before which no message is kept."""
+        return 0.0
+
+    async def put_messages(self, messages: Iterable[Message], seen_at: float) -> None:
+        """Add or update messages, as Slack showed them at `seen_at`.
+
+        An older copy replaces no newer one, and brings back nothing deleted or forgotten.
+        """
+        oldest = self.oldest()
+        recent = (message for message in messages if float(message.ts) >= oldest)
+        while batch := list(islice(recent, MESSAGES_AT_ONCE)):
+            await self._put_messages(batch, seen_at)
+
+    @transaction_on(LOCK)
+    def _put_messages(self, messages: list[Message], seen_at: float) -> None:
+        channels: dict[str, dict[str, Message]] = defaultdict(dict)
+        for message in sorted(without_erased(self.db, messages), key=lambda each: each.edited_at):
+            channels[message.channel][message.ts] = message
+        new = []
+        for channel, by_ts in channels.items():
+            scope = entries.scope_number(self.db, channel=channel)
+            sql = f"select * from knowledge_entries where scope = ? and item in ({marks([*by_ts])})"
+            stored = {row["item"]: row for row in self.db.rows(sql, scope, *by_ts)}
+            for ts, message in by_ts.items():
+                entry = entries.message_entry(message, seen_at) | {"scope": scope}
+                # A message edited to nothing keeps an empty row, which bars its older copies.
+                is_wanted = message.text or message.edited_at
+                if self._make_way(stored[ts], entry) if ts in stored else is_wanted:
+                    new.append(entry)
+        entries.add_entries(self.db, new)
+
+    def _make_way(self, old: Json, new: Json) -> bool:
+        """Delete a stored message if this copy is to replace it, and say whether it is."""
+        if (new["edited_at"], new["confirmed_at"]) < (old["edited_at"], old["confirmed_at"]):
+            return False
+        if any(old[field] != new[field] for field in ("body", "author", "user_id", "thread")):
+            return bool(entries.delete_entries(self.db, "id = ?", old["id"]))
+        sql = "update knowledge_entries set edited_at = ?, confirmed_at = ? where id = ?"
+        self.db.defer(sql, new["edited_at"], new["confirmed_at"], old["id"])
+        return False
+
+    @transaction_on(LOCK)
+    def remove_message(self, channel: str, ts: str) -> None:
+        """Remove a deleted message for good."""
+        self.db.defer_insert("knowledge_deletions", message=f"{channel}:{ts}")
+        entries.delete_entries(self.db, f"{IN_CHANNEL} and item = ?", channel, ts)
+
+    @transaction_on(LOCK)
+    def confirm(self, ids: Iterable[str], at: float) -> None:
+        """Note that Slack still showed these messages, each CHANNEL:ts, at this time."""
+        sql = f"""update knowledge_entries set confirmed_at = ?
+            where {IN_CHANNEL} and item = ? and confirmed_at < ?"""
+        for id in ids:
+            self.db.defer(sql, at, *id.split(":"), at)
+
+    @transaction_on(LOCK)
+    def put_channel(self, id: str, name: str, is_private: bool) -> None:
+        sql = "update knowledge_scopes set name = ?, is_private = ? where number = ?"
+        self.db.defer(sql, name, is_private, entries.scope_number(self.db, channel=id))
+
+    @read_only
+    def channels(self) -> list[Channel]:
+        """One that has messages but was never put has no name, and counts as private."""
+        rows = self.db.rows("select * from knowledge_scopes where channel <> '' order by name")
+        return [Channel(r["channel"], r["name"], bool(r["is_private"]), r["entries"]) for r in rows]
+
+    async def drop_channel(self, id: str) -> None:
+        await self._delete(IN_CHANNEL, id)
+        await self._drop_scope(id, "")
+
+    async def expire(self) -> None:
+        """Delete the messages that are past the age limit."""
+        if oldest := self.oldest():
+            for channel in await self.channels():
+                # As text, which the index orders, and which has ten digits since 2001.
+                await self._delete(f"{IN_CHANNEL} and item < ?", channel.id, f"{oldest:017.6f}")
+
+    async def put_document(
+        self,
+        source: str,
+        path: str,
+        title: str,
+        modified: float,
+        fingerprint: str,
+        passages: Sequence[Passage],
+        problem: str = "",
+    ) -> None:
+        """Add or replace a file. If this is cut short, its fingerprint is left empty."""
+        path, title, problem = map(entries.storable, (path, title, problem))
+        make = partial(entries.passage_entry, path, title, modified)
+        rows = await asyncio.to_thread(lambda: list(map(make, passages)))
+        steps = [rows[i : i + PASSAGES_AT_ONCE] for i in range(0, len(rows), PASSAGES_AT_ONCE)]
+        file = partial(Document, source, path, title, modified, problem=problem)
+        # A short file is replaced in one transaction, so that no search misses it.
+        while not await self._put_passages(file(""), steps[0] if steps else [], replace=True):
+            pass
+        for step in steps[1:]:
+            await self._put_passages(file(""), step)
+        await self._put_passages(file(fingerprint), [])
+
+    @transaction_on(LOCK)
+    def _put_passages(self, file: Document, rows: list[Json], replace: bool = False) -> bool:
+        """False means that more of the old passages have to be deleted first."""
+        db, key = self.db, (file.source, file.path)
+        db.defer("delete from knowledge_documents where source = ? and path = ?", *key)
+        db.defer_insert("knowledge_documents", **vars(file))
+        deleted = replace and entries.delete_entries(db, f"{IN_SOURCE} and item = ?", *key)
+        if deleted == entries.DELETIONS_AT_ONCE:
+            return False
+        scope = entries.scope_number(db, source=file.source)
+        entries.add_entries(db, [row | {"scope": scope} for row in rows])
+        return True
+
+    async def remove_document(self, source: str, path: str) -> None:
+        key, row = (source, entries.storable(path)), "where source = ? and path = ?"
+        await self._write(f"update knowledge_documents set fingerprint = '' {row}", *key)
+        await self._delete(f"{IN_SOURCE} and item = ?", *key)
+        await self._write(f"delete from knowledge_documents {row}", *key)
+
+    @read_only
+    def documents(self, source: str) -> list[Document]:
+        sql = "select * from knowledge_documents where source = ? order by path"
+        return [Document(**row) for row in self.db.rows(sql, source)]
+
+    @read_only
+    def sources(self) -> list[str]:
+        return self.db.column("select source from knowledge_scopes where source <> '' order by 1")
+
+    async def drop_source(self, source: str) -> None:
+        await self._write(
+            "update knowledge_documents set fingerprint = '' where source = ?", source
+        )
+        await self._delete(IN_SOURCE, source)
+        await self._write("delete from knowledge_documents where source = ?", source)
+        await self._drop_scope("", source)
+
+    async def keyword_search(self, query: Query) -> list[Hit]:
+        """The best hits first. A file gives at most one."""
+
+        def search() -> list[Hit]:
+            from grokdesk.features.knowledge.index.ranking import rank  # which loads numpy
+
+            return rank(self.db, query, oldest)
+
+        oldest = self.oldest()
+        return await self.db.read(search)
+
+    @read_only
+    def around(self, hit: Hit) -> list[Message]:
+        """A message with its thread, or else its neighbours, in order. A file has none."""
+        if not hit.channel:
+            return []
+        side = partial(self._messages, hit.channel)
+        root = hit.thread or hit.ts
+        found = [
+            *side("item = ?", root, limit=1),
+            *side("thread = ? and at <= ?", root, hit.at, limit=NEIGHBOURS + 1, newest=True),
+            *side("thread = ? and at > ?", root, hit.at, limit=MAX_REPLIES),
+        ]
+        if not hit.thread and len(found) == 1:
+            near, gap = "thread = '' and at > ? and at < ?", MAX_GAP_SECONDS
+            found += side(near, hit.at - gap, hit.at, limit=NEIGHBOURS, newest=True)
+            found += side(near, hit.at, hit.at + gap, limit=NEIGHBOURS)
+        return sorted(found, key=lambda message: float(message.ts))
+
+    @read_only
+    def latest(self, channel: str, since: float, before: float, limit: int) -> list[Message]:
+        """The last top-level messages of a period, oldest first."""
+        period = "thread = '' and at >= ? and at < ?"
+        return self._messages(channel, period, since, before, limit=limit, newest=True)[::-1]
+
+    @read_only
+    def counts(self) -> Counts:
+        scopes = self.db.rows("select channel, entries from knowledge_scopes")
+        messages = [scope["entries"] for scope in scopes if scope["channel"]]
+        documents = self.db.value("select count(*) from knowledge_documents where problem = ''")
+        passages = sum(scope["entries"] for scope in scopes if not scope["channel"])
+        return Counts(len(messages), sum(messages), documents, passages)
+
+    def _messages(
+        self, channel: str, where: str, *values: object, limit: int, newest: bool = False
+    ) -> list[Message]:
+        order = "" if where == "item = ?" else f"order by at {'desc' if newest else ''}"
+        sql = f"select * from {NAMED} where {IN_CHANNEL} and {where} and body <> '' {order} limit ?"
+        rows = self.db.rows(sql, channel, *values, limit)
+        return [entries.as_message(row) for row in rows if row["at"] >= self.oldest()]
+
+    async def _delete(self, where: str, *values: object) -> None:
+        while await self.db.run(partial(entries.delete_entries, self.db, where, *values), [LOCK]):
+            pass
+
+    async def _drop_scope(self, channel: str, source: str) -> None:
+        sql = "delete from knowledge_scopes where channel = ? and source = ? and entries = 0"
+        await self._write(sql, channel, source)
+
+    @transaction_on(LOCK)
+    def _write(self, sql: str, *values: object) -> None:
+        if self.db.execute(sql, *values):
+            self.db.request_scrub()

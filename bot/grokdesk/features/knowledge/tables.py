@@ -1,0 +1,75 @@
+"""The index's tables."""
+
+from grokdesk.db.schema import Kept, Migration, Table, With
+from grokdesk.features.knowledge.index.forgetting import order_erasure, remove_forgotten
+from grokdesk.privacy.erasure import Sweep
+
+MIGRATIONS = [
+    Migration(
+        "index",
+        """create table knowledge_scopes (
+            number integer primary key autoincrement,
+            channel text not null,  -- this or `source` is ''
+            source text not null,
+            name text not null default '',
+            is_private integer not null default 1,
+            entries integer not null default 0,
+            words integer not null default 0,
+            unique (channel, source)
+        )""",
+        """create table knowledge_entries (
+            id integer primary key,  -- never used again. An edit makes a new row
+            scope integer not null,
+            item text not null,  -- a message's ts, or a passage's path
+            thread text not null,  -- '' unless it is a reply
+            user_id text not null,
+            author text not null,
+            title text not null,
+            heading text not null,
+            body text not null,
+            terms text not null,
+            at real not null,
+            edited_at real not null,
+            confirmed_at real not null
+        )""",
+        "create index knowledge_by_item on knowledge_entries (scope, item)",
+        "create index knowledge_by_time on knowledge_entries (scope, thread, at, id)",
+        "create index knowledge_by_user on knowledge_entries (user_id)",
+        """create table knowledge_postings (
+            block integer not null,
+            term text not null,
+            postings blob not null,
+            primary key (block, term)
+        )""",
+        "create table knowledge_counters (name text primary key, value integer not null)",
+        """create table knowledge_documents (
+            source text not null,
+            path text not null,
+            title text not null,
+            modified real not null,
+            fingerprint text not null,
+            problem text not null,
+            primary key (source, path)
+        )""",
+        "create table knowledge_deletions (message text primary key)",
+        """create table knowledge_erasures (
+            key text primary key,
+            user_id text not null,
+            channel text not null,
+            thread text not null,
+            last_entry integer not null
+        )""",
+    ),
+]
+
+_OWN_AGE_LIMIT = Kept("The index has an age limit of its own: knowledge.slack.max_age_days.")
+
+TABLES = [
+    Table("knowledge_erasures", erase=order_erasure, expire=Kept("Deleted once carried out.")),
+    Table("knowledge_entries", erase=Sweep(remove_forgotten), expire=_OWN_AGE_LIMIT),
+    Table("knowledge_postings", erase=With("knowledge_entries"), expire=_OWN_AGE_LIMIT),
+    Table.kept("knowledge_scopes", "The names and sizes of the indexed channels and sources."),
+    Table.kept("knowledge_counters", "The last id that an entry was given."),
+    Table.kept("knowledge_documents", "It mirrors the sources' folders."),
+    Table.kept("knowledge_deletions", "Only ids, so that an old copy brings no message back."),
+]
