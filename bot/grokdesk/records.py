@@ -17,6 +17,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 HIDDEN = "~"  # the prefix of a conversation that has no thread in Slack
 
+# Among an item's `copy_of`, these say who may see it. Unlike `private`, they close no way out.
+MEMBERS_ONLY = "members-only"  # it is left out of any request whose reply a guest may see
+PERSONAL = "personal"  # it is the asker's own, so sharing the answer asks them first
+
 Json = dict[str, Any]
 ApprovalMode = Literal["none", "requester", "admin"]
 

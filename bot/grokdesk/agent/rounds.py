@@ -206,14 +206,19 @@ class Rounds:
         )
         if refusal := self.access.decide(context, Converse()).refusal:
             raise EndTurn(Notice(refusal), erase=True)
-        if context.private or private_tools(self.manifest_file.current, context):
+        members_only = pending.flags.members_only
+        if context.private or members_only or private_tools(self.manifest_file.current, context):
             context = await self.access.with_audience(context, fresh=context.private)
         closed = (
             fetch.key
             for fetch in pending.flags.fetches
             if not self.access.decide(context, Recall(fetch.source, fetch.audiences)).allowed
         )
-        if withheld := Withheld(tuple(closed), internal=context.private and context.guests_present):
+        if withheld := Withheld(
+            tuple(closed),
+            internal=context.private and context.guests_present,
+            members_only=members_only and (context.has_outsiders or context.guests_present),
+        ):
             pending = await Transcript(self.db).pending_input(request.place, settings, withheld)
         return context, pending
 

@@ -32,6 +32,8 @@ from grokdesk.db.database import (
 )
 from grokdesk.privacy.erasure import catch_up
 from grokdesk.records import (
+    MEMBERS_ONLY,
+    PERSONAL,
     Call,
     CallState,
     Item,
@@ -54,12 +56,16 @@ _WITHHELD = (
 )
 _NOT_RESENT = "\n[No longer attached, for lack of room: {}. If you need it, ask for it again.]"
 
+# `|| ''` rules out the index by source, which has a row for every thread.
+_HAS_COPY = "exists (select 1 from copies where place = threads.place and source || '' = '{}')"
 # A thread's row, and whether it has what few threads have, which then need not be looked for.
 _THREAD = f"""select *,
     exists (select 1 from calls where place = threads.place and told = 0) as has_untold,
     exists (select 1 from calls where place = threads.place and outcome = '{Outcome.UNKNOWN}')
         as has_unsure,
     exists (select 1 from fetches where place = threads.place) as has_fetches,
+    {_HAS_COPY.format(MEMBERS_ONLY)} as members_only,
+    {_HAS_COPY.format(PERSONAL)} as personal,
     exists (select 1 from erasures) as is_erasing
     from threads where place = ?"""
 
@@ -75,6 +81,8 @@ class ThreadFlags:
     only_source: str = ""  # the server tool that all of its internal data came from
     fetches: tuple[Fetch, ...] = ()
     open_cards: tuple[Call, ...] = ()
+    members_only: bool = False  # it holds something that is not for guests or outsiders
+    personal: bool = False  # it holds something that is the asker's own
 
 
 @dataclass(frozen=True)
@@ -83,9 +91,10 @@ class Withheld:
 
     fetches: tuple[str, ...] = ()  # by key
     internal: bool = False  # all internal data that Slack does not show in the thread
+    members_only: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.fetches or self.internal)
+        return bool(self.fetches or self.internal or self.members_only)
 
     def covers(self, key: str, item: Item) -> bool:
         is_fetched = item.role in ("tool", "note") or bool(item.copy_of)
@@ -264,7 +273,9 @@ def _withholding(items: dict[str, Item], withheld: Withheld) -> Iterator[Item]:
     """Blank the withheld results, and the reasoning and later calls that may repeat them."""
     may_repeat = False
     for key, item in items.items():
-        if withheld.covers(key, item):
+        if withheld.members_only and MEMBERS_ONLY in item.copy_of:
+            may_repeat = True  # nothing refers to it, so it needs no placeholder
+        elif withheld.covers(key, item):
             may_repeat = True
             yield replace(item, text=_WITHHELD, attachments=())
         elif item.role == "assistant":
@@ -390,6 +401,8 @@ class Transcript(Repository):
         return ThreadFlags(
             open_cards=tuple(calls_where(self.db, *awaiting) if thread["has_untold"] else ()),
             private=bool(thread["private"]),
+            members_only=bool(thread["members_only"]),
+            personal=bool(thread["personal"]),
             unsure=frozenset(call.name for call in unsure),
             only_source=thread["only_source"] if thread["private"] else "",
             fetches=fetches_in(self.db, place) if thread["has_fetches"] else (),
