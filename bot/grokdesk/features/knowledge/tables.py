@@ -9,8 +9,8 @@ MIGRATIONS = [
         "index",
         """create table knowledge_scopes (
             number integer primary key autoincrement,
-            channel text not null,  -- this or `source` is ''
-            source text not null,
+            channel text,  -- this or `source` is ''. Both are null while it is being dropped
+            source text,
             name text not null default '',
             is_private integer not null default 1,
             entries integer not null default 0,

@@ -57,12 +57,7 @@ def passage_entry(path: str, title: str, modified: float, passage: Passage) -> J
     }
 
 
-def as_message(row: Json) -> Message:
-    fields = ("channel", "item", "thread", "user_id", "author", "body", "edited_at")
-    return Message(*(row[field] for field in fields))
-
-
-def as_hit(row: Json, score: float) -> Hit:
+def as_hit(row: Json, score: float = 0) -> Hit:
     """Make a hit of a row of NAMED."""
     channel, source, item = row["channel"], row["source"], row["item"]
     return Hit(

@@ -32,6 +32,11 @@ def marks(values: Sequence[object]) -> str:
     return ", ".join("?" * len(values)) or "null"
 
 
+def numbers(ids: Iterable[int]) -> str:
+    """An SQL list, of any length."""
+    return ", ".join(map(str, ids)) or "null"
+
+
 def insert_rows(db: Database, into: str, rows: Sequence[Sequence[object]], end: str = "") -> None:
     for start in range(0, len(rows), ROWS_AT_ONCE):
         batch = rows[start : start + ROWS_AT_ONCE]
@@ -81,6 +86,6 @@ def remove(db: Database, entries: Iterable[Json]) -> None:
 
 def read(db: Database, term: str, last_id: int) -> list[Json]:
     """A term's rows, each with `block` and `postings`."""
-    blocks = ", ".join(map(str, range(last_id // BLOCK_SIZE + 1)))
+    blocks = numbers(range(last_id // BLOCK_SIZE + 1))
     sql = f"select block, postings from knowledge_postings where block in ({blocks}) and term = ?"
-    return db.rows(sql, term)
+    return db.rows(f"{sql} order by block", term)

@@ -1,14 +1,17 @@
 """The index's interface: messages and documents in, hits out."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice
 
+from grokdesk.agent.store.threads import erase_copies
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database, Repository, read_only, transaction_on
 from grokdesk.features.knowledge.index import entries
+from grokdesk.features.knowledge.index.conversations import MAX_GAP_SECONDS
 from grokdesk.features.knowledge.index.entries import IN_CHANNEL, IN_SOURCE, LOCK, NAMED
 from grokdesk.features.knowledge.index.forgetting import without_erased
 from grokdesk.features.knowledge.index.postings import marks
@@ -21,13 +24,13 @@ from grokdesk.features.knowledge.records import (
     Passage,
     Query,
 )
+from grokdesk.features.knowledge.settings import knowledge_settings
 from grokdesk.records import Json
 
 MESSAGES_AT_ONCE = 1000
 PASSAGES_AT_ONCE = 100
 NEIGHBOURS = 3  # on each side of a hit
 MAX_REPLIES = 10  # after a hit
-MAX_GAP_SECONDS = 3600  # outside threads, messages further apart are no conversation
 
 
 class Index(Repository):
@@ -39,12 +42,15 @@ class Index(Repository):
 
     def oldest(self) -> float:
         """The time before which no message is kept."""
-        return 0.0
+        if not self._manifest_file:
+            return 0
+        return knowledge_settings(self._manifest_file.current).slack.oldest(time.time())
 
     async def put_messages(self, messages: Iterable[Message], seen_at: float) -> None:
         """Add or update messages, as Slack showed them at `seen_at`.
 
-        An older copy replaces no newer one, and brings back nothing deleted or forgotten.
+        An older copy replaces no newer one, and brings back nothing deleted or forgotten. Those
+        of a channel that was never put, or has been dropped, are skipped.
         """
         oldest = self.oldest()
         recent = (message for message in messages if float(message.ts) >= oldest)
@@ -58,21 +64,25 @@ class Index(Repository):
             channels[message.channel][message.ts] = message
         new = []
         for channel, by_ts in channels.items():
-            scope = entries.scope_number(self.db, channel=channel)
+            known = "select number from knowledge_scopes where channel = ?"
+            if not (scope := self.db.value(known, channel)):
+                continue
             sql = f"select * from knowledge_entries where scope = ? and item in ({marks([*by_ts])})"
             stored = {row["item"]: row for row in self.db.rows(sql, scope, *by_ts)}
             for ts, message in by_ts.items():
                 entry = entries.message_entry(message, seen_at) | {"scope": scope}
                 # A message edited to nothing keeps an empty row, which bars its older copies.
                 is_wanted = message.text or message.edited_at
-                if self._make_way(stored[ts], entry) if ts in stored else is_wanted:
+                if self._make_way(message.id, stored[ts], entry) if ts in stored else is_wanted:
                     new.append(entry)
         entries.add_entries(self.db, new)
 
-    def _make_way(self, old: Json, new: Json) -> bool:
+    def _make_way(self, id: str, old: Json, new: Json) -> bool:
         """Delete a stored message if this copy is to replace it, and say whether it is."""
         if (new["edited_at"], new["confirmed_at"]) < (old["edited_at"], old["confirmed_at"]):
             return False
+        if old["body"] != new["body"]:
+            erase_copies(self.db, id)
         if any(old[field] != new[field] for field in ("body", "author", "user_id", "thread")):
             return bool(entries.delete_entries(self.db, "id = ?", old["id"]))
         sql = "update knowledge_entries set edited_at = ?, confirmed_at = ? where id = ?"
@@ -84,6 +94,7 @@ class Index(Repository):
         """Remove a deleted message for good."""
         self.db.defer_insert("knowledge_deletions", message=f"{channel}:{ts}")
         entries.delete_entries(self.db, f"{IN_CHANNEL} and item = ?", channel, ts)
+        erase_copies(self.db, f"{channel}:{ts}")
 
     @transaction_on(LOCK)
     def confirm(self, ids: Iterable[str], at: float) -> None:
@@ -100,16 +111,16 @@ class Index(Repository):
 
     @read_only
     def channels(self) -> list[Channel]:
-        """One that has messages but was never put has no name, and counts as private."""
         rows = self.db.rows("select * from knowledge_scopes where channel <> '' order by name")
         return [Channel(r["channel"], r["name"], bool(r["is_private"]), r["entries"]) for r in rows]
 
     async def drop_channel(self, id: str) -> None:
-        await self._delete(IN_CHANNEL, id)
-        await self._drop_scope(id, "")
+        await self._detach(id, "")
+        await self._finish_drops()
 
     async def expire(self) -> None:
-        """Delete the messages that are past the age limit."""
+        """Delete the messages past the age limit, and what a drop that was cut short has left."""
+        await self._finish_drops()
         if oldest := self.oldest():
             for channel in await self.channels():
                 # As text, which the index orders, and which has ten digits since 2001.
@@ -155,7 +166,13 @@ class Index(Repository):
         key, row = (source, entries.storable(path)), "where source = ? and path = ?"
         await self._write(f"update knowledge_documents set fingerprint = '' {row}", *key)
         await self._delete(f"{IN_SOURCE} and item = ?", *key)
-        await self._write(f"delete from knowledge_documents {row}", *key)
+        await self._forget_document(*key)
+
+    @transaction_on(LOCK)
+    def _forget_document(self, source: str, path: str) -> None:
+        self.db.defer("delete from knowledge_documents where source = ? and path = ?", source, path)
+        erase_copies(self.db, f"documents/{source}/{path}")
+        self.db.request_scrub()
 
     @read_only
     def documents(self, source: str) -> list[Document]:
@@ -167,12 +184,8 @@ class Index(Repository):
         return self.db.column("select source from knowledge_scopes where source <> '' order by 1")
 
     async def drop_source(self, source: str) -> None:
-        await self._write(
-            "update knowledge_documents set fingerprint = '' where source = ?", source
-        )
-        await self._delete(IN_SOURCE, source)
-        await self._write("delete from knowledge_documents where source = ?", source)
-        await self._drop_scope("", source)
+        await self._detach("", source)
+        await self._finish_drops()
 
     async def keyword_search(self, query: Query) -> list[Hit]:
         """The best hits first. A file gives at most one."""
@@ -186,7 +199,14 @@ class Index(Repository):
         return await self.db.read(search)
 
     @read_only
-    def around(self, hit: Hit) -> list[Message]:
+    def texts(self, ids: Iterable[str]) -> dict[str, str]:
+        """The present text of those of these messages, each CHANNEL:ts, that are still here."""
+        sql = f"select body from knowledge_entries where {IN_CHANNEL} and item = ?"
+        asked = {id: self.db.defer(sql, *id.split(":")) for id in ids}
+        return {id: text for id, result in asked.items() if (text := result.value())}
+
+    @read_only
+    def around(self, hit: Hit) -> list[Hit]:
         """A message with its thread, or else its neighbours, in order. A file has none."""
         if not hit.channel:
             return []
@@ -204,14 +224,14 @@ class Index(Repository):
         return sorted(found, key=lambda message: float(message.ts))
 
     @read_only
-    def latest(self, channel: str, since: float, before: float, limit: int) -> list[Message]:
+    def latest(self, channel: str, since: float, before: float, limit: int) -> list[Hit]:
         """The last top-level messages of a period, oldest first."""
         period = "thread = '' and at >= ? and at < ?"
         return self._messages(channel, period, since, before, limit=limit, newest=True)[::-1]
 
     @read_only
     def counts(self) -> Counts:
-        scopes = self.db.rows("select channel, entries from knowledge_scopes")
+        scopes = self.db.rows("select * from knowledge_scopes where channel is not null")
         messages = [scope["entries"] for scope in scopes if scope["channel"]]
         documents = self.db.value("select count(*) from knowledge_documents where problem = ''")
         passages = sum(scope["entries"] for scope in scopes if not scope["channel"])
@@ -219,19 +239,29 @@ class Index(Repository):
 
     def _messages(
         self, channel: str, where: str, *values: object, limit: int, newest: bool = False
-    ) -> list[Message]:
+    ) -> list[Hit]:
         order = "" if where == "item = ?" else f"order by at {'desc' if newest else ''}"
         sql = f"select * from {NAMED} where {IN_CHANNEL} and {where} and body <> '' {order} limit ?"
         rows = self.db.rows(sql, channel, *values, limit)
-        return [entries.as_message(row) for row in rows if row["at"] >= self.oldest()]
+        return [entries.as_hit(row) for row in rows if row["at"] >= self.oldest()]
 
     async def _delete(self, where: str, *values: object) -> None:
         while await self.db.run(partial(entries.delete_entries, self.db, where, *values), [LOCK]):
             pass
 
-    async def _drop_scope(self, channel: str, source: str) -> None:
-        sql = "delete from knowledge_scopes where channel = ? and source = ? and entries = 0"
-        await self._write(sql, channel, source)
+    @transaction_on(LOCK)
+    def _detach(self, channel: str, source: str) -> None:
+        """Put a channel or a source out of every search's reach at once."""
+        sql = "update knowledge_scopes set channel = null, source = null"
+        self.db.defer(f"{sql} where channel = ? and source = ?", channel, source)
+        self.db.defer("delete from knowledge_documents where source = ?", source)
+        erase_copies(self.db, f"{channel}:" if channel else f"documents/{source}")
+
+    async def _finish_drops(self) -> None:
+        detached = "select number from knowledge_scopes where channel is null"
+        for number in await self.db.read(partial(self.db.column, detached)):
+            await self._delete("scope = ?", number)
+            await self._write("delete from knowledge_scopes where number = ?", number)
 
     @transaction_on(LOCK)
     def _write(self, sql: str, *values: object) -> None:
