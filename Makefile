@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo screenshot run test test-slow test-postgres test-wheel test-live bench bench-faults bench-replicas bench-batch format schema constraints
+.PHONY: help demo screenshot run test test-slow test-postgres test-wheel test-live bench bench-faults bench-replicas bench-batch bench-knowledge format schema constraints
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -53,6 +53,9 @@ bench-replicas: .venv/.installed-dev ## Run three replicas through kills, pauses
 
 bench-batch: .venv/.installed-dev ## Measure table jobs of 10,000 and 100,000 rows, against a stand-in
 	$(BIN)/python -m bench.batch
+
+bench-knowledge: .venv/.installed ## Measure search: speed, and quality on the sets in $RETRIEVAL_SETS
+	$(BIN)/python -m bench.knowledge
 
 format: .venv/.installed-dev ## Format the code, and fix what ruff can
 	$(BIN)/ruff check --fix-only

@@ -1,0 +1,1 @@
+"""Measures the search of Slack and documents: its quality, and its speed at scale."""
