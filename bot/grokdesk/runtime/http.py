@@ -22,6 +22,7 @@ class Status:
         self.ports: dict[str, int | None] = {}  # that features listen on, by name
         self.connected_at = 0.0  # when Slack last began to reach this process
         self.delivery_failed_at = 0.0  # when an event last came and could not be taken in
+        self.on_gap: list[Callable[[], None]] = []  # called when either of those changes
         self._is_connected: IsConnected | None = None
 
     @contextmanager
@@ -36,9 +37,15 @@ class Status:
 
     def note_connected(self) -> None:
         self.connected_at = time.time()
+        self._announce_gap()
 
     def note_failed_delivery(self) -> None:
         self.delivery_failed_at = time.time()
+        self._announce_gap()
+
+    def _announce_gap(self) -> None:
+        for listener in self.on_gap:
+            listener()
 
     async def socket_is_up(self) -> bool:
         return self._is_connected is None or await self._is_connected()

@@ -13,6 +13,7 @@ from slack_bolt.async_app import AsyncApp
 
 from grokdesk.config import Environment
 from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
+from grokdesk.records import Json
 from grokdesk.runtime.http import Status, serving
 from grokdesk.slack.api import BadToken, SlackApi, open_session
 
@@ -58,7 +59,10 @@ def _events_route(app: AsyncApp, status: Status) -> web.RouteDef:
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             # Bolt picks the body apart before it checks the signature.
             return web.Response(status=400, text="not a request from Slack\n")
-        return await to_aiohttp_response(await app.async_dispatch(delivery))
+        response = await app.async_dispatch(delivery)
+        if response.status == 200 and "X-Slack-Retry-Num" in request.headers:
+            status.note_failed_delivery()  # the only sign of an outage on the way to this port
+        return await to_aiohttp_response(response)
 
     return web.post("/slack/events", receive)
 
@@ -80,14 +84,18 @@ async def socket_mode(
     ) -> aiohttp.ClientResponse:
         # A URL works once. The SDK would try it for ever, but asks for another if it has none.
         client.wss_uri = None
-        response = await send(request)
-        on_connect()
-        return response
+        on_connect()  # at once, since the new socket is up before its greeting is read
+        return await send(request)
+
+    async def note_greeting(_: object, message: Json, __: object) -> None:
+        if message.get("type") == "hello":
+            on_connect()
 
     try:
         await client.aiohttp_client_session.close()
         client.aiohttp_client_session = open_session(middlewares=[use_url_once])
         client.wss_uri = url
+        client.message_listeners.append(note_greeting)
         async with _fail_if_disconnected(client.is_connected, ping_seconds):
             await client.connect()  # type: ignore[no-untyped-call]
             yield client.is_connected

@@ -60,6 +60,39 @@ MIGRATIONS = [
             last_entry integer not null
         )""",
     ),
+    Migration(
+        "feed",
+        """create table knowledge_feed (
+            id integer primary key,  -- there is one row
+            bot text not null,
+            holder text not null default '',
+            leased_at real not null default 0
+        )""",
+        """create table knowledge_feed_channels (
+            id text primary key,
+            name text not null,
+            state text not null,
+            invitation text not null default '',
+            caught_up_at real not null default 0,
+            sweep_started_at real not null default 0,
+            sweep_before text not null default '',
+            swept_at real not null default 0
+        )""",
+        """create table knowledge_feed_threads (
+            channel text not null,
+            ts text not null,
+            replies integer not null,
+            latest_reply text not null,
+            read_at real not null,
+            primary key (channel, ts)
+        )""",
+        """create table knowledge_listeners (
+            id text primary key,
+            since real not null,
+            heard_at real not null,
+            failed_at real not null
+        )""",
+    ),
 ]
 
 _OWN_AGE_LIMIT = Kept("The index has an age limit of its own: knowledge.slack.max_age_days.")
@@ -69,6 +102,10 @@ TABLES = [
     Table("knowledge_entries", erase=Sweep(remove_forgotten), expire=_OWN_AGE_LIMIT),
     Table("knowledge_postings", erase=With("knowledge_entries"), expire=_OWN_AGE_LIMIT),
     Table.kept("knowledge_scopes", "The names and sizes of the indexed channels and sources."),
+    Table.kept("knowledge_feed", "The bot's own ids, and which process sweeps Slack."),
+    Table.kept("knowledge_feed_channels", "The bot's channels, and how far each has been read."),
+    Table.kept("knowledge_feed_threads", "Only timestamps, by which a changed thread is told."),
+    Table.kept("knowledge_listeners", "When each replica listened. Deleted after a day."),
     Table.kept("knowledge_counters", "The last id that an entry was given."),
     Table.kept("knowledge_documents", "It mirrors the sources' folders."),
     Table.kept("knowledge_deletions", "Only ids, so that an old copy brings no message back."),

@@ -59,6 +59,16 @@ class People(Courier):
         if not channel.private or self.bot.id in channel.members:
             await self._tell(f"{channel.kind}_rename", channel={"id": channel.id, "name": name})
 
+    async def make_private(self, channel: Conversation, by: User) -> None:
+        channel.private = True
+        words = "made this channel *private*."
+        await self.say(by, channel, words, subtype="channel_convert_to_private")
+
+    async def delete_channel(self, channel: Conversation) -> None:
+        del self.conversations[channel.id]
+        if not channel.private or self.bot.id in channel.members:
+            await self._tell(f"{channel.kind}_deleted", channel=channel.id)
+
     async def share(self, channel: Conversation) -> None:
         channel.shared = True
         await self._announce(channel, {"type": "channel_shared"})
