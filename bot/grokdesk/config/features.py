@@ -11,9 +11,10 @@ The file may also define `requirements(manifest) -> Requirements`.
 """
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from types import GenericAlias
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -42,6 +43,8 @@ class Requirements:
     events: Sequence[str] = ()  # Slack bot events
     extras: Sequence[Extra] = ()
     xai_models: Mapping[str, str] = field(default_factory=dict)  # by the key that names each
+    # For `doctor`, by subject. Each is given the manifest's path, and returns the faults.
+    checks: Mapping[str, Callable[[Path], list[str]]] = field(default_factory=dict)
     # The actions that it supplies once it runs, so that their rules are not reported as typos.
     actions: Sequence[str] = ()
     action_prefixes: tuple[str, ...] = ()

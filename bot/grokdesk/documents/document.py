@@ -16,6 +16,7 @@ _NOT_TEXT = {
 class Document:
     text: str
     notes: tuple[str, ...] = ()  # a sentence for each thing that the text lacks
+    title: str = ""  # a web page's own
 
 
 def left_out(things: Iterable[str]) -> tuple[str, ...]:

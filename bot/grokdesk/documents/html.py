@@ -20,7 +20,9 @@ _NOT_TEXT = {
 def read_html(html: str) -> Document:
     page = BeautifulSoup(html, "html.parser")
     missing = [thing for tag, thing in _NOT_TEXT.items() if page.find(tag)]
-    return Document(as_markdown(page), left_out(missing))
+    title = page.select_one("title:not(svg title)")
+    words = " ".join(title.text.split()) if title else ""
+    return Document(as_markdown(page), left_out(missing), words)
 
 
 def as_markdown(page: BeautifulSoup) -> str:

@@ -24,11 +24,15 @@ async def read_in_process(content: bytes, limit: int) -> Document:
         raise FileUnreadable(TOO_BIG_UNPACKED) from None
 
 
-def read_document(content: bytes, limit: int) -> Document:
-    """Reading may stop past `limit` characters. `FileUnreadable` says why there is no text."""
+def read_document(content: bytes, limit: int, *, is_html: bool = False) -> Document:
+    """Reading may stop past `limit` characters. `FileUnreadable` says why there is no text.
+
+    With `is_html`, text is read as a web page even if it is only a fragment of one.
+    """
     file = io.BytesIO(content)
     try:
-        return _read(format_of(file), file, limit)
+        kind = format_of(file)
+        return _read("html" if is_html and kind == "text" else kind, file, limit)
     except FileUnreadable:
         raise
     except TableError as error:

@@ -14,9 +14,11 @@ from grokdesk.errors import ChatRefused, ChatUnavailable, ModelBusy, ModelError
 from grokdesk.grok.client import list_models
 from grokdesk.grok.own_server import served_models
 from grokdesk.setup.findings import Finding
+from grokdesk.slack.app_manifest import DIRECTORY_EVENTS
 from grokdesk.slack.probe import installation, try_socket_mode
 
 PREFIXES = {"SLACK_BOT_TOKEN": "xoxb-", "SLACK_APP_TOKEN": "xapp-", "XAI_API_KEY": "xai-"}
+REINSTALL = "Paste the output of `grokdesk slack-manifest` into App Manifest, and reinstall."
 VERSION = re.compile(r"\d+(\.\d+)?")
 
 
@@ -99,12 +101,22 @@ async def _check_api_key(key: str, environment: Environment, api: str) -> Creden
 
 def check_scopes(needed: list[str], granted: set[str]) -> Finding:
     if missing := sorted(set(needed) - granted):
-        fix = "Paste the output of `grokdesk slack-manifest` into App Manifest, and reinstall."
         if missing == ["reactions:write"]:
             lack = "Without the optional reactions:write, a waiting question gets no reaction."
-            return Finding("warn", "scopes", f"{lack} {fix}")
-        return Finding("FAIL", "scopes", f"The app lacks {', '.join(missing)}. {fix}")
+            return Finding("warn", "scopes", f"{lack} {REINSTALL}")
+        return Finding("FAIL", "scopes", f"The app lacks {', '.join(missing)}. {REINSTALL}")
     return Finding("ok", "scopes", f"all {len(needed)} are granted")
+
+
+def check_events(manifest: Manifest, granted: set[str]) -> Iterator[Finding]:
+    """Name the events that features need, and that an app made by version 0.1.0 is not sent."""
+    # Slack shows a token no list of events, but those were added together with this scope.
+    if "reactions:write" in granted:
+        return
+    needed = [event for each in feature_requirements(manifest) for event in each.events]
+    if missing := [event for event in dict.fromkeys(needed) if event in DIRECTORY_EVENTS]:
+        text = f"The app seems to be from version 0.1.0, which lacks {', '.join(missing)}."
+        yield Finding("warn", "events", f"{text} {REINSTALL}")
 
 
 def check_models(manifest: Manifest, offered: dict[str, str], *, at_xai: bool) -> Iterator[Finding]:

@@ -14,7 +14,13 @@ from grokdesk.declare import Catalog, Loaded, load_actions
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
 from grokdesk.setup.approvers import check_approvers
-from grokdesk.setup.credentials import CredentialCheck, check_credential, check_models, check_scopes
+from grokdesk.setup.credentials import (
+    CredentialCheck,
+    check_credential,
+    check_events,
+    check_models,
+    check_scopes,
+)
 from grokdesk.setup.findings import Finding, failures_or_ok, skipped
 from grokdesk.slack.app_manifest import app_manifest
 
@@ -49,6 +55,10 @@ def _local_checks(environment: Environment, manifest: Manifest | None) -> Iterat
     if manifest:
         yield from check_enabled_actions(manifest, loaded)
         yield from check_extras(manifest)
+        for each in feature_requirements(manifest):
+            for subject, check in each.checks.items():
+                faults = check(environment.grokdesk_manifest.absolute())
+                yield from failures_or_ok(subject, faults, "usable")
     else:
         yield skipped("actions, extras", "a valid manifest")
     yield check_database(environment)
@@ -70,9 +80,10 @@ async def _network_checks(environment: Environment, manifest: Manifest | None) -
     if not manifest:
         unchecked = skipped("scopes, models", "a valid manifest")
         return [bot.finding, app.finding, key.finding, unchecked]
-    scopes = skipped("scopes", "Slack's list for a working SLACK_BOT_TOKEN")
+    scopes = [skipped("scopes", "Slack's list for a working SLACK_BOT_TOKEN")]
     if bot.scopes is not None:
-        scopes = check_scopes(app_manifest(manifest)["oauth_config"]["scopes"]["bot"], bot.scopes)
+        needed = app_manifest(manifest)["oauth_config"]["scopes"]["bot"]
+        scopes = [check_scopes(needed, bot.scopes), *check_events(manifest, bot.scopes)]
     models = [skipped("models", "the list for a working XAI_API_KEY")]
     if key.models is not None:
         models = list(check_models(manifest, key.models, at_xai=environment.key_is_xais))
@@ -84,7 +95,7 @@ async def _network_checks(environment: Environment, manifest: Manifest | None) -
     if not bot.finding.failed:
         token = environment.variables["SLACK_BOT_TOKEN"].strip()
         approvers = await check_approvers(manifest, token, environment.slack_api_url)
-    return [bot.finding, scopes, *approvers, app.finding, key.finding, *models]
+    return [bot.finding, *scopes, *approvers, app.finding, key.finding, *models]
 
 
 def check_names(saved: Iterable[str], environment: Environment) -> Iterator[Finding]:

@@ -7,10 +7,16 @@ from pydantic import Field
 
 from grokdesk.config import Extra, Manifest, Name, Requirements, Section
 from grokdesk.config.manifest import matches_channel
+from grokdesk.features.knowledge.documents.folder import folder_problem
 from grokdesk.records import Channel
 
 ACTION = "search_knowledge"
 DAY_SECONDS = 86_400
+SCOPES = ("channels:history", "channels:read", "groups:history", "groups:read", "users:read")
+EVENTS = (
+    *("message.channels", "message.groups", "member_joined_channel", "member_left_channel"),
+    *(f"{kind}_{verb}" for kind in ("channel", "group") for verb in ("deleted", "left", "rename")),
+)
 
 # It leads each passage's id, `source/relative/path`, so it has no slash or colon.
 SourceName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
@@ -37,7 +43,7 @@ class SlackKnowledge(Section):
 class Source(Section):
     """A folder of documents."""
 
-    path: Name
+    path: str = Field(pattern=r"^[^\x00]+$")
     """The folder. A relative path starts at the manifest's folder."""
     base_url: str | None = Field(default=None, pattern=r"^https?://[^\s<>|]+$")
     """Where people open the documents. A file's link is this, then its path in the folder."""
@@ -49,7 +55,8 @@ class Source(Section):
     """Only in these channels, by id or name. Absent means everywhere; empty means nowhere."""
 
     def folder(self, manifest_path: Path) -> Path:
-        return manifest_path.parent / Path(self.path).expanduser()
+        path = Path(self.path)
+        return path.expanduser() if path.parts[:1] == ("~",) else manifest_path.parent / path
 
 
 class Knowledge(Section):
@@ -83,8 +90,20 @@ def knowledge_settings(manifest: Manifest) -> Knowledge:
 
 
 def requirements(manifest: Manifest) -> Requirements:
+    settings = knowledge_settings(manifest)
+
+    def folder_faults(manifest_path: Path) -> list[str]:
+        return [
+            f"The folder {fault}. Mount it, or correct knowledge.sources.{name}.path."
+            for name, source in settings.sources.items()
+            if (fault := folder_problem(source.folder(manifest_path)))
+        ]
+
     semantic = Extra("semantic", "onnxruntime", "knowledge.embedding_model")
     return Requirements(
-        extras=[semantic] if knowledge_settings(manifest).embedding_model else [],
+        scopes=SCOPES if settings.slack.enabled else (),
+        events=EVENTS if settings.slack.enabled else (),
+        extras=[semantic] if settings.embedding_model else [],
+        checks={"knowledge.sources": folder_faults} if settings.sources else {},
         actions=[ACTION],
     )
