@@ -1,0 +1,73 @@
+"""What the commands share: the database with its manifest, and the ways that they print."""
+
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import click
+
+from grokdesk import logs
+from grokdesk.cli.shared import existing_location
+from grokdesk.config import Environment, ManifestFile
+from grokdesk.db.database import Database
+from grokdesk.db.location import open_database
+from grokdesk.features.knowledge.index.store import Index
+from grokdesk.features.knowledge.settings import Knowledge, knowledge_settings
+from grokdesk.runtime.stored_manifest import StoredManifest
+
+PROGRESS_SECONDS = 2
+TURN_ON = 'Add "knowledge": {"slack": {"enabled": true}} to manifest.json'
+OFF = f"Knowledge is off. {TURN_ON}, or name folders in knowledge.sources."
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@dataclass(frozen=True)
+class Session:
+    environment: Environment
+    manifest_file: ManifestFile
+    db: Database
+
+    @property
+    def settings(self) -> Knowledge:
+        return knowledge_settings(self.manifest_file.current)
+
+    @property
+    def index(self) -> Index:
+        return Index(self.db, self.manifest_file)
+
+    def say(self, text: str, err: bool = False) -> None:
+        """Print text that others wrote, with no secret and nothing that a terminal would obey."""
+        click.echo(_CONTROLS.sub(" ", self.manifest_file.secrets.redact(text)), err=err)
+
+
+@asynccontextmanager
+async def open_session(*, create: bool) -> AsyncIterator[Session]:
+    environment = Environment.load()
+    file = ManifestFile.open(environment)
+    logs.configure(file.secrets.redact)
+    location = environment.grokdesk_database if create else existing_location()
+    async with open_database(location) as db:
+        # Replicas go by the stored manifest, and the file in this folder may be anyone's.
+        if db.is_shared and (stored := await StoredManifest(db).get()):
+            file.apply_stored(stored)
+        yield Session(environment, file, db)
+
+
+class Progress:
+    """Prints to standard error, at most once in PROGRESS_SECONDS."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._last = time.monotonic()
+
+    def show(self, text: str) -> None:
+        if time.monotonic() - self._last >= PROGRESS_SECONDS:
+            self._last = time.monotonic()
+            self._session.say(text, err=True)
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
