@@ -9,7 +9,9 @@ import pytest
 
 
 @pytest.mark.sqlite
-@pytest.mark.parametrize("command", ["usage", "audit", "backup copy.db", "slack-manifest"])
+@pytest.mark.parametrize(
+    "command", ["usage", "audit", "backup copy.db", "slack-manifest", "knowledge search vpn"]
+)
 async def test_no_sdk_is_imported(office, command):
     await office.stop()
     done = subprocess.run(  # noqa: ASYNC221

@@ -1,10 +1,13 @@
 """The bot's own user and workspace, looked up once at start-up."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
 from grokdesk.records import ThreadRef
-from grokdesk.slack.api import BadToken, SlackApi
+
+if TYPE_CHECKING:  # commands read a stored Identity, and must not wait for the SDK
+    from grokdesk.slack.api import SlackApi
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,9 @@ class Identity:
         return f"{self.url.rstrip('/')}/archives/{place.channel}{message}"
 
 
-async def identify(api: SlackApi) -> Identity:
+async def identify(api: "SlackApi") -> Identity:
+    from grokdesk.slack.api import BadToken
+
     try:
         me = await api.call("auth.test")
         teams = await _org_teams(api) if me.get("is_enterprise_install") else ()
@@ -46,7 +51,7 @@ async def identify(api: SlackApi) -> Identity:
     return Identity(me["user_id"], me["bot_id"], team, enterprise, me["url"], me["user"], teams)
 
 
-async def _org_teams(api: SlackApi) -> tuple[str, ...]:
+async def _org_teams(api: "SlackApi") -> tuple[str, ...]:
     if not (teams := [team["id"] async for team in api.pages("auth.teams.list", "teams")]):
         raise SetupError(
             "The Slack app is installed in the organisation, but in none of its workspaces. "
