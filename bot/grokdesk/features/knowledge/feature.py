@@ -4,13 +4,29 @@ from functools import partial
 
 from grokdesk.feature import Feature, Parts
 from grokdesk.features.knowledge.documents.watcher import watch_documents
+from grokdesk.features.knowledge.index.search import Searcher
+from grokdesk.features.knowledge.index.store import Index
+from grokdesk.features.knowledge.search.action import KnowledgeSearch
+from grokdesk.features.knowledge.search.rights import Rights
 from grokdesk.features.knowledge.slack.feed import SlackFeed
 from grokdesk.services import Services
 
 
 def start(services: Services) -> Parts:
     feed = SlackFeed(services)
+    db, file, access, chat = services.db, services.manifest_file, services.access, services.chat
+    search = KnowledgeSearch(
+        manifest_file=file,
+        access=access,
+        workspace_url=chat.me.url,
+        rights=Rights(access, chat.api, chat.me),
+        index=Index(db, file),
+        searcher=Searcher(db, file),
+        confirmer=feed.confirmer,
+        finders=services.finders,
+    )
     return Parts(
+        actions=[search.action()],
         handlers=feed.handlers,
         on_channel_event=[feed.hear],
         tasks=[*feed.tasks, partial(watch_documents, services.db, services.manifest_file)],

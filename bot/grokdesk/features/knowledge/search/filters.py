@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from grokdesk.agent.access import refusals_as_action_errors
 from grokdesk.errors import ActionError
@@ -14,6 +15,16 @@ SLACK = "slack"  # as a `source`: every channel
 MAX_NAMES_LISTED = 20
 
 _CHANNEL_ID = re.compile(r"(?:<#|/archives/)([A-Z0-9]+)")
+
+
+class Filters(NamedTuple):
+    """As the model wrote them."""
+
+    channel: str = ""
+    person: str = ""
+    source: str = ""
+    since: str = ""
+    until: str = ""
 
 
 def narrow(scope: Scope, channel: str, source: str) -> Scope:

@@ -10,7 +10,7 @@ from grokdesk.features.knowledge.settings import Knowledge, Source
 from grokdesk.policy import FetchInternal, PolicyContext, Read
 from grokdesk.records import Channel
 from grokdesk.slack.api import SlackApi
-from grokdesk.slack.directory import RefreshingCache
+from grokdesk.slack.cache import RefreshingCache
 from grokdesk.slack.identity import Identity
 
 
