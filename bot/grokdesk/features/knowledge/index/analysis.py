@@ -5,15 +5,17 @@ Each entry keeps its terms, so a change here needs a migration that indexes the 
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 
 import Stemmer
 
 MAX_WORD_CHARS = 80
 MAX_QUERY_TERMS = 64
 PREFIX_CHARS = 5
-PREFIX_WEIGHT = 0.5
+PREFIX_WEIGHT = 0.7
+SYLLABLE_WEIGHT = 0.5
 
 # Scripts that put no spaces between words, or join particles to them.
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
@@ -55,18 +57,28 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(_word_terms, _words(text))))
 
 
-def query_terms(text: str) -> dict[str, float]:
-    """The weight of each term. Words such as "the" count only if there are no others."""
-    words = _words(text)
-    found = list(chain.from_iterable(map(_word_terms, words)))
+@dataclass(frozen=True)
+class Wanted:
+    """A term of a query."""
+
+    term: str
+    weight: float
+    unless: str = ""  # it counts only in the entries that lack this earlier term
+
+
+def query_terms(text: str) -> list[Wanted]:
+    """Words such as "the" count only if there are no others."""
+    found = terms(text)
+    wanted = {term: _wanted(term, previous) for previous, term in pairwise(["", *found])}
     stop_terms = _stop_terms()
-    telling = [term for term in found if term not in stop_terms] or found
-    chosen = list(dict.fromkeys(telling))[:MAX_QUERY_TERMS]
-    return {term: PREFIX_WEIGHT if _is_fragment(term) else 1.0 for term in chosen}
+    telling = [each for each in wanted.values() if (each.unless or each.term) not in stop_terms]
+    return (telling or list(wanted.values()))[:MAX_QUERY_TERMS]
 
 
-def _is_fragment(term: str) -> bool:
-    return term.endswith("*") or bool(_SYLLABLE.fullmatch(term))
+def _wanted(term: str, previous: str) -> Wanted:
+    if term.endswith("*"):
+        return Wanted(term, PREFIX_WEIGHT, unless=previous)
+    return Wanted(term, SYLLABLE_WEIGHT if _SYLLABLE.fullmatch(term) else 1)
 
 
 @cache

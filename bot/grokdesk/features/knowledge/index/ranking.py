@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from grokdesk.db.database import Database
 from grokdesk.features.knowledge.index import conversations, postings
-from grokdesk.features.knowledge.index.analysis import query_terms
+from grokdesk.features.knowledge.index.analysis import Wanted, query_terms
 from grokdesk.features.knowledge.index.entries import last_id
 from grokdesk.features.knowledge.index.hits import make_hits, visible_scopes
 from grokdesk.features.knowledge.records import Hit, Query
@@ -21,6 +21,7 @@ from grokdesk.records import Json
 
 K1, B = 1.2, 0.6
 SEEDS = 100  # messages that lend their words
+FILE_WEIGHT = 0.2  # of the words in a file's other passages
 PASSAGES_PER_HIT = 20  # looked at, since one file may have many of the best
 
 Integers = NDArray[np.int64]
@@ -48,18 +49,18 @@ def rank(db: Database, query: Query, oldest: float) -> list[Hit]:
     if query.limit < 1 or not (scopes := visible_scopes(db, query)):
         return []
     reach = _Reach(db, query, scopes, oldest)
-    found = (reach.term(text, weight) for text, weight in query_terms(query.text).items())
-    terms = [term for term in found if len(term.ids)]
+    found: dict[str, _Term] = {}
+    for wanted in query_terms(query.text):
+        found[wanted.term] = reach.term(wanted, unless=found.get(wanted.unless))
+    terms = [term for term in found.values() if len(term.ids)]
     own = np.zeros(reach.last_id + 1, np.float32)
     for term in terms:
         own[term.ids] += term.score(term.counts)
     own *= reach.passes_filters
     messages = _best(own * reach.is_message, max(SEEDS, query.limit))
     passages = _best(own * ~reach.is_message, query.limit * PASSAGES_PER_HIT)
-    scores = {id: float(own[id]) for id in passages}
-    for id, score in _in_conversation(db, terms, messages).items():
-        if score > 0 and reach.passes_filters[id]:
-            scores[id] = score
+    lent = _in_conversation(db, terms, messages) | _in_file(db, terms, passages)
+    scores = {id: score for id, score in lent.items() if score > 0 and reach.passes_filters[id]}
     return make_hits(db, scores, query, oldest)
 
 
@@ -81,17 +82,19 @@ class _Reach:
         self.is_message = np.zeros(self.last_id + 1, bool)  # known for those with a term read
         self.passes_filters = self._filter(query)
 
-    def term(self, text: str, weight: float) -> _Term:
-        ids, packed = self._read(text)
+    def term(self, wanted: Wanted, unless: _Term | None) -> _Term:
+        ids, packed = self._read(wanted.term)
         scopes = np.minimum(packed & postings.MAX_SCOPE, len(self._mean_length) - 1)
         visible = np.flatnonzero(self._mean_length[scopes])
+        rarity = math.log(1 + (self._entries - len(visible) + 0.5) / (len(visible) + 0.5))
+        if unless:
+            visible = visible[~np.isin(ids[visible], unless.ids, kind="table")]
         ids, packed, scopes = ids[visible], packed[visible], scopes[visible]
         self.is_message[ids] = self._is_channel[scopes]
         counts = (packed >> postings.COUNT_SHIFT & postings.MAX_COUNT).astype(np.float32)
         lengths = (packed >> postings.LENGTH_SHIFT & postings.MAX_LENGTH).astype(np.float32)
         counts /= 1 - B + B * lengths / self._mean_length[scopes]
-        rarity = math.log(1 + (self._entries - len(ids) + 0.5) / (len(ids) + 0.5))
-        return _Term(ids.astype(np.int32), counts, weight * rarity)
+        return _Term(ids.astype(np.int32), counts, wanted.weight * rarity)
 
     def _filter(self, query: Query) -> NDArray[np.bool_]:
         passes = np.full(self.last_id + 1, query.users is None)
@@ -122,6 +125,20 @@ def _best(scores: Floats, count: int) -> list[int]:
         ids = ids[found >= np.partition(found, -count)[-count]]
     best: list[int] = ids[np.argsort(scores[ids], kind="stable")[-count:]].tolist()
     return best
+
+
+def _in_file(db: Database, terms: Sequence[_Term], passages: list[int]) -> dict[int, float]:
+    """Score these passages, each with a share of the words of the others from its file."""
+    sql = f"select id, scope, item from knowledge_entries where id in ({postings.numbers(passages)})"
+    rows = db.rows(sql)
+    ids = np.array([row["id"] for row in rows], np.int64)
+    files = np.unique([f"{row['scope']}/{row['item']}" for row in rows], return_inverse=True)[1]
+    scores = np.zeros(len(ids), np.float32)
+    for term in terms:
+        own = term.counts_in(ids)
+        others = np.bincount(files, own)[files] - own
+        scores += term.score(own + FILE_WEIGHT * others)
+    return dict(zip(ids.tolist(), scores.tolist(), strict=True))
 
 
 def _in_conversation(db: Database, terms: Sequence[_Term], seeds: list[int]) -> dict[int, float]:
