@@ -5,6 +5,7 @@ Each entry keeps its terms, so a change here needs a migration that indexes the 
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain, pairwise
@@ -73,6 +74,12 @@ def query_terms(text: str) -> list[Wanted]:
     stop_terms = _stop_terms()
     telling = [each for each in wanted.values() if (each.unless or each.term) not in stop_terms]
     return (telling or list(wanted.values()))[:MAX_QUERY_TERMS]
+
+
+def phrases(terms: Iterable[str]) -> set[tuple[str, str]]:
+    """The pairs of terms that follow each other, if words such as "the" are passed over."""
+    stop_terms = _stop_terms()
+    return set(pairwise(term for term in terms if term[-1] != "*" and term not in stop_terms))
 
 
 def _wanted(term: str, previous: str) -> Wanted:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from grokdesk.db.database import Database, Result
 from grokdesk.records import Json
 
-WINDOW = 8  # messages on each side
+WINDOW = 14  # messages on each side
 MAX_GAP_SECONDS = 3600  # outside threads, messages further apart are no conversation
 NEXT_WEIGHT = 0.3  # of the message next to it
-DECAY = 0.8  # with each one further
+DECAY = 0.9  # with each one further
 SAME_AUTHOR = 2.0
 NAMED = 3.0  # one names the other's author
-MAX_WEIGHT = 0.8
+MAX_WEIGHT = 0.6
 MIN_NAME_CHARS = 3
 
 _FIELDS = "select id, author, substr(body, 1, 200) as body from knowledge_entries"

@@ -5,7 +5,7 @@ them, since an answer seldom repeats its question. What is out of reach affects 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 
 from grokdesk.db.database import Database
 from grokdesk.features.knowledge.index import conversations, postings
-from grokdesk.features.knowledge.index.analysis import Wanted, query_terms
+from grokdesk.features.knowledge.index.analysis import Wanted, phrases, query_terms
 from grokdesk.features.knowledge.index.entries import last_id
 from grokdesk.features.knowledge.index.hits import make_hits, visible_scopes
 from grokdesk.features.knowledge.records import Hit, Query
 from grokdesk.records import Json
 
 K1, B = 1.2, 0.6
-SEEDS = 100  # messages that lend their words
-FILE_WEIGHT = 0.2  # of the words in a file's other passages
-PASSAGES_PER_HIT = 20  # looked at, since one file may have many of the best
+SEEDS = 50  # messages that lend their words
+PHRASE_WEIGHT = 0.3  # of two of the query's words side by side, as a share of the commoner one's
+PASSAGES_PER_HIT = 10  # looked at, since one file may have many of the best
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -59,8 +59,10 @@ def rank(db: Database, query: Query, oldest: float) -> list[Hit]:
     own *= reach.passes_filters
     messages = _best(own * reach.is_message, max(SEEDS, query.limit))
     passages = _best(own * ~reach.is_message, query.limit * PASSAGES_PER_HIT)
-    lent = _in_conversation(db, terms, messages) | _in_file(db, terms, passages)
-    scores = {id: score for id, score in lent.items() if score > 0 and reach.passes_filters[id]}
+    scores = {id: float(own[id]) for id in passages} | _in_conversation(db, terms, messages)
+    for id, bonus in _phrase_bonuses(db, found, messages + passages).items():
+        scores[id] += bonus
+    scores = {id: score for id, score in scores.items() if reach.passes_filters[id]}
     return make_hits(db, scores, query, oldest)
 
 
@@ -127,18 +129,14 @@ def _best(scores: Floats, count: int) -> list[int]:
     return best
 
 
-def _in_file(db: Database, terms: Sequence[_Term], passages: list[int]) -> dict[int, float]:
-    """Score these passages, each with a share of the words of the others from its file."""
-    sql = f"select id, scope, item from knowledge_entries where id in ({postings.numbers(passages)})"
-    rows = db.rows(sql)
-    ids = np.array([row["id"] for row in rows], np.int64)
-    files = np.unique([f"{row['scope']}/{row['item']}" for row in rows], return_inverse=True)[1]
-    scores = np.zeros(len(ids), np.float32)
-    for term in terms:
-        own = term.counts_in(ids)
-        others = np.bincount(files, own)[files] - own
-        scores += term.score(own + FILE_WEIGHT * others)
-    return dict(zip(ids.tolist(), scores.tolist(), strict=True))
+def _phrase_bonuses(db: Database, terms: Mapping[str, _Term], ids: list[int]) -> dict[int, float]:
+    """What each entry gains for having words of the query in the query's order."""
+    gains = {pair: PHRASE_WEIGHT * min(terms[t].weight for t in pair) for pair in phrases(terms)}
+    sql = f"select id, terms from knowledge_entries where id in ({postings.numbers(ids)})"
+    return {
+        row["id"]: math.fsum(gains[pair] for pair in phrases(row["terms"].split()) & gains.keys())
+        for row in (db.rows(sql) if gains else ())
+    }
 
 
 def _in_conversation(db: Database, terms: Sequence[_Term], seeds: list[int]) -> dict[int, float]:
