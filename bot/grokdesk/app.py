@@ -43,6 +43,7 @@ FEATURES = [
     "table_jobs",
     "reports",
     "knowledge",
+    "notes",
     "connectors",
     "monitoring",
 ]

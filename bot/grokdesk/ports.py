@@ -193,10 +193,15 @@ class Origin(Protocol):
 # Returns items to put before a question, whatever its origin. Every turn waits for it.
 Briefing = Callable[[Question, Person], Awaitable[list[Item]]]
 
-# Returns more results for `search_knowledge`, given its call's id and the query. They are only
-# those that the caller may see there. The finder records what the call copied; the action marks
-# the thread, since all of them are internal data.
-Finder = Callable[[str, str], Awaitable[list[str]]]
+
+class Finder(Protocol):
+    """Offers more results to `search_knowledge`, which marks the thread if there are any."""
+
+    async def has_any(self) -> bool:
+        """Whether it has anything to search."""
+
+    async def __call__(self, call_id: str, query: str) -> list[str]:
+        """The results that the call's thread may see. It records what the call has copied."""
 
 
 class Edits(Protocol):

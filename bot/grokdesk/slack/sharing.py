@@ -27,6 +27,8 @@ MAX_LABEL_CHARACTERS = 75
 
 GONE = "I no longer have that answer, so I cannot share it. Ask me again."
 ALREADY_SHARED = "You have already shared this answer."
+HAS_PERSONAL = "This answer may draw on your personal notes. Share it with the whole channel?"
+NOT_FOR_GUESTS = "A guest or outsider can read {}, and this answer may draw on workspace notes."
 UNCONFIRMED = "Slack did not confirm the post. Look in the channel to see whether it arrived."
 
 # In the table `copies`, a source in Slack is "channel:", "channel:ts" or "user/channel:thread".
@@ -74,7 +76,9 @@ class Sharing:
         channel = await self.chat.directory.channel(asked[1])
         label = f"Share in {_name(channel)}"
         label = label if len(label) <= MAX_LABEL_CHARACTERS and channel.name else "Share"
-        return blocks.buttons([Button(label, SHARE, f"{request.turn} {request.key}")])
+        confirm = HAS_PERSONAL if (await Transcript(self.db).flags(request.place)).personal else ""
+        value = f"{request.turn} {request.key}"
+        return blocks.buttons([Button(label, SHARE, value, confirm=confirm)])
 
     async def click(self, click: Click) -> None:
         try:
@@ -109,7 +113,7 @@ class Sharing:
         context = await self.access.context(request, fresh=True)
         channel = await directory.channel(channel_id, fresh=True)
         read = await PrivateQuestions(self.db).channels_read(request.place)
-        fetches = (await transcript.flags(request.place)).fetches
+        flags = await transcript.flags(request.place)
         share = Share(
             PostTo(
                 channel,
@@ -117,11 +121,15 @@ class Sharing:
                 has_guests=context.private and await directory.has_guests(channel.id, fresh=True),
             ),
             read=tuple([await directory.channel(each, fresh=True) for each in sorted(read)]),
-            results=tuple(Recall(each.source, each.audiences) for each in fetches),
+            results=tuple(Recall(each.source, each.audiences) for each in flags.fetches),
             has_gaps=bool(await transcript.erasures(request.place)),
         )
         if refusal := self.access.decide(context, share).refusal:
             raise Refused(refusal)
+        if flags.members_only and (
+            channel.is_shared or await directory.has_guests(channel.id, fresh=True)
+        ):
+            raise Refused(NOT_FOR_GUESTS.format(channel))
         return channel
 
     async def _post(self, owner: str, request: Request, channel: Channel) -> str:

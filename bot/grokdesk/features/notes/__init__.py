@@ -1,0 +1,1 @@
+"""Notes: what people have asked the bot to remember."""
