@@ -10,6 +10,7 @@ from grokdesk.agent.access import Access
 from grokdesk.agent.store.threads import SeenMessages, second_key
 from grokdesk.agent.workspace import CallWorkspace
 from grokdesk.config import ManifestFile
+from grokdesk.db.database import Repository, read_only
 from grokdesk.declare import Action, Context, Offer, action
 from grokdesk.errors import ActionError, Refused
 from grokdesk.features.knowledge.index.search import Searcher
@@ -41,6 +42,14 @@ ONLY_PUBLIC = f"Only public documents were searched. {ASK_PRIVATELY}"
 UNCHECKED = "Some matches were left out, as they were deleted or Slack could not confirm them."
 
 Found = list[tuple[Hit, list[Hit]]]  # each with the messages to show, itself among them
+
+
+class _Files(Repository):
+    @read_only
+    def present(self, hits: Sequence[Hit]) -> set[str]:
+        """The ids of those whose files are still indexed."""
+        sql = "select 1 from knowledge_documents where source = ? and path = ?"
+        return {hit.id for hit in hits if self.db.value(sql, hit.source, hit.path)}
 
 
 @dataclass
@@ -110,7 +119,7 @@ class KnowledgeSearch:
         knowledge = knowledge_settings(self.manifest_file.current)
         scope = await self.rights.scope(context, knowledge)
         is_public_only = not self.access.decide(context, FetchInternal()).allowed
-        if is_public_only and (only.channel or only.person or not scope.sources):
+        if is_public_only and not only.fit_documents(scope):
             raise Refused(ASK_PRIVATELY)
         scope = filters.narrow(scope, only.channel, only.source)
         users = await filters.authors(self.access.directory, ctx.requester, only.person)
@@ -161,11 +170,14 @@ class KnowledgeSearch:
         await workspace.record_copies(sources)
         # Whatever was erased just before that found no copy, so look again.
         texts = await self.index.texts({each.id for each in quoted if each.channel})
+        files = await _Files(self.index.db).present([each for each in quoted if each.source])
         forgotten = await SeenMessages(self.index.db).forgotten_until(sources)
 
         def stands(hit: Hit) -> bool:
+            if hit.source:
+                return hit.id in files
             is_forgotten = any(hit.at <= forgotten.get(each, -1) for each in _erasures_of(hit))
-            return not hit.channel or (texts.get(hit.id) == hit.text and not is_forgotten)
+            return texts.get(hit.id) == hit.text and not is_forgotten
 
         return [(hit, list(filter(stands, messages))) for hit, messages in found if stands(hit)]
 

@@ -26,6 +26,11 @@ class Filters(NamedTuple):
     since: str = ""
     until: str = ""
 
+    def fit_documents(self, scope: Scope) -> bool:
+        """Whether one of the scope's sources could pass them."""
+        is_named = (self.source.casefold() in ("", name.casefold()) for name in scope.sources)
+        return any(is_named) and not (self.channel or self.person)
+
 
 def narrow(scope: Scope, channel: str, source: str) -> Scope:
     """Keep to a channel, a source or both.

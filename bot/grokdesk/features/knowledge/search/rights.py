@@ -1,6 +1,5 @@
 """What one person may search, for a reply in one place. It is settled before anything is ranked."""
 
-import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -31,7 +30,6 @@ class Rights:
         self._access = access
         self._api = api
         self._me = me
-        # Always asked afresh. It only lets searches that run together share a call.
         self._memberships = RefreshingCache(self._channels_of)
 
     async def scope(self, context: PolicyContext, knowledge: Knowledge) -> Scope:
@@ -49,13 +47,13 @@ class Rights:
         return Scope({c.id: c for c in channels if not knowledge.slack.excludes(c)}, sources)
 
     async def _channels(self, context: PolicyContext) -> list[Channel]:
-        # The asker's own memberships open private channels only in a direct message.
-        users = [self._me.user, *([context.person.id] if context.channel.is_dm else [])]
+        joined: set[str] = set()
+        # When quota is short the bot's list may be a minute old, as for any read. Never a person's.
+        can_ask = await self._api.pacer.has_spare_quota("users.conversations")
         with refusals_as_action_errors():
-            bots, *askers = await asyncio.gather(
-                *(self._memberships.get(user, fresh=True) for user in users)
-            )
-        joined = {channel.id for channels in askers for channel in channels}
+            bots = await self._memberships.get(self._me.user, fresh=can_ask)
+            if context.channel.is_dm and any(channel.is_private for channel in bots):
+                joined = {c.id for c in await self._memberships.get(context.person.id, fresh=True)}
         return [c for c in bots if self._access.decide(context, Read(c, c.id in joined)).allowed]
 
     async def _channels_of(self, user: str) -> list[Channel]:
