@@ -46,3 +46,6 @@ def _parse_time(ctx: Context, text: str, *, end_of_day: bool = False) -> datetim
         moment += timedelta(days=1)
     zone = ctx.requester.zone
     return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+read_channel.may_be_private = True

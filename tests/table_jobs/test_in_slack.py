@@ -7,7 +7,7 @@ import grpc
 import openpyxl
 import pytest
 
-from grokdesk import action
+from grokdesk import Destination, action
 from grokdesk.demo.model import ScriptedModel
 from grokdesk.demo.stories import STORIES, table
 from grokdesk.features.table_jobs.answers import RECORD
@@ -368,3 +368,31 @@ async def test_a_guest_sees_nothing_that_rows_fetch(office, dana, grok, propose,
         assert "98765" not in said(thread.replies)
     assert bool(fetched) == (joins != "before")
     assert not thread.files
+
+
+@pytest.mark.parametrize("looks_up", [[], ["seats"]])
+async def test_an_action_that_internal_data_would_put_on_a_card_is_refused_before_any_sample(
+    office, grok, propose, looks_up
+):
+    @action(read_only=True)
+    def seats() -> str:
+        """Count a customer's seats."""
+        return "7"
+
+    @action(read_only=True, private=not looks_up)
+    def topic(channel: Destination) -> str:
+        """Give a channel's topic."""
+        return "Sales"
+
+    office.install(seats)
+    office.install(topic)
+    thread = await propose(actions=["topic", *looks_up])
+    assert "topic takes a channel or a person" in grok.chat[-1].results[-1]
+    assert (grok.rows, thread.cards) == ([], [])
+
+
+async def test_a_job_that_reads_channels_cannot_also_search(office, grok, propose):
+    office.enable("read_channel")
+    thread = await propose(actions=["read_channel"], tools=["web_search"])
+    assert "both hold internal data and reach outside" in grok.chat[-1].results[-1]
+    assert (grok.rows, thread.cards) == ([], [])

@@ -30,11 +30,17 @@ def check_job(
             raise JobError(refusal)
     actions = [check_action(manifest, owner, n, available) for n in dict.fromkeys(spec.actions)]
     ways_out = {name for name in spec.tools if kind_of(name) in OUTBOUND_TOOLS}
-    holds_other_data = owner.private or any(a.private for a in actions)
+    holds_other_data = owner.private or any(a.private or a.may_be_private for a in actions)
     if len(sources) == 1 and not holds_other_data:
         ways_out -= sources  # a private server may be sent its own data
     if (sources or holds_other_data) and (ways_out or any(a.outbound for a in actions)):
         raise JobError("One job cannot both hold internal data and reach outside.")
+    # The samples mark the thread, and from then on a call with a destination needs a card.
+    if (sources or holds_other_data) and (senders := [a.name for a in actions if a.destinations]):
+        raise JobError(
+            f"{senders[0]} takes a channel or a person to send to, and this job holds internal "
+            "data. Each call would need approval, so it cannot run for each row."
+        )
     return tuple(action.function for action in actions)
 
 

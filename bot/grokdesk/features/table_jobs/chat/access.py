@@ -43,7 +43,7 @@ class JobAccess:
         actions = map(self.actions.get, spec.actions)
         rules = self.manifest_file.current.for_channel(owner.channel).tools.rules()
         tools = map(rules.get, spec.tools)
-        return any(each is None or each.private for each in actions) or any(
+        return any(each is None or each.private or each.may_be_private for each in actions) or any(
             each is None or each.is_private for each in tools
         )
 
