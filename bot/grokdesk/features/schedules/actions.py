@@ -83,13 +83,8 @@ class CreateSchedule(PythonAction):
         self._redact = redact
         super().__init__(
             self.create_schedule,
-            read_only=False,
-            private=False,
-            outbound=False,
             idempotent=True,
             erasable=True,
-            options=None,
-            describe=None,
             check=_check_recipient,
             card=self._sentence,
         )
