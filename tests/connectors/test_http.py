@@ -62,8 +62,9 @@ async def test_an_effect_runs_as_its_card_showed_and_not_after_an_edit(crm, mode
     model.will_call("crm", id="a b?#", note=note)
     thread = await dana.says("@Grok add a note")
     (card,) = thread.cards
-    assert f"POST http://127.0.0.1:{crm.port}/c/a%20b%3F%23?page=1" in card.text
-    assert "key=${CRM_TOKEN}" in card.text
+    assert f"Sends this to 127.0.0.1:{crm.port}" in card.text
+    assert f"http://127.0.0.1:{crm.port}/c/a%20b%3F%23" in card.text
+    assert "page: 1\nkey: (a saved setting)" in card.text
     assert TOKEN not in card.text
     assert crm.seen == []
 
@@ -199,3 +200,20 @@ async def test_parameters_may_be_declared_in_alternatives(crm, model, dana):
     await dana.says("@Grok look")
     assert "Bad arguments" in model.requests[-1].results[0]
     assert [request.url for request in crm.seen] == ["/c/a?page=2"]
+
+
+@pytest.mark.parametrize(
+    ("method", "read_only", "words"),
+    [
+        ("GET", True, "Looks something up"),
+        ("GET", False, "Sends a request"),
+        ("DELETE", False, "Deletes something"),
+    ],
+)
+async def test_a_card_says_what_its_method_does(crm, model, dana, method, read_only, words):
+    crm.declare(method=method, read_only=read_only, approval="requester", query={"q": "{id}"})
+    model.will_call("crm", id="${MINE}")
+    (card,) = (await dana.says("@Grok do it")).cards
+    assert words in card.text
+    assert method not in card.text
+    assert "q: ${MINE}" in card.text  # an argument is never taken for a setting

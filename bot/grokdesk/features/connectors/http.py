@@ -14,13 +14,27 @@ from grokdesk.errors import ActionError, OutcomeUnknown
 from grokdesk.features.connectors import content
 from grokdesk.features.connectors.schema_action import CARD_PREFIX, SchemaAction
 from grokdesk.features.connectors.settings import Http
-from grokdesk.features.connectors.templates import display_url, fill_template, url_for
+from grokdesk.features.connectors.templates import (
+    HIDDEN,
+    fill_path,
+    fill_template,
+    url_for,
+    without_variables,
+)
 from grokdesk.proxies import proxy_for
 from grokdesk.records import Channel, Json
 
 MAX_RESPONSE_BYTES = 1_000_000
 MAX_ERROR_CHARACTERS = 1_000
 PLAIN_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
+METHOD_WORDS = {
+    "GET": "Sends a request to",
+    "POST": "Sends this to",
+    "PUT": "Adds or replaces something at",
+    "PATCH": "Changes something at",
+    "DELETE": "Deletes something at",
+}
+UNNAMED_SERVICE = "a service that an admin has set up"
 # A variable, or a field of the query or body with a name such as api_key.
 CREDENTIAL = re.compile(
     r'\$\{|(key|token|secret|password|auth|authorization|sig|signature)(=|":)', re.IGNORECASE
@@ -47,9 +61,18 @@ class HttpAction(SchemaAction):
         return checked
 
     def preview(self, arguments: Json) -> Json:
+        url = without_variables(self._written["url"])
+        host = "".join(url.split("/")[2:3])
+        is_named = "://" in url and HIDDEN not in host
+        method = self._http.method
+        is_look_up = self.read_only and method in ("GET", "POST")
+        does = "Looks something up at" if is_look_up else METHOD_WORDS[method]
         lines = {
-            f"{CARD_PREFIX} Sent to": f"{self._http.method} {display_url(self._written, arguments)}"
+            f"{CARD_PREFIX} What it does": f"{does} {host if is_named else UNNAMED_SERVICE}",
+            f"{CARD_PREFIX} Web address": fill_path(url, arguments),
         }
+        if query := fill_template(without_variables(self._written.get("query", {})), arguments):
+            lines[f"{CARD_PREFIX} Sent with it"] = in_words(query)
         body = fill_template(self._http.body, arguments)
         if body not in (None, arguments):  # the card shows the arguments already
             lines[f"{CARD_PREFIX} Sent as"] = in_words(body)

@@ -12,6 +12,7 @@ from grokdesk.errors import ActionError
 from grokdesk.features.connectors.settings import PLACEHOLDER, URL_PARTS, Http
 from grokdesk.records import Json
 
+HIDDEN = "(a saved setting)"
 SAFE_CHARACTERS = "/%:@!$&'()*+,;=?"
 # Encoding is not enough for these: proxies and servers decode a path and then resolve it.
 PATH_TRAVERSAL = re.compile(r"\A[.\s]*(;|\Z)|[/\\\x00-\x1f]|%[0-9A-Fa-f]{2}")
@@ -31,11 +32,16 @@ def url_for(http: Http, arguments: Json) -> URL:
     return URL(f"{URL(parts['origin'])}{path}?{query}", encoded=True)
 
 
-def display_url(written: Json, arguments: Json) -> str:
-    """The URL with each `${NAME}` as written: once normalised, a secret could escape its mask."""
-    url = PLACEHOLDER.sub(lambda match: _segment(match[1], arguments[match[1]]), written["url"])
-    query = urlencode(list(_pairs(written.get("query", {}), arguments)), safe="${}")
-    return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
+def without_variables(written: Any) -> Any:
+    """A template as written, with words in place of each `${NAME}`, for a card.
+
+    A card never starts from the expanded URL: once normalised, a secret could escape its mask.
+    """
+    return json.loads(re.sub(r"\$\{\w+\}", HIDDEN, json.dumps(written)))
+
+
+def fill_path(url: str, arguments: Json) -> str:
+    return PLACEHOLDER.sub(lambda match: _segment(match[1], arguments[match[1]]), url)
 
 
 def fill_template(template: Any, arguments: Json) -> Any:
