@@ -10,13 +10,21 @@ from grokdesk.declare import Catalog
 from grokdesk.errors import SetupError
 from grokdesk.policy import approval_from, approval_mode
 from grokdesk.records import Approval, Approvers
-from grokdesk.slack.blocks import task_title
+from grokdesk.slack.blocks import action_title
 from grokdesk.slack.markup import escape
 
 APPROVAL_WORDS: dict[Approval, str] = {
     "none": "runs without asking",
     "requester": "asks the requester",
     "admin": "asks an admin",
+}
+MEMBERS_WORDS: dict[Approval, str] = APPROVAL_WORDS | {"requester": "asks you first"}
+# Worded as an action's description is, since both stand in one list.
+TOOL_ABILITIES = {
+    "web_search": "Search the web",
+    "x_search": "Search X",
+    "code_execution": "Run code to work things out",
+    "collections_search": "Search the team's documents",
 }
 
 
@@ -38,26 +46,32 @@ class Switch:
     def mrkdwn(self) -> str:
         state = "on" if self.enabled else "off"
         if self.enabled and self.approval:
-            state += f", {_in_words(self.approval)}"
-            if others := dict.fromkeys(map(_in_words, self.by_rules)):
-                state += f"; depending on the details, it {', or '.join(others)}"
+            state += f", {self._who_is_asked(APPROVAL_WORDS)}"
         purpose = f": {escape(self.purpose)}" if self.purpose else ""
         return f"`{escape(self.name)}` ({state}){purpose}"
 
     @property
     def in_words(self) -> str:
         """For those who cannot switch it, and so have no use for its name."""
-        mode = ""
-        if self.approval == "requester":
-            mode = " (asks you first)"
-        elif self.approval and self.approval != "none":
-            mode = f" ({_in_words(self.approval)})"
-        return escape((self.purpose or task_title(self.name)).removesuffix(".")) + mode
+        if self.section == "actions":
+            ability = self.purpose.removesuffix(".") or action_title(self.name)
+        else:
+            server = action_title(self.name.removeprefix("mcp."))
+            ability = TOOL_ABILITIES.get(self.name, f"Use {server}")
+        asks = self._who_is_asked(MEMBERS_WORDS)
+        is_free = asks in ("", APPROVAL_WORDS["none"])
+        return escape(ability) + ("" if is_free else f" ({asks})")
+
+    def _who_is_asked(self, words: dict[Approval, str]) -> str:
+        if not self.approval:
+            return ""
+        usual, *others = dict.fromkeys(_in_words(a, words) for a in (self.approval, *self.by_rules))
+        return f"{usual}; depending on the details, it {', or '.join(others)}" if others else usual
 
 
-def _in_words(approval: Approval) -> str:
+def _in_words(approval: Approval, words: dict[Approval, str]) -> str:
     if not isinstance(approval, Approvers):
-        return APPROVAL_WORDS[approval]
+        return words[approval]
     return f"asks {' or '.join(map(_mention, approval.by))}"
 
 
