@@ -16,9 +16,7 @@ from grokdesk.slack.markdown import (
 from grokdesk.slack.message_sequence import THREAD_GONE, UNREACHABLE, MessageSequence
 from grokdesk.slack.pacing import APPEND, DELETE, STOP, UPDATE, Pacer
 from grokdesk.slack.poster import Poster
-from grokdesk.slack.stream import Status as Status
-from grokdesk.slack.stream import Stream as Stream
-from grokdesk.slack.stream import StreamClosed as StreamClosed
+from grokdesk.slack.stream import Status, Stream
 
 Buttons = Callable[[], Awaitable[list[Json]]]  # asked for when the answer ends
 
