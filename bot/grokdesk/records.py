@@ -232,6 +232,13 @@ class RemindApprovers(Request, kind="remind"):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ReassignCard(Request, kind="reassign_card"):
+    """Pass an open card to those who decide it now, or close it if nobody does."""
+
+    call: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class EditCard(Request, kind="edit_card"):
     """Replace the arguments of a call whose card is open."""
 
@@ -345,11 +352,17 @@ class Call:
     version: str = ""  # of its action's declaration, when its card was made
     thread_only: tuple[str, ...] = ()  # the labels in `shown` for those who may see its thread
     citations: tuple[Citation, ...] = ()  # what it found, best first
+    public_sentence: str = ""  # for those who may not see its thread, if `sentence` is internal
 
     @property
     def card(self) -> str:
         """Its buttons' value, which names the revision that they were shown with."""
         return f"{self.id}:{self.revision}" if self.revision else self.id
+
+    @property
+    def turn_request(self) -> TurnRequest:
+        """The request that will finish it, which has its requester's rights."""
+        return TurnRequest(self.request, self.user, self.place, self.turn, origin=self.origin)
 
     @property
     def waits_for(self) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ from grokdesk.records import (
     MessageEdited,
     NothingToStop,
     Question,
+    ReassignCard,
     RemindApprovers,
     TooBusy,
     TurnRequest,
@@ -91,6 +92,7 @@ def agent_parts(services: Services) -> Parts:
             MessageEdited: edits.correct,
             EditCard: approvals.edit,
             AddReason: approvals.add_reason,
+            ReassignCard: approvals.reassign,
             RemindApprovers: approvals.remind,
             ExpireCard: approvals.expire,
             CloseCards: canceller.close_cards,
@@ -102,7 +104,7 @@ def agent_parts(services: Services) -> Parts:
             "reason": ReasonForm(approvals),
         },
         on_clock_change=[approvals.shorten_cards],
-        tasks=[canceller.watch_replicas],
+        tasks=[canceller.watch_replicas, approvals.follow_manifest],
     )
 
 

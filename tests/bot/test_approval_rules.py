@@ -78,13 +78,14 @@ async def test_only_another_full_member_of_the_group_decides(
     assert refunds == [100000]
 
 
-async def test_an_approval_does_not_satisfy_another_rule(office, install, ask, model, lee):
+async def test_an_approval_does_not_satisfy_another_rule(office, install, ask, lee, admin):
     refunds = install()
     (card,) = (await ask(cents=100000)).cards
+    office.slack.add_group("legal", [admin.id])
     office.enable("refund_order", approval_rules=[{"when": {}, "approval": {"by": ["@legal"]}}])
     await lee.clicks("Approve", on=card)
     assert refunds == []
-    assert "needs an approval that it does not have" in model.requests[-1].results[0]
+    assert "Only @legal can decide" in lee.whispers[-1].text
 
 
 async def test_the_asker_is_told_when_nobody_can_approve(install, ask, finance, lee, admin):
@@ -204,3 +205,21 @@ async def test_admins_see_the_approvers_and_no_menu_replaces_them(office, instal
     assert office.manifest_file.current.actions["refund_order"].approval.by == ["@finance"]
     assert "none refund_order" not in json.dumps(office.slack.homes[admin.id].blocks)
     assert "asks @finance" in (await admin.runs("/grok actions")).text
+
+
+async def test_a_members_list_is_worded_alike_and_names_the_approvers_of_rules(
+    office, install, dana
+):
+    install()
+    url = "https://127.0.0.1/mcp"
+    office.configure(
+        tools={"mcp": {"wiki": {"enabled": True, "server_url": url, "allowed_tools": ["read"]}}},
+        channels={"#general": {"tools": {"web_search": {"enabled": False}}}},
+    )
+    lines = (await dana.runs("/grok actions")).text.splitlines()
+    assert {"• Search the web", "• Search X", "• Use Wiki"} <= set(lines)
+    assert not [line for line in lines[1:] if line.split()[1].endswith("ing")]
+    (refund,) = [line for line in lines if "Refund an order" in line]
+    assert refund.endswith(
+        "(asks you first; depending on the details, it runs without asking, or asks @finance)"
+    )

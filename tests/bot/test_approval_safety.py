@@ -5,6 +5,9 @@ import sys
 import pytest
 
 from grokdesk import ActionError, Destination, action
+from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.threads import Provenance
+from grokdesk.agent.store.transcript import Transcript
 from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.testing.colleague import FormRefused
 from grokdesk.testing.xai import Call, Say
@@ -257,16 +260,99 @@ async def test_an_approver_cannot_find_the_requesters_private_channels_by_editin
     assert "3000" in card.text
 
 
-@pytest.mark.parametrize("now", ["requester", "admin", {"by": ["@legal"]}])
-async def test_a_card_for_a_group_that_the_manifest_has_dropped_never_runs(
-    office, install, ask, dana, fay, admin, now
-):
+@pytest.mark.parametrize("now", ["none", "requester", "admin", {"by": ["@legal"]}], ids=str)
+async def test_a_card_goes_to_those_who_decide_it_now(office, install, ask, dana, fay, admin, now):
     paid = install()
     office.slack.add_group("legal", [admin.id])
     (card,) = (await ask()).cards
+    (old,) = fay.cards
+    stale = old.button("Approve")
     office.enable("pay", approval=now, approval_rules=[])
-    for person in dana, admin, fay:
-        await person.clicks("Approve", on=card)
-    if "Withdraw" in card.buttons:
-        await dana.clicks("Withdraw", on=card)
+    await office.slack.until(lambda: "no longer needs your decision" in old.text)
+    await fay.clicks(stale, on=old)
+    assert "Only" in fay.whispers[-1].text
+    assert "finance" not in fay.whispers[-1].text
+    assert (paid, fay.cards) == ([], [])
+
+    decider, copy = (dana, card) if now in ("none", "requester") else (admin, *admin.cards)
+    assert f"Waiting for <@{decider.id}>" in card.text
+    await decider.clicks("Approve", on=copy)
+    assert paid == [5000]
+
+
+async def test_approvers_that_changed_while_the_bot_was_down_get_the_card(
+    office, ask, team, fay, lee
+):
+    office.enable("send_team_message", approval=FINANCE)
+    await ask("send_team_message", channel="#team", message="Hello.")
+    office.manifest_file.on_change.clear()  # so the running bot never hears of the edit
+    office.enable("send_team_message", approval={"by": [lee.id]})
+    await office.restart()
+    (copy,) = await office.slack.until(lambda: lee.cards)
+    await lee.clicks("Approve", on=copy)
+    assert (len(team.messages), fay.cards) == (1, [])
+
+
+async def test_a_yes_from_a_former_approver_is_dropped(office, install, ask, dana, fay, lee):
+    paid = install()
+    (card,) = (await ask()).cards
+    await fay.edits(fay.cards[0], cents=4000)
+    await fay.clicks("Approve", on=fay.cards[0])
+    office.enable("pay", approval={"by": [lee.id]}, approval_rules=[])
+    await dana.clicks("Approve", on=card)
+    assert paid == []
+    await lee.clicks("Approve", on=lee.cards[0])
+    assert paid == [4000]
+
+
+async def test_a_card_that_nobody_can_decide_now_closes_and_says_why(
+    office, model, install, ask, fay
+):
+    paid = install()
+    thread = await ask()
+    (card,) = thread.cards
+    office.enable("pay", approval={"by": ["@nobody"]}, approval_rules=[])
+    await office.slack.until(lambda: thread.answers)
+    await office.settled()
+    assert "who approves it has changed" in card.text
+    assert "It needs @nobody" in card.text
+    assert "Nobody can approve" in model.requests[-1].results[0]
     assert (paid, card.buttons, fay.cards) == ([], [], [])
+
+
+def tell_the_balance(ctx, call):
+    return f"Pay {call['cents']}? {SECRET}"
+
+
+async def is_marked(office, card):
+    place = (await Calls(office.bot.services.db).get(card.button("Approve")["value"])).place
+    return (await Transcript(office.bot.services.db).flags(place)).private
+
+
+@pytest.mark.parametrize("private", [True, False])
+async def test_a_private_sentence_marks_its_thread_and_stays_in_it(
+    office, install, ask, dana, fay, private
+):
+    install(private=private, card=tell_the_balance)
+    thread = await ask(place=dana.dm)
+    assert SECRET in thread.cards[0].text
+    assert await is_marked(office, thread.cards[0]) == private
+
+    await office.travel_to(office.now() + 19 * 3600)
+    await office.slack.open_home(fay.user)
+    await office.settled()
+    copy, reminder = fay.dm.messages
+    for seen in copy.text, copy.raw_text, reminder.text, str(office.slack.homes[fay.id].blocks):
+        assert (SECRET in seen, "Pay?" in seen) == (not private, private)
+
+
+async def test_an_approver_in_the_thread_reads_a_private_sentence_but_cannot_probe_it(
+    office, install, ask, fay
+):
+    install(private=True, card=tell_the_balance)
+    (card,), (copy,) = (await ask()).cards, fay.cards
+    assert SECRET in copy.text
+    assert await Provenance(office.bot.services.db).any_marked([], [copy.ts])
+    await fay.edits(copy, cents=4000)
+    assert "4000" in card.text
+    assert SECRET not in card.text + copy.text

@@ -152,10 +152,17 @@ async def test_the_receipt_shows_what_ran_though_the_model_then_fails(model, ask
     assert "✓ File ticket: done" in thread.last.text
 
 
-@pytest.mark.parametrize("change", [{"enabled": False}, {"approval": "admin"}])
-async def test_a_rule_tightened_since_the_card_holds(office, model, ask, filed, dana, change):
+async def test_a_rule_tightened_since_the_card_holds(office, ask, filed, dana, admin):
     (card,) = (await ask("VPN")).cards
-    office.configure(actions={"file_ticket": change})
+    office.configure(actions={"file_ticket": {"approval": "admin"}})
+    await dana.clicks("Approve", on=card)
+    assert filed == []
+    assert "Only an admin" in dana.whispers[-1].text
+
+
+async def test_an_action_switched_off_since_the_card_does_not_run(office, model, ask, filed, dana):
+    (card,) = (await ask("VPN")).cards
+    office.configure(actions={"file_ticket": {"enabled": False}})
     await dana.clicks("Approve", on=card)
     assert filed == []
     assert "error" in model.requests[1].results[0]

@@ -1,14 +1,17 @@
 """Approval cards. Nothing waits in memory: each click, edit and expiry is a request."""
 
+import asyncio
 import json
+import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.plans import CheckFailed, Plan, Planner
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.cards import EXPIRED, Cards, Voter, is_denied
-from grokdesk.config import ManifestFile
+from grokdesk.config import Manifest, ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.declare import Catalog
 from grokdesk.errors import ActionError, ChatRefused, Refused
@@ -24,9 +27,9 @@ from grokdesk.records import (
     Json,
     Notice,
     Outcome,
+    ReassignCard,
     RemindApprovers,
     Request,
-    TurnRequest,
 )
 from grokdesk.runtime.queue import TOLERANCE_SECONDS
 
@@ -57,6 +60,8 @@ class Approvals:
 
     def __post_init__(self) -> None:
         self._calls, self._cards = Calls(self.db), Cards(self.db)
+        self._reviewed: Manifest | None = None  # the last that the open cards were compared with
+        self._outdated: set[str] = set()  # the calls that did not follow it
 
     async def propose(self, call: Call, plan: Plan) -> Json:
         """The fields of a call's card. Whatever the rules say, a card takes somebody's click."""
@@ -108,7 +113,11 @@ class Approvals:
 
     async def click(self, click: Click) -> None:
         """Approve, Deny or Withdraw."""
-        if (call := await self._find(click.value)) is None:
+        call = await self._find(click.value)
+        if call and click.action != "withdraw" and self._may_be_outdated(call):
+            await self._reassign(call)
+            call = await self._calls.get(call.id)
+        if call is None:
             return await self.chat.whisper(click, Notice(CLOSED))
         counts = call.state is CallState.AWAITING and call.card == click.value
         if counts and (refusal := await self._vote(call, click)):
@@ -127,7 +136,7 @@ class Approvals:
 
     async def vet(self, call: Call, arguments: Json, editor: Request) -> Plan:
         """Check edited arguments, with the requester's rights. Raises ActionError."""
-        request = TurnRequest(call.request, call.user, call.place, call.turn, origin=call.origin)
+        request = call.turn_request
         await self.actions.wait_until_loaded([call.name])
         edited = replace(call, arguments=json.dumps(arguments))
         if editor.user == call.user:
@@ -203,6 +212,46 @@ class Approvals:
                 )
                 await self._calls.move(call, CallState.AWAITING, expires_at=latest)
 
+    async def follow_manifest(self) -> None:
+        """At the start and after each edit, queue the open cards whose approvers have changed."""
+        edited = asyncio.Event()
+        self.manifest_file.on_change.append(lambda *_: edited.set())
+        while True:
+            edited.clear()
+            manifest, outdated = self.manifest_file.current, set()
+            for call in await self._calls.awaiting():
+                with suppress(ActionError):
+                    if not await self.planner.reassignment(call):
+                        continue
+                outdated.add(call.id)
+                key = f"reassign:{uuid.uuid4()}"
+                await self.queue.submit(ReassignCard(key, call.user, call.place, call=call.id))
+            self._reviewed, self._outdated = manifest, outdated
+            await edited.wait()
+
+    async def reassign(self, request: ReassignCard) -> None:
+        if call := await self._calls.get(request.call):
+            await self._reassign(call)
+            now = await self._follow_up(call.id)
+            if now and now.state is CallState.AWAITING and not request.is_first_attempt:
+                await self.show(now)  # an earlier attempt may have ended before it posted
+
+    def _may_be_outdated(self, call: Call) -> bool:
+        return self._reviewed is not self.manifest_file.current or call.id in self._outdated
+
+    async def _reassign(self, call: Call) -> None:
+        if call.state is not CallState.AWAITING:
+            return
+        try:
+            change = await self.planner.reassignment(call)
+        except ActionError as error:
+            why = self.manifest_file.secrets.redact(str(error))
+            await self._cards.refuse(call, why, self.queue.now())
+        else:
+            if change and (moved := await self._cards.reassign(call, *change, self.queue.now())):
+                await self.show(moved)
+                await self.redraw(call.id)
+
     def _lifetime(self) -> float:
         return self.manifest_file.current.limits.approval_hours * 3600
 
@@ -275,7 +324,6 @@ class Approvals:
         """Act on the call as it now stands, whichever request won the race, and return it."""
         call = await self._calls.get(call_id)
         if call and call.state is CallState.DECIDED:
-            resume = TurnRequest(call.request, call.user, call.place, call.turn, origin=call.origin)
-            await self.queue.submit(resume)
+            await self.queue.submit(call.turn_request)
         await self.redraw(call_id)
         return call

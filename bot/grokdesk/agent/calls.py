@@ -117,6 +117,8 @@ class CallExecutor:
             await Calls(self.db).finish(call, Outcome.EXPIRED, EXPIRED)
         elif call.outcome is Outcome.WITHDRAWN:
             await Calls(self.db).finish(call, Outcome.WITHDRAWN, WITHDRAWN)
+        elif call.outcome is Outcome.REFUSED:
+            await Calls(self.db).finish(call, Outcome.REFUSED, call.detail)
         elif call.decided_by and not call.approved:
             await Calls(self.db).finish(call, Outcome.DENIED, DENIED)
         else:

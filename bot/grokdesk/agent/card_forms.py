@@ -12,7 +12,7 @@ from grokdesk.agent.forms import Form, FormError
 from grokdesk.declare import Catalog
 from grokdesk.declare.wording import labels_of
 from grokdesk.errors import ActionError
-from grokdesk.records import AddReason, Call, Click, EditCard, Json, Notice, TurnRequest
+from grokdesk.records import AddReason, Call, Click, EditCard, Json, Notice
 
 # A slower check is not waited for here. It runs again when the edit is applied.
 MAX_CHECK_SECONDS = 1.5
@@ -68,7 +68,7 @@ class EditForm:
 
     async def _check(self, call: Call, values: Json, click: Click) -> None:
         """Try the edit, so that a refusal shows while the form is open."""
-        request = TurnRequest(call.request, call.user, call.place, call.turn, origin=call.origin)
+        request = call.turn_request
         people = (request,) if click.user == call.user else (click, request)
         for name, reference in self.approvals.new_destinations(call, values).items():
             try:

@@ -18,6 +18,7 @@ from grokdesk.policy import (
     PRIVATE_TOOLS,
     PolicyContext,
     Run,
+    approval_mode,
     approvers_in_words,
     satisfies,
     with_admin,
@@ -75,6 +76,8 @@ class Proposal:
     markdown: tuple[str, ...]
     version: str
     thread_only: tuple[str, ...]
+    public_sentence: str
+    private: bool  # storing it marks the thread
 
 
 @dataclass
@@ -108,20 +111,57 @@ class Planner:
         if prepared.needs_admin:
             approval = with_admin(approval)
             approvers = await self._approvers(call, approval)
-        sentence = prepared.sentence
-        if action.card and not sentence:
+        sentence, is_private = prepared.sentence, False
+        # Another editor may not use the requester's rights to look up values of their choice.
+        is_borrowed = action.private and call.edited_by not in ("", call.user)
+        if action.card and not sentence and not is_borrowed:
             ctx = self._hook_context(call, plan)
             sentence = await run_card(action, ctx, plan.resolved, plan.timeout_seconds)
+            is_private = action.private and bool(sentence)
         places = {
             name: f"{to} ({plan.arguments[name]})" if to.thread else str(to)
             for name, to in plan.destinations.items()
         }
         lines = places | action.preview(plan.arguments) | prepared.lines
         shown, markdown = labelled(action, plan.arguments, lines)
-        sentence = redact(sentence or sentence_of(action))
+        standard = redact(sentence_of(action))
         return Proposal(
-            approval, approvers, sentence, shown, markdown, action.version, prepared.thread_only
+            approval,
+            approvers,
+            redact(sentence) or standard,
+            shown,
+            markdown,
+            action.version,
+            prepared.thread_only,
+            public_sentence=standard if is_private else "",
+            private=is_private,
         )
+
+    async def reassignment(self, call: Call) -> tuple[Approval, tuple[str, ...]] | None:
+        """Who decides an open card now, if that has changed. Raises ActionError if nobody does."""
+        needed = await self._approval_now(call)
+        if satisfies(call.approval, needed):
+            if call.approval == "requester" or not call.approvers:
+                return None
+            able = await self._approvers(call, call.approval)
+            return (call.approval, able) if set(able).isdisjoint(call.approvers) else None
+        if call.approval == with_admin(call.approval):  # perhaps for its cost, which still counts
+            prepared = await self.actions[call.name].prepare(call, json.loads(call.arguments))
+            needed = with_admin(needed) if prepared.needs_admin else needed
+        return needed, await self._approvers(call, needed)
+
+    async def _approval_now(self, call: Call) -> Approval:
+        await self.actions.wait_until_loaded([call.name])
+        manifest = self.manifest_file.current
+        action, rule = self.actions.get(call.name), manifest.actions.get(call.name)
+        if action and not action.tool and rule and rule.enabled and not rule.approval_rules:
+            needed = approval_mode(manifest, action)  # with no look-up in Slack
+        else:
+            try:
+                needed = (await self._authorise(call.turn_request, call, fresh=False)).approval
+            except ActionError:  # it cannot run, and an approval would be told why
+                return call.approval
+        return "requester" if needed == "none" else needed
 
     async def _approvers(self, call: Call, approval: Approval) -> tuple[str, ...]:
         if able := await self.access.approvers(replace(call, approval=approval)):
@@ -179,7 +219,7 @@ class Planner:
             if arguments[name] is not None
         }
         arguments |= {name: self._reference(channel) for name, channel in places.items()}
-        is_private = action.private or action.tool in PRIVATE_TOOLS
+        is_private = action.private or action.may_be_private or action.tool in PRIVATE_TOOLS
         is_stale = bool(places) or not call.approved
         runs_now = call.approved or self._approval(context, action, arguments | places) == "none"
         if fresh and is_stale and runs_now and (is_private or not action.read_only):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.threads import Provenance
 from grokdesk.errors import ChatRefused, OutcomeUnknown
 from grokdesk.records import Call, CallState, ThreadRef
 from grokdesk.slack.cards import Copy, card, reminder
@@ -27,6 +28,8 @@ class CardCopies:
     async def post(self, call: Call, place: ThreadRef) -> None:
         """Post the copies that are missing. Raises ChatRefused if `place` takes none."""
         call = await self._calls.get(call.id) or call
+        if call.private:  # so that a thread under a copy in a direct message is marked too
+            await Provenance(self._calls.db).pass_on_mark(call.place, _owner(call))
         (_, main), *others = await self._copies(call)
         await self._post(call, place, main)
         await _each(self._post(call, *other) for other in others)
@@ -56,10 +59,11 @@ class CardCopies:
 
         async def send(user: str) -> None:
             place = ThreadRef(await self._directory.dm(user))
+            (direct,) = await self.direct_copies(call, [user])
+            copy = Copy(names=direct.names) if user == call.user else direct
             content = reminder(call, copy, await self.link_for(call, user))
             await self._poster.post(Slot(f"reminder:{call.id}", place), content)
 
-        copy = Copy(names=await self._names(call))
         await _each(map(send, call.waits_for))
 
     async def link_for(self, call: Call, user: str) -> str:

@@ -65,7 +65,8 @@ def compact_card(call: Call, copy: Copy) -> list[Json]:
 
 def sentence(call: Call, copy: Copy) -> str:
     """The card's opening, as one line of plain text. An erased call has none of its own."""
-    opening = call.sentence or f"{blocks.action_title(call.name)}?"
+    own = call.sentence if copy.sees_thread else call.public_sentence or call.sentence
+    opening = own or f"{blocks.action_title(call.name)}?"
     return _one_line(with_names(opening, copy.names))
 
 
@@ -152,6 +153,9 @@ def _verdict(call: Call, copy: Copy) -> str:
         return f"Denied{by}. Nothing was sent."
     if call.outcome is Outcome.EXPIRED:
         return f"Expired ({when(call.expires_at)}). Nothing was done. Ask again if you need it."
+    if call.outcome is Outcome.REFUSED and call.detail:
+        why = escape(call.detail) if copy.sees_thread else "Nothing was done."
+        return f"Closed, because who approves it has changed. {why}"
     if call.outcome in (Outcome.FAILED, Outcome.REFUSED):
         return "This could not go ahead. Nothing was done."
     return f"Withdrawn{by}. Nothing was done."

@@ -1,7 +1,8 @@
 """A card's changes of state. Each is one transaction on the call as it is stored.
 
 An open card is AWAITING, and an edit leaves it so, at its next revision. It closes once: by the
-clicks that it needs, a denial, a withdrawal, its expiry, or a later call that replaces it.
+clicks that it needs, a denial, a withdrawal, its expiry, a later call that replaces it, or the
+loss of its approvers.
 """
 
 import json
@@ -13,7 +14,7 @@ from grokdesk.agent.store.calls import close_card, finish_call, move_call, store
 from grokdesk.agent.store.threads import record_copies
 from grokdesk.agent.store.transcript import calls_where, short_id
 from grokdesk.db.database import Database, Repository, thread_transaction
-from grokdesk.records import Call, CallState, Json, Outcome
+from grokdesk.records import Approval, Call, CallState, Json, Outcome
 from grokdesk.runtime.queue import is_forgotten
 
 # Results, which only the model reads.
@@ -92,6 +93,22 @@ class Cards(Repository):
             )
 
     @thread_transaction
+    def reassign(
+        self, seen: Call, approval: Approval, approvers: tuple[str, ...], now: float
+    ) -> Call | None:
+        """Pass the card to other approvers. A yes from the earlier ones no longer counts."""
+        if (call := self._open(seen, now)) is None or call.approvers != seen.approvers:
+            return None
+        changes: Json = {"approval": approval, "approvers": approvers, "approved_by": ""}
+        return move_call(self.db, call, CallState.AWAITING, **changes)
+
+    @thread_transaction
+    def refuse(self, seen: Call, why: str, now: float) -> None:
+        """Close a card that nobody can decide. Its turn resumes, so that the requester is told."""
+        if call := self._open(seen, now):
+            close_card(self.db, call, Outcome.REFUSED, why, resume=True, detail=why)
+
+    @thread_transaction
     def add_reason(self, seen: Call, user: str, reason: str) -> None:
         """Keep a denial's first reason, for the thread's next model request."""
         call = stored_call(self.db, seen.id)
@@ -104,14 +121,14 @@ class Cards(Repository):
             record_copies(self.db, f"{call.id}:reason", call.place, scopes)
 
     def _open(self, seen: Call, now: float) -> Call | None:
-        """The call, if its card is open at the revision that was seen. An overdue one expires."""
+        """The call, if its card is open, and still as it was seen. An overdue one expires."""
         call = stored_call(self.db, seen.id)
         if call is None or call.state is not CallState.AWAITING:
             return None
         if now >= call.expires_at:
             close_card(self.db, call, Outcome.EXPIRED, EXPIRED)
             return None
-        return call if call.revision == seen.revision else None
+        return call if (call.revision, call.approval) == (seen.revision, seen.approval) else None
 
     def _decide(self, call: Call, by: str, now: float, **changes: Any) -> None:
         changes |= {"request": f"resume:{call.id}", "decided_by": by, "decided_at": now}
