@@ -49,4 +49,6 @@ def write(files, under="handbook"):
 def write_export(files, top=""):
     with zipfile.ZipFile("export.zip", "w") as archive:
         for name, content in files.items():
-            archive.writestr(top + name, content if isinstance(content, bytes) else json.dumps(content))
+            archive.writestr(
+                top + name, content if isinstance(content, bytes) else json.dumps(content)
+            )

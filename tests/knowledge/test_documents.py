@@ -104,7 +104,10 @@ def test_odd_names_are_indexed_and_linked(cli):
     cli.run("sync")
     links = {hit["id"]: hit["link"] for hit in cli.hits("refunds")}
     assert len(links) == 3
-    assert links["handbook/Q&A/50% off #1?.MD"] == "https://w.example/hb/Q%26A/50%25%20off%20%231%3F.MD"
+    assert (
+        links["handbook/Q&A/50% off #1?.MD"]
+        == "https://w.example/hb/Q%26A/50%25%20off%20%231%3F.MD"
+    )
     assert links["handbook/休暇.Txt"] == "https://w.example/hb/%E4%BC%91%E6%9A%87.Txt"
     assert "(0 read, 0 removed)" in cli.run("sync").output
 

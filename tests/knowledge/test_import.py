@@ -138,7 +138,9 @@ def test_search_takes_a_channel_a_limit_and_standard_input(cli):
 
     for name in ("general", "#general", "GENERAL", "C1"):
         assert cli.ids("vpn", "--channel", name) == [f"C1:{ts(1)}"]
-    assert "Did you mean #general?" in cli.run("search", "x", "--channel", "genral", status=1).output
+    assert (
+        "Did you mean #general?" in cli.run("search", "x", "--channel", "genral", status=1).output
+    )
     assert (len(cli.hits("vpn")), len(cli.hits("vpn", "--limit", "2"))) == (4, 2)
     lines = cli.run("search", "-", "--json", typed='board\r\n\n"zebra*\n').stdout.splitlines()
     link = "https://slack.com/archives/G1/p1700000001000100"

@@ -24,7 +24,7 @@ OWN_METADATA = "grokdesk_post"
 
 async def import_export(path: Path) -> None:
     with open_export(path) as export:
-        async with open_session(create=True) as session:
+        async with open_session(if_missing="create") as session:
             importer = Importer(session, export)
             await importer.run()
             await session.db.scrub()

@@ -3,8 +3,11 @@
 import re
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
 
 import click
 
@@ -12,7 +15,7 @@ from grokdesk import logs
 from grokdesk.cli.shared import existing_location
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.database import Database
-from grokdesk.db.location import open_database
+from grokdesk.db.location import is_postgres, open_database
 from grokdesk.features.knowledge.index.store import Index
 from grokdesk.features.knowledge.settings import Knowledge, knowledge_settings
 from grokdesk.runtime.stored_manifest import StoredManifest
@@ -44,16 +47,25 @@ class Session:
 
 
 @asynccontextmanager
-async def open_session(*, create: bool) -> AsyncIterator[Session]:
+async def open_session(if_missing: Literal["create", "pretend", "fail"]) -> AsyncIterator[Session]:
+    """Where there is no database, "pretend" gives an empty one that is not kept."""
     environment = Environment.load()
     file = ManifestFile.open(environment)
     logs.configure(file.secrets.redact)
-    location = environment.grokdesk_database if create else existing_location()
-    async with open_database(location) as db:
+    location = existing_location() if if_missing == "fail" else environment.grokdesk_database
+    async with AsyncExitStack() as stack:
+        if if_missing == "pretend" and _is_missing(location):
+            click.echo(f"There is no database at {location} yet.")
+            location = f"{stack.enter_context(TemporaryDirectory())}/empty.db"
+        db = await stack.enter_async_context(open_database(location))
         # Replicas go by the stored manifest, and the file in this folder may be anyone's.
         if db.is_shared and (stored := await StoredManifest(db).get()):
             file.apply_stored(stored)
         yield Session(environment, file, db)
+
+
+def _is_missing(location: str) -> bool:
+    return not (is_postgres(location) or Path(location).exists())
 
 
 class Progress:

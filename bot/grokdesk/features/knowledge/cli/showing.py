@@ -21,7 +21,7 @@ from grokdesk.records import Channel
 
 
 async def status() -> None:
-    async with open_session(create=True) as session:
+    async with open_session(if_missing="pretend") as session:
         settings = session.settings
         if not settings.is_on:
             session.say(OFF)
@@ -58,7 +58,7 @@ async def show_source(session: Session, name: str, remark: str = "") -> bool:
 
 
 async def search(query: str, channel: str | None, limit: int, as_json: bool) -> None:
-    async with open_session(create=False) as session:
+    async with open_session(if_missing="fail") as session:
         settings, redact = session.settings, session.manifest_file.secrets.redact
         indexed = [Channel(each.id, each.name) for each in await session.index.channels()]
         allowed = [each for each in indexed if not settings.slack.excludes(each)]

@@ -14,7 +14,7 @@ SLACK_PROGRESS_SECONDS = 10
 
 
 async def sync() -> None:
-    async with open_session(create=True) as session:
+    async with open_session(if_missing="create") as session:
         if not session.settings.is_on:
             session.say(OFF)
             if session.manifest_file.is_default:
