@@ -223,3 +223,17 @@ async def test_a_members_list_is_worded_alike_and_names_the_approvers_of_rules(
     assert refund.endswith(
         "(asks you first; depending on the details, it runs without asking, or asks @finance)"
     )
+
+
+async def test_an_approval_does_not_outlast_an_edit_made_just_after_it(
+    office, install, ask, model, lee
+):
+    async def edit_meanwhile(ctx, call):
+        if ctx.approved:
+            office.enable("refund_order", approval="admin", approval_rules=[])
+
+    refunds = install(check=edit_meanwhile)
+    (card,) = (await ask(cents=100000)).cards
+    await lee.clicks("Approve", on=card)
+    assert refunds == []
+    assert "needs an approval that it does not have" in model.requests[-1].results[0]
