@@ -6,6 +6,7 @@ from grokdesk.feature import Feature, Parts
 from grokdesk.features.knowledge.documents.watcher import watch_documents
 from grokdesk.features.knowledge.index.search import Searcher
 from grokdesk.features.knowledge.index.store import Index
+from grokdesk.features.knowledge.recent import RecentMessages
 from grokdesk.features.knowledge.search.action import KnowledgeSearch
 from grokdesk.features.knowledge.search.rights import Rights
 from grokdesk.features.knowledge.slack.feed import SlackFeed
@@ -25,10 +26,12 @@ def start(services: Services) -> Parts:
         confirmer=feed.confirmer,
         finders=services.finders,
     )
+    recent = RecentMessages(services.db, services.manifest_file, feed, services.queue)
     return Parts(
         actions=[search.action()],
         handlers=feed.handlers,
-        on_channel_event=[feed.hear],
+        briefings=[recent.brief],
+        on_channel_event=[recent.hear],  # which passes each on to the feed
         tasks=[*feed.tasks, partial(watch_documents, services.db, services.manifest_file)],
     )
 
