@@ -6,7 +6,7 @@ from grokdesk.features.notes.briefing import MAX_GIVEN_CHARACTERS
 from grokdesk.features.notes.store import Note, Notes
 from grokdesk.records import Request, ThreadRef
 from grokdesk.testing.xai import Call
-from tests.stored import everything_in
+from tests.stored import everything_in, query
 
 
 async def test_each_note_applies_only_in_its_scope(office, slack, dana, lee, admin, remember, told):
@@ -131,3 +131,18 @@ async def test_forgetting_erases_notes_and_their_copies(office, model, dana, lee
     assert b"quokka" not in everything_in(office.database)
     heard = await told(lee, thread)
     assert "quokka" not in heard and "Standup" in heard
+
+
+async def test_a_colleague_who_follows_up_disturbs_no_personal_note(dana, lee, remember, told):
+    heard = await told(lee, await remember(dana, "I like tea", "me"))
+    assert '{"saved":' in heard and not _notes_in(heard)
+
+
+async def test_a_note_is_given_again_once_a_summary_covers_it(office, model, dana, remember, told):
+    await remember(dana, "I like tea", "me")
+    model.will_say("Hello.")
+    thread = await dana.says("hello", dana.dm)
+    summarise = """update threads set summary = 'Greetings.', response_id = '',
+        summarised = (select max(id) from items)"""
+    query(office.database, summarise)
+    assert (await told(dana, thread)).count("I like tea") == 1

@@ -11,6 +11,7 @@ from grokdesk.db.database import Database, Repository, decode, encode, read_only
 from grokdesk.errors import ActionError
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Request, ThreadRef
+from grokdesk.runtime.queue import is_forgotten
 
 Scope = Literal["me", "channel", "workspace"]
 
@@ -115,16 +116,18 @@ class Notes(Repository):
     @read_only
     def in_thread(self, place: ThreadRef, user: str) -> ThreadNotes:
         held = self.db.defer(
-            """select copies.source, items.id > threads.summarised as is_given
+            """select copies.source, items.id > threads.summarised as is_given,
+                   exists (select 1 from notes where id = substr(copies.source, ?)) as is_kept
                from copies join threads on threads.place = copies.place
                left join items on items.key = copies.holder
                where copies.place = ? and copies.source like ?""",
+            len(SOURCE) + 1,
             str(place),
             f"{SOURCE}%",
         )
         notes = notes_where(self.db, "target in (?, ?, ?)", user, place.channel, WORKSPACE)
         rows = held.rows()
-        stale = {row["source"] for row in rows} - {note.source for note in notes}
+        stale = {row["source"] for row in rows if not row["is_kept"]}
         return ThreadNotes(notes, {row["source"] for row in rows if row["is_given"]}, stale)
 
     @transaction_on(lambda place, _sources: [place])
@@ -136,6 +139,8 @@ class Notes(Repository):
     def save(self, request: Request, note: Note, replaces: str = "", call: str = "") -> None:
         """Add a note, perhaps in place of another, once for each request. Raises ActionError."""
         db = self.db
+        if call and is_forgotten(db, note.turn):
+            raise ActionError("I was asked to forget this, so nothing was saved.")
         if not self._audit(request, "replaced" if replaces else "saved", note, replaces):
             return
         if replaces:
