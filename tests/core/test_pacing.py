@@ -18,6 +18,7 @@ from grokdesk.slack.pacing import (
     LocalWindows,
     Pacer,
     SharedWindows,
+    low_priority,
 )
 from grokdesk.testing.slack.quotas import Quotas
 
@@ -163,3 +164,17 @@ async def test_an_answer_that_starts_again_reserves_no_more():
         assert await pacer.reserve("answer", START, STOP)
         assert await pacer.take(START, holder="answer")
     assert await pacer.left(START, STOP) == {START: 17, STOP: 19}
+
+
+async def test_background_calls_leave_people_over_half_of_a_quota():
+    clock, sent = Clock(), []
+    pacer = Pacer(LocalWindows(clock), sleep=clock.sleep)
+    for _ in range(45):
+        with low_priority():
+            await pacer.wait("conversations.replies")
+        sent.append(clock.now)
+        assert await pacer.has_spare_quota("conversations.replies")
+    assert sent.count(0) == 20
+    for _ in range(45):
+        await pacer.wait("conversations.replies")
+    assert clock.now == sent[-1]

@@ -109,12 +109,13 @@ async def test_the_backfill_goes_newest_first_and_resumes(office, slack, dana, i
         for n in range(6, 0, -1)
     ]
     slack.page_size = 2
-    slack.fail("conversations.history", "ratelimited", skip=1, retry_after=600)
+    slack.fail("conversations.history", "service_unavailable", skip=1, times=None)
     office.configure(knowledge={"slack": {"enabled": True}})
-    await slack.until(lambda: len(calls(slack, "conversations.history")) == 2)
+    await slack.until(lambda: len(calls(slack, "conversations.history")) >= 2)
     assert await indexed.texts() == {"day 1", "day 2"}
     await office.stop()
     slack.add_message(dana.user, office.general, "meanwhile")
+    slack.heal()
     slack.calls.clear()
     await office.start()
     await indexed.becomes("meanwhile", *(each.raw_text for each in said))
@@ -210,3 +211,23 @@ async def test_a_sync_runs_beside_the_bot(office, slack, dana, indexed):
     slack.add_message(dana.user, office.general, "and its reply", thread=root.ts)
     await sync_slack(indexed.db, office.manifest_file, Environment.of(office.environment))
     assert await indexed.texts() == {"unheard", "and its reply"}
+
+
+async def test_indexing_waits_while_people_use_the_quota(office, slack, dana, indexed):
+    office.configure(limits={"slack_quota_factor": 1})
+    slack.add_message(dana.user, office.general, "history")
+    pacer = office.bot.services.chat.api.pacer
+    for _ in range(20):
+        await pacer.wait("conversations.history")
+    office.configure(knowledge={"slack": {"enabled": True}})
+    await eventually(indexed.channels)
+    await slack.say(dana.user, office.general, "an event")
+    assert (await indexed.texts(), calls(slack, "conversations.history")) == ({"an event"}, [])
+    office.configure(limits={"slack_quota_factor": 2})
+    await indexed.becomes("history", "an event")
+
+
+async def test_a_group_direct_message_is_not_indexed(office, slack, dana, indexed):
+    await indexed.switch_on()
+    await slack.say(dana.user, office.general, "among a few", channel_type="mpim")
+    assert await indexed.texts() == set()

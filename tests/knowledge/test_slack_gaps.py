@@ -48,7 +48,6 @@ async def lose_the_socket(office, monkeypatch):
         return status.connected_at > lost_at and await status.socket_is_up()
 
     await eventually(is_back)
-    await office.slack.announce_changes()
 
 
 async def fail_a_delivery(office, monkeypatch):
@@ -112,3 +111,13 @@ async def test_what_cannot_be_checked_is_left_out_and_kept(
     roots = [hit for hit in await indexed.hits("printer") if not hit.thread]
     assert await confirmer.confirm(roots) == roots
     assert len(calls(slack, "conversations.history")) == 10
+
+
+async def test_a_retry_over_http_shows_that_there_was_a_gap(office, slack, dana, indexed):
+    secret = slack.signing_secret
+    office.variables |= {"SLACK_APP_TOKEN": "", "SLACK_SIGNING_SECRET": secret, "PORT": "0"}
+    await office.restart()
+    deleted = await slack.say(dana.user, office.general, "printer password")
+    slack.remove_message(deleted)
+    await slack.deliver(*slack.deliveries[-1], retry=1)
+    assert await shown(indexed, "printer") == {}

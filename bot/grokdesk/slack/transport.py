@@ -13,7 +13,6 @@ from slack_bolt.async_app import AsyncApp
 
 from grokdesk.config import Environment
 from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
-from grokdesk.records import Json
 from grokdesk.runtime.http import Status, serving
 from grokdesk.slack.api import BadToken, SlackApi, open_session
 
@@ -84,18 +83,14 @@ async def socket_mode(
     ) -> aiohttp.ClientResponse:
         # A URL works once. The SDK would try it for ever, but asks for another if it has none.
         client.wss_uri = None
-        on_connect()  # at once, since the new socket is up before its greeting is read
-        return await send(request)
-
-    async def note_greeting(_: object, message: Json, __: object) -> None:
-        if message.get("type") == "hello":
-            on_connect()
+        response = await send(request)
+        on_connect()
+        return response
 
     try:
         await client.aiohttp_client_session.close()
         client.aiohttp_client_session = open_session(middlewares=[use_url_once])
         client.wss_uri = url
-        client.message_listeners.append(note_greeting)
         async with _fail_if_disconnected(client.is_connected, ping_seconds):
             await client.connect()  # type: ignore[no-untyped-call]
             yield client.is_connected

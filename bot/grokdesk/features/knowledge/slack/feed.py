@@ -35,7 +35,7 @@ WILL_INDEX = (
     "me a question."
 )
 REVIEW_SECONDS = 900  # not every change to a channel has an event
-RETRY_SECONDS = 5
+RETRY_SECONDS = 1
 TAKE_OVER_SECONDS = 30  # between looks for a sweep that another replica left unfinished
 MAX_UNNAMED = 1000  # beyond these, a name waits for the next sweep
 
@@ -67,7 +67,8 @@ class SlackFeed:
         self._sweep_due = asyncio.Event()
         self._unnamed = asyncio.Queue[tuple[str, Json, float]](MAX_UNNAMED)
         self._strangers: set[str] = set()  # channels that were heard from, but are not tracked
-        file.on_change.append(lambda *_: self._settings_due.set())
+        self._is_enabled = writer.settings.enabled
+        file.on_change.append(self._note_manifest)
         services.status.on_gap.append(self._review_due.set)
 
     @property
@@ -80,7 +81,7 @@ class SlackFeed:
 
     async def hear(self, event: ChannelEvent) -> None:
         """Runs before Slack is acknowledged, and so makes no call to Slack."""
-        if not self._writer.settings.enabled:
+        if not self._is_enabled:
             return
         if isinstance(event, MessageEvent):
             if not event.is_direct:
@@ -92,6 +93,10 @@ class SlackFeed:
             kind = AnswerInvitation if isinstance(event, BotJoined) else ReviewChannel
             key = f"{kind.kind}:{event.channel}:{event.at}"
             await self._queue.submit(kind(key, "", ThreadRef(event.channel)))
+
+    def _note_manifest(self, *_: object) -> None:
+        self._is_enabled = self._writer.settings.enabled
+        self._settings_due.set()
 
     async def _review_channel(self, request: ReviewChannel) -> None:
         channel = request.place.channel
@@ -151,7 +156,7 @@ class SlackFeed:
                     await self._channels.reconcile()
                 self._strangers -= {each.id for each in await self._store.channels()}
                 self._sweep_due.set()
-            is_deaf = self._writer.settings.enabled and not is_listening
+            is_deaf = self._is_enabled and not is_listening
             await _wait(self._review_due, RETRY_SECONDS if is_deaf else REVIEW_SECONDS)
 
     async def _sweep(self) -> None:
@@ -159,7 +164,7 @@ class SlackFeed:
             await self._sweep_due.wait()
             while True:
                 self._sweep_due.clear()
-                if self._writer.settings.enabled:
+                if self._is_enabled:
                     await self._sweep_until_done()
                 await _wait(self._sweep_due, TAKE_OVER_SECONDS if self._is_shared else None)
         finally:
@@ -180,4 +185,5 @@ class SlackFeed:
 
 async def _wait(event: asyncio.Event, seconds: float | None) -> None:
     with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)
+        async with asyncio.timeout(seconds):  # `wait_for` can swallow a cancellation
+            await event.wait()
