@@ -76,7 +76,7 @@ async def test_a_mention_runs_code_in_few_files(office, model, dana, lee, admin)
     # Background tasks wake during some of the mentions, and are on no mention's path.
     ours = {name for name in set.intersection(*paths) if "testing" not in name}
     ours.discard(str(SOURCE / "config/file.py"))  # it polls the manifest twice a second
-    # A feature that briefs the model is asked at every mention.
-    features = {name for name in ours if Path(name).is_relative_to(SOURCE / "features")}
-    assert 0 < len(ours - features) <= 35, sorted(ours - features)
-    assert len(features) <= 5, sorted(features)
+    # These two brief the model, so every mention asks them. Any other feature counts as the core.
+    briefing = {name for name in ours if re.search(r"features.(knowledge|notes)\b", name)}
+    assert len(briefing) <= 6, sorted(briefing)
+    assert 0 < len(ours - briefing) <= 35, sorted(ours - briefing)

@@ -20,8 +20,8 @@ from grokdesk.slack.markup import linked_thread
 NOT_A_THREAD = "That is not a link to a message. Use *Copy link* on any message of the thread."
 NOT_YOURS = "Only an admin can erase other people's content. Nothing was erased."
 QUESTION = (
-    "Erase {}, with the answers, reports and any running, planned or repeating tasks, here and at "
-    "xAI (which keeps background work on tables until it expires)? This cannot be undone. "
+    "Erase {}, with the answers, reports, notes and any running, planned or repeating tasks, here "
+    "and at xAI (which keeps background work on tables until it expires)? This cannot be undone. "
     "Only an admin can erase the record of an action that was carried out. " + SLACK_KEEPS
 )
 
