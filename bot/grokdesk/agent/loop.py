@@ -218,7 +218,7 @@ class Loop:
         research = state.answers if turn.has_text or not state.is_waiting else ()
         citing: list[Item | Call] = [*research, *calls]
         answer = "\n".join(each.text for each in state.said)
-        citations = cited(state.calls, answer) if answer.strip() else ()
+        citations = cited(state.calls, answer) if state.calls and answer.strip() else ()
         remarks = await self._not_yet_said(turn.request, state.remarks)
         remarks += (SUMMARISED,) if state.was_summarised else ()
         if state.is_private and await self._must_say_closed(turn):

@@ -35,6 +35,7 @@ _TITLES = {
     "query_internal_db": ("Looking in the database", "Looked in the database"),
     "read_channel": ("Reading the conversation", "Read the conversation"),
     "search_knowledge": ("Searching what the team knows", "Searched what the team knows"),
+    "remember": ("Saving the note", "Saved the note"),
     "create_schedule": ("Setting up the schedule", "Set up the schedule"),
     "nothing_to_report": ("Checking for news", "Found nothing new"),
     "enrich_table": ("Starting the table job", "Started the table job"),
