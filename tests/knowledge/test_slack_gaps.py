@@ -121,3 +121,9 @@ async def test_a_retry_over_http_shows_that_there_was_a_gap(office, slack, dana,
     slack.remove_message(deleted)
     await slack.deliver(*slack.deliveries[-1], retry=1)
     assert await shown(indexed, "printer") == {}
+
+
+async def test_a_clock_that_was_set_back_is_one_gap(office, indexed):
+    gaps, before = SlackFeed(office.bot.services).gaps, time.time()
+    office.bot.services.status.connected_at += 86_400
+    assert before <= await gaps.trusted_since() == await gaps.trusted_since() <= time.time()

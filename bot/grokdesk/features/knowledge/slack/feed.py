@@ -178,7 +178,7 @@ class SlackFeed:
         with low_priority():
             async with sweeper.leased():
                 while (gap := await self.gaps.trusted_since()) < math.inf:
-                    gap = min(gap, time.time())  # the clock may have been set back
+                    gap = min(gap, time.time())  # another replica's clock may be ahead
                     if not (await sweeper.read_history(gap) or await sweeper.reread_threads(gap)):
                         return
 

@@ -34,6 +34,10 @@ class Gaps:
         """What was confirmed since this time is still true. Infinite while nothing is heard."""
         if not await self._is_listening():
             return math.inf
+        if max(self._status.connected_at, self._failed_at) > time.time():  # the clock was set back
+            self._scope_changed_at = 0
+            self._status.note_connected()
+            self._status.note_failed_delivery()
         since = self._status.connected_at
         if self._listeners:
             since = await self._listeners.unbroken_since(since)

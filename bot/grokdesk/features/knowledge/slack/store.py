@@ -8,6 +8,7 @@ from grokdesk.db.database import Repository, decode, encode, read_only, transact
 from grokdesk.features.knowledge.index.entries import IN_CHANNEL
 from grokdesk.records import Channel, Person
 from grokdesk.slack.identity import Identity
+from grokdesk.slack.pacing import CLOCK_SKEW_SECONDS
 
 LEASE_SECONDS = 15
 MAX_IDS = 500  # in one statement
@@ -214,4 +215,5 @@ class Listeners(Repository):
         for row in rows:
             if row["since"] < since <= row["heard_at"]:
                 since = row["since"]
-        return max([since, *(row["failed_at"] for row in rows)])
+        latest = time.time() + CLOCK_SKEW_SECONDS  # any later time is from a wrong clock
+        return max([since, *(row["failed_at"] for row in rows if row["failed_at"] < latest)])
