@@ -8,6 +8,7 @@ import xai_sdk.tools
 
 from grokdesk.config import Manifest, ManifestFile, manifest_schema, shipped_manifest
 from grokdesk.errors import SetupError
+from grokdesk.setup.folder import starter_manifest
 
 
 @pytest.fixture
@@ -107,6 +108,6 @@ def test_every_key_is_described():
 
 
 @pytest.mark.skipif(not os.environ.get("CI"), reason="outside CI the root manifest is the admin's")
-def test_the_root_manifest_agrees_with_the_shipped_one():
+def test_the_root_manifest_agrees_with_the_one_that_init_starts_from():
     root = Path(__file__).parents[2] / "manifest.json"
-    assert json.loads(root.read_bytes()) == json.loads(shipped_manifest())
+    assert json.loads(root.read_bytes()) == starter_manifest()

@@ -9,6 +9,7 @@ from grokdesk.config import Environment
 from grokdesk.config.features import feature_requirements
 from grokdesk.declare import load_actions
 from grokdesk.errors import SetupError
+from grokdesk.slack.app_manifest import ACTION_SCOPES, SCOPES
 from grokdesk.testing import Office
 
 
@@ -152,3 +153,20 @@ async def test_a_bot_without_agent_view_passes_and_answers(grokdesk, slack, offi
     slack.scopes = office.slack.scopes
     assert "assistant:write" not in slack.scopes
     assert (await grokdesk("doctor")).exit_code == 0
+
+
+async def test_turning_knowledge_on_names_what_the_app_and_the_folder_lack(
+    grokdesk, slack, tmp_path
+):
+    slack.scopes = {*SCOPES, *ACTION_SCOPES} - {"reactions:write"}  # as 0.1.0 made the app
+    assert "events" not in (await grokdesk("doctor")).output
+    sources = {"hr": {"path": "hr", "users": ["@people"]}}
+    knowledge = {"slack": {"enabled": True}, "sources": sources}
+    (tmp_path / "manifest.json").write_text(json.dumps({"knowledge": knowledge}))
+
+    result = await grokdesk("doctor")
+
+    found = failures(result)
+    assert "usergroups:read" in found["scopes"]
+    assert f"{tmp_path / 'hr'} is missing" in found["knowledge.sources"]
+    assert "lacks member_joined_channel, member_left_channel, channel_deleted" in result.output

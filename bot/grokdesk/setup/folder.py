@@ -56,9 +56,16 @@ async def test_grok_is_told_the_number_of_days(office, model):
 '''
 
 
+def starter_manifest() -> Json:
+    """The default manifest, plus what an admin opts into by having a file: Slack's index, notes."""
+    manifest: Json = json.loads(shipped_manifest())
+    manifest["actions"] |= {name: {"enabled": True} for name in ("search_knowledge", "remember")}
+    return manifest | {"knowledge": {"slack": {"enabled": True}, "sources": {}}}
+
+
 def create_files(folder: Path) -> Iterator[tuple[str, bool]]:
     """Write each missing file. Yields every file's name, and whether it was created."""
-    manifest = json.loads(shipped_manifest())
+    manifest = starter_manifest()
     manifest["actions"]["days_between"] = {"enabled": True}
     files = {".gitignore": GITIGNORE, ".env": DOTENV_HEADER}
     # A manifest that is already there would not switch the example on.

@@ -1,9 +1,10 @@
 """The manifest's `knowledge` key: what is indexed, and who may search it."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from grokdesk.config import Extra, Manifest, Name, Requirements, Section
 from grokdesk.config.manifest import matches_channel
@@ -45,7 +46,7 @@ class Source(Section):
 
     path: str = Field(pattern=r"^[^\x00]+$")
     """The folder. A relative path starts at the manifest's folder."""
-    base_url: str | None = Field(default=None, pattern=r"^https?://[^\s<>|]+$")
+    base_url: str | None = None
     """Where people open the documents. A file's link is this, then its path in the folder."""
     private: bool = True
     """Whether its documents are internal data."""
@@ -53,6 +54,15 @@ class Source(Section):
     """Only for these people, by id, name or user group. Absent means everyone; empty, nobody."""
     channels: list[Name] | None = None
     """Only in these channels, by id or name. Absent means everywhere; empty means nowhere."""
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_web_address(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://[^\s<>|]+", url):
+            raise ValueError(
+                "give an address such as https://wiki.example.com/, with %20 for a space"
+            )
+        return url
 
     def folder(self, manifest_path: Path) -> Path:
         path = Path(self.path)

@@ -85,8 +85,8 @@ class Importer:
         }
         for user in self._export.users():
             profile = user["profile"] if isinstance(user.get("profile"), dict) else {}
-            names = [profile.get("display_name"), user.get("real_name"), profile.get("real_name")]
-            names = [each for each in (*names, user.get("name")) if each and isinstance(each, str)]
+            given = [profile.get("display_name"), user.get("real_name"), profile.get("real_name")]
+            names = [each for each in (*given, user.get("name")) if each and isinstance(each, str)]
             self._names[user["id"]] = names[0] if names else user["id"]
             if user.get("is_bot") and {*map(str.lower, own_names)} & {*map(str.lower, names)}:
                 self._own |= {user["id"], str(profile.get("bot_id") or user["id"])}
@@ -104,7 +104,7 @@ class Importer:
 
     def _latest_revisions(self, days: list[str]) -> dict[str, Json | None]:
         """Each edited message's last content, by ts, or None if it was deleted."""
-        log = []
+        log: list[tuple[str, float, Json | None]] = []
         for day in days:
             try:
                 log += self._export.revisions(day)
