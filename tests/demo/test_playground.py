@@ -137,7 +137,8 @@ async def test_every_story_plays_from_its_prompts_backwards_and_then_again(serve
                 for card in Thread(general, ts).cards:
                     await dana.clicks("Approve", on=card)
             prompt = root_of(ts)["next"]
-        assert story.asks[-1].rounds[-1][-1].text in Thread(general, ts).answers
+        if not callable(last := story.asks[-1].rounds[-1]):  # test_knowledge_story has the others
+            assert last[-1].text in Thread(general, ts).answers
         if root_of(ts)["scheduled"]:
             posted = studio.slack.conversations[(await do(server, "skip_ahead"))["conversation"]]
             assert "dark theme" in posted.messages[-1].text

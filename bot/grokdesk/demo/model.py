@@ -49,7 +49,8 @@ class ScriptedModel:
             return [Say(f"That did not go through. {error}")]
         if any(_EDIT_NOTE in message.text for message in since if message.role != "assistant"):
             return [Say(AS_EDITED)]  # the script's own line may no longer be true
-        parts = ask.rounds[answered]
+        scripted = ask.rounds[answered]
+        parts = scripted(seen) if callable(scripted) else scripted
         if missing := _needed(parts) - {*seen.tools, *seen.functions}:
             if _GUEST_NOTE in question.text and any(isinstance(part, Call) for part in parts):
                 return [Say(NO_ACTIONS_FOR_GUESTS)]

@@ -20,6 +20,9 @@ T = TypeVar("T")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MENTION = re.compile(r"<@(\w+)>")
 _LINK = re.compile(r"<(https?://[^|>]+)(?:\|[^>]*)?>")
+# The stand-in's addresses lead nowhere, so a labelled link to a message shows only its label.
+_ARCHIVES = r"https://example\.slack\.com/archives/"
+_MESSAGE_LINK = re.compile(rf"<{_ARCHIVES}[^|>]*\|([^>]+)>|\[([^]]+)\]\({_ARCHIVES}[^)]*\)")
 _DATE = re.compile(r"<!date\^[^|>]*\|([^>]*)>")
 _EMPHASIS = re.compile(r"\*`([^`]+)`\*")
 
@@ -30,10 +33,18 @@ class Screen:
         self._slack = slack
         self._parsed_blocks: dict[str, list[Json]] = {}
         self._tasks_drawn: set[tuple[str, str]] = set()
+        self._began = slack.new_ts()
 
     def narrate(self, text: str) -> None:
         """Print the demo's own commentary, which is not a Slack message."""
         self.console.print(Text(f"\n{_printable(text)}\n", "yellow"))
+
+    def draw_history(self) -> None:
+        """Draw what was said before the demo began."""
+        for conversation in self._slack.conversations.values():
+            for message in conversation.messages:
+                if message.ts < self._began:
+                    self._draw_message(message)
 
     async def watch(self, work: Coroutine[Any, Any, T]) -> T:
         """Run `work`, and draw new Slack messages while it runs."""
@@ -53,7 +64,8 @@ class Screen:
     def _draw(self) -> None:
         places = [each.messages for each in self._slack.conversations.values()]
         messages = (m for place in (*places, *self._slack.whispers.values()) for m in place)
-        for message in sorted(messages, key=lambda message: message.ts):
+        new = (message for message in messages if message.ts > self._began)
+        for message in sorted(new, key=lambda message: message.ts):
             for name, task in message.tasks.items():
                 if (message.ts, name) not in self._tasks_drawn:
                     self._tasks_drawn.add((message.ts, name))
@@ -91,7 +103,7 @@ class Screen:
             yield Text(_printable(file.content.decode(errors="replace")).rstrip(), "dim")
 
     def _block(self, block: Json) -> RenderableType:
-        text = _printable(render.visible(block))
+        text = _MESSAGE_LINK.sub(r"\1\2", _printable(render.visible(block)))
         match block["type"]:
             case "markdown":
                 return Markdown(self._with_names(text), hyperlinks=False)

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grokdesk.config import Environment
+from grokdesk.demo.company import KNOWLEDGE, add_history
 from grokdesk.demo.model import ScriptedModel
 from grokdesk.demo.stories import STORIES
 from grokdesk.testing import Office
@@ -18,6 +19,7 @@ async def stage(environment: Environment) -> AsyncIterator[Office]:
         async with Office(Path(folder)) as office:
             for name in sorted({name for story in STORIES for name in story.channels}):
                 office.slack.add_channel(name, has_bot=False)
+            add_history(office.slack, STORIES)
             if key := environment.xai_api_key:
                 office.variables = {
                     "XAI_API_KEY": key.get_secret_value(),
@@ -27,6 +29,7 @@ async def stage(environment: Environment) -> AsyncIterator[Office]:
             else:
                 office.model.responder = ScriptedModel(STORIES)
             await office.start()
+            office.configure(knowledge=KNOWLEDGE)
             for story in STORIES:
                 if story.prepare:
                     story.prepare(office.folder)

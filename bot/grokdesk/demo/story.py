@@ -6,15 +6,18 @@ from pathlib import Path
 
 from grokdesk.declare import Action
 from grokdesk.records import Json
-from grokdesk.testing.xai import Part
+from grokdesk.testing.xai import Part, Seen
+
+# One response of the scripted model, or a function that makes it from what the model was sent.
+Round = Sequence[Part] | Callable[[Seen], Sequence[Part]]
 
 
 @dataclass(frozen=True)
 class Ask:
-    """Mention the bot in the story's thread. Each round is one response of the scripted model."""
+    """Mention the bot in the story's thread."""
 
     text: str
-    rounds: Sequence[Sequence[Part]]
+    rounds: Sequence[Round]
     files: dict[str, bytes] = field(default_factory=dict)
 
 
@@ -38,6 +41,15 @@ class FallDue:
 
 
 @dataclass(frozen=True)
+class OldThread:
+    """A conversation that took place before the demo began."""
+
+    channel: str
+    days_ago: int
+    lines: Sequence[tuple[str, str]]  # who said what
+
+
+@dataclass(frozen=True)
 class Story:
     title: str
     steps: Sequence[Ask | Approve | Restart | FallDue]
@@ -45,6 +57,7 @@ class Story:
     actions: Json = field(default_factory=dict)  # the rules that it needs in the manifest
     prepare: Callable[[Path], None] | None = None  # makes its files in the demo's folder
     installs: Sequence[Action] = ()  # sample actions that are not shipped
+    history: Sequence[OldThread] = ()  # searchable by the time the story is played
 
     @property
     def asks(self) -> list[Ask]:

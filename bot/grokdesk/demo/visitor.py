@@ -2,6 +2,7 @@
 
 from xml.sax.saxutils import escape
 
+from grokdesk.demo.company import wait_until_indexed
 from grokdesk.demo.screen import Screen
 from grokdesk.demo.story import Approve, Ask, FallDue, Restart, Story
 from grokdesk.features.schedules.store import Schedules
@@ -21,6 +22,10 @@ class Visitor:
     async def play(self, story: Story) -> None:
         self.thread = None
         self.screen.narrate(story.title)
+        if story.history:
+            self.screen.draw_history()
+            await wait_until_indexed(self._office, story)
+            self.screen.narrate("Months later, in #general:")
         for step in story.steps:
             match step:
                 case Ask(text, files=files):

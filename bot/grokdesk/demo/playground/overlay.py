@@ -8,12 +8,13 @@ from typing import Any
 
 from grokdesk.config import ManifestFile, shipped_manifest
 from grokdesk.config.changes import deep_merge
+from grokdesk.demo.company import KNOWLEDGE
 from grokdesk.records import Json
 from grokdesk.testing.office import UNPACED
 
 
 class Overlay(ManifestFile):
-    """Over the file go the stories' rules, then the switches flipped since it was last saved.
+    """Over the file go the stories' settings, then the switches flipped since it was last saved.
 
     It begins as the shipped manifest, so a file that is broken at start is just a refused edit.
     """
@@ -43,5 +44,10 @@ class Overlay(ManifestFile):
         raw, _ = self._parse(saved)
         if saved != self._saved:
             self._saved, self._switches = saved, {}
-        sampled = raw | {"actions": raw.get("actions", {}) | self._samples}
+        own = raw.get("knowledge", {})
+        sources = own.get("sources", {}) | KNOWLEDGE["sources"]
+        sampled = raw | {
+            "actions": raw.get("actions", {}) | self._samples,
+            "knowledge": own | KNOWLEDGE | {"sources": sources},
+        }
         return json.dumps(deep_merge(deep_merge(sampled, UNPACED), self._switches)).encode()

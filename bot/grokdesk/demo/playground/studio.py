@@ -12,6 +12,7 @@ from grokdesk.agent.options import option_faults
 from grokdesk.app import running
 from grokdesk.config import Environment
 from grokdesk.declare import load_actions
+from grokdesk.demo.company import add_history
 from grokdesk.demo.playground.model import respond
 from grokdesk.demo.playground.overlay import Overlay
 from grokdesk.demo.playground.trace import Trace
@@ -42,6 +43,7 @@ class Studio:
         slack.add_group("finance", [fay])
         for name in sorted({name for story in STORIES for name in story.channels}):
             slack.add_channel(name, members=[sam, dana, fay])
+        add_history(slack, STORIES, readers=[sam, dana, fay])
         slack.add_channel("with-guests", members=[sam, dana, gil])
         for person in self.people.values():
             slack.dm(person.user)

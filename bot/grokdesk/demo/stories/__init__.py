@@ -5,6 +5,7 @@ from grokdesk.demo.stories import (
     brand,
     colleague,
     football,
+    knowledge,
     market,
     questions,
     refund,
@@ -14,6 +15,9 @@ from grokdesk.demo.stories import (
 
 STORIES = (
     football.STORY,
+    knowledge.SEARCH,
+    knowledge.NOTE,
+    knowledge.RECALL,
     refund.STORY,
     research.STORY,
     alert.STORY,

@@ -39,8 +39,10 @@ export function dated(seconds, template) {
   );
 }
 
-export const posted = (seconds) =>
-  dated(seconds, state.view.seconds_ahead ? "{date_short} at {time}" : "{time}");
+export function posted(seconds) {
+  const needsDate = state.view.seconds_ahead || day(seconds) !== day(now());
+  return dated(seconds, needsDate ? "{date_short} at {time}" : "{time}");
+}
 
 export const clock = () =>
   `${format(now(), { weekday: "short", hour: "numeric", minute: "2-digit" })}, ` +
