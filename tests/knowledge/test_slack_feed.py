@@ -6,6 +6,7 @@ from grokdesk.config import Environment
 from grokdesk.features.knowledge.index.store import Index
 from grokdesk.features.knowledge.records import Message
 from grokdesk.features.knowledge.slack.feed import WILL_INDEX
+from grokdesk.features.knowledge.slack.store import FeedStore
 from grokdesk.features.knowledge.slack.sync import sync_slack
 from tests.knowledge.feeding import Indexed, calls, days_ago, eventually
 
@@ -220,7 +221,7 @@ async def test_indexing_waits_while_people_use_the_quota(office, slack, dana, in
     for _ in range(20):
         await pacer.wait("conversations.history")
     office.configure(knowledge={"slack": {"enabled": True}})
-    await eventually(indexed.channels)
+    await eventually(FeedStore(indexed.db).backfilling)
     await slack.say(dana.user, office.general, "an event")
     assert (await indexed.texts(), calls(slack, "conversations.history")) == ({"an event"}, [])
     office.configure(limits={"slack_quota_factor": 2})
