@@ -16,13 +16,14 @@ from grokdesk.services import Services
 def start(services: Services) -> Parts:
     feed = SlackFeed(services)
     db, file, access, chat = services.db, services.manifest_file, services.access, services.chat
+    searcher = Searcher(db, file)
     search = KnowledgeSearch(
         manifest_file=file,
         access=access,
         workspace_url=chat.me.url,
         rights=Rights(access, chat.api, chat.me),
         index=Index(db, file),
-        searcher=Searcher(db, file),
+        searcher=searcher,
         confirmer=feed.confirmer,
         finders=services.finders,
     )
@@ -32,7 +33,11 @@ def start(services: Services) -> Parts:
         handlers=feed.handlers,
         briefings=[recent.brief],
         on_channel_event=[recent.hear],  # which passes each on to the feed
-        tasks=[*feed.tasks, partial(watch_documents, services.db, services.manifest_file)],
+        tasks=[
+            *feed.tasks,
+            searcher.semantic.run,
+            partial(watch_documents, services.db, services.manifest_file),
+        ],
     )
 
 

@@ -9,9 +9,11 @@ from pydantic import Field, field_validator
 from grokdesk.config import Extra, Manifest, Name, Requirements, Section
 from grokdesk.config.manifest import matches_channel
 from grokdesk.features.knowledge.documents.folder import folder_problem
+from grokdesk.features.knowledge.semantic.worker import has_libraries, load_problem
 from grokdesk.records import Channel
 
 ACTION = "search_knowledge"
+NO_EXTRA = "the semantic extra is not installed."
 DAY_SECONDS = 86_400
 SCOPES = ("channels:history", "channels:read", "groups:history", "groups:read", "users:read")
 EVENTS = (
@@ -109,11 +111,19 @@ def requirements(manifest: Manifest) -> Requirements:
             if (fault := folder_problem(source.folder(manifest_path)))
         ]
 
+    def model_faults(manifest_path: Path) -> list[str]:
+        problem = load_problem(model, manifest_path.parent) if has_libraries() else NO_EXTRA
+        return [f"{model} cannot be used, so keywords answer alone: {problem}"] if problem else []
+
+    model = settings.embedding_model or ""
+    checks = {"knowledge.sources": folder_faults} if settings.sources else {}
+    if model:
+        checks["knowledge.embedding_model"] = model_faults
     semantic = Extra("semantic", "onnxruntime", "knowledge.embedding_model")
     return Requirements(
         scopes=SCOPES if settings.slack.enabled else (),
         events=EVENTS if settings.slack.enabled else (),
         extras=[semantic] if settings.embedding_model else [],
-        checks={"knowledge.sources": folder_faults} if settings.sources else {},
+        checks=checks,
         actions=[ACTION],
     )

@@ -93,6 +93,23 @@ MIGRATIONS = [
             failed_at real not null
         )""",
     ),
+    Migration(
+        "vectors",
+        "create table knowledge_vectors (entry integer primary key, vector blob not null)",
+        """create table knowledge_signs (
+            block integer primary key,
+            digest text not null,
+            width integer not null,
+            records blob not null
+        )""",
+        """create table knowledge_embedding (
+            model text primary key,
+            fingerprint text not null,
+            filled_to integer not null,
+            failed_model text not null,
+            problem text not null
+        )""",
+    ),
 ]
 
 _OWN_AGE_LIMIT = Kept("The index has an age limit of its own: knowledge.slack.max_age_days.")
@@ -101,6 +118,9 @@ TABLES = [
     Table("knowledge_erasures", erase=order_erasure, expire=Kept("Deleted once carried out.")),
     Table("knowledge_entries", erase=Sweep(remove_forgotten), expire=_OWN_AGE_LIMIT),
     Table("knowledge_postings", erase=With("knowledge_entries"), expire=_OWN_AGE_LIMIT),
+    Table("knowledge_vectors", erase=With("knowledge_entries"), expire=_OWN_AGE_LIMIT),
+    Table("knowledge_signs", erase=With("knowledge_entries"), expire=_OWN_AGE_LIMIT),
+    Table.kept("knowledge_embedding", "One row: the vectors' model, and how far they reach."),
     Table.kept("knowledge_scopes", "The names and sizes of the indexed channels and sources."),
     Table.kept("knowledge_feed", "The bot's own ids, and which process sweeps Slack."),
     Table.kept("knowledge_feed_channels", "The bot's channels, and how far each has been read."),

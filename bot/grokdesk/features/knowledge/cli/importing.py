@@ -9,7 +9,14 @@ from pathlib import Path
 
 from grokdesk.errors import SetupError
 from grokdesk.features.knowledge.cli.export import DamagedFile, Export, is_ts, open_export
-from grokdesk.features.knowledge.cli.session import TURN_ON, Progress, Session, count, open_session
+from grokdesk.features.knowledge.cli.session import (
+    TURN_ON,
+    Progress,
+    Session,
+    count,
+    fill_vectors,
+    open_session,
+)
 from grokdesk.features.knowledge.records import Message
 from grokdesk.features.knowledge.settings import DAY_SECONDS
 from grokdesk.features.knowledge.slack.messages import to_message
@@ -27,6 +34,7 @@ async def import_export(path: Path) -> None:
         async with open_session(if_missing="create") as session:
             importer = Importer(session, export)
             await importer.run()
+            await fill_vectors(session)
             await session.db.scrub()
             if not session.settings.slack.enabled:
                 session.say(f"The bot does not search Slack yet. {TURN_ON}.")

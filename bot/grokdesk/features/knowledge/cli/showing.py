@@ -4,6 +4,7 @@ import json
 import sys
 import textwrap
 from collections.abc import Iterator
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from difflib import get_close_matches
 
@@ -16,6 +17,7 @@ from grokdesk.features.knowledge.documents.folder import FOLDER, folder_problem
 from grokdesk.features.knowledge.index.search import Searcher
 from grokdesk.features.knowledge.links import link_to
 from grokdesk.features.knowledge.records import Hit, Query
+from grokdesk.features.knowledge.semantic.service import Semantic
 from grokdesk.features.knowledge.slack.store import FeedStore
 from grokdesk.records import Channel
 
@@ -40,6 +42,8 @@ async def status() -> None:
             session.say(f"  #{each.name or each.id}: {count(each.messages, 'message')}{remark}")
         for name in settings.sources:
             await show_source(session, name)
+        if settings.embedding_model:
+            session.say(await Semantic(session.db, session.manifest_file).status())
 
 
 async def show_source(session: Session, name: str, remark: str = "") -> bool:
@@ -58,7 +62,7 @@ async def show_source(session: Session, name: str, remark: str = "") -> bool:
 
 
 async def search(query: str, channel: str | None, limit: int, as_json: bool) -> None:
-    async with open_session(if_missing="fail") as session:
+    async with open_session(if_missing="fail") as session, AsyncExitStack() as stack:
         settings, redact = session.settings, session.manifest_file.secrets.redact
         indexed = [Channel(each.id, each.name) for each in await session.index.channels()]
         allowed = [each for each in indexed if not settings.slack.excludes(each)]
@@ -67,6 +71,8 @@ async def search(query: str, channel: str | None, limit: int, as_json: bool) -> 
         sources = [*settings.sources] if channel is None else []
         me = await FeedStore(session.db).identity()
         searcher = Searcher(session.db, session.manifest_file)
+        if problem := await stack.enter_async_context(searcher.semantic.loaded()):
+            session.say(problem, err=True)
         for text in _lines() if query == "-" else [query]:
             hits = await searcher.search(Query(text, [*names], sources, limit=limit))
             links = [redact(link_to(hit, settings, me.url if me else "")) for hit in hits]

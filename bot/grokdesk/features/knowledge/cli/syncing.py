@@ -4,7 +4,14 @@ import asyncio
 from functools import cache, partial
 
 from grokdesk.errors import ChatRefused, ChatUnavailable, SetupError
-from grokdesk.features.knowledge.cli.session import OFF, Progress, Session, count, open_session
+from grokdesk.features.knowledge.cli.session import (
+    OFF,
+    Progress,
+    Session,
+    count,
+    fill_vectors,
+    open_session,
+)
 from grokdesk.features.knowledge.cli.showing import show_source
 from grokdesk.features.knowledge.documents.sync import DocumentSync
 from grokdesk.features.knowledge.documents.watcher import exclusively
@@ -22,6 +29,7 @@ async def sync() -> None:
         is_whole = await _sync_documents(session)
         if session.settings.slack.enabled:
             await _sync_slack(session)
+        await fill_vectors(session)
         await session.db.scrub()
     if not is_whole:
         raise SetupError("A source's folder could not be read. Mount it, or correct its path.")

@@ -10,6 +10,7 @@ from grokdesk.db.database import Database
 from grokdesk.features.knowledge.index import postings
 from grokdesk.features.knowledge.index.analysis import terms
 from grokdesk.features.knowledge.records import Hit, Message, Passage
+from grokdesk.features.knowledge.semantic.signs import remove_vectors
 from grokdesk.records import Json
 
 LOCK = "knowledge"
@@ -115,6 +116,7 @@ def delete_entries(
         ids = [row["id"] for row in rows]
         db.defer(f"delete from knowledge_entries where id in ({postings.marks(ids)})", *ids)
         postings.remove(db, rows)
+        remove_vectors(db, ids)
         _resize(db, rows, -1)
         db.request_scrub()
     return len(rows)
