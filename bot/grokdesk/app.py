@@ -39,11 +39,11 @@ from grokdesk.slack.transport import listening, taking_deliveries
 # Folders in features/. Their commands and Home panels are shown in this order.
 FEATURES = [
     "schedules",
+    "notes",
     "admin",
     "table_jobs",
     "reports",
     "knowledge",
-    "notes",
     "connectors",
     "monitoring",
 ]
