@@ -80,7 +80,6 @@ async def _time_searches(location: str, texts: list[str]) -> float:
     slowest = 0.0
     async with open_database(location) as db:
         index = Index(db)
-        await index.keyword_search(Query(texts[0]))  # the first one loads numpy
 
         async def search(filters: Json, times: list[float]) -> None:
             for text in texts:

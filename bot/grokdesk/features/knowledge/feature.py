@@ -6,6 +6,7 @@ from grokdesk.feature import Feature, Parts
 from grokdesk.features.knowledge.documents.watcher import watch_documents
 from grokdesk.features.knowledge.index.search import Searcher
 from grokdesk.features.knowledge.index.store import Index
+from grokdesk.features.knowledge.index.upkeep import expire_messages, scrub_soon
 from grokdesk.features.knowledge.recent import RecentMessages
 from grokdesk.features.knowledge.search.action import KnowledgeSearch
 from grokdesk.features.knowledge.search.rights import Rights
@@ -35,6 +36,8 @@ def start(services: Services) -> Parts:
         on_channel_event=[recent.hear],  # which passes each on to the feed
         tasks=[
             *feed.tasks,
+            partial(expire_messages, db, file),
+            partial(scrub_soon, db, file),
             searcher.semantic.run,
             partial(watch_documents, services.db, services.manifest_file),
         ],

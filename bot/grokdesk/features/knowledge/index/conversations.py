@@ -22,14 +22,15 @@ def links(db: Database, seeds: Iterable[Json]) -> Mapping[tuple[int, int], float
     asked = [(seed, side) for seed in seeds for side in _sides(db, seed)]
     weights = {}
     for seed, side in asked:
-        for distance, other in enumerate(side.rows()):
+        nearest = [row for result in side for row in result.rows()][:WINDOW]
+        for distance, other in enumerate(nearest):
             weight = NEXT_WEIGHT * DECAY**distance * _affinity(seed, other)
             low, high = sorted((seed["id"], other["id"]))
             weights[low, high] = min(weight, MAX_WEIGHT)
     return weights
 
 
-def _sides(db: Database, seed: Json) -> Iterator[Result]:
+def _sides(db: Database, seed: Json) -> Iterator[list[Result]]:
     """Each way in which the conversation goes on from a message, nearest first."""
     scope, thread, at = seed["scope"], seed["thread"], seed["at"]
     period = f"{_FIELDS} where scope = ? and thread = ? and at > ? and at < ? and body <> ''"
@@ -38,12 +39,14 @@ def _sides(db: Database, seed: Json) -> Iterator[Result]:
         f"{period} order by at desc limit {WINDOW}",
     )
     gap = at if thread else MAX_GAP_SECONDS
-    yield db.defer(later, scope, thread, at, at + gap)
-    yield db.defer(earlier, scope, thread, at - gap, at)
+    yield [db.defer(later, scope, thread, at, at + gap)]
+    before = db.defer(earlier, scope, thread, at - gap, at)
     if thread:
-        yield db.defer(f"{_FIELDS} where scope = ? and item = ? and body <> ''", scope, thread)
+        first = f"{_FIELDS} where scope = ? and item = ? and body <> ''"
+        yield [before, db.defer(first, scope, thread)]
     else:
-        yield db.defer(later, scope, seed["item"], at, at + at)
+        yield [before]
+        yield [db.defer(later, scope, seed["item"], at, at + at)]
 
 
 def _affinity(one: Json, other: Json) -> float:

@@ -26,7 +26,11 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def message_entry(message: Message, seen_at: float) -> Json:
+def message_entries(messages: Sequence[Message], seen_at: float) -> dict[Message, Json]:
+    return {message: _message_entry(message, seen_at) for message in messages}
+
+
+def _message_entry(message: Message, seen_at: float) -> Json:
     return {
         "item": message.ts,
         "thread": "" if message.thread == message.ts else message.thread,
@@ -94,7 +98,7 @@ def last_id(db: Database) -> int:
 
 
 def add_entries(db: Database, entries: Sequence[Json]) -> None:
-    """Store what `message_entry` or `passage_entry` made, each with its `scope` added."""
+    """Store what `message_entries` or `passage_entry` made, each with its `scope` added."""
     if not entries:
         return
     rows = [entry | {"id": id} for id, entry in enumerate(entries, last_id(db) + 1)]

@@ -1,7 +1,10 @@
 """The inverted index: for each term, the entries that have it.
 
 A row holds one term's postings for one block of ids, as a sorted array of 64-bit numbers. New
-entries touch only the last block, and a deleted one's terms go with it, which FTS5's do not.
+entries touch only the last block, and a deleted one's terms go with it.
+
+FTS5 would serve only SQLite, and keeps deleted words until `optimize` rewrites the whole index. On
+SQLite 3.40, some 1,300 of those leave it unreadable.
 """
 
 from array import array
@@ -9,18 +12,33 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from grokdesk.db.database import Database
 from grokdesk.records import Json
 
 BLOCK_SIZE = 8192
 ROWS_AT_ONCE = 500
-# A posting's fields, from the highest bits: the id within its block, the term's count, the entry's
-# length, and its scope.
-ID_SHIFT, COUNT_SHIFT, LENGTH_SHIFT = 51, 44, 32
-MAX_COUNT, MAX_LENGTH, MAX_SCOPE = 2**7 - 1, 2**12 - 1, 2**32 - 1
-# The filters' terms, which no text gives. TIME's postings hold seconds in place of a scope.
+# A posting, from the highest bits: the id within its block (16), the term's count (4) and the
+# entry's length (12), which together are its shape, and the entry's scope (32).
+ID_SHIFT, COUNT_SHIFT, LENGTH_SHIFT = 48, 44, 32
+MAX_COUNT, MAX_LENGTH, MAX_SECONDS = 2**4 - 1, 2**12 - 1, 2**32 - 1
+# The filters' terms are none that a text gives. TIME's postings hold seconds in place of a scope,
+# and have no gaps: a deleted entry's holds 0.
 TIME = "#time"
+
+
+class Block(NamedTuple):
+    """A row's postings, field by field."""
+
+    start: int  # the id of offset 0
+    offsets: Sequence[int]
+    shapes: Sequence[int]
+    scopes: Sequence[int]
+
+
+def count_and_length(shape: int) -> tuple[int, int]:
+    return divmod(shape, MAX_LENGTH + 1)
 
 
 def user_term(user: str) -> str:
@@ -54,7 +72,7 @@ def add(db: Database, entries: Iterable[Json]) -> None:
         for term, count in Counter(terms).items():
             lists[term].append(base | (count if count < MAX_COUNT else MAX_COUNT) << COUNT_SHIFT)
         lists[user_term(entry["user_id"])].append(base)
-        lists[TIME].append(offset << ID_SHIFT | min(max(int(entry["at"]), 0), MAX_SCOPE))
+        lists[TIME].append(offset << ID_SHIFT | min(max(int(entry["at"]), 1), MAX_SECONDS))
     rows = [
         (block, term, array("Q", lists[term]).tobytes())
         for block, lists in blocks.items()
@@ -76,16 +94,23 @@ def remove(db: Database, entries: Iterable[Json]) -> None:
     stored = {key: db.defer(f"select postings from knowledge_postings {row}", *key) for key in gone}
     for key, offsets in gone.items():
         postings = array("Q", stored[key].value())
-        for offset in offsets:
-            del postings[bisect_left(postings, offset << ID_SHIFT)]
-        if postings:
+        is_time = key[1] == TIME
+        for posting in (offset << ID_SHIFT for offset in offsets):
+            at = bisect_left(postings, posting)
+            postings[at : at + 1] = array("Q", [posting] if is_time else [])
+        if any(each & MAX_SECONDS for each in postings):
             db.defer(f"update knowledge_postings set postings = ? {row}", postings.tobytes(), *key)
         else:
             db.defer(f"delete from knowledge_postings {row}", *key)
 
 
-def read(db: Database, term: str, last_id: int) -> list[Json]:
-    """A term's rows, each with `block` and `postings`."""
+def read(db: Database, term: str, last_id: int) -> list[Block]:
     blocks = numbers(range(last_id // BLOCK_SIZE + 1))
     sql = f"select block, postings from knowledge_postings where block in ({blocks}) and term = ?"
-    return db.rows(f"{sql} order by block", term)
+    return [_unpack(**row) for row in db.rows(f"{sql} order by block", term)]
+
+
+def _unpack(block: int, postings: bytes) -> Block:
+    # Views of the little-endian bytes, which are several times quicker than shifts.
+    shorts, words = memoryview(postings).cast("H"), memoryview(postings).cast("I")
+    return Block(block * BLOCK_SIZE, shorts[3::4], shorts[2::4], words[::2])

@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -15,6 +17,7 @@ from grokdesk.features.knowledge.index.conversations import MAX_GAP_SECONDS
 from grokdesk.features.knowledge.index.entries import IN_CHANNEL, IN_SOURCE, LOCK, NAMED
 from grokdesk.features.knowledge.index.forgetting import without_erased
 from grokdesk.features.knowledge.index.postings import marks
+from grokdesk.features.knowledge.index.ranking import rank
 from grokdesk.features.knowledge.records import (
     Channel,
     Counts,
@@ -55,12 +58,14 @@ class Index(Repository):
         oldest = self.oldest()
         recent = (message for message in messages if float(message.ts) >= oldest)
         while batch := list(islice(recent, MESSAGES_AT_ONCE)):
-            await self._put_messages(batch, seen_at)
+            # Outside the transaction, which leaves other writers their turn.
+            rows = await asyncio.to_thread(entries.message_entries, batch, seen_at)
+            await self._put_messages(rows)
 
     @transaction_on(LOCK)
-    def _put_messages(self, messages: list[Message], seen_at: float) -> None:
+    def _put_messages(self, rows: dict[Message, Json]) -> None:
         channels: dict[str, dict[str, Message]] = defaultdict(dict)
-        for message in sorted(without_erased(self.db, messages), key=lambda each: each.edited_at):
+        for message in sorted(without_erased(self.db, [*rows]), key=lambda each: each.edited_at):
             channels[message.channel][message.ts] = message
         new = []
         for channel, by_ts in channels.items():
@@ -70,7 +75,7 @@ class Index(Repository):
             sql = f"select * from knowledge_entries where scope = ? and item in ({marks([*by_ts])})"
             stored = {row["item"]: row for row in self.db.rows(sql, scope, *by_ts)}
             for ts, message in by_ts.items():
-                entry = entries.message_entry(message, seen_at) | {"scope": scope}
+                entry = rows[message] | {"scope": scope}
                 # A message edited to nothing keeps an empty row, which bars its older copies.
                 is_wanted = message.text or message.edited_at
                 if self._make_way(message.id, stored[ts], entry) if ts in stored else is_wanted:
@@ -118,13 +123,14 @@ class Index(Repository):
         await self._detach(id, "")
         await self._finish_drops()
 
-    async def expire(self) -> None:
-        """Delete the messages past the age limit, and what a drop that was cut short has left."""
+    async def expire(self, before: float) -> None:
+        """Delete the messages from before a time, and what a drop that was cut short has left."""
         await self._finish_drops()
-        if oldest := self.oldest():
-            for channel in await self.channels():
-                # As text, which the index orders, and which has ten digits since 2001.
-                await self._delete(f"{IN_CHANNEL} and item < ?", channel.id, f"{oldest:017.6f}")
+        old, ts = "item < ?", f"{before:017.6f}"  # as text, a ts has had ten digits since 2001
+        find = f"""select number from knowledge_scopes where channel <> ''
+            and exists (select 1 from knowledge_entries where scope = number and {old})"""
+        for scope in await self.db.read(partial(self.db.column, find, ts)) if before > 0 else ():
+            await self._delete(f"scope = ? and {old}", scope, ts)
 
     async def put_document(
         self,
@@ -136,31 +142,40 @@ class Index(Repository):
         passages: Sequence[Passage],
         problem: str = "",
     ) -> None:
-        """Add or replace a file. If this is cut short, its fingerprint is left empty."""
+        """Add or replace a file. A long one takes steps, and gets its fingerprint in the last."""
         path, title, problem = map(entries.storable, (path, title, problem))
         make = partial(entries.passage_entry, path, title, modified)
         rows = await asyncio.to_thread(lambda: list(map(make, passages)))
-        steps = [rows[i : i + PASSAGES_AT_ONCE] for i in range(0, len(rows), PASSAGES_AT_ONCE)]
-        file = partial(Document, source, path, title, modified, problem=problem)
-        # A short file is replaced in one transaction, so that no search misses it.
-        while not await self._put_passages(file(""), steps[0] if steps else [], replace=True):
+        file = Document(source, path, title, modified, fingerprint, problem)
+        draft = replace(file, fingerprint=f"unfinished {uuid.uuid4()}")
+        while not await self._start_document(file, draft, rows):
             pass
-        for step in steps[1:]:
-            await self._put_passages(file(""), step)
-        await self._put_passages(file(fingerprint), [])
+        for start in range(PASSAGES_AT_ONCE, len(rows), PASSAGES_AT_ONCE):
+            await self._continue_document(file, draft, rows[start:])
 
     @transaction_on(LOCK)
-    def _put_passages(self, file: Document, rows: list[Json], replace: bool = False) -> bool:
+    def _start_document(self, file: Document, draft: Document, rows: list[Json]) -> bool:
         """False means that more of the old passages have to be deleted first."""
+        deleted = entries.delete_entries(
+            self.db, f"{IN_SOURCE} and item = ?", file.source, file.path
+        )
+        is_clear = deleted < entries.DELETIONS_AT_ONCE
+        self._add_passages(file if is_clear else draft, draft, rows if is_clear else [])
+        return is_clear
+
+    @transaction_on(LOCK)
+    def _continue_document(self, file: Document, draft: Document, rows: list[Json]) -> None:
+        sql = "select fingerprint from knowledge_documents where source = ? and path = ?"
+        # Another process may have taken the file over.
+        if self.db.value(sql, file.source, file.path) == draft.fingerprint:
+            self._add_passages(file, draft, rows)
+
+    def _add_passages(self, file: Document, draft: Document, rows: list[Json]) -> None:
         db, key = self.db, (file.source, file.path)
         db.defer("delete from knowledge_documents where source = ? and path = ?", *key)
-        db.defer_insert("knowledge_documents", **vars(file))
-        deleted = replace and entries.delete_entries(db, f"{IN_SOURCE} and item = ?", *key)
-        if deleted == entries.DELETIONS_AT_ONCE:
-            return False
+        db.defer_insert("knowledge_documents", **vars(draft if rows[PASSAGES_AT_ONCE:] else file))
         scope = entries.scope_number(db, source=file.source)
-        entries.add_entries(db, [row | {"scope": scope} for row in rows])
-        return True
+        entries.add_entries(db, [row | {"scope": scope} for row in rows[:PASSAGES_AT_ONCE]])
 
     async def remove_document(self, source: str, path: str) -> None:
         key, row = (source, entries.storable(path)), "where source = ? and path = ?"
@@ -187,16 +202,10 @@ class Index(Repository):
         await self._detach("", source)
         await self._finish_drops()
 
-    async def keyword_search(self, query: Query) -> list[Hit]:
+    @read_only
+    def keyword_search(self, query: Query) -> list[Hit]:
         """The best hits first. A file gives at most one."""
-
-        def search() -> list[Hit]:
-            from grokdesk.features.knowledge.index.ranking import rank  # which loads numpy
-
-            return rank(self.db, query, oldest)
-
-        oldest = self.oldest()
-        return await self.db.read(search)
+        return rank(self.db, query, self.oldest())
 
     @read_only
     def texts(self, ids: Iterable[str]) -> dict[str, str]:
