@@ -122,6 +122,12 @@ def test_a_damaged_day_is_named_and_the_rest_imported(cli, damage):
     assert len(cli.hits("vpn")) == 2
 
 
+def test_a_folder_that_no_list_names_is_reported(cli):
+    write_export(LISTS | {f"{name}/{DAY}": [said(1, "VPN")] for name in ("genera1", "D1")})
+    assert "no list of channels names them: genera1." in cli.run("import", "export.zip").output
+    assert cli.hits("vpn") == []
+
+
 def test_what_is_no_export_is_refused(cli):
     write_export({"notes.json": []})
     assert "has no channels.json" in cli.run("import", "export.zip", status=1).output

@@ -57,6 +57,24 @@ def test_a_web_page_may_be_a_fragment():
     assert (title, passages[-1]) == ("Leave", ("Sick", "Bring a **note**."))
 
 
+@pytest.mark.parametrize(
+    ("head", "names", "row"),
+    [
+        ("Rates:\n\n", "| City | Rate |\n| --- | --- |\n", "| Oslo | 90 |\n"),
+        ("## Sheet: A\n", "City,Rate\n", "Oslo,90\n"),
+    ],
+)
+def test_each_passage_of_a_long_table_names_its_columns(head, names, row):
+    _, passages = read(head + names + row * 400)
+    assert len(passages) > 2
+    assert all(text.count(names) == 1 for _, text in passages)
+    assert sum(text.count("Oslo") for _, text in passages) == 400
+
+
+def test_a_terminals_colours_are_not_words():
+    assert read("\x1b[32mPassed\x1b[0m")[1] == [("", "Passed")]
+
+
 def test_a_secret_is_masked_even_where_a_cut_falls():
     secret = "open sesame " * 3 + "now"
     text = f"# {secret}\n" + "x" * 980 + f" {secret} " + "y" * 980

@@ -46,7 +46,7 @@ class SlackKnowledge(Section):
 class Source(Section):
     """A folder of documents."""
 
-    path: str = Field(pattern=r"^[^\x00]+$")
+    path: Name = Field(pattern=r"^[^\x00]*$")
     """The folder. A relative path starts at the manifest's folder."""
     base_url: str | None = None
     """Where people open the documents. A file's link is this, then its path in the folder."""

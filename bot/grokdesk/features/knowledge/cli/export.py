@@ -22,6 +22,7 @@ CHANGED, DELETED = "message_changed", "message_deleted"
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 _CHANNEL_ID = re.compile(r"[CG][A-Z0-9]+")
+_NO_CHANNEL = re.compile(r"D[A-Z0-9]+$|mpdm-|FC[:_]")  # the last has comments on a file
 _TS = re.compile(r"[0-9]{1,11}\.[0-9]{1,9}")
 
 
@@ -93,6 +94,12 @@ class Export:
                 days = next(filter(None, folders), [])
                 found.append(ExportedChannel(Channel(id, label, is_private=is_private), days))
         return found
+
+    def unlisted(self, channels: list[ExportedChannel]) -> list[str]:
+        """The folders of messages that belong to none of these, nor to a direct message."""
+        listed = {each.days[0] for each in channels if each.days}
+        folders = (folder for folder, days in self._days.items() if days[0] not in listed)
+        return [each for each in folders if not _NO_CHANNEL.match(each.rpartition("/")[2])]
 
     def revisions(self, day: str) -> Iterator[tuple[str, float, Json | None]]:
         """A day's log of edits and deletions: the message's ts, the time, and any new content."""

@@ -77,6 +77,8 @@ class Importer:
         session.say(f"Imported {total} from {count(len(wanted), 'channel')}.")
         if left_out := [str(each.channel) for each in exported if each.channel.id in excluded]:
             session.say(f"Left out, by knowledge.slack.exclude: {', '.join(left_out)}.")
+        if unlisted := self._export.unlisted(exported):
+            session.say(f"Left out, as no list of channels names them: {', '.join(unlisted)}.")
         if self._totals["old"]:
             session.say("Older messages were left out, by knowledge.slack.max_age_days.")
         if wanted:

@@ -51,7 +51,7 @@ async def _sync_documents(session: Session) -> bool:
     return all(
         [
             await show_source(session, name, f" ({read:,} read, {removed:,} removed)")
-            for name, (read, removed) in outcomes.items()
+            for name, (read, removed, _) in outcomes.items()
         ]
     )
 

@@ -12,6 +12,7 @@ from grokdesk.features.knowledge.records import Passage
 PASSAGE_CHARS = 1000
 MAX_PASSAGE_CHARS = 1300  # a section that is a little over stays whole
 MAX_HEADING_CHARS = 200
+MAX_COLUMN_NAMES_CHARS = 400
 
 # Where a long section is cut, best first.
 _BREAKS = [re.compile(each) for each in (r"\n\s*\n", r"\n", r"[.!?]\s|[\u3002\uff01\uff1f]", r"\s")]
@@ -22,6 +23,7 @@ _FRONT_MATTER = re.compile(
 _ENTRY = re.compile(r"^([\w-]+)[ \t]*[:=](?:[ \t]*[>|][+-]?$)?(.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _DESCRIPTIVE = ("description", "summary", "tags", "keywords", "aliases")
 _ANCHOR = re.compile(r"<a\s[^<>]*>\s*</a>|\{#[\w-]+\}")
+_TABLE_HEAD = re.compile(r"^\|.*\n\|[ :|-]+$", re.MULTILINE)
 _MARKDOWN = MarkdownIt().disable("inline")
 
 
@@ -64,7 +66,7 @@ def passages(title: str, parts: list[Section]) -> list[Passage]:
     for at, part in enumerate(parts):
         trail = [*(each for each in trail if 0 < each.level < part.level), part]
         heading = " > ".join(each.heading for each in trail if each.heading not in ("", title))
-        found += (Passage(heading, piece) for piece in cut(part.text))
+        found += (Passage(heading, piece) for piece in _with_column_names(part))
         is_parent = at + 1 < len(parts) and parts[at + 1].level > part.level
         if not (part.text or is_parent):
             found.append(Passage(heading, part.heading))
@@ -81,6 +83,17 @@ def cut(text: str) -> Iterator[str]:
         if piece := text[start:end].strip():
             yield piece
         start = end
+
+
+def _with_column_names(part: Section) -> Iterator[str]:
+    """A section's pieces. One that begins inside a table or a sheet repeats its first row."""
+    is_sheet, names = part.heading.startswith("Sheet: "), ""
+    for piece in cut(part.text):
+        is_inside = is_sheet or (piece.startswith("|") and not _TABLE_HEAD.match(piece))
+        is_repeated = is_inside and 0 < len(names) <= MAX_COLUMN_NAMES_CHARS
+        yield f"{names}\n{piece}" if is_repeated else piece
+        heads = [part.text.partition("\n")[0]] if is_sheet else _TABLE_HEAD.findall(piece)
+        names = heads[-1] if heads else names
 
 
 def _break_near(text: str, start: int, size: int) -> int:

@@ -23,6 +23,7 @@ MAX_READ_SECONDS = 180
 TOO_LONG = f"only its first {MAX_TEXT_CHARS:,} characters are indexed"
 TOO_HEAVY = "it takes too much time or memory to read"
 
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")  # in text saved from a terminal
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _CUT_SHORT = re.compile(r"pages from [\d,]+ on|is too long")  # in the reader's notes
 
@@ -95,5 +96,5 @@ def _is_text(file: tuple[str, bytes]) -> bool:
 
 
 def _clean(text: str, secrets: "Secrets") -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _COLOURS.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _CONTROLS.sub(" ", secrets.redact(text))

@@ -54,6 +54,7 @@ class Changes:
 class Outcome(NamedTuple):
     read: int = 0
     removed: int = 0
+    lost_folder: bool = False  # in this sync, and not before
 
 
 class DocumentSync:
@@ -91,7 +92,8 @@ class DocumentSync:
             for batch in _batches(changes.files):
                 read += await self._read(changes, batch)
                 progress(changes.name, done := done + len(batch), len(changes.files))
-            outcomes[changes.name] = Outcome(read, len(set(changes.gone) - {FOLDER}))
+            removed = len(set(changes.gone) - {FOLDER})
+            outcomes[changes.name] = Outcome(read, removed, FOLDER in changes.problems)
         return outcomes
 
     async def _former_sources(self) -> set[str]:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any, TypeVar
 from uuid import uuid4
 
+import structlog
+
 from grokdesk.agent.store.claims import Claims
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
@@ -23,6 +25,8 @@ RETRY_SECONDS = 0.5
 MIN_PAUSE_SECONDS = 5.0
 MAX_PAUSE_SECONDS = 600.0
 PAUSE_FACTOR = 100  # looking for changes takes at most 1% of the time
+
+log = structlog.get_logger()
 
 
 async def watch_documents(db: Database, manifest_file: ManifestFile) -> None:
@@ -87,7 +91,9 @@ async def _keep_in_step(db: Database, documents: DocumentSync) -> None:
         is_behind = await documents.is_behind()
         pause = (time.monotonic() - start) * PAUSE_FACTOR
         if is_behind:
-            await exclusively(db, documents.sync)
+            for name, outcome in (await exclusively(db, documents.sync)).items():
+                if outcome.lost_folder:
+                    log.warning("a source's folder is missing or cannot be read", source=name)
         if not documents.sources:
             return
         await asyncio.sleep(min(max(pause, MIN_PAUSE_SECONDS), MAX_PAUSE_SECONDS))
