@@ -1,5 +1,6 @@
 """Ranks entries by meaning, and merges that with the ranking by keywords."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 
@@ -21,7 +22,8 @@ SEEDS = 50  # messages that lend their scores to those around them
 LENT_WEIGHT = 1.5
 MEANING_WEIGHT = 0.45
 # Closeness is 0 for unrelated texts, and 1 for the same text.
-MIN_CLOSENESS = 0.3  # for a hit that keywords did not find
+MIN_CLOSENESS = 0.2  # for a hit that keywords did not find
+CHANCE_CLOSENESS = 0.025  # more for each tenfold of entries, since one will be close by chance
 MIN_SPREAD = 0.1  # between the closest entry and one that scores 0
 
 
@@ -34,19 +36,21 @@ def blend(
         return rank(db, query, oldest)
     deep = replace(query, limit=max(query.limit, DEPTH))
     by_words = rank(db, deep, oldest)
+    scopes = visible_scopes(db, query)
     earliest = {
         scope["number"]: max(query.since or 0, oldest if scope["channel"] else 0)
-        for scope in visible_scopes(db, query)
+        for scope in scopes
     }
     nearest = signs.nearest(db, vector, profile, query, earliest, max(CANDIDATES, query.limit))
     closeness = _closeness(db, nearest, vector, profile)
-    if max(closeness.values(), default=0) < MIN_CLOSENESS:
+    enough = MIN_CLOSENESS + CHANCE_CLOSENESS * math.log10(1 + sum(s["entries"] for s in scopes))
+    if max(closeness.values(), default=0) < enough:
         return by_words[: query.limit]
     found = {hit.id for hit in by_words}
     by_meaning = [
         hit
         for hit in make_hits(db, _scores(db, closeness, deep.limit), deep, oldest)
-        if hit.id in found or closeness.get(hit.entry, 0) >= MIN_CLOSENESS
+        if hit.id in found or closeness.get(hit.entry, 0) >= enough
     ]
     return merge(by_words, by_meaning, state.filled_to)[: query.limit]
 
