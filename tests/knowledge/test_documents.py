@@ -10,7 +10,7 @@ import openpyxl
 import pptx
 import pytest
 
-from grokdesk.features.knowledge.documents import folder, sync, watcher
+from grokdesk.features.knowledge.documents import folder, reading, sync, watcher
 from tests.knowledge.commands import operator, write  # noqa: F401
 from tests.knowledge.feeding import Indexed
 from tests.samples import pdf, saved
@@ -150,6 +150,13 @@ def test_every_format_is_read(cli):
     assert "cut.docx: it is damaged" in output
     assert "scan.pdf: its pages are pictures" in output
     assert "text.pdf: it is not a pdf file" in output
+
+
+def test_a_file_that_takes_too_long_does_not_take_its_batch_with_it(cli, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_READ_SECONDS", 0.01)
+    write({"a.md": "Refunds.", "slow.pdf": pdf("Refunds")})
+    assert "slow.pdf: it takes too much time or memory" in cli.run("sync").output
+    assert cli.ids("refunds") == ["handbook/a.md"]
 
 
 async def test_the_bot_follows_the_folder_and_the_manifest_by_itself(office, monkeypatch):
