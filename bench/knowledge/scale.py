@@ -81,25 +81,33 @@ async def _time_searches(location: str, texts: list[str]) -> float:
     async with open_database(location) as db:
         index = Index(db)
 
-        async def search(filters: Json, times: list[float]) -> None:
+        async def search(filters: Json, times: list[float], cpu: list[float]) -> None:
             for text in texts:
-                started = time.perf_counter()
+                started, used = time.perf_counter(), time.process_time()
                 await index.keyword_search(Query(text, **filters))
                 times.append(1000 * (time.perf_counter() - started))
+                cpu.append(1000 * (time.process_time() - used))
 
         for kind, filters in kinds.items():
             times: list[float] = []
-            beside = await _beside(db, search(filters, times))
+            cpu: list[float] = []
+            beside = await _beside(db, search(filters, times, cpu))
             cuts = quantiles(times, n=20)
-            print(f"Search of {kind}: p50 {cuts[9]:.0f} ms, p95 {cuts[18]:.0f} ms; {beside}")
+            print(
+                f"Search of {kind}: p50 {cuts[9]:.0f} ms, p95 {cuts[18]:.0f} ms "
+                f"({quantiles(cpu, n=20)[18]:.0f} ms of CPU); {beside}"
+            )
             slowest = max(slowest, cuts[18])
         started = time.perf_counter()
         beside = await _beside(db, index.drop_channel(channels[-1]))
         print(f"Dropping a channel: {time.perf_counter() - started:.1f} s; {beside}")
+        started = time.perf_counter()
+        beside = await _beside(db, db.scrub())
+        print(f"Clearing the file of it: {time.perf_counter() - started:.1f} s; {beside}")
     return slowest
 
 
-async def _beside(db: Database, work: Awaitable[None]) -> str:
+async def _beside(db: Database, work: Awaitable[object]) -> str:
     """Do the work, and say how long another turn's transactions took meanwhile."""
     task, waits = asyncio.ensure_future(work), [0.0]
     while not task.done():
