@@ -8,6 +8,8 @@ from contextlib import AsyncExitStack
 
 import numpy as np
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from grokdesk.agent.store.claims import Claims
 from grokdesk.config import ManifestFile
@@ -15,7 +17,7 @@ from grokdesk.db.location import open_database
 from grokdesk.features.knowledge.index.search import Searcher
 from grokdesk.features.knowledge.index.store import Index
 from grokdesk.features.knowledge.records import Hit, Message, Passage, Query
-from grokdesk.features.knowledge.semantic import blend, service, store, worker
+from grokdesk.features.knowledge.semantic import blend, service, worker
 from grokdesk.features.knowledge.semantic.store import VectorStore
 from grokdesk.features.knowledge.settings import requirements
 from grokdesk.privacy.erasure import Scope, forget
@@ -197,7 +199,7 @@ async def test_a_change_reaches_the_vectors_of_every_replica(
 async def test_filling_waits_for_another_process_and_takes_up_its_work(
     index, searcher, monkeypatch
 ):
-    monkeypatch.setattr(store, "ENTRIES_AT_ONCE", 1)
+    monkeypatch.setattr(service, "ENTRIES_AT_ONCE", 1)
     vectors, claims = VectorStore(index.db), Claims(index.db)
     await searcher.semantic.fill()
     await index.put_messages([said(5, ANSWER), said(6, "car wash")], 1)
@@ -278,3 +280,17 @@ async def test_a_broken_folder_is_explained_and_works_once_mended(
         searcher.semantic._model.worker._process.kill()
         assert await found(searcher, "pizza") == [OTHERS[1]]
         await until(lambda: found(searcher), [ANSWER])
+
+
+@slow
+async def test_a_name_that_the_hub_lacks_is_explained(searcher, file, tmp_path, monkeypatch):
+    async with TestServer(web.Application(), host="127.0.0.1") as hub:  # answers 404
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.port}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+        name_model(file, "acme/missing")
+        await searcher.semantic.fill()
+
+    assert "the download failed: " in (status := await searcher.semantic.status())
+    assert "404" in status
+    assert await found(searcher, "pizza") == [OTHERS[1]]

@@ -119,12 +119,11 @@ def _download(name: str) -> Path:
             folder = Path(cached.removesuffix(weights))
             if (folder / "tokenizer.json").is_file():
                 return folder
-    hub.utils.disable_progress_bars()
     files = hub.list_repo_files(name)
     chosen = [weights for weights in WEIGHTS if weights in files][:1]
     # The weights come last, so that having them means having everything.
-    folder = hub.snapshot_download(name, allow_patterns=SETTINGS)
-    return Path(hub.snapshot_download(name, allow_patterns=chosen) if chosen else folder)
+    snapshot = hub.snapshot_download(name, allow_patterns=SETTINGS)
+    return Path(hub.snapshot_download(name, allow_patterns=chosen) if chosen else snapshot)
 
 
 def _start_session(weights: Path, config: Json) -> onnxruntime.InferenceSession:

@@ -17,13 +17,14 @@ from grokdesk.db.database import Database
 from grokdesk.errors import StoreUnavailable
 from grokdesk.extras import needs_extra
 from grokdesk.features.knowledge.records import Hit, Query
-from grokdesk.features.knowledge.semantic.store import ENTRIES_AT_ONCE, VectorStore
+from grokdesk.features.knowledge.semantic.store import VectorStore
 from grokdesk.features.knowledge.semantic.worker import ModelError, Profile, Worker, has_libraries
 from grokdesk.features.knowledge.settings import Knowledge, knowledge_settings
 
 if TYPE_CHECKING:
     from grokdesk.features.knowledge.semantic.vectors import SignCache
 
+ENTRIES_AT_ONCE = 256
 LEASE = "knowledge:vectors"
 LEASE_SECONDS = 30  # how long a crashed process keeps the others out
 POLL_SECONDS = 1.0
@@ -189,7 +190,7 @@ class Semantic:
         """Make a batch of vectors, or wait for the process that is. False if none is missing."""
         from grokdesk.features.knowledge.semantic.vectors import with_vectors
 
-        state, entries = await self._store.pending()
+        state, entries = await self._store.pending(ENTRIES_AT_ONCE)
         if state.fingerprint != model.profile.fingerprint:
             if model.name != self._name:
                 return False

@@ -8,7 +8,6 @@ from grokdesk.features.knowledge.index.postings import insert_rows
 from grokdesk.features.knowledge.semantic.signs import add_signs
 from grokdesk.records import Json
 
-ENTRIES_AT_ONCE = 256
 DELETIONS_AT_ONCE = 2000
 
 
@@ -39,12 +38,12 @@ class VectorStore(Repository):
         return int(done or 0), int(done or 0) + self.db.value(sql, read_state(self.db).filled_to)
 
     @read_only
-    def pending(self) -> tuple[State, list[Json]]:
+    def pending(self, limit: int) -> tuple[State, list[Json]]:
         """The next entries that need a vector."""
         state = read_state(self.db)
         sql = """select id, scope, user_id, author, title, heading, body, at
             from knowledge_entries where id > ? order by id limit ?"""
-        return state, self.db.rows(sql, state.filled_to, ENTRIES_AT_ONCE)
+        return state, self.db.rows(sql, state.filled_to, limit)
 
     @transaction_on(LOCK)
     def add(self, began: State, entries: list[Json]) -> None:

@@ -16,8 +16,12 @@ CHARACTERS_AT_ONCE = 2000  # a query waits for at most this much to be embedded
 
 
 async def with_vectors(worker: Worker, profile: Profile, entries: Sequence[Json]) -> list[Json]:
-    """Give each entry a `vector` of int8 and its `signs`."""
     vectors = np.concatenate([await worker.embed(texts) for texts in _batches(entries)])
+    return packed(entries, vectors, profile)
+
+
+def packed(entries: Sequence[Json], vectors: Vectors, profile: Profile) -> list[Json]:
+    """Give each entry its `vector` as int8, and its `signs`."""
     rounded = np.rint(vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True)).astype(np.int8)
     return [
         entry | {"vector": vector.tobytes(), "signs": signs.tobytes()}

@@ -118,6 +118,7 @@ def _serve() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     os.nice(NICENESS)
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # which would break up the log
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must stay out of the replies
     with suppress(EOFError, BrokenPipeError):
