@@ -84,6 +84,20 @@ async def test_an_effect_runs_as_its_card_showed_and_not_after_an_edit(crm, mode
     assert len(crm.seen) == 1
 
 
+async def test_the_receipt_is_in_plain_words(crm, model, dana):
+    crm.declare(method="POST", approval="none")
+    for id_, words in [
+        ("200", "✓"),
+        ("404", "The service could not find this (code 404)."),
+        ("503", "The service had a fault (code 503)."),
+    ]:
+        model.will_call("crm", id=id_)
+        model.will_say("Right.")
+        shown = (await dana.says("@Grok update them")).last.text
+        assert words in shown
+        assert "HTTP" not in shown and "POST" not in shown
+
+
 async def test_each_failure_says_whether_anything_happened_and_none_is_resent(crm, model, dana):
     crm.declare(method="PUT", approval="none")
     expected = {"404": False, "503": True, "307": True, "drop": True, "huge": False}

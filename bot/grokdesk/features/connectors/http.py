@@ -34,6 +34,12 @@ METHOD_WORDS = {
     "PATCH": "Changes something at",
     "DELETE": "Deletes something at",
 }
+STATUS_WORDS = {
+    401: "The service did not accept my sign-in, which an admin can check",
+    403: "The service does not allow me to do this",
+    404: "The service could not find this",
+    429: "The service is too busy, so try again later",
+}
 UNNAMED_SERVICE = "a service that an admin has set up"
 # A variable, or a field of the query or body with a name such as api_key.
 CREDENTIAL = re.compile(
@@ -96,7 +102,6 @@ class HttpAction(SchemaAction):
             ) as response,
         ):
             status, body = response.status, await _read(response)
-        ctx.receipt.append(f"{http.method}, HTTP {status}")
         if 200 <= status < 300:
             try:
                 return _partial_note(response) + await self._result(ctx, response, body)
@@ -104,6 +109,7 @@ class HttpAction(SchemaAction):
                 if self.read_only:
                     raise ActionError(f"The response {fault}.") from None
                 return f"Done (HTTP {status}), but the response {fault}."
+        ctx.receipt.append(f"{_in_plain_words(status)} (code {status}).")
         if 300 <= status < 400:
             # A form that has been accepted often answers with a redirect.
             raise OutcomeUnknown(f"HTTP {status}: a redirect, which is not followed.")
@@ -135,6 +141,15 @@ class HttpAction(SchemaAction):
             return "[The response is not readable text.]"
         cut = " [The rest was left out.]" if len(text) > MAX_ERROR_CHARACTERS else ""
         return text[:MAX_ERROR_CHARACTERS] + cut
+
+
+def _in_plain_words(status: int) -> str:
+    """What a status other than success means to the person who asked."""
+    if status in STATUS_WORDS:
+        return STATUS_WORDS[status]
+    if status < 400:
+        return "The service pointed to another address, which I did not follow"
+    return "The service turned this down" if status < 500 else "The service had a fault"
 
 
 def _has_credential(written: Json) -> bool:
