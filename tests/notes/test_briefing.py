@@ -61,6 +61,7 @@ async def test_the_newest_notes_are_given_within_a_fixed_size(office, dana, told
             author_name="dana",
             place=place,
             turn="",
+            call="",
             saved_at=time.time(),
         )
         await notes.save(Request(f"{n}", dana.id, place), note)

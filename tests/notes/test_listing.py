@@ -1,12 +1,13 @@
 """Seeing, editing and deleting notes."""
 
+import re
 import time
 
 import pytest
 
 from grokdesk.privacy.retention import apply_retention
 from grokdesk.testing.colleague import FormRefused
-from tests.stored import query
+from tests.stored import everything_in, query
 
 
 async def test_people_see_only_their_notes_and_change_only_their_own(
@@ -84,3 +85,36 @@ async def test_deleting_the_question_takes_its_note_back(office, slack, model, d
     await office.settled()
     assert "quokka" not in str(query(office.database, "select body from items"))
     assert query(office.database, "select id from notes") == []
+
+
+@pytest.mark.parametrize("how", ["delete", "edit", "correct"])
+async def test_a_notes_old_words_leave_the_file(office, model, dana, propose, remember, told, how):
+    thread = await propose(dana, "The code word is wombat", "channel")
+    await dana.edits(thread.cards[0], text="The code word is quokka")
+    model.will_say("Saved.")
+    await dana.clicks("Approve", on=thread.cards[0])
+    (old,) = re.findall(r"\[Note (\w+)", await told(dana))
+
+    if how == "delete":
+        await dana.clicks("Delete", on=await dana.opens_home())
+    elif how == "edit":
+        await dana.edits(await dana.opens_home(), text="There is no code word")
+    else:
+        await remember(dana, "There is no code word", "channel", replaces=old)
+    await office.bot.services.db.scrub()
+    assert not re.findall(b".{0,200}(?:wombat|quokka).{0,50}", everything_in(office.database))
+    model.will_say("Hello.")
+    await dana.says("@Grok hello", thread)
+    assert not re.search("wombat|quokka", str(model.requests[-1].history))
+
+
+async def test_notes_go_with_a_deleted_channel_but_outlast_the_bots_absence(
+    office, slack, dana, remember
+):
+    deleted, left = (slack.add_channel(name, private=True, members=[dana.user]) for name in "ab")
+    await remember(dana, "The code word is quokka", "channel", deleted)
+    await remember(dana, "Standup is at nine", "channel", left)
+    await slack.delete_channel(deleted)
+    await slack.leave(slack.bot, left)
+    assert query(office.database, "select target from notes") == [left.id]
+    assert "quokka" not in str(query(office.database, "select arguments from audit"))

@@ -53,13 +53,18 @@ class BotLeft(ChannelEvent):
 
 
 @dataclass(frozen=True)
+class ChannelDeleted(BotLeft):
+    pass
+
+
+@dataclass(frozen=True)
 class ChannelChanged(ChannelEvent):
     """Its name, id or privacy has changed."""
 
 
 ChannelListener = Callable[[ChannelEvent], Awaitable[None]]
 
-_PRIVACY_NOTICES = ("channel_convert_to_private", "channel_convert_to_public")
+PRIVACY_NOTICES = ("channel_convert_to_private", "channel_convert_to_public")
 
 
 def channel_event(body: Json, bot_user: str) -> ChannelEvent | None:
@@ -67,7 +72,7 @@ def channel_event(body: Json, bot_user: str) -> ChannelEvent | None:
     event = body["event"]
     at = float(event.get("event_ts") or event.get("ts") or body.get("event_time", 0))
     match event:
-        case {"type": "message", "channel": channel} if event.get("subtype") in _PRIVACY_NOTICES:
+        case {"type": "message", "channel": channel} if event.get("subtype") in PRIVACY_NOTICES:
             return ChannelChanged(channel, at)
         case {"type": "message", "channel": _}:
             return _message_event(event, at, is_shared=bool(body.get("is_ext_shared_channel")))
@@ -75,8 +80,10 @@ def channel_event(body: Json, bot_user: str) -> ChannelEvent | None:
             return BotJoined(channel, at)
         case {"type": "member_left_channel", "channel": channel} if event["user"] == bot_user:
             return BotLeft(channel, at)
-        case {"type": "channel_left" | "group_left" | "channel_deleted" | "group_deleted"}:
+        case {"type": "channel_left" | "group_left"}:
             return BotLeft(event["channel"], at)
+        case {"type": "channel_deleted" | "group_deleted"}:
+            return ChannelDeleted(event["channel"], at)
         case {"type": "channel_rename" | "group_rename", "channel": {"id": channel}}:
             return ChannelChanged(channel, at)
         case {"type": "channel_id_changed", "old_channel_id": channel}:

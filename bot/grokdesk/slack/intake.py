@@ -29,7 +29,7 @@ from grokdesk.runtime.queue import Journal
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.app_manifest import DIRECTORY_EVENTS, GROUP_EVENTS
-from grokdesk.slack.channel_events import ChannelListener, channel_event
+from grokdesk.slack.channel_events import PRIVACY_NOTICES, ChannelListener, channel_event
 from grokdesk.slack.directory import SYSTEM_USERS, SlackDirectory
 from grokdesk.slack.forms import FORM_CALLBACK, Forms
 from grokdesk.slack.identity import Identity
@@ -120,6 +120,8 @@ class Intake:
                 await self._on_delete(event, ts)
             case {"subtype": "message_changed", "message": new, "previous_message": old}:
                 await self._on_edit(event, old, new, shared=shared)
+            case {"type": "message", "subtype": subtype} if subtype in PRIVACY_NOTICES:
+                await self._directory.apply(event)
             case {"type": "message" | "app_mention", "user": _, "ts": ts}:
                 # For an old message, message_changed decides: only it has the earlier text.
                 edited_at = float(event.get("edited", {}).get("ts", ts))

@@ -4,7 +4,14 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from grokdesk.agent.store.threads import ERASED, ERASED_RESULT, Fetch, record_fetch, touch_thread
+from grokdesk.agent.store.threads import (
+    ERASED,
+    ERASED_RESULT,
+    Fetch,
+    drop_chain,
+    record_fetch,
+    touch_thread,
+)
 from grokdesk.agent.store.transcript import calls_where
 from grokdesk.db.database import (
     Database,
@@ -15,8 +22,8 @@ from grokdesk.db.database import (
     retry_on_outage,
     thread_transaction,
 )
-from grokdesk.privacy.audit import audit_call
-from grokdesk.records import Call, CallState, Outcome
+from grokdesk.privacy.audit import audit_call, blank_arguments
+from grokdesk.records import Call, CallState, Item, Outcome, ThreadRef
 
 # The values of `requests.forgotten`.
 FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER = 1, 2
@@ -30,6 +37,25 @@ def without_content(call: Call) -> Call:
 
 def stored_call(db: Database, call_id: str) -> Call | None:
     return next(iter(calls_where(db, "id = ?", call_id)), None)
+
+
+def erase_arguments(db: Database, call_id: str, place: ThreadRef) -> None:
+    """Take a call's arguments out of the audit log, its own record and its thread's transcript."""
+    db.lock(place)
+    blank_arguments(db, "key in (?, ?)", f"call:{call_id}", f"edit:{call_id}")
+    if (call := stored_call(db, call_id)) is None:
+        return
+    blank = replace(without_content(call), result=call.result, done=call.done)
+    db.defer("update calls set body = ? where id = ?", encode(blank), call_id)
+    for row in db.rows(
+        "select id, body from items where turn = ? and role = 'assistant'", call.turn
+    ):
+        item = decode(Item, row["body"])
+        made = [replace(c, arguments="{}") if c.id == call.model_id else c for c in item.calls]
+        if (calls := tuple(made)) != item.calls:
+            body = encode(replace(item, calls=calls))
+            db.defer("update items set body = ? where id = ?", body, row["id"])
+            drop_chain(db, str(place), row["id"])
 
 
 def move_call(db: Database, call: Call, state: CallState, **changes: Any) -> Call | None:

@@ -108,6 +108,7 @@ def drop_blobs(db: Database, place: str) -> None:
 
 ERASED_RESULT = "[This result held a message that has since been changed or erased. Read it again.]"
 ERASED = "erased"  # the source, in `copies`, of a result that was erased
+ON_CARD = ":card"  # after a call's id, the holder of what its card's `thread_only` lines quote
 
 
 def record_copies(db: Database, holder: str, place: ThreadRef, sources: Iterable[str]) -> None:
@@ -130,8 +131,19 @@ def erase_copies(db: Database, source: str, only_in: str = "") -> set[str]:
             for body in db.column("select body from calls where id = ?", denied):
                 blank = encode(replace(decode(Call, body), reason=""))
                 db.defer("update calls set body = ? where id = ?", blank, denied)
+        if holder.endswith(ON_CARD):
+            _erase_quotes(db, holder.removesuffix(ON_CARD))
         drop_chain(db, place)
     return {row["place"] for row in rows}
+
+
+def _erase_quotes(db: Database, call_id: str) -> None:
+    for body in db.column("select body from calls where id = ?", call_id):
+        call = decode(Call, body)
+        shown = {label: text for label, text in call.shown.items() if label not in call.thread_only}
+        db.defer(
+            "update calls set body = ? where id = ?", encode(replace(call, shown=shown)), call_id
+        )
 
 
 def _erase_result(db: Database, call: Call) -> None:
@@ -215,6 +227,11 @@ class Copy:
 def second_key(key: str) -> str:
     """The key for a question's second copy, used when the first copy was incomplete."""
     return key + _AGAIN
+
+
+def forgetting_scopes(author: str, place: ThreadRef) -> tuple[str, ...]:
+    """The scopes, in `forgettings` and `copies`, that cover what someone wrote in a thread."""
+    return (f"/{place}", f"{author}/", f"{author}/{place}") if author else (f"/{place}",)
 
 
 def record_forgetting(db: Database, user: str, place: ThreadRef | None) -> None:

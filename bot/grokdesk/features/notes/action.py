@@ -8,6 +8,7 @@ from pydantic import Field
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.threads import ON_CARD, Provenance
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.db.database import Database
 from grokdesk.declare import Context
@@ -92,6 +93,7 @@ class Remember(PythonAction):
         }[arguments["scope"]]
         lines: Json = {"scope": None, "replaces": None}
         if old := await self._replaced(call, arguments["replaces"]):
+            await Provenance(self._db).add_copies(call.id + ON_CARD, call.place, [old.source])
             lines[OLD_TEXT] = old.text
             if old.scope != arguments["scope"]:
                 lines["The old note was for"] = SCOPES[old.scope]
@@ -128,6 +130,7 @@ class Remember(PythonAction):
             author_name=safe_name(ctx.requester.name),
             place=call.place,
             turn=call.turn,
+            call=call.id,
             saved_at=time.time(),
             private=await self._is_marked(call),
         )

@@ -12,6 +12,7 @@ from grokdesk.features.notes.rights import Rights
 from grokdesk.features.notes.store import GONE, MAX_CHARACTERS, Note, Notes, note_id
 from grokdesk.privacy.erasure import Eraser
 from grokdesk.records import Click, Json, Notice, Request
+from grokdesk.slack.channel_events import ChannelDeleted, ChannelEvent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +76,11 @@ class Controls:
             warning = str(refusal)
         await self.eraser.sweep()
         await self.listing.show_again(click, warning, page)
+
+    async def hear(self, event: ChannelEvent) -> None:
+        """Nobody could see, and so delete, the notes of a channel that is gone."""
+        if isinstance(event, ChannelDeleted):
+            await self.notes.delete_for_channel(event.channel)
 
     async def turn_page(self, click: Click) -> None:
         await self.listing.show_again(click, page=click.value)

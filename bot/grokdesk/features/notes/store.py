@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from grokdesk.agent.store.calls import erase_arguments
 from grokdesk.agent.store.threads import erase_copies, record_copies
 from grokdesk.db.database import Database, Repository, decode, encode, read_only, transaction_on
 from grokdesk.errors import ActionError
@@ -36,6 +37,7 @@ class Note:
     author_name: str
     place: ThreadRef  # the thread in which it was asked for
     turn: str
+    call: str  # that saved it, and so holds its first text
     saved_at: float
     private: bool = False  # its thread held internal data
     edited_by: str = ""
@@ -71,6 +73,7 @@ def delete_note(db: Database, note: Note) -> None:
     """Delete a note, and leave its copies in transcripts to `erase_some_copies`."""
     db.defer("delete from notes where id = ?", note.id)
     db.defer_insert("deleted_notes", id=note.id)
+    erase_arguments(db, note.call, note.place)
     db.request_scrub()
 
 
@@ -168,6 +171,12 @@ class Notes(Repository):
     @transaction_on(LOCK)
     def delete(self, request: Request, note: Note) -> None:
         if self._audit(request, "deleted", note):
+            delete_note(self.db, note)
+
+    @transaction_on(LOCK)
+    def delete_for_channel(self, channel: str) -> None:
+        for note in notes_where(self.db, "target = ?", channel):
+            self._audit(Request(f"gone:{note.id}", "bot", ThreadRef(channel)), "deleted", note)
             delete_note(self.db, note)
 
     def _audit(self, request: Request, action: str, note: Note, replaces: str = "") -> bool:
