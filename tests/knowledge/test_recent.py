@@ -179,3 +179,13 @@ async def test_a_guest_gets_it_without_names_from_the_wider_workspace(
     await office.user("gil", guest=True).says(ASK)
     assert "ship #809 on Friday" in sent(model)
     assert "Ask in" not in sent(model)
+
+
+async def test_excluding_the_channel_takes_its_words_out_of_threads(office, model, dana, lee):
+    await lee.says("Shall we ship on Friday?")
+    thread = await dana.says(ASK)
+    assert "Friday" in sent(model)
+    office.configure(knowledge={"slack": {"exclude": ["#general"]}})
+    await Indexed(office).becomes()
+    await dana.says(ASK, to=thread)
+    assert "Friday" not in sent(model)

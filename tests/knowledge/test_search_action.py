@@ -166,6 +166,23 @@ async def test_a_channel_counts_as_it_is_now_without_a_call_for_each(office, sla
         assert channels[3].id not in str(calls(slack, method))
 
 
+async def test_a_channel_made_private_closes_at_once_when_quota_is_short(
+    office, slack, model, dana, lee, search
+):
+    board = await invited_to(office, "board", dana)
+    await dana.says("The merger is zebracorn", to=board)
+    assert "zebracorn" in (await search(lee, "merger"))[1]
+    assert not (await office.bot.services.directory.channel(board.id)).is_private
+    office.configure(limits={"slack_quota_factor": 1})
+    pacer = office.bot.services.chat.api.pacer
+    while await pacer.has_spare_quota("users.conversations"):
+        await pacer.wait("users.conversations")
+
+    await slack.make_private(board, dana.user)
+    assert "zebracorn" not in (await search(lee, "merger"))[1]
+    assert (await office.bot.services.directory.channel(board.id)).is_private
+
+
 async def test_beside_a_guest_only_public_sources_answer(office, model, dana, documents, search):
     await dana.says("Refunds and the bonus are zebracorn")
     guest = office.user("gus", guest=True)
@@ -182,7 +199,7 @@ async def test_beside_a_guest_only_public_sources_answer(office, model, dana, do
 
 
 async def test_a_guest_who_joins_later_closes_earlier_hits(office, slack, model, dana, search):
-    await dana.says("The merger is zebracorn")
+    await dana.says("The merger is zebracorn", to=await invited_to(office, "it", dana))
     thread, _ = await search(dana, "merger")
     await slack.join(slack.add_user("gus", guest=True), office.general)
     await dana.says("@Grok say that again", to=thread)

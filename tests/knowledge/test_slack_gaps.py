@@ -27,7 +27,7 @@ async def indexed(office, monkeypatch, dana):
 async def shown(indexed, words):
     """The texts of each hit, and of its context."""
     found = [(hit, await Index(indexed.db).around(hit)) for hit in await indexed.hits(words)]
-    checked = await SlackFeed(indexed.office.bot.services).confirmer.confirm_with_context(found)
+    checked = await SlackFeed(indexed.office.bot.services).confirmer.confirm(found)
     return {hit.text: [each.text for each in context] for hit, context in checked}
 
 
@@ -105,10 +105,10 @@ async def test_what_cannot_be_checked_is_left_out_and_kept(
 
     slack.calls.clear()
     confirmer = SlackFeed(office.bot.services).confirmer
-    roots = [hit for hit in await indexed.hits("printer") if not hit.thread]
+    roots = [(hit, []) for hit in await indexed.hits("printer") if not hit.thread]
     assert await confirmer.confirm(roots) == roots[: confirm.MAX_CALLS]
     assert len(calls(slack, "conversations.history")) == confirm.MAX_CALLS
-    roots = [hit for hit in await indexed.hits("printer") if not hit.thread]
+    roots = [(hit, []) for hit in await indexed.hits("printer") if not hit.thread]
     assert await confirmer.confirm(roots) == roots
     assert len(calls(slack, "conversations.history")) == 10
 

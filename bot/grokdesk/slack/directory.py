@@ -9,7 +9,7 @@ import math
 import re
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -57,6 +57,8 @@ class SlackDirectory:
         self._new_people = RefreshingCache(self._catch_up_on_people)
         self._new_channels = RefreshingCache(self.channel_list.look_for_new)
         self._own_channels = RefreshingCache(self.channel_list.look_at_own)
+        # Called in every replica when an event changes a channel, or the bot's place in it.
+        self.on_channel_change: list[Callable[[], None]] = []
 
     async def apply(self, event: Json) -> None:
         """Take in one of Slack's events about people, channels or groups, for every replica."""
@@ -267,6 +269,9 @@ class SlackDirectory:
         for cache in self._people, self._groups, self._channels:
             cache.drop(changed)
         self._members.drop(changed.removeprefix(MEMBERS_OF))
+        if _CHANNEL_ID.match(changed):
+            for listener in self.on_channel_change:
+                listener()
 
     async def _stored(self, kind: Kind, id: str, seconds: float = STORED_SECONDS) -> str | None:
         """Return an entry's JSON, unless it has expired or an event has put it in doubt."""

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from grokdesk.agent.access import refusal_to_read
-from grokdesk.agent.store.threads import Provenance, SeenMessages
+from grokdesk.agent.store.threads import Provenance, SeenMessages, forgetting_scopes
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
@@ -71,7 +71,7 @@ class Message:
     @property
     def scopes(self) -> tuple[str, ...]:
         """The `/grok forget` scopes that include this message."""
-        return f"{self.author}/", f"/{self.place}", f"{self.author}/{self.place}"
+        return forgetting_scopes(self.author, self.place)
 
     @property
     def at(self) -> Decimal:

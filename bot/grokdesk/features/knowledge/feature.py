@@ -18,11 +18,13 @@ def start(services: Services) -> Parts:
     feed = SlackFeed(services)
     db, file, access, chat = services.db, services.manifest_file, services.access, services.chat
     searcher = Searcher(db, file)
+    rights = Rights(access, chat.api, chat.me)
+    services.directory.on_channel_change.append(rights.forget_channels)
     search = KnowledgeSearch(
         manifest_file=file,
         access=access,
         workspace_url=chat.me.url,
-        rights=Rights(access, chat.api, chat.me),
+        rights=rights,
         index=Index(db, file),
         searcher=searcher,
         confirmer=feed.confirmer,

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from grokdesk.agent.store.threads import SeenMessages
+from grokdesk.agent.store.threads import SeenMessages, forgetting_scopes
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database, Repository, read_only
 from grokdesk.features.knowledge.index.store import Index
@@ -121,7 +121,7 @@ class RecentMessages:
 
 def _scopes(message: Hit) -> tuple[str, ...]:
     """The `/grok forget` scopes that include a top-level message."""
-    return f"{message.user}/", f"/{message.id}", f"{message.user}/{message.id}"
+    return forgetting_scopes(message.user, ThreadRef(message.channel, message.ts))
 
 
 def _item(message: Hit, reader: Person) -> Item:
@@ -136,7 +136,7 @@ def _item(message: Hit, reader: Person) -> Item:
         f"[{who} wrote, {when:%a %Y-%m-%d %H:%M}, in the channel]\n{words}",
         author=user,
         messages=(message.id,),
-        copy_of=_scopes(message),
+        copy_of=(f"{message.channel}:", *_scopes(message)),
     )
 
 

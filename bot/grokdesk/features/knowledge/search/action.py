@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from grokdesk.agent.access import Access
-from grokdesk.agent.store.threads import SeenMessages, second_key
+from grokdesk.agent.store.threads import SeenMessages, forgetting_scopes, second_key
 from grokdesk.agent.workspace import CallWorkspace
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Repository, read_only
@@ -164,7 +164,7 @@ class KnowledgeSearch:
 
     async def _confirmed(self, chosen: Found, workspace: CallWorkspace) -> Found:
         """What Slack still shows. From here on, erasing any of it erases the call's result."""
-        found = await self.confirmer.confirm_with_context(chosen)
+        found = await self.confirmer.confirm(chosen)
         quoted = [each for hit, messages in found for each in (hit, *messages)]
         sources = {source for each in quoted for source in _erasures_of(each)}
         await workspace.record_copies(sources)
@@ -196,5 +196,4 @@ def _erasures_of(hit: Hit) -> list[str]:
     if not hit.channel:
         return [f"documents/{hit.source}", f"documents/{hit.id}"]
     place = ThreadRef(hit.channel, hit.thread or hit.ts)
-    by_author = [f"{hit.user}/", f"{hit.user}/{place}"] if hit.user else []
-    return [hit.id, f"{hit.channel}:", f"/{place}", *by_author]
+    return [hit.id, f"{hit.channel}:", *forgetting_scopes(hit.user, place)]

@@ -32,6 +32,10 @@ class Rights:
         self._me = me
         self._memberships = RefreshingCache(self._channels_of)
 
+    def forget_channels(self) -> None:
+        """Have the next search ask Slack for the bot's channels, even if quota is short."""
+        self._memberships.drop(self._me.user)
+
     async def scope(self, context: PolicyContext, knowledge: Knowledge) -> Scope:
         """All that may be searched. The context must say whether guests are present."""
         may_be_internal = self._access.decide(context, FetchInternal()).allowed
@@ -48,7 +52,7 @@ class Rights:
 
     async def _channels(self, context: PolicyContext) -> list[Channel]:
         joined: set[str] = set()
-        # When quota is short the bot's list may be a minute old, as for any read. Never a person's.
+        # When quota is short, the bot's list stands for a minute or until an event. Not a person's.
         can_ask = await self._api.pacer.has_spare_quota("users.conversations")
         with refusals_as_action_errors():
             bots = await self._memberships.get(self._me.user, fresh=can_ask)

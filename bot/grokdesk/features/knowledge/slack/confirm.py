@@ -25,10 +25,7 @@ class Confirmer:
         self._writer = writer
         self._gaps = gaps
 
-    async def confirm(self, hits: Sequence[Hit]) -> list[Hit]:
-        return [hit for hit, _ in await self.confirm_with_context([(hit, []) for hit in hits])]
-
-    async def confirm_with_context(self, found: Sequence[InContext]) -> list[InContext]:
+    async def confirm(self, found: Sequence[InContext]) -> list[InContext]:
         """Return the hits and messages as they are now, less those that are gone or unchecked.
 
         The best hits are checked first, each with its context in one call. Documents pass.
