@@ -3,11 +3,13 @@
 import json
 import time
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grokdesk.agent.store.threads import record_copies
 from grokdesk.config import ManifestFile
 from grokdesk.db.location import open_database
 from grokdesk.db.moving import move
@@ -210,6 +212,21 @@ async def test_what_is_forgotten_goes_and_stays_out(index, grokdesk_database, sc
     assert {word for word in words if word[:5].encode() in stored} == left
     await index.put_messages([said(int(time.time()) + 5 - START, "tapir", thread=0)], 1)
     assert "tapir" in await found(index, "tapir")
+
+
+async def test_an_edited_file_or_a_channel_made_private_leaves_transcripts(
+    index, grokdesk_database
+):
+    await index.put_document("docs", "a", "", 1, "1", [Passage("", "before")])
+    for source in ("C1:", "C2:", "documents/docs/a"):
+        await index.db.run(partial(record_copies, index.db, source, ThreadRef("C9", "1"), [source]))
+    await index.put_channel("C1", "renamed", False)
+    await index.put_channel("C2", "board", True)
+    assert len(query(grokdesk_database, "select source from copies")) == 3
+
+    await index.put_channel("C1", "renamed", True)
+    await index.put_document("docs", "a", "", 2, "2", [Passage("", "after")])
+    assert query(grokdesk_database, "select source from copies") == ["C2:"]
 
 
 async def test_only_the_indexs_own_age_limit_applies(index, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from grokdesk.agent.store.threads import forgetting_scopes
 from grokdesk.db.database import Database
 from grokdesk.db.schema import Erasure
 from grokdesk.features.knowledge.index.entries import IN_CHANNEL, LOCK, delete_entries, last_id
@@ -65,6 +66,4 @@ def without_erased(db: Database, messages: Sequence[Message]) -> list[Message]:
 
 
 def _scopes(message: Message) -> tuple[str, ...]:
-    """The keys in `forgettings` that can cover a message."""
-    place = f"{message.channel}:{message.thread or message.ts}"
-    return f"{message.user}/", f"/{place}", f"{message.user}/{place}"
+    return forgetting_scopes(message.user, ThreadRef(message.channel, message.thread or message.ts))

@@ -102,15 +102,10 @@ class Index(Repository):
         erase_copies(self.db, f"{channel}:{ts}")
 
     @transaction_on(LOCK)
-    def confirm(self, ids: Iterable[str], at: float) -> None:
-        """Note that Slack still showed these messages, each CHANNEL:ts, at this time."""
-        sql = f"""update knowledge_entries set confirmed_at = ?
-            where {IN_CHANNEL} and item = ? and confirmed_at < ?"""
-        for id in ids:
-            self.db.defer(sql, at, *id.split(":"), at)
-
-    @transaction_on(LOCK)
     def put_channel(self, id: str, name: str, is_private: bool) -> None:
+        was_public = "select 1 from knowledge_scopes where channel = ? and is_private = 0"
+        if is_private and self.db.value(was_public, id):
+            erase_copies(self.db, f"{id}:")  # they are in threads that others can read
         sql = "update knowledge_scopes set name = ?, is_private = ? where number = ?"
         self.db.defer(sql, name, is_private, entries.scope_number(self.db, channel=id))
 
@@ -159,6 +154,8 @@ class Index(Repository):
         deleted = entries.delete_entries(
             self.db, f"{IN_SOURCE} and item = ?", file.source, file.path
         )
+        if deleted:
+            erase_copies(self.db, f"documents/{file.source}/{file.path}")
         is_clear = deleted < entries.DELETIONS_AT_ONCE
         self._add_passages(file if is_clear else draft, draft, rows if is_clear else [])
         return is_clear
