@@ -39,8 +39,8 @@ db.close()
 async def db(tmp_path, monkeypatch):
     monkeypatch.setattr(scrub, "STEP_PAGES", 128)
     async with open_database(str(tmp_path / "grokdesk.db")) as db:
-        query(db.url, "create table notes (id integer primary key, who, title, body)")
-        query(db.url, "create index notes_by_title on notes (title)")
+        query(db.url, "create table memos (id integer primary key, who, title, body)")
+        query(db.url, "create index notes_by_title on memos (title)")
         query(db.url, "create table tally (number, filler)")
         yield db
 
@@ -59,16 +59,16 @@ class Notes:
             # An overflow page full of these bytes must not be taken for a b-tree page.
             body = words.encode() + bytes([13, 0, 0, 0, 1, 15]) * self.chance.choice([0, 0, 0, 900])
             self.expected[id] = row = {"id": id, "who": who, "title": words[:64], "body": body}
-            self.db.execute("replace into notes values (?, ?, ?, ?)", *row.values())
+            self.db.execute("replace into memos values (?, ?, ?, ?)", *row.values())
 
     def erase(self, who):
         self.people.remove(who)
         self.expected = {id: row for id, row in self.expected.items() if row["who"] != who}
-        self.db.execute("delete from notes where who = ?", who)
+        self.db.execute("delete from memos where who = ?", who)
         self.db.request_scrub()
 
     async def check(self):
-        rows = await self.db.run(lambda: self.db.rows("select * from notes"))
+        rows = await self.db.run(lambda: self.db.rows("select * from memos"))
         assert {row["id"]: row for row in rows} == self.expected
         assert query(self.db.url, "pragma integrity_check") == ["ok"]
 
@@ -82,58 +82,58 @@ async def traces(db, who):
 
 @pytest.mark.parametrize("seed", range(3))
 async def test_erased_rows_leave_no_trace_while_two_processes_write(db, seed):
-    notes, left_by_deletion = Notes(db, seed), 0
-    await db.run(partial(notes.write, 2000))
+    memos, left_by_deletion = Notes(db, seed), 0
+    await db.run(partial(memos.write, 2000))
     other = await asyncio.create_subprocess_exec(
         sys.executable, "-c", OTHER_PROCESS, db.url, stdin=-1, stdout=-1
     )
     try:
         await other.stdout.readline()
         for who in range(3):
-            await db.run(partial(notes.erase, who))
+            await db.run(partial(memos.erase, who))
             query(db.url, "pragma wal_checkpoint(truncate)")
             left_by_deletion += await traces(db, who)
             scrubbing, writes = asyncio.create_task(db.scrub()), 0
             while not scrubbing.done():
-                await db.run(partial(notes.write, 5))
+                await db.run(partial(memos.write, 5))
                 writes += 1
             assert scrubbing.result()
             assert writes > 5
-            await db.run(partial(notes.write, 300))  # a cached page must not bring them back
+            await db.run(partial(memos.write, 300))  # a cached page must not bring them back
             assert await traces(db, who) == 0
     finally:
         count, _ = await other.communicate(b"\n")
     assert left_by_deletion
     assert query(db.url, "select number from tally") == list(range(int(count)))
-    await notes.check()
+    await memos.check()
 
 
 async def test_a_scrub_that_was_cut_short_is_done_again(db):
-    notes = Notes(db, 0)
-    await db.run(partial(notes.write, 2000))
-    await db.run(partial(notes.erase, 0))
+    memos = Notes(db, 0)
+    await db.run(partial(memos.write, 2000))
+    await db.run(partial(memos.erase, 0))
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(db.scrub(), 0.05)
-    await notes.check()
+    await memos.check()
     async with open_database(db.url) as restarted:
         assert await restarted.scrub()
-        await db.run(partial(notes.write, 300))
+        await db.run(partial(memos.write, 300))
         assert await traces(db, 0) == 0
         assert query(db.url, "select key from unscrubbed") == []
-        await notes.check()
+        await memos.check()
 
 
 async def test_a_file_may_shrink_between_two_steps(db):
-    notes = Notes(db, 0)
-    await db.run(partial(notes.write, 2000))
+    memos = Notes(db, 0)
+    await db.run(partial(memos.write, 2000))
     scrubber = db._scrubber
     for _ in range(6):
         assert scrubber.step()
     for who in range(5):
-        await db.run(partial(notes.erase, who))
+        await db.run(partial(memos.erase, who))
     query(db.url, "vacuum")
     assert not scrubber.step()
-    await notes.check()
+    await memos.check()
 
 
 async def test_closing_a_second_handle_leaves_the_first_its_locks(db):
@@ -157,19 +157,19 @@ async def test_every_batch_of_expired_rows_asks_for_a_scrub(db):
             db.execute("delete from unscrubbed")
         return batches.pop()
 
-    assert await expire(db, Table("notes", erase=Kept(""), expire=remove), 0) == 2
+    assert await expire(db, Table("memos", erase=Kept(""), expire=remove), 0) == 2
     assert query(db.url, "select count(*) from unscrubbed") == [1]
 
 
 async def test_a_file_with_pointer_maps_is_left_to_sqlite(db):
     with closing(sqlite3.connect(db.url)) as operator:
         operator.executescript("pragma auto_vacuum = incremental; vacuum")
-    notes = Notes(db, 0)
-    await db.run(partial(notes.write, 2000))
-    await db.run(partial(notes.erase, 0))
+    memos = Notes(db, 0)
+    await db.run(partial(memos.write, 2000))
+    await db.run(partial(memos.erase, 0))
     assert await db.scrub()
     assert b"<0 said>" not in everything_in(db.url)
-    await notes.check()
+    await memos.check()
 
 
 @pytest.mark.parametrize("header", ["0d0000ffff1000", "0d000000011001", "0d000000010800000400"])
