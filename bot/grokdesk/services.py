@@ -11,6 +11,7 @@ from grokdesk.agent.calls import CallExecutor
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.model import ModelRequests
 from grokdesk.agent.plans import Planner
+from grokdesk.agent.playbooks import Playbooks
 from grokdesk.agent.running import ActionRunner
 from grokdesk.agent.workspace import CallWorkspace, ReportHook
 from grokdesk.budget.estimates import Prices
@@ -49,6 +50,7 @@ class Services:
     finders: list[Finder] = field(default_factory=list)
     panels: list[Panel] = field(default_factory=list)
     report_hooks: list[ReportHook] = field(default_factory=list)
+    playbooks: Playbooks = field(default_factory=Playbooks)
 
     def __post_init__(self) -> None:
         """Build the services that are made from the fields above."""
