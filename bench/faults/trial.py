@@ -1,7 +1,6 @@
 """One run: traffic in waves with a fault in each, then time to recover, then the verdict."""
 
 import asyncio
-import json
 import random
 import shutil
 from collections import Counter
@@ -13,13 +12,12 @@ from pathlib import Path
 from bench.faults import append_entry
 from bench.faults.fleet import Fleet
 from bench.faults.judge import Verdict, judge
+from bench.faults.manifest import configure, lift_dollar_limits, switch_on_knowledge
 from bench.faults.model import SILENCE_SECONDS, ScriptedModel
 from bench.faults.process_faults import ProcessFaults
 from bench.faults.server import throw_away_server
 from bench.faults.slack_faults import inject_slack_faults
 from bench.faults.traffic import PATIENCE_SECONDS, Scenario, converse, plan
-from grokdesk.config import manifest_model
-from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.testing.office import Office
 
 PEOPLE = 50
@@ -88,24 +86,19 @@ async def trial(
 def create_files(office: Office) -> None:
     """Add the channels and the team's action, and lift the dollar limits."""
     lift_dollar_limits(office)
-    manifest = json.loads(office.manifest_path.read_bytes())
-    manifest["model"]["silence_seconds"] = SILENCE_SECONDS
-    manifest["actions"]["append_entry"] = {"enabled": True, "approval": "requester"}
-    office.manifest_path.write_text(json.dumps(manifest))
+    switch_on_knowledge(office)
+    configure(
+        office,
+        model={"silence_seconds": SILENCE_SECONDS},
+        actions={"append_entry": {"enabled": True, "approval": "requester"}},
+    )
     (office.folder / "actions").mkdir()
     shutil.copy(append_entry.__file__, office.folder / "actions")
     (office.folder / append_entry.EFFECTS_FILE).touch()
-    slack, app = office.slack, app_manifest(manifest_model().model_validate(manifest))
-    slack.scopes = set(app["oauth_config"]["scopes"]["bot"])
+    slack = office.slack
     slack.redeliver = True  # until the person runs out of patience
     slack.add_channel("joined")
     slack.add_channel("unjoined", has_bot=False)
-
-
-def lift_dollar_limits(office: Office) -> None:
-    manifest = json.loads(office.manifest_path.read_bytes())
-    manifest["limits"] |= {name: 1e6 for name in manifest["limits"] if name.startswith("usd_")}
-    office.manifest_path.write_text(json.dumps(manifest))
 
 
 async def _catch_up(office: Office) -> None:

@@ -11,8 +11,8 @@ from time import perf_counter
 from typing import Any
 
 from bench.faults.fleet import GROKDESK, Fleet
+from bench.faults.manifest import lift_dollar_limits, switch_on_knowledge
 from bench.faults.server import throw_away_server
-from bench.faults.trial import lift_dollar_limits
 from bench.speed import bare
 from bench.speed.gauges import Gauges
 from bench.speed.relay import at_a_distance
@@ -208,6 +208,7 @@ async def rigged(
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
             office = await enter(Office(Path(folder), slack))
+            switch_on_knowledge(office)
             if not dollar_limits:
                 lift_dollar_limits(office)
             if database:
