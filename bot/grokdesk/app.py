@@ -39,6 +39,7 @@ from grokdesk.slack.transport import listening, taking_deliveries
 # Folders in features/. Their commands and Home panels are shown in this order.
 FEATURES = [
     "schedules",
+    "triggers",
     "notes",
     "admin",
     "table_jobs",

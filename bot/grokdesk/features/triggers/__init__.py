@@ -1,0 +1,1 @@
+"""Triggers: work that a message, a reaction or a webhook sets off."""
