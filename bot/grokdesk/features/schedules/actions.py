@@ -1,4 +1,4 @@
-"""What the model may call: `create_schedule`, and a watch's `nothing_to_report`."""
+"""What the model may call: `create_schedule`."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from pydantic import Field, WithJsonSchema
 
 from grokdesk.agent.store.calls import Calls
 from grokdesk.db.database import Database
-from grokdesk.declare import Context, Destination, action
+from grokdesk.declare import Context, Destination
 from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError
 from grokdesk.features.schedules import form
@@ -45,15 +45,6 @@ WATCH = "Yes: a run with nothing to report posts nothing."
 
 # Not `format: date-time`: xAI enforces that, and the model would have to guess an offset.
 LocalTime = Annotated[datetime, WithJsonSchema({"type": "string"})]
-
-
-@action(read_only=True, private=False)
-async def nothing_to_report() -> str:
-    """End this run of a watch with no post, because there is nothing new to tell."""
-    return "Nothing will be posted. End your turn now."
-
-
-nothing_to_report.origin_only = True
 
 
 def _check_recipient(ctx: Context, call: Json) -> None:

@@ -18,9 +18,7 @@ from grokdesk.db.database import (
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Click, Request, ThreadRef
 from grokdesk.runtime.queue import add_request
-
-_AT_WORK = "requests where body is not null and turn between ? and ?"
-_OPEN_CALLS = "calls where state <> 'finished' and turn between ? and ?"
+from grokdesk.unattended.jobs import shorten
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +48,14 @@ class Schedule:
     last_at: float = 0  # when that one ended
     last_turn: str = ""  # the last run that posted. Its words are kept only in its transcript.
     rewinds: int = 0  # how often its next run was set anew, by a resume or a clock's correction
+
+    @property
+    def title(self) -> str:
+        return shorten(self.task)
+
+    @property
+    def turn_prefix(self) -> str:
+        return f"run:{self.id}/"
 
     @property
     def occasion(self) -> str:
@@ -87,11 +93,6 @@ def _lock(schedule_id: str) -> ThreadRef:
     return ThreadRef("", schedule_id)
 
 
-def _turns_from(prefix: str) -> tuple[str, str]:
-    """The range of the keys that begin so. Unlike LIKE, it uses an index."""
-    return prefix, f"{prefix}~"
-
-
 def _drop_timer(db: Database, schedule: Schedule) -> None:
     if timer := schedule.timer:
         db.execute("delete from requests where key = ?", timer.key)
@@ -126,17 +127,6 @@ class Schedules(Repository):
         """Those with the next ids, for going through all of them in steps."""
         sql = "select body from schedules where id > ? order by id limit ?"
         return [decode(Schedule, body) for body in self.db.column(sql, schedule_id, limit)]
-
-    @read_only
-    def runs_at_work(self) -> int:
-        return int(self.db.value(f"select count(*) from {_AT_WORK}", *_turns_from("run:")))
-
-    @read_only
-    def is_running(self, schedule_id: str, *, or_awaiting_card: bool = False) -> bool:
-        """Whether a run of it is at work, or waits for the model."""
-        turns = _turns_from(f"run:{schedule_id}/")
-        sources = [_AT_WORK, _OPEN_CALLS] if or_awaiting_card else [_AT_WORK]
-        return any(self.db.value(f"select 1 from {each} limit 1", *turns) for each in sources)
 
     @transaction_on(lambda schedule, _: [_lock(schedule.id), f"schedules:{schedule.owner}"])
     def add(self, schedule: Schedule, most: int) -> None:

@@ -1,0 +1,1 @@
+"""What schedules and triggers share: work that runs as its owner, with nobody waiting."""
