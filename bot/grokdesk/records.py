@@ -21,6 +21,8 @@ HIDDEN = "~"  # the prefix of a conversation that has no thread in Slack
 MEMBERS_ONLY = "members-only"  # it is left out of any request whose reply a guest may see
 PERSONAL = "personal"  # it is the asker's own, so sharing the answer asks them first
 
+PLAYBOOK = "playbooks."  # before its name, for a playbook as the source of a result
+
 Json = dict[str, Any]
 ApprovalMode = Literal["none", "requester", "admin"]
 
@@ -429,6 +431,7 @@ class Item:
     read_until: str = ""  # a question's own time in the chat, if its thread was read up to there
     copy_of: tuple[str, ...] = ()  # for a linked message: the erasures that must reach this copy
     cited: tuple[str, ...] = ()  # the URLs of a result's citations, which our own code made
+    fetched_from: str = ""  # for a note: the source whose rule says who may see it
 
 
 @dataclass(frozen=True)

@@ -232,7 +232,7 @@ class Planner:
         approval = self._approval(context, action, arguments | places)
         rule = (
             BUILT_IN
-            if action.tool or action.origin_only
+            if action.tool or action.origin_only or action.needs_no_rule
             else self.manifest_file.current.actions[action.name]
         )
         return Plan(

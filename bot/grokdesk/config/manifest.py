@@ -483,6 +483,10 @@ class Manifest(Section):
         model = self.model.model_copy(update=changes)
         return EffectiveSettings(model, own.effective_tools(self.tools), own.follow_ups)
 
+    def rule_of(self, source: str) -> Rule | None:
+        """The rule for a source of results. A feature whose keys hold some extends it."""
+        return self.actions.get(source)
+
     @cached_property
     def may_name_groups(self) -> bool:
         """Whether any list of people has an entry that could be a user group."""

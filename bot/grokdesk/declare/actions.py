@@ -57,6 +57,7 @@ class Action(ABC):
     always_asks = False  # needs approval, whatever the manifest says
     attended_only = False  # not offered in runs with no person present
     origin_only = False  # offered only in turns whose origin lists it, with no rule
+    needs_no_rule = False  # open to members with no rule, as it checks what it gives them
     tool: str = ""  # for a built-in that requests a server tool: that tool, whose rule applies
     destinations: tuple[str, ...] = ()  # the parameters that name a channel to post to
     options: type[BaseModel] | None = None

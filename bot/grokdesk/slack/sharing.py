@@ -28,7 +28,9 @@ MAX_LABEL_CHARACTERS = 75
 GONE = "I no longer have that answer, so I cannot share it. Ask me again."
 ALREADY_SHARED = "You have already shared this answer."
 HAS_PERSONAL = "This answer may draw on your personal notes. Share it with the whole channel?"
-NOT_FOR_GUESTS = "A guest or outsider can read {}, and this answer may draw on workspace notes."
+NOT_FOR_GUESTS = (
+    "A guest or outsider can read {}, and this answer may draw on workspace notes or playbooks."
+)
 UNCONFIRMED = "Slack did not confirm the post. Look in the channel to see whether it arrived."
 
 # In the table `copies`, a source in Slack is "channel:", "channel:ts" or "user/channel:thread".

@@ -19,6 +19,7 @@ from grokdesk.agent.store.threads import (
     drop_chain,
     fetches_in,
     insert_rows,
+    record_fetch,
     touch_thread,
 )
 from grokdesk.db.database import (
@@ -98,9 +99,8 @@ class Withheld:
 
     def covers(self, key: str, item: Item) -> bool:
         is_fetched = item.role in ("tool", "note") or bool(item.copy_of)
-        return is_fetched and (
-            key.partition(":")[0] in self.fetches or (self.internal and item.private)
-        )
+        is_closed = key in self.fetches or key.partition(":")[0] in self.fetches
+        return is_fetched and (is_closed or (self.internal and item.private))
 
 
 _NOTHING = Withheld()
@@ -163,6 +163,9 @@ def _insert_items(db: Database, request: Request, items: dict[str, Item]) -> Non
     insert_rows(db, "heard", "item, message, place, turn", heard)
     copies = [(source, key, place) for key, item in keyed for source in item.copy_of]
     insert_rows(db, "copies", "source, holder, place", copies)
+    for key, item in keyed:
+        if item.fetched_from:
+            record_fetch(db, request.place, Fetch(key, item.fetched_from))
 
 
 def append_results(db: Database, place: ThreadRef) -> None:

@@ -135,7 +135,7 @@ def list_switches(manifest: Manifest, catalog: Catalog) -> list[Switch]:
             ),
         )
         for name, action in sorted(catalog.items())
-        if not (action.tool or action.origin_only)
+        if not (action.tool or action.origin_only or action.needs_no_rule)
     ]
     tools = [
         Switch(

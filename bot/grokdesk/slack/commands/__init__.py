@@ -37,7 +37,9 @@ class Subcommand:
     purpose: str  # for help
     pattern: str  # a regular expression for all that follows "/grok ", in any case
     # Called with the Command, then the pattern's groups. Returns mrkdwn (use `escape`), or blocks.
-    run: Callable[..., Awaitable[str | Content]]
+    # None has the text asked as a private question.
+    run: Callable[..., Awaitable[str | Content | None]]
+    takes_questions: bool = False  # it is also given text that ends in "?"
 
     @property
     def names(self) -> list[str]:
@@ -93,9 +95,10 @@ class Commands:
     async def _reply_to(self, request: Command) -> str | Content | None:
         """The reply to a subcommand or a typo, or None if the text is a question."""
         text = request.text
-        if text.endswith("?") and len(text.split()) > MAX_TYPO_WORDS:
-            return None
+        is_question = text.endswith("?") and len(text.split()) > MAX_TYPO_WORDS
         for subcommand in self._subcommands:
+            if is_question and not subcommand.takes_questions:
+                continue
             if match := subcommand.matches(text):
                 return await subcommand.run(request, *match.groups())
         if usages := [each.usage for each in self._subcommands if each.is_typo(text)]:
