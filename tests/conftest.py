@@ -21,6 +21,7 @@ CHOSEN_WAY = os.environ.get("GROKDESK_TEST_WAY")
 def pytest_collection_finish():
     # Otherwise every full collection walks all the imported SDKs again.
     gc.freeze()
+    gc.set_threshold(50_000)  # each test builds a bot, and the default collects many times in it
 
 
 @pytest.fixture(autouse=True)

@@ -20,8 +20,7 @@ from pydantic_core import to_json
 
 from grokdesk.declare.arguments import as_json, parse
 from grokdesk.declare.context import Context, Offer, parse_options
-from grokdesk.declare.schema import schema_of
-from grokdesk.declare.signature import Signature
+from grokdesk.declare.signature import signature_of
 from grokdesk.records import Call, Channel, Function, Json
 
 Trait = bool | Callable[[Json], bool]  # for every call, or by a call's checked arguments
@@ -132,11 +131,11 @@ class PythonAction(Action):
         check: Check | None = None,
         card: Card | None = None,
     ) -> None:
-        self._signature = signature = Signature(body)
+        self._signature = signature = signature_of(body)
         self._body = body
         update_wrapper(self, body, updated=())
         self.destinations = tuple(signature.destinations)
-        self.function = Function(signature.name, signature.description, schema_of(signature.model))
+        self.function = Function(signature.name, signature.description, signature.schema)
         self.read_only = read_only
         self.private = read_only if private is None else private
         # Until the arguments are known, a trait that depends on them takes its safer value.

@@ -2,7 +2,9 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
+from types import MethodType
 from typing import Annotated, Any, NoReturn, get_args, get_origin, get_type_hints
 
 import docstring_parser
@@ -78,9 +80,13 @@ class Signature:
                     fields[f"arg_{name}"] = self._field(parameter, hint, described.get(name, ""))
             except Exception as error:
                 faults.append(f"parameter {name}: {_first_sentence(error)}")
+        try:
+            self.model = _model_of(fields)
+            self.schema = schema_of(self.model)
+        except Exception as error:
+            faults += list(_field_faults(fields)) or [_first_sentence(error)]
         if faults:
             raise SetupError(f"{self.name} cannot be an action: {'; '.join(faults)}")
-        self.model = _model_of(fields)
         self.titles = {
             str(each.alias): each.title for each in self.model.model_fields.values() if each.title
         }
@@ -109,10 +115,28 @@ class Signature:
             self.markdown.append(parameter.name)
         if description:
             hint = Annotated[hint, Field(description=" ".join(description.split()))]
-        field = Annotated[hint, Field(alias=parameter.name)], _default_of(parameter, hint)
-        # Tried alone, so that a fault is reported with its parameter's name.
-        schema_of(_model_of({"alone": field}))
-        return field
+        return Annotated[hint, Field(alias=parameter.name)], _default_of(parameter, hint)
+
+
+def signature_of(function: Callable[..., Any]) -> Signature:
+    """A method's is the same for every instance, and slow to build, so it is built once."""
+    if inspect.ismethod(function):
+        return _method_signature(function.__func__)
+    return Signature(function)
+
+
+@cache
+def _method_signature(function: Callable[..., Any]) -> Signature:
+    return Signature(MethodType(function, object()))
+
+
+def _field_faults(fields: dict[str, Any]) -> Iterator[str]:
+    """Try each field alone, so that a fault is reported with its parameter's name."""
+    for name, field in fields.items():
+        try:
+            schema_of(_model_of({name: field}))
+        except Exception as error:
+            yield f"parameter {name.removeprefix('arg_')}: {_first_sentence(error)}"
 
 
 def _model_of(fields: dict[str, Any]) -> type[BaseModel]:

@@ -11,7 +11,8 @@ from grokdesk.agent.store.threads import SeenMessages, forgetting_scopes, second
 from grokdesk.agent.workspace import CallWorkspace
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Repository, read_only
-from grokdesk.declare import Action, Context, Offer, action
+from grokdesk.declare import Action, Context, Offer
+from grokdesk.declare.actions import PythonAction
 from grokdesk.errors import ActionError, Refused
 from grokdesk.features.knowledge.index.search import Searcher
 from grokdesk.features.knowledge.index.store import Index
@@ -64,41 +65,43 @@ class KnowledgeSearch:
     finders: Sequence[Finder]
 
     def action(self) -> Action:
-        @action(
+        search = PythonAction(
+            self.search_knowledge,
             read_only=True,
             private=False,
             describe=self._describe,
             card=lambda ctx, call: "Search what the team knows for this?",
         )
-        async def search_knowledge(
-            ctx: Context,
-            query: Annotated[str, Field(min_length=1, max_length=1000)],
-            channel: str | None = None,
-            person: str | None = None,
-            source: str | None = None,
-            since: str | None = None,
-            until: str | None = None,
-        ) -> str:
-            """Search this company's past Slack messages, documents and saved notes.
+        search.may_be_private = True
+        return search
 
-            Use it before you answer any question about the company: its policies, decisions,
-            people, products or past problems. Each result has an author, a date and a link.
-            Usually give only `query`. Do any web search first, as one needs approval afterwards.
+    async def search_knowledge(
+        self,
+        ctx: Context,
+        query: Annotated[str, Field(min_length=1, max_length=1000)],
+        channel: str | None = None,
+        person: str | None = None,
+        source: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> str:
+        """Search this company's past Slack messages, documents and saved notes.
 
-            Args:
-                query: Words that the message or document would contain, such as "VPN error 809".
-                channel: Only messages in this channel, as #name.
-                person: Only messages that this person wrote: a name, an id, or "me".
-                source: Only this source, by its name.
-                since: Only from this day on, as 2026-03-02.
-                until: Only up to and including this day, as 2026-03-31.
-            """
-            # Small models send "" for what they mean to leave out.
-            given = ((each or "").strip() for each in (channel, person, source, since, until))
-            return await self._search(ctx, query.strip(), filters.Filters(*given))
+        Use it before you answer any question about the company: its policies, decisions,
+        people, products or past problems. Each result has an author, a date and a link.
+        Usually give only `query`. Do any web search first, as one needs approval afterwards.
 
-        search_knowledge.may_be_private = True
-        return search_knowledge
+        Args:
+            query: Words that the message or document would contain, such as "VPN error 809".
+            channel: Only messages in this channel, as #name.
+            person: Only messages that this person wrote: a name, an id, or "me".
+            source: Only this source, by its name.
+            since: Only from this day on, as 2026-03-02.
+            until: Only up to and including this day, as 2026-03-31.
+        """
+        # Small models send "" for what they mean to leave out.
+        given = ((each or "").strip() for each in (channel, person, source, since, until))
+        return await self._search(ctx, query.strip(), filters.Filters(*given))
 
     async def _describe(self, offer: Offer) -> str | None:
         knowledge = knowledge_settings(self.manifest_file.current)
