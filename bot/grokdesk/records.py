@@ -538,6 +538,7 @@ class Notice:
     text: str
     buttons: tuple[Button, ...] = ()
     times: tuple[float, ...] = ()  # written in the text with `utc`; each reader sees their own zone
+    limit: str = field(default="", compare=False)  # the scope of the Meter that it says is reached
 
 
 def utc(at: float) -> str:

@@ -42,6 +42,7 @@ class Requirements:
     scopes: Sequence[str] = ()  # Slack bot scopes
     events: Sequence[str] = ()  # Slack bot events
     extras: Sequence[Extra] = ()
+    port_needed_by: str = ""  # what it serves on PORT, if anything
     xai_models: Mapping[str, str] = field(default_factory=dict)  # by the key that names each
     # For `doctor`, by subject. Each is given the manifest's path, and returns the faults.
     checks: Mapping[str, Callable[[Path], list[str]]] = field(default_factory=dict)

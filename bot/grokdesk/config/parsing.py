@@ -101,6 +101,7 @@ def _unset_variables(raw: Json, variables: Mapping[str, str]) -> Iterator[str]:
 def _written_secrets(section: Json, path: KeyPath) -> Iterator[str]:
     for key, value in section.items():
         is_secret = key == "authorization" and path[-3:-1] == ("tools", "mcp")
+        is_secret |= key == "secret" and path[-2:] == ("on", "webhook")
         if isinstance(value, dict):
             yield from _written_secrets(value, (*path, key))
         elif is_secret and isinstance(value, str) and not VARIABLE.search(value):

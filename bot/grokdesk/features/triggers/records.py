@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grokdesk.features.triggers.settings import (
+    GROUP_MINUTES,
     RUNS_PER_HOUR,
     USD_PER_DAY,
     Senders,
@@ -11,6 +12,7 @@ from grokdesk.features.triggers.settings import (
     emoji_name,
 )
 from grokdesk.records import HIDDEN, Json, Question, ThreadRef
+from grokdesk.unattended.jobs import shorten
 
 # The values of TurnRequest.origin, by who set the run off.
 BY_PERSON = "trigger_by_person"
@@ -34,11 +36,16 @@ class Trigger:
     actions: tuple[str, ...] = ()
     playbook: str = ""
     runs_per_hour: int = RUNS_PER_HOUR
+    group_minutes: int = GROUP_MINUTES
     usd_per_day: float = USD_PER_DAY
     made_in: ThreadRef | None = None  # the thread in which it was asked for, if it was
     private: bool = False  # its task was written in a thread with internal data
     paused: str = ""  # why
     failures: int = 0  # since the last run that succeeded
+
+    @property
+    def title(self) -> str:
+        return shorten(self.task) if self.made_in else self.id
 
     @classmethod
     def from_entry(cls, name: str, entry: TriggerEntry) -> "Trigger":
@@ -57,6 +64,7 @@ class Trigger:
             actions=tuple(entry.actions),
             playbook=entry.playbook or "",
             runs_per_hour=entry.runs_per_hour,
+            group_minutes=entry.group_minutes,
             usd_per_day=entry.usd_per_day,
         )
 

@@ -10,6 +10,7 @@ from grokdesk.features.triggers.patterns import check_pattern
 
 RUNS_PER_HOUR = 20
 USD_PER_DAY = 5.0
+GROUP_MINUTES = 15
 
 Senders = Literal["apps", "people", "anyone"]
 Pattern = Annotated[str, AfterValidator(check_pattern)]
@@ -88,7 +89,9 @@ class TriggerEntry(Section):
     playbook: Name | None = None
     """A playbook that its runs follow."""
     runs_per_hour: int = Field(default=RUNS_PER_HOUR, ge=1)
-    """The most runs that it starts in an hour."""
+    """The most runs that it starts in an hour. A burst gets a quarter of them, or 5, a minute."""
+    group_minutes: int = Field(default=GROUP_MINUTES, ge=0, le=10_080)
+    """For how long after a run an alert that differs only in numbers, ids and times is skipped."""
     usd_per_day: float = Field(default=USD_PER_DAY, gt=0)
     """The most that its runs may cost in a day."""
 
@@ -106,4 +109,5 @@ def requirements(manifest: Manifest) -> Requirements:
         scopes=["reactions:read"] if hears_reactions else [],
         events=["reaction_added"] if hears_reactions else [],
         actions=["create_trigger"],
+        port_needed_by="A webhook trigger" if any(each.on.webhook for each in entries) else "",
     )

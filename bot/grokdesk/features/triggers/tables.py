@@ -1,7 +1,7 @@
 """The tables of triggers."""
 
 from grokdesk.db.database import Database
-from grokdesk.db.schema import Erasure, Kept, Migration, Table
+from grokdesk.db.schema import By, Erasure, Kept, Migration, OlderThan, Table
 from grokdesk.features.triggers.store import delete_triggers
 
 
@@ -34,11 +34,44 @@ MIGRATIONS = [
             last_failed text not null default ''
         )""",
     ),
+    Migration(
+        "firing",
+        """create table trigger_runs (
+            id integer primary key autoincrement,
+            turn text not null unique,
+            trigger_id text not null,
+            user_id text not null,  -- whom it runs as
+            person text not null,  -- who set it off, if a person did
+            place text not null,
+            likeness text not null,  -- a digest that its repeats share
+            outcome text not null default '',
+            started_at real not null
+        )""",
+        "create index trigger_runs_by_trigger on trigger_runs (trigger_id, started_at)",
+        """create table trigger_skips (
+            key text primary key,  -- of the notice that gives these counts
+            trigger_id text not null,
+            channel text not null,
+            spent_limit text not null,
+            repeats integer not null default 0,
+            over_rate integer not null default 0,
+            over_limit integer not null default 0,
+            is_due integer not null default 1,  -- a timer will post or update the notice
+            last_at real not null
+        )""",
+        "create index trigger_skips_by_trigger on trigger_skips (trigger_id, spent_limit, last_at)",
+    ),
 ]
 
 TABLES = [
     Table("triggers", erase=_erase, expire=Kept("A trigger lasts until it is deleted.")),
     Table.kept("trigger_states", "It has nobody's words, and goes with its trigger."),
+    Table(
+        "trigger_runs",
+        erase=By(user="user_id", thread="place", turn="turn"),
+        expire=OlderThan("started_at"),
+    ),
+    Table("trigger_skips", erase=Kept("It has only counts."), expire=OlderThan("last_at")),
 ]
 
 AUDIT_KINDS = ["trigger"]

@@ -1,0 +1,139 @@
+"""Decides whether an occasion gets a run, and journals the decision in the same transaction."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from grokdesk.budget.meters import today
+from grokdesk.budget.totals import read_meters
+from grokdesk.config import Limits
+from grokdesk.db.database import Repository, decode, read_only, transaction_on
+from grokdesk.features.triggers.grouping import fingerprint
+from grokdesk.features.triggers.meters import trigger_meter
+from grokdesk.features.triggers.records import RUN_PREFIX, Occasion, Trigger, run_key
+from grokdesk.features.triggers.run_log import due_key
+from grokdesk.features.triggers.skips import Reason, count_skip
+from grokdesk.features.triggers.store import trigger_lock
+from grokdesk.records import Request
+from grokdesk.runtime.queue import TOLERANCE_SECONDS, add_request, finish_request
+
+MIN_RUNS_PER_MINUTE = 5
+KEEP_RUNS_SECONDS = 30 * 86_400
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunDue(Request, kind="trigger_due"):
+    """Start a trigger's run, once people's questions leave room."""
+
+    is_long_running = True
+
+    trigger: str
+    occasion: Occasion | None  # None once it has been erased
+
+    def without_content(self) -> Self:
+        return replace(self, occasion=None)
+
+
+class Occasions(Repository):
+    @transaction_on(lambda trigger, occasion, _: [trigger_lock(trigger.id), occasion.place])
+    def admit(self, trigger: Trigger, occasion: Occasion, now: float) -> list[Request]:
+        """Journal a run or count a skip, unless this is a copy. Returns the requests to wake."""
+        db, place, turn = self.db, occasion.place, run_key(trigger.id, occasion.key)
+        user = occasion.person or trigger.owner
+        due = RunDue(due_key(turn), user, place, trigger=trigger.id, occasion=occasion)
+        if db.value("select 1 from requests where key = ?", due.key):
+            return []
+        likeness = _likeness(trigger, occasion)
+        limit = self._own_limit(trigger)
+        is_spent = db.value(
+            "select 1 from trigger_skips where trigger_id = ? and spent_limit = ?",
+            trigger.id,
+            limit,
+        )
+        if reason := "over_limit" if is_spent else self._too_soon(trigger, occasion, likeness, now):
+            # Somebody may react again later, when there is room.
+            key = f"skipped:{turn}" if trigger.source == "reaction" else due.key
+            if not add_request(db, Request(key, user, place)):
+                return []
+            finish_request(db, key)
+            return count_skip(db, trigger.id, place.channel, reason, now, limit if is_spent else "")
+        add_request(db, due)
+        old = "delete from trigger_runs where trigger_id = ? and started_at < ?"
+        db.defer(old, trigger.id, now - KEEP_RUNS_SECONDS)
+        db.defer_insert(
+            "trigger_runs",
+            turn=turn,
+            trigger_id=trigger.id,
+            user_id=user,
+            person=occasion.person,
+            place=str(place),
+            likeness=likeness,
+            started_at=now,
+        )
+        return [due]
+
+    @transaction_on(lambda due, run: [due.place, run.place])
+    def begin(self, due: RunDue, run: Request) -> list[Request]:
+        """Journal a run, unless what set it off was erased while it waited."""
+        body = self.db.value("select body from requests where key = ?", due.key)
+        is_intact = body and decode(RunDue, body).occasion
+        return [run] if is_intact and add_request(self.db, run) else []
+
+    @transaction_on(lambda trigger, *_: [trigger_lock(trigger.id)])
+    def stop_at_limit(self, trigger: Trigger, turn: str, is_own: bool, now: float) -> list[Request]:
+        """Count a run that a spending limit ended as skipped. Returns the requests to wake."""
+        places = self.db.column(
+            """update trigger_runs set outcome = 'over_limit', likeness = ''
+               where turn = ? and outcome <> 'over_limit' returning place""",
+            turn,
+        )
+        if not places:
+            return []
+        limit = self._own_limit(trigger) if is_own else str(today())
+        return count_skip(
+            self.db, trigger.id, places[0].partition(":")[0], "over_limit", now, limit
+        )
+
+    @read_only
+    def is_room_behind_people(self, limits: Limits) -> bool:
+        """Whether a run would take no slot that a question waits for, nor fill a backlog."""
+        at_work = "select count(*) from requests where body is not null and turn <> ''"
+        runs = self.db.value(f"{at_work} and turn between ? and ?", RUN_PREFIX, f"{RUN_PREFIX}~")
+        room = min(limits.max_concurrent_turns, limits.max_backlog / 2)
+        return bool(runs < limits.max_backlog_per_user / 2 and self.db.value(at_work) < room)
+
+    def _own_limit(self, trigger: Trigger) -> str:
+        """Names today's limit at its present size, so that a raised one is not spent."""
+        day = today()
+        (reading,) = read_meters(self.db, [trigger_meter(trigger, day)], str(day))
+        return f"{day}:{reading.allowed}"
+
+    def _too_soon(
+        self, trigger: Trigger, occasion: Occasion, likeness: str, now: float
+    ) -> Reason | None:
+        # A run far ahead was logged by a clock that has since been corrected.
+        runs = (
+            "select count(*) from trigger_runs where trigger_id = ? and started_at between ? and ?"
+        )
+
+        def count(seconds: float, condition: str = "", *values: str) -> int:
+            window = now - seconds, now + TOLERANCE_SECONDS
+            return int(self.db.value(f"{runs} {condition}", trigger.id, *window, *values))
+
+        if likeness and count(trigger.group_minutes * 60, "and likeness = ?", likeness):
+            return "repeats"
+        if count(3600) >= trigger.runs_per_hour:
+            return "over_rate"
+        # One burst, from apps or from one person, must not use up the hour.
+        burst = max(MIN_RUNS_PER_MINUTE, trigger.runs_per_hour // 4)
+        if trigger.source != "reaction" and count(60, "and person = ?", occasion.person) >= burst:
+            return "over_rate"
+        return None
+
+
+def _likeness(trigger: Trigger, occasion: Occasion) -> str:
+    """What an occasion shares with its repeats, or "" if it is never one."""
+    if trigger.source == "reaction" or not trigger.group_minutes:
+        return ""
+    if occasion.files and (occasion.person or not occasion.text):  # the files may be the news
+        return ""
+    return fingerprint(f"{occasion.sender} {occasion.text}", occasion.person)
