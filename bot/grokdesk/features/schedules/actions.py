@@ -16,6 +16,7 @@ from grokdesk.declare import Context, Destination
 from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError
 from grokdesk.features.schedules import form
+from grokdesk.features.schedules.runs import Runs
 from grokdesk.features.schedules.store import Schedule, Schedules, TooMany
 from grokdesk.features.schedules.times import (
     check_cron,
@@ -47,12 +48,6 @@ WATCH = "Yes: a run with nothing to report posts nothing."
 LocalTime = Annotated[datetime, WithJsonSchema({"type": "string"})]
 
 
-def _check_recipient(ctx: Context, call: Json) -> None:
-    # A run has its owner's rights, so its answer must not land in somebody else's messages.
-    if (to := call["channel"]) and to.is_person and to.id != ctx.requester.id:
-        raise ActionError(NO_COLLEAGUES)
-
-
 def _as_clause(task: str) -> str:
     """A task as the middle of a sentence. The card shows all of it below."""
     task = " ".join(task.split()).removesuffix(".")
@@ -66,17 +61,23 @@ class CreateSchedule(PythonAction):
     attended_only = True
 
     def __init__(
-        self, db: Database, directory: Directory, queue: Queue, redact: Callable[[str], str]
+        self,
+        db: Database,
+        directory: Directory,
+        queue: Queue,
+        runs: Runs,
+        redact: Callable[[str], str],
     ) -> None:
         self._schedules, self._calls = Schedules(db), Calls(db)
         self._directory = directory
         self._queue = queue
+        self._runs = runs
         self._redact = redact
         super().__init__(
             self.create_schedule,
             idempotent=True,
             erasable=True,
-            check=_check_recipient,
+            check=self._check,
             card=self._sentence,
         )
         self.titles = {**self.titles, "channel": "Where"}
@@ -92,6 +93,8 @@ class CreateSchedule(PythonAction):
                 check_cron(checked["cron"])
             except ValueError as error:
                 raise ActionError(f"Bad arguments: {error}.") from None
+        if not checked["playbook"]:  # as on an open card from 0.1.0, which must stay as it was
+            del checked["playbook"]
         return checked
 
     def to_form(self, arguments: Json) -> tuple[Json, Json]:
@@ -99,6 +102,14 @@ class CreateSchedule(PythonAction):
 
     def from_form(self, values: Json, arguments: Json) -> Json:
         return form.from_form(values, arguments)
+
+    async def _check(self, ctx: Context, call: Json) -> None:
+        # A run has its owner's rights, so its answer must not land in somebody else's messages.
+        if (to := call["channel"]) and to.is_person and to.id != ctx.requester.id:
+            raise ActionError(NO_COLLEAGUES)
+        if name := call.get("playbook"):
+            channel = to.id if to and not to.is_person else ""
+            await self._runs.open_playbook(name, ctx.requester.id, channel)
 
     async def _sentence(self, ctx: Context, call: Json) -> str:
         zone = (await self._directory.person(ctx.requester.id, fresh=True)).zone.key
@@ -108,7 +119,8 @@ class CreateSchedule(PythonAction):
             when = once_in_words(moment(datetime.fromisoformat(call["at"]), zone), zone)
         to = call["channel"]
         where = f" in {to}" if to and not to.is_person else ", in your direct messages"
-        return f"{when}, {_as_clause(call['task'])}{where}?"
+        how = f", following the playbook “{call['playbook']}”" if "playbook" in call else ""
+        return f"{when}, {_as_clause(call['task'])}{where}{how}?"
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         """Add the next run times to the card. They change with time, so they are no `preview`."""
@@ -140,6 +152,7 @@ class CreateSchedule(PythonAction):
         cron: str | None = None,
         at: Annotated[LocalTime | None, Field(title="When")] = None,
         watch: Annotated[bool, Field(title="Only if there is news")] = False,
+        playbook: Annotated[str | None, Field(max_length=64, title="Playbook")] = None,
     ) -> str:
         """Do a task later, once or again and again: a reminder, a regular post or a watch.
 
@@ -153,6 +166,7 @@ class CreateSchedule(PythonAction):
             at: To run once: the date and time, such as "2030-06-28T15:00". Add an offset only
                 for a time zone other than the requester's own.
             watch: True for "tell me if…": a run with nothing to say then posts nothing.
+            playbook: The name of a playbook for each run to follow, if one was asked for.
         """
         if (call := await self._calls.get(ctx.idempotency_key)) is None or not call.shown:
             raise ActionError("This request is no longer on record.")
@@ -169,6 +183,7 @@ class CreateSchedule(PythonAction):
             zone=zone,
             watch=watch,
             private=ctx.private,
+            playbook=playbook or "",
             next_at=first,
         )
         try:

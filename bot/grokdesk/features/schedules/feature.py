@@ -15,10 +15,10 @@ from grokdesk.unattended.reply import nothing_to_report
 
 def start(services: Services) -> Parts:
     db, access, directory, queue = services.db, services.access, services.directory, services.queue
-    runs = Runs(db, access, services.chat, queue)
+    runs = Runs(db, access, services.chat, queue, services.playbooks)
     listing = ScheduleListing(services.home, ScheduleControls(db, queue, runs, services.canceller))
     origin = partial(ScheduleOrigin, db, services.chat, queue, runs)
-    create = CreateSchedule(db, directory, queue, services.manifest_file.secrets.redact)
+    create = CreateSchedule(db, directory, queue, runs, services.manifest_file.secrets.redact)
     return Parts(
         actions=[create, nothing_to_report],
         handlers={ScheduleDue: runs.start_due},

@@ -31,6 +31,8 @@ def to_form(parameters: Json, arguments: Json) -> tuple[Json, Json]:
         for name in ("task", "channel", "watch")
     )
     properties = {"task": task, "channel": channel, **inputs, "watch": watch}
+    if "playbook" in arguments:
+        properties["playbook"] = {"type": "string"}
     schema = {"type": "object", "properties": properties, "required": ["task", *inputs]}
     return schema, {name: arguments[name] for name in arguments if name in properties} | when
 

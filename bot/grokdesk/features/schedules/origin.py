@@ -52,6 +52,7 @@ class ScheduleOrigin(MentionOrigin):
         question = f"{heading}\n{escape_headings(schedule.task)}"
         return [
             Item("note", " ".join(briefing)),
+            *await self._playbook(schedule),
             *await self._last_post(schedule),
             Item("user", question, author=asker.id, private=schedule.private),
         ]
@@ -77,6 +78,14 @@ class ScheduleOrigin(MentionOrigin):
 
     async def _schedule(self, place: ThreadRef) -> Schedule | None:
         return await self._schedules.get(schedule_of(place))
+
+    async def _playbook(self, schedule: Schedule) -> list[Item]:
+        if not (name := schedule.playbook):
+            return []
+        try:
+            return [await self._runs.open_playbook(name, schedule.owner, schedule.channel)]
+        except ActionError as refusal:  # closed since the run began
+            raise EndTurn(Notice(str(refusal))) from None
 
     async def _last_post(self, schedule: Schedule) -> list[Item]:
         if not schedule.last_turn:

@@ -1,13 +1,15 @@
 """A schedule's runs: when one begins, where it may post, and what follows a failure."""
 
 from grokdesk.agent.access import Access
+from grokdesk.agent.playbooks import Playbooks
 from grokdesk.agent.store.calls import Calls
 from grokdesk.db.database import Database
 from grokdesk.errors import OUR_FAULT, ActionError, Refused
 from grokdesk.features.schedules.store import Schedule, ScheduleDue, Schedules
 from grokdesk.features.schedules.times import is_overtaken, next_run
+from grokdesk.policy import PolicyContext
 from grokdesk.ports import Queue
-from grokdesk.records import HIDDEN, Notice, Outcome, Question, Request, ThreadRef, utc
+from grokdesk.records import HIDDEN, Item, Notice, Outcome, Question, Request, ThreadRef, utc
 from grokdesk.runtime.queue import OUTAGES, TOLERANCE_SECONDS
 from grokdesk.slack.chat import SlackChat
 from grokdesk.unattended.owners import KEEPS_FAILING, MAX_FAILURES, Owners
@@ -36,7 +38,10 @@ def run_request(schedule: Schedule, channel: str, occasion: str) -> Request:
 
 
 class Runs:
-    def __init__(self, db: Database, access: Access, chat: SlackChat, queue: Queue) -> None:
+    def __init__(
+        self, db: Database, access: Access, chat: SlackChat, queue: Queue, playbooks: Playbooks
+    ) -> None:
+        self._playbooks = playbooks
         self._schedules, self._calls, self._open_runs = Schedules(db), Calls(db), OpenRuns(db)
         self._queue = queue
         self._room = Room(db, access.manifest_file)
@@ -116,7 +121,16 @@ class Runs:
 
     async def channel_for(self, schedule: Schedule, run: ThreadRef | None = None) -> str:
         """Where it posts. Raises an ActionError if, as things now stand, it or this run may not."""
-        return await self.owners.destination(schedule, schedule.channel, run)
+        channel = await self.owners.destination(schedule, schedule.channel, run)
+        if schedule.playbook and run is None:
+            await self.open_playbook(schedule.playbook, schedule.owner, channel)
+        return channel
+
+    async def open_playbook(self, name: str, owner: str, channel: str) -> Item:
+        """Raises Refused if it is gone or closed. No channel means the owner's direct messages."""
+        directory = self.owners.chat.directory
+        where = await directory.channel(channel or await directory.dm(owner))
+        return await self._playbooks.open(name, PolicyContext(await directory.person(owner), where))
 
     async def fail(self, run: Request, schedule: Schedule, why: Notice) -> None:
         await self.owners.fail(run.turn, schedule, why, schedule.unanswered)

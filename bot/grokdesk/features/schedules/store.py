@@ -42,6 +42,7 @@ class Schedule:
     zone: str
     watch: bool
     private: bool  # its task was written in a thread with internal data
+    playbook: str = ""
     next_at: float | None = None
     paused: str = ""  # why
     unanswered: int = 0  # the runs begun since the last that succeeded
