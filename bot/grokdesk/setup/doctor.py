@@ -56,6 +56,9 @@ def _local_checks(environment: Environment, manifest: Manifest | None) -> Iterat
         yield from check_enabled_actions(manifest, loaded)
         yield from check_extras(manifest)
         for each in feature_requirements(manifest):
+            if each.port_needed_by and environment.port is None:
+                fault = f"{each.port_needed_by} needs it. Set it to a free port, such as 3000."
+                yield Finding("FAIL", "PORT", fault)
             for subject, check in each.checks.items():
                 faults = check(environment.grokdesk_manifest.absolute())
                 yield from failures_or_ok(subject, faults, "usable")

@@ -9,7 +9,7 @@ from grokdesk.config import Limits
 from grokdesk.db.database import Repository, decode, read_only, transaction_on
 from grokdesk.features.triggers.grouping import fingerprint
 from grokdesk.features.triggers.meters import trigger_meter
-from grokdesk.features.triggers.records import RUN_PREFIX, Occasion, Trigger, run_key
+from grokdesk.features.triggers.records import Occasion, Trigger, run_key
 from grokdesk.features.triggers.run_log import due_key
 from grokdesk.features.triggers.skips import Reason, count_skip
 from grokdesk.features.triggers.store import trigger_lock
@@ -95,11 +95,9 @@ class Occasions(Repository):
 
     @read_only
     def is_room_behind_people(self, limits: Limits) -> bool:
-        """Whether a run would take no slot that a question waits for, nor fill a backlog."""
+        """Whether a run would take no slot that a question waits for."""
         at_work = "select count(*) from requests where body is not null and turn <> ''"
-        runs = self.db.value(f"{at_work} and turn between ? and ?", RUN_PREFIX, f"{RUN_PREFIX}~")
-        room = min(limits.max_concurrent_turns, limits.max_backlog / 2)
-        return bool(runs < limits.max_backlog_per_user / 2 and self.db.value(at_work) < room)
+        return int(self.db.value(at_work)) < limits.max_concurrent_turns
 
     def _own_limit(self, trigger: Trigger) -> str:
         """Names today's limit at its present size, so that a raised one is not spent."""

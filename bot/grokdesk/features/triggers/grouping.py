@@ -12,7 +12,7 @@ _IDS = re.compile(
       | -[b-df-hj-np-tv-z0-9]{5}\b  # the random end of a Kubernetes pod's name""",
     re.VERBOSE,
 )
-_TOKEN = re.compile(r"[^\W_]+|[^\w\s]")
+_TOKEN = re.compile(r"[a-z0-9]+|[^\W\d_]+|[^\w\s]")  # some scripts have no spaces
 _NUMBERED = re.compile(r"(\D{1,12})\d{1,5}")  # such as web01, which is not db01
 _TIME = re.compile(
     r"(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|[ap]m|[mµn]?s|[mhd]"

@@ -1,0 +1,83 @@
+"""Which alerts are repeats, and how a webhook's body reads."""
+
+import json
+from urllib.parse import urlencode
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grokdesk.features.triggers.grouping import fingerprint
+from grokdesk.features.triggers.webhook_body import FORM, MAX_CHARACTERS, readable
+
+quick = settings(max_examples=30, derandomize=True, deadline=None, database=None)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("[FIRING:1] CPU at 91.5% on web01", "[FIRING:12] CPU at 100% on web7"),
+        ("Down for 1 minute since Mon 31 Jan, 11:59 PM", "Down for 2 hours since Tue 1 Feb, 1 AM"),
+        ("Slow at 2030-01-02T03:04:05Z: 900ms", "Slow at 2030-11-12T13:14:15.6+01:00: 1.2 s"),
+        ("job a1b2c3d4-beef-4a1b-face-0123456789ab", "job 00000000-ab12-4000-8000-aaaaaaaaaaaa"),
+        ("Pod api-7d9f8b6c5-xkqzp crashed", "Pod api-5c4b7f6d98-2m8tw crashed"),
+        ("Commit deadbee broke 10.0.0.1", "Commit abc1234 broke 10.20.3.44"),
+        ("Payment ch_3Nf8aK2eZvKY failed", "Payment ch_1Abq9LmmTT0x failed"),
+        ("磁盘使用率91%超过阈值", "磁盘使用率97%超过阈值"),
+    ],
+)
+def test_alerts_that_differ_in_numbers_ids_and_times_are_repeats(one, other):
+    assert fingerprint(one) == fingerprint(other)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("[FIRING] CPU on web01", "[RESOLVED] CPU on web01"),
+        ("CPU on web01", "CPU on db01"),
+        ("🔴 checkout", "🟢 checkout"),
+        ("Pod api-7d9f8b6c5-xkqzp crashed", "Pod billing-7d9f8b6c5-xkqzp crashed"),
+        ("磁盘使用率91%超过阈值", "内存使用率91%超过阈值"),
+        ("磁盘使用率91超过阈值", "内存使用率91超过阈值"),
+        (json.dumps({"log": "exit 1\nTimeout"}), json.dumps({"log": "exit 1\nDenied"})),
+    ],
+)
+def test_alerts_about_different_things_are_not(one, other):
+    assert fingerprint(one) != fingerprint(other)
+
+
+def test_a_person_repeats_only_their_own_words():
+    asked = fingerprint("Where is order 12?", "U1")
+    assert asked == fingerprint("where is  order 12?", "U1")
+    assert asked != fingerprint("Where is order 13?", "U1")
+    assert asked != fingerprint("Where is order 12?", "U2")
+
+
+@quick
+@given(st.text(), st.integers(0), st.uuids(), st.datetimes())
+def test_no_number_id_or_time_changes_a_fingerprint(text, number, uuid, when):
+    assert fingerprint(f"{text} {number} {uuid} {when.isoformat()}") == fingerprint(text)
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "expected"),
+    [
+        ('{\n "a": "caf\\u00e9"}', "application/json", '{"a": "café"}'),
+        ("{broken", "application/json", "{broken"),
+        ("job=a+b&state=n%C3%B6", FORM, "job: a b\nstate: nö"),
+        (urlencode({"payload": '{"a": "b c"}'}), FORM, '{"a": "b c"}'),
+        ('{"a":"x=1+2&y"}', FORM, '{"a": "x=1+2&y"}'),
+        ("sum = 1+2", FORM, "sum = 1+2"),
+        ("", "text/plain", "(no body)"),
+    ],
+)
+def test_a_body_is_read_without_its_escapes(body, content_type, expected):
+    assert readable(body, content_type, str) == expected
+
+
+@pytest.mark.parametrize("filling", ["[", "9", "é", "\\ud800"])
+def test_a_long_body_keeps_its_start_and_its_end(filling):
+    text = readable(f"[[{filling * 100_000} the cause", "application/json", str)
+    assert text.startswith("[[")
+    assert text.endswith("the cause")
+    assert len(text.encode().decode()) < MAX_CHARACTERS + 100
