@@ -148,7 +148,7 @@ class TurnModel:
             if after != before or self.manifest_file.current != manifest:
                 raise PromptOutdated(OUTDATED)
 
-        held = self.budget.for_turn(request, context, prompt, chain_tokens)
+        held = await self.budget.for_turn(request, context, prompt, chain_tokens)
         metering = self.budget.metered(held, usage, around_wait=unchanged)
         try:
             return await self.requests.send(

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
@@ -22,6 +22,7 @@ from grokdesk.records import (
     Prompt,
     Request,
     Reservation,
+    TurnRequest,
     Usage,
     to_ticks,
 )
@@ -40,6 +41,8 @@ class Charge:
 
 
 Metering = AbstractAsyncContextManager[Charge]
+# Gives the limits, besides `usd_per_turn`, of a turn that is not metered as a question is.
+Meters = Callable[[Request, PolicyContext, date], Awaitable[list[Meter]]]
 
 
 class Budget:
@@ -55,16 +58,21 @@ class Budget:
         self.spend = Spend(db)
         self.prices = prices
         self.wake = wake  # is given each warning that has been journaled
+        self.meters_by_origin: dict[str, Meters] = {}
         self._manifest_file = manifest_file
 
     def estimator(self, model: str) -> Estimator:
         return Estimator(self.prices, self._manifest_file.current.model, model)
 
-    def for_turn(
+    async def for_turn(
         self, request: Request, context: PolicyContext, prompt: Prompt, chain_tokens: int = 0
     ) -> Reservation:
         """Describe what a turn's next request must reserve. `metered` reserves it."""
         limits, day = self._manifest_file.current.limits, today()
+        meters = meters_for(limits, context, request.turn, day)
+        origin = request.origin if isinstance(request, TurnRequest) else ""
+        if own := self.meters_by_origin.get(origin):
+            meters = [*await own(request, context, day), meters[-1]]
         return Reservation(
             id=uuid.uuid4().hex,
             day=str(day),
@@ -72,7 +80,7 @@ class Budget:
             model=prompt.model,
             # Tools that are offered may go unused, so their fees are no reason to refuse.
             ticks=self.estimator(prompt.model).tokens(chain_tokens + prompt_tokens(prompt)),
-            meters=meters_for(limits, context, request.turn, day),
+            meters=meters,
         )
 
     @asynccontextmanager
