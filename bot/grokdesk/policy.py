@@ -15,7 +15,7 @@ from grokdesk.config.manifest import (
     matches_channel,
 )
 from grokdesk.declare import Action, Audience
-from grokdesk.records import Approval, ApprovalMode, Approvers, Call, Channel, Json, Person
+from grokdesk.records import Approval, ApprovalMode, Approvers, Call, Channel, Json, Mandate, Person
 
 # These send what the model writes to the outside, with no approval step.
 OUTBOUND_TOOLS = frozenset({"web_search", "x_search", "mcp"})
@@ -26,6 +26,7 @@ GUEST_HAS_JOINED = (
     "A guest can read this channel, and this thread holds internal data, so I put no file here. "
     "Ask me in a direct message."
 )
+UNLISTED = "{} is not among the actions that this run may use."
 ASK_PRIVATELY = (
     "A guest can read this channel, so I do not fetch internal data here. "
     "Ask me in a direct message."
@@ -44,6 +45,16 @@ class PolicyContext:
     extra_actions: frozenset[str] = frozenset()  # those that the turn's origin adds
     guests_present: bool = False  # a guest may see the reply. Looked up only where it matters.
     only_source: str = ""  # the server tool that all of the thread's internal data came from
+    by_person: bool = False  # `person` set this turn off, and no clock, app or webhook did
+    mandate: Mandate | None = None
+
+    def is_unlisted(self, name: str) -> bool:
+        return self.mandate is not None and name not in self.mandate.actions
+
+    @property
+    def is_unasked(self) -> bool:
+        """Whether an app or a webhook set this turn off."""
+        return self.mandate is not None and not self.by_person
 
     @property
     def has_outsiders(self) -> bool:
@@ -343,6 +354,8 @@ def _refuse_tool(manifest: Manifest, context: PolicyContext, name: str) -> str:
     rule, kind = _tool_rule(manifest, context, name), kind_of(name)
     if refusal := _refuse_by_rule(rule, context, name):
         return refusal
+    if (kind == "mcp" or kind in PRIVATE_TOOLS) and context.is_unlisted(name):
+        return UNLISTED.format(name)
     # A remote server is called with the team's credentials, and nobody approves the call.
     if context.has_outsiders and (kind == "mcp" or kind in PRIVATE_TOOLS):
         return f"{name} is not open to guests or in shared channels."
@@ -401,6 +414,9 @@ def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -
         return f"{action.name} is not open in a run that nobody attends."
     if action.origin_only:
         return "" if action.name in context.extra_actions else f"{action.name} is not open here."
+    # The built-in for private tools opens only those that are listed themselves.
+    if action.tool not in PRIVATE_TOOLS and context.is_unlisted(action.tool or action.name):
+        return UNLISTED.format(action.name)
     if action.tool:
         return _refuse_built_in(manifest, context, action.tool)
     if refusal := _refuse_by_rule(manifest.actions.get(action.name), context, action.name):
@@ -431,9 +447,12 @@ def _decide_run(manifest: Manifest, context: PolicyContext, run: Run) -> Verdict
     if rule and rule.approval_rules and any(rule.misfits(action.function.parameters)):
         return Verdict(f"The approval rules of {action.name} do not fit it. Tell an admin.")
     try:
-        return Verdict("", _approval(manifest, context, run))
+        approval = _approval(manifest, context, run)
     except Undecidable as error:
         return Verdict(str(error))
+    if approval == "requester" and context.mandate and context.mandate.deputies:
+        approval = Approvers((context.person.id, *context.mandate.deputies), self=True)
+    return Verdict("", approval)
 
 
 def _approval(manifest: Manifest, context: PolicyContext, run: Run) -> Approval:
@@ -519,9 +538,12 @@ def _refuse_decision(manifest: Manifest, context: PolicyContext, call: Call) -> 
     person, approval = context.person, call.approval
     if not isinstance(approval, Approvers):
         if person.id != call.user:
-            return "Only the person who asked can decide this."
+            who = "the trigger's owner" if call.is_unasked else "the person who asked"
+            return f"Only {who} can decide this."
     elif person.id == call.user and not approval.self:
-        return "You asked for this, so someone else must decide it."
+        # An owner writes the task, so a trigger must be no way around a second pair of eyes.
+        why = "This comes of your trigger" if call.is_unasked else "You asked for this"
+        return f"{why}, so someone else must decide it."
     elif not any(names_person(entry, person) for entry in approval.by):
         return f"Only {approvers_in_words(approval)} can decide this."
     elif approval.admin and not _is_admin(manifest, context):

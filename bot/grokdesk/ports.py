@@ -13,6 +13,7 @@ from grokdesk.records import (
     Excerpt,
     Footer,
     Item,
+    Mandate,
     Notice,
     Person,
     Prompt,
@@ -176,6 +177,13 @@ class Origin(Protocol):
     is_unattended: bool  # no person has just asked for it
     extra_actions: frozenset[str]  # offered in its turns with no rule in the manifest
     max_delay_seconds: float  # for how long a turn waits out an outage of the model, in the queue
+
+    @property
+    def is_by_person(self) -> bool:
+        """Whether the request's own user set it off, and not a clock, an app or a webhook."""
+
+    async def mandate(self, request: Request) -> Mandate | None:
+        """What limits this turn now, if anything does besides its person's rights."""
 
     async def read(self, request: Question, asker: Person) -> list[Item]:
         """What the model must be told to understand a request, the question last."""

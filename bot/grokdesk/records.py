@@ -16,6 +16,7 @@ from typing import Any, ClassVar, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 HIDDEN = "~"  # the prefix of a conversation that has no thread in Slack
+TRIGGERED = "trigger:"  # the prefix of the key of a turn that a trigger began
 
 # Among an item's `copy_of`, these say who may see it. Unlike `private`, they close no way out.
 MEMBERS_ONLY = "members-only"  # it is left out of any request whose reply a guest may see
@@ -40,6 +41,14 @@ class Approvers:
 
 
 Approval = ApprovalMode | Approvers
+
+
+@dataclass(frozen=True)
+class Mandate:
+    """All that a run may do, where that is less than its person may."""
+
+    actions: frozenset[str] = frozenset()  # with the server tools that act or fetch internal data
+    deputies: tuple[str, ...] = ()  # people and user groups who may approve as its requester may
 
 
 @dataclass(frozen=True)
@@ -171,6 +180,7 @@ class Question(TurnRequest, kind="answer"):
     viewing: str = ""  # what the asker has open beside a direct message
     asked_in: str = ""  # the channel in which a private question was typed
     replaces: str = ""  # the key of an earlier copy that lacked some of the message
+    sender: str = ""  # the name of the app that posted its message, if one did
 
     @property
     def opens_thread(self) -> bool:
@@ -355,6 +365,7 @@ class Call:
     thread_only: tuple[str, ...] = ()  # the labels in `shown` for those who may see its thread
     citations: tuple[Citation, ...] = ()  # what it found, best first
     public_sentence: str = ""  # for those who may not see its thread, if `sentence` is internal
+    is_unasked: bool = False  # its card comes of a run that an app or a webhook set off
 
     @property
     def card(self) -> str:

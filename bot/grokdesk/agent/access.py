@@ -69,7 +69,17 @@ class Access:
             self.directory.channel(request.place.channel, fresh=fresh),
             Transcript(self.db).flags(request.place),
         )
-        return self.policy_context(request, person, channel, flags)
+        return await self.with_mandate(
+            self.policy_context(request, person, channel, flags), request
+        )
+
+    async def with_mandate(self, context: PolicyContext, request: Request) -> PolicyContext:
+        """Add what limits the request's turn. Anything that offers or runs an action needs it."""
+        mandate = await self._origin(request).mandate(request)
+        return replace(context, mandate=mandate) if mandate else context
+
+    def _origin(self, request: Request) -> Origin:
+        return self.origins[request.origin if isinstance(request, TurnRequest) else ""]
 
     def policy_context(
         self, request: Request, person: Person, channel: Channel, flags: ThreadFlags
@@ -78,7 +88,7 @@ class Access:
         # The event is newer than anything in the directory's cache.
         if isinstance(request, Question) and request.shared:
             channel = replace(channel, is_shared=True)
-        origin = self.origins[request.origin if isinstance(request, TurnRequest) else ""]
+        origin = self._origin(request)
         return PolicyContext(
             person,
             channel,
@@ -87,6 +97,7 @@ class Access:
             unattended=origin.is_unattended,
             extra_actions=origin.extra_actions,
             only_source=flags.only_source,
+            by_person=origin.is_by_person,
         )
 
     async def with_audience(self, context: PolicyContext, *, fresh: bool = False) -> PolicyContext:

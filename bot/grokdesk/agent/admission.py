@@ -16,13 +16,14 @@ from grokdesk.db.database import (
     thread_transaction,
 )
 from grokdesk.ports import Directory, Queue
-from grokdesk.records import HIDDEN, MessageEdited, Question, Request, ThreadRef, TooBusy
+from grokdesk.records import HIDDEN, TRIGGERED, MessageEdited, Question, Request, ThreadRef, TooBusy
 from grokdesk.runtime.events import Events
 from grokdesk.runtime.queue import R, add_request, encode_request
 
-# Spelled as in the index `asked_questions`. Nobody waits for a turn in a hidden conversation.
+# Spelled as in the index `asked_questions`. Nobody waits for a schedule or a trigger.
 _OPEN = f"""select count(*) from requests
-    where body is not null and key = turn and place not like '%:{HIDDEN}%'"""
+    where body is not null and key = turn and place not like '%:{HIDDEN}%'
+    and key not like '{TRIGGERED}%'"""
 # Without a term on `user_id`, SQLite would count through every pending timer too.
 _HAS_ROOM = f"({_OPEN} and user_id = ?) < ? and ({_OPEN} and user_id >= '') < ?"
 

@@ -75,6 +75,7 @@ class Approvals:
             plan.action.target,
             arguments=json.dumps(plan.arguments),
             expires_at=self.queue.now() + self._lifetime(),
+            is_unasked=plan.context.is_unasked,
             **card,
         ):
             await self.show(awaiting)
@@ -83,7 +84,7 @@ class Approvals:
         """Queue the card's timers and post it. Repeating this is harmless."""
         who, end = (call.user, call.place), call.expires_at
         await self.queue.submit(ExpireCard(f"expire:{call.id}", *who, call=call.id, due_at=end))
-        if call.approval != "requester" or call.needs_requester:
+        if call.approval != "requester" or call.needs_requester or call.is_unasked:
             due = end - self._lifetime() * REMIND_WITH_LEFT
             await self.queue.submit(
                 RemindApprovers(f"remind:{call.id}", *who, call=call.id, due_at=due)

@@ -204,6 +204,7 @@ class Rounds:
         context = self.access.policy_context(
             request, await self.directory.person(request.user), channel, pending.flags
         )
+        context = await self.access.with_mandate(context, request)
         if refusal := self.access.decide(context, Converse()).refusal:
             raise EndTurn(Notice(refusal), erase=True)
         members_only = pending.flags.members_only

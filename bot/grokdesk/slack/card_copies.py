@@ -94,20 +94,21 @@ class CardCopies:
         approvers = list(call.approvers)
         if call.approval == "admin":
             approvers = approvers or await self._directory.admins()
-            approvers = [] if call.user in approvers else approvers
+            approvers = [] if call.user in approvers and not call.is_unasked else approvers
         copies = [(await self._main_place(call), Copy(names=await self._names(call)))]
 
         async def add(copy: Copy) -> None:
             copies.append((ThreadRef(await self._directory.dm(copy.reader)), copy))
 
         # Even a member of the channel may not follow the thread, so each approver gets one.
-        others = [user for user in approvers if user != call.user]
+        others = [user for user in approvers if user != call.user or call.is_unasked]
         await _each(map(add, await self.direct_copies(call, others)))
         return copies
 
     async def _main_place(self, call: Call) -> ThreadRef:
-        if call.place.is_hidden:
-            return ThreadRef(await self._directory.dm(call.user))
+        if call.place.is_hidden:  # its origin chose where the first copy went
+            posts = await self._poster.posts.of(_owner(call))
+            return posts[0].place if posts else ThreadRef(await self._directory.dm(call.user))
         return call.place
 
     async def _insiders(self, call: Call, people: list[str]) -> set[str]:

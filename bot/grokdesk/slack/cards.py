@@ -38,7 +38,7 @@ def card(call: Call, copy: Copy | None = None) -> list[Content]:
         {"type": "section", "text": blocks.plain(part)}
         for part in slices(opening, blocks.MAX_TEXT_BYTES)
     ]
-    body += blocks.small_print(f"Asked by <@{call.user}>")
+    body += blocks.small_print(asked_by(call))
     for label, value in _fields(call, copy):
         body += [*blocks.small_print(escape(label)), *value]
     *earlier, last = blocks.messages(body)
@@ -58,9 +58,15 @@ def compact_card(call: Call, copy: Copy) -> list[Json]:
         elements += [line(label, italic=True), *(e for block in value for e in block["elements"])]
     return [
         {"type": "rich_text", "elements": elements},
-        *blocks.small_print(f"Asked by <@{call.user}>. {status(call, copy)}"),
+        *blocks.small_print(f"{asked_by(call)}. {status(call, copy)}"),
         *_buttons(call, copy),
     ]
+
+
+def asked_by(call: Call) -> str:
+    if call.is_unasked:
+        return f"Nobody asked for this. I suggest it, for a trigger of <@{call.user}>"
+    return f"Asked by <@{call.user}>"
 
 
 def sentence(call: Call, copy: Copy) -> str:
@@ -86,7 +92,7 @@ def status(call: Call, copy: Copy) -> str:
 def reminder(call: Call, copy: Copy, card_link: str) -> Content:
     text = f"Reminder: {sentence(call, copy)}"[: blocks.MAX_TEXT_BYTES // 4]
     details = (
-        f"Asked by <@{call.user}>. It waits for you until {when(call.expires_at)}, "
+        f"{asked_by(call)}. It waits for you until {when(call.expires_at)}, "
         f"and then expires. {link(card_link, 'Open the card')}"
     )
     opening = {"type": "section", "text": blocks.plain(text)}

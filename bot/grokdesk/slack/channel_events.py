@@ -43,6 +43,17 @@ class MessageDeleted(MessageEvent):
 
 
 @dataclass(frozen=True)
+class ReactionAdded(ChannelEvent):
+    """To a message. Slack says neither what the message holds nor which thread it is in."""
+
+    ts: str
+    author: str  # of the message, if Slack says
+    user: str
+    emoji: str  # with its skin tone, as in "wave::skin-tone-2"
+    is_shared: bool
+
+
+@dataclass(frozen=True)
 class BotJoined(ChannelEvent):
     pass
 
@@ -76,6 +87,9 @@ def channel_event(body: Json, bot_user: str) -> ChannelEvent | None:
             return ChannelChanged(channel, at)
         case {"type": "message", "channel": _}:
             return _message_event(event, at, is_shared=bool(body.get("is_ext_shared_channel")))
+        case {"type": "reaction_added", "item": {"type": "message", "channel": channel, "ts": ts}}:
+            author, shared = event.get("item_user", ""), bool(body.get("is_ext_shared_channel"))
+            return ReactionAdded(channel, at, ts, author, event["user"], event["reaction"], shared)
         case {"type": "member_joined_channel", "channel": channel} if event["user"] == bot_user:
             return BotJoined(channel, at)
         case {"type": "member_left_channel", "channel": channel} if event["user"] == bot_user:

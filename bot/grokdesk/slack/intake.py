@@ -68,6 +68,12 @@ def question_key(channel: str, ts: str) -> str:
     return f"message:{channel}:{ts}"
 
 
+def kept_file(file: Json, redact: Callable[[str], str]) -> Json:
+    """What the journal keeps of a message's file."""
+    kept = {key: file[key] for key in _FILE_FIELDS if key in file}
+    return {k: redact(v) if isinstance(v, str) else v for k, v in kept.items()}
+
+
 class Intake:
     def __init__(
         self,
@@ -183,7 +189,7 @@ class Intake:
         await self._queue.submit(ask_modal.submitted(body, self._redact))
 
     async def _on_message(self, event: Json, *, shared: bool) -> None:
-        if not _is_human(event) or event["user"] == self._me.user:
+        if not is_human(event) or event["user"] == self._me.user:
             return
         text, channel = event.get("text", ""), event["channel"]
         key, parts = question_key(channel, event["ts"]), _parts(event)
@@ -232,17 +238,13 @@ class Intake:
             is_addressed=addressed,
             shared=shared,
             is_dm=event.get("channel_type") == "im",
-            files=tuple(self._file(file) for file in files(event)),
+            files=tuple(kept_file(file, self._redact) for file in files(event)),
             unfurled=tuple(unfurled(event)),
             viewing=_viewing(event),
         )
 
     def _redact(self, text: str) -> str:
         return self._manifest_file.secrets.redact(text)
-
-    def _file(self, file: Json) -> Json:
-        kept = {key: file[key] for key in _FILE_FIELDS if key in file}
-        return {k: self._redact(v) if isinstance(v, str) else v for k, v in kept.items()}
 
     async def _may_follow_up(self, text: str, place: ThreadRef) -> bool:
         channels = self._manifest_file.current.channels.values()
@@ -343,7 +345,7 @@ def _parts(event: Json) -> frozenset[str]:
     return frozenset(name for name, present in parts.items() if present)
 
 
-def _is_human(event: Json) -> bool:
+def is_human(event: Json) -> bool:
     return (
         event.get("subtype") in _HUMAN_SUBTYPES
         and not event.get("bot_id")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from grokdesk.ports import Reply
-from grokdesk.records import Call, Item, Person, Question, ThreadRef, TurnRequest
+from grokdesk.records import Call, Item, Mandate, Person, Question, Request, ThreadRef, TurnRequest
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.markup import safe_name
 from grokdesk.slack.reader import describe_channel
@@ -34,6 +34,13 @@ class MentionOrigin:
 
     def __init__(self, chat: SlackChat) -> None:
         self.chat = chat
+
+    @property
+    def is_by_person(self) -> bool:
+        return not self.is_unattended
+
+    async def mandate(self, request: Request) -> Mandate | None:
+        return None
 
     async def where(self, request: Question) -> str:
         """Where the question was asked, in words for the model."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from grokdesk.agent.admission import Admission, TurnWaiting
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Question
+from grokdesk.records import TRIGGERED, Question
 from grokdesk.slack.api import SlackApi
 
 EMOJI = "eyes"
@@ -27,6 +27,8 @@ class WaitingReactions:
 
     def note(self, event: TurnWaiting) -> None:
         question = event.request
+        if question.key.startswith(TRIGGERED):  # nobody asked, and it may well stay silent
+            return
         if isinstance(question, Question) and question.ts and question.key not in self._recent:
             self._recent.append(question.key)
             with suppress(asyncio.QueueFull):

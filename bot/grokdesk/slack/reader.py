@@ -149,7 +149,8 @@ class Wording:
         else:
             who = await self._name(message.author)
         when = datetime.fromtimestamp(int(message.at), self._reader.zone)
-        heading = f"[{who} (<@{message.author}>) wrote, {when:%a %Y-%m-%d %H:%M}{where}]"
+        who += f" (<@{message.author}>)" if message.author else ""
+        heading = f"[{who} wrote, {when:%a %Y-%m-%d %H:%M}{where}]"
         return f"{self._redact(heading)}\n{escape_headings(await self.plain(message.markup))}"
 
     async def plain(self, markup: str) -> str:
@@ -190,6 +191,7 @@ def escape_headings(text: str) -> str:
 THREAD_CHARACTERS = 200_000
 LINK_CHARACTERS = 20_000
 MAX_LINKS = 5
+END_OF_TIME = "9999999999.999999"
 
 TOO_LONG = "{} is too long to read whole, so {:,} of its older replies were left out."
 UNREADABLE = "I could not read the earlier messages in this thread. {}"
@@ -262,6 +264,20 @@ class Reader:
         if len(links) > MAX_LINKS:
             notes.append(_note(TOO_MANY_LINKS))
         return [*reversed(thread), *linked, *notes, replace(asked, read_until=read_until)]
+
+    async def read_about(self, subject: Message, asker: Person, *, whole: bool) -> list[Item]:
+        """A message that is no question. With `whole`, the unread rest of its thread is first."""
+        wording, files = self.wording(asker), cache(self._files)
+        said, notes = list[Message](), list[Item]()
+        if whole:
+            said, notes = await self._earlier_messages(replace(subject, ts=END_OF_TIME))
+        messages = [subject, *(each for each in reversed(said) if each.id != subject.id)]
+        await self._inherit_marks(subject.place, messages)
+        items = [
+            replace(await self._item(each, await wording.wrote(each), files), messages=(each.id,))
+            for each in messages
+        ]
+        return [*notes, *reversed(items)]
 
     async def reread(
         self, message: Message, heading: str, place: ThreadRef, asker: Person

@@ -112,6 +112,10 @@ class Colleague:
             await self.settled()
         return to
 
+    async def reacts(self, emoji: str, to: Message) -> None:
+        await self.slack.react(self.user, to, emoji)
+        await self.settled()
+
     async def clicks(
         self, button: str | Json, on: Surface, *, wait: bool = True, confirm: bool = True
     ) -> None:

@@ -105,6 +105,37 @@ class People(Courier):
         await self._announce_mention(conversation, message)
         return message
 
+    async def app_says(
+        self, name: str, conversation: Conversation, text: str = "", **extra: Any
+    ) -> Message:
+        """Post as another app, such as a monitor. `extra` is as for `say`."""
+        app = self.app(name)
+        profile = {"bot_id": f"B{app.id[1:]}", "bot_profile": {"name": name}}
+        return await self.say(app, conversation, text, **profile | extra)
+
+    def app(self, name: str) -> User:
+        """Another app's bot user, which is installed on first use."""
+        known = (user for user in self.users.values() if user.is_bot and user.name == name)
+        if (app := next(known, None)) is None:
+            app = User(self.new_id("U"), name, self.team_id, is_bot=True)
+            self.users[app.id] = app
+        return app
+
+    async def react(self, user: User, message: Message, emoji: str) -> None:
+        conversation = self.conversations[message.conversation]
+        if self.bot.id in conversation.members and self._is_subscribed("reaction_added"):
+            event = {
+                "type": "reaction_added",
+                "user": user.id,
+                "reaction": emoji,
+                "item": {"type": "message", "channel": conversation.id, "ts": message.ts},
+                "item_user": message.user,
+                "event_ts": self.new_ts(),
+            }
+            shared = {"is_ext_shared_channel": conversation.shared}
+            payload = events.workspace_callback(self, event) | shared
+            await self._deliver_until_acknowledged("events_api", payload)
+
     async def view(self, user: User, opened: Message | Conversation) -> None:
         """Open a message or a channel beside the direct message with the bot."""
         entity: Json

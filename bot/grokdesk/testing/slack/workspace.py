@@ -199,7 +199,7 @@ class Workspace(ABC):
             ts=ts or self.new_ts(),
             conversation=conversation.id,
             user=user.id,
-            is_bot=user.is_bot,
+            is_bot=user is self.bot,
             raw_text=text,
             **fields,
         )

@@ -1,0 +1,183 @@
+"""What people see of a trigger's run: its answer, what it found before a card, or nothing."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from grokdesk.agent.canceller import STOPPED
+from grokdesk.agent.citations import cited
+from grokdesk.agent.privacy import disarm_links
+from grokdesk.agent.store.threads import Provenance
+from grokdesk.agent.store.transcript import Transcript
+from grokdesk.agent.turn import WITHDRAWN, Turns, TurnState
+from grokdesk.errors import ActionError, ChatRefused
+from grokdesk.features.triggers.echoes import Echoes
+from grokdesk.features.triggers.records import BY_PERSON, Trigger, trigger_of
+from grokdesk.features.triggers.rights import Rights
+from grokdesk.features.triggers.store import Triggers
+from grokdesk.ports import Queue
+from grokdesk.records import Call, Footer, Item, Json, Notice, ThreadRef, TurnRequest
+from grokdesk.slack import blocks
+from grokdesk.slack.markdown import escape_pings, split
+from grokdesk.slack.markup import visible
+from grokdesk.slack.poster import Posts, Slot
+from grokdesk.unattended.owners import Owners
+from grokdesk.unattended.reply import ORIGIN, FinalReply, nothing_to_report
+
+NEEDS_DECISION = "This needs a decision, in the thread."
+WHAT_WAS_DONE = "Here is what I did."
+
+
+@dataclass
+class Runs:
+    """What every run needs."""
+
+    triggers: Triggers
+    rights: Rights
+    owners: Owners
+    queue: Queue
+
+
+class RunReply(FinalReply[Trigger]):
+    run: TurnRequest
+
+    def __init__(self, runs: Runs, run: TurnRequest) -> None:
+        super().__init__(runs.owners, run)
+        self._runs = runs
+        self._findings = f"findings:{run.turn}"  # the owner of what is posted before cards
+
+    async def job(self) -> Trigger | None:
+        return await self._runs.triggers.get(trigger_of(self.run.turn))
+
+    async def destination(self, job: Trigger) -> ThreadRef:
+        await self._runs.rights.check(job, self.run)
+        return await self._thread()
+
+    def credit(self, job: Trigger) -> Sequence[Json]:
+        cause = f"<@{self.run.user}>'s" if self.run.origin == BY_PERSON else "a"
+        return [
+            blocks.mrkdwn(f"Set off by {cause} {job.source} ·"),
+            blocks.plain(f"“{visible(job.title)}”"),
+        ]
+
+    async def finish(self, footer: Footer) -> None:
+        job, state = await self.job(), await Turns(self.db).state(self.run)
+        if job is None or (state.is_waiting and not state.ending):
+            return await self.discard()
+        if state.ending:
+            await self.failed(job, state.ending.notice or Notice(""))
+        elif _has_answer(state):
+            await self._note_answer(job)
+            await self._deliver(job, state, footer)
+        else:
+            await self._stay_silent(job, state)
+        return None
+
+    async def discard(self) -> None:
+        state = await Turns(self.db).state(self.run)
+        await self._ended("waiting" if state.is_waiting else "silent")
+
+    async def succeeded(self, job: Trigger, *, posted: bool) -> None:
+        if posted and self.run.place.is_hidden and (thread := await self._thread()).thread:
+            await self._remember(thread, (await Turns(self.db).state(self.run)).answers[-1].text)
+        await self._runs.triggers.succeeded(job.id)
+        await self._ended("answered" if posted else "silent")
+
+    async def failed(self, job: Trigger, why: Notice) -> None:
+        await self._ended("failed")
+        ending = (await Turns(self.db).state(self.run)).ending
+        if ending == STOPPED:
+            return
+        if self.run.origin == BY_PERSON:
+            if job.source == "reaction":  # they expect something to come of it
+                await self.owners.chat.whisper(self.run, why)
+            if ending and ending.erase:  # one person's message must not pause it for everyone
+                return
+        failures = await self._runs.triggers.failed(job.id, self.run.turn)
+        await self.owners.fail(self.run.turn, job, why, failures)
+
+    async def post_findings(self, call: Call) -> ThreadRef:
+        """Post what the run has found, for those who decide a card. Returns the card's thread."""
+        job, state = await self.job(), await Turns(self.db).state(self.run)
+        text = "\n\n".join(filter(None, (each.text.strip() for each in state.said)))
+        thread = await self._thread()
+        if not thread.thread:
+            text = text or NEEDS_DECISION
+        if job is None or not text:
+            return (
+                thread
+                if thread.thread
+                else ThreadRef(await self.owners.chat.directory.dm(call.user))
+            )
+        try:
+            await self._runs.rights.check(job, self.run)
+        except ActionError as refusal:
+            await self.owners.pause(self.run.turn, job, str(refusal))
+            raise ChatRefused("not_allowed") from refusal
+        await self._note_answer(job)
+        await self._post_aside(job, text, state)
+        return await self._thread()
+
+    async def _stay_silent(self, job: Trigger, state: TurnState) -> None:
+        if any(call.had_effect and not call.expires_at for call in state.calls):
+            await self._note_answer(job)
+            await self._post_aside(job, WHAT_WAS_DONE, state)  # no effect goes unseen
+        elif not any(call.expires_at for call in state.calls):
+            # Or the thread would count as one that the bot has answered in, for `follow_ups`.
+            await Turns(self.db).end(self.run, WITHDRAWN)
+        await self.succeeded(job, posted=False)
+
+    async def _post_aside(self, job: Trigger, text: str, state: TurnState) -> None:
+        """Post something that is not the final answer, once for each request of the run."""
+        run, poster = self.run, self.owners.chat.poster
+        text = await disarm_links(self.db, run.place, text)
+        calls = state.receipt(run, has_text=True)
+        citing: list[Item | Call] = [*state.said, *calls]
+        footer = Footer(
+            tools_used=tuple(dict.fromkeys(t for each in state.said for t in each.tools_used)),
+            calls=calls,
+            sources=tuple(dict.fromkeys(url for each in citing for url in each.sources)),
+            citations=cited(state.calls, text),
+        )
+        foot = [*blocks.footer_blocks(footer), {"type": "context", "elements": self.credit(job)}]
+        await Provenance(self.db).pass_on_mark(run.place, self._findings)
+        posted, parts = await Posts(self.db).of(self._findings), split(escape_pings(text))
+        for number, part in enumerate(parts, start=1):
+            name, is_last = f"{run.key}/{number}", number == len(parts)
+            # The part that opened a webhook's thread stays at the top level on a second attempt.
+            earlier = next((each.place for each in posted if each.key.endswith(name)), None)
+            slot = Slot(self._findings, earlier or await self._thread(), name, is_last)
+            await poster.post_markdown(slot, part, foot if is_last else ())
+        if run.place.is_hidden:
+            await self._remember(await self._thread(), text)
+
+    async def _thread(self) -> ThreadRef:
+        """Where the run posts. A webhook's is the channel, until a post has opened a thread."""
+        if not self.run.place.is_hidden:
+            return self.run.place
+        posts = await Posts(self.db).of(self._findings)
+        return ThreadRef(self.run.place.channel, posts[0].ts if posts else "")
+
+    async def _remember(self, thread: ThreadRef, text: str) -> None:
+        """Tell the thread of a webhook's run what was posted in it, for people's follow-ups."""
+        run, transcript = self.run, Transcript(self.db)
+        private = (await transcript.flags(run.place)).private
+        items = [
+            Item("note", ORIGIN.format("trigger", run.user)),
+            Item("assistant", text, private=private, messages=(str(thread),)),
+        ]
+        await transcript.add(replace(run, place=thread), "post", items)
+
+    async def _note_answer(self, job: Trigger) -> None:
+        # A card's resumption needs a person's click, so only a run's first request can echo.
+        ts = self.run.turn.rpartition(":")[2] if self.run.key == self.run.turn else ""
+        if ts and job.source != "webhook" and self.run.origin != BY_PERSON:
+            await Echoes(self.db).note_answer(job.id, float(ts), time.time())
+
+    async def _ended(self, outcome: str) -> None:
+        """Record how the run ended."""
+
+
+def _has_answer(state: TurnState) -> bool:
+    is_silenced = any(call.name == nothing_to_report.name for call in state.calls)
+    return bool(state.answers and state.answers[-1].text.strip()) and not is_silenced

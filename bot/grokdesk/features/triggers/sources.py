@@ -1,0 +1,169 @@
+"""Finds the triggers that a message or a reaction sets off."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.config.manifest import SLACK_ID, matches_channel
+from grokdesk.errors import ChatRefused
+from grokdesk.features.triggers.firing import Firing
+from grokdesk.features.triggers.patterns import is_found
+from grokdesk.features.triggers.records import Occasion, Trigger, run_key
+from grokdesk.features.triggers.rights import Rights
+from grokdesk.features.triggers.settings import emoji_name
+from grokdesk.features.triggers.store import Triggers
+from grokdesk.ports import Queue
+from grokdesk.records import Json, Request, ThreadRef
+from grokdesk.runtime.queue import Journal
+from grokdesk.slack.channel_events import (
+    ChannelEvent,
+    MessageDeleted,
+    MessageEvent,
+    MessagePosted,
+    ReactionAdded,
+)
+from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.intake import is_human, kept_file
+from grokdesk.slack.markup import mentioned, plain
+from grokdesk.slack.origins import is_dm
+from grokdesk.slack.reader import Message, fetch_thread
+
+# The other subtypes are Slack's own notices, such as that someone has joined.
+_POSTED_SUBTYPES = {None, "bot_message", "file_share", "me_message"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reacted(Request, kind="trigger_reaction"):
+    """Look up a reaction's person and message, which takes too long for Slack to wait for."""
+
+    trigger: str
+    ts: str
+    shared: bool
+    is_to_bot: bool  # the message is the bot's own
+
+
+async def fetch_message(chat: SlackChat, channel: str, ts: str) -> Message | None:
+    """A message in any thread, unless it is deleted or forgotten."""
+    with suppress(ChatRefused):
+        window = {"oldest": ts, "latest": ts, "inclusive": True}
+        found = await fetch_thread(chat.api, ThreadRef(channel, ts), **window)
+        return next(iter(await chat.reader.unforgotten([m for m in found if m.ts == ts])), None)
+    return None
+
+
+@dataclass
+class Sources:
+    triggers: Triggers
+    firing: Firing
+    rights: Rights
+    chat: SlackChat
+    queue: Queue
+    canceller: TurnCanceller
+    redact: Callable[[str], str]
+
+    async def hear(self, event: ChannelEvent) -> None:
+        match event:
+            case MessagePosted():
+                for trigger in await self._set_off_by(event):
+                    await self.firing.fire(trigger, self._occasion(event))
+            case MessageDeleted(is_direct=False):
+                await self._withdraw_runs(event)
+            case ReactionAdded() if event.user != self.chat.me.user and not is_dm(event.channel):
+                await self._note_reaction(event)
+
+    async def react(self, reaction: Reacted) -> None:
+        """Fire, unless this reactor may not. The next reaction then still counts as the first."""
+        trigger, channel = await self.triggers.get(reaction.trigger), reaction.place.channel
+        if trigger is None or not await self._is_watched(trigger, channel):
+            return
+        reactor = await self.chat.directory.person(reaction.user)
+        if reactor.is_bot and reaction.is_to_bot:  # each answer would bring the next reaction
+            return
+        runs_as = await self.chat.directory.person(trigger.owner) if reactor.is_bot else reactor
+        if reactor.is_guest or not await self.rights.may_set_off(trigger, runs_as, channel):
+            return
+        if message := await fetch_message(self.chat, channel, reaction.ts):
+            occasion = Occasion(
+                key=message.id,
+                place=message.place,
+                person="" if reactor.is_bot else reactor.id,
+                text=self.redact(message.markup) if reactor.is_bot else "",
+                ts=message.ts,
+                shared=reaction.shared,
+            )
+            await self.firing.fire(trigger, occasion)
+
+    async def _set_off_by(self, event: MessageEvent) -> list[Trigger]:
+        if event.is_direct or not self._counts(raw := event.message):
+            return []
+        senders = ("anyone", "people" if is_human(raw) else "apps")
+        candidates = [
+            each
+            for each in await self.triggers.watching("message", event.channel)
+            if each.senders in senders
+        ]
+        text = _shown(Message.parse(event.channel, raw)) if candidates else ""
+        return [
+            each
+            for each in candidates
+            if await self._is_watched(each, event.channel) and is_found(each.matches, text)
+        ]
+
+    def _counts(self, raw: Json) -> bool:
+        """Whether a message begins a thread, is not the bot's own, and is no question to it."""
+        me = self.chat.me
+        is_own = raw.get("user") == me.user or raw.get("bot_id") == me.bot
+        is_question = is_human(raw) and me.user in mentioned(raw.get("text") or "")[0]
+        is_root = raw.get("thread_ts", raw["ts"]) == raw["ts"]
+        return is_root and raw.get("subtype") in _POSTED_SUBTYPES and not (is_own or is_question)
+
+    async def _is_watched(self, trigger: Trigger, channel: str) -> bool:
+        if not trigger.channel or SLACK_ID.fullmatch(trigger.channel):
+            return trigger.channel in ("", channel)
+        return matches_channel(trigger.channel, await self.chat.directory.channel(channel))
+
+    def _occasion(self, event: MessagePosted) -> Occasion:
+        message, by_person = Message.parse(event.channel, event.message), is_human(event.message)
+        return Occasion(
+            key=message.id,
+            place=message.place,
+            person=message.author if by_person else "",
+            text=self.redact(message.markup),
+            ts=message.ts,
+            sender="" if by_person else self.redact(message.app_name or "Slack"),
+            shared=event.is_shared,
+            files=tuple(kept_file(file, self.redact) for file in message.files),
+            unfurled=tuple(message.unfurled),
+        )
+
+    async def _note_reaction(self, event: ReactionAdded) -> None:
+        for trigger in await self.triggers.watching("reaction", event.channel):
+            if trigger.emoji == emoji_name(event.emoji):
+                reaction = Reacted(
+                    f"reaction:{trigger.id}:{event.channel}:{event.ts}:{event.user}:{event.at}",
+                    event.user,
+                    ThreadRef(event.channel, event.ts),
+                    "reaction",  # as a turn, so that a message's reactions are taken in order
+                    trigger=trigger.id,
+                    ts=event.ts,
+                    shared=event.is_shared,
+                    is_to_bot=event.author == self.chat.me.user,
+                )
+                await self.queue.submit(reaction)
+
+    async def _withdraw_runs(self, event: MessageDeleted) -> None:
+        message, journal = Message.parse(event.channel, event.message), Journal(self.triggers.db)
+        turns = await self.triggers.runs_about(message.place, message.id)
+        order = Request("", message.author, message.place)
+        for trigger in await self._set_off_by(event):  # its own event may still be on its way
+            turns.append(key := run_key(trigger.id, message.id))
+            await journal.tombstone(replace(order, key=key))
+        for turn in dict.fromkeys(turns):
+            await self.canceller.withdraw(replace(order, key=f"deleted:{turn}"), turn)
+
+
+def _shown(message: Message) -> str:
+    """All that people see of a message, the names of its files included."""
+    names = (file.get("title") or file.get("name", "") for file in message.files)
+    return "\n".join(filter(None, [plain(message.markup, {}), *names]))
