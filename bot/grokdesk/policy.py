@@ -15,7 +15,17 @@ from grokdesk.config.manifest import (
     matches_channel,
 )
 from grokdesk.declare import Action, Audience
-from grokdesk.records import Approval, ApprovalMode, Approvers, Call, Channel, Json, Mandate, Person
+from grokdesk.records import (
+    PLAYBOOK,
+    Approval,
+    ApprovalMode,
+    Approvers,
+    Call,
+    Channel,
+    Json,
+    Mandate,
+    Person,
+)
 
 # These send what the model writes to the outside, with no approval step.
 OUTBOUND_TOOLS = frozenset({"web_search", "x_search", "mcp"})
@@ -417,6 +427,8 @@ def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -
     # The built-in for private tools opens only those that are listed themselves.
     if action.tool not in PRIVATE_TOOLS and context.is_unlisted(action.tool or action.name):
         return UNLISTED.format(action.name)
+    if action.needs_no_rule:
+        return ""
     if action.tool:
         return _refuse_built_in(manifest, context, action.tool)
     if refusal := _refuse_by_rule(manifest.actions.get(action.name), context, action.name):
@@ -426,9 +438,9 @@ def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -
 
 def _refuse_recall(manifest: Manifest, context: PolicyContext, permission: Recall) -> str:
     """Check only the lists of users: switching an action off hides none of its past results."""
-    rule = manifest.actions.get(permission.source) or _tool_rule(
-        manifest, context, permission.source
-    )
+    if permission.source.startswith(PLAYBOOK) and (context.has_outsiders or context.guests_present):
+        return ASK_PRIVATELY
+    rule = manifest.rule_of(permission.source) or _tool_rule(manifest, context, permission.source)
     lists = [{"users": rule.users}] if rule else []
     for each in [*lists, *permission.audiences]:
         if refusal := _refuse_by_rule(
@@ -513,7 +525,7 @@ def _refuse_share(manifest: Manifest, context: PolicyContext, share: Share) -> s
     for result in share.results:
         name = result.source
         tools = (_tool_rule(manifest, each, name) for each in (context, there))
-        rules: list[Rule] = [rule for rule in (manifest.actions.get(name), *tools) if rule]
+        rules: list[Rule] = [rule for rule in (manifest.rule_of(name), *tools) if rule]
         rules += [Rule(enabled=True, **audience) for audience in result.audiences]
         if any(r.users is not None or _refuse_by_rule(r, there, name) for r in rules):
             return f"This thread holds data that is not open to everyone in {channel}."

@@ -209,7 +209,9 @@ class Offers:
             offer = Offer(
                 requester=context.person,
                 options=action.parse_options(
-                    self.manifest_file.current.actions[action.name].options
+                    {}
+                    if action.needs_no_rule
+                    else self.manifest_file.current.actions[action.name].options
                 ),
                 folder=self.manifest_file.path.parent,
                 admits=partial(self.access.admits, context),

@@ -136,8 +136,8 @@ class TriggerOrigin(MentionOrigin):
             raise
 
     async def _cause(self, trigger: Trigger, request: Question, asker: Person) -> list[Item]:
-        if not request.ts:
-            return [Item("user", WEBHOOK + escape_headings(request.text))]
+        if not request.ts:  # Slack never showed it, so it is internal data
+            return [Item("user", WEBHOOK + escape_headings(request.text), private=True)]
         if trigger.source == "reaction":
             message = await fetch_message(self.chat, request.place.channel, request.ts)
             return await self.chat.reader.read_about(message, asker, whole=True) if message else []

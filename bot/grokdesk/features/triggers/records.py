@@ -5,20 +5,21 @@ from typing import Literal
 
 from grokdesk.features.triggers.settings import (
     GROUP_MINUTES,
+    MAX_ROUNDS_WITH_APPS,
     RUNS_PER_HOUR,
     USD_PER_DAY,
     Senders,
     TriggerEntry,
     emoji_name,
 )
-from grokdesk.records import HIDDEN, Json, Question, ThreadRef
+from grokdesk.records import HIDDEN, TRIGGERED, Json, Question, ThreadRef
 from grokdesk.unattended.jobs import shorten
 
 # The values of TurnRequest.origin, by who set the run off.
 BY_PERSON = "trigger_by_person"
 BY_APP = "trigger_by_app"  # or by a webhook
 
-RUN_PREFIX = "trigger:"
+RUN_PREFIX = TRIGGERED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +35,9 @@ class Trigger:
     matches: str = ""
     emoji: str = ""
     actions: tuple[str, ...] = ()
+    approvers: tuple[str, ...] = ()
     playbook: str = ""
+    max_rounds_with_apps: int = MAX_ROUNDS_WITH_APPS
     runs_per_hour: int = RUNS_PER_HOUR
     group_minutes: int = GROUP_MINUTES
     usd_per_day: float = USD_PER_DAY
@@ -62,6 +65,8 @@ class Trigger:
             matches=message.matches if message else "",
             emoji=emoji_name(reaction.emoji) if reaction else "",
             actions=tuple(entry.actions),
+            approvers=tuple(entry.approvers),
+            max_rounds_with_apps=entry.max_rounds_with_apps,
             playbook=entry.playbook or "",
             runs_per_hour=entry.runs_per_hour,
             group_minutes=entry.group_minutes,
@@ -81,6 +86,7 @@ class Occasion:
     sender: str = ""  # the app that posted it
     shared: bool = False  # its channel is shared with another organisation
     files: tuple[Json, ...] = ()
+    unfurled: tuple[str, ...] = ()  # the messages that it quotes
 
 
 def made_id(call_id: str) -> str:
@@ -111,4 +117,6 @@ def run_request(trigger: Trigger, occasion: Occasion) -> Question:
         ts=occasion.ts,
         shared=occasion.shared,
         files=occasion.files,
+        unfurled=occasion.unfurled,
+        sender=occasion.sender,
     )

@@ -14,6 +14,8 @@ from grokdesk.errors import ActionError, ChatRefused
 from grokdesk.features.triggers.echoes import Echoes
 from grokdesk.features.triggers.records import BY_PERSON, Trigger, trigger_of
 from grokdesk.features.triggers.rights import Rights
+from grokdesk.features.triggers.firing import Firing
+from grokdesk.features.triggers.run_log import RunLog
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.ports import Queue
 from grokdesk.records import Call, Footer, Item, Json, Notice, ThreadRef, TurnRequest
@@ -33,6 +35,7 @@ class Runs:
     """What every run needs."""
 
     triggers: Triggers
+    firing: Firing
     rights: Rights
     owners: Owners
     queue: Queue
@@ -63,7 +66,7 @@ class RunReply(FinalReply[Trigger]):
     async def finish(self, footer: Footer) -> None:
         job, state = await self.job(), await Turns(self.db).state(self.run)
         if job is None or (state.is_waiting and not state.ending):
-            return await self.discard()
+            return
         if state.ending:
             await self.failed(job, state.ending.notice or Notice(""))
         elif _has_answer(state):
@@ -71,23 +74,18 @@ class RunReply(FinalReply[Trigger]):
             await self._deliver(job, state, footer)
         else:
             await self._stay_silent(job, state)
-        return None
-
-    async def discard(self) -> None:
-        state = await Turns(self.db).state(self.run)
-        await self._ended("waiting" if state.is_waiting else "silent")
 
     async def succeeded(self, job: Trigger, *, posted: bool) -> None:
         if posted and self.run.place.is_hidden and (thread := await self._thread()).thread:
             await self._remember(thread, (await Turns(self.db).state(self.run)).answers[-1].text)
         await self._runs.triggers.succeeded(job.id)
-        await self._ended("answered" if posted else "silent")
+        await RunLog(self.db).end(self.run.turn, "answered" if posted else "silent")
 
     async def failed(self, job: Trigger, why: Notice) -> None:
-        await self._ended("failed")
         ending = (await Turns(self.db).state(self.run)).ending
-        if ending == STOPPED:
+        if ending == STOPPED or await self._runs.firing.stopped_by_limit(job, self.run, why):
             return
+        await RunLog(self.db).end(self.run.turn, "failed")
         if self.run.origin == BY_PERSON:
             if job.source == "reaction":  # they expect something to come of it
                 await self.owners.chat.whisper(self.run, why)
@@ -173,9 +171,6 @@ class RunReply(FinalReply[Trigger]):
         ts = self.run.turn.rpartition(":")[2] if self.run.key == self.run.turn else ""
         if ts and job.source != "webhook" and self.run.origin != BY_PERSON:
             await Echoes(self.db).note_answer(job.id, float(ts), time.time())
-
-    async def _ended(self, outcome: str) -> None:
-        """Record how the run ended."""
 
 
 def _has_answer(state: TurnState) -> bool:

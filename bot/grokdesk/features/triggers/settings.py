@@ -10,6 +10,7 @@ from grokdesk.features.triggers.patterns import check_pattern
 
 RUNS_PER_HOUR = 20
 USD_PER_DAY = 5.0
+MAX_ROUNDS_WITH_APPS = 5
 GROUP_MINUTES = 15
 
 Senders = Literal["apps", "people", "anyone"]
@@ -86,12 +87,16 @@ class TriggerEntry(Section):
     """What sets it off."""
     actions: list[Name] = Field(default_factory=list)
     """The only actions that its runs may call. Each one's own rule still applies."""
+    approvers: list[Name] = Field(default_factory=list)
+    """People and user groups who may approve in the owner's place, if an app set the run off."""
     playbook: Name | None = None
     """A playbook that its runs follow."""
     runs_per_hour: int = Field(default=RUNS_PER_HOUR, ge=1)
     """The most runs that it starts in an hour. A burst gets a quarter of them, or 5, a minute."""
     group_minutes: int = Field(default=GROUP_MINUTES, ge=0, le=10_080)
     """For how long after a run an alert that differs only in numbers, ids and times is skipped."""
+    max_rounds_with_apps: int = Field(default=MAX_ROUNDS_WITH_APPS, ge=1)
+    """How often in a row it answers an app that posts within two minutes of its last answer."""
     usd_per_day: float = Field(default=USD_PER_DAY, gt=0)
     """The most that its runs may cost in a day."""
 
@@ -99,6 +104,10 @@ class TriggerEntry(Section):
 class TriggerSettings(Manifest):
     triggers: dict[Label, TriggerEntry] = Field(default_factory=dict)
     """Work that a message, a reaction or a webhook sets off, by name."""
+
+    def named_people(self) -> list[str]:
+        approvers = (name for each in self.triggers.values() for name in each.approvers)
+        return [*super().named_people(), *approvers]
 
 
 def requirements(manifest: Manifest) -> Requirements:

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from grokdesk.agent.canceller import TurnCanceller
+from grokdesk.agent.turn import Turns
 from grokdesk.config.manifest import SLACK_ID, matches_channel
+from grokdesk.db.database import Repository, read_only
 from grokdesk.errors import ChatRefused
 from grokdesk.features.triggers.firing import Firing
 from grokdesk.features.triggers.patterns import is_found
 from grokdesk.features.triggers.records import Occasion, Trigger, run_key
 from grokdesk.features.triggers.rights import Rights
+from grokdesk.features.triggers.run_log import due_key
 from grokdesk.features.triggers.settings import emoji_name
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.ports import Queue
@@ -41,6 +44,15 @@ class Reacted(Request, kind="trigger_reaction"):
     ts: str
     shared: bool
     is_to_bot: bool  # the message is the bot's own
+
+
+class MessageRuns(Repository):
+    @read_only
+    def turns(self, place: ThreadRef, message: str) -> list[str]:
+        """The turns that a message in this thread has set off, whether or not they have begun."""
+        sql = "select key from requests where place = ? and key like ?"
+        keys = self.db.column(sql, str(place), due_key(run_key("%", message)))
+        return [key.removeprefix(due_key("")) for key in keys]
 
 
 async def fetch_message(chat: SlackChat, channel: str, ts: str) -> Message | None:
@@ -77,6 +89,8 @@ class Sources:
         trigger, channel = await self.triggers.get(reaction.trigger), reaction.place.channel
         if trigger is None or not await self._is_watched(trigger, channel):
             return
+        if await Turns(self.triggers.db).exists(run_key(trigger.id, f"{channel}:{reaction.ts}")):
+            return  # a crowd's reactions must not each cost a look-up
         reactor = await self.chat.directory.person(reaction.user)
         if reactor.is_bot and reaction.is_to_bot:  # each answer would bring the next reaction
             return
@@ -144,7 +158,6 @@ class Sources:
                     f"reaction:{trigger.id}:{event.channel}:{event.ts}:{event.user}:{event.at}",
                     event.user,
                     ThreadRef(event.channel, event.ts),
-                    "reaction",  # as a turn, so that a message's reactions are taken in order
                     trigger=trigger.id,
                     ts=event.ts,
                     shared=event.is_shared,
@@ -154,13 +167,14 @@ class Sources:
 
     async def _withdraw_runs(self, event: MessageDeleted) -> None:
         message, journal = Message.parse(event.channel, event.message), Journal(self.triggers.db)
-        turns = await self.triggers.runs_about(message.place, message.id)
-        order = Request("", message.author, message.place)
-        for trigger in await self._set_off_by(event):  # its own event may still be on its way
-            turns.append(key := run_key(trigger.id, message.id))
-            await journal.tombstone(replace(order, key=key))
+        turns = await MessageRuns(self.triggers.db).turns(message.place, message.id)
+        # Its own event may still be on its way, as a retry.
+        turns += [run_key(each.id, message.id) for each in await self._set_off_by(event)]
         for turn in dict.fromkeys(turns):
-            await self.canceller.withdraw(replace(order, key=f"deleted:{turn}"), turn)
+            for key in (due_key(turn), turn):
+                await journal.tombstone(Request(key, "", message.place))
+            order = Request(f"deleted:{turn}", message.author, message.place)
+            await self.canceller.withdraw(order, turn)
 
 
 def _shown(message: Message) -> str:

@@ -49,6 +49,13 @@ class Triggers(Repository):
     def listed(self) -> list[Trigger]:
         return [self._with_state(each) for each in (*self.declared(), *_where(self.db, "1 = 1"))]
 
+    @read_only
+    def watching(self, source: str, channel: str) -> list[Trigger]:
+        """The active ones of a kind that may concern a channel. The manifest's may name another."""
+        found = (*self.declared(), *_where(self.db, "channel in (?, '')", channel))
+        with_state = (self._with_state(each) for each in found if each.source == source)
+        return [each for each in with_state if not each.paused]
+
     def declared(self) -> list[Trigger]:
         """The manifest's, without their state."""
         entries = TriggerSettings.of(self._manifest_file.current).triggers

@@ -33,6 +33,11 @@ MIGRATIONS = [
             failures integer not null default 0,
             last_failed text not null default ''
         )""",
+        """create table trigger_echoes (
+            id text primary key,
+            rounds integer not null,
+            answered_at real not null
+        )""",
     ),
     Migration(
         "firing",
@@ -71,6 +76,7 @@ TABLES = [
         erase=By(user="user_id", thread="place", turn="turn"),
         expire=OlderThan("started_at"),
     ),
+    Table("trigger_echoes", erase=Kept("It has only counts."), expire=OlderThan("answered_at")),
     Table("trigger_skips", erase=Kept("It has only counts."), expire=OlderThan("last_at")),
 ]
 
