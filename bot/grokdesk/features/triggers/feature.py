@@ -3,7 +3,12 @@
 from grokdesk.feature import Feature, Parts
 from grokdesk.features.triggers.firing import Firing
 from grokdesk.features.triggers.firing_store import RunDue
+from grokdesk.features.triggers.origin import TriggerOrigin
+from grokdesk.features.triggers.records import BY_APP, BY_PERSON
+from grokdesk.features.triggers.reply import Runs
+from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.skips import SkipNotices, SkipsDue
+from grokdesk.features.triggers.sources import Reacted, Sources
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.features.triggers.webhooks import Webhooks
 from grokdesk.services import Services
@@ -15,8 +20,24 @@ def start(services: Services) -> Parts:
     owners = Owners("trigger", services.access, services.chat, triggers.pause)
     firing = Firing(owners, triggers, services.queue)
     skips = SkipNotices(services.access, triggers, firing.channel_of)
+    rights = Rights(services.access, services.actions, services.playbooks)
+    runs = Runs(triggers, firing, rights, owners, services.queue)
+    sources = Sources(
+        triggers,
+        firing,
+        rights,
+        services.chat,
+        services.queue,
+        services.canceller,
+        services.manifest_file.secrets.redact,
+    )
     return Parts(
-        handlers={RunDue: firing.start_due, SkipsDue: skips.post},
+        origins={
+            BY_PERSON: TriggerOrigin(runs, by_person=True),
+            BY_APP: TriggerOrigin(runs, by_person=False),
+        },
+        on_channel_event=[sources.hear],
+        handlers={Reacted: sources.react, RunDue: firing.start_due, SkipsDue: skips.post},
         routes=[Webhooks(services.manifest_file, services.status, triggers, firing).route],
     )
 

@@ -12,9 +12,9 @@ from grokdesk.agent.store.transcript import Transcript
 from grokdesk.agent.turn import WITHDRAWN, Turns, TurnState
 from grokdesk.errors import ActionError, ChatRefused
 from grokdesk.features.triggers.echoes import Echoes
+from grokdesk.features.triggers.firing import Firing
 from grokdesk.features.triggers.records import BY_PERSON, Trigger, trigger_of
 from grokdesk.features.triggers.rights import Rights
-from grokdesk.features.triggers.firing import Firing
 from grokdesk.features.triggers.run_log import RunLog
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.ports import Queue
