@@ -4,6 +4,7 @@ ARG EXTRAS=""
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY bot bot
+COPY playbooks playbooks
 COPY actions/grokdesk_actions actions/grokdesk_actions
 RUN python -m venv /opt/grokdesk \
     && /opt/grokdesk/bin/pip install --no-cache-dir -c constraints.txt ".${EXTRAS:+[$EXTRAS]}"

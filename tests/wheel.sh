@@ -20,6 +20,7 @@ bare venv/bin/grokdesk demo >out
 shows "Approved by"
 bare venv/bin/grokdesk init bot --non-interactive >out
 shows "pip install 'pytest"
+shows "playbooks/incident-review/template.md"
 bare venv/bin/python -c 'import openpyxl, typst
 from importlib.resources import files
 assert files("grokdesk").joinpath("demo/playground/static/index.html").is_file()'

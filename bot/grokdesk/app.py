@@ -42,6 +42,7 @@ FEATURES = [
     "triggers",
     "notes",
     "admin",
+    "playbooks",
     "table_jobs",
     "reports",
     "knowledge",

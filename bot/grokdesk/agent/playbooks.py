@@ -1,4 +1,4 @@
-"""How work that names a playbook, such as a schedule, gets it from the playbooks feature."""
+"""How unattended work that names a playbook gets it from the playbooks feature."""
 
 from dataclasses import dataclass
 from typing import Protocol

@@ -16,6 +16,7 @@ DOTENV_HEADER = "# NAME=value, one to a line. Keep this file out of version cont
 GITIGNORE = ".env\n*.db\n*.db-shm\n*.db-wal\n*.db.lock\n__pycache__/\n.pytest_cache/\n.venv/\n"
 PYTEST_INI = "[pytest]\nasyncio_mode = auto\nasyncio_default_fixture_loop_scope = function\n"
 PYTEST_HOMES = ("pyproject.toml", "setup.cfg", "tox.ini")  # pytest.ini would override these
+PLAYBOOKS = ("account-brief", "decision-record", "incident-review")
 
 EXAMPLE = '''\
 from datetime import date
@@ -57,10 +58,20 @@ async def test_grok_is_told_the_number_of_days(office, model):
 
 
 def starter_manifest() -> Json:
-    """The default manifest, plus what an admin opts into by having a file: Slack's index, notes."""
+    """The default manifest, plus what having a file opts into: Slack's index, notes, playbooks."""
     manifest: Json = json.loads(shipped_manifest())
     manifest["actions"] |= {name: {"enabled": True} for name in ("search_knowledge", "remember")}
+    manifest["playbooks"] = {name: {"enabled": True} for name in PLAYBOOKS}
     return manifest | {"knowledge": {"slack": {"enabled": True}, "sources": {}}}
+
+
+def shipped_playbooks() -> dict[str, str]:
+    """The text of each of their files, by its path in a bot's folder."""
+    here = Path(__file__).parent
+    # The wheel has them here, and a checkout at its root.
+    root = here if (here / "playbooks").is_dir() else here.parents[2]
+    paths = (path for name in PLAYBOOKS for path in (root / "playbooks" / name).glob("*.md"))
+    return {p.relative_to(root).as_posix(): p.read_text(encoding="utf-8") for p in sorted(paths)}
 
 
 def create_files(folder: Path) -> Iterator[tuple[str, bool]]:
@@ -68,9 +79,10 @@ def create_files(folder: Path) -> Iterator[tuple[str, bool]]:
     manifest = starter_manifest()
     manifest["actions"]["days_between"] = {"enabled": True}
     files = {".gitignore": GITIGNORE, ".env": DOTENV_HEADER}
-    # A manifest that is already there would not switch the example on.
+    # A manifest that is already there would not switch the examples on.
     if not (folder / "manifest.json").exists():
         files |= {"actions/days_between.py": EXAMPLE, "test_days_between.py": EXAMPLE_TEST}
+        files |= shipped_playbooks()
         if not any((folder / name).exists() for name in PYTEST_HOMES):
             files["pytest.ini"] = PYTEST_INI
     files |= {"manifest.schema.json": _json(manifest_schema()), "manifest.json": _json(manifest)}
