@@ -353,6 +353,9 @@ def _refuse_by_rule(rule: Rule | None, context: PolicyContext, name: str) -> str
     users, channels = rule.users, rule.channels
     if users is not None and not any(names_person(entry, context.person) for entry in users):
         return f"{name} is not open to this person."
+    author = context.mandate and context.mandate.author
+    if author and users is not None and not any(names_person(entry, author) for entry in users):
+        return f"{name} is not open to the person who set this work up."
     if channels is not None and not any(
         matches_channel(entry, context.channel) for entry in channels
     ):

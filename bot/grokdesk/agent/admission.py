@@ -20,7 +20,7 @@ from grokdesk.records import HIDDEN, TRIGGERED, MessageEdited, Question, Request
 from grokdesk.runtime.events import Events
 from grokdesk.runtime.queue import R, add_request, encode_request
 
-# Spelled as in the index `asked_questions`. Nobody waits for a schedule or a trigger.
+# Spelled as in the index `asked_questions`. Nobody waits for an unattended run.
 _OPEN = f"""select count(*) from requests
     where body is not null and key = turn and place not like '%:{HIDDEN}%'
     and key not like '{TRIGGERED}%'"""

@@ -154,7 +154,8 @@ class Planner:
         await self.actions.wait_until_loaded([call.name])
         manifest = self.manifest_file.current
         action, rule = self.actions.get(call.name), manifest.actions.get(call.name)
-        if action and not action.tool and rule and rule.enabled and not rule.approval_rules:
+        is_plain = rule and rule.enabled and not rule.approval_rules and not call.is_unasked
+        if action and not action.tool and is_plain:
             needed = approval_mode(manifest, action)  # with no look-up in Slack
         else:
             try:

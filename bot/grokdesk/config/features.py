@@ -49,6 +49,11 @@ class Requirements:
     # The actions that it supplies once it runs, so that their rules are not reported as typos.
     actions: Sequence[str] = ()
     action_prefixes: tuple[str, ...] = ()
+    # What its keys refer to, by key, for `doctor` to look up.
+    called_actions: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    playbooks: Mapping[str, str] = field(default_factory=dict)
+    members: Mapping[str, Sequence[str]] = field(default_factory=dict)  # people and user groups
+    channels: Mapping[str, str] = field(default_factory=dict)  # which the bot must be in
 
 
 def feature_requirements(manifest: Manifest) -> list[Requirements]:

@@ -22,6 +22,7 @@ from grokdesk.setup.credentials import (
     check_scopes,
 )
 from grokdesk.setup.findings import Finding, failures_or_ok, skipped
+from grokdesk.setup.references import check_called, check_in_slack
 from grokdesk.slack.app_manifest import app_manifest
 
 
@@ -54,6 +55,7 @@ def _local_checks(environment: Environment, manifest: Manifest | None) -> Iterat
     yield from check_action_files(loaded)
     if manifest:
         yield from check_enabled_actions(manifest, loaded)
+        yield from check_called(manifest, loaded)
         yield from check_extras(manifest)
         for each in feature_requirements(manifest):
             if each.port_needed_by and environment.port is None:
@@ -98,6 +100,7 @@ async def _network_checks(environment: Environment, manifest: Manifest | None) -
     if not bot.finding.failed:
         token = environment.variables["SLACK_BOT_TOKEN"].strip()
         approvers = await check_approvers(manifest, token, environment.slack_api_url)
+        approvers += await check_in_slack(manifest, token, environment.slack_api_url)
     return [bot.finding, *scopes, *approvers, app.finding, key.finding, *models]
 
 

@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Person
+from grokdesk.records import Channel, Person
 from grokdesk.slack.api import RETRY_LATER_CODES, UNKNOWN_OUTCOME_CODES, open_session
 
 PROBE_SECONDS = 5
@@ -56,6 +56,16 @@ async def full_members(bot_token: str, base_url: str, *, with_groups: bool) -> l
             async for page in await client.users_list(token=bot_token, limit=999)
             for user in page["members"]
             if not any(map(user.get, excluded))
+        ]
+
+
+async def joined_channels(bot_token: str, base_url: str) -> list[Channel]:
+    async with _client(base_url) as client:
+        pages = await client.users_conversations(
+            token=bot_token, types="public_channel,private_channel", limit=999
+        )
+        return [
+            Channel(each["id"], each["name"]) async for page in pages for each in page["channels"]
         ]
 
 

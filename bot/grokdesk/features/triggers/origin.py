@@ -8,7 +8,6 @@ from grokdesk.errors import ActionError, Refused
 from grokdesk.features.triggers.echoes import ECHO_SECONDS, Echoes
 from grokdesk.features.triggers.records import Trigger, trigger_of
 from grokdesk.features.triggers.reply import RunReply, Runs
-from grokdesk.features.triggers.rights import mandate_of
 from grokdesk.features.triggers.sources import fetch_message
 from grokdesk.ports import Reply
 from grokdesk.records import (
@@ -64,7 +63,8 @@ class TriggerOrigin(MentionOrigin):
         return self._by_person
 
     async def mandate(self, request: Request) -> Mandate:
-        return mandate_of(await self._trigger(request), request.user, by_person=self._by_person)
+        trigger = await self._trigger(request)
+        return await self._runs.rights.mandate(trigger, request.user, by_person=self._by_person)
 
     async def read(self, request: Question, asker: Person) -> list[Item]:
         trigger = await self._trigger(request)

@@ -53,14 +53,12 @@ class Trigger:
     @classmethod
     def from_entry(cls, name: str, entry: TriggerEntry) -> "Trigger":
         message, reaction = entry.on.message, entry.on.reaction
-        on = message or reaction or entry.on.webhook
-        assert on
         return cls(
             id=name,
             owner=entry.owner,
             task=entry.task,
             source="message" if message else "reaction" if reaction else "webhook",
-            channel=on.channel or "",
+            channel=entry.on.channel,
             senders=message.senders if message else "anyone",
             matches=message.matches if message else "",
             emoji=emoji_name(reaction.emoji) if reaction else "",

@@ -16,18 +16,21 @@ OWNER_HAS_LEFT = "Its owner is not in the private channel that it watches."
 GUEST_CAN_READ = "Its task holds internal data, and a guest can read its channel."
 
 
-def mandate_of(trigger: Trigger | None, user: str, *, by_person: bool) -> Mandate:
-    if trigger is None or not (by_person or user == trigger.owner):
-        return Mandate()  # it was deleted, or given to someone else, while the run waited
-    actions = {*trigger.actions, *(["open_playbook"] if trigger.playbook else [])}
-    return Mandate(frozenset(actions), () if by_person else trigger.approvers)
-
-
 @dataclass
 class Rights:
     access: Access
     actions: Catalog
     playbooks: Playbooks
+
+    async def mandate(self, trigger: Trigger | None, user: str, *, by_person: bool) -> Mandate:
+        if trigger is None or not (by_person or user == trigger.owner):
+            return Mandate()  # it was deleted, or given to someone else, while the run waited
+        actions = frozenset({*trigger.actions, *(["open_playbook"] if trigger.playbook else [])})
+        if not by_person:
+            return Mandate(actions, trigger.approvers)
+        # Any member may write a task in Slack, and must not gain a colleague's rights by it.
+        author = await self.access.directory.person(trigger.owner) if trigger.made_in else None
+        return Mandate(actions, author=author)
 
     async def check(self, trigger: Trigger, run: Request) -> None:
         """Raise an ActionError if, as things now stand, the trigger must pause."""

@@ -73,6 +73,11 @@ class On(Section):
             raise ValueError("give exactly one of message, reaction and webhook")
         return self
 
+    @property
+    def channel(self) -> str:
+        source = self.message or self.reaction or self.webhook
+        return (source and source.channel) or ""
+
 
 class TriggerEntry(Section):
     """Work that starts without a question."""
@@ -111,12 +116,20 @@ class TriggerSettings(Manifest):
 
 
 def requirements(manifest: Manifest) -> Requirements:
-    entries = [each for each in TriggerSettings.of(manifest).triggers.values() if each.enabled]
+    triggers = TriggerSettings.of(manifest).triggers
+    by_key = {f"triggers.{name}": each for name, each in triggers.items() if each.enabled}
+    entries = by_key.values()
     creating = manifest.actions.get("create_trigger")
     hears_reactions = (creating and creating.enabled) or any(each.on.reaction for each in entries)
     return Requirements(
         scopes=["reactions:read"] if hears_reactions else [],
         events=["reaction_added"] if hears_reactions else [],
         actions=["create_trigger"],
+        called_actions={f"{key}.actions": each.actions for key, each in by_key.items()},
+        playbooks={
+            f"{key}.playbook": each.playbook for key, each in by_key.items() if each.playbook
+        },
+        members={key: [each.owner, *each.approvers] for key, each in by_key.items()},
+        channels={f"{key}.on": each.on.channel for key, each in by_key.items() if each.on.channel},
         port_needed_by="A webhook trigger" if any(each.on.webhook for each in entries) else "",
     )
