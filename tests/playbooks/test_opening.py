@@ -23,7 +23,7 @@ async def opens(model, person, to=None, **arguments):
 
 
 async def test_the_model_sees_a_description_until_it_opens_the_playbook(model, dana, add):
-    assert "playbook" not in await ask(model, dana)
+    assert "open_playbook" not in await ask(model, dana)
     add(files={"notes/more.md": "More steps."})
     told = await ask(model, dana)
     assert "review: All about review." in told and "Steps of" not in told
@@ -49,8 +49,8 @@ async def test_a_script_is_only_text_and_allowed_tools_grants_nothing(office, mo
 async def test_users_and_channels_limit_the_list_and_the_opening(slack, model, dana, lee, add):
     other = slack.add_channel("other", members=[dana.user])
     add(users=["dana"], channels=["#general"])
-    assert "playbook" not in await ask(model, lee)
-    assert "playbook" not in await ask(model, dana, other)
+    assert "open_playbook" not in await ask(model, lee)
+    assert "open_playbook" not in await ask(model, dana, other)
     add("open")
     assert "only to certain people" in (await opens(model, lee))[1]
     assert "only in certain channels" in (await opens(model, dana, other, file="SKILL.md"))[1]
@@ -115,7 +115,7 @@ async def test_only_an_admin_switches_one_in_app_home(model, dana, admin, add):
     await dana.clicks(button, on=await dana.opens_home())
     assert "All about review." in await ask(model, dana)
     await admin.clicks(button, on=home)
-    assert "playbook" not in await ask(model, dana)
+    assert "open_playbook" not in await ask(model, dana)
 
 
 async def test_its_author_can_keep_one_out_of_the_models_list(model, dana, add):
