@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from pathlib import Path
 
 import structlog
 
@@ -33,6 +34,7 @@ class Library:
         self._file = manifest_file
         self._access = access
         self._loaded: dict[str, Playbook | str] = {}  # or what is wrong with it
+        self.samples: dict[str, Path] = {}  # the demo's, for names that have no folder
 
     @property
     def rules(self) -> dict[str, Rule]:
@@ -69,7 +71,7 @@ class Library:
     async def open(self, name: str, context: PolicyContext) -> Item:
         """A playbook's instructions and the names of its files. Raises Refused."""
         playbook = await self._permitted(name, context)
-        files = await asyncio.to_thread(folder.other_files, folder.folder_of(self._file.path, name))
+        files = await asyncio.to_thread(folder.other_files, self._folder(name))
         parts = [HEADING.format(name), playbook.instructions]
         parts += ["\n".join([FILES, *files])] if files else []
         text = self._file.secrets.redact(encodable("\n\n".join(parts)))
@@ -77,7 +79,7 @@ class Library:
 
     async def read_file(self, name: str, file: str, context: PolicyContext) -> str:
         await self._permitted(name, context)
-        home = folder.folder_of(self._file.path, name)
+        home = self._folder(name)
         try:
             return await asyncio.to_thread(folder.read_text, home, file)
         except Unreadable as error:
@@ -102,9 +104,13 @@ class Library:
             raise Refused(f"The playbook {name} needs an admin to fix it. {found}")
         return found
 
+    def _folder(self, name: str) -> Path:
+        own = folder.folder_of(self._file.path, name)
+        return self.samples[name] if name in self.samples and not own.exists() else own
+
     def _load(self, name: str) -> Playbook | str:
         try:
-            return folder.load(folder.folder_of(self._file.path, name))
+            return folder.load(self._folder(name))
         except Unreadable as error:
             return self._file.secrets.redact(str(error))
 
