@@ -1,8 +1,10 @@
 """What the shared code needs to know of a schedule or a trigger."""
 
+import re
 from typing import Protocol
 
 MAX_TITLE_CHARACTERS = 80
+MAX_CLAUSE_CHARACTERS = 120
 
 
 class Job(Protocol):
@@ -31,3 +33,11 @@ def shorten(task: str) -> str:
     """A task as a title of one line."""
     task = " ".join(task.split())
     return task if len(task) <= MAX_TITLE_CHARACTERS else f"{task[: MAX_TITLE_CHARACTERS - 1]}…"
+
+
+def as_clause(task: str) -> str:
+    """A task as the middle of a card's sentence, or "" if it is too long for that."""
+    task = " ".join(task.split()).removesuffix(".")
+    if len(task) > MAX_CLAUSE_CHARACTERS or re.search(r"[.!?](\s|$)", task):
+        return ""
+    return re.sub(r"^[A-Z](?=[a-z]+\b)", lambda first: first[0].lower(), task)

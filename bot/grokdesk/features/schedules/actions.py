@@ -1,7 +1,6 @@
 """What the model may call: `create_schedule`."""
 
 import json
-import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
@@ -29,9 +28,9 @@ from grokdesk.features.schedules.times import (
 from grokdesk.ports import Directory, Queue
 from grokdesk.records import Call, Json
 from grokdesk.slack.markup import linked_thread
+from grokdesk.unattended.jobs import as_clause
 
 MAX_EACH = 20
-MAX_SENTENCE_TASK = 120
 # Labels on the card. The zone that it showed is the one that the schedule keeps.
 ZONE, NEXT_RUNS = "Time zone", "Next runs"
 
@@ -46,14 +45,6 @@ WATCH = "Yes: a run with nothing to report posts nothing."
 
 # Not `format: date-time`: xAI enforces that, and the model would have to guess an offset.
 LocalTime = Annotated[datetime, WithJsonSchema({"type": "string"})]
-
-
-def _as_clause(task: str) -> str:
-    """A task as the middle of a sentence. The card shows all of it below."""
-    task = " ".join(task.split()).removesuffix(".")
-    if len(task) > MAX_SENTENCE_TASK or re.search(r"[.!?](\s|$)", task):
-        return "do this task and post the result"
-    return re.sub(r"^[A-Z](?=[a-z]+\b)", lambda first: first[0].lower(), task)
 
 
 class CreateSchedule(PythonAction):
@@ -120,7 +111,8 @@ class CreateSchedule(PythonAction):
         to = call["channel"]
         where = f" in {to}" if to and not to.is_person else ", in your direct messages"
         how = f", following the playbook “{call['playbook']}”" if "playbook" in call else ""
-        return f"{when}, {_as_clause(call['task'])}{where}{how}?"
+        task = as_clause(call["task"]) or "do this task and post the result"
+        return f"{when}, {task}{where}{how}?"
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         """Add the next run times to the card. They change with time, so they are no `preview`."""

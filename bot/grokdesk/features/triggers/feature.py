@@ -1,8 +1,11 @@
 """Work that a message, a reaction or a webhook sets off."""
 
 from grokdesk.feature import Feature, Parts
+from grokdesk.features.triggers.controls import TriggerControls
+from grokdesk.features.triggers.create import CreateTrigger
 from grokdesk.features.triggers.firing import Firing
 from grokdesk.features.triggers.firing_store import RunDue
+from grokdesk.features.triggers.listing import TriggerListing
 from grokdesk.features.triggers.origin import TriggerOrigin
 from grokdesk.features.triggers.records import BY_APP, BY_PERSON
 from grokdesk.features.triggers.reply import Runs
@@ -31,7 +34,13 @@ def start(services: Services) -> Parts:
         services.canceller,
         services.manifest_file.secrets.redact,
     )
+    controls = TriggerControls(triggers, owners, services.canceller, rights)
+    listing = TriggerListing(triggers, services.budget, services.home, controls)
     return Parts(
+        actions=[CreateTrigger(triggers, rights)],
+        buttons=listing.buttons,
+        commands=[listing.subcommand],
+        panels=[listing.panel],
         origins={
             BY_PERSON: TriggerOrigin(runs, by_person=True),
             BY_APP: TriggerOrigin(runs, by_person=False),

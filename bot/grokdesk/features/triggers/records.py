@@ -33,6 +33,7 @@ class Trigger:
     channel: str = ""  # an id or, in the manifest, a name. A reaction's may be empty
     senders: Senders = "anyone"
     matches: str = ""
+    phrases: tuple[str, ...] = ()  # what `matches` finds, if it was asked for in words
     emoji: str = ""
     actions: tuple[str, ...] = ()
     approvers: tuple[str, ...] = ()

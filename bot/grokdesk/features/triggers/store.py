@@ -56,6 +56,11 @@ class Triggers(Repository):
         with_state = (self._with_state(each) for each in found if each.source == source)
         return [each for each in with_state if not each.paused]
 
+    @read_only
+    def count(self, owner: str) -> int:
+        """How many a person has made in Slack."""
+        return int(self.db.value("select count(*) from triggers where user_id = ?", owner))
+
     def declared(self) -> list[Trigger]:
         """The manifest's, without their state."""
         entries = TriggerSettings.of(self._manifest_file.current).triggers

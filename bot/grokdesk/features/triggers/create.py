@@ -1,0 +1,182 @@
+"""The action `create_trigger`, by which someone asks in words for a message or reaction trigger."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from grokdesk.agent.store.calls import Calls
+from grokdesk.declare import Context, Destination
+from grokdesk.declare.actions import Prepared, PythonAction
+from grokdesk.errors import ActionError, Refused
+from grokdesk.features.triggers import create_form, wording
+from grokdesk.features.triggers.records import Trigger, made_id
+from grokdesk.features.triggers.rights import Rights
+from grokdesk.features.triggers.settings import RUNS_PER_HOUR, USD_PER_DAY, Senders, emoji_name
+from grokdesk.features.triggers.store import TooMany, Triggers
+from grokdesk.policy import PolicyContext, Run
+from grokdesk.records import Call, Channel, Json
+from grokdesk.slack.blocks import task_title
+from grokdesk.slack.markup import linked_thread
+from grokdesk.unattended.jobs import as_clause
+
+MAX_EACH = 10
+
+TOO_MANY = f"One person can have {MAX_EACH} triggers. Delete one with /grok triggers first."
+ONLY_CHANNELS = "A trigger watches a channel, not a thread or a direct message. Name a channel."
+NOT_FOR_REACTIONS = "A reaction sets it off whoever posted the message and whatever it says."
+
+# Five of these, escaped, fit in a pattern.
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=48)]
+Emoji = Annotated[str, Field(pattern=r"^:?[\w+'-]+(::skin-tone-\d)?:?$", max_length=100)]
+
+
+def pattern_for(phrases: Sequence[str]) -> str:
+    """A pattern that finds any of the phrases, in any case."""
+    return f"(?i){'|'.join(map(re.escape, phrases))}" if phrases else ""
+
+
+async def _vet(rights: Rights, trigger: Trigger) -> None:
+    """Raise Refused, with the cause, if its owner may not have such a trigger."""
+    access, directory = rights.access, rights.access.directory
+    owner = await directory.person(trigger.owner)
+    if (await directory.channel(trigger.channel)).is_dm:
+        raise Refused(ONLY_CHANNELS)
+    asked = PolicyContext(owner, Channel(""), private=trigger.private, unattended=True)
+    channel = await access.destination(asked, f"<#{trigger.channel}>")
+    if not channel.has_bot:
+        raise Refused(f"I am not in {channel}. Invite me there first.")
+    if not await directory.is_member(owner.id, channel.id):
+        raise Refused(f"Only a member of {channel} can have a trigger there. Join it first.")
+    there = await access.with_audience(replace(asked, channel=channel))
+    for name in trigger.actions:
+        if (action := rights.actions.get(name)) is None:
+            raise Refused(f"There is no action called {name}.")
+        if refusal := access.decide(there, Run(action)).refusal:
+            raise Refused(f"A trigger in {channel} cannot use {name}. {refusal}")
+    if trigger.playbook:
+        await rights.playbooks.open(trigger.playbook, there)
+
+
+class CreateTrigger(PythonAction):
+    always_asks = True
+    attended_only = True
+
+    def __init__(self, triggers: Triggers, rights: Rights) -> None:
+        self._triggers, self._calls = triggers, Calls(triggers.db)
+        self._rights = rights
+        self._directory = rights.access.directory
+        self._redact = rights.access.manifest_file.secrets.redact
+        super().__init__(self.create_trigger, idempotent=True, erasable=True, check=self._check)
+        self.titles = {**self.titles, "channel": "Channel"}
+
+    def validate(self, arguments: str) -> Json:
+        checked = super().validate(arguments)
+        if linked_thread(checked["channel"] or ""):
+            raise ActionError(ONLY_CHANNELS)
+        if checked["emoji"] and (checked["containing"] or checked["senders"] != "anyone"):
+            raise ActionError(NOT_FOR_REACTIONS)
+        return checked
+
+    def to_form(self, arguments: Json) -> tuple[Json, Json]:
+        return create_form.to_form(self.function.parameters, arguments)
+
+    def from_form(self, values: Json, arguments: Json) -> Json:
+        return create_form.from_form(values, arguments)
+
+    async def prepare(self, call: Call, arguments: Json) -> Prepared:
+        if await self._triggers.count(call.user) >= MAX_EACH:
+            raise ActionError(TOO_MANY)
+        trigger = self._trigger(call, arguments, arguments["channel"])
+        channel = await self._directory.channel(trigger.channel)
+        owner = await self._directory.person(call.user)
+        when = wording.when(trigger, str(channel))
+        lines = dict.fromkeys(("senders", "containing", "emoji", "runs_per_hour", "usd_per_day"))
+        lines |= {
+            "channel": str(channel),
+            "actions": "\n".join(map(task_title, trigger.actions)) or "None",
+            "playbook": trigger.playbook or None,
+            "Whose rights it uses": wording.rights(trigger, owner.name),
+            "Limits": wording.limits(trigger),
+        }
+        task = as_clause(trigger.task) or "do this task"
+        how = f", following the playbook “{trigger.playbook}”," if trigger.playbook else ""
+        return Prepared(lines, sentence=f"{when}, {task}{how} and answer in its thread?")
+
+    async def create_trigger(
+        self,
+        ctx: Context,
+        task: Annotated[str, Field(pattern=r"\S", max_length=2000, title="Task")],
+        channel: Destination | None = None,
+        senders: Annotated[Senders, Field(title="Whose messages")] = "anyone",
+        containing: Annotated[
+            tuple[Phrase, ...], Field(max_length=5, title="Only with one of these phrases")
+        ] = (),
+        emoji: Annotated[Emoji | None, Field(title="Reaction")] = None,
+        actions: Annotated[
+            tuple[str, ...], Field(max_length=20, title="Actions that it may use")
+        ] = (),
+        playbook: Annotated[str | None, Field(max_length=64, title="Playbook")] = None,
+        runs_per_hour: Annotated[
+            int, Field(ge=1, le=RUNS_PER_HOUR, title="Most runs in an hour")
+        ] = RUNS_PER_HOUR,
+        usd_per_day: Annotated[
+            float, Field(ge=0.01, le=USD_PER_DAY, title="Most dollars in a day")
+        ] = USD_PER_DAY,
+    ) -> str:
+        """Do a task whenever a message is posted in a channel, or gets a certain reaction.
+
+        Each run answers in that message's thread. People manage triggers with /grok triggers.
+
+        Args:
+            task: What to do with one such message. A run sees nothing of this thread, so make it
+                complete, and leave out when to run and where to answer.
+            channel: The channel to watch. Leave it out for this one.
+            senders: Whose messages count. Alerts come from apps.
+            containing: Only messages with one of these phrases, in any case. Not patterns.
+            emoji: To run on a reaction and not on each message: its name, such as "ticket".
+            actions: The names of your functions that the task needs. A run can call no others.
+            playbook: The name of a playbook for each run to follow, if one was asked for.
+            runs_per_hour: Give it only if a lower limit was asked for.
+            usd_per_day: Give it only if a lower limit was asked for.
+        """
+        call = await self._call(ctx)
+        trigger = self._trigger(call, self.validate(call.arguments), channel and channel.id)
+        try:
+            await self._triggers.add(replace(trigger, private=ctx.private), MAX_EACH)
+        except TooMany:
+            raise ActionError(TOO_MANY) from None
+        ctx.done.append("The trigger is on. See /grok triggers to pause or delete it")
+        return "The trigger is on, for what happens from now."
+
+    async def _check(self, ctx: Context, arguments: Json) -> None:
+        if (to := arguments["channel"]) and to.is_person:
+            raise Refused(ONLY_CHANNELS)
+        trigger = self._trigger(await self._call(ctx), arguments, to and to.id)
+        await _vet(self._rights, replace(trigger, private=ctx.private))
+
+    async def _call(self, ctx: Context) -> Call:
+        if (call := await self._calls.get(ctx.idempotency_key)) is None:
+            raise ActionError("This request is no longer on record.")
+        return call
+
+    def _trigger(self, call: Call, arguments: Json, channel: str | None) -> Trigger:
+        phrases = tuple(map(self._redact, arguments["containing"]))
+        return Trigger(
+            id=made_id(call.id),
+            owner=call.user,
+            task=self._redact(arguments["task"]),
+            source="reaction" if arguments["emoji"] else "message",
+            channel=channel or call.place.channel,
+            senders=arguments["senders"],
+            phrases=phrases,
+            matches=pattern_for(phrases),
+            emoji=emoji_name(arguments["emoji"] or ""),
+            actions=tuple(dict.fromkeys(arguments["actions"])),
+            playbook=arguments["playbook"] or "",
+            runs_per_hour=arguments["runs_per_hour"],
+            usd_per_day=arguments["usd_per_day"],
+            made_in=call.place,
+        )
