@@ -107,8 +107,9 @@ async def test_it_follows_a_playbook_and_pauses_without_it(
         if kind == "trigger":
             await dana.says(f"The {what} is down")
         else:
-            await office.travel_to(office.now() + 3600)
+            await office.travel_to(office.now() // 3600 * 3600 + 3601)
 
+    await office.travel_to(office.now() // 3600 * 3600 + 3601)  # far from the next hour
     when = {"cron": "0 * * * *"} if kind == "schedule" else {}
     model.will_call(f"create_{kind}", task="Look", playbook="review", **when)
     thread = await dana.says("@Grok set it up")
