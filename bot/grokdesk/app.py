@@ -44,6 +44,7 @@ FEATURES = [
     "admin",
     "playbooks",
     "table_jobs",
+    "research",
     "reports",
     "knowledge",
     "connectors",

@@ -486,6 +486,7 @@ class Prompt:
     tool_choice: str = "auto"  # or "required", or the name of the function that must be called
     conversation: str = ""  # a stable name for its thread, by which the provider finds its cache
     safety_identifier: str = ""  # a hash of whoever asked
+    agent_count: Literal[4, 16] | None = None  # only for a multi-agent model
 
 
 @dataclass

@@ -91,7 +91,7 @@ class CallExecutor:
             context = replace(plan.context, private=private)
             if self.access.decide(context, Run(plan.action, plan.resolved)).approval != "none":
                 raise Refused(f"{call.name} needs approval, so it cannot run for a row.")
-            outcome, text = await self.runner.run_outside_turn(call, plan)
+            outcome, text, *_ = await self.runner.run_outside_turn(call, plan)
         except ActionError as error:
             outcome, text = outcome_of(error), redact(str(error))
         await Audit(self.db).note_call(

@@ -1,5 +1,6 @@
 """Stops and withdraws turns. These orders bypass the queue, so they act at once."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -31,6 +32,8 @@ class TurnCanceller:
     queue: Queue
     model: Model
     running: RunningTurns = field(default_factory=RunningTurns)
+    # For the word "stop": each stops a person's background work in that place, and counts it.
+    stoppers: list[Callable[[Request], Awaitable[int]]] = field(default_factory=list)
 
     async def watch_replicas(self) -> None:
         """Interrupt the turns running here that another replica has ended."""
@@ -52,7 +55,8 @@ class TurnCanceller:
     async def stop_said(self, order: Request, *, addressed: bool) -> None:
         """Act on the word "stop". With no mention, it may be meant for another person."""
         targets = await self._targets(order, anyones=addressed)
-        if await Turns(self.db).any_open(*targets):
+        others = [await stop(order) for stop in self.stoppers]
+        if any(others) or await Turns(self.db).any_open(*targets):
             await self.cancel(order, STOPPED, *targets)
         elif addressed:
             await self.queue.submit(NothingToStop(order.key, order.user, order.place))

@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import structlog
@@ -22,7 +21,7 @@ from grokdesk.declare import Action, Audience, Context
 from grokdesk.errors import ActionError, ChatUnavailable, OutcomeUnknown, Refused, StoreUnavailable
 from grokdesk.policy import ASK_PRIVATELY, PolicyContext
 from grokdesk.ports import Chat
-from grokdesk.records import Call, Channel, Outcome, Step
+from grokdesk.records import Call, Channel, Citation, Json, Outcome, Step
 from grokdesk.runtime.tasks import TimeLimit, guarded_by
 
 STOPPED = "The request was stopped."
@@ -38,6 +37,16 @@ class _Result(NamedTuple):
     may_hold_data: bool = False  # the action wrote the text, as it does for its errors too
 
 
+class Fetched(NamedTuple):
+    """A call's result, with what its caller needs to cite it and guard it."""
+
+    outcome: Outcome
+    text: str
+    citations: tuple[Citation, ...]
+    audiences: tuple[Json, ...]
+    is_internal: bool
+
+
 @dataclass
 class ActionRunner:
     db: Database
@@ -49,14 +58,8 @@ class ActionRunner:
 
     async def run(self, turn: Turn, call: Call, plan: Plan) -> None:
         """Run a call of a turn, and record its result."""
-        workspace, audiences = self.new_workspace(call, plan.context, plan.destinations), []
-
-        def admit(audience: Audience) -> bool:
-            if is_admitted := self.access.admits(plan.context, audience):
-                audiences.append({"users": audience.users, "channels": audience.channels})
-            return is_admitted
-
-        ctx = replace(self._context(call, plan, workspace), admits=admit)
+        workspace = self.new_workspace(call, plan.context, plan.destinations)
+        ctx, audiences = self._context(call, plan, workspace)
         turn.show(Step(call.id, call.name, "running"))
         result = await self._invoke(turn.scope, call, plan, ctx)
         turn.show(Step(call.id, call.name, "done" if result.outcome is Outcome.DONE else "failed"))
@@ -76,11 +79,18 @@ class ActionRunner:
             private=workspace.has_internal_data or (plan.action.private and result.may_hold_data),
         )
 
-    async def run_outside_turn(self, call: Call, plan: Plan) -> tuple[Outcome, str]:
+    async def run_outside_turn(self, call: Call, plan: Plan) -> Fetched:
         """Run a call that belongs to no turn. The caller records it."""
-        ctx = self._context(call, plan, self.new_workspace(call, plan.context, plan.destinations))
+        workspace = self.new_workspace(call, plan.context, plan.destinations)
+        ctx, audiences = self._context(call, plan, workspace)
         result = await self._invoke(CancelScope(), call, plan, ctx)
-        return result.outcome, _clip(self.manifest_file.secrets.redact(result.text))
+        return Fetched(
+            result.outcome,
+            _clip(self.manifest_file.secrets.redact(result.text)),
+            tuple(workspace.citations),
+            tuple(audiences),
+            workspace.has_internal_data or (plan.action.private and result.may_hold_data),
+        )
 
     async def _link(self, call: Call) -> str:
         """For its card: where the first thing that the call sent is."""
@@ -88,19 +98,30 @@ class ActionRunner:
             return await self.chat.link_to(f"{call.id}:0") if call.approved else ""
         return ""
 
-    def _context(self, call: Call, plan: Plan, workspace: CallWorkspace) -> Context:
-        return Context(
+    def _context(
+        self, call: Call, plan: Plan, workspace: CallWorkspace
+    ) -> tuple[Context, list[Json]]:
+        """An action's context, and a list that fills with the audiences that it admits."""
+        audiences: list[Json] = []
+
+        def admit(audience: Audience) -> bool:
+            if is_admitted := self.access.admits(plan.context, audience):
+                audiences.append({"users": audience.users, "channels": audience.channels})
+            return is_admitted
+
+        ctx = Context(
             requester=plan.context.person,
             thread_link=self.chat.link(call.place),
             options=plan.action.parse_options(plan.options),
             folder=self.manifest_file.path.parent,
-            admits=partial(self.access.admits, plan.context),
+            admits=admit,
             memory=CallMemory(Claims(self.db), call),
             private=plan.context.private,
             approved=call.approved,
             idempotency_key=call.id,
             workspace=workspace,
         )
+        return ctx, audiences
 
     async def _invoke(self, scope: CancelScope, call: Call, plan: Plan, ctx: Context) -> _Result:
         action, limit = plan.action, TimeLimit(plan.timeout_seconds)

@@ -86,6 +86,7 @@ def request_for(client: AsyncClient, prompt: Prompt) -> chat_pb2.GetCompletionsR
         max_turns=prompt.max_turns,
         max_tokens=prompt.max_tokens,
         reasoning_effort=cast("ReasoningEffort | None", prompt.reasoning_effort),
+        agent_count=prompt.agent_count,
     )
     request: chat_pb2.GetCompletionsRequest = chat.proto
     request.n = 1

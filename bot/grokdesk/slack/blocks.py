@@ -37,7 +37,9 @@ _TITLES = {
     "search_knowledge": ("Searching what the team knows", "Searched what the team knows"),
     "remember": ("Saving the note", "Saved the note"),
     "create_schedule": ("Setting up the schedule", "Set up the schedule"),
+    "create_trigger": ("Setting up the trigger", "Set up the trigger"),
     "nothing_to_report": ("Checking for news", "Found nothing new"),
+    "deep_research": ("Starting the research", "Started the research"),
     "enrich_table": ("Starting the table job", "Started the table job"),
 }
 _NOT_DONE = {

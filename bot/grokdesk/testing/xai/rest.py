@@ -90,6 +90,8 @@ class Rest:
         self.headers.append(request.headers)
         try:
             proto = as_proto(body)
+            if "multi-agent" in proto.model:
+                raise ValueError("a multi-agent model does not take Chat Completions")
         except (KeyError, TypeError, ValueError) as error:
             self._problems.append(reason := f"Malformed request: {error!r}")
             return web.json_response({"code": "INVALID_ARGUMENT", "error": reason}, status=400)

@@ -17,6 +17,7 @@ DATA_KEYWORDS = {"default", "const", "enum", "examples", "discriminator"}
 
 def faults(seen: Seen) -> Iterator[str]:
     yield from _tool_faults(seen)
+    yield from _multi_agent_faults(seen)
     for sent in seen.proto.messages:
         filled = any(part.text.strip() or not part.HasField("text") for part in sent.content)
         if not sent.content or not (filled or sent.tool_calls or sent.encrypted_content):
@@ -27,6 +28,16 @@ def faults(seen: Seen) -> Iterator[str]:
     if any(message.role == "system" for message in history[1:]):
         yield "A chain takes one system prompt, at its start."
     yield from _pairing_faults(history)
+
+
+def _multi_agent_faults(seen: Seen) -> Iterator[str]:
+    if not seen.is_multi_agent:
+        if seen.proto.HasField("agent_count"):
+            yield "Only a multi-agent model takes agent_count."
+    elif seen.functions:
+        yield "Client-side tools are not supported for multi-agent models."
+    elif seen.proto.HasField("max_tokens"):
+        yield "max_tokens is not supported for multi-agent models."
 
 
 def _tool_faults(seen: Seen) -> Iterator[str]:

@@ -52,6 +52,10 @@ class Seen:
         return self.proto.previous_response_id
 
     @property
+    def is_multi_agent(self) -> bool:
+        return "multi-agent" in self.proto.model
+
+    @property
     def messages(self) -> list[Message]:
         """A response sent back whole counts as one message, as it does in a stored chain."""
         messages: list[Message] = []

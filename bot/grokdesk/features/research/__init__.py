@@ -1,0 +1,1 @@
+"""Deep research: an approved plan that runs in the background, and ends as a sourced report."""
