@@ -87,6 +87,7 @@ async def refusal(db: Database, limits: Limits, reading: Reading, needed: int, d
     if needed:
         figures += f", and the next step needs about {usd(needed)}"
     text = f"I stopped at {meter.name} of {usd(reading.allowed)}: {figures}. It resets {reset}."
+    buttons: tuple[Button, ...] = (Button("Ask an admin for more", "ask_raise", offer.key),)
     if offer.decided_by:
-        return Notice(f"{text} An admin has already decided on a raise today.", times=(resets_at,))
-    return Notice(text, (Button("Ask an admin for more", "ask_raise", offer.key),), (resets_at,))
+        text, buttons = f"{text} An admin has already decided on a raise today.", ()
+    return Notice(text, buttons, (resets_at,), limit=meter.scope)
