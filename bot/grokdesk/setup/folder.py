@@ -60,7 +60,8 @@ async def test_grok_is_told_the_number_of_days(office, model):
 def starter_manifest() -> Json:
     """The default manifest, plus what having a file opts into: Slack's index, notes, playbooks."""
     manifest: Json = json.loads(shipped_manifest())
-    manifest["actions"] |= {name: {"enabled": True} for name in ("search_knowledge", "remember")}
+    opted_in = ("search_knowledge", "remember", "deep_research")
+    manifest["actions"] |= {name: {"enabled": True} for name in opted_in}
     manifest["playbooks"] = {name: {"enabled": True} for name in PLAYBOOKS}
     return manifest | {"knowledge": {"slack": {"enabled": True}, "sources": {}}}
 
