@@ -8,7 +8,7 @@ ACTION = "deep_research"
 
 
 class Research(Section):
-    """How deep research searches the web."""
+    """The settings of deep research."""
 
     model: Name | None = "grok-4.20-multi-agent"
     """The model for web questions. If it is null or unavailable, `model.name` takes them."""
