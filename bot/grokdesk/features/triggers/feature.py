@@ -6,6 +6,7 @@ from grokdesk.features.triggers.create import CreateTrigger
 from grokdesk.features.triggers.firing import Firing
 from grokdesk.features.triggers.firing_store import RunDue
 from grokdesk.features.triggers.listing import TriggerListing
+from grokdesk.features.triggers.meters import RunMeters
 from grokdesk.features.triggers.origin import TriggerOrigin
 from grokdesk.features.triggers.records import BY_APP, BY_PERSON
 from grokdesk.features.triggers.reply import Runs
@@ -36,6 +37,8 @@ def start(services: Services) -> Parts:
     )
     controls = TriggerControls(triggers, owners, services.canceller, rights)
     listing = TriggerListing(triggers, services.budget, services.home, controls)
+    meters = RunMeters(services.manifest_file, triggers)
+    services.budget.meters_by_origin |= {BY_PERSON: meters, BY_APP: meters}
     return Parts(
         actions=[CreateTrigger(triggers, rights)],
         buttons=listing.buttons,

@@ -32,7 +32,6 @@ class RunMeters:
         common = [meter for meter in common if meter.scope != personal.scope]
         meters = [*([trigger_meter(trigger, day)] if trigger else []), *map(_half, common), *common]
         if isinstance(run, TurnRequest) and run.origin == BY_PERSON:
-            # Others can set off a trigger for no one but themselves.
             meters.append(personal)
         elif trigger is None or trigger.made_in:
             # Making more triggers gives nobody more money.

@@ -1,7 +1,7 @@
 """The tables of triggers."""
 
 from grokdesk.db.database import Database
-from grokdesk.db.schema import By, Erasure, Kept, Migration, OlderThan, Table
+from grokdesk.db.schema import Erasure, Kept, Migration, OlderThan, Table
 from grokdesk.features.triggers.store import delete_triggers
 
 
@@ -12,6 +12,14 @@ def _erase(db: Database, erasure: Erasure) -> None:
     else:
         theirs, values = erasure.where(user="user_id", thread="place")
         erasure.threads.update(str(each.made_in) for each in delete_triggers(db, theirs, *values))
+
+
+def _erase_likeness(db: Database, erasure: Erasure) -> None:
+    """Erase the digests of people's words. The rows stay, or erasing would reset the rate."""
+    theirs, values = erasure.where(user="person", thread="place")
+    if erasure.turn:
+        theirs, values = "turn = ?", [erasure.turn]
+    db.execute(f"update trigger_runs set likeness = '' where person <> '' and {theirs}", *values)
 
 
 MIGRATIONS = [
@@ -71,11 +79,7 @@ MIGRATIONS = [
 TABLES = [
     Table("triggers", erase=_erase, expire=Kept("A trigger lasts until it is deleted.")),
     Table.kept("trigger_states", "It has nobody's words, and goes with its trigger."),
-    Table(
-        "trigger_runs",
-        erase=By(user="user_id", thread="place", turn="turn"),
-        expire=OlderThan("started_at"),
-    ),
+    Table("trigger_runs", erase=_erase_likeness, expire=OlderThan("started_at")),
     Table("trigger_echoes", erase=Kept("It has only counts."), expire=OlderThan("answered_at")),
     Table("trigger_skips", erase=Kept("It has only counts."), expire=OlderThan("last_at")),
 ]
