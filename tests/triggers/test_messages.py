@@ -4,7 +4,12 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk import action
+from grokdesk.declare import load_actions
 from grokdesk.features.triggers.patterns import check_pattern, is_found
+from grokdesk.features.triggers.records import Occasion, Trigger, run_request
+from grokdesk.features.triggers.store import Triggers
+from grokdesk.records import ThreadRef
+from grokdesk.setup.references import check_called, check_in_slack
 from grokdesk.testing.colleague import Thread
 from grokdesk.testing.xai import Call, Gate, Say
 
@@ -213,7 +218,13 @@ async def test_it_pauses_when_its_owner_becomes_a_guest(model, dana, watch, aler
 
 @pytest.mark.parametrize(
     ("pattern", "cause"),
-    [("(a", "unclosed group"), (r"(a)\1", "backreferences"), ("((a{99}){99}){99}", "size limit")],
+    [
+        ("(a", "unclosed group"),
+        (r"(a)\1", "backreferences"),
+        ("((a{99}){99}){99}", "size limit"),
+        ("(.{1,99}){1,50}x", "too large"),
+        ("a{50}{50}", "too large"),
+    ],
 )
 def test_a_bad_pattern_is_refused_with_its_cause(pattern, cause):
     with pytest.raises(ValueError, match=cause):
@@ -224,3 +235,91 @@ def test_a_pattern_takes_linear_time():
     began = time.process_time()
     assert not is_found(check_pattern("^(a+)+$"), "a" * 40_000 + "!\ud800")
     assert time.process_time() - began < 0.5
+
+
+async def test_a_task_written_in_slack_gains_no_colleagues_rights(office, model, dana, restarted):
+    sam, services = office.user("sam"), office.bot.services
+    office.configure(actions={"create_trigger": {"enabled": True}})
+    office.enable("restart", users=[sam.id])
+    trigger = Trigger(
+        id=".made",
+        owner=dana.id,
+        task="Restart it.",
+        source="message",
+        channel=office.general.id,
+        actions=("restart",),
+        made_in=ThreadRef(office.general.id, "1.0"),
+    )
+    await Triggers(services.db, services.manifest_file).add(trigger, 1)
+    model.will_say("I cannot.")
+    await sam.says("good morning")
+    assert "restart" not in model.requests[0].functions
+
+
+async def test_it_follows_its_playbook_and_pauses_without_it(office, model, dana, watch, alerts):
+    (folder := office.folder / "playbooks" / "disks").mkdir(parents=True)
+    (folder / "SKILL.md").write_text("---\nname: disks\ndescription: Disks\n---\nCheck the inodes.")
+    office.configure(playbooks={"disks": {"enabled": True}})
+    watch(playbook="disks")
+    model.will_say("Done.")
+    await alerts()
+    assert "Check the inodes." in model.requests[0].text
+    assert "open_playbook" in model.requests[0].functions
+
+    office.configure(playbooks={"disks": {"enabled": False}})
+    await alerts("Another matter")
+    assert "I paused" in dana.dm.messages[-1].text
+
+
+async def test_a_webhooks_card_and_answer_go_under_its_findings(office, model, dana, restarted):
+    office.variables["CI_SECRET"] = "s" * 32
+    await office.restart()
+    on = {"webhook": {"secret": "${CI_SECRET}", "channel": "#general"}}
+    entry = {"enabled": True, "owner": dana.id, "task": "Explain.", "actions": ["restart"]}
+    office.configure(triggers={"builds": entry | {"on": on}})
+    services = office.bot.services
+    trigger = await Triggers(services.db, services.manifest_file).get("builds")
+    model.will(Say("The runner is stuck."), Call("restart", {"service": "runner"}))
+    occasion = Occasion(key="1", place=ThreadRef(office.general.id), text="failed")
+    await services.queue.submit(run_request(trigger, occasion))
+    await office.settled()
+    thread = Thread(office.general, office.general.messages[0].ts)
+    assert thread.messages[0].markdown == "The runner is stuck."
+
+    model.will_say("Restarted.")
+    await dana.clicks("Approve", on=thread.cards[0])
+    assert not thread.cards
+    assert not dana.cards
+    model.will_say("It was stuck.")
+    await dana.says("@Grok why?", thread)
+    assert thread.answers == ["Restarted.", "It was stuck."]
+    known = "\n".join(each.text for each in model.requests[-1].history)
+    assert known.count("The runner is stuck.") == known.count("Restarted.") == 1
+
+
+async def test_a_deletion_that_overtakes_its_message_wins(office, slack, model, dana, watch):
+    watch()
+    message = slack.add_message(dana.user, office.general, "oops")
+    posted = message.to_json()
+    await slack.delete(message)
+    await slack._announce(office.general, posted)
+    await office.settled()
+    assert not model.requests
+
+
+async def test_doctor_names_what_is_not_there(office, slack, watch):
+    slack.add_channel("alerts", has_bot=False)
+    watch({"channel": "#alerts"}, owner="U0NOBODY", actions=["restrat"], playbook="disks")
+    manifest, token = office.manifest_file.current, slack.environment["SLACK_BOT_TOKEN"]
+    findings = [
+        *check_called(manifest, load_actions(office.folder / "actions")),
+        *await check_in_slack(manifest, token, slack.environment["SLACK_API_URL"]),
+    ]
+    for finding, name in zip(findings, ["restrat", "disks", "U0NOBODY", "#alerts"], strict=True):
+        assert finding.failed
+        assert name in finding.text
+
+    watch(owner=next(iter(office.general.members - {slack.bot.id})))
+    manifest = office.manifest_file.current
+    (finding,) = await check_in_slack(manifest, token, slack.environment["SLACK_API_URL"])
+    assert not finding.failed

@@ -9,7 +9,7 @@ from grokdesk.ports import Queue
 from grokdesk.records import Call, Json, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.card_copies import CardCopies
-from grokdesk.slack.cards import Copy, compact_card, sentence, status, withdraw_button
+from grokdesk.slack.cards import Copy, asked_by, compact_card, sentence, status, withdraw_button
 from grokdesk.slack.home import Viewer, header
 from grokdesk.slack.intake import OpenHome
 from grokdesk.slack.markdown import MAX_MESSAGE_BYTES
@@ -106,7 +106,7 @@ class ApprovalsPanel:
         """One block that leads to the card."""
         is_own = copy.reader == call.user
         opening = escape(sentence(call, copy)[:MAX_SENTENCE_CHARACTERS])
-        asker = "You asked." if is_own else f"Asked by <@{call.user}>."
+        asker = "You asked." if is_own and not call.is_unasked else f"{asked_by(call)}."
         where = link(await self._copies.link_for(call, copy.reader), "Open the card")
         block = blocks.sections(f"{opening}\n{asker} {status(call, copy)} {where}")[0]
         for button in withdraw_button(call) if is_own else ():

@@ -29,11 +29,17 @@ from grokdesk.runtime.queue import Journal
 from grokdesk.slack import ask_modal
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.app_manifest import DIRECTORY_EVENTS, GROUP_EVENTS
-from grokdesk.slack.channel_events import PRIVACY_NOTICES, ChannelListener, channel_event
+from grokdesk.slack.channel_events import (
+    PRIVACY_NOTICES,
+    ChannelEvent,
+    ChannelListener,
+    MessagePosted,
+    channel_event,
+)
 from grokdesk.slack.directory import SYSTEM_USERS, SlackDirectory
 from grokdesk.slack.forms import FORM_CALLBACK, Forms
 from grokdesk.slack.identity import Identity
-from grokdesk.slack.markup import content, files, is_reworded, unfurled, without_previews
+from grokdesk.slack.markup import content, files, is_reworded, mentioned, unfurled, without_previews
 
 MAX_RECENT_MESSAGES = 100  # spares a transaction; the journal catches any older copy
 DEDUPLICATION_SECONDS = 86_400  # the journal keeps a question's key at least this long
@@ -72,6 +78,21 @@ def kept_file(file: Json, redact: Callable[[str], str]) -> Json:
     """What the journal keeps of a message's file."""
     kept = {key: file[key] for key in _FILE_FIELDS if key in file}
     return {k: redact(v) if isinstance(v, str) else v for k, v in kept.items()}
+
+
+def except_questions(listener: ChannelListener, me: Identity) -> ChannelListener:
+    """Keep from a listener the new messages that the bot answers anyway, or wrote itself."""
+
+    async def listen(event: ChannelEvent) -> None:
+        if isinstance(event, MessagePosted):
+            raw = event.message
+            is_own = raw.get("user") == me.user or raw.get("bot_id") == me.bot
+            is_mention = is_human(raw) and me.user in mentioned(raw.get("text") or "")[0]
+            if event.is_direct or is_own or is_mention:
+                return
+        await listener(event)
+
+    return listen
 
 
 class Intake:

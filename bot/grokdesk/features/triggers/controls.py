@@ -1,6 +1,5 @@
 """Who may see a trigger, and what its buttons do."""
 
-
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.config.manifest import SLACK_ID
 from grokdesk.errors import ActionError, ChatRefused

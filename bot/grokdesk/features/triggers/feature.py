@@ -16,6 +16,7 @@ from grokdesk.features.triggers.sources import Reacted, Sources
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.features.triggers.webhooks import Webhooks
 from grokdesk.services import Services
+from grokdesk.slack.intake import except_questions
 from grokdesk.unattended.owners import Owners
 
 
@@ -48,7 +49,7 @@ def start(services: Services) -> Parts:
             BY_PERSON: TriggerOrigin(runs, by_person=True),
             BY_APP: TriggerOrigin(runs, by_person=False),
         },
-        on_channel_event=[sources.hear],
+        on_channel_event=[except_questions(sources.hear, services.chat.me)],
         handlers={Reacted: sources.react, RunDue: firing.start_due, SkipsDue: skips.post},
         routes=[Webhooks(services.manifest_file, services.status, triggers, firing).route],
     )

@@ -25,7 +25,7 @@ from grokdesk.slack.origins import MentionOrigin
 from grokdesk.slack.reader import Message, escape_headings
 from grokdesk.unattended.reply import nothing_to_report
 
-MAX_DELAY_SECONDS = 900  # an outage of the model is waited out for as long as an answer is of use
+MAX_DELAY_SECONDS = 900.0  # an outage of the model is waited out for as long as an answer is of use
 
 CAUSES = {
     "message": "the last message below",

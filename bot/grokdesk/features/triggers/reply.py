@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from grokdesk.agent.canceller import STOPPED
 from grokdesk.agent.citations import cited
+from grokdesk.agent.loop import OUTSIDE_CLOSED
 from grokdesk.agent.privacy import disarm_links
 from grokdesk.agent.store.threads import Provenance
 from grokdesk.agent.store.transcript import Transcript
@@ -71,7 +72,9 @@ class RunReply(FinalReply[Trigger]):
             await self.failed(job, state.ending.notice or Notice(""))
         elif _has_answer(state):
             await self._note_answer(job)
-            await self._deliver(job, state, footer)
+            # Nobody asked for a search, so nobody needs telling that there was none.
+            remarks = tuple(each for each in footer.remarks if each != OUTSIDE_CLOSED)
+            await self._deliver(job, state, replace(footer, remarks=remarks))
         else:
             await self._stay_silent(job, state)
 

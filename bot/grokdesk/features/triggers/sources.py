@@ -17,7 +17,7 @@ from grokdesk.features.triggers.run_log import due_key
 from grokdesk.features.triggers.settings import emoji_name
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.ports import Queue
-from grokdesk.records import Json, Request, ThreadRef
+from grokdesk.records import Request, ThreadRef
 from grokdesk.runtime.queue import Journal
 from grokdesk.slack.channel_events import (
     ChannelEvent,
@@ -28,7 +28,7 @@ from grokdesk.slack.channel_events import (
 )
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.intake import is_human, kept_file
-from grokdesk.slack.markup import mentioned, plain
+from grokdesk.slack.markup import plain
 from grokdesk.slack.origins import is_dm
 from grokdesk.slack.reader import Message, fetch_thread
 
@@ -109,7 +109,11 @@ class Sources:
             await self.firing.fire(trigger, occasion)
 
     async def _set_off_by(self, event: MessageEvent) -> list[Trigger]:
-        if event.is_direct or not self._counts(raw := event.message):
+        raw = event.message
+        if (
+            raw.get("thread_ts", raw["ts"]) != raw["ts"]
+            or raw.get("subtype") not in _POSTED_SUBTYPES
+        ):
             return []
         senders = ("anyone", "people" if is_human(raw) else "apps")
         candidates = [
@@ -123,14 +127,6 @@ class Sources:
             for each in candidates
             if await self._is_watched(each, event.channel) and is_found(each.matches, text)
         ]
-
-    def _counts(self, raw: Json) -> bool:
-        """Whether a message begins a thread, is not the bot's own, and is no question to it."""
-        me = self.chat.me
-        is_own = raw.get("user") == me.user or raw.get("bot_id") == me.bot
-        is_question = is_human(raw) and me.user in mentioned(raw.get("text") or "")[0]
-        is_root = raw.get("thread_ts", raw["ts"]) == raw["ts"]
-        return is_root and raw.get("subtype") in _POSTED_SUBTYPES and not (is_own or is_question)
 
     async def _is_watched(self, trigger: Trigger, channel: str) -> bool:
         if not trigger.channel or SLACK_ID.fullmatch(trigger.channel):

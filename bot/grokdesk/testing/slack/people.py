@@ -110,7 +110,7 @@ class People(Courier):
     ) -> Message:
         """Post as another app, such as a monitor. `extra` is as for `say`."""
         app = self.app(name)
-        profile = {"bot_id": f"B{app.id[1:]}", "bot_profile": {"name": name}}
+        profile: Json = {"bot_id": f"B{app.id[1:]}", "bot_profile": {"name": name}}
         return await self.say(app, conversation, text, **profile | extra)
 
     def app(self, name: str) -> User:
