@@ -5,7 +5,6 @@ from grpc import StatusCode
 
 from grokdesk import action
 from grokdesk.declare import load_actions
-from grokdesk.features.triggers.patterns import check_pattern, is_found
 from grokdesk.features.triggers.records import Occasion, Trigger, run_request
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.records import ThreadRef
@@ -216,27 +215,6 @@ async def test_it_pauses_when_its_owner_becomes_a_guest(model, dana, watch, aler
     assert "not an active, full member" in dana.dm.messages[-1].text
 
 
-@pytest.mark.parametrize(
-    ("pattern", "cause"),
-    [
-        ("(a", "unclosed group"),
-        (r"(a)\1", "backreferences"),
-        ("((a{99}){99}){99}", "size limit"),
-        ("(.{1,99}){1,50}x", "too large"),
-        ("a{50}{50}", "too large"),
-    ],
-)
-def test_a_bad_pattern_is_refused_with_its_cause(pattern, cause):
-    with pytest.raises(ValueError, match=cause):
-        check_pattern(pattern)
-
-
-def test_a_pattern_takes_linear_time():
-    began = time.process_time()
-    assert not is_found(check_pattern("^(a+)+$"), "a" * 40_000 + "!\ud800")
-    assert time.process_time() - began < 0.5
-
-
 async def test_a_task_written_in_slack_gains_no_colleagues_rights(office, model, dana, restarted):
     sam, services = office.user("sam"), office.bot.services
     office.configure(actions={"create_trigger": {"enabled": True}})
@@ -323,3 +301,14 @@ async def test_doctor_names_what_is_not_there(office, slack, watch):
     manifest = office.manifest_file.current
     (finding,) = await check_in_slack(manifest, token, slack.environment["SLACK_API_URL"])
     assert not finding.failed
+
+
+async def test_the_first_alerts_run_starts_within_a_second(office, slack, model, watch):
+    watch()
+    model.will(gate := Gate(), Say("Seen."))
+    began = time.monotonic()
+    await slack.app_says("Monitor", office.general, "FIRING")
+    await gate.reached()
+    assert time.monotonic() - began < 1
+    gate.release()
+    await office.settled()

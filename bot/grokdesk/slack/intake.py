@@ -33,6 +33,7 @@ from grokdesk.slack.channel_events import (
     PRIVACY_NOTICES,
     ChannelEvent,
     ChannelListener,
+    MessageChanged,
     MessagePosted,
     channel_event,
 )
@@ -81,10 +82,10 @@ def kept_file(file: Json, redact: Callable[[str], str]) -> Json:
 
 
 def except_questions(listener: ChannelListener, me: Identity) -> ChannelListener:
-    """Keep from a listener the new messages that the bot answers anyway, or wrote itself."""
+    """Keep from a listener the posts and edits that the bot answers anyway, or wrote itself."""
 
     async def listen(event: ChannelEvent) -> None:
-        if isinstance(event, MessagePosted):
+        if isinstance(event, MessagePosted | MessageChanged):
             raw = event.message
             is_own = raw.get("user") == me.user or raw.get("bot_id") == me.bot
             is_mention = is_human(raw) and me.user in mentioned(raw.get("text") or "")[0]
