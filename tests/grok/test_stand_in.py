@@ -13,8 +13,8 @@ OBJECT = {"type": "object"}
 async def send(xai):
     async with AsyncClient(xai.api_key, api_host=xai.host, use_insecure_channel=True) as client:
 
-        async def send(*messages, **settings):
-            chat = client.chat.create("grok-4.3", messages=messages or [user("Hi")], **settings)
+        async def send(*messages, model="grok-4.3", **settings):
+            chat = client.chat.create(model, messages=messages or [user("Hi")], **settings)
             return [response async for response, _ in chat.stream()][-1]
 
         yield send
@@ -92,3 +92,11 @@ async def test_the_responder_answers_once_the_queue_is_empty(xai, ask):
     xai.will_say("Queued.")
     xai.responder = lambda seen: [Say(seen.messages[-1].text.upper())]
     assert [(await ask()).item.text for _ in range(2)] == ["Queued.", "HELLO"]
+
+
+@pytest.mark.parametrize("settings", [{"tools": [tool("f", "", OBJECT)]}, {"max_tokens": 9}])
+async def test_a_multi_agent_model_takes_no_function_or_token_limit(xai, send, settings):
+    with pytest.raises(grpc.RpcError, match="not supported for multi-agent"):
+        await send(model="grok-4.20-multi-agent", **settings)
+    assert len(xai.problems) == 1
+    xai.problems.clear()

@@ -3,6 +3,7 @@
 import pytest
 
 from grokdesk.agent.store.transcript import Transcript
+from grokdesk.features.research.report import NOTHING
 from grokdesk.records import ThreadRef
 from grokdesk.testing.xai import Gate
 from tests.knowledge.feeding import Indexed, eventually
@@ -77,3 +78,47 @@ async def test_a_marked_threads_card_warns_and_only_its_questions_leave(
     await dana.clicks("Approve", on=thread.cards[0])
     assert research.asked == [A]
     assert "zebracorn" not in str(research.web_requests[0].proto)
+
+
+@pytest.mark.slow
+async def test_a_restricted_document_serves_only_those_who_may_read_it(
+    office, slack, model, research, dana, lee
+):
+    slack.add_group("finance", [dana.user])
+    (office.folder / "payroll").mkdir()
+    (office.folder / "payroll/bonus.md").write_text("# Bonus plan\n\nThe bonus is zebracorn.")
+    office.enable("search_knowledge")
+    office.configure(knowledge={"sources": {"payroll": {"path": "payroll", "users": ["@finance"]}}})
+
+    async def is_read():
+        return await Indexed(office).hits("bonus")
+
+    await eventually(is_read)
+    plan = {"web_questions": [], "knowledge_questions": ["bonus"]}
+    assert answer(await research.run(lee, **plan)) == NOTHING
+    assert research.write_ups == []
+
+    research.report = {
+        "answer": [claim("There is a plan.", 1)],
+        "sections": [{"heading": "Size", "claims": [claim("It is zebracorn.", 1)]}],
+    }
+    thread = await research.run(dana, **plan)
+    assert "It is zebracorn. [1: Bonus plan" in report(thread)
+    for person, is_told in (dana, True), (lee, False):
+        await person.says("@Grok how large?", to=thread)
+        assert any("zebracorn" in each.text for each in model.requests[-1].history) == is_told
+
+
+@pytest.mark.slow
+async def test_a_saved_note_can_be_a_source(office, model, research, dana, said):
+    office.enable("remember")
+    model.will_call("search_knowledge", query="throughput")
+    marked = await dana.says("@Grok what do we do?")
+    model.will_call("remember", text="The quota is nine.", scope="channel")
+    await dana.says("@Grok remember the quota", to=marked)
+    await dana.clicks("Approve", on=marked.cards[0])
+    research.report = {"answer": [claim("It is nine.", 1)]}
+    thread = await research.run(dana, web_questions=[], knowledge_questions=["quota"])
+    assert "The quota is nine." in research.write_ups[0].text
+    assert "The team's saved notes" in research.write_ups[0].text
+    assert "It is nine. [" in answer(thread)
