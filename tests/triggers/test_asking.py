@@ -20,11 +20,6 @@ async def read_logs() -> str:
     return "The disk is full."
 
 
-@pytest.fixture(autouse=True)
-def switched_on(office):
-    office.enable("create_trigger")
-
-
 async def propose(model, by, to=None, **arguments):
     model.will_call("create_trigger", **({"task": "Look into it."} | arguments))
     return await by.says("@Grok when an alert fires here, look into it", to)

@@ -5,7 +5,7 @@ from grpc import StatusCode
 
 from grokdesk.privacy.audit import Audit
 from grokdesk.testing.xai import Fail
-from tests.triggers.test_asking import approve, propose, switched_on  # noqa: F401
+from tests.triggers.test_asking import approve, propose
 
 
 def declare(office, owner, channel, name="triage"):
@@ -69,6 +69,7 @@ async def test_a_long_list_has_pages(office, dana):
         declare(office, dana, "#general", f"t{number}")
     assert "and 2 more" in (await dana.runs("triggers")).text
     assert len((await dana.runs("triggers 9")).buttons) == 2
+    assert "and 7 more: `/grok triggers`" in (await dana.opens_home()).text
 
 
 async def test_it_pauses_when_its_owner_loses_the_right(office, model, dana, lee):

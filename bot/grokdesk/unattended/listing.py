@@ -15,7 +15,8 @@ from grokdesk.unattended.jobs import Job
 
 J = TypeVar("J", bound=Job)
 
-PAGE = 10  # two blocks each, on a tab that all panels share
+PAGE = 10
+HOME_PAGE = 5  # two blocks each, on a tab that all panels share
 
 
 class Listing(ABC, Generic[J]):
@@ -32,7 +33,9 @@ class Listing(ABC, Generic[J]):
         self.subcommand = Subcommand(f"{self._noun}s [page]", self.summary, pattern, self._command)
 
     @abstractmethod
-    async def page(self, user: str, is_admin: bool, number: int) -> tuple[list[Json], int]:
+    async def page(
+        self, user: str, is_admin: bool, number: int, size: int
+    ) -> tuple[list[Json], int]:
         """The entries of a page (the last, if there are fewer), and how many jobs follow."""
 
     def entry(
@@ -48,7 +51,8 @@ class Listing(ABC, Generic[J]):
         return [*blocks.sections(f"{escape(title)}\n{details}{paused}"), *blocks.buttons(buttons)]
 
     async def panel(self, viewer: Viewer) -> list[Json]:
-        return [header(self._heading), *await self._blocks(viewer.person.id, viewer.is_admin, 1)]
+        page, more = await self.page(viewer.person.id, viewer.is_admin, 1, HOME_PAGE)
+        return [header(self._heading), *self._finished(page, more, "")]
 
     async def _click(self, click: Click) -> None:
         """Use a control, then show the list again where it was."""
@@ -61,10 +65,11 @@ class Listing(ABC, Generic[J]):
 
     async def _command(self, request: Request, number: str | None) -> Content:
         is_admin = await self.owners.access.is_admin(request.user)
-        return Content(self._heading, await self._blocks(request.user, is_admin, int(number or 1)))
+        asked = int(number or 1)
+        page, more = await self.page(request.user, is_admin, asked, PAGE)
+        return Content(self._heading, self._finished(page, more, f" {asked + 1}"))
 
-    async def _blocks(self, user: str, is_admin: bool, number: int) -> list[Json]:
-        page, more = await self.page(user, is_admin, number)
+    def _finished(self, page: list[Json], more: int, next_page: str) -> list[Json]:
         if more > 0:
-            page += blocks.small_print(f"and {more} more: `/grok {self._noun}s {number + 1}`")
+            page += blocks.small_print(f"and {more} more: `/grok {self._noun}s{next_page}`")
         return page or blocks.sections(self.when_empty)

@@ -5,7 +5,7 @@ from grokdesk.features.schedules.times import cron_in_words
 from grokdesk.records import Button, Json
 from grokdesk.slack import blocks
 from grokdesk.slack.markup import escape
-from grokdesk.unattended.listing import PAGE, Listing
+from grokdesk.unattended.listing import Listing
 
 
 class ScheduleListing(Listing[Schedule]):
@@ -14,9 +14,11 @@ class ScheduleListing(Listing[Schedule]):
         "No schedules. Ask me for one: “every weekday at 9, post what X says about us to #brand”."
     )
 
-    async def page(self, user: str, is_admin: bool, number: int) -> tuple[list[Json], int]:
+    async def page(
+        self, user: str, is_admin: bool, number: int, size: int
+    ) -> tuple[list[Json], int]:
         schedules = Schedules(self.owners.access.db)
-        listed, more = await schedules.page(user, number, PAGE, everyones=is_admin)
+        listed, more = await schedules.page(user, number, size, everyones=is_admin)
         return [block for schedule in listed for block in self._entry(schedule)], more
 
     def _entry(self, schedule: Schedule) -> list[Json]:

@@ -143,7 +143,8 @@ class CreateTrigger(PythonAction):
             usd_per_day: Give it only if a lower limit was asked for.
         """
         call = await self._call(ctx)
-        trigger = self._trigger(call, self.validate(call.arguments), channel and channel.id)
+        arguments = self.validate(call.arguments)  # the same values, as the card read them
+        trigger = self._trigger(call, arguments, channel.id if channel else None)
         try:
             await self._triggers.add(replace(trigger, private=ctx.private), MAX_EACH)
         except TooMany:

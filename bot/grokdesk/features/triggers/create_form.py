@@ -25,7 +25,7 @@ def to_form(parameters: Json, arguments: Json) -> tuple[Json, Json]:
 
 
 def from_form(values: Json, arguments: Json) -> Json:
-    emptied = {"channel": None, "playbook": None, "containing": []}
+    emptied: Json = {"channel": None, "playbook": None, "containing": []}
     names = _by_title(arguments["actions"])
     actions = [names[title] for title in values.get("actions", ())]
     return arguments | emptied | values | {"actions": actions}

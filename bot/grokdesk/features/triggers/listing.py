@@ -18,7 +18,7 @@ from grokdesk.records import Json, usd
 from grokdesk.slack import blocks
 from grokdesk.slack.home import Home
 from grokdesk.slack.markup import escape, visible
-from grokdesk.unattended.listing import PAGE, Listing
+from grokdesk.unattended.listing import Listing
 
 LAST_RUNS = 3
 OUTCOMES = {
@@ -45,7 +45,9 @@ class TriggerListing(Listing[Trigger]):
         self._triggers, self._log = triggers, RunLog(triggers.db)
         self._spend = budget.spend
 
-    async def page(self, user: str, is_admin: bool, number: int) -> tuple[list[Json], int]:
+    async def page(
+        self, user: str, is_admin: bool, number: int, size: int
+    ) -> tuple[list[Json], int]:
         """One's own come first. An admin also gets the others, where they can see the channel."""
         triggers = [t for t in await self._triggers.listed() if is_admin or t.owner == user]
         references = list({trigger.channel for trigger in triggers})
@@ -53,12 +55,12 @@ class TriggerListing(Listing[Trigger]):
         channels = dict(zip(references, await asyncio.gather(*found), strict=True))
         listed = [t for t in triggers if t.owner == user or channels[t.channel] is not None]
         listed.sort(key=lambda trigger: trigger.owner != user)
-        start = max(0, min(number - 1, (len(listed) - 1) // PAGE)) * PAGE
+        start = max(0, min(number - 1, (len(listed) - 1) // size)) * size
         page: list[Json] = []
-        for trigger in listed[start : start + PAGE]:
+        for trigger in listed[start : start + size]:
             details = await self._details(trigger, channels[trigger.channel])
             page += self.entry(trigger, details, can_delete=trigger.made_in is not None)
-        return page, len(listed) - start - PAGE
+        return page, len(listed) - start - size
 
     async def _details(self, trigger: Trigger, channel: str | None) -> str:
         if channel is None:
