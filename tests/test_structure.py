@@ -39,12 +39,17 @@ async def test_the_bot_works_without_a_feature(office, slack, model, dana, team,
 
 
 @pytest.mark.parametrize(
-    ("folder", "pattern", "limit"),
-    [("schedules", r"(?<!re)schedul", 4), ("table_jobs", r"table.job|enrich|\bjobs?\b", 5)],
+    ("folders", "pattern", "limit"),
+    [
+        ({"schedules", "unattended"}, r"(?<!re)schedul", 4),
+        ({"table_jobs"}, r"table.job|enrich", 5),
+        # In unattended/ and its users, a job is a schedule or a trigger.
+        ({"table_jobs", "unattended", "schedules", "triggers"}, r"table.job|enrich|\bjobs?\b", 5),
+    ],
 )
-def test_few_files_outside_a_feature_name_it(folder, pattern, limit):
+def test_few_files_outside_a_feature_name_it(folders, pattern, limit):
     # The queue on PostgreSQL has "jobs" and "scheduled" columns of its own, from its library.
-    own = {folder, "demo", "testing", "replicas"}
+    own = {*folders, "demo", "testing", "replicas"}
     naming = [
         path
         for path in SOURCE.rglob("*.py")

@@ -56,7 +56,14 @@ async def test_a_new_feature_adds_a_command_a_panel_and_a_button(
 
     assert (await dana.runs("/grok greet Lee")).text.endswith("Hello, Lee.")
     assert "`/grok greet <name>`  Say hello" in (await dana.runs("/grok help")).text
-    headers = ["Waiting for approval", "Schedules", "What I can do", f"For {dana.id}", "Spend"]
+    headers = [
+        "Waiting for approval",
+        "Schedules",
+        "Triggers",
+        "What I can do",
+        f"For {dana.id}",
+        "Spend",
+    ]
     assert await home_headers(office, dana) == headers
     await slack.use_home(dana.user, slack.homes[dana.id].button("Wave"))
     await office.settled()
@@ -66,7 +73,12 @@ async def test_a_new_feature_adds_a_command_a_panel_and_a_button(
 async def test_home_and_help_work_without_the_admin_feature(office, restart_with, admin):
     await restart_with(without("admin"))
 
-    assert await home_headers(office, admin) == ["Waiting for approval", "Schedules", "Spend"]
+    assert await home_headers(office, admin) == [
+        "Waiting for approval",
+        "Schedules",
+        "Triggers",
+        "Spend",
+    ]
     text = (await admin.runs("/grok help")).text
     assert "/grok usage" in text
     assert "/grok enable" not in text

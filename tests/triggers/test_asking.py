@@ -1,6 +1,7 @@
 """A trigger that someone asks for in words."""
 
 import random
+import re
 
 import pytest
 
@@ -55,7 +56,8 @@ async def test_the_card_says_it_all_and_always_takes_a_click(office, slack, mode
     offered = model.requests[-1].functions
     assert "read_logs" in offered and "create_trigger" not in offered
     listed = await dana.runs("triggers")
-    assert "today" in listed.text and "answered" in listed.text
+    today, run = re.search(r"cost (\S+) today.*answered.*, (\$[\d.]+)", listed.text, re.S).groups()
+    assert today == run != "$0.00"
     assert_plain(listed)
 
 

@@ -9,7 +9,7 @@ from tests.triggers.test_asking import approve, propose
 
 
 def declare(office, owner, channel, name="triage"):
-    on = {"message": {"channel": channel}}
+    on = {"message": {"channel": channel, "matches": "(?i)FIRING|down"}}
     office.configure(
         triggers={name: {"enabled": True, "owner": owner.id, "task": "Look.", "on": on}}
     )
@@ -38,6 +38,7 @@ async def test_one_from_the_manifest_is_paused_here_and_deleted_there(office, da
     declare(office, dana, "#general")
     listed = await dana.runs("triggers")
     assert listed.buttons == ["Pause"] and "an admin deletes it there" in listed.text
+    assert "Look." in listed.text and "something with “FIRING” or “down”" in listed.text
     await dana.clicks("Pause", on=listed)
     await office.restart()
     assert (await dana.runs("triggers")).buttons == ["Resume"]

@@ -18,6 +18,7 @@ from grokdesk.records import Json, usd
 from grokdesk.slack import blocks
 from grokdesk.slack.home import Home
 from grokdesk.slack.markup import escape, visible
+from grokdesk.unattended.jobs import shorten
 from grokdesk.unattended.listing import Listing
 
 LAST_RUNS = 3
@@ -68,6 +69,8 @@ class TriggerListing(Listing[Trigger]):
         when = escape(visible(wording.when(trigger, "")))
         where = f"<#{channel}>" if channel else "any channel that I am in"
         lines = [f"<@{trigger.owner}> · {when}{where} · {wording.limits(trigger)}"]
+        if not trigger.made_in:  # its title is only its name
+            lines.insert(0, escape(visible(shorten(trigger.task))))
         if trigger.playbook:
             lines.append(f"It follows the playbook “{escape(visible(trigger.playbook))}”.")
         if runs := await self._log.last(trigger.id, LAST_RUNS):

@@ -1,9 +1,12 @@
 """A trigger in plain words, for its card and the list."""
 
+import re
+
 from grokdesk.features.triggers.records import Trigger
 from grokdesk.records import to_ticks, usd
 
 SENDERS = {"apps": "an app", "people": "a person", "anyone": "a person or an app"}
+_WORDS = re.compile(r"(?:\(\?i\))?([\w -]+(?:\|[\w -]+)*)")  # a pattern that only lists words
 _RIGHTS = {
     "apps": "Those of {owner}, who owns it",
     "people": "Those of the person who posted",
@@ -18,10 +21,11 @@ def when(trigger: Trigger, where: str) -> str:
     if trigger.source == "reaction":
         return f"When someone reacts with :{trigger.emoji}: in {where}"
     what = ""
-    if trigger.phrases:
-        what = " something with " + " or ".join(f"“{phrase}”" for phrase in trigger.phrases)
+    is_plain = _WORDS.fullmatch(trigger.matches)
+    if phrases := trigger.phrases or (is_plain[1].split("|") if is_plain else ()):
+        what = " something with " + " or ".join(f"“{phrase}”" for phrase in phrases)
     elif trigger.matches:
-        what = " something that fits its pattern"
+        what = f" something that fits the pattern “{trigger.matches}”"
     return f"When {SENDERS[trigger.senders]} posts{what} in {where}"
 
 
