@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -48,3 +49,8 @@ def test_a_form_opens_with_the_days_and_time_that_it_saved():
         values = {"task": "News", "days": days, "time": time}
         saved = from_form(values, {"task": "News", "cron": "0 9 * * 0"})
         assert to_form(parameters, saved)[1] == values
+
+
+async def test_a_card_from_before_playbooks_is_still_as_it_was_shown(office):
+    stored = {"task": "News", "channel": None, "cron": "0 9 * * *", "at": None, "watch": False}
+    assert office.bot.services.actions["create_schedule"].validate(json.dumps(stored)) == stored

@@ -83,6 +83,11 @@ async def test_a_reaction_trigger_keeps_its_emoji_through_an_edit(office, model,
     assert "the person who reacted" in thread.cards[0].text
     await approve(model, dana, thread)
     assert [(each.source, each.emoji) for each in await stored(office)] == [("reaction", "ticket")]
+    thread = await dana.says("The printer is broken")
+    assert not thread.replies
+    model.will_say("Filed.")
+    await dana.reacts("ticket", thread.messages[0])
+    assert thread.last.markdown == "Filed."
 
 
 async def test_what_its_owner_may_not_have_gets_no_card(office, slack, model, dana, lee):
