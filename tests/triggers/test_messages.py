@@ -134,7 +134,7 @@ async def test_findings_come_before_a_card_for_the_owner_and_the_approvers(
     thread = await alerts()
     findings, card = thread.replies
     assert findings.markdown == "The disk is full."
-    assert "Nobody asked" in card.text
+    assert "I suggest this unasked" in card.text
     assert len(dana.cards) == len(sam.cards) == 1
 
     await lee.clicks("Approve", on=card)
@@ -144,6 +144,7 @@ async def test_findings_come_before_a_card_for_the_owner_and_the_approvers(
     await sam.clicks("Approve", on=card)
     assert restarted == ["db"]
     assert thread.answers == ["The disk is full.", "Restarted."]
+    assert "Restart: done" in thread.last.text
     assert set(model.requests[-1].functions) == {"restart", "nothing_to_report"}
 
 

@@ -65,7 +65,7 @@ def compact_card(call: Call, copy: Copy) -> list[Json]:
 
 def asked_by(call: Call) -> str:
     if call.is_unasked:
-        return f"Nobody asked for this. I suggest it, for a trigger of <@{call.user}>"
+        return f"I suggest this unasked, while keeping watch for <@{call.user}>"
     return f"Asked by <@{call.user}>"
 
 

@@ -25,6 +25,7 @@ from grokdesk.slack.markdown import escape_pings, split
 from grokdesk.slack.markup import visible
 from grokdesk.slack.poster import Posts, Slot
 from grokdesk.slack.reader import escape_headings
+from grokdesk.unattended.jobs import shorten
 from grokdesk.unattended.owners import Owners
 from grokdesk.unattended.reply import ORIGIN, FinalReply, nothing_to_report
 
@@ -63,7 +64,7 @@ class RunReply(FinalReply[Trigger]):
         cause = f"<@{self.run.user}>'s" if self.run.origin == BY_PERSON else "a"
         return [
             blocks.mrkdwn(f"Set off by {cause} {job.source} ·"),
-            blocks.plain(f"“{visible(job.title)}”"),
+            blocks.plain(f"“{visible(shorten(job.task))}”"),
         ]
 
     async def finish(self, footer: Footer) -> None:
@@ -122,6 +123,11 @@ class RunReply(FinalReply[Trigger]):
         await self._post_aside(job, text, state)
         return await self._thread()
 
+    async def _post(self, job: Trigger, to: ThreadRef, answer: str, footer: Footer) -> None:
+        if await Posts(self.db).of(self._findings):  # their receipt is not repeated
+            footer = _receipt(await Turns(self.db).state(self.run), self.run, answer)
+        await super()._post(job, to, answer, footer)
+
     async def _stay_silent(self, job: Trigger, state: TurnState) -> None:
         if any(call.had_effect and not call.expires_at for call in state.calls):
             await self._note_answer(job)
@@ -135,14 +141,7 @@ class RunReply(FinalReply[Trigger]):
         """Post something that is not the final answer, once for each request of the run."""
         run, poster = self.run, self.owners.chat.poster
         text = await disarm_links(self.db, run.place, text)
-        calls = state.receipt(run, has_text=True)
-        citing: list[Item | Call] = [*state.said, *calls]
-        footer = Footer(
-            tools_used=tuple(dict.fromkeys(t for each in state.said for t in each.tools_used)),
-            calls=calls,
-            sources=tuple(dict.fromkeys(url for each in citing for url in each.sources)),
-            citations=cited(state.calls, text),
-        )
+        footer = _receipt(state, run, text)
         foot = [*blocks.footer_blocks(footer), {"type": "context", "elements": self.credit(job)}]
         await Provenance(self.db).pass_on_mark(run.place, self._findings)
         posted, parts = await Posts(self.db).of(self._findings), split(escape_pings(text))
@@ -182,3 +181,15 @@ class RunReply(FinalReply[Trigger]):
 def _has_answer(state: TurnState) -> bool:
     is_silenced = any(call.name == nothing_to_report.name for call in state.calls)
     return bool(state.answers and state.answers[-1].text.strip()) and not is_silenced
+
+
+def _receipt(state: TurnState, request: TurnRequest, text: str) -> Footer:
+    """The footer for one request's part of a run."""
+    calls = state.receipt(request, has_text=True)
+    citing: list[Item | Call] = [*state.said, *calls]
+    return Footer(
+        tools_used=tuple(dict.fromkeys(tool for each in state.said for tool in each.tools_used)),
+        calls=calls,
+        sources=tuple(dict.fromkeys(url for each in citing for url in each.sources)),
+        citations=cited(calls, text),
+    )
