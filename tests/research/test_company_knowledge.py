@@ -95,7 +95,7 @@ async def test_a_restricted_document_serves_only_those_who_may_read_it(
 
     await eventually(is_read)
     plan = {"web_questions": [], "knowledge_questions": ["bonus"]}
-    assert answer(await research.run(lee, **plan)) == NOTHING
+    assert answer(await research.run(lee, **plan)).endswith(NOTHING)
     assert research.write_ups == []
 
     research.report = {

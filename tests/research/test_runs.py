@@ -36,9 +36,9 @@ async def test_an_approved_plan_ends_as_an_answer_and_a_report(office, model, re
     for seen in research.web_requests:
         assert (seen.is_multi_agent, seen.tools, len(seen.history)) == (True, ["web_search"], 2)
         assert seen.proto.tools[0].web_search.excluded_domains == ["spam.example"]
-    assert answer(thread) == f"- A is the faster. [[1]]({PAGES[A]})"
+    assert answer(thread) == f"**Which is faster?**\n\n- A is the faster. [[1]]({PAGES[A]})"
     assert f"- Both do 9. [[1]]({PAGES[A]}) [[2]]({PAGES[B]})" in report(thread)
-    assert progress(thread).text == "Research finished. It cost $0.003 of $3.00."
+    assert progress(thread).text == "Research finished. It cost $0.003."
     assert not progress(thread).buttons
     assert query(office.database, "select action from audit where kind = 'tool'") == ["web_search"]
     assert "Which is faster?" in (await dana.runs("/grok reports faster")).text
@@ -70,7 +70,7 @@ async def test_the_cards_limit_cancels_a_step_and_the_rest_is_delivered(research
     assert "A is the faster." in answer(thread)
     assert f"“{B}” It was stopped for its cost." in answer(thread)
     assert "“And C?” The money ran out at the limit on its card, $0.50." in answer(thread)
-    assert progress(thread).text == "Research finished in part. It cost $0.412 of $0.50."
+    assert progress(thread).text == "Research finished in part. It cost $0.412."
 
 
 @slow
@@ -99,7 +99,7 @@ async def test_the_thread_goes_on_and_the_asker_can_stop_it(
     office, slack, research, dana, lee, how
 ):
     thread, gate = await held_at_b(research, dana)
-    assert "Searching the web: 2 of 2" in progress(thread).text
+    assert f"on the web (2 of 2): {B}" in progress(thread).text
     await lee.says("@Grok hello", to=thread, wait=False)
     await slack.until(lambda: thread.answers.count("It will follow.") == 2)
     await lee.clicks("Stop", on=progress(thread), wait=False)

@@ -38,6 +38,7 @@ _TITLES = {
     "remember": ("Saving the note", "Saved the note"),
     "create_schedule": ("Setting up the schedule", "Set up the schedule"),
     "create_trigger": ("Setting up the trigger", "Set up the trigger"),
+    "open_playbook": ("Reading the playbook", "Read the playbook"),
     "nothing_to_report": ("Checking for news", "Found nothing new"),
     "deep_research": ("Starting the research", "Started the research"),
     "enrich_table": ("Starting the table job", "Started the table job"),

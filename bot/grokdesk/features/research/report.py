@@ -43,7 +43,8 @@ def result_of(run: Run, knowledge: Knowledge, cut_short: str) -> Result:
     gaps = _gaps(run, knowledge, write_up, cut_short)
 
     lead = _stated(answer, sources) or _stated(claims, sources)
-    short = [NOT_WRITTEN_UP] * (is_raw and bool(lead))
+    title = plain(run.question)[:MAX_TITLE_CHARACTERS].strip()
+    short = [f"**{title}**", NOT_WRITTEN_UP if is_raw and lead else ""]
     short.append(_bullets(lead[:MAX_ANSWER_CLAIMS]) or ("" if unread else NOTHING))
     if unread:
         short.append("The report lists places in company knowledge that match, and are unread.")
@@ -63,7 +64,7 @@ def result_of(run: Run, knowledge: Knowledge, cut_short: str) -> Result:
     report = "\n\n".join(f"## {heading}\n\n{body}" for heading, body in parts if body)
     trusted = {each.url for each in sources}
     return Result(
-        disable_links(plain(run.question)[:MAX_TITLE_CHARACTERS], ()),
+        disable_links(title, ()),
         disable_links("\n\n".join(filter(None, short)), trusted),
         disable_links(report, trusted) if sources or unverified else "",
         is_whole=not gaps,

@@ -56,9 +56,9 @@ class Runner:
         if call and run:
             # It is approved, so it runs even if Slack refuses its progress message.
             with suppress(ChatRefused):
-                await self.chat.announce(request.key, call.place, _progress(call, "Starting."))
+                await self.chat.announce(request.key, call.place, _progress(call, "Researching…"))
             ending = await self._ending(call)
-            spent = f"It cost {usd(await self.steps.spent(call, run))} of {usd(run.max_ticks)}."
+            spent = f"It cost {usd(await self.steps.spent(call, run))}."
             await self._revise(request.key, Notice(f"{ending} {spent}"))
             await runs.save(call, None)
         if not await runs.exists(request.call):
@@ -104,18 +104,20 @@ class Runner:
             return None
         total = len(run.web_questions)
         for number in range(len(run.steps), total):
-            if not await self._begin(call, run, f"Searching the web: {number + 1} of {total}."):
+            question = run.web_questions[number]
+            doing = f"Researching on the web ({number + 1} of {total}): {question}"
+            if not await self._begin(call, run, doing):
                 return None
-            step = await self.steps.ask_the_web(call, run, run.web_questions[number])
+            step = await self.steps.ask_the_web(call, run, question)
             await runs.save(call, run := replace(run, steps=(*run.steps, step)))
-        doing = "Searching what the team knows."
+        doing = "Researching what the team knows."
         if run.knowledge_questions and not await self._begin(call, run, doing):
             return None
         knowledge = await self.steps.search_knowledge(call, run)
         for _ in range(MAX_WRITE_UPS):
             if _stands(run.write_up, knowledge):
                 break
-            if not await self._begin(call, run, "Writing the report."):
+            if not await self._begin(call, run, "Research gathered. Writing the report."):
                 return None
             write_up = await self.steps.write_up(call, run, knowledge)
             await runs.save(call, run := replace(run, write_up=write_up))
@@ -127,7 +129,9 @@ class Runner:
         """Show the next step, and say whether it is still wanted."""
         spent = f"{usd(await self.steps.spent(call, run))} of at most {usd(run.max_ticks)}"
         with suppress(ChatUnavailable):
-            await self._revise(run_key(call.id), _progress(call, f"{doing} Spent so far: {spent}."))
+            await self._revise(
+                run_key(call.id), _progress(call, f"{doing}\nSpent so far: {spent}.")
+            )
         return await Runs(self.db).may_go_on(call.id)
 
     async def _deliver(self, call: Call, knowledge: Knowledge | None) -> str:
@@ -193,4 +197,4 @@ def _stands(write_up: WriteUp | None, knowledge: Knowledge) -> bool:
 
 
 def _progress(call: Call, doing: str) -> Notice:
-    return Notice(f"Researching. {doing}", (Button("Stop", STOP_BUTTON, call.id),))
+    return Notice(doing, (Button("Stop", STOP_BUTTON, call.id),))
