@@ -89,3 +89,15 @@ async def test_each_request_says_whether_a_person_set_it_off(office, dana):
 
     origins = ["", "private", BY_PERSON, BY_APP, "schedule", "watch"]
     assert [await by_person(each) for each in origins] == [True] * 3 + [False] * 3
+
+
+async def test_the_first_reactor_wins_though_their_look_up_fails(office, slack, model, dana, filed):
+    sam = office.user("sam")
+    thread = await dana.says("The VPN drops")
+    model.will_call("file_ticket")
+    model.will_say("Filed.")
+    slack.lose_reply("conversations.replies")
+    for each in (sam, dana):
+        await slack.react(each.user, thread.last, "+1")
+    await office.settled()
+    assert filed == [sam.id]

@@ -17,7 +17,7 @@ from grokdesk.features.triggers.run_log import due_key
 from grokdesk.features.triggers.settings import emoji_name
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.ports import Queue
-from grokdesk.records import Request, ThreadRef
+from grokdesk.records import HIDDEN, Request, ThreadRef
 from grokdesk.runtime.queue import Journal
 from grokdesk.slack.channel_events import (
     ChannelEvent,
@@ -153,7 +153,9 @@ class Sources:
                 reaction = Reacted(
                     f"reaction:{trigger.id}:{event.channel}:{event.ts}:{event.user}:{event.at}",
                     event.user,
-                    ThreadRef(event.channel, event.ts),
+                    # A lane for each message: the first reactor wins even if a look-up is slow.
+                    ThreadRef(event.channel, f"{HIDDEN}reactions-{event.ts}"),
+                    f"reactions:{event.channel}:{event.ts}",
                     trigger=trigger.id,
                     ts=event.ts,
                     shared=event.is_shared,
