@@ -12,7 +12,7 @@ VPN, REFUNDS = (f"@Grok {ask.text}" for ask in knowledge.SEARCH.asks)
 
 async def test_the_answer_quotes_and_cites_the_thread_as_it_now_is(studio):
     dana, slack = studio.people["admin"], studio.slack
-    await wait_until_indexed(studio.office, knowledge.SEARCH)
+    await wait_until_indexed(studio.office)
     (channel,) = (each for each in slack.conversations.values() if each.name == "it-help")
     question, fix = channel.messages[:2]
     await slack.edit(fix, "Turn it off and on again.")

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from grokdesk.demo.story import Story
+from grokdesk.demo.stories import STORIES
 from grokdesk.features.knowledge.index.store import Index
 from grokdesk.records import Json
-from grokdesk.testing import Office
+from grokdesk.testing import Office, Thread
 from grokdesk.testing.slack import SlackStandIn, User
 
 HANDBOOK = Path(__file__).with_name("handbook")
@@ -17,23 +17,35 @@ KNOWLEDGE: Json = {
     "slack": {"enabled": True},
     "sources": {SOURCE: {"path": str(HANDBOOK), "base_url": "https://example.com/handbook/"}},
 }
+HISTORY = [thread for story in STORIES for thread in story.history]
+ALERTS, MONITOR = "CALERTS", "UMONITOR"
 SECONDS_BETWEEN_LINES = 420
 INDEXING_SECONDS = 60
 
 
-def add_history(
-    slack: SlackStandIn, stories: Iterable[Story], readers: Iterable[User] = ()
-) -> None:
+def add_monitor(slack: SlackStandIn, readers: Iterable[User] = ()) -> None:
+    """Add #alerts, with a monitoring app in it."""
+    monitor = slack.add_user("monitor", id=MONITOR)
+    monitor.is_bot = True
+    slack.add_channel("alerts", id=ALERTS, members=[monitor, *readers])
+
+
+async def fire_alert(slack: SlackStandIn, text: str) -> Thread:
+    channel, monitor = slack.conversations[ALERTS], slack.users[MONITOR]
+    message = await slack.say(monitor, channel, text, bot_id="BMONITOR", username="Monitor")
+    return Thread(channel, message.ts)
+
+
+def add_history(slack: SlackStandIn, readers: Iterable[User] = ()) -> None:
     """Add the stories' old threads, with their channels and authors. No event is sent."""
-    threads = [thread for story in stories for thread in story.history]
-    names = sorted({name for thread in threads for name, _ in thread.lines})
+    names = sorted({name for thread in HISTORY for name, _ in thread.lines})
     authors = {name: slack.add_user(name) for name in names}
     members = [*authors.values(), *readers]
     channels = {
         name: slack.add_channel(name, members=members)
-        for name in sorted({thread.channel for thread in threads})
+        for name in sorted({thread.channel for thread in HISTORY})
     }
-    for thread in threads:
+    for thread in HISTORY:
         began, root = int(time.time()) - thread.days_ago * 86_400, None
         for number, (name, text) in enumerate(thread.lines):
             ts = f"{began + number * SECONDS_BETWEEN_LINES}.000100"
@@ -41,10 +53,10 @@ def add_history(
             root = root or ts
 
 
-async def wait_until_indexed(office: Office, story: Story) -> None:
-    """Wait for the bot's background tasks to read a story's history, and the handbook."""
+async def wait_until_indexed(office: Office) -> None:
+    """Wait for the bot's background tasks to read the old threads, and the handbook."""
     index = Index(office.bot.services.db, office.bot.services.manifest_file)
-    messages = sum(len(thread.lines) for thread in story.history)
+    messages = sum(len(thread.lines) for thread in HISTORY)
     documents = len(await asyncio.to_thread(lambda: list(HANDBOOK.glob("*.md"))))
     async with asyncio.timeout(INDEXING_SECONDS):
         while True:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from grokdesk.agent.store import cards
 from grokdesk.demo.stories import table
-from grokdesk.demo.story import Ask, FallDue, Story
+from grokdesk.demo.story import Alert, Ask, FallDue, Story
 from grokdesk.errors import NO_ACTIONS_FOR_GUESTS
 from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.testing.xai import Call, Message, Part, Say, Search, Seen
@@ -38,12 +38,13 @@ class ScriptedModel:
             return table.invent_row(seen)
         earlier, question, since = split_at_question(seen)
         words = _words(question)
-        ask = table.improvise(words, [*earlier, question]) or self._recognise(words, earlier)
+        ask = table.improvise(words, [*earlier, question]) or self._recognise(question, earlier)
         answered = sum(message.role == "assistant" for message in since)
         if ending := early_ending(since):
             return [Say(ending)]
         if ask is None or answered >= len(ask.rounds):
-            lines = (f"- {ask.text}" for story in self.stories for ask in story.asks)
+            asks = (ask for story in self.stories for ask in story.asks)
+            lines = (f"- {ask.text}" for ask in asks if not isinstance(ask, Alert))
             return [Say("\n".join([NO_SCRIPT, "", *lines]))]
         if error := next(filter(None, map(_error, since)), None):
             return [Say(f"That did not go through. {error}")]
@@ -58,13 +59,16 @@ class ScriptedModel:
             return [Say(f"My script needs {names}, which is switched off or not allowed here.")]
         return parts
 
-    def _recognise(self, words: str, earlier: Sequence[Message]) -> Ask | None:
+    def _recognise(self, question: Message, earlier: Sequence[Message]) -> Ask | None:
         """A story's line counts only in a thread that has heard the lines before it."""
+        words = _words(question)
         heard = {_words(message) for message in earlier if message.role == "user"}
         for story in self.stories:
             for step in story.steps:
                 if isinstance(step, FallDue) and _plain(step.run.text) == words:
                     return step.run
+                if isinstance(step, Alert) and step.task in question.text:
+                    return step
             for ask in story.asks:
                 if _plain(ask.text) == words:
                     return ask

@@ -39,11 +39,11 @@ class Screen:
         """Print the demo's own commentary, which is not a Slack message."""
         self.console.print(Text(f"\n{_printable(text)}\n", "yellow"))
 
-    def draw_history(self) -> None:
-        """Draw what was said before the demo began."""
+    def draw_history(self, channels: set[str]) -> None:
+        """Draw what was said in these channels before the demo began."""
         for conversation in self._slack.conversations.values():
             for message in conversation.messages:
-                if message.ts < self._began:
+                if conversation.name in channels and message.ts < self._began:
                     self._draw_message(message)
 
     async def watch(self, work: Coroutine[Any, Any, T]) -> T:

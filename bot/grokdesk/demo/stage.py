@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grokdesk.config import Environment
-from grokdesk.demo.company import KNOWLEDGE, add_history
+from grokdesk.demo.company import KNOWLEDGE, add_history, add_monitor
 from grokdesk.demo.model import ScriptedModel
 from grokdesk.demo.stories import STORIES
 from grokdesk.testing import Office
@@ -19,7 +19,8 @@ async def stage(environment: Environment) -> AsyncIterator[Office]:
         async with Office(Path(folder)) as office:
             for name in sorted({name for story in STORIES for name in story.channels}):
                 office.slack.add_channel(name, has_bot=False)
-            add_history(office.slack, STORIES)
+            add_history(office.slack)
+            add_monitor(office.slack)
             if key := environment.xai_api_key:
                 office.variables = {
                     "XAI_API_KEY": key.get_secret_value(),
@@ -35,5 +36,5 @@ async def stage(environment: Environment) -> AsyncIterator[Office]:
                     story.prepare(office.folder)
                 for action in story.installs:
                     office.install(action)
-                office.configure(actions=story.actions)
+                office.configure(actions=story.actions, **story.manifest)
             yield office

@@ -8,6 +8,8 @@ from grokdesk.declare import Action
 from grokdesk.records import Json
 from grokdesk.testing.xai import Part, Seen
 
+DANA = "UDANA"  # the admin's id, by which the manifest names an owner
+
 # One response of the scripted model, or a function that makes it from what the model was sent.
 Round = Sequence[Part] | Callable[[Seen], Sequence[Part]]
 
@@ -19,6 +21,13 @@ class Ask:
     text: str
     rounds: Sequence[Round]
     files: dict[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alert(Ask):
+    """Have a monitoring app post the text in #alerts, which sets off a trigger."""
+
+    task: str  # the trigger's, by which the scripted model knows the run
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ class Story:
     steps: Sequence[Ask | Approve | Restart | FallDue]
     channels: Sequence[str] = ()  # public channels that the bot has not joined
     actions: Json = field(default_factory=dict)  # the rules that it needs in the manifest
+    manifest: Json = field(default_factory=dict)  # its other keys there
     prepare: Callable[[Path], None] | None = None  # makes its files in the demo's folder
     installs: Sequence[Action] = ()  # sample actions that are not shipped
     history: Sequence[OldThread] = ()  # searchable by the time the story is played

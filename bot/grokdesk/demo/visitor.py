@@ -2,9 +2,9 @@
 
 from xml.sax.saxutils import escape
 
-from grokdesk.demo.company import wait_until_indexed
+from grokdesk.demo.company import ALERTS, fire_alert, wait_until_indexed
 from grokdesk.demo.screen import Screen
-from grokdesk.demo.story import Approve, Ask, FallDue, Restart, Story
+from grokdesk.demo.story import DANA, Alert, Approve, Ask, FallDue, Restart, Story
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.testing import Office, Thread
 
@@ -14,7 +14,8 @@ class Visitor:
         self.screen = screen
         self.thread: Thread | None = None
         self._office = office
-        self._person = office.user("dana", admin=True)
+        self._person = office.user("dana", id=DANA, admin=True)
+        office.slack.conversations[ALERTS].members.add(DANA)
         self._finance = office.user("fay")
         office.general.members.remove(self._finance.id)
         office.slack.add_group("finance", [self._finance.user])
@@ -23,11 +24,13 @@ class Visitor:
         self.thread = None
         self.screen.narrate(story.title)
         if story.history:
-            self.screen.draw_history()
-            await wait_until_indexed(self._office, story)
-            self.screen.narrate("Months later, in #general:")
+            self.screen.draw_history({thread.channel for thread in story.history})
+            await wait_until_indexed(self._office)
+            self.screen.narrate("Months later:")
         for step in story.steps:
             match step:
+                case Alert(text):
+                    await self.alert(text)
                 case Ask(text, files=files):
                     await self.say(text, files)
                 case Approve(by_finance=True):
@@ -52,6 +55,11 @@ class Visitor:
                 f"The xAI stand-in saw the same chain continue, from response {chain[:8]}.\n"
                 f"Messages already stored: {len(first.earlier)}; sent now: {len(first.messages)}."
             )
+
+    async def alert(self, text: str) -> None:
+        """Have the monitoring app post, and move to that thread."""
+        self.thread = await fire_alert(self._office.slack, text)
+        await self.screen.watch(self._office.settled())
 
     async def click(self, button: str) -> None:
         """Click a button on each card that is open in the current thread."""

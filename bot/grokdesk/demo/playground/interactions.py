@@ -8,9 +8,11 @@ from xml.sax.saxutils import escape
 from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter
 
 from grokdesk.agent.store.calls import Calls
+from grokdesk.demo.company import ALERTS, fire_alert
 from grokdesk.demo.playground.model import CALL_PREFIX
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.playground.view import ASKS, holds_table
+from grokdesk.demo.story import Alert
 from grokdesk.errors import NO_ACTIONS_FOR_GUESTS
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.records import Json
@@ -72,6 +74,10 @@ class Suggest(InConversation):
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
         ask = ASKS[self.id]
+        if isinstance(ask, Alert):
+            InConversation(conversation=ALERTS).place(me)
+            thread = await fire_alert(me.slack, ask.text)
+            return {"conversation": ALERTS, "thread": thread.ts}
         has_table = self.ts and holds_table(self.place(me).thread(self.ts))
         files = self.files or ({} if has_table else ask.files)
         return await self.send(me, ask.text, files)

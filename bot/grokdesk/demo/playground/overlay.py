@@ -9,6 +9,7 @@ from typing import Any
 from grokdesk.config import ManifestFile, shipped_manifest
 from grokdesk.config.changes import deep_merge
 from grokdesk.demo.company import KNOWLEDGE
+from grokdesk.demo.stories import STORIES
 from grokdesk.records import Json
 from grokdesk.testing.office import UNPACED
 
@@ -50,4 +51,6 @@ class Overlay(ManifestFile):
             "actions": raw.get("actions", {}) | self._samples,
             "knowledge": own | KNOWLEDGE | {"sources": sources},
         }
+        for story in STORIES:
+            sampled = deep_merge(sampled, story.manifest)
         return json.dumps(deep_merge(deep_merge(sampled, UNPACED), self._switches)).encode()

@@ -12,11 +12,12 @@ from grokdesk.agent.options import option_faults
 from grokdesk.app import running
 from grokdesk.config import Environment
 from grokdesk.declare import load_actions
-from grokdesk.demo.company import add_history
+from grokdesk.demo.company import add_history, add_monitor
 from grokdesk.demo.playground.model import respond
 from grokdesk.demo.playground.overlay import Overlay
 from grokdesk.demo.playground.trace import Trace
 from grokdesk.demo.stories import STORIES
+from grokdesk.demo.story import DANA
 from grokdesk.records import Json
 from grokdesk.runtime.tasks import in_background
 from grokdesk.testing import Office
@@ -32,7 +33,7 @@ class Studio:
         self.scripted = own.xai_api_key is None
         self.people = {
             "member": office.user("sam", tz="America/New_York"),
-            "admin": office.user("dana", admin=True, tz="Europe/Paris"),
+            "admin": office.user("dana", id=DANA, admin=True, tz="Europe/Paris"),
             "finance": office.user("fay", tz="Europe/London"),
             "guest": office.user("gil", guest=True, tz="Europe/Lisbon"),
         }
@@ -43,7 +44,8 @@ class Studio:
         slack.add_group("finance", [fay])
         for name in sorted({name for story in STORIES for name in story.channels}):
             slack.add_channel(name, members=[sam, dana, fay])
-        add_history(slack, STORIES, readers=[sam, dana, fay])
+        add_monitor(slack, readers=[sam, dana, fay])
+        add_history(slack, readers=[sam, dana, fay])
         slack.add_channel("with-guests", members=[sam, dana, gil])
         for person in self.people.values():
             slack.dm(person.user)

@@ -8,7 +8,7 @@ from grokdesk.demo.playground import text
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.playground.trace import Round
 from grokdesk.demo.stories import ALL_STORIES, GUEST_STORIES, MEMBER_STORIES, table
-from grokdesk.demo.story import Approve, Ask, FallDue
+from grokdesk.demo.story import Alert, Approve, Ask, FallDue
 from grokdesk.features.admin.switches import list_switches
 from grokdesk.records import Json, ThreadRef
 from grokdesk.testing import Colleague
@@ -82,6 +82,7 @@ def _conversation(studio: Studio, conversation: Conversation, me: Colleague) -> 
         "dm": bool(conversation.partner),
         "messages": [
             _message(message)
+            | {"grok": message.user == studio.slack.bot.id}
             | {"time": studio.time_of(message.ts)}
             | {"title": studio.slack.titles.get((conversation.id, message.ts))}
             | {"working": studio.slack.status(conversation, message.ts) == "processing"}
@@ -127,7 +128,8 @@ def _next_step(thread: list[Message]) -> Json:
 
 
 def _suggestion(ask: Ask) -> Json:
-    return {"id": ASKS.index(ask), "text": ask.text, "files": list(ask.files)}
+    label = "Fire an alert in #alerts" if isinstance(ask, Alert) else ask.text
+    return {"id": ASKS.index(ask), "text": label, "files": list(ask.files)}
 
 
 def _parsed_blocks(value: Any) -> Any:

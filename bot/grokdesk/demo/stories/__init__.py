@@ -5,6 +5,7 @@ from grokdesk.demo.stories import (
     brand,
     colleague,
     football,
+    incident,
     knowledge,
     market,
     questions,
@@ -16,6 +17,7 @@ from grokdesk.demo.stories import (
 STORIES = (
     football.STORY,
     knowledge.SEARCH,
+    incident.STORY,
     knowledge.NOTE,
     knowledge.RECALL,
     refund.STORY,

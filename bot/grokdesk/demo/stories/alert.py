@@ -5,7 +5,6 @@ from grokdesk.testing.xai import Call, Pause, Say, Search
 
 STORY = Story(
     "Code execution, then an alert",
-    channels=["alerts"],
     actions={
         "send_alert": {"enabled": True, "approval": "none", "options": {"channel": "#alerts"}}
     },

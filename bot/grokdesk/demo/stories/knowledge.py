@@ -15,13 +15,18 @@ _DOCUMENT = re.compile(r'^\[Document "(.+?)".*?(?:, at (\S+))?\]((?:\n>.*)+)', r
 _NOTE = re.compile(r'\[Note \w+ for (.+?), saved by (.+?), .*?: (".*fiscal year.*")\]', re.I)
 
 
+def said_in(hit: str) -> list[tuple[str, str, str, str]]:
+    """The author, day, link and quoted words of each message in a search hit."""
+    return _MESSAGE.findall(hit)
+
+
 def quote_best_hit(seen: Seen) -> list[Part]:
     """Cite the first hit: a document's passage, or a conversation with its replies."""
     for hit in seen.results[-1].split("\n\n"):
         if document := _DOCUMENT.search(hit):
             title, url, words = document.groups()
             return [Say(f"From {f'[{title}]({url})' if url else title}:\n{words}")]
-        if said := _MESSAGE.findall(hit):
+        if said := said_in(hit):
             quotes = (f"[{who}, {day}]({url}):{words}" for who, day, url, words in said)
             return [Say("\n\n".join(["This came up before.", *quotes]))]
     return [Say(NOTHING_FOUND)]

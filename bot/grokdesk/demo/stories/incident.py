@@ -1,0 +1,92 @@
+"""An alert that is looked into unasked. The action is the demo's own, and changes nothing."""
+
+from grokdesk import Context, action
+from grokdesk.demo.stories.knowledge import said_in
+from grokdesk.demo.story import DANA, Alert, Approve, OldThread, Story
+from grokdesk.records import Json
+from grokdesk.testing.xai import Call, Part, Say, Seen
+
+TASK = "Find the likely cause and the last time that it happened, and offer a fix"
+TRIGGER = {
+    "enabled": True,
+    "owner": DANA,
+    "task": TASK,
+    "actions": ["search_knowledge", "sample_roll_back"],
+    "on": {"message": {"channel": "#alerts", "from": "apps", "matches": "FIRING"}},
+}
+CAUSE = (
+    "**Likely cause:** release 4.18 of checkout. The errors began two minutes after it went out, "
+    "and the database has run out of connections."
+)
+FIRST_TIME = "**Last time:** I found no earlier case."
+
+
+def describe(ctx: Context, call: Json) -> str:
+    return f"Roll {call['service']} back to release {call['release']}?"
+
+
+@action(card=describe)
+async def sample_roll_back(ctx: Context, service: str, release: str) -> str:
+    """Roll a service back to an earlier release. This is the demo's sample, and changes nothing.
+
+    Args:
+        service: Service
+        release: Release
+    """
+    ctx.done.append(f"Rolled {service} back to release {release}")
+    return "Rolled back (invented)."
+
+
+def diagnose(seen: Seen) -> list[Part]:
+    """Quote the end of the first conversation that was really found, and offer the fix."""
+    last_time = FIRST_TIME
+    if said := next(filter(None, map(said_in, seen.results[-1].split("\n\n"))), None):
+        who, day, url, words = said[-1]
+        last_time = f"**Last time:** [{who} wrote on {day}]({url}):{words}"
+    return [
+        Say(f"{CAUSE}\n\n{last_time}"),
+        Call("sample_roll_back", {"service": "checkout", "release": "4.17"}),
+    ]
+
+
+STORY = Story(
+    "An alert is looked into before anyone asks",
+    installs=[sample_roll_back],
+    actions={
+        "search_knowledge": {"enabled": True},
+        "sample_roll_back": {"enabled": True, "approval": "admin"},
+    },
+    manifest={"triggers": {"demo-triage": TRIGGER}},
+    history=[
+        OldThread(
+            "incidents",
+            days_ago=75,
+            lines=[
+                ("Omar", "Checkout is failing, and its database has run out of connections."),
+                (
+                    "Lee",
+                    "Release 4.9 opened a connection for each basket and never closed it. "
+                    "We rolled checkout back, and the errors stopped within five minutes.",
+                ),
+            ],
+        )
+    ],
+    steps=[
+        Alert(
+            "FIRING: 7% of checkouts are failing. Database connections: 100 of 100 in use. "
+            "Release 4.18 replaced 4.17 two minutes ago.",
+            task=TASK,
+            rounds=[
+                [
+                    Call(
+                        "search_knowledge",
+                        {"query": "checkout database connections", "channel": "#incidents"},
+                    )
+                ],
+                diagnose,
+                [Say("Checkout is back on release 4.17 (invented: nothing was changed).")],
+            ],
+        ),
+        Approve(),
+    ],
+)
