@@ -119,26 +119,27 @@ async def test_with_a_key_that_model_answers_and_is_traced_despite_a_broken_mani
 @pytest.mark.slow
 async def test_every_story_plays_from_its_prompts_backwards_and_then_again(server):
     studio = server.studio
-    general, dana = studio.office.general, studio.people["admin"]
+    dana, place = studio.people["admin"], studio.office.general
     prompts = view(studio, "admin")["stories"][: len(STORIES)]
     fay = studio.people["finance"]
 
     def root_of(ts):
-        messages = view(studio, "admin")["conversations"][0]["messages"]
-        return next(each for each in messages if each["ts"] == ts)
+        shown = view(studio, "admin")["conversations"]
+        return next(each for one in shown for each in one["messages"] if each["ts"] == ts)
 
     for story, prompt in [*zip(STORIES, prompts, strict=True)][::-1] * 2:
         ts = None
         while prompt:
-            ts = (await do(server, "suggest", id=prompt["id"], ts=ts))["thread"]
+            sent = await do(server, "suggest", id=prompt["id"], ts=ts)
+            place, ts = studio.slack.conversations[sent["conversation"]], sent["thread"]
             if not root_of(ts).get("next"):
                 for card in fay.cards:
                     await fay.clicks("Approve", on=card)
-                for card in Thread(general, ts).cards:
+                for card in Thread(place, ts).cards:
                     await dana.clicks("Approve", on=card)
             prompt = root_of(ts)["next"]
         if not callable(last := story.asks[-1].rounds[-1]):  # test_knowledge_story has the others
-            assert last[-1].text in Thread(general, ts).answers
+            assert last[-1].text in Thread(place, ts).answers
         if root_of(ts)["scheduled"]:
             posted = studio.slack.conversations[(await do(server, "skip_ahead"))["conversation"]]
             assert "dark theme" in posted.messages[-1].text

@@ -36,6 +36,9 @@ class ScriptedModel:
     def __call__(self, seen: Seen) -> Sequence[Part]:
         if RECORD in seen.functions:
             return table.invent_row(seen)
+        for story in self.stories:
+            if story.background and (parts := story.background(seen)):
+                return parts
         earlier, question, since = split_at_question(seen)
         words = _words(question)
         ask = table.improvise(words, [*earlier, question]) or self._recognise(question, earlier)

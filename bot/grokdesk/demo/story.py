@@ -68,6 +68,7 @@ class Story:
     prepare: Callable[[Path], None] | None = None  # makes its files in the demo's folder
     installs: Sequence[Action] = ()  # sample actions that are not shipped
     history: Sequence[OldThread] = ()  # searchable by the time the story is played
+    background: Callable[[Seen], Sequence[Part]] | None = None  # for requests outside its thread
 
     @property
     def asks(self) -> list[Ask]:
