@@ -11,6 +11,7 @@ TRIGGER = {
     "enabled": True,
     "owner": DANA,
     "task": TASK,
+    "group_minutes": 0,  # so that each press of the button is answered
     "actions": ["search_knowledge", "sample_roll_back"],
     "on": {"message": {"channel": "#alerts", "from": "apps", "matches": "FIRING"}},
 }
