@@ -119,7 +119,7 @@ async def test_with_a_key_that_model_answers_and_is_traced_despite_a_broken_mani
 @pytest.mark.slow
 async def test_every_story_plays_from_its_prompts_backwards_and_then_again(server):
     studio = server.studio
-    dana, place = studio.people["admin"], studio.office.general
+    dana = studio.people["admin"]
     prompts = view(studio, "admin")["stories"][: len(STORIES)]
     fay = studio.people["finance"]
 
@@ -131,16 +131,18 @@ async def test_every_story_plays_from_its_prompts_backwards_and_then_again(serve
         ts = None
         while prompt:
             sent = await do(server, "suggest", id=prompt["id"], ts=ts)
-            place, ts = studio.slack.conversations[sent["conversation"]], sent["thread"]
+            place, ts = studio.slack.conversations[sent["conversation"]], sent.get("thread")
+            if not ts:  # a command is answered in direct messages
+                place, ts = dana.dm, dana.dm.messages[-1].thread
             if not root_of(ts).get("next"):
                 for card in fay.cards:
                     await fay.clicks("Approve", on=card)
                 for card in Thread(place, ts).cards:
                     await dana.clicks("Approve", on=card)
-            prompt = root_of(ts)["next"]
+            prompt = root_of(ts).get("next")
         if not callable(last := story.asks[-1].rounds[-1]):  # test_knowledge_story has the others
             assert last[-1].text in Thread(place, ts).answers
-        if root_of(ts)["scheduled"]:
+        if root_of(ts).get("scheduled"):
             posted = studio.slack.conversations[(await do(server, "skip_ahead"))["conversation"]]
             assert "dark theme" in posted.messages[-1].text
 

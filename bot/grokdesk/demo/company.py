@@ -18,22 +18,15 @@ KNOWLEDGE: Json = {
     "sources": {SOURCE: {"path": str(HANDBOOK), "base_url": "https://example.com/handbook/"}},
 }
 HISTORY = [thread for story in STORIES for thread in story.history]
-ALERTS, MONITOR = "CALERTS", "UMONITOR"
+ALERTS = "CALERTS"
 SECONDS_BETWEEN_LINES = 420
 INDEXING_SECONDS = 60
 
 
-def add_monitor(slack: SlackStandIn, readers: Iterable[User] = ()) -> None:
-    """Add #alerts, with a monitoring app in it."""
-    monitor = slack.add_user("monitor", id=MONITOR)
-    monitor.is_bot = True
-    slack.add_channel("alerts", id=ALERTS, members=[monitor, *readers])
-
-
 async def fire_alert(slack: SlackStandIn, text: str) -> Thread:
-    channel, monitor = slack.conversations[ALERTS], slack.users[MONITOR]
-    message = await slack.say(monitor, channel, text, bot_id="BMONITOR", username="Monitor")
-    return Thread(channel, message.ts)
+    """Post in #alerts as a monitoring app."""
+    channel = slack.conversations[ALERTS]
+    return Thread(channel, (await slack.app_says("Monitor", channel, text)).ts)
 
 
 def add_history(slack: SlackStandIn, readers: Iterable[User] = ()) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grokdesk.config import Environment
-from grokdesk.demo.company import KNOWLEDGE, add_history, add_monitor
+from grokdesk.demo.company import ALERTS, KNOWLEDGE, add_history
 from grokdesk.demo.model import ScriptedModel
 from grokdesk.demo.stories import STORIES
 from grokdesk.testing import Office
@@ -20,7 +20,7 @@ async def stage(environment: Environment) -> AsyncIterator[Office]:
             for name in sorted({name for story in STORIES for name in story.channels}):
                 office.slack.add_channel(name, has_bot=False)
             add_history(office.slack)
-            add_monitor(office.slack)
+            office.slack.add_channel("alerts", id=ALERTS)
             if key := environment.xai_api_key:
                 office.variables = {
                     "XAI_API_KEY": key.get_secret_value(),

@@ -31,6 +31,9 @@ class Visitor:
             match step:
                 case Alert(text):
                     await self.alert(text)
+                case Ask(text) if text.startswith("/grok "):
+                    self.screen.narrate(f"Dana types {text}")
+                    await self.run(text.removeprefix("/grok"))
                 case Ask(text, files=files):
                     await self.say(text, files)
                 case Approve(by_finance=True):

@@ -51,6 +51,6 @@ class Overlay(ManifestFile):
             "actions": raw.get("actions", {}) | self._samples,
             "knowledge": own | KNOWLEDGE | {"sources": sources},
         }
-        for story in STORIES:
+        for story in STORIES if self._following else ():  # by then their samples are in place
             sampled = deep_merge(sampled, story.manifest)
         return json.dumps(deep_merge(deep_merge(sampled, UNPACED), self._switches)).encode()

@@ -12,12 +12,13 @@ from grokdesk.agent.options import option_faults
 from grokdesk.app import running
 from grokdesk.config import Environment
 from grokdesk.declare import load_actions
-from grokdesk.demo.company import add_history, add_monitor
+from grokdesk.demo.company import ALERTS, add_history
 from grokdesk.demo.playground.model import respond
 from grokdesk.demo.playground.overlay import Overlay
 from grokdesk.demo.playground.trace import Trace
 from grokdesk.demo.stories import STORIES
 from grokdesk.demo.story import DANA
+from grokdesk.features.playbooks.library import Library
 from grokdesk.records import Json
 from grokdesk.runtime.tasks import in_background
 from grokdesk.testing import Office
@@ -44,7 +45,7 @@ class Studio:
         slack.add_group("finance", [fay])
         for name in sorted({name for story in STORIES for name in story.channels}):
             slack.add_channel(name, members=[sam, dana, fay])
-        add_monitor(slack, readers=[sam, dana, fay])
+        slack.add_channel("alerts", id=ALERTS, members=[sam, dana, fay])
         add_history(slack, readers=[sam, dana, fay])
         slack.add_channel("with-guests", members=[sam, dana, gil])
         for person in self.people.values():
@@ -109,6 +110,9 @@ async def open_studio(own: Environment) -> AsyncIterator[Studio]:
                 wrap_model=studio.trace.around,
             ) as office.bot:
                 office.bot.services.actions.supply("demo", samples)
+                library = office.bot.services.playbooks.source
+                assert isinstance(library, Library)
+                library.samples = {each.name: each for each in office.folder.glob("playbooks/*")}
                 studio.reload()
                 async with in_background(studio.watch()):
                     yield studio

@@ -15,6 +15,7 @@ TRIGGER = {
     "actions": ["search_knowledge", "sample_roll_back"],
     "on": {"message": {"channel": "#alerts", "from": "apps", "matches": "FIRING"}},
 }
+SEARCH = Call("search_knowledge", {"query": "checkout connections", "channel": "#incidents"})
 CAUSE = (
     "**Likely cause:** release 4.18 of checkout. The errors began two minutes after it went out, "
     "and the database has run out of connections."
@@ -38,10 +39,14 @@ async def sample_roll_back(ctx: Context, service: str, release: str) -> str:
     return "Rolled back (invented)."
 
 
+def first_conversation(seen: Seen) -> list[tuple[str, str, str, str]]:
+    return next(filter(None, map(said_in, seen.results[-1].split("\n\n"))), [])
+
+
 def diagnose(seen: Seen) -> list[Part]:
     """Quote the end of the first conversation that was really found, and offer the fix."""
     last_time = FIRST_TIME
-    if said := next(filter(None, map(said_in, seen.results[-1].split("\n\n"))), None):
+    if said := first_conversation(seen):
         who, day, url, words = said[-1]
         last_time = f"**Last time:** [{who} wrote on {day}]({url}):{words}"
     return [
@@ -78,12 +83,7 @@ STORY = Story(
             "Release 4.18 replaced 4.17 two minutes ago.",
             task=TASK,
             rounds=[
-                [
-                    Call(
-                        "search_knowledge",
-                        {"query": "checkout database connections", "channel": "#incidents"},
-                    )
-                ],
+                [SEARCH],
                 diagnose,
                 [Say("Checkout is back on release 4.17 (invented: nothing was changed).")],
             ],
