@@ -3,6 +3,7 @@ import asyncio
 import pytest
 from playwright.async_api import expect
 
+from grokdesk.demo.company import wait_until_indexed
 from grokdesk.testing.xai import Gate, Say, Search
 from tests.demo.browser import drop, press, send
 
@@ -42,6 +43,19 @@ async def test_a_story_runs_from_its_prompt_to_a_download_and_the_shortcut(page)
 
     await page.set_viewport_size({"width": 360, "height": 700})
     assert await page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+async def test_a_button_fires_an_alert_whose_thread_offers_the_fix(page, studio):
+    log = page.get_by_role("log")
+    await wait_until_indexed(studio.office)
+    await page.set_viewport_size({"width": 360, "height": 700})
+    await press(page, "Fire an alert")
+    await expect(log.get_by_role("button", name="Approve")).to_be_visible()
+    await expect(log.locator(".tag")).to_have_text(["app", "scripted model", "scripted model"])
+    await expect(log).to_contain_text("never closed it")
+    assert await page.evaluate("document.documentElement.scrollWidth") == 360
+    await press(page, "Approve")
+    await expect(log).to_contain_text("Checkout is back on release 4.17")
 
 
 async def test_a_stream_shows_live_as_text_spares_the_draft_and_can_be_stopped(page, studio):

@@ -9,7 +9,6 @@ from typing import Any
 from grokdesk.config import ManifestFile, shipped_manifest
 from grokdesk.config.changes import deep_merge
 from grokdesk.demo.company import KNOWLEDGE
-from grokdesk.demo.stories import STORIES
 from grokdesk.records import Json
 from grokdesk.testing.office import UNPACED
 
@@ -20,12 +19,17 @@ class Overlay(ManifestFile):
     It begins as the shipped manifest, so a file that is broken at start is just a refused edit.
     """
 
-    def __init__(self, path: Path, variables: Mapping[str, str], samples: Json) -> None:
-        self._samples = samples
+    def __init__(self, path: Path, variables: Mapping[str, str]) -> None:
+        self._samples: list[Json] = []
         self._switches: Json = {}
         self._saved = shipped_manifest()
         self._following = False
         super().__init__(path, variables)
+
+    def add_samples(self, samples: list[Json]) -> None:
+        """Apply the stories' settings, once their actions and playbooks are in place."""
+        self._samples = samples
+        self.refresh()
 
     def follow(self) -> None:
         self._following = True
@@ -47,10 +51,7 @@ class Overlay(ManifestFile):
             self._saved, self._switches = saved, {}
         own = raw.get("knowledge", {})
         sources = own.get("sources", {}) | KNOWLEDGE["sources"]
-        sampled = raw | {
-            "actions": raw.get("actions", {}) | self._samples,
-            "knowledge": own | KNOWLEDGE | {"sources": sources},
-        }
-        for story in STORIES if self._following else ():  # by then their samples are in place
-            sampled = deep_merge(sampled, story.manifest)
+        sampled = raw | {"knowledge": own | KNOWLEDGE | {"sources": sources}}
+        for sample in self._samples:
+            sampled |= {key: sampled.get(key, {}) | entries for key, entries in sample.items()}
         return json.dumps(deep_merge(deep_merge(sampled, UNPACED), self._switches)).encode()

@@ -57,8 +57,7 @@ class Studio:
         database = {"GROKDESK_DATABASE": str(office.folder / "grokdesk.db")}
         model = office.model.environment if self.scripted else {}
         self.environment = Environment.of(lent | slack.environment | model | database)
-        samples = _samples(office.folder)
-        self.manifest = Overlay(own.grokdesk_manifest, self.environment.variables, samples)
+        self.manifest = Overlay(own.grokdesk_manifest, self.environment.variables)
         self.trace = Trace(slack.changed, self.manifest.secrets.redact)
         self.folder = self.manifest.path.parent / "actions"
         self.problems: list[str] = []
@@ -110,16 +109,18 @@ async def open_studio(own: Environment) -> AsyncIterator[Studio]:
                 wrap_model=studio.trace.around,
             ) as office.bot:
                 office.bot.services.actions.supply("demo", samples)
+                settings = _samples(office.folder)
                 library = office.bot.services.playbooks.source
                 assert isinstance(library, Library)
                 library.samples = {each.name: each for each in office.folder.glob("playbooks/*")}
+                studio.manifest.add_samples(settings)
                 studio.reload()
                 async with in_background(studio.watch()):
                     yield studio
 
 
-def _samples(folder: Path) -> Json:
-    """Make the stories' files, and give their rules. These must not point at the user's folder."""
+def _samples(folder: Path) -> list[Json]:
+    """Make the stories' files, and give their settings, which must not name the user's folder."""
     rules: Json = {}
     for story in STORIES:
         if story.prepare:
@@ -128,7 +129,7 @@ def _samples(folder: Path) -> Json:
     for options in (rule.get("options", {}) for rule in rules.values()):
         if "database" in options:
             options["database"] = str(folder / options["database"])
-    return rules
+    return [{"actions": rules}, *(story.manifest for story in STORIES)]
 
 
 def _file_versions(folder: Path) -> dict[Path, tuple[int, int]]:

@@ -82,7 +82,6 @@ def _conversation(studio: Studio, conversation: Conversation, me: Colleague) -> 
         "dm": bool(conversation.partner),
         "messages": [
             _message(message)
-            | {"grok": message.user == studio.slack.bot.id}
             | {"time": studio.time_of(message.ts)}
             | {"title": studio.slack.titles.get((conversation.id, message.ts))}
             | {"working": studio.slack.status(conversation, message.ts) == "processing"}
@@ -100,6 +99,7 @@ def _message(message: Message) -> Json:
         "thread": message.thread,
         "user": message.user,
         "bot": message.is_bot,
+        "app": "bot_id" in message.extra,
         "private": bool(message.seen_only_by),
         "waiting": bool({"Approve", "Withdraw"} & set(message.buttons)),
         "reactions": sorted(message.reactions),

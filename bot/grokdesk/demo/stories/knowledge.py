@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import date
 
 from grokdesk.demo.story import Approve, Ask, OldThread, Story
 from grokdesk.testing.xai import Call, Part, Say, Seen
@@ -17,7 +18,12 @@ _NOTE = re.compile(r'\[Note \w+ for (.+?), saved by (.+?), .*?: (".*fiscal year.
 
 def said_in(hit: str) -> list[tuple[str, str, str, str]]:
     """The author, day, link and quoted words of each message in a search hit."""
-    return _MESSAGE.findall(hit)
+    said = _MESSAGE.findall(hit)
+    return [(who, _in_words(date.fromisoformat(day)), url, text) for who, day, url, text in said]
+
+
+def _in_words(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
 
 
 def quote_best_hit(seen: Seen) -> list[Part]:

@@ -23,7 +23,7 @@ def review(seen: Seen) -> list[Part]:
     """Make a timeline of the conversation that was really found."""
     if not (said := first_conversation(seen)):
         return [Say(NOTHING_FOUND)]
-    timeline = "\n".join(f"- [{day}]({url}):{words}" for _, day, url, words in said)
+    timeline = "\n".join(f"- [{who}, {day}]({url}):{words}" for who, day, url, words in said)
     timeline = timeline.replace("\n>", "")
     heading = "**Incident review: the checkout outage**"
     return [Say("\n\n".join([heading, timeline, FOLLOW_UP, OPEN_QUESTION]))]

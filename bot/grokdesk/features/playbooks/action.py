@@ -37,7 +37,7 @@ class OpenPlaybook(PythonAction):
         # A call's first record is kept, so the playbook's own rule decides who sees this result.
         await Provenance(self._db).add_fetch(call.place, Fetch(call.id, PLAYBOOK + name))
         await Provenance(self._db).add_copies(call.id, call.place, [MEMBERS_ONLY])
-        ctx.done.append(f"Read {'more of ' if file else ''}the playbook {name}")
+        ctx.done.append(f"Read the playbook “{name}”")
         return text
 
     async def _list(self, offer: Offer) -> str | None:

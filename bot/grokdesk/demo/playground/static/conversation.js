@@ -78,7 +78,7 @@ function welcome() {
     h(
       "button.story",
       { onclick: suggest(story) },
-      h("strong", {}, story.text),
+      h(story.text.startsWith("/") ? "strong" : "strong.sentence", {}, story.text),
       h(
         "small",
         {},
@@ -146,7 +146,7 @@ function message(shown, open, withReplies) {
   return h(
     shown.private ? "article.private" : "article",
     { key: shown.ts, "aria-busy": String(shown.streaming), "data-waiting": shown.waiting },
-    shown.grok
+    shown.bot
       ? h("img.avatar", { src: "icon.svg", alt: "" })
       : h("span.avatar", { "aria-hidden": "true" }, name[0]),
     h(
@@ -156,7 +156,7 @@ function message(shown, open, withReplies) {
         "div.byline",
         {},
         h("strong", {}, name),
-        shown.bot && h("span.tag", {}, shown.grok && state.view.scripted ? "scripted model" : "app"),
+        (shown.bot || shown.app) && h("span.tag", {}, shown.bot && state.view.scripted ? "scripted model" : "app"),
         h("small", {}, posted(shown.time)),
         shown.private
           ? h("small", {}, "Only visible to you")
