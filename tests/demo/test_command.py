@@ -72,6 +72,10 @@ async def test_the_story_plays_in_order_and_uses_none_of_the_users_settings(tmp_
         "a note that Dana saved",
         "File: e-bike-batteries",
         "Searched X",
+        "for at most $3.00",
+        "Researching on the web",
+        "File: should-we-sell-cargo-bikes.md",
+        "We refund any bike",
         "Grok · #alerts",
         "Ran code",
         "compare with our internal data",
@@ -104,7 +108,7 @@ async def test_at_a_terminal_it_takes_typing_and_leaves_cleanly(tmp_path, leave)
     ours, theirs = pty.openpty()
     demo = await start(tmp_path, {}, "--terminal", stdin=theirs, stdout=theirs, stderr=PIPE)
     os.close(theirs)
-    shown = asyncio.StreamReader()
+    shown = asyncio.StreamReader(limit=2**20)
     transport, _ = await asyncio.get_running_loop().connect_read_pipe(
         lambda: asyncio.StreamReaderProtocol(shown), os.fdopen(ours, "rb", 0)
     )

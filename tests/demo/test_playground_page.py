@@ -50,7 +50,7 @@ async def test_a_button_fires_an_alert_whose_thread_offers_the_fix(page, studio)
     await wait_until_indexed(studio.office)
     await page.set_viewport_size({"width": 360, "height": 700})
     await press(page, "Fire an alert")
-    await expect(log.get_by_role("button", name="Approve")).to_be_visible()
+    await expect(log.get_by_role("button", name="Approve", exact=True)).to_be_visible()
     await expect(log.locator(".tag")).to_have_text(["app", "scripted model", "scripted model"])
     await expect(log).to_contain_text("never closed it")
     assert await page.evaluate("document.documentElement.scrollWidth") == 360

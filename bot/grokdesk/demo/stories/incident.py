@@ -11,7 +11,10 @@ TRIGGER = {
     "enabled": True,
     "owner": DANA,
     "task": TASK,
-    "group_minutes": 0,  # so that each press of the button is answered
+    # So that the button can be pressed again and again.
+    "group_minutes": 0,
+    "runs_per_hour": 100,
+    "max_rounds_with_apps": 100,
     "actions": ["search_knowledge", "sample_roll_back"],
     "on": {"message": {"channel": "#alerts", "from": "apps", "matches": "FIRING"}},
 }
@@ -72,7 +75,7 @@ STORY = Story(
                 (
                     "Lee",
                     "Release 4.9 opened a connection for each basket and never closed it. "
-                    "We rolled checkout back, and the errors stopped within five minutes.",
+                    "We rolled checkout back, and it recovered within five minutes.",
                 ),
             ],
         )
