@@ -1,4 +1,4 @@
-"""A team's action that is not idempotent. The harness copies it into the bot's actions folder."""
+"""A team's actions that are not idempotent. The harness copies them into the bot's actions folder."""
 
 import asyncio
 import time
@@ -16,6 +16,20 @@ async def append_entry(ctx: Context, entry: str) -> str:
     Args:
         entry: What to write.
     """
+    return await _append_slowly(entry)
+
+
+@action
+async def append_unasked(ctx: Context, entry: str) -> str:
+    """Append an entry to the ledger, with no card.
+
+    Args:
+        entry: What to write.
+    """
+    return await _append_slowly(entry)
+
+
+async def _append_slowly(entry: str) -> str:
     # Leaves room for a kill on either side of the effect.
     await asyncio.sleep(0.1)
     _append(f"{entry} {time.time()}\n")

@@ -1,6 +1,7 @@
 """The bot's processes."""
 
 import asyncio
+import json
 import os
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
@@ -18,6 +19,7 @@ class Fleet:
 
     def __init__(self, office: Office, program: tuple[str, ...] = GROKDESK) -> None:
         self.processes: list[Process] = []
+        self._ports: dict[Process, int] = {}
         self._office = office
         self._program = program
         self._log = office.folder / "bot.log"
@@ -30,6 +32,11 @@ class Fleet:
         for process in list(self.processes):
             await self.kill(process)
         await asyncio.gather(*self._readers)
+
+    @property
+    def ports(self) -> list[int]:
+        """Where the running processes take webhooks."""
+        return [port for process, port in self._ports.items() if process.returncode is None]
 
     async def start(self) -> Process:
         """Add a process, and wait until it takes deliveries."""
@@ -48,6 +55,7 @@ class Fleet:
         return process
 
     async def kill(self, process: Process) -> int:
+        self._ports.pop(process, None)
         with suppress(ProcessLookupError):
             process.kill()
         return await self.ended(process)
@@ -67,6 +75,8 @@ class Fleet:
             async for line in process.stderr:
                 log.write(line)
                 if b'"event": "ready"' in line and not ready.done():
+                    if port := json.loads(line).get("port"):
+                        self._ports[process] = port
                     ready.set_result(None)
         if not ready.done():
             ending = self._log.read_text()[-2000:]

@@ -7,7 +7,8 @@ from math import inf
 
 from bench.faults.append_entry import EFFECTS_FILE
 from bench.faults.model import words
-from bench.faults.traffic import NEEDS_APPROVAL, Scenario, errors_shown
+from bench.faults.research import FINDING, WRITING, repeats_a_finished_step
+from bench.faults.traffic import ACTS_UNASKED, NEEDS_APPROVAL, Scenario, errors_shown
 from grokdesk.testing.colleague import Thread
 from grokdesk.testing.office import Office
 
@@ -25,11 +26,14 @@ class Verdict:
     effects_repeated: list[int] = field(default_factory=list)
     effects_unapproved: list[int] = field(default_factory=list)
     effects_missing: list[int] = field(default_factory=list)
+    research_paid_twice: list[int] = field(default_factory=list)
     left_open: list[int] = field(default_factory=list)  # a stream, a status or a card
     answered_in_full: int = 0
     error_told: int = 0
     effects: int = 0
     outcome_unknown: int = 0
+    research_steps: int = 0
+    research_steps_retried: int = 0  # after a kill or an outage cut them off
 
     @property
     def faults(self) -> dict[str, list[int]]:
@@ -45,16 +49,20 @@ def judge(office: Office, conversations: list[list[Scenario]]) -> Verdict:
             verdict.lost += [scenario.number for scenario in scenarios]
             continue
         is_answered = _judge_answers(verdict, thread, scenarios)
-        _judge_effect(verdict, thread, first, effects[first.effect], is_answered)
-        is_working = office.slack.status(thread.conversation, thread.ts) == "processing"
-        if is_working or thread.cards or any(reply.streaming for reply in thread.replies):
+        if first.kind == "research":
+            _judge_research(verdict, thread, first)
+        else:
+            _judge_effect(verdict, thread, first, effects[first.effect], is_answered)
+        statuses = [office.slack.status(thread.conversation, each.ts) for each in thread.messages]
+        is_running = any(reply.streaming or "Stop" in reply.buttons for reply in thread.replies)
+        if "processing" in statuses or thread.cards or is_running:
             verdict.left_open.append(first.number)
     return verdict
 
 
 def _judge_answers(verdict: Verdict, thread: Thread, scenarios: list[Scenario]) -> bool:
     """Each scenario has its whole answer, or else the start of it and one error."""
-    text = "".join("".join(thread.answers).split())
+    text = "".join("".join(each for each in thread.answers if FINDING not in each).split())
     unanswered = []
     for scenario in scenarios:
         said = [word for word in _WORD.finditer(text) if int(word[1]) == scenario.number]
@@ -80,7 +88,7 @@ def _judge_effect(
     verdict: Verdict, thread: Thread, scenario: Scenario, times: list[float], is_answered: bool
 ) -> None:
     is_unknown = any(said in reply.text for reply in thread.replies for said in OUTCOME_UNKNOWN)
-    is_due = scenario.approved_at < inf or (scenario.kind == "report" and is_answered)
+    is_due = scenario.approved_at < inf or (scenario.kind in ACTS_UNASKED and is_answered)
     verdict.effects += len(times)
     verdict.outcome_unknown += is_unknown
     if len(times) > 1:
@@ -89,6 +97,27 @@ def _judge_effect(
         verdict.effects_unapproved.append(scenario.number)
     if is_due and not times and not is_unknown:
         verdict.effects_missing.append(scenario.number)
+
+
+def _judge_research(verdict: Verdict, thread: Thread, scenario: Scenario) -> None:
+    """Once approved, it takes every step, and ends as one short answer and one report."""
+    steps, number = set(scenario.steps), scenario.number
+    answers = sum(FINDING in reply.text for reply in thread.replies)
+    verdict.research_steps += len(steps)
+    verdict.research_steps_retried += len(scenario.steps) - len(steps)
+    verdict.effects += len(thread.files)
+    if repeats_a_finished_step(scenario):
+        verdict.research_paid_twice.append(number)
+    if answers > 1:
+        verdict.answered_twice.append(number)
+    if len(thread.files) > 1:
+        verdict.effects_repeated.append(number)
+    if scenario.approved_at == inf:
+        verdict.effects_unapproved += [number] if steps else []
+    elif not answers:
+        verdict.lost.append(number)
+    elif not thread.files or len(steps) <= WRITING:
+        verdict.effects_missing.append(number)
 
 
 def _effects(office: Office) -> defaultdict[str, list[float]]:

@@ -1,14 +1,18 @@
 """The manifest that the fault run and the benchmark give the bot."""
 
 import json
+from secrets import token_hex
 from typing import Any
 
 from grokdesk.config import manifest_model
 from grokdesk.config.changes import deep_merge
+from grokdesk.records import Json
 from grokdesk.slack.app_manifest import app_manifest
+from grokdesk.testing.colleague import Colleague
 from grokdesk.testing.office import Office
 
 ON = {"enabled": True}
+SECRET = token_hex(16)  # of webhooks
 
 
 def configure(office: Office, **changes: Any) -> None:
@@ -22,6 +26,22 @@ def configure(office: Office, **changes: Any) -> None:
 def switch_on_knowledge(office: Office) -> None:
     """As in the manifest at a checkout's root, which is not read, since it may have been edited."""
     configure(office, knowledge={"slack": ON}, actions={"search_knowledge": ON, "remember": ON})
+
+
+def add_trigger(office: Office, name: str, owner: Colleague, on: Json, **more: Any) -> None:
+    if "webhook" in on:
+        office.variables |= {"PORT": "0", "HOST": "127.0.0.1", "HOOK_SECRET": SECRET}
+    entry = {**ON, "owner": owner.id, "task": "Find the cause.", "on": on, **more}
+    configure(office, triggers={name: entry})
+
+
+def add_playbook(office: Office, name: str) -> None:
+    folder = office.folder / "playbooks" / name
+    folder.mkdir(parents=True)
+    description = f"How the team does the job called {name}. " * 5
+    steps = "1. Check the facts, and write down what you find.\n" * 100
+    (folder / "SKILL.md").write_text(f"---\nname: {name}\ndescription: {description}\n---\n{steps}")
+    configure(office, playbooks={name: ON})
 
 
 def lift_dollar_limits(office: Office) -> None:

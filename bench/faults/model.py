@@ -6,7 +6,8 @@ from collections import Counter
 
 from grpc import StatusCode
 
-from bench.faults.traffic import Scenario
+from bench.faults import research
+from bench.faults.traffic import TRIGGERED, Scenario
 from grokdesk.testing.xai import Call, Fail, Part, Pause, Say, Seen
 
 SILENCE_SECONDS = 1.5
@@ -37,8 +38,17 @@ class ScriptedModel:
         has_called = any(message.calls for message in seen.history)
         call = None if has_called else _call(scenario)
         parts: list[Part] = [Pause(0.1), call] if call else _answer(scenario, attempt)
+        if (step := research.step_of(seen)) is not None:
+            scenario.steps.append(step)
+            parts = [Pause(0.5), research.perform(scenario.number, step)]
         rng = random.Random(f"{self._seed} {scenario.number} {attempt}")
-        if rng.random() < FAULT_RATE:
+        if rng.random() >= FAULT_RATE:
+            return parts
+        if step is not None or scenario.kind in TRIGGERED:
+            # Only what is retried, so that no error can excuse a missing answer.
+            self._injected["xAI outage"] += 1
+            parts.insert(0, FAULTS["xAI outage"])
+        else:
             fault = rng.choice(list(FAULTS))
             self._injected[fault] += 1
             parts.insert(rng.choice([0, len(parts) // 2]), FAULTS[fault])
@@ -53,9 +63,12 @@ def _answer(scenario: Scenario, attempt: int) -> list[Part]:
 
 def _call(scenario: Scenario) -> Call | None:
     effect = scenario.effect
+    asked, unasked = (Call(name, {"entry": effect}) for name in ("append_entry", "append_unasked"))
     return {
         "post_joined": Call("send_team_message", {"channel": "#joined", "message": effect}),
         "post_unjoined": Call("send_team_message", {"channel": "#unjoined", "message": effect}),
         "report": Call("create_report", {"title": effect, "content": "Findings."}),
-        "entry": Call("append_entry", {"entry": effect}),
+        **dict.fromkeys(("entry", "alert", "reaction"), asked),
+        **dict.fromkeys(("webhook", "playbook"), unasked),
+        "research": research.proposal(scenario.number),
     }.get(scenario.kind)

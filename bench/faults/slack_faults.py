@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections import Counter
 
+from grokdesk.records import Json
 from grokdesk.testing.slack import SlackStandIn
 from grokdesk.testing.slack.faults import LOST_REPLY, Fault
 
@@ -51,7 +52,12 @@ async def _disturb(slack: SlackStandIn, rng: random.Random, injected: Counter[st
     elif requests := [
         delivery
         for delivery in slack.deliveries[-500:]
-        if delivery.kind == "interactive" or delivery.payload["event"]["type"] == "app_mention"
+        if delivery.kind == "interactive" or _is_occasion(delivery.payload.get("event", {}))
     ]:
         await slack.deliver(*rng.choice(requests), retry=1, timeout=TICK_SECONDS)
         injected["duplicate delivery"] += 1
+
+
+def _is_occasion(event: Json) -> bool:
+    """A mention, a reaction or an alert."""
+    return event.get("type") in ("app_mention", "reaction_added") or "attachments" in event

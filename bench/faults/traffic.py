@@ -4,13 +4,17 @@ import asyncio
 import math
 import random
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grokdesk.testing.colleague import Colleague, Thread
 
 KINDS = {"question": 45, "long": 5, "post_joined": 8, "post_unjoined": 7, "report": 10, "entry": 15}
-NEEDS_APPROVAL = {"post_joined", "post_unjoined", "entry"}
+KINDS |= {"alert": 6, "reaction": 6, "webhook": 6, "playbook": 6, "research": 6}
+NEEDS_APPROVAL = {"post_joined", "post_unjoined", "entry", "alert", "reaction", "research"}
+ACTS_UNASKED = {"report", "webhook", "playbook"}
+TRIGGERED = {"alert", "reaction", "webhook"}
 # What the thread is told after the faults that the scripted model suffers. No other error will do.
 MODEL_ERRORS = "xAI is down", "its rate limit", "Grok went silent"
 PATIENCE_SECONDS = 120
@@ -24,6 +28,7 @@ class Scenario:
     kind: str
     thread: Thread | None = None  # once Slack has the bot's acknowledgement
     approved_at: float = math.inf
+    steps: list[int] = field(default_factory=list)  # of research, as the model was asked for them
 
     @property
     def length(self) -> int:
@@ -34,10 +39,15 @@ class Scenario:
         return f"effect-{self.number}"
 
 
+# Sets a scenario off, and returns who may decide its card.
+Begin = Callable[[Scenario, Colleague, random.Random], Awaitable[Colleague]]
+
+
 def plan(requests: int, rng: random.Random) -> list[list[Scenario]]:
-    """Conversations: a scenario each, or a question and its follow-ups."""
+    """Conversations: a scenario each, or a question and its follow-ups. Every kind comes up."""
     conversations: list[list[Scenario]] = []
-    for number, kind in enumerate(rng.choices(list(KINDS), list(KINDS.values()), k=requests)):
+    kinds = [*KINDS, *rng.choices(list(KINDS), list(KINDS.values()), k=requests)][:requests]
+    for number, kind in enumerate(kinds):
         may_follow = conversations and {conversations[-1][0].kind, kind} <= {"question", "long"}
         if not (may_follow and rng.random() < 0.5):
             conversations.append([])
@@ -49,17 +59,20 @@ def errors_shown(thread: Thread) -> int:
     return sum(any(error in reply.text for error in MODEL_ERRORS) for reply in thread.replies)
 
 
-async def converse(person: Colleague, scenarios: list[Scenario], rng: random.Random) -> None:
+async def converse(
+    begin: Begin, person: Colleague, scenarios: list[Scenario], rng: random.Random
+) -> None:
     """Play one conversation. A time-out ends it, and the judge counts what is missing."""
     with suppress(TimeoutError):
         async with asyncio.timeout(PATIENCE_SECONDS):
             thread = None
             for scenario in scenarios:
                 await asyncio.sleep(rng.uniform(0, 0.5))
-                question = f"@Grok scenario {scenario.number}"
-                scenario.thread = thread = await person.says(question, thread, wait=False)
-                if scenario.kind in NEEDS_APPROVAL:
-                    await _decide(person, scenario, thread, rng)
+                scenario.thread = thread
+                approver = await begin(scenario, person, rng)
+                thread = scenario.thread
+                if thread and scenario.kind in NEEDS_APPROVAL:
+                    await _decide(approver, scenario, thread, rng)
 
 
 async def _decide(

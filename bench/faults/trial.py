@@ -12,8 +12,9 @@ from pathlib import Path
 from bench.faults import append_entry
 from bench.faults.fleet import Fleet
 from bench.faults.judge import Verdict, judge
-from bench.faults.manifest import configure, lift_dollar_limits, switch_on_knowledge
+from bench.faults.manifest import ON, configure, lift_dollar_limits, switch_on_knowledge
 from bench.faults.model import SILENCE_SECONDS, ScriptedModel
+from bench.faults.openings import Openings
 from bench.faults.process_faults import ProcessFaults
 from bench.faults.server import throw_away_server
 from bench.faults.slack_faults import inject_slack_faults
@@ -58,6 +59,7 @@ async def trial(
         create_files(office)
         office.model.responder = ScriptedModel(scenarios, seed, injected)
         people = [office.user(f"person{number}") for number in range(PEOPLE)]
+        begin = Openings(office, fleet, people).begin
         await asyncio.gather(*(fleet.start() for _ in range(replicas)))
         async with asyncio.TaskGroup() as tasks:
             longest = PATIENCE_SECONDS * len(waves)
@@ -67,7 +69,7 @@ async def trial(
             for wave, fault in enumerate(waves):
                 await _catch_up(office)
                 for conversation in conversations[wave :: len(waves)]:
-                    tasks.create_task(converse(rng.choice(people), conversation, _fork(rng)))
+                    tasks.create_task(converse(begin, rng.choice(people), conversation, _fork(rng)))
                 await asyncio.sleep(rng.uniform(0.3, 0.9))
                 await fault()
             slack_faults.cancel()
@@ -90,7 +92,10 @@ def create_files(office: Office) -> None:
     configure(
         office,
         model={"silence_seconds": SILENCE_SECONDS},
-        actions={"append_entry": {"enabled": True, "approval": "requester"}},
+        actions={
+            "append_entry": {**ON, "approval": "requester"},
+            "append_unasked": {**ON, "approval": "none"},
+        },
     )
     (office.folder / "actions").mkdir()
     shutil.copy(append_entry.__file__, office.folder / "actions")

@@ -24,7 +24,11 @@ REST_SECONDS = 0.02  # between turns, so that one's bookkeeping is not timed as 
 
 async def first_text(program: Program) -> Result:
     async with rigged(program, dollar_limits=True) as rig:
-        turns = [await rested_turn(rig, words=10) for _ in range(15)]  # within the streams' quota
+        return await first_text_of(rig)
+
+
+async def first_text_of(rig: Rig) -> Result:
+    turns = [await rested_turn(rig, words=10) for _ in range(15)]  # within the streams' quota
     seconds = median(turn.visible_at - turn.sent_at for turn in turns)
     ratio = seconds / (MODEL_SECONDS + SLACK_SECONDS)
     return Result(f"{ratio:.2f} x ({seconds * 1000:.0f} ms)", ratio <= 1.10)

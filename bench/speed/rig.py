@@ -97,8 +97,7 @@ class TimedSlack(SlackStandIn):
         self, user: User, conversation: Conversation, text: str = "", **fields: Any
     ) -> Message:
         message = super().add_message(user, conversation, text, **fields)
-        if user is self.bot and fields.get("thread"):
-            question = self.newest[fields["thread"]]
+        if user is self.bot and (question := self.newest.get(fields.get("thread") or "")):
             question.visible_at = question.visible_at or perf_counter()
             question.replies.append(message)
         return message
@@ -106,9 +105,9 @@ class TimedSlack(SlackStandIn):
     def echo(self, conversation: Conversation, event: Json) -> None:
         """Slack echoes a message when it is posted, updated or deleted, and when a stream stops."""
         super().echo(conversation, event)
-        if event.get("subtype") == "message_deleted":
+        question = self.newest.get(event.get("message", event).get("thread_ts"))
+        if question is None or event.get("subtype") == "message_deleted":
             return
-        question = self.newest[event.get("message", event)["thread_ts"]]
         last = question.replies[-1]
         if not last.streaming and f"z{question.number}" in last.text:
             question.done_at = perf_counter()
@@ -124,10 +123,10 @@ class Rig:
         self.office = office
         self.slack = slack
         self.questions: list[Question] = []
-        self._people: list[Colleague] = [office.user(f"person{n}") for n in range(people)]
-        members = [person.user for person in self._people]
+        self.people: list[Colleague] = [office.user(f"person{n}") for n in range(people)]
+        members = [person.user for person in self.people]
         self._channels = [slack.add_channel(f"room{n}", members=members) for n in range(channels)]
-        office.model.responder = self._respond
+        office.model.responder = self.respond
 
     async def ask(
         self,
@@ -144,7 +143,7 @@ class Rig:
         """
         number = len(self.questions)
         self.questions.append(question := Question(number, words, instant, gate))
-        person = direct or self._people[number % len(self._people)]
+        person = direct or self.people[number % len(self.people)]
         room = self._channels[number % len(self._channels)]
         channel = self.slack.dm(person.user) if direct else room
         ts = self.slack.new_ts()
@@ -164,11 +163,11 @@ class Rig:
 
     async def warm_up(self) -> None:
         """One turn for each person and channel, so that the bot has looked them all up."""
-        count = max(len(self._people), len(self._channels))
+        count = max(len(self.people), len(self._channels))
         await answered(await asyncio.gather(*(self.ask(instant=True) for _ in range(count))))
         await asyncio.sleep(1)  # for what follows an answer, and each channel's quota
 
-    def _respond(self, seen: Seen) -> list[Part]:
+    def respond(self, seen: Seen) -> list[Part]:
         question = self.questions[int(re.findall(r"question (\d+)", seen.text)[-1])]
         question.model_at = perf_counter()
         question.request_bytes = seen.proto.ByteSize()

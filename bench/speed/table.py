@@ -11,6 +11,7 @@ from bench.speed import (
     latency,
     long_work,
     throughput,
+    unasked,
 )
 from bench.speed.result import Row, on_both_databases
 
@@ -118,6 +119,30 @@ ROWS = {
     ),
     "backup": Row(
         "Others' answers during a backup", "none 250 ms later", long_work.backup, has_baseline=False
+    ),
+    **{
+        name: Row(
+            f"500 {kind} alerts in a minute, under the shipped limits",
+            f"first run in 1 s; at most {unasked.MAX_RUNS} runs, one notice; first text 1.10 x",
+            partial(unasked.storm, alike=kind == "alike"),
+            has_baseline=False,
+        )
+        for name, kind in (("storm", "alike"), ("storm-distinct", "distinct"))
+    },
+    **on_both_databases(
+        "webhooks", "Acknowledging 20 webhooks a second", "p99 under 100 ms", unasked.webhooks
+    ),
+    "playbooks": Row(
+        "First text with 100 playbooks",
+        "at most 1.10 x the floor",
+        unasked.playbooks,
+        has_baseline=False,
+    ),
+    "research": Row(
+        "Research's own time, from Approve to the report",
+        "under 2 s",
+        unasked.research_overhead,
+        has_baseline=False,
     ),
     "idle": Row("Idle", "under 0.5% of a core", footprint.idle),
 }
