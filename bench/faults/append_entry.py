@@ -1,4 +1,4 @@
-"""A team's actions that are not idempotent. The harness copies them into the bot's actions folder."""
+"""A team's actions that are not idempotent, which are copied into the bot's actions folder."""
 
 import asyncio
 import time

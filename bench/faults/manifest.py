@@ -30,7 +30,7 @@ def switch_on_knowledge(office: Office) -> None:
 
 def add_trigger(office: Office, name: str, owner: Colleague, on: Json, **more: Any) -> None:
     if "webhook" in on:
-        office.variables |= {"PORT": "0", "HOST": "127.0.0.1", "HOOK_SECRET": SECRET}
+        office.variables |= {"PORT": "0", "HOOK_SECRET": SECRET}
     entry = {**ON, "owner": owner.id, "task": "Find the cause.", "on": on, **more}
     configure(office, triggers={name: entry})
 

@@ -16,11 +16,9 @@ from bench.speed.latency import first_text_of
 from bench.speed.result import Result
 from bench.speed.rig import MODEL_SECONDS, PATIENCE_SECONDS, Program, Rig, Unanswered, rigged
 from grokdesk.testing.xai import Part, Pause, Say, Seen
-from grokdesk.testing.xai.script import Spend
 
 ALERTS, STORM_SECONDS = 500, 60
 MAX_RUNS = 10
-USD_PER_RUN = 0.05
 CAUSE = "The disk is full."
 PLAYBOOKS = 100
 
@@ -37,7 +35,7 @@ class Runs:
         if "FIRING" not in seen.text:
             return self._rig.respond(seen)
         self.began_at.append(perf_counter())
-        return [Pause(MODEL_SECONDS), Say(CAUSE), Spend(USD_PER_RUN)]
+        return [Pause(MODEL_SECONDS), Say(CAUSE)]
 
     async def all_answered(self) -> None:
         rooms = self._rig.slack.conversations.values()
@@ -72,7 +70,7 @@ async def storm(program: Program, *, alike: bool) -> Result:
         notices = sum(each.is_bot and "skipped" in each.text for each in channel.messages)
     first, count = runs.began_at[0] - began, len(runs.began_at)
     return Result(
-        f"first run after {first * 1000:.0f} ms; {count} runs (${count * USD_PER_RUN:.2f}), "
+        f"first run after {first * 1000:.0f} ms; {count} model requests, "
         f"{notices} notice; first text {person.figures}",
         first < 1 and count <= MAX_RUNS and notices == 1 and person.holds,
     )
