@@ -17,6 +17,7 @@ from grokdesk.testing.slack import Message
 
 # So that every occasion that is not a copy of another must run.
 UNLIMITED = {"runs_per_hour": 1_000_000, "group_minutes": 0, "usd_per_day": 1e6}
+UNLIMITED |= {"max_rounds_with_apps": 1_000_000}
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +42,7 @@ class Openings:
         members = [person.user for person in people]
         self._channels = {
             kind: self._slack.add_channel(f"{kind}s", members=members)
-            for kind in ("alert", "reaction", "webhook", "playbook")
+            for kind in ("alert", "reaction", "webhook")
         }
         sources = {
             "alert": {"message": {"channel": "#alerts", "from": "apps", "matches": "FIRING"}},
@@ -77,7 +78,7 @@ class Openings:
                 scenario.thread = Traces(channel, "", scenario.number)
             case "playbook":
                 await slack.command(person.user, channel, f"run ledger {text}")
-                scenario.thread = Traces(channel, "", scenario.number)
+                scenario.thread = Traces(person.dm, "", scenario.number)
             case _:
                 scenario.thread = await person.says(f"@Grok {text}", scenario.thread, wait=False)
         return person
