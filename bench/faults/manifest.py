@@ -1,6 +1,8 @@
 """The manifest that the fault run and the benchmark give the bot."""
 
 import json
+import shutil
+from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
@@ -11,6 +13,8 @@ from grokdesk.slack.app_manifest import app_manifest
 from grokdesk.testing.colleague import Colleague
 from grokdesk.testing.office import Office
 
+ROOT = Path(__file__).parents[2]
+SHIPPED_PLAYBOOKS = "account-brief", "decision-record", "incident-review"
 ON = {"enabled": True}
 SECRET = token_hex(16)  # of webhooks
 
@@ -23,9 +27,16 @@ def configure(office: Office, **changes: Any) -> None:
     office.slack.scopes = set(app["oauth_config"]["scopes"]["bot"])
 
 
-def switch_on_knowledge(office: Office) -> None:
-    """As in the manifest at a checkout's root, which is not read, since it may have been edited."""
-    configure(office, knowledge={"slack": ON}, actions={"search_knowledge": ON, "remember": ON})
+def match_root_manifest(office: Office) -> None:
+    """Switch on what a checkout's manifest does. It is not read, since it may have been edited."""
+    for name in SHIPPED_PLAYBOOKS:
+        shutil.copytree(ROOT / "playbooks" / name, office.folder / "playbooks" / name)
+    configure(
+        office,
+        knowledge={"slack": ON},
+        actions=dict.fromkeys(("search_knowledge", "remember", "deep_research"), ON),
+        playbooks=dict.fromkeys(SHIPPED_PLAYBOOKS, ON),
+    )
 
 
 def add_trigger(office: Office, name: str, owner: Colleague, on: Json, **more: Any) -> None:

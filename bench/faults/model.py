@@ -39,7 +39,7 @@ class ScriptedModel:
         call = None if has_called else _call(scenario)
         parts: list[Part] = [Pause(0.1), call] if call else _answer(scenario, attempt)
         if (step := research.step_of(seen)) is not None:
-            scenario.steps.append(step)
+            research.record(scenario, step)
             parts = [Pause(0.5), research.perform(scenario.number, step)]
         rng = random.Random(f"{self._seed} {scenario.number} {attempt}")
         if rng.random() >= FAULT_RATE:

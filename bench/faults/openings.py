@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import aiohttp
 
 from bench.faults.fleet import Fleet
-from bench.faults.manifest import ON, SECRET, add_playbook, add_trigger, configure
+from bench.faults.manifest import SECRET, add_playbook, add_trigger
 from bench.faults.traffic import Scenario
 from grokdesk.testing.colleague import Colleague, Thread
 from grokdesk.testing.office import Office
@@ -53,7 +53,6 @@ class Openings:
         for name, on in sources.items():
             add_trigger(office, name, self._owner, on, actions=actions, **UNLIMITED)
         add_playbook(office, "ledger")
-        configure(office, actions={"deep_research": ON})
 
     async def begin(self, scenario: Scenario, person: Colleague, rng: random.Random) -> Colleague:
         """Set the scenario off and give it its thread. Returns who may decide its card."""

@@ -35,6 +35,12 @@ def perform(number: int, step: int) -> Part:
     )
 
 
+def record(scenario: Scenario, step: int) -> None:
+    if scenario.thread and scenario.thread.files:
+        scenario.steps.append(WRITING + 1)  # the delivery, which shows that the last step finished
+    scenario.steps.append(step)
+
+
 def repeats_a_finished_step(scenario: Scenario) -> bool:
     """Steps go in order, so one is known to have finished once a later one was asked for."""
     return scenario.steps != sorted(scenario.steps)

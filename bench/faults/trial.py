@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.faults import append_entry
 from bench.faults.fleet import Fleet
 from bench.faults.judge import Verdict, judge
-from bench.faults.manifest import ON, configure, lift_dollar_limits, switch_on_knowledge
+from bench.faults.manifest import ON, configure, lift_dollar_limits, match_root_manifest
 from bench.faults.model import SILENCE_SECONDS, ScriptedModel
 from bench.faults.openings import Openings
 from bench.faults.process_faults import ProcessFaults
@@ -88,7 +88,7 @@ async def trial(
 def create_files(office: Office) -> None:
     """Add the channels and the team's action, and lift the dollar limits."""
     lift_dollar_limits(office)
-    switch_on_knowledge(office)
+    match_root_manifest(office)
     configure(
         office,
         model={"silence_seconds": SILENCE_SECONDS},

@@ -12,7 +12,7 @@ from functools import partial
 from inspect import unwrap
 from pathlib import Path
 
-from bench.faults.manifest import lift_dollar_limits, switch_on_knowledge
+from bench.faults.manifest import lift_dollar_limits, match_root_manifest
 from bench.faults.server import throw_away_server
 from bench.speed.gauges import median
 from bench.speed.multiply import multiply
@@ -120,7 +120,7 @@ async def _company(*, quotas: bool, database: str = "") -> AsyncIterator[tuple[O
             office.seconds_ahead = DUE_AT - 3600 - time.time()
             office.database = database or office.database
             lift_dollar_limits(office)
-            switch_on_knowledge(office)
+            match_root_manifest(office)
             office.model.responder = lambda _: [Say(["Done."])]
             admin = office.user("admin", admin=True)
             # Before the bot lists them, since the stand-in sends no event for these.

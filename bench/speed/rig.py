@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Any
 
 from bench.faults.fleet import GROKDESK, Fleet
-from bench.faults.manifest import lift_dollar_limits, switch_on_knowledge
+from bench.faults.manifest import lift_dollar_limits, match_root_manifest
 from bench.faults.server import throw_away_server
 from bench.speed import bare
 from bench.speed.gauges import Gauges
@@ -207,7 +207,7 @@ async def rigged(
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
             office = await enter(Office(Path(folder), slack))
-            switch_on_knowledge(office)
+            match_root_manifest(office)
             if not dollar_limits:
                 lift_dollar_limits(office)
             if database:

@@ -9,7 +9,7 @@ from time import perf_counter
 import aiohttp
 
 from bench.faults import research
-from bench.faults.manifest import ON, add_playbook, add_trigger, configure
+from bench.faults.manifest import add_playbook, add_trigger
 from bench.faults.openings import UNLIMITED, post_hook
 from bench.speed.gauges import median, percentile
 from bench.speed.latency import first_text_of
@@ -70,7 +70,7 @@ async def storm(program: Program, *, alike: bool) -> Result:
         notices = sum(each.is_bot and "skipped" in each.text for each in channel.messages)
     first, count = runs.began_at[0] - began, len(runs.began_at)
     return Result(
-        f"first run after {first * 1000:.0f} ms; {count} model requests, "
+        f"first run after {first * 1000:.0f} ms; {count} runs, "
         f"{notices} notice; first text {person.figures}",
         first < 1 and count <= MAX_RUNS and notices == 1 and person.holds,
     )
@@ -127,10 +127,7 @@ async def research_overhead(program: Program) -> Result:
         has_called = any(message.calls for message in seen.history)
         return [Say("It has begun.") if has_called else research.proposal(0)]
 
-    async def prepare(rig: Rig) -> None:
-        configure(rig.office, actions={"deep_research": ON})
-
-    async with rigged(program, prepare=prepare) as rig:
+    async with rigged(program) as rig:
         rig.office.model.responder = respond
         seconds = median([await _research_seconds(rig) for _ in range(5)])
     return Result(f"{seconds:.2f} s", seconds < 2)
