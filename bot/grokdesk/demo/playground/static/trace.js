@@ -23,7 +23,7 @@ const round = (each) =>
       {},
       h("strong", {}, `Round ${each.number}`),
       h(`span.tag.${each.state}`, {}, each.state),
-      !each.place && h("small", {}, "row or summary"),
+      !each.place && h("small", {}, "in the background"),
       h("span.send", {}, each.cost),
     ),
     h(
