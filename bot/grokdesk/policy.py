@@ -419,7 +419,8 @@ def _refuse_built_in(manifest: Manifest, context: PolicyContext, tool: str) -> s
 
 
 def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -> str:
-    if context.has_outsiders:
+    # An origin's own action only lets a run stay silent, which a guest's message needs too.
+    if context.has_outsiders and not action.origin_only:
         return "Actions are not open to guests or in shared channels."
     if not context.person.is_active:
         return "The requester's account is deactivated."

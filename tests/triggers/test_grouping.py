@@ -35,6 +35,9 @@ def test_alerts_that_differ_in_numbers_ids_and_times_are_repeats(one, other):
     [
         ("[FIRING] CPU on web01", "[RESOLVED] CPU on web01"),
         ("CPU on web01", "CPU on db01"),
+        ("[SEV3] Checkout is slow", "[SEV1] Checkout is slow"),
+        ("P4: disk", "P1: disk"),
+        ('{"priority": "3"}', '{"priority": "1"}'),
         ("🔴 checkout", "🟢 checkout"),
         ("Pod api-7d9f8b6c5-xkqzp crashed", "Pod billing-7d9f8b6c5-xkqzp crashed"),
         ("磁盘使用率91%超过阈值", "内存使用率91%超过阈值"),

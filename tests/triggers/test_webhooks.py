@@ -48,6 +48,46 @@ async def test_a_delivery_is_answered_once_in_a_thread_that_people_continue(
     thread = await lee.says("@Grok which one?", Thread(office.general, answer.ts))
     assert thread.last.text.startswith("The login test.\nThis thread holds internal data")
     assert "A test timed out." in sent(model.requests[-1])
+    assert sent(model.requests[-1]).count("Build failed") == 1
+
+
+async def test_a_guest_never_gets_the_body(office, model, dana, lee):
+    await add_webhook(office, dana)
+    model.will_say("A test timed out.")
+    await post(office.bot, b"Customer Acme was not billed")
+    await office.settled()
+    thread = Thread(office.general, office.general.messages[0].ts)
+
+    gus = office.user("gus", guest=True)
+    await office.restart()
+    await gus.says("@Grok what did it send?", thread)
+    assert len(model.requests) == 1
+    model.will_say("I cannot say.")
+    await lee.says("@Grok what did it send?", thread)
+    assert len(model.requests) == 2
+    assert "Acme" not in sent(model.requests[-1])
+
+    before = len(office.general.messages)
+    model.will_say("Initech left.")
+    await post(office.bot, b"Customer Initech cancelled")
+    await office.settled()
+    (told,) = dana.dm.messages
+    assert (told.markdown, len(office.general.messages)) == ("Initech left.", before)
+    assert "a guest can read" in told.text
+
+
+async def test_with_a_guest_its_card_goes_to_the_owner_and_it_attaches_nothing(office, model, dana):
+    office.user("gus", guest=True)
+    await add_webhook(office, dana, actions=["create_report"])
+    office.enable("create_report", approval="requester")
+    model.will_call("create_report", title="Initech", content="Initech cancelled.")
+    await post(office.bot, b"Customer Initech cancelled")
+    await office.settled()
+    model.will_say("Initech left.")
+    await dana.clicks("Approve", on=dana.cards[0])
+    assert "attaches no file" in model.requests[-1].text
+    assert dana.dm.messages[-1].markdown == "Initech left."
+    assert not office.general.messages
 
 
 async def test_github_signs_pings_and_redelivers(office, model, dana):

@@ -59,6 +59,10 @@ class FinalReply(NullProgress, ABC, Generic[J]):
     @abstractmethod
     async def failed(self, job: J, why: Notice) -> None: ...
 
+    async def background(self) -> list[Item]:
+        """What a follow-up under a top-level post is told, besides the post."""
+        return []
+
     async def finish(self, footer: Footer) -> None:
         job, state = await self.job(), await Turns(self.db).state(self.run)
         if job is None or (state.is_waiting and not state.ending):
@@ -113,6 +117,7 @@ class FinalReply(NullProgress, ABC, Generic[J]):
             thread = ThreadRef(channel, post.ts)
             items = [
                 Item("note", ORIGIN.format(self.owners.noun, run.user)),
+                *await self.background(),
                 Item("assistant", answer, private=private, messages=(str(thread),)),
             ]
             await transcript.add(replace(run, key=post.key, place=thread), "post", items)

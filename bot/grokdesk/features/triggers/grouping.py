@@ -12,6 +12,7 @@ _IDS = re.compile(
       | -[b-df-hj-np-tv-z0-9]{5}\b  # the random end of a Kubernetes pod's name""",
     re.VERBOSE,
 )
+_SEVERITY = re.compile(r"\b(?:p|sev|severity|priority)[\W_]{0,4}([0-5])\b")
 _TOKEN = re.compile(r"[a-z0-9]+|[^\W\d_]+|[^\w\s]")  # some scripts have no spaces
 _NUMBERED = re.compile(r"(\D{1,12})\d{1,5}")  # such as web01, which is not db01
 _TIME = re.compile(
@@ -29,7 +30,7 @@ def fingerprint(text: str, person: str = "") -> str:
 
 
 def _lasting_words(text: str) -> list[str]:
-    words = []
+    words = _SEVERITY.findall(text)  # an alert that has become worse is news
     for token in _TOKEN.findall(_IDS.sub(" ", text)):
         if numbered := _NUMBERED.fullmatch(token):
             token = numbered[1]

@@ -32,6 +32,11 @@ class Rights:
         author = await self.access.directory.person(trigger.owner) if trigger.made_in else None
         return Mandate(actions, author=author)
 
+    async def without_effects(self, mandate: Mandate) -> Mandate:
+        await self.actions.wait_until_loaded(mandate.actions)
+        known = (name for name in mandate.actions if name in self.actions)
+        return replace(mandate, actions=frozenset(n for n in known if self.actions[n].read_only))
+
     async def check(self, trigger: Trigger, run: Request) -> None:
         """Raise an ActionError if, as things now stand, the trigger must pause."""
         directory = self.access.directory
@@ -50,7 +55,7 @@ class Rights:
             )
         elif trigger.channel and not await self._can_see(context):
             raise Refused(OWNER_HAS_LEFT)
-        if trigger.private and await self._has_guests(context):
+        if trigger.private and await self.has_guests(owner, run.place.channel):
             raise Refused(GUEST_CAN_READ)
 
     async def may_set_off(self, trigger: Trigger, person: Person, channel: str) -> bool:
@@ -81,6 +86,8 @@ class Rights:
             context.person.id, channel.id
         )
 
-    async def _has_guests(self, context: PolicyContext) -> bool:
+    async def has_guests(self, owner: Person, channel: str) -> bool:
+        """Whether a guest or another organisation can read a channel."""
+        context = PolicyContext(owner, await self.access.directory.channel(channel))
         audience = await self.access.with_audience(context, fresh=True)
         return audience.has_outsiders or audience.guests_present

@@ -101,7 +101,7 @@ class TriggerEntry(Section):
     group_minutes: int = Field(default=GROUP_MINUTES, ge=0, le=10_080)
     """For how long after a run an alert that differs only in numbers, ids and times is skipped."""
     max_rounds_with_apps: int = Field(default=MAX_ROUNDS_WITH_APPS, ge=1)
-    """How often in a row it answers an app that posts within two minutes of its last answer."""
+    """Rounds with an app, each within two minutes of the last, before answers go to its owner."""
     usd_per_day: float = Field(default=USD_PER_DAY, gt=0)
     """The most that its runs may cost in a day."""
 

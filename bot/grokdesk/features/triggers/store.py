@@ -67,10 +67,10 @@ class Triggers(Repository):
         return [Trigger.from_entry(name, each) for name, each in entries.items() if each.enabled]
 
     @transaction_on(lambda trigger, _: [trigger_lock(trigger.id), f"triggers:{trigger.owner}"])
-    def add(self, trigger: Trigger, most: int) -> None:
+    def add(self, trigger: Trigger, limit: int) -> None:
         if not self._audit(trigger.id, trigger.owner, "create", trigger.id):
             return
-        if len(_where(self.db, "user_id = ?", trigger.owner)) >= most:
+        if len(_where(self.db, "user_id = ?", trigger.owner)) >= limit:
             raise TooMany
         self.db.insert(
             "triggers",
