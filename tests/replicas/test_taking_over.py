@@ -64,6 +64,33 @@ async def test_a_turn_is_taken_over_in_time_and_its_old_replica_adds_nothing(
     )
 
 
+async def test_a_replica_frozen_in_mid_post_takes_its_late_copy_back(
+    office, slack, model, dana, team
+):
+    team.members.add(slack.bot.id)
+    office.configure(actions={"send_team_message": {"approval": "none"}})
+    await office.stop()
+    async with Fleet(office) as fleet:
+        process = await fleet.start()
+        model.will(POST)
+        model.will_say("Posted.")
+        gate = slack.hold("chat.postMessage")
+        await dana.says("@Grok post it", wait=False)
+        await gate.reached()
+        await office.start()
+        process.send_signal(signal.SIGSTOP)
+        await until(lambda: sum(call.method == "chat.postMessage" for call in slack.calls) == 2)
+        gate.release()
+        await slack.until(lambda: len(team.messages) == 2)
+        await office.settled()
+
+        process.send_signal(signal.SIGCONT)
+        await slack.until(lambda: len(team.messages) == 1)
+
+    (recorded,) = query(office.database, f"select ts from posts where place like '{team.id}%'")
+    assert [message.ts for message in team.messages] == [recorded]
+
+
 async def test_a_fenced_action_neither_ends_its_call_nor_finishes_the_job(office, model, dana):
     db, passed = office.bot.services.db, []
 

@@ -4,17 +4,19 @@ Slack has no idempotency key. So the intent is stored first, each message is tag
 lost response the tag is searched for before the message is sent again.
 """
 
+import asyncio
 import hashlib
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import dataclass, replace
 from functools import partial
 
 import stamina
 
-from grokdesk.db.database import Repository, Result, read_only, transaction_on
-from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown, Refused
+from grokdesk.db.database import Fenced, Repository, Result, read_only, transaction_on
+from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown, Refused, StoreUnavailable
 from grokdesk.records import Json, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.api import ATTEMPTS, ResponseLost, SlackApi
@@ -205,6 +207,8 @@ class Poster:
                 await self._retract(post, await self._own_messages_since(post))
 
     async def _post(self, slot: Slot, body: Json) -> str:
+        sent: list[str] = []
+
         async def send() -> str:
             posted = await self.api.send(
                 "chat.postMessage",
@@ -215,9 +219,24 @@ class Poster:
                 unfurl_media=False,
                 **body,
             )
-            return str(posted["ts"])
+            sent.append(str(posted["ts"]))
+            return sent[-1]
 
-        return await self._send_once(slot, send)
+        try:
+            return await self._send_once(slot, send)
+        except (Fenced, asyncio.CancelledError):  # a replica learns of a takeover by either
+            if sent:
+                # In an empty context, since this request's own calls are fenced.
+                removing = self._remove_if_doubled(slot, sent[-1])
+                await asyncio.shield(asyncio.create_task(removing, context=Context()))
+            raise
+
+    async def _remove_if_doubled(self, slot: Slot, ts: str) -> None:
+        """Take back a frozen replica's late post, if the one that took over has posted it too."""
+        post = Post(slot.key, slot.owner, slot.place, False, ts, True, time.time())
+        with suppress(ChatRefused, ChatUnavailable, StoreUnavailable):
+            if _find(post, [m for m in await self._own_messages_since(post) if m["ts"] != ts]):
+                await self._remove(post, ts)
 
     async def _update(self, place: ThreadRef, ts: str, body: Json) -> None:
         if len(text := body["text"]) > MAX_UPDATE_CHARACTERS:  # a card's verdict is at its end
