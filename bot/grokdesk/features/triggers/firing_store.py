@@ -6,7 +6,7 @@ from typing import Self
 from grokdesk.budget.meters import today
 from grokdesk.budget.totals import read_meters
 from grokdesk.config import Limits
-from grokdesk.db.database import Repository, decode, read_only, transaction_on
+from grokdesk.db.database import Repository, Result, decode, read_only, transaction_on
 from grokdesk.features.triggers.grouping import fingerprint
 from grokdesk.features.triggers.meters import trigger_meter
 from grokdesk.features.triggers.records import Occasion, Trigger, run_key
@@ -40,16 +40,17 @@ class Occasions(Repository):
         db, place, turn = self.db, occasion.place, run_key(trigger.id, occasion.key)
         user = occasion.person or trigger.owner
         due = RunDue(due_key(turn), user, place, trigger=trigger.id, occasion=occasion)
-        if db.value("select 1 from requests where key = ?", due.key):
-            return []
         likeness = _likeness(trigger, occasion)
-        limit = self._own_limit(trigger)
-        is_spent = db.value(
-            "select 1 from trigger_skips where trigger_id = ? and spent_limit = ?",
-            trigger.id,
-            limit,
-        )
-        if reason := "over_limit" if is_spent else self._too_soon(trigger, occasion, likeness, now):
+        # Deferred, so that these and the counts are one round trip under the trigger's lock.
+        copy = db.defer("select 1 from requests where key = ?", due.key)
+        skips = db.defer("select spent_limit from trigger_skips where trigger_id = ?", trigger.id)
+        too_soon = self._too_soon(trigger, occasion, likeness, now)
+        if copy.value():
+            return []
+        spent = {row["spent_limit"] for row in skips.rows() if row["spent_limit"]}
+        limit = self._own_limit(trigger) if spent else ""
+        is_spent = limit in spent
+        if reason := "over_limit" if is_spent else too_soon:
             # Somebody may react again later, when there is room.
             key = f"skipped:{turn}" if trigger.source == "reaction" else due.key
             if not add_request(db, Request(key, user, place)):
@@ -113,17 +114,19 @@ class Occasions(Repository):
             "select count(*) from trigger_runs where trigger_id = ? and started_at between ? and ?"
         )
 
-        def count(seconds: float, condition: str = "", *values: str) -> int:
+        def count(seconds: float, condition: str = "", *values: str) -> Result:
             window = now - seconds, now + TOLERANCE_SECONDS
-            return int(self.db.value(f"{runs} {condition}", trigger.id, *window, *values))
+            return self.db.defer(f"{runs} {condition}", trigger.id, *window, *values)
 
-        if likeness and count(trigger.group_minutes * 60, "and likeness = ?", likeness):
+        alike = count(trigger.group_minutes * 60, "and likeness = ?", likeness)
+        in_hour, in_minute = count(3600), count(60, "and person = ?", occasion.person)
+        if likeness and alike.value():
             return "repeats"
-        if count(3600) >= trigger.runs_per_hour:
+        if in_hour.value() >= trigger.runs_per_hour:
             return "over_rate"
         # One burst, from apps or from one person, must not use up the hour.
         burst = max(MIN_RUNS_PER_MINUTE, trigger.runs_per_hour // 4)
-        if trigger.source != "reaction" and count(60, "and person = ?", occasion.person) >= burst:
+        if trigger.source != "reaction" and in_minute.value() >= burst:
             return "over_rate"
         return None
 
