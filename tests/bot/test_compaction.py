@@ -26,7 +26,20 @@ def scripted(request):
 
 @pytest.fixture(autouse=True)
 def small_window(office, model):
-    office.configure(model={"context_tokens": WINDOW})
+    # Only these are offered, so that a new action or playbook does not change what fits.
+    offered = {
+        "send_team_message",
+        "create_report",
+        "read_channel",
+        "enrich_table",
+        "create_schedule",
+    }
+    manifest = office.manifest_file.raw
+    off = {
+        section: {name: {"enabled": False} for name in manifest[section].keys() - offered}
+        for section in ("actions", "playbooks")
+    }
+    office.configure(model={"context_tokens": WINDOW}, **off)
     model.responder = scripted
 
 
