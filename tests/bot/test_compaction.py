@@ -26,7 +26,7 @@ def scripted(request):
 
 @pytest.fixture(autouse=True)
 def small_window(office, model):
-    # Only these are offered, so that a new action or playbook does not change what fits.
+    # Only these are offered, so that a new action does not change what fits.
     offered = {
         "send_team_message",
         "create_report",
@@ -34,12 +34,10 @@ def small_window(office, model):
         "enrich_table",
         "create_schedule",
     }
-    manifest = office.manifest_file.raw
     off = {
-        section: {name: {"enabled": False} for name in manifest[section].keys() - offered}
-        for section in ("actions", "playbooks")
+        name: {"enabled": False} for name in office.manifest_file.raw["actions"].keys() - offered
     }
-    office.configure(model={"context_tokens": WINDOW}, **off)
+    office.configure(model={"context_tokens": WINDOW}, actions=off)
     model.responder = scripted
 
 
