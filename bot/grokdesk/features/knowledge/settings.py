@@ -22,7 +22,8 @@ EVENTS = (
 )
 
 # It leads each passage's id, `source/relative/path`, so it has no slash or colon.
-SourceName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
+# The length is not in the pattern, where a counted \w compiles to megabytes.
+SourceName = Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
 
 
 class SlackKnowledge(Section):

@@ -9,7 +9,7 @@ from grokdesk.config import Manifest, Requirements, Rule
 from grokdesk.features.playbooks.folder import Unreadable, folder_of, load
 from grokdesk.records import PLAYBOOK
 
-PlaybookName = Annotated[str, Field(pattern=r"^\w[\w-]{0,63}$")]  # it names a folder
+PlaybookName = Annotated[str, Field(pattern=r"^\w[\w-]*$", max_length=64)]  # a folder's
 
 
 class PlaybookSettings(Manifest):
