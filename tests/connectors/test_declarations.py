@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from grokdesk.config.parsing import validate
 from grokdesk.errors import ActionError, SetupError
-from grokdesk.features.connectors.parameters import schema_for_model, validator_of
 from grokdesk.features.connectors.settings import Http
 from grokdesk.features.connectors.templates import url_for
+from grokdesk.mcp_client.parameters import schema_for_model, validator_of
 
 HTTP = {
     "description": "Find one.",

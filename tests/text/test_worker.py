@@ -36,6 +36,6 @@ async def test_cancelling_ends_the_worker(tmp_path):
 @pytest.mark.slow
 def test_starting_the_bot_loads_no_file_library():
     modules = "grokdesk.app, grokdesk_actions.create_report, grokdesk.features.table_jobs.feature"
-    code = f"import sys, {modules}, grokdesk.features.connectors.content; print(*sys.modules)"
+    code = f"import sys, {modules}, grokdesk.mcp_client.content; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"openpyxl", "pptx", "pypdf", "mammoth", "bs4", "PIL", "typst"}.intersection(loaded)

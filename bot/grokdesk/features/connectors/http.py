@@ -11,8 +11,6 @@ import aiohttp
 from grokdesk.declare import Context
 from grokdesk.declare.wording import in_words
 from grokdesk.errors import ActionError, OutcomeUnknown
-from grokdesk.features.connectors import content
-from grokdesk.features.connectors.schema_action import CARD_PREFIX, SchemaAction
 from grokdesk.features.connectors.settings import Http
 from grokdesk.features.connectors.templates import (
     HIDDEN,
@@ -21,6 +19,8 @@ from grokdesk.features.connectors.templates import (
     url_for,
     without_variables,
 )
+from grokdesk.mcp_client import content
+from grokdesk.mcp_client.schema_action import CARD_PREFIX, SchemaAction
 from grokdesk.proxies import proxy_for
 from grokdesk.records import Channel, Json
 

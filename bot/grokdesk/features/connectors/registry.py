@@ -13,15 +13,11 @@ from grokdesk.config import ManifestFile
 from grokdesk.declare import Action, Catalog
 from grokdesk.extras import needs_extra
 from grokdesk.features.connectors.http import HttpAction
-from grokdesk.features.connectors.settings import (
-    ConnectorSettings,
-    McpServer,
-    http_actions,
-    name_fault,
-)
+from grokdesk.features.connectors.settings import http_actions
+from grokdesk.mcp_client.settings import McpServer, mcp_servers, name_fault
 
 if TYPE_CHECKING:
-    from grokdesk.features.connectors.mcp_connection import McpConnection
+    from grokdesk.mcp_client.connection import McpConnection
 
 SOURCE = "connectors"
 MAX_FUNCTIONS = 128  # in one request to xAI
@@ -53,12 +49,12 @@ class Connectors:
             await asyncio.gather(*tasks)
 
     def _on_manifest_change(self) -> None:
-        servers = ConnectorSettings.of(self._manifest_file.current).mcp_servers
+        servers = mcp_servers(self._manifest_file.current)
         for label, connection in list(self._connections.items()):
             if servers.get(label) != connection.settings:
                 self._connections.pop(label).close()
         for label, server in servers.items():
-            if server.enabled and label not in self._connections:
+            if server.enabled and server.auth == "shared" and label not in self._connections:
                 self._connect(label, server)
         self._update_catalog()
 
@@ -70,7 +66,7 @@ class Connectors:
                 problem=needs_extra("An MCP server", "mcp"),
             )
             return
-        from grokdesk.features.connectors.mcp_connection import McpConnection
+        from grokdesk.mcp_client.connection import McpConnection
 
         folder = self._manifest_file.path.parent
         self._connections[label] = connection = McpConnection(
@@ -116,7 +112,7 @@ class Connectors:
         ]
         uses = Counter(name for name, _, _ in found)
         for name, tool, connection in found:
-            from grokdesk.features.connectors.mcp_tool import McpAction
+            from grokdesk.mcp_client.action import McpAction
 
             if fault := "two tools have this name" if uses[name] > 1 else name_fault(name):
                 problems.add((name, fault))

@@ -9,7 +9,8 @@ from urllib.parse import quote, urlencode
 from yarl import URL
 
 from grokdesk.errors import ActionError
-from grokdesk.features.connectors.settings import PLACEHOLDER, URL_PARTS, Http
+from grokdesk.features.connectors.settings import Http
+from grokdesk.mcp_client.settings import PLACEHOLDER, URL_PARTS
 from grokdesk.records import Json
 
 HIDDEN = "(a saved setting)"

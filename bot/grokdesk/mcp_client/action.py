@@ -21,9 +21,9 @@ from grokdesk.config.conditions import properties_of
 from grokdesk.declare import Context
 from grokdesk.declare.wording import in_words
 from grokdesk.errors import OutcomeUnknown
-from grokdesk.features.connectors import content
-from grokdesk.features.connectors.mcp_connection import McpConnection
-from grokdesk.features.connectors.schema_action import CARD_PREFIX, SchemaAction
+from grokdesk.mcp_client import content
+from grokdesk.mcp_client.connection import McpConnection
+from grokdesk.mcp_client.schema_action import CARD_PREFIX, SchemaAction
 from grokdesk.records import Channel, Json
 
 MAX_DESCRIPTION_CHARACTERS = 4_000

@@ -19,7 +19,7 @@ from mcp.types.methods import validate_server_result
 from pydantic import ValidationError
 
 from grokdesk.errors import ActionError, OutcomeUnknown
-from grokdesk.features.connectors.settings import McpServer
+from grokdesk.mcp_client.settings import McpServer
 from grokdesk.proxies import proxy_for
 from grokdesk.records import Json
 

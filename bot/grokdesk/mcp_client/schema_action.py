@@ -11,7 +11,7 @@ from referencing.exceptions import Unresolvable
 from grokdesk.declare import Action
 from grokdesk.declare.arguments import MAX_ERROR_CHARACTERS, MAX_ERRORS
 from grokdesk.errors import ActionError
-from grokdesk.features.connectors.parameters import (
+from grokdesk.mcp_client.parameters import (
     branches,
     parameter_names,
     schema_for_model,
