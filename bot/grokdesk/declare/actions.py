@@ -58,6 +58,8 @@ class Action(ABC):
     origin_only = False  # offered only in turns whose origin lists it, with no rule
     needs_no_rule = False  # open to members with no rule, as it checks what it gives them
     tool: str = ""  # for a built-in that requests a server tool: that tool, whose rule applies
+    server: str = ""  # the label of its MCP server. Of many such tools, the model finds its own
+    server_purpose: str = ""  # what that server is for, in a few words
     destinations: tuple[str, ...] = ()  # the parameters that name a channel to post to
     options: type[BaseModel] | None = None
     describe: Describe | None = None
@@ -273,11 +275,13 @@ class Catalog(Mapping[str, Action]):
         self._sources = {"files": list(from_files.values())}
         self._by_name = dict(from_files)
         self._expected: dict[str, asyncio.Event] = {}
+        self.revision = 0  # for caches: it rises whenever the actions may have changed
 
     def supply(self, source: str, actions: Iterable[Action]) -> None:
         """Replace all the actions from one source."""
         self._sources[source] = list(actions)
         self._by_name = {each.name: each for group in self._sources.values() for each in group}
+        self.revision += 1
 
     def expect(self, prefix: str, done: asyncio.Event) -> None:
         """Note that actions with this name prefix are still loading, until `done` is set."""
@@ -290,7 +294,8 @@ class Catalog(Mapping[str, Action]):
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 for prefix, done in list(self._expected.items()):
-                    if any(name.startswith(prefix) and name not in self for name in names):
+                    missing = (name.startswith(prefix) and name not in self for name in names)
+                    if not done.is_set() and any(missing):
                         await done.wait()
 
     def __getitem__(self, name: str) -> Action:
