@@ -89,3 +89,12 @@ def without_retention(monkeypatch):
         pass
 
     monkeypatch.setattr("grokdesk.privacy.retention.apply_retention", skip)
+
+
+@pytest.fixture
+async def desk():
+    """An MCP server that each person signs in to."""
+    from grokdesk.testing.tickets import TicketDesk
+
+    async with TicketDesk() as desk:
+        yield desk
