@@ -145,6 +145,7 @@ def _install(services: Services, queue: BaseQueue, features: Sequence[str]) -> l
         services.actions.supply(f"{start.__module__}.{start.__name__}", parts.actions)
         services.briefings += parts.briefings
         services.finders += parts.finders
+        services.pauses += parts.pauses
         services.panels += parts.panels
         services.chat.reader.outliners += parts.outliners
         services.report_hooks += parts.on_report

@@ -9,6 +9,7 @@ from typing import Any
 from aiohttp import web
 
 from grokdesk.agent.forms import FormHandler
+from grokdesk.agent.pauses import PauseHook
 from grokdesk.agent.workspace import ReportHook
 from grokdesk.declare import Action
 from grokdesk.ports import Briefing, Finder, Origin
@@ -21,6 +22,7 @@ from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.commands.stop import Stopper
 from grokdesk.slack.files import Outliner
 from grokdesk.slack.home import Panel
+from grokdesk.slack.intake import Interceptor
 
 
 @dataclass(kw_only=True)
@@ -36,6 +38,8 @@ class Parts:
     origins: Mapping[str, Origin] = field(default_factory=dict)
     briefings: Sequence[Briefing] = ()  # what the model is told before a question
     finders: Sequence[Finder] = ()  # more results for `search_knowledge`
+    pauses: Sequence[PauseHook] = ()  # may hold a turn back after a round of calls
+    interceptors: Sequence[Interceptor] = ()  # may take what a person typed, before it is stored
     stoppers: Sequence[Stopper] = ()  # for `/grok stop`
     outliners: Sequence[Outliner] = ()  # for attached files that the model need not read whole
     on_report: Sequence[ReportHook] = ()  # awaited when an action calls `save_report`

@@ -10,6 +10,7 @@ from grokdesk.agent.approvals import Approvals
 from grokdesk.agent.calls import CallExecutor
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.model import ModelRequests
+from grokdesk.agent.pauses import PauseHook
 from grokdesk.agent.plans import Planner
 from grokdesk.agent.playbooks import Playbooks
 from grokdesk.agent.running import ActionRunner
@@ -48,6 +49,7 @@ class Services:
     origins: dict[str, Origin] = field(default_factory=dict)
     briefings: list[Briefing] = field(default_factory=list)
     finders: list[Finder] = field(default_factory=list)
+    pauses: list[PauseHook] = field(default_factory=list)
     panels: list[Panel] = field(default_factory=list)
     report_hooks: list[ReportHook] = field(default_factory=list)
     playbooks: Playbooks = field(default_factory=Playbooks)

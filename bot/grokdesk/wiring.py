@@ -11,6 +11,7 @@ from grokdesk.agent.built_ins import built_ins
 from grokdesk.agent.card_forms import EditForm, ReasonForm
 from grokdesk.agent.loop import Loop
 from grokdesk.agent.model import TurnModel
+from grokdesk.agent.pauses import Unpause
 from grokdesk.agent.rounds import Rounds
 from grokdesk.agent.turn import Turns
 from grokdesk.budget.raises import BudgetHandlers
@@ -69,6 +70,7 @@ def agent_parts(services: Services) -> Parts:
         chat=services.chat,
         origins=services.origins,
         briefings=services.briefings,
+        pauses=services.pauses,
         events=services.events,
         access=services.access,
         admission=services.admission,
@@ -89,6 +91,7 @@ def agent_parts(services: Services) -> Parts:
         handlers={
             Question: loop.handle,
             TurnRequest: loop.handle,
+            Unpause: loop.handle,
             MessageEdited: edits.correct,
             EditCard: approvals.edit,
             AddReason: approvals.add_reason,
@@ -177,6 +180,7 @@ def intake(services: Services, installed: Sequence[Parts]) -> Intake:
             {name: each for part in installed for name, each in part.forms.items()},
         ),
         listeners=[each for part in installed for each in part.on_channel_event],
+        interceptors=[each for part in installed for each in part.interceptors],
         status=services.status,
     )
 

@@ -11,6 +11,7 @@ from grokdesk.agent.access import Access
 from grokdesk.agent.admission import Admission, TurnWaiting
 from grokdesk.agent.calls import CallExecutor
 from grokdesk.agent.citations import cited
+from grokdesk.agent.pauses import Pause, PauseHook, Unpause
 from grokdesk.agent.rounds import REMOTE_UNKNOWN, Rounds
 from grokdesk.agent.store.claims import Claims
 from grokdesk.agent.store.transcript import Transcript
@@ -42,6 +43,7 @@ from grokdesk.records import (
     Footer,
     Item,
     Notice,
+    Outcome,
     Person,
     Question,
     Request,
@@ -72,6 +74,7 @@ class Loop:
     chat: Chat
     origins: Mapping[str, Origin]
     briefings: Sequence[Briefing]
+    pauses: Sequence[PauseHook]
     events: Events
     access: Access
     admission: Admission
@@ -93,7 +96,13 @@ class Loop:
                 return
             if (origin := self.origins.get(request.origin)) is None:
                 raise Postponed("the feature that began this turn is not running")
-            await self._run_turn(request, origin)
+            if not (isinstance(request, Unpause) and await self._has_gone_on(request)):
+                await self._run_turn(request, origin)
+
+    async def _has_gone_on(self, request: Unpause) -> bool:
+        """Whether another request has taken a paused turn further, and left this one no work."""
+        state = await self._turns.state(request)
+        return not (state.needs_model or state.said or state.ending)
 
     async def _run_turn(self, request: TurnRequest, origin: Origin) -> None:
         with self.running.track(request) as scope:
@@ -102,19 +111,19 @@ class Loop:
             asker = await self.directory.person(request.user)
             self.events.emit(TurnStarted(request))
             async with aclosing(await origin.reply(request, asker, scope.set)) as reply:
-                turn = Turn(request, reply, scope, self.events)
+                turn, pause = Turn(request, reply, scope, self.events), None
                 try:
-                    state = await self._converse(turn, await self._load(turn, origin, asker))
+                    state, pause = await self._converse(turn, await self._load(turn, origin, asker))
                 except OUTAGES:
                     raise
                 except Exception as error:
                     await self._turns.end(request, await self._ending_for(error, request, origin))
                     state = await self._turns.state(request)
-                state = await self._deliver(turn, reply, state)
+                state = await self._deliver(turn, reply, state, pause)
         self.events.emit(_ended(state))
 
-    async def _converse(self, turn: Turn, state: TurnState) -> TurnState:
-        """Run the model's calls and ask it again, until it answers or a card must be decided."""
+    async def _converse(self, turn: Turn, state: TurnState) -> tuple[TurnState, Pause | None]:
+        """Run the model's calls and ask it again, until it answers or must wait for a person."""
         if state.calls:
             await self.calls.redraw_finished(turn, state.calls)
         while True:
@@ -123,7 +132,10 @@ class Loop:
                 state = await self._turns.state(turn.request)
             if not state.needs_model:
                 # It may have been stopped since its state was read.
-                return await self._turns.state(turn.request) if turn.scope.is_set else state
+                return await self._turns.state(turn.request) if turn.scope.is_set else state, None
+            for hook in self.pauses if state.calls and not turn.scope.is_set else ():
+                if pause := await hook(turn.request):
+                    return await self._turns.state(turn.request), pause
             if len(state.answers) >= (limit := self.manifest_file.current.limits.max_rounds):
                 raise EndTurn(Notice(OUT_OF_ROUNDS.format(limit)))
             if state.remote_is_open:
@@ -182,7 +194,9 @@ class Loop:
         log.error("turn failed", exc_info=error)
         return Ending(Notice(OUR_FAULT))
 
-    async def _deliver(self, turn: Turn, reply: Reply, state: TurnState) -> TurnState:
+    async def _deliver(
+        self, turn: Turn, reply: Reply, state: TurnState, pause: Pause | None
+    ) -> TurnState:
         """Finish the reply with its receipt, or take it back if the question was withdrawn."""
         request = turn.request
         if ending := state.ending:
@@ -198,9 +212,9 @@ class Loop:
                 note = Item("note", ENDED_EARLY.format(ending.notice.text))
                 await Transcript(self.db).add(request, "ending", [note])
         try:
-            footer = await self._footer(turn, state)
+            footer = await self._footer(turn, state, pause)
             # Before a card, a message that has shown only steps would be left with nothing in it.
-            is_empty = state.is_waiting and not turn.has_text and footer == Footer()
+            is_empty = (state.is_waiting or pause) and not turn.has_text and footer == Footer()
             await (reply.discard() if is_empty else reply.finish(footer))
         except ChatRefused as refusal:
             link = self.chat.link(request.place)
@@ -208,11 +222,14 @@ class Loop:
             await self.chat.notify(f"{request.key}:undelivered", request.user, Notice(text))
         return state
 
-    async def _footer(self, turn: Turn, state: TurnState) -> Footer:
+    async def _footer(self, turn: Turn, state: TurnState, pause: Pause | None) -> Footer:
         """Build the receipt from the records, so that the model cannot forge it."""
         calls = state.receipt(turn.request, has_text=turn.has_text)
         notice = state.ending.notice if state.ending else None
-        if not (notice or turn.has_text or calls or state.is_waiting):
+        if pause and not notice:  # what was refused is only put off, as the person is told
+            notice = pause.notice
+            calls = tuple(call for call in calls if call.outcome is not Outcome.REFUSED)
+        elif not (notice or turn.has_text or calls or state.is_waiting):
             notice = Notice(NO_ANSWER)
         # Research done before a card is what the answer after it rests on, so it is listed there.
         research = state.answers if turn.has_text or not state.is_waiting else ()

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import structlog
 from slack_bolt.async_app import AsyncApp
@@ -62,6 +63,21 @@ _bolt_log = logging.getLogger("slack_bolt")
 _bolt_log.setLevel(logging.ERROR)
 
 
+@dataclass(frozen=True)
+class Typed:
+    """A person's message or command, before anything has stored it."""
+
+    source: Request  # its key is the same for every copy of one wording
+    text: str
+    is_addressed: bool = True
+    ts: str = ""  # of its message. A command has none
+
+
+# Returns the request to journal instead. No turn or listener then sees the text. It runs before
+# Slack is acknowledged, for everything that anyone types, so it must rule most out with no I/O.
+Interceptor = Callable[[Typed], Awaitable[Request | None]]
+
+
 class OpenHome(Request, kind="home"):
     """Draw someone's App Home."""
 
@@ -110,6 +126,7 @@ class Intake:
         buttons: Collection[str],
         forms: Forms,
         listeners: Sequence[ChannelListener],
+        interceptors: Sequence[Interceptor],
         status: Status,
     ) -> None:
         self._api = api
@@ -126,11 +143,14 @@ class Intake:
         self._buttons = buttons
         self.forms = forms
         self._listeners = listeners
+        self._interceptors = interceptors
         self._status = status
         self._admitted = deque[tuple[str, frozenset[str]]](maxlen=MAX_RECENT_MESSAGES)
 
     async def event(self, body: Json) -> None:
         try:
+            if (typed := self._typed(body["event"])) and await self._is_intercepted(typed):
+                return
             await self._on_event(body)
             if happened := channel_event(body, self._me.user):
                 for listener in self._listeners:
@@ -138,6 +158,29 @@ class Intake:
         except Exception:
             self._status.note_failed_delivery()
             raise
+
+    def _typed(self, event: Json) -> Typed | None:
+        """What a person wrote, if the event is a new message or a reworded one."""
+        if not self._interceptors or event["type"] not in ("message", "app_mention"):
+            return None
+        raw = event.get("message", event)
+        if not is_human(raw) or raw["user"] == self._me.user:
+            return None
+        if "previous_message" in event and not is_reworded(event["previous_message"], raw):
+            return None
+        channel, ts, text = event["channel"], raw["ts"], raw.get("text") or ""
+        key = f"typed:{channel}:{raw.get('edited', {}).get('ts', ts)}"
+        source = Request(key, raw["user"], ThreadRef(channel, raw.get("thread_ts") or ts))
+        return Typed(source, self._mention.sub("", text), self._is_addressed(event, text), ts)
+
+    async def _is_intercepted(self, typed: Typed) -> bool:
+        for intercept in self._interceptors:
+            if request := await intercept(typed):
+                if typed.ts:
+                    await self._seen.withhold(request.place.channel, typed.ts)
+                await self._queue.submit(request)
+                return True
+        return False
 
     async def _on_event(self, body: Json) -> None:
         event, shared = body["event"], bool(body.get("is_ext_shared_channel"))
@@ -176,7 +219,8 @@ class Intake:
             text=self._redact(body.get("text", "").strip()),
             reply_url=body["response_url"],
         )
-        await self._queue.submit(request)
+        if not await self._is_intercepted(Typed(request, request.text)):
+            await self._queue.submit(request)
 
     async def click(self, body: Json) -> None:
         action, container = body["actions"][0], body["container"]

@@ -45,7 +45,7 @@ class Questions:
             question = Question(
                 command.key, command.user, dm, origin=PRIVATE, text=command.text, asked_in=asked_in
             )
-            thread = await self._post_and_ask(question, "You asked:", words)
+            thread = await self.post_and_ask(question, "You asked:", words)
         except ChatRefused as refusal:
             await chat.whisper(command, Notice(NO_DIRECT_MESSAGE.format(refusal.reason)))
             return
@@ -100,9 +100,9 @@ class Questions:
         question = Question(request.key, request.user, place, text=f"{request.text}\n{subject}")
         if place != request.place:  # the message is quoted, and its internal-data mark must follow
             question = replace(question, unfurled=(f"{request.place.channel}:{request.ts}",))
-        await self._post_and_ask(question, heading, plain(request.text, {}))
+        await self.post_and_ask(question, heading, plain(request.text, {}))
 
-    async def _post_and_ask(self, question: Question, heading: str, words: str) -> ThreadRef:
+    async def post_and_ask(self, question: Question, heading: str, words: str) -> ThreadRef:
         """Post `words` under a heading, submit the question as that post, and return its thread."""
         shown = [*blocks.sections(heading), *blocks.literal(words, "quote")]
         content, place = blocks.Content(words, blocks.messages(shown)[0]), question.place

@@ -342,8 +342,10 @@ class Reader:
     async def unforgotten(self, messages: list[Message]) -> list[Message]:
         if not messages:
             return []
-        times = await self._seen.forgotten_until({each for m in messages for each in m.scopes})
-        return [m for m in messages if all(m.at > times.get(each, 0) for each in m.scopes)]
+        scopes = {each for m in messages for each in (m.id, *m.scopes)}
+        times = await self._seen.forgotten_until(scopes)
+        shown = (m for m in messages if m.id not in times)
+        return [m for m in shown if all(m.at > times.get(each, 0) for each in m.scopes)]
 
     async def _read_link(
         self,

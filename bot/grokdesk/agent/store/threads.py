@@ -277,6 +277,12 @@ class SeenMessages(Repository):
         return {row["scope"]: row["microseconds"] / 1e6 for row in rows}
 
     @transaction_on()
+    def withhold(self, channel: str, ts: str) -> None:
+        """Keep one message from ever being read for the model, as if it had been forgotten."""
+        until = max(time.time(), float(ts)) + 1
+        self.db.defer_insert("forgettings", scope=f"{channel}:{ts}", microseconds=int(until * 1e6))
+
+    @transaction_on()
     def remove_message(self, message: str) -> None:
         """Take a deleted message out of every transcript that has read it."""
         copies = "items where role = 'user' and key in (select item from heard where message = ?)"
