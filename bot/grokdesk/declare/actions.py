@@ -7,6 +7,7 @@ import inspect
 import json
 import threading
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -59,6 +60,7 @@ class Action(ABC):
     needs_no_rule = False  # open to members with no rule, as it checks what it gives them
     tool: str = ""  # for a built-in that requests a server tool: that tool, whose rule applies
     server: str = ""  # the label of its MCP server. Of many such tools, the model finds its own
+    personal = False  # it uses the account that the requester has at that server
     server_purpose: str = ""  # what that server is for, in a few words
     destinations: tuple[str, ...] = ()  # the parameters that name a channel to post to
     options: type[BaseModel] | None = None
@@ -276,6 +278,16 @@ class Catalog(Mapping[str, Action]):
         self._by_name = dict(from_files)
         self._expected: dict[str, asyncio.Event] = {}
         self.revision = 0  # for caches: it rises whenever the actions may have changed
+        # A person's own tools, in a map for each server. What is worked out from a map is cached
+        # by its identity, so one is never changed, and is given again while it still holds.
+        self.personal: Callable[[str], Awaitable[ChainMap[str, Action]]] | None = None
+
+    async def of(self, user: str) -> Mapping[str, Action]:
+        """Every action, with those of the person's own accounts."""
+        return (await self.personal(user)).new_child(self._by_name) if self.personal else self
+
+    async def find(self, name: str, user: str) -> Action | None:
+        return self.get(name) or (await self.of(user)).get(name)
 
     def supply(self, source: str, actions: Iterable[Action]) -> None:
         """Replace all the actions from one source."""
