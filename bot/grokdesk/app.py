@@ -48,6 +48,7 @@ FEATURES = [
     "reports",
     "knowledge",
     "connectors",
+    "accounts",
     "monitoring",
 ]
 

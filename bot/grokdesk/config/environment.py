@@ -12,7 +12,7 @@ from typing import Self
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from dotenv.parser import parse_stream
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from grokdesk.errors import SetupError
 
@@ -24,6 +24,8 @@ ROTATING_TOKEN_ERROR = (
     "It is a rotating token (xoxe), which expires in 12 hours, and the bot does not renew it. "
     "Create the app again without token rotation."
 )
+MIN_KEY_LENGTH = 32
+MIN_KEY_VARIETY = 8  # different characters
 
 WHERE_TO_GET = {
     "SLACK_BOT_TOKEN": (
@@ -58,7 +60,14 @@ class Environment(BaseModel):
     grokdesk_database: str = Field(default="grokdesk.db", repr=False)  # a URL may hold a password
     grokdesk_metrics_port: int | None = Field(default=None, ge=0, le=65535)
     grokdesk_metrics_host: str = "127.0.0.1"
+    grokdesk_public_url: str | None = None  # with no slash at its end
+    grokdesk_secret_key: SecretStr | None = None
     variables: Mapping[str, str] = Field(default_factory=dict, repr=False, exclude=True)
+
+    @field_validator("grokdesk_public_url")
+    @classmethod
+    def _without_last_slash(cls, url: str | None) -> str | None:
+        return url and url.rstrip("/")
 
     @classmethod
     def load(cls, folder: Path = Path()) -> Self:
@@ -89,7 +98,15 @@ class Environment(BaseModel):
                 "XAI_BASE_URL is sent the API key, so it must be an https:// URL, or an http:// "
                 "one with a loopback address, such as http://127.0.0.1:8000/v1."
             )
+        _check_public_url(environment.grokdesk_public_url)
+        _check_keys(environment.secret_keys)
         return environment
+
+    @property
+    def secret_keys(self) -> list[str]:
+        """The keys in GROKDESK_SECRET_KEY. The first is the one in use."""
+        key = self.grokdesk_secret_key
+        return _split_keys(key.get_secret_value()) if key else []
 
     @property
     def over_http(self) -> bool:
@@ -158,6 +175,29 @@ def _non_empty(variables: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if value.strip()}
 
 
+def _split_keys(value: str) -> list[str]:
+    return [key.strip() for key in value.split(",") if key.strip()] or [value]
+
+
+def _check_keys(keys: list[str]) -> None:
+    for number, key in enumerate(keys, 1):
+        which = f"key {number} (commas separate keys)" if len(keys) > 1 else "it"
+        if len(key) < MIN_KEY_LENGTH or len(set(key)) < MIN_KEY_VARIETY:
+            raise SetupError(
+                f"GROKDESK_SECRET_KEY: {which} is too easy to guess. A key is {MIN_KEY_LENGTH} or "
+                "more random characters, such as `openssl rand -hex 32` prints."
+            )
+
+
+def _check_public_url(url: str | None) -> None:
+    if url is not None and (not _is_https_or_loopback(url) or re.search(r"[?#@{}\s]", url)):
+        raise SetupError(
+            "GROKDESK_PUBLIC_URL is sent sign-in codes, so it must be a plain https:// address, "
+            "such as https://grok.example.com, or an http:// one on this machine, such as "
+            "http://localhost:3000."
+        )
+
+
 def _is_https_or_loopback(url: str) -> bool:
     try:
         urlsplit(url)
@@ -195,6 +235,8 @@ class Secrets:
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._masks: dict[str, str] = {}
+        keys = _split_keys(variables.get("GROKDESK_SECRET_KEY", ""))
+        self.add(key for key in keys if len(key) >= MIN_KEY_LENGTH)
         for name, value in variables.items():
             if SECRET_NAME.search(name) and len(value.strip()) >= MIN_GUESSED_LENGTH:
                 self.add([value])

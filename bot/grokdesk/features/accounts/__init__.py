@@ -1,0 +1,1 @@
+"""Each person's own accounts on MCP servers."""
