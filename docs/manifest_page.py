@@ -1,6 +1,7 @@
 """Writes manifest.md from the pydantic models. `make schema` runs it."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from types import UnionType
@@ -20,8 +21,10 @@ Every key of `manifest.json`. [Configuration](configuration.md) has examples. A 
 applies when the key is absent; `grokdesk init` switches more on. Where no default is shown, the key
 may be absent or null.
 
-`make schema` writes this page from the models, so make changes there.
+`make schema` writes this page from the models.
 """
+ABSENT = re.compile(r" Absent means ([^.]+)\.$")
+MAX_INLINE_KEYS = 3
 BOUNDS = {
     "minimum": "≥ {:,}",
     "exclusiveMinimum": "> {:,}",
@@ -43,33 +46,68 @@ def page() -> str:
 
 
 def _sections(model: type[BaseModel], path: str, title: str = "Top level") -> Iterator[str]:
-    schemas = model.model_json_schema()["properties"]
     lines = [f"## `{path}`" if path else f"## {title}", ""]
-    shared = Rule.model_fields if model is not Rule and issubclass(model, Rule) else {}
-    fields = {name: field for name, field in model.model_fields.items() if name not in shared}
-    if shared:
-        lines += [f"The keys of [every rule](#every-rule){', and:' if fields else '.'}", ""]
-    if not fields:
-        yield "\n".join(lines)
-        return
-    lines += ["| Key | Type | Default | Description |", "|---|---|---|---|"]
+    shared = _rule_keys(model) if path else []
     below: list[str] = []
-    for name, field in fields.items():
-        key = field.alias or name
-        place = f"{path}.{key}".lstrip(".")
+    rows = list(_rows(model, path, "", below, shared, {}))
+    if shared:
+        keys = "The keys" if "enabled" in shared else "`channels` and `users`"
+        lines += [f"{keys} of [every rule](#every-rule){', and:' if rows else '.'}", ""]
+    if rows:
+        lines += ["| Key | Type | Default | Description |", "|---|---|---|---|", *rows, ""]
+    yield "\n".join(lines)
+    yield from below
+
+
+def _rule_keys(model: type[BaseModel]) -> list[str]:
+    """The model's keys that mean what they do in a rule, and so are described once."""
+    fields = model.model_fields
+    keys = [
+        name
+        for name, field in Rule.model_fields.items()
+        if name in fields
+        and (fields[name].default, fields[name].annotation) == (field.default, field.annotation)
+    ]
+    return keys if {"channels", "users"} <= set(keys) else []
+
+
+def _rows(
+    model: type[BaseModel],
+    path: str,
+    prefix: str,
+    below: list[str],
+    skipped: list[str],
+    shown: dict[type[BaseModel], str],
+) -> Iterator[str]:
+    """A row for each key. A small object's keys follow it, and a larger one gets a section."""
+    schemas = model.model_json_schema()["properties"]
+    for name, field in model.model_fields.items():
+        if name in skipped:
+            continue
+        key = prefix + (field.alias or name)
         if not field.description:
-            raise ValueError(f"{place} has no description")
-        kind = _type(schemas[key])
+            raise ValueError(f"{path}.{key} has no description")
+        kind = _type(schemas[field.alias or name])
         if field.default is None:
             kind = kind.removesuffix(" or null")
-        for inner, inner_path in _models_in(field.annotation, place):
-            anchor = "".join(letter for letter in inner_path if letter not in ".<>")
-            kind = f"[{kind}](#{anchor})"
-            below += _sections(inner, inner_path)
+        inner_rows: list[str] = []
+        for inner, inner_key in _models_in(field.annotation, key):
+            if inner in shown:
+                kind = f"as `{shown[inner]}`"
+            elif path and len(inner.model_fields) <= MAX_INLINE_KEYS and not _rule_keys(inner):
+                shown[inner] = key
+                inner_rows += _rows(inner, path, f"{inner_key}.", below, [], shown)
+            else:
+                place = f"{path}.{inner_key}".lstrip(".")
+                anchor = "".join(letter for letter in place if letter not in ".<>")
+                kind = f"[{kind}](#{anchor})"
+                below += _sections(inner, place)
         description = " ".join(field.description.split()).replace("|", r"\|")
-        lines.append(f"| `{key}` | {kind} | {_default(field)} | {description} |")
-    yield "\n".join(lines) + "\n"
-    yield from below
+        default = _default(field)
+        if not default and (absent := ABSENT.search(description)):
+            description, default = description[: absent.start()], absent[1]
+        yield f"| `{key}` | {kind} | {default} | {description} |"
+        yield from inner_rows
 
 
 def _models_in(annotation: Any, path: str) -> Iterator[tuple[type[BaseModel], str]]:
@@ -92,9 +130,9 @@ def _type(schema: dict[str, Any]) -> str:
     values = next(iter(schema.get("patternProperties", {}).values()), None)
     values = values or schema.get("additionalProperties")
     if kind == "array":
-        kind = f"list of {_type(schema['items'])}" if schema.get("items") else "list"
+        kind = f"list[{_type(schema['items'])}]" if schema.get("items") else "list"
     elif isinstance(values, dict):
-        kind = f"map of {_type(values)}"
+        kind = f"map[{_type(values)}]"
     bounds = [form.format(schema[key]) for key, form in BOUNDS.items() if key in schema]
     return f"{kind} ({', '.join(bounds)})" if bounds else kind
 
@@ -106,7 +144,7 @@ def _default(field: FieldInfo) -> str:
     if value is None:
         return ""
     if isinstance(value, BaseModel):
-        return "off" if getattr(value, "enabled", None) is False else "its keys' defaults"
+        return "off" if getattr(value, "enabled", None) is False else "`{}`"
     written = json.dumps(value)
     return f"`{written}`" if len(written) < 60 else "as `init` writes it"
 
