@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Awaitable, Callable
 from functools import cached_property
 from hashlib import sha256
 from importlib.util import find_spec
@@ -72,6 +73,8 @@ class Accounts:
         self.store = AccountStore(db)
         self.environment = environment
         self.changed = asyncio.Event()  # something may be due to lapse or be revoked
+        # Awaited with the server's label and the person, once an account is confirmed.
+        self.on_connect: list[Callable[[str, str], Awaitable[None]]] = []
         self._manifest_file = manifest_file
         self._apps: dict[str, tuple[McpServer, OAuthApp]] = {}
 
@@ -96,6 +99,9 @@ class Accounts:
     async def begin(self, server: str, user: str, session: str = "") -> SignIn:
         """Start a sign-in, or raise SignInFailed. It leaves any connected account as it is."""
         if self.problem or not (settings := self.servers.get(server)):
+            raise SignInFailed("not_set_up")
+        if settings.client_id and not settings.issuer:
+            log.warning("client_id needs issuer, which `grokdesk doctor` prints", server=server)
             raise SignInFailed("not_set_up")
         from mcp.client.oauth import OAuthError
 
@@ -146,6 +152,9 @@ class Accounts:
         """Put a finished sign-in to use. None means that it has lapsed, or is not theirs."""
         account = await self.store.confirm(account_id, user)
         self.changed.set()
+        if account:
+            for listener in self.on_connect:
+                await listener(account.server, user)
         return account
 
     async def abandon(self, account_id: str) -> None:
