@@ -2,12 +2,13 @@
 
 from grokdesk.feature import Feature, Parts
 from grokdesk.features.accounts.accounts import Accounts
+from grokdesk.features.accounts.signin import signin_parts
 from grokdesk.services import Services
 
 
 def start(services: Services) -> Parts:
-    Accounts(services.db, services.manifest_file, services.environment)
-    return Parts()
+    accounts = Accounts(services.db, services.manifest_file, services.environment)
+    return signin_parts(services, accounts)
 
 
 FEATURE = Feature(start=start)

@@ -31,7 +31,7 @@ MIGRATIONS = [
             place text not null,
             origin text not null,
             privately integer not null,  -- it is to be answered in direct messages
-            state text not null default 'waiting',  -- or released, expired, moved
+            state text not null default 'new',  -- then waiting, and released, expired or moved
             request text not null,  -- the key of the request that paused
             created_at real not null,
             primary key (turn, server)

@@ -18,6 +18,9 @@ PAUSED = (
     "them. Do not take this request up again until you are told to, or they ask again."
 )
 
+# A stop can come just as a turn pauses, too early to find it waiting.
+_NOT_STOPPED = "not exists (select 1 from requests where key = request and ending > '')"
+
 
 @dataclass(frozen=True)
 class Wait:
@@ -63,7 +66,7 @@ class Waiting(Repository):
     @read_only
     def of_user(self, user: str) -> list[Wait]:
         """Those that still wait."""
-        return self._where("user_id = ? and state = 'waiting'", user)
+        return self._where(f"user_id = ? and state = 'waiting' and {_NOT_STOPPED}", user)
 
     @thread_transaction
     def mark(self, request: Request, state: str) -> None:
@@ -84,7 +87,7 @@ class Waiting(Repository):
     @thread_transaction
     def expire(self, place: ThreadRef, request: str) -> list[Wait]:
         """Give up on what a request paused for, if that still waits, and return it."""
-        paused = "place = ? and request = ? and state in ('waiting', 'expired')"
+        paused = f"place = ? and request = ? and state in ('waiting', 'expired') and {_NOT_STOPPED}"
         sql = f"update account_waits set state = 'expired' where {paused}"
         self.db.execute(sql, str(place), request)
         return self._where(paused, str(place), request)

@@ -1,0 +1,84 @@
+"""Who may connect which server, and the message that gives them a link."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+from grokdesk.features.accounts.accounts import Accounts
+
+from grokdesk.agent.store.threads import SeenMessages
+from grokdesk.errors import ChatRefused
+from grokdesk.features.accounts.attempts import LINK_MINUTES, Attempts
+from grokdesk.policy import names_person
+from grokdesk.ports import Queue
+from grokdesk.records import Button, Person, Request, ThreadRef
+from grokdesk.slack import blocks
+from grokdesk.slack.blocks import Content
+from grokdesk.slack.chat import SlackChat
+from grokdesk.slack.markup import link
+from grokdesk.slack.poster import Slot
+
+LINK_PATH = "/accounts/connect/{token}"
+CONNECT, DISCONNECT, ENTER_CODE = "connect_account", "disconnect_account", "account_code"
+NOT_SET_UP = "Connecting accounts is not set up yet. Ask whoever looks after this bot."
+
+log = structlog.get_logger()
+
+
+def title(server: str) -> str:
+    """A server's label as words: "Ticket desk"."""
+    words = server.replace("_", " ")
+    return words[0].upper() + words[1:] if words.islower() else words
+
+
+@dataclass
+class Invitations:
+    accounts: Accounts
+    attempts: Attempts
+    chat: SlackChat
+    queue: Queue
+    public_url: str
+
+    def servers_for(self, person: Person) -> list[str]:
+        """The servers that a person may connect."""
+        if person.is_guest or not person.is_active:
+            return []
+        return [
+            label
+            for label, server in self.accounts.servers.items()
+            if server.users is None or any(names_person(each, person) for each in server.users)
+        ]
+
+    async def may_connect(self, user: str, server: str) -> bool:
+        return server in self.servers_for(await self.chat.directory.person(user, fresh=True))
+
+    def is_set_up(self) -> bool:
+        if problem := self.accounts.problem:
+            log.warning("nobody can connect an account", problem=problem)
+        return not problem
+
+    async def message(self, user: str, server: str, closing: str = "") -> Content:
+        """A new link, with the steps to take."""
+        token = await self.attempts.add_link(user, server, self.queue.now())
+        url, name = self.public_url + LINK_PATH.format(token=token), title(server)
+        steps = (
+            f"*Connect your {name} account*\n"
+            f"1. {link(url, f'Sign in to {name}')}. This link is only for you. It works once, "
+            f"within {LINK_MINUTES} minutes.\n"
+            "2. You will then see a short code. Press *Enter code*, or send it to me in a direct "
+            f"message.\n{closing}"
+        )
+        buttons = Button("Enter code", ENTER_CODE, server), Button("New link", CONNECT, server)
+        shown = [*blocks.sections(steps.strip()), *blocks.buttons(buttons)]
+        return Content(f"Connect your {name} account", shown)
+
+    async def send(self, request: Request, server: str, closing: str = "") -> None:
+        """Send a link by direct message, which outlasts a reload, unlike an ephemeral message."""
+        chat, content = self.chat, await self.message(request.user, server, closing)
+        with suppress(ChatRefused):
+            dm = ThreadRef(await chat.directory.dm(request.user))
+            is_here = request.place.channel == dm.channel
+            place = request.place if is_here and not request.place.is_hidden else dm
+            ts = await chat.poster.post(Slot(f"link:{server}:{request.key}", place), content)
+            return await SeenMessages(self.attempts.db).withhold(place.channel, ts)
+        return await chat.whisper_content(request, content)

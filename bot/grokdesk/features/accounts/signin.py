@@ -1,0 +1,41 @@
+"""Puts together the parts with which a person connects an account."""
+
+from grokdesk.features.accounts.accounts import Accounts
+
+from grokdesk.feature import Parts
+from grokdesk.features.accounts.attempts import Attempts
+from grokdesk.features.accounts.confirming import CodeTyped, Confirming
+from grokdesk.features.accounts.controls import Controls
+from grokdesk.features.accounts.invitations import CONNECT, DISCONNECT, ENTER_CODE, Invitations
+from grokdesk.features.accounts.pages import Pages
+from grokdesk.features.accounts.resuming import ExpireWait, Resuming, SayStopped
+from grokdesk.features.accounts.waiting import Waiting
+from grokdesk.services import Services
+from grokdesk.slack.questions import Questions
+
+
+def signin_parts(services: Services, accounts: Accounts) -> Parts:
+    chat, home, queue = services.chat, services.home, services.queue
+    attempts, waiting = Attempts(services.db), Waiting(services.db)
+    public_url = services.environment.grokdesk_public_url or ""
+    invitations = Invitations(accounts, attempts, chat, queue, public_url)
+    questions, file = Questions(chat, services.admission), services.manifest_file
+    resuming = Resuming(accounts, waiting, invitations, questions, chat, queue, file)
+    confirming = Confirming(accounts, attempts, invitations, resuming, chat, home, queue)
+    controls = Controls(accounts, attempts, invitations, chat, home, queue)
+    services.canceller.stoppers.append(resuming.stop_said)
+    return Parts(
+        handlers={
+            CodeTyped: confirming.handle,
+            ExpireWait: resuming.expire,
+            SayStopped: resuming.say_stopped,
+        },
+        buttons={CONNECT: controls.connect_clicked, DISCONNECT: controls.disconnect_clicked},
+        forms={ENTER_CODE: confirming},
+        commands=controls.commands,
+        panels=[controls.panel],
+        pauses=[resuming.pause],
+        interceptors=[confirming.intercept],
+        stoppers=[resuming.stop],
+        routes=Pages(accounts, attempts, invitations, services.directory, queue).routes,
+    )
