@@ -41,6 +41,8 @@ ASK_PRIVATELY = (
     "A guest can read this channel, so I do not fetch internal data here. "
     "Ask me in a direct message."
 )
+NOBODY_ASKED = "A person's own account is used only when that person asks."
+ONLY_DIRECT = "What a person's own account holds is shown only in their direct messages with me."
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,11 @@ class FetchInternal:
 
 
 @dataclass(frozen=True)
+class ShowOwnData:
+    """Have what the person's own account holds brought into this thread."""
+
+
+@dataclass(frozen=True)
 class Decide:
     """Approve or deny a call."""
 
@@ -185,6 +192,7 @@ Permission = (
     | Share
     | Read
     | FetchInternal
+    | ShowOwnData
     | Decide
 )
 
@@ -231,6 +239,8 @@ def decide(manifest: Manifest, context: PolicyContext, permission: Permission) -
             return Verdict(_refuse_read(context, permission))
         case FetchInternal():
             return Verdict(ASK_PRIVATELY if context.has_outsiders or context.guests_present else "")
+        case ShowOwnData():
+            return Verdict("" if context.channel.is_dm else ONLY_DIRECT)
         case Decide(call):
             return Verdict(_refuse_decision(manifest, context, call))
         case _:
@@ -239,7 +249,7 @@ def decide(manifest: Manifest, context: PolicyContext, permission: Permission) -
 
 def approval_mode(manifest: Manifest, action: Action, arguments: Json | None = None) -> Approval:
     """Whose approval a call needs in a thread with no special history. Raises Undecidable."""
-    rule = manifest.actions.get(action.name)
+    rule = manifest.rule_for(action.name, action.server)
     setting = rule.approval if rule else None
     if rule and arguments is not None:
         parameters = action.function.parameters
@@ -428,6 +438,10 @@ def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -
         return f"{action.name} is not open in a run that nobody attends."
     if action.origin_only:
         return "" if action.name in context.extra_actions else f"{action.name} is not open here."
+    if action.personal and not context.by_person:
+        return NOBODY_ASKED
+    if action.personal and action.needs_no_rule:
+        return _refuse_connecting(manifest, context, action)
     # The built-in for private tools opens only those that are listed themselves.
     if action.tool not in PRIVATE_TOOLS and context.is_unlisted(action.tool or action.name):
         return UNLISTED.format(action.name)
@@ -435,9 +449,19 @@ def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -
         return ""
     if action.tool:
         return _refuse_built_in(manifest, context, action.tool)
-    if refusal := _refuse_by_rule(manifest.actions.get(action.name), context, action.name):
+    rule = manifest.rule_for(action.name, action.server)
+    if refusal := _refuse_by_rule(rule, context, action.name):
         return refusal
     return ASK_PRIVATELY if action.private and context.guests_present else ""
+
+
+def _refuse_connecting(manifest: Manifest, context: PolicyContext, action: Action) -> str:
+    """A person may connect a server wherever they could then use one of its tools."""
+    listed = context.mandate.actions if context.mandate else ("", *manifest.actions)
+    tools = (name for name in listed if not name or name.startswith(f"{action.server}_"))
+    rules = (manifest.rule_for(name, action.server) for name in tools)
+    is_open = any(not _refuse_by_rule(rule, context, "") for rule in rules)
+    return "" if is_open else f"{action.server} is not open to this person here."
 
 
 def _refuse_recall(manifest: Manifest, context: PolicyContext, permission: Recall) -> str:
@@ -466,6 +490,11 @@ def _decide_run(manifest: Manifest, context: PolicyContext, run: Run) -> Verdict
         approval = _approval(manifest, context, run)
     except Undecidable as error:
         return Verdict(str(error))
+    if action.personal and context.mandate and not action.needs_no_rule:
+        # Setting a trigger off is no consent to what its task does with one's account.
+        if approval not in ("none", "requester") and context.mandate.author:
+            return Verdict(NOBODY_ASKED)
+        return Verdict("", "requester" if approval == "none" else approval)
     if approval == "requester" and context.mandate and context.mandate.deputies:
         approval = Approvers((context.person.id, *context.mandate.deputies), self=True)
     return Verdict("", approval)

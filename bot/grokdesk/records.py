@@ -367,6 +367,7 @@ class Call:
     citations: tuple[Citation, ...] = ()  # what it found, best first
     public_sentence: str = ""  # for those who may not see its thread, if `sentence` is internal
     is_unasked: bool = False  # its card comes of a run that an app or a webhook set off
+    is_held: bool = False  # its thread holds the requester's own data, so it waits for them first
 
     @property
     def card(self) -> str:
@@ -381,6 +382,8 @@ class Call:
     @property
     def waits_for(self) -> tuple[str, ...]:
         """The people whose click it still waits for."""
+        if self.is_held:
+            return (self.user,)
         requester = (self.user,) if self.needs_requester else ()
         return tuple(dict.fromkeys((*requester, *(() if self.approved_by else self.approvers))))
 

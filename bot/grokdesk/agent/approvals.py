@@ -11,6 +11,7 @@ from grokdesk.agent.access import Access
 from grokdesk.agent.plans import CheckFailed, Plan, Planner
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.cards import EXPIRED, Cards, Voter, is_denied
+from grokdesk.agent.store.transcript import Transcript
 from grokdesk.config import Manifest, ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.declare import Catalog
@@ -76,6 +77,7 @@ class Approvals:
             arguments=json.dumps(plan.arguments),
             expires_at=self.queue.now() + self._lifetime(),
             is_unasked=plan.context.is_unasked,
+            is_held=await self._holds_own_data(call, plan),
             **card,
         ):
             await self.show(awaiting)
@@ -127,6 +129,8 @@ class Approvals:
             is_open = now.state is CallState.AWAITING
             if is_open and now.card != click.value:
                 await self.chat.whisper(click, Notice(OUTDATED))
+            elif is_open and click.user == now.user:
+                await self.show(now)  # if it was held, its approvers get it now
             elif not is_open and click.user not in (now.decided_by, now.approved and now.user):
                 await self.chat.whisper(click, Notice(CLOSED))
         return None
@@ -253,6 +257,13 @@ class Approvals:
                 await self.show(moved)
                 await self.redraw(call.id)
 
+    async def _holds_own_data(self, call: Call, plan: Plan) -> bool:
+        """Whether the call's direct message holds a result that is for its requester alone."""
+        if not (plan.context.private and plan.context.channel.is_dm):
+            return False
+        fetches = (await Transcript(self.db).flags(call.place)).fetches
+        return any(each["users"] == [call.user] for fetch in fetches for each in fetch.audiences)
+
     def _lifetime(self) -> float:
         return self.manifest_file.current.limits.approval_hours * 3600
 
@@ -275,7 +286,7 @@ class Approvals:
             await self._cards.withdraw(call, self.queue.now(), resume=resume)
             return ""
         refusal = await self._refusal(click, call)
-        if refusal and not (is_requester and call.needs_requester):
+        if refusal and not (is_requester and (call.needs_requester or call.is_held)):
             return refusal
         if click.action == "approve":
             await self._cards.approve(call, Voter(click.user, not refusal), self.queue.now())

@@ -47,7 +47,7 @@ class CallExecutor:
         calls = [call for call in of_turn if call.request == turn.request.key]
         unfinished = [call for call in calls if call.state is not CallState.FINISHED]
         await self.actions.wait_until_loaded([call.name for call in unfinished])
-        reads = [call for call in unfinished if self._only_reads(call)]
+        reads = [call for call in unfinished if await self._only_reads(call)]
         for result in await asyncio.gather(
             *(self._settle(turn, call) for call in reads), return_exceptions=True
         ):
@@ -88,8 +88,11 @@ class CallExecutor:
         try:
             # A fresh look-up for each of thousands of rows would use up Slack's quota.
             plan = await self.planner.plan(Request(key, user, place), call, fresh=False)
-            context = replace(plan.context, private=private)
-            if self.access.decide(context, Run(plan.action, plan.resolved)).approval != "none":
+            context = replace(plan.context, private=private, by_person=False)
+            verdict = self.access.decide(context, Run(plan.action, plan.resolved))
+            if verdict.refusal:
+                raise Refused(verdict.refusal)
+            if verdict.approval != "none":
                 raise Refused(f"{call.name} needs approval, so it cannot run for a row.")
             outcome, text, *_ = await self.runner.run_outside_turn(call, plan)
         except ActionError as error:
@@ -99,8 +102,8 @@ class CallExecutor:
         )
         return result_of(outcome, text)
 
-    def _only_reads(self, call: Call) -> bool:
-        action = self.actions.get(call.name)
+    async def _only_reads(self, call: Call) -> bool:
+        action = await self.actions.find(call.name, call.user)
         return action is not None and action.read_only
 
     async def _settle(self, turn: Turn, call: Call) -> None:
@@ -179,5 +182,5 @@ class CallExecutor:
             await self._give_up(call)
 
     async def _give_up(self, call: Call) -> None:
-        action = self.actions.get(call.name)
+        action = await self.actions.find(call.name, call.user)
         await Calls(self.db).finish(call, *interrupted_result(action, "It was interrupted."))

@@ -33,7 +33,7 @@ class EditForm:
         call = await self.approvals.editable(click)
         if isinstance(call, Notice):
             return call
-        if (action := self.actions.get(call.name)) is None:
+        if (action := await self.actions.find(call.name, call.user)) is None:
             return Notice(UNAVAILABLE)
         editor = await self.access.directory.person(click.user)
         schema, values = action.to_form(json.loads(call.arguments))
@@ -52,7 +52,7 @@ class EditForm:
         call = await self.approvals.editable(click)
         if isinstance(call, Notice):
             raise FormError({"": call.text})
-        if (action := self.actions.get(call.name)) is None:
+        if (action := await self.actions.find(call.name, call.user)) is None:
             raise FormError({"": UNAVAILABLE})
         before = json.loads(call.arguments)
         if (values := action.from_form(values, before)) == before:

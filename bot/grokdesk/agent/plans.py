@@ -9,6 +9,7 @@ import structlog
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.hooks import InertWorkspace, run_card, run_check
+from grokdesk.agent.personal import action_for
 from grokdesk.agent.store.threads import Fetch
 from grokdesk.config import ActionRule, ManifestFile
 from grokdesk.declare import Action, Audience, Catalog, Context
@@ -92,7 +93,7 @@ class Planner:
 
         Rights are looked up last, and afresh before an effect or a fetch of internal data.
         """
-        declared = self.actions.get(call.name)
+        declared = await action_for(self.actions, call.name, call.user)
         if declared and declared.check:
             # A check is a wait, so rights are looked up on both sides of it.
             plan = await self._authorise(request, call, fresh=fresh and declared.private)
@@ -146,14 +147,16 @@ class Planner:
             able = await self._approvers(call, call.approval)
             return (call.approval, able) if set(able).isdisjoint(call.approvers) else None
         if call.approval == with_admin(call.approval):  # perhaps for its cost, which still counts
-            prepared = await self.actions[call.name].prepare(call, json.loads(call.arguments))
-            needed = with_admin(needed) if prepared.needs_admin else needed
+            action = await self.actions.find(call.name, call.user)
+            if action and (await action.prepare(call, json.loads(call.arguments))).needs_admin:
+                needed = with_admin(needed)
         return needed, await self._approvers(call, needed)
 
     async def _approval_now(self, call: Call) -> Approval:
         await self.actions.wait_until_loaded([call.name])
         manifest = self.manifest_file.current
-        action, rule = self.actions.get(call.name), manifest.actions.get(call.name)
+        action = await self.actions.find(call.name, call.user)
+        rule = action and manifest.rule_for(call.name, action.server)
         is_plain = rule and rule.enabled and not rule.approval_rules and not call.is_unasked
         if action and not action.tool and is_plain:
             needed = approval_mode(manifest, action)  # with no look-up in Slack
@@ -207,7 +210,7 @@ class Planner:
         )
 
     async def _authorise(self, request: Request, call: Call, *, fresh: bool) -> Plan:
-        if (declared := self.actions.get(call.name)) is None:
+        if (declared := await action_for(self.actions, call.name, call.user)) is None:
             raise ActionError(f"There is no action called {call.name}.")
         context = await self.access.context(request, fresh=fresh and call.approved)
         self._approval(context, declared)
@@ -234,8 +237,9 @@ class Planner:
         rule = (
             BUILT_IN
             if action.tool or action.origin_only or action.needs_no_rule
-            else self.manifest_file.current.actions[action.name]
+            else self.manifest_file.current.rule_for(action.name, action.server)
         )
+        assert rule  # policy has just allowed it
         return Plan(
             action, context, arguments, places, approval, rule.options, rule.timeout_seconds
         )
@@ -245,7 +249,8 @@ class Planner:
         approval = self._approval(plan.context, plan.action, plan.arguments | plan.destinations)
         if not replace(plan, approval=approval).is_cleared(call):
             raise Refused(NEEDS_MORE)
-        current = self.actions.get(call.name)
+        # A person's own tool compares itself with their account and its server as it runs.
+        current = plan.action if plan.action.personal else self.actions.get(call.name)
         if current is None or current.version != plan.action.version:
             raise Refused(CHANGED)
 

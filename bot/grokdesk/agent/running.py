@@ -63,6 +63,8 @@ class ActionRunner:
         turn.show(Step(call.id, call.name, "running"))
         result = await self._invoke(turn.scope, call, plan, ctx)
         turn.show(Step(call.id, call.name, "done" if result.outcome is Outcome.DONE else "failed"))
+        # A personal action admits an audience of one when it gives what the account holds.
+        is_private = plan.action.private or (plan.action.personal and bool(audiences))
         fetch = Fetch(call.id, plan.action.tool or call.name, tuple(audiences))
         await Calls(self.db).finish(
             call,
@@ -76,7 +78,7 @@ class ActionRunner:
             sources=tuple(map(self.manifest_file.secrets.redact, ctx.sources)),
             citations=tuple(workspace.citations) if result.outcome is Outcome.DONE else (),
             attachments=tuple(ctx.attachments),
-            private=workspace.has_internal_data or (plan.action.private and result.may_hold_data),
+            private=workspace.has_internal_data or (is_private and result.may_hold_data),
         )
 
     async def run_outside_turn(self, call: Call, plan: Plan) -> Fetched:

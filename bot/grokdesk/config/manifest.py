@@ -483,6 +483,10 @@ class Manifest(Section):
         model = self.model.model_copy(update=changes)
         return EffectiveSettings(model, own.effective_tools(self.tools), own.follow_ups)
 
+    def rule_for(self, name: str, server: str = "") -> ActionRule | None:
+        """The rule in force for an action. For a tool of an MCP server, give the server's label."""
+        return self.actions.get(name)
+
     def rule_of(self, source: str) -> Rule | None:
         """The rule for a source of results. A feature whose keys hold some extends it."""
         return self.actions.get(source)

@@ -1,10 +1,12 @@
 """An action that is one tool of an MCP server."""
 
 import json
+import re
 from base64 import b64decode
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from email.message import Message
-from typing import Any
+from typing import Any, TypeVar
 
 from mcp.types import (
     AudioContent,
@@ -24,23 +26,29 @@ from grokdesk.errors import OutcomeUnknown
 from grokdesk.mcp_client import content
 from grokdesk.mcp_client.connection import McpConnection
 from grokdesk.mcp_client.schema_action import CARD_PREFIX, SchemaAction
+from grokdesk.mcp_client.settings import McpServer, name_fault
 from grokdesk.records import Channel, Json
 
 MAX_DESCRIPTION_CHARACTERS = 4_000
 
+A = TypeVar("A")
 
-class McpAction(SchemaAction):
-    def __init__(self, name: str, tool: Tool, connection: McpConnection, written: Json) -> None:
+
+class ToolAction(SchemaAction):
+    """A tool as the model and the cards see it. A subclass says whose connection calls it."""
+
+    def __init__(self, label: str, server: McpServer, written: Json, tool: Tool) -> None:
+        name = action_name(label, tool.name)
         description = (tool.description or "").strip() or name
         if len(description) > MAX_DESCRIPTION_CHARACTERS:
             description = f"{description[:MAX_DESCRIPTION_CHARACTERS]} [The rest was left out.]"
-        super().__init__(name, description, tool.input_schema, written)
-        self._tool = tool.name
-        self._connection = connection
-        server = connection.settings
-        hinted = bool(tool.annotations and tool.annotations.read_only_hint)
-        self.read_only = tool.name in server.read_only or (server.trust_read_only_hints and hinted)
-        self.private = server.private
+        super().__init__(name, description, tool.input_schema, [written, tool.description])
+        self.tool_definition = tool
+        self.server = label
+        self.server_purpose = server.description
+        self.claims_to_read = bool(tool.annotations and tool.annotations.read_only_hint)
+        is_trusted = server.trust_read_only_hints and self.claims_to_read
+        self.read_only = tool.name in server.read_only or is_trusted
         self.outbound = server.outbound
 
     def preview(self, arguments: Json) -> Json:
@@ -50,10 +58,11 @@ class McpAction(SchemaAction):
             for name, part in properties_of(self.function.parameters).items()
             if name not in arguments and part.get("default") not in (None, "", [], {})
         }
-        return defaults | {f"{CARD_PREFIX} Sent to": f"{self._tool} on {self._connection.label}"}
+        sent_to = f"{self.tool_definition.name} on {self.server}"
+        return defaults | {f"{CARD_PREFIX} Sent to": sent_to}
 
-    async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
-        result = await self._connection.call(self._tool, arguments)
+    async def read(self, ctx: Context, result: CallToolResult) -> str:
+        """A result as text. Raises OutcomeUnknown if it reports an error."""
         parts = [
             await _text(ctx, block, f"{self.name}-{number}")
             for number, block in enumerate(result.content, 1)
@@ -65,6 +74,42 @@ class McpAction(SchemaAction):
             # The tool may have done part of its work before failing.
             raise OutcomeUnknown(f"The tool reported an error: {text}")
         return text or "Done, with no content."
+
+
+class McpAction(ToolAction):
+    """A tool of a server that everyone uses with one credential."""
+
+    def __init__(self, connection: McpConnection, written: Json, tool: Tool) -> None:
+        super().__init__(connection.label, connection.settings, written, tool)
+        self._connection = connection
+        self.private = connection.settings.private
+
+    async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
+        return await self.read(ctx, await self._connection.call(self.tool_definition, arguments))
+
+
+def action_name(label: str, tool: str) -> str:
+    return re.sub(r"\W", "_", f"{label}_{tool}", flags=re.ASCII)
+
+
+def actions_of(
+    tools: Sequence[tuple[str, Tool]],
+    make: Callable[[str, Tool], A],
+    problems: set[tuple[str, str]],
+) -> Iterator[A]:
+    """Make an action of each label and tool, or add its name and the reason to `problems`."""
+    uses = Counter(action_name(label, tool.name) for label, tool in tools)
+    for label, tool in tools:
+        name = action_name(label, tool.name)
+        if fault := "two tools have this name" if uses[name] > 1 else name_fault(name):
+            problems.add((name, fault))
+        elif tool.execution and tool.execution.task_support == "required":
+            problems.add((name, "it runs only as an MCP task, which the bot cannot start"))
+        else:
+            try:
+                yield make(label, tool)
+            except Exception as error:  # whatever one schema does, the other tools load
+                problems.add((name, f"its schema is refused: {error}"))
 
 
 async def _text(ctx: Context, block: ContentBlock, name: str) -> str:

@@ -1,39 +1,33 @@
 """The connection to one MCP server, which reconnects whenever it is lost."""
 
 import asyncio
-import logging
-import os
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import anyio
-import httpx2
 import structlog
-from mcp import Client, MCPError, StdioServerParameters, stdio_client
-from mcp.client import ClientMiddleware, MCPMessage, SendNext
-from mcp.client.streamable_http import streamable_http_client
-from mcp.types import MISSING_REQUIRED_CLIENT_CAPABILITY, CallToolResult, Tool
-from mcp.types.methods import validate_server_result
-from pydantic import ValidationError
+from mcp import Client
+from mcp.types import CallToolResult, Tool
 
-from grokdesk.errors import ActionError, OutcomeUnknown
+from grokdesk.errors import ActionError
+from grokdesk.mcp_client.client import (
+    CONNECT_SECONDS,
+    MalformedTools,
+    call_tool,
+    cause_of,
+    connected,
+    list_tools,
+    require_unchanged,
+)
 from grokdesk.mcp_client.settings import McpServer
-from grokdesk.proxies import proxy_for
 from grokdesk.records import Json
 
-CONNECT_SECONDS = 30
 LISTING_SECONDS = 10
 RELIST_SECONDS = 30
 MAX_PAUSE_SECONDS = 60
-TOOL_FIELDS = ("name", "description", "inputSchema", "annotations", "execution")
-STRICTEST_VERSION = "2025-11-25"
 
 log = structlog.get_logger()
-# The client's own log lines can quote what a server sent.
-for _name in ("mcp.client", "mcp.shared", "client"):
-    logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
 class McpConnection:
@@ -44,7 +38,7 @@ class McpConnection:
         self.settings = settings
         self.tools: list[Tool] = []  # the latest listing, kept during an outage
         self.first_attempt_done = asyncio.Event()
-        self._malformed: set[str] = set()  # tools that have been logged as such
+        self._filter = MalformedTools(label)
         self._folder = folder
         self._on_tools = on_tools
         self._client: Client | None = None
@@ -63,7 +57,7 @@ class McpConnection:
                 try:
                     await self._stay_connected()
                 except Exception as error:
-                    log.warning("MCP server is down", server=self.label, cause=_cause(error))
+                    log.warning("MCP server is down", server=self.label, cause=cause_of(error))
                 pause = 1 if self._client else min(2 * pause, MAX_PAUSE_SECONDS)
                 self._client = None
                 if not self._reconnect.is_set():
@@ -75,15 +69,12 @@ class McpConnection:
         self._client = None
         self._finish_attempt()
 
-    async def call(self, tool: str, arguments: Json) -> CallToolResult:
+    async def call(self, tool: Tool, arguments: Json) -> CallToolResult:
         client = await self._live_client()
+        require_unchanged(tool, self.tools)
         self._calls += 1
         try:
-            return await client.call_tool(tool, arguments)
-        except Exception as error:
-            if isinstance(error, MCPError) and error.code == MISSING_REQUIRED_CLIENT_CAPABILITY:
-                raise ActionError(f"The tool needs what this bot lacks: {error}.") from None
-            raise OutcomeUnknown(f"The server {self.label} gave no result: {error}.") from None
+            return await call_tool(client, self.label, tool.name, arguments)
         finally:
             self._calls -= 1
 
@@ -91,7 +82,7 @@ class McpConnection:
         """Return a client that has just answered, since a failed call is never retried."""
         if client := self._client:
             with suppress(Exception), anyio.fail_after(LISTING_SECONDS):
-                await client.list_tools()
+                await self._list_tools(client)
                 return client
             if self._calls:
                 raise ActionError(f"The server {self.label} is not answering. Nothing was sent.")
@@ -109,9 +100,7 @@ class McpConnection:
 
     async def _stay_connected(self) -> None:
         with anyio.fail_after(CONNECT_SECONDS) as limit:
-            async with _connected(
-                self.settings, self._folder, self._drop_malformed_tools
-            ) as client:
+            async with connected(self.settings, self._folder, self._filter) as client:
                 await self._list_tools(client)
                 limit.deadline = float("inf")
                 self._client = client
@@ -123,31 +112,10 @@ class McpConnection:
                         await self._list_tools(client)
 
     async def _list_tools(self, client: Client) -> None:
-        page = await client.list_tools()
-        tools = list(page.tools)
-        cursors = set()
-        while page.next_cursor and page.next_cursor not in cursors:
-            cursors.add(page.next_cursor)
-            page = await client.list_tools(cursor=page.next_cursor)
-            tools += [tool for tool in page.tools if tool not in tools]  # pages can overlap
+        tools = await list_tools(client)
         if tools != self.tools:
             self.tools = tools
             self._on_tools()
-
-    async def _drop_malformed_tools(self, message: MCPMessage[Any], send: SendNext) -> Json:
-        """Drop malformed tools from a listing, or the client would reject all of it."""
-        result = await send(message)
-        if message.method != "tools/list":
-            return result
-        tools = []
-        for listed in result["tools"]:
-            if tool := _well_formed(listed):
-                tools.append(tool)
-            elif (name := _name_of(listed)) not in self._malformed:
-                self._malformed.add(name)
-                action = f"{self.label}_{name}"
-                log.error("action not loaded", action=action, problem="it is not a valid MCP tool")
-        return result | {"tools": tools}
 
     def _finish_attempt(self) -> None:
         self._attempt_done.set()
@@ -157,55 +125,3 @@ class McpConnection:
         with anyio.move_on_after(seconds):
             await self._reconnect.wait()
         return self._reconnect.is_set()
-
-
-def _well_formed(listed: Any) -> Json | None:
-    """The fields that the bot uses, with the schema's type filled in. None if they are invalid."""
-    if not (isinstance(listed, dict) and isinstance(schema := listed.get("inputSchema"), dict)):
-        return None
-    tool = {field: listed[field] for field in TOOL_FIELDS if listed.get(field) is not None}
-    tool["inputSchema"] = {"type": "object"} | schema
-    try:
-        validate_server_result("tools/list", STRICTEST_VERSION, {"tools": [tool]})
-    except ValidationError:
-        return None
-    return tool
-
-
-def _name_of(listed: Any) -> str:
-    return str(listed.get("name") if isinstance(listed, dict) else None)[:64]
-
-
-@asynccontextmanager
-async def _connected(
-    server: McpServer, folder: Path, middleware: ClientMiddleware
-) -> AsyncIterator[Client]:
-    async with AsyncExitStack() as stack:
-        if server.command:
-            program = StdioServerParameters(
-                command=server.command, args=server.args, env=server.env, cwd=folder
-            )
-            nowhere = stack.enter_context(Path(os.devnull).open("w"))  # noqa: ASYNC230, SIM115
-            transport = stdio_client(program, errlog=nowhere)
-        else:
-            timeout = httpx2.Timeout(CONNECT_SECONDS, read=None)
-            http = httpx2.AsyncClient(
-                headers=server.headers,
-                timeout=timeout,
-                trust_env=False,
-                proxy=proxy_for(str(server.url)),
-            )
-            transport = streamable_http_client(
-                str(server.url),
-                http_client=await stack.enter_async_context(http),
-                keep_open_on_network_error=True,
-            )
-        client = Client(transport, cache=None, validate_tool_results=False, middleware=[middleware])
-        yield await stack.enter_async_context(client)
-
-
-def _cause(error: BaseException) -> str:
-    """The error's type, without its message, which may quote the server."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return type(error).__name__

@@ -1,12 +1,15 @@
 """The manifest's `mcp_servers`, and the checks that HTTP actions share with it."""
 
 import re
+from contextlib import suppress
+from functools import cached_property
+from ipaddress import ip_address
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
 
-from grokdesk.config import Manifest, Name, Section
+from grokdesk.config import ActionRule, Manifest, Name, Rule, Section
 from grokdesk.declare.signature import RESERVED_BY_XAI, VALID_NAME
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][A-Za-z0-9_-]*)\}")
@@ -80,9 +83,11 @@ class McpServer(Section):
     """With `user`, each person signs in to `url`, and calls run with their own account."""
     client_id: Name | None = None
     """For `auth: user`: an OAuth client made at the vendor. Absent means the bot registers one."""
-    client_secret: Name | None = None
+    client_secret: Name | None = Field(default=None, repr=False)
     """That client's secret, if it has one. Take it from the environment, as `${NAME}`."""
-    scopes: list[Name] = Field(default_factory=list)
+    issuer: Address | None = None
+    """The authorisation server at which that client was made. Its secret goes nowhere else."""
+    scopes: list[Name] | None = None
     """For `auth: user`: the OAuth scopes to ask for. Absent means those that the server names."""
     description: str = ""
     """For the model: what the server is for."""
@@ -112,15 +117,39 @@ class McpServer(Section):
     @model_validator(mode="after")
     def _has_one_credential(self) -> Self:
         if self.auth != "user":
-            if self.client_id or self.client_secret or self.scopes:
-                raise ValueError('client_id, client_secret and scopes go with "auth": "user"')
+            if self.client_id or self.client_secret or self.issuer or self.scopes:
+                raise ValueError('issuer, scopes and the client keys go with "auth": "user"')
         elif self.command:
             raise ValueError('"auth": "user" goes with url, not command')
         elif "authorization" in map(str.lower, self.headers):
             raise ValueError('"auth": "user" sends each person\'s token: remove Authorization')
         elif self.client_secret and not self.client_id:
             raise ValueError("client_secret needs client_id")
+        elif not all(map(_is_safe_for_tokens, filter(None, [self.url, self.issuer]))):
+            raise ValueError('"auth": "user" needs https, except on this computer')
         return self
+
+    @cached_property
+    def rule(self) -> ActionRule:
+        """The rule for each of its tools that has none under `actions`."""
+        is_on = self.auth == "user" if self.all_tools is None else self.all_tools
+        return ActionRule(enabled=is_on, users=self.users, channels=self.channels)
+
+    def rule_with(self, own: ActionRule | None) -> ActionRule:
+        """A tool's rule. Its own keeps the server's `users` and `channels` unless it sets them."""
+        if own is None:
+            return self.rule
+        kept = {key: getattr(self, key) for key in {"users", "channels"} - own.model_fields_set}
+        return own.model_copy(update=kept)
+
+
+def _is_safe_for_tokens(url: str) -> bool:
+    if "${" in url or url.startswith("https://"):
+        return True
+    host = URL(url).host or ""
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
 
 
 class McpSettings(Manifest):
@@ -130,6 +159,25 @@ class McpSettings(Manifest):
 
     mcp_servers: dict[Label, McpServer] = Field(default_factory=dict)
     """MCP servers that the bot connects to, by label. Their tools become actions."""
+
+    def rule_for(self, name: str, server: str = "") -> ActionRule | None:
+        own = super().rule_for(name)
+        if not server:
+            return own
+        settings = self.mcp_servers.get(server)
+        return settings.rule_with(own) if settings and settings.enabled else None
+
+    def rule_of(self, source: str) -> Rule | None:
+        # A past result has only its name. If two labels fit it, the one with a list decides.
+        fitting = (s for label, s in self.mcp_servers.items() if source.startswith(f"{label}_"))
+        server = min(fitting, key=lambda each: each.users is None, default=None)
+        if server and (server.rule.enabled or source in self.actions):
+            return server.rule_with(self.actions.get(source))
+        return super().rule_of(source)
+
+    def named_people(self) -> list[str]:
+        own = (user for server in self.mcp_servers.values() for user in server.users or ())
+        return [*super().named_people(), *own]
 
 
 def mcp_servers(manifest: Manifest) -> dict[str, McpServer]:

@@ -36,6 +36,7 @@ class OpenCards(Repository):
             '%"state": "awaiting", "approval": "admin"%' if is_admin else mine,
         )
         # A pattern can also match what a card shows, so the fields have the last word.
+        calls = [c for c in calls if not c.is_held or c.user == user]
         calls = [c for c in calls if user in c.approvers or (is_admin and c.approval == "admin")]
         return calls, more
 

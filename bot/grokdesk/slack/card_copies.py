@@ -91,8 +91,8 @@ class CardCopies:
 
     async def _copies(self, call: Call) -> list[tuple[ThreadRef, Copy]]:
         """Where the card belongs: first where its requester sees it, then with each approver."""
-        approvers = list(call.approvers)
-        if call.approval == "admin":
+        approvers = [] if call.is_held else list(call.approvers)
+        if call.approval == "admin" and not call.is_held:
             approvers = approvers or await self._directory.admins()
             approvers = [] if call.user in approvers and not call.is_unasked else approvers
         copies = [(await self._main_place(call), Copy(names=await self._names(call)))]

@@ -130,7 +130,12 @@ def _waiting(call: Call) -> str:
         "an admin" if call.approval == "admin" else f"<@{call.user}>"
     )
     until = f"until {when(call.expires_at)}"
-    if call.needs_requester and call.approved_by:
+    if call.is_held and call.user not in call.approvers:
+        waiting = (
+            "This thread holds your own data, so only you can see this card. "
+            f"If you approve, all of it is shown to {approvers} to decide. Waiting for you"
+        )
+    elif call.needs_requester and call.approved_by:
         waiting = f"<@{call.approved_by}> agrees. Waiting for <@{call.user}> to approve the edit,"
     elif call.needs_requester and call.approvers != (call.user,):
         waiting = f"Waiting for <@{call.user}> to approve the edit, and for {approvers},"

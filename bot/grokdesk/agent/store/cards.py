@@ -57,12 +57,14 @@ class Cards(Repository):
         """Count a yes. The last one that the card needs decides it."""
         if (call := self._open(seen, now)) is None:
             return
+        if call.is_held and voter.user != call.user:
+            return
         approver = call.approved_by or (voter.user if voter.is_approver else "")
         needs_requester = call.needs_requester and voter.user != call.user
         if approver and not needs_requester:
-            self._decide(call, approver, now, approved=True, needs_requester=False)
+            self._decide(call, approver, now, approved=True, needs_requester=False, is_held=False)
         else:
-            votes = {"approved_by": approver, "needs_requester": needs_requester}
+            votes = {"approved_by": approver, "needs_requester": needs_requester, "is_held": False}
             move_call(self.db, call, CallState.AWAITING, **votes)
 
     @thread_transaction

@@ -1,8 +1,6 @@
 """Keeps the catalog in step with the manifest, and with what each MCP server offers."""
 
 import asyncio
-import re
-from collections import Counter
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -14,13 +12,12 @@ from grokdesk.declare import Action, Catalog
 from grokdesk.extras import needs_extra
 from grokdesk.features.connectors.http import HttpAction
 from grokdesk.features.connectors.settings import http_actions
-from grokdesk.mcp_client.settings import McpServer, mcp_servers, name_fault
+from grokdesk.mcp_client.settings import McpServer, mcp_servers
 
 if TYPE_CHECKING:
     from grokdesk.mcp_client.connection import McpConnection
 
 SOURCE = "connectors"
-MAX_FUNCTIONS = 128  # in one request to xAI
 
 log = structlog.get_logger()
 
@@ -80,17 +77,13 @@ class Connectors:
         rules = self._manifest_file.current.actions
         enabled = {name for name, rule in rules.items() if rule.enabled}
         catalog.supply(SOURCE, [])
-        room = MAX_FUNCTIONS - len(enabled.intersection(catalog))
         accepted: dict[str, Action] = {}
         problems: set[tuple[str, str]] = set()
         for action in (*self._http_actions(), *self._mcp_actions(problems)):
             if action.name in catalog or action.name in accepted:
                 problems.add((action.name, "another action has this name"))
-            elif action.name in enabled and room <= 0:
-                problems.add((action.name, f"xAI takes at most {MAX_FUNCTIONS} enabled actions"))
             else:
                 accepted[action.name] = action
-                room -= action.name in enabled
         for name in enabled.intersection(accepted):  # policy keeps such a tool from the model
             misfits = rules[name].misfits(accepted[name].function.parameters)
             problems.update((name, misfit) for misfit in misfits)
@@ -105,27 +98,13 @@ class Connectors:
             yield HttpAction(name, http, file.raw["actions"][name]["http"], file.secrets.redact)
 
     def _mcp_actions(self, problems: set[tuple[str, str]]) -> Iterator[Action]:
-        found = [
-            (_action_name(connection.label, tool.name), tool, connection)
-            for connection in self._connections.values()
-            for tool in connection.tools
-        ]
-        uses = Counter(name for name, _, _ in found)
-        for name, tool, connection in found:
-            from grokdesk.mcp_client.action import McpAction
+        connections = self._connections
+        if tools := [(label, tool) for label, each in connections.items() for tool in each.tools]:
+            from grokdesk.mcp_client.action import McpAction, actions_of
 
-            if fault := "two tools have this name" if uses[name] > 1 else name_fault(name):
-                problems.add((name, fault))
-                continue
-            if tool.execution and tool.execution.task_support == "required":
-                problems.add((name, "it runs only as an MCP task, which the bot cannot start"))
-                continue
-            written = self._manifest_file.raw["mcp_servers"][connection.label]
-            try:
-                yield McpAction(name, tool, connection, written)
-            except Exception as error:  # whatever one schema does, the other tools load
-                problems.add((name, f"its schema is refused: {error}"))
-
-
-def _action_name(label: str, tool: str) -> str:
-    return re.sub(r"\W", "_", f"{label}_{tool}", flags=re.ASCII)
+            written = self._manifest_file.raw["mcp_servers"]
+            yield from actions_of(
+                tools,
+                lambda label, tool: McpAction(connections[label], written[label], tool),
+                problems,
+            )

@@ -51,8 +51,9 @@ async def _vet(rights: Rights, trigger: Trigger) -> None:
     if not await directory.is_member(owner.id, channel.id):
         raise Refused(f"Only a member of {channel} can have a trigger there. Join it first.")
     there = await access.with_audience(replace(asked, channel=channel))
+    there = replace(there, by_person=trigger.source == "reaction")
     for name in trigger.actions:
-        if (action := rights.actions.get(name)) is None:
+        if (action := await rights.actions.find(name, owner.id)) is None:
             raise Refused(f"There is no action called {name}.")
         if refusal := access.decide(there, Run(action)).refusal:
             raise Refused(f"A trigger in {channel} cannot use {name}. {refusal}")

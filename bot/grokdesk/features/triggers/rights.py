@@ -68,13 +68,15 @@ class Rights:
             owner = replace(context, person=await self.access.directory.person(trigger.owner))
             if not await self.playbooks.refusal(trigger.playbook, owner):
                 return False
-        rules = self.access.manifest_file.current.actions
+        manifest = self.access.manifest_file.current
         await self.actions.wait_until_loaded(trigger.actions)
+        theirs = await self.actions.of(person.id)
         listed = [
-            self.actions[name]
-            for name in trigger.actions
-            if name in self.actions and name in rules and rules[name].enabled
+            action
+            for action in map(theirs.get, trigger.actions)
+            if action and (rule := manifest.rule_for(action.name, action.server)) and rule.enabled
         ]
+        context = replace(context, by_person=True)
         needed = [each for each in listed if not each.read_only]
         allowed = [self.access.decide(context, Run(each)).allowed for each in needed or listed]
         # The job is its effects. If it has none, any one source may be enough.
