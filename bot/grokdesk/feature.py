@@ -55,7 +55,8 @@ class Parts:
 class Feature:
     """What a feature's `feature.py` exports as FEATURE.
 
-    Its `tables.py`, `settings.py` and `cli` are found by name, and apply with no bot running.
+    Its `tables.py`, `settings.py`, `doctor.py`, `after_forget.py` and `cli` are found by name, and
+    apply with no bot running.
     """
 
     start: Callable[[Services], Parts]

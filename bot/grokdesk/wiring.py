@@ -21,7 +21,7 @@ from grokdesk.db.database import Database
 from grokdesk.feature import Parts
 from grokdesk.ports import Queue
 from grokdesk.privacy.audit import note_manifest
-from grokdesk.privacy.erasure import forget
+from grokdesk.privacy.erasure import Scope, forget
 from grokdesk.privacy.manifest_audit import audit_manifest
 from grokdesk.privacy.retention import delete_at_xai, remove_old_data
 from grokdesk.records import (
@@ -36,9 +36,11 @@ from grokdesk.records import (
     Question,
     ReassignCard,
     RemindApprovers,
+    Request,
     TooBusy,
     TurnRequest,
 )
+from grokdesk.runtime.events import Erased
 from grokdesk.runtime.queue import Handler, Journal
 from grokdesk.runtime.shared_manifest import SharedManifest
 from grokdesk.services import Services
@@ -143,7 +145,12 @@ def last_parts(services: Services) -> Parts:
     """What is listed after the features' own commands and panels."""
     db = services.db
     usage = UsageReport(Spend(db), services.manifest_file, services.directory, services.access)
-    erase = partial(forget, db, services.model)
+
+    async def erase(order: Request, scope: Scope, *, by_admin: bool) -> str:
+        outcome = await forget(db, services.model, order, scope, by_admin=by_admin)
+        services.events.emit(Erased())
+        return outcome
+
     forgetting = Forget(
         services.access, services.chat, services.canceller, erase, services.home.show
     )

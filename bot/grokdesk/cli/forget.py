@@ -43,6 +43,7 @@ async def _erase(scope: "Scope") -> str:
     from grokdesk.agent.tables import FORGOTTEN
     from grokdesk.agent.turn import Turns, Within
     from grokdesk.config import Environment
+    from grokdesk.discovery import feature_modules
     from grokdesk.privacy import erasure
 
     env = Environment.load()
@@ -55,4 +56,6 @@ async def _erase(scope: "Scope") -> str:
     order = CloseCards(f"forget:{uuid.uuid4().hex}", "operator", ThreadRef(""))
     async with existing_database() as db, grok as model:
         await Turns(db).end_chosen(order, FORGOTTEN, scope.covers, Within(scope.user, scope.place))
-        return await erasure.forget(db, model, order, scope, by_admin=True)
+        sentences = [await erasure.forget(db, model, order, scope, by_admin=True)]
+        sentences += [await each.finish(db, env) for each in feature_modules("after_forget")]
+        return " ".join(filter(None, sentences))

@@ -1,6 +1,7 @@
 """How `grokdesk init` collects tokens. Each is saved as soon as it has been checked."""
 
 import asyncio
+import secrets
 import string
 from pathlib import Path
 
@@ -73,6 +74,9 @@ class Interview:
 
     def _save_settings(self) -> None:
         settings = {name: self._environment.variables.get(name) for name in ADDRESSES}
+        # A key from the environment is kept, since another in .env would open none of its tokens.
+        key = self._environment.variables.get("GROKDESK_SECRET_KEY")
+        settings["GROKDESK_SECRET_KEY"] = key or secrets.token_hex(32)
         if self._over_http:
             settings["PORT"] = str(self._environment.port or DEFAULT_PORT)
         for name, value in settings.items():

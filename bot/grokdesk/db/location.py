@@ -3,10 +3,10 @@
 import fcntl
 import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from grokdesk.db.database import Database
 from grokdesk.db.sqlite import Sqlite
@@ -69,6 +69,19 @@ def exclusive_lock(location: str) -> Iterator[None]:
         except OSError as error:
             raise SetupError(f"Cannot open the database {database}: {error}") from error
         yield
+
+
+async def peek(location: str, sql: str, *values: object) -> list[Any] | None:
+    """A query's first column, without creating or migrating anything. None if it cannot run."""
+    if not (is_postgres(location) or os.path.isfile(location)):  # noqa: ASYNC240
+        return None
+    with suppress(Exception):  # each driver has its own errors, and `examine` explains them
+        db = database_at(location)
+        try:
+            return await db.read(lambda: db.column(sql, *values))
+        finally:
+            await db.close()
+    return None
 
 
 def examine(location: str) -> str:

@@ -80,6 +80,11 @@ class SlackCallFailed:
     error: Exception
 
 
+@dataclass(frozen=True)
+class Erased:
+    """Somebody has had a person's or a thread's content erased."""
+
+
 class Events:
     """Listeners are called at once, in the emitter's task, so they must not wait."""
 

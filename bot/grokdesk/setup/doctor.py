@@ -11,6 +11,7 @@ from grokdesk.config.environment import DOTENV, read_dotenv
 from grokdesk.config.features import feature_requirements
 from grokdesk.db.location import examine
 from grokdesk.declare import Catalog, Loaded, load_actions
+from grokdesk.discovery import feature_modules
 from grokdesk.errors import SetupError
 from grokdesk.extras import needs_extra
 from grokdesk.setup.approvers import check_approvers
@@ -47,6 +48,8 @@ async def run_checks() -> list[Finding]:
         findings.append(Finding("ok", "manifest", f"{source} is valid"))
     findings += _local_checks(environment, manifest)
     findings += await _network_checks(environment, manifest)
+    for module in feature_modules("doctor") if manifest else ():
+        findings += await module.check(environment, manifest)
     return [finding._replace(text=secrets.redact(finding.text)) for finding in findings]
 
 

@@ -9,7 +9,7 @@ import math
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -59,6 +59,8 @@ class SlackDirectory:
         self._own_channels = RefreshingCache(self.channel_list.look_at_own)
         # Called in every replica when an event changes a channel, or the bot's place in it.
         self.on_channel_change: list[Callable[[], None]] = []
+        # Awaited with a person's id, in the replica that hears that they were deactivated.
+        self.on_deactivation: list[Callable[[str], Awaitable[None]]] = []
 
     async def apply(self, event: Json) -> None:
         """Take in one of Slack's events about people, channels or groups, for every replica."""
@@ -66,6 +68,8 @@ class SlackDirectory:
         match event:
             case {"type": "user_change" | "team_join", "user": user}:
                 kind, entry = "people", self._person_entry(user)
+                for listener in self.on_deactivation if user.get("deleted") else ():
+                    await listener(entry.id)
             case {"type": str(name)} if name.startswith("subteam_"):
                 kind, entry = "groups", Entry(ALL_GROUPS)
             case {"type": "member_joined_channel" | "member_left_channel", "user": user} if (

@@ -100,24 +100,22 @@ class Accounts:
         """Start a sign-in, or raise SignInFailed. It leaves any connected account as it is."""
         if self.problem or not (settings := self.servers.get(server)):
             raise SignInFailed("not_set_up")
-        if settings.client_id and not settings.issuer:
-            log.warning("client_id needs issuer, which `grokdesk doctor` prints", server=server)
-            raise SignInFailed("not_set_up")
         from mcp.client.oauth import OAuthError
 
-        from grokdesk.features.accounts.oauth import start_sign_in
+        from grokdesk.features.accounts.oauth import keep_server
 
         account = Account(secrets.token_hex(16), user, server, str(settings.url))
         earlier = (await self.connected(user)).get(server)
         more_scopes = earlier.wanted_scopes.split() if earlier else []
-        app = self._app(server, settings)
+        auth = self._app(server, settings).auth(account.url, user_id=account.id)
         try:
-            request = await start_sign_in(
-                app, self.secrets, settings, account, session or ANY_BROWSER, more_scopes
+            request = await auth.start_authorization(
+                session_id=session or ANY_BROWSER, additional_scopes=more_scopes
             )
         except OAuthError as error:
             raise _failure(server, error, "not_set_up") from None
         await self.store.start(account, _hash(request.state))
+        await keep_server(self.secrets, account, settings)
         self.changed.set()
         return SignIn(account.id, request.url)
 

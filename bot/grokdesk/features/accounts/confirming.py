@@ -4,10 +4,9 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from grokdesk.features.accounts.accounts import Accounts
-
 from grokdesk.agent.forms import Form, FormError
 from grokdesk.errors import ChatRefused
+from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import Attempts, Verdict
 from grokdesk.features.accounts.codes import digest, find_code, is_like_a_code, normalise
 from grokdesk.features.accounts.invitations import CONNECT, Invitations, title

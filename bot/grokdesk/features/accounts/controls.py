@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from grokdesk.features.accounts.accounts import Accounts
-
 from grokdesk.features.accounts.attempts import Attempts
 from grokdesk.features.accounts.codes import is_like_a_code, normalise
 from grokdesk.features.accounts.confirming import NO_SIGN_IN, NOT_A_CODE

@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
-from grokdesk.features.accounts.accounts import Accounts
 
 from grokdesk.agent.store.threads import SeenMessages
 from grokdesk.errors import ChatRefused
+from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import LINK_MINUTES, Attempts
 from grokdesk.policy import names_person
 from grokdesk.ports import Queue

@@ -2,13 +2,12 @@
 
 import logging
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 
 import httpx2
+import structlog
 from mcp.client.oauth import (
     AuthContext,
-    AuthorizationRequest,
     Discovery,
     OAuthApp,
     OAuthError,
@@ -28,7 +27,8 @@ from grokdesk.mcp_client.settings import McpServer
 
 CLIENT_NAME = "Grokdesk"
 
-# Its log lines can quote what a server sent.
+log = structlog.get_logger()
+# The library's own log lines can quote what a server sent.
 logging.getLogger("mcp.client.oauth").setLevel(logging.CRITICAL)
 
 
@@ -81,22 +81,12 @@ def _key(kind: str, account: Account) -> StoreKey:
     return StoreKey(kind=kind, context=AuthContext(server_url=account.url, user_id=account.id))
 
 
-async def start_sign_in(
-    app: OAuthApp,
-    store: SecretStore,
-    server: McpServer,
-    account: Account,
-    session: str,
-    more_scopes: Sequence[str],
-) -> AuthorizationRequest:
-    auth = app.auth(account.url, user_id=account.id)
-    request = await auth.start_authorization(session_id=session, additional_scopes=more_scopes)
-    # Revoking needs the client, even after the manifest has dropped the server.
+async def keep_server(store: SecretStore, account: Account, server: McpServer) -> None:
+    """Store the client, which revoking needs even after the manifest has dropped the server."""
     kept = server.model_dump_json(
         include={"url", "auth", "issuer", "client_id", "client_secret"}, exclude_none=True
     )
     await store.compare_and_set(_key("server", account), None, kept, None)
-    return request
 
 
 async def revoke_and_delete(
@@ -117,9 +107,10 @@ async def revoke_and_delete(
             await _revoke(stored, _with_latest_secret(account, kept, server))
         elif await store.has_tokens(account.id):
             raise OAuthError("The key to its tokens is missing", reason="lost_key")
-    except OAuthError:
+    except OAuthError as error:
         if not give_up:
             raise
+        log.error("tokens deleted unrevoked", server=account.server, cause=error.reason)
     return await store.delete_account(key, value)
 
 
@@ -129,8 +120,10 @@ def _is_being_refreshed(stored: StoredTokens) -> bool:
 
 
 def _with_latest_secret(account: Account, kept: str | None, now: McpServer | None) -> McpServer:
-    then = McpServer.model_validate_json(kept) if kept else McpServer(url=account.url)
-    if now and (now.url, now.issuer, now.client_id) == (then.url, then.issuer, then.client_id):
+    if not kept:
+        return now or McpServer(url=account.url)
+    then = McpServer.model_validate_json(kept)
+    if now and (now.issuer, now.client_id) == (then.issuer, then.client_id):
         return now
     return then
 

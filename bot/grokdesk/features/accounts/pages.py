@@ -8,8 +8,8 @@ from html import escape
 
 import structlog
 from aiohttp import web
-from grokdesk.features.accounts.accounts import CALLBACK_PATH, Accounts, SignInFailed
 
+from grokdesk.features.accounts.accounts import CALLBACK_PATH, Accounts, SignInFailed
 from grokdesk.features.accounts.attempts import CODE_MINUTES, LINK_MINUTES, Attempts, Link
 from grokdesk.features.accounts.invitations import LINK_PATH, Invitations, title
 from grokdesk.ports import Directory, Queue

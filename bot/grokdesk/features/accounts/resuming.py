@@ -3,12 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from grokdesk.features.accounts.accounts import Accounts
-
 from grokdesk.agent.pauses import Pause
 from grokdesk.agent.store.calls import Calls
 from grokdesk.config import ManifestFile
 from grokdesk.errors import ChatRefused
+from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.invitations import NOT_SET_UP, Invitations, title
 from grokdesk.features.accounts.waiting import Wait, Waiting
 from grokdesk.ports import Queue

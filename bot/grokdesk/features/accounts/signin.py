@@ -1,8 +1,7 @@
 """Puts together the parts with which a person connects an account."""
 
-from grokdesk.features.accounts.accounts import Accounts
-
 from grokdesk.feature import Parts
+from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import Attempts
 from grokdesk.features.accounts.confirming import CodeTyped, Confirming
 from grokdesk.features.accounts.controls import Controls

@@ -46,9 +46,9 @@ def retire(db: Database, why: str, condition: str, *values: object) -> list[Acco
         if account.state == "connected":
             _audit(db, "disconnect", account, why)
         db.defer(
-            "update accounts set state = 'revoking', user_id = '', changed_at = ?, due_at = ?"
+            "update accounts set state = 'revoking', user_id = '', changed_at = ?, due_at = 0"
             " where id = ?",
-            *(now, now, account.id),
+            *(now, account.id),
         )
     return accounts
 
@@ -147,16 +147,19 @@ class AccountStore(Repository):
         return due_at
 
     @read_only
+    def has_any(self) -> bool:
+        return bool(self.db.value("select 1 from accounts limit 1"))
+
+    @read_only
     def count(self, state: str) -> int:
         return int(self.db.value("select count(*) from accounts where state = ?", state))
 
     @transaction_on(LOCK)
-    def lease_due(self, limit: int) -> list[Account]:
+    def lease_due(self, by: float, limit: int) -> list[Account]:
         """Take some accounts to revoke, which other replicas then leave alone for a while."""
-        now = time.time()
-        retire(self.db, "lapsed", "due_at <= ?", now)
+        retire(self.db, "lapsed", "due_at <= ?", by)
         due = "state = 'revoking' and due_at <= ? order by due_at limit ?"
-        accounts = _select(self.db, due, time.time(), limit)
+        accounts = _select(self.db, due, by, limit)
         for account in accounts:
             self._postpone(account.id, LEASE_SECONDS)
         return accounts
