@@ -73,7 +73,7 @@ def exclusive_lock(location: str) -> Iterator[None]:
 
 async def peek(location: str, sql: str, *values: object) -> list[Any] | None:
     """A query's first column, without creating or migrating anything. None if it cannot run."""
-    if not (is_postgres(location) or os.path.isfile(location)):  # noqa: ASYNC240
+    if not (is_postgres(location) or Path(location).is_file()):  # noqa: ASYNC240
         return None
     with suppress(Exception):  # each driver has its own errors, and `examine` explains them
         db = database_at(location)

@@ -3,12 +3,17 @@
 from grokdesk.feature import Feature, Parts
 from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.signin import signin_parts
+from grokdesk.features.accounts.upkeep import Upkeep
 from grokdesk.services import Services
 
 
 def start(services: Services) -> Parts:
     accounts = Accounts(services.db, services.manifest_file, services.environment)
-    return signin_parts(services, accounts)
+    upkeep = Upkeep(services, accounts)
+    parts = signin_parts(services, accounts)
+    parts.on_start = [*parts.on_start, upkeep.prepare]
+    parts.tasks = [*parts.tasks, *upkeep.tasks]
+    return parts
 
 
 FEATURE = Feature(start=start)
