@@ -6,9 +6,11 @@ from functools import partial
 
 import structlog
 
+from grokdesk.agent.access import Offers
 from grokdesk.agent.admission import TurnWaiting
 from grokdesk.agent.built_ins import built_ins
 from grokdesk.agent.card_forms import EditForm, ReasonForm
+from grokdesk.agent.finding.action import FindTools
 from grokdesk.agent.loop import Loop
 from grokdesk.agent.model import TurnModel
 from grokdesk.agent.pauses import Unpause
@@ -88,8 +90,9 @@ def agent_parts(services: Services) -> Parts:
         calls=services.calls,
         running=canceller.running,
     )
+    finder = FindTools(Offers(services.manifest_file, services.actions, services.access))
     return Parts(
-        actions=built_ins(services.db, services.manifest_file, services.access, model),
+        actions=[*built_ins(services.db, services.manifest_file, services.access, model), finder],
         handlers={
             Question: loop.handle,
             TurnRequest: loop.handle,

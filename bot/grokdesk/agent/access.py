@@ -1,13 +1,15 @@
 """What a person may do in a conversation: gathers the facts, and asks policy."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
 
+from grokdesk.agent.finding.toolbox import FIND_TOOLS, Selection, Toolbox, size_of
+from grokdesk.agent.store.loaded import LoadedTools
 from grokdesk.agent.store.transcript import ThreadFlags, Transcript
 from grokdesk.config import Manifest, ManifestFile
 from grokdesk.db.database import Database
@@ -23,7 +25,6 @@ from grokdesk.policy import (
     PolicyContext,
     PostTo,
     Read,
-    Run,
     SendTo,
     UseTool,
     Verdict,
@@ -76,7 +77,10 @@ class Access:
     async def with_mandate(self, context: PolicyContext, request: Request) -> PolicyContext:
         """Add what limits the request's turn. Anything that offers or runs an action needs it."""
         mandate = await self._origin(request).mandate(request)
-        return replace(context, mandate=mandate) if mandate else context
+        if mandate is None:
+            return context
+        # Finding gives only what is listed, and is offered only if a request cannot hold it all.
+        return replace(context, mandate=replace(mandate, actions=mandate.actions | {FIND_TOOLS}))
 
     def _origin(self, request: Request) -> Origin:
         return self.origins[request.origin if isinstance(request, TurnRequest) else ""]
@@ -168,6 +172,9 @@ class Offers:
     actions: Catalog
     access: Access
 
+    def __post_init__(self) -> None:
+        self._toolbox = Toolbox(self.manifest_file, self.actions)
+
     def tools(self, context: PolicyContext) -> tuple[ServerTool, ...]:
         tools = self.manifest_file.current.for_channel(context.channel).tools
         return tuple(
@@ -176,21 +183,41 @@ class Offers:
             if self.access.decide(context, UseTool(name)).allowed
         )
 
-    async def functions(self, context: PolicyContext) -> tuple[Function, ...]:
+    async def select(self, context: PolicyContext) -> Selection:
         # A private action is offered beside guests too, so that its refusal can say where to ask.
+        return await self._toolbox.select(replace(context, guests_present=False))
+
+    async def functions(
+        self, context: PolicyContext, selection: Selection, loaded: Sequence[str]
+    ) -> tuple[Function, ...]:
+        """What is always shown, then the way to find the rest, then what the thread has loaded."""
+        functions = await self._described(context, selection.shown)
+        if selection.hidden:
+            finder = self.actions[FIND_TOOLS].function
+            servers = ", ".join(sorted({group.title for group in selection.hidden}))
+            functions.append(replace(finder, description=f"{finder.description} {servers}"))
+            functions += await self._described(context, selection.pick(loaded))
+        return tuple(functions)
+
+    async def offered(self, context: PolicyContext, actions: Sequence[Action]) -> list[Action]:
+        """The actions that their own `describe` hooks do not hide."""
+        names = {function.name for function in await self._described(context, actions)}
+        return [each for each in actions if each.name in names]
+
+    async def load(self, request: Request, actions: Sequence[Action]) -> tuple[str, ...]:
+        """Load hidden actions into a thread. Returns the names of all that it now has."""
+        sizes = {each.name: size_of(each) for each in actions}
+        return await LoadedTools(self.access.db).add(request, sizes)
+
+    async def _described(self, context: PolicyContext, actions: Sequence[Action]) -> list[Function]:
         context = replace(context, guests_present=False)
-        allowed = [
-            action
-            for _, action in sorted(self.actions.items())
-            if self.access.decide(context, Run(action)).allowed
-        ]
-        pending = {each.name: self._dynamic(context, each) for each in allowed if each.describe}
+        pending = {each.name: self._dynamic(context, each) for each in actions if each.describe}
         described = dict(zip(pending, await asyncio.gather(*pending.values()), strict=True))
         functions = (
             described.get(each.name) if each.describe else self._static(context, each)
-            for each in allowed
+            for each in actions
         )
-        return tuple(filter(None, functions))
+        return list(filter(None, functions))
 
     def _static(self, context: PolicyContext, action: Action) -> Function:
         if action.tool not in PRIVATE_TOOLS:

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import stamina
 
@@ -14,6 +15,7 @@ from grokdesk.agent.model import PromptOutdated, TurnModel, bare_prompt
 from grokdesk.agent.refused_parts import RefusedParts
 from grokdesk.agent.revising import with_card_names
 from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.loaded import MAX_LOADED
 from grokdesk.agent.store.threads import Fetch, Provenance
 from grokdesk.agent.store.transcript import PendingInput, Transcript, Withheld
 from grokdesk.agent.turn import NO_ANSWER, EndTurn, Turn, Turns, TurnState
@@ -37,6 +39,7 @@ from grokdesk.ports import Directory
 from grokdesk.records import (
     Channel,
     Completion,
+    Function,
     Item,
     Notice,
     Outcome,
@@ -107,10 +110,10 @@ class Rounds:
     async def ask(self, turn: Turn) -> TurnState:
         """Get and save one answer from the model, retrying while it is busy."""
         turn.begin_round()
-        enabled = [
-            name for name, rule in self.manifest_file.current.actions.items() if rule.enabled
-        ]
-        await self.actions.wait_until_loaded(enabled, CONNECT_SECONDS)
+        if self.actions.is_loading:
+            rules = self.manifest_file.current.actions
+            enabled = [name for name, rule in rules.items() if rule.enabled]
+            await self.actions.wait_until_loaded(enabled, CONNECT_SECONDS)
         round_ = _Round(turn)
         retries = stamina.retry_context(
             round_.may_retry,
@@ -169,6 +172,10 @@ class Rounds:
             if turn.round_has_text or not await self._refused.leave_out(turn, prompt, error):
                 raise
             return None
+        made = [call.name for call in completion.item.calls]
+        # A tool that was not loaded runs all the same, and the next round has its schema.
+        if made and (called := (await self._offers.select(context)).pick(made)):
+            await self._offers.load(request, called)
         if completion.over_limit and usage.server_calls:
             await Transcript(self.db).add(request, "research", [_research_note(completion, usage)])
         await self._check_complete(turn, context, completion)
@@ -186,7 +193,7 @@ class Rounds:
             bare_prompt(settings, pending.items),
             instructions=settings.instructions,
             previous_response_id=pending.previous_response_id,
-            functions=await self._offers.functions(context),
+            functions=await self._functions(turn.request, context, pending),
             tools=self._offers.tools(context),
         )
         if cards := pending.flags.open_cards:
@@ -195,6 +202,19 @@ class Rounds:
         if self._refused.functions or turn.refused_tools:
             prompt = await self._refused.without_known(turn, prompt)
         return context, pending, prompt
+
+    async def _functions(
+        self, request: Request, context: PolicyContext, pending: PendingInput
+    ) -> tuple[Function, ...]:
+        """The functions to offer. A question or a task that names a hidden tool loads it."""
+        selection, loaded = await self._offers.select(context), pending.flags.loaded_tools
+        if selection.hidden:
+            news = takewhile(lambda item: item.role != "assistant", reversed(pending.items))
+            text = "\n".join(item.text for item in news if item.role != "tool")
+            named = selection.named_in(text)[:MAX_LOADED]
+            if any(each.name not in loaded for each in named):
+                loaded = await self._offers.load(request, named)
+        return await self._offers.functions(context, selection, loaded)
 
     async def _permitted_input(
         self, request: Request, channel: Channel, settings: str

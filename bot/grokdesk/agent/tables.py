@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from grokdesk.agent.store.calls import FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER, without_content
+from grokdesk.agent.store.loaded import unload_tools
 from grokdesk.agent.store.threads import drop_chain, erase_copies, record_forgetting
 from grokdesk.agent.store.transcript import calls_where
 from grokdesk.agent.turn import WITHDRAWN, Ending, end_turn
@@ -33,6 +34,7 @@ def _start_erasing(db: Database, erasure: Erasure) -> None:
         return
     for place, first in _erase_turns(db, [erasure.turn], WITHDRAWN, erasure).items():
         drop_chain(db, place, first)
+        unload_tools(db, place)
 
 
 def _covered_turns(erasure: OpenErasure) -> tuple[str, list[object]]:
@@ -90,6 +92,7 @@ def _erase_in_thread(db: Database, erasure: OpenErasure, place: str) -> bool:
         changed.add(place)
     for each in changed:
         drop_chain(db, each)
+        unload_tools(db, each)
     return has_more
 
 
@@ -265,6 +268,9 @@ MIGRATIONS = [
         """update calls set user_id = (select user_id from requests where key = calls.turn)
             where state <> 'finished' and exists (select 1 from requests where key = calls.turn)""",
         "create index open_calls_by_user on calls (user_id) where state <> 'finished'",
+    ),
+    Migration(
+        "loaded_tools", "alter table threads add column loaded_tools text not null default '{}'"
     ),
 ]
 

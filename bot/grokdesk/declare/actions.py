@@ -299,9 +299,13 @@ class Catalog(Mapping[str, Action]):
         """Note that actions with this name prefix are still loading, until `done` is set."""
         self._expected[prefix] = done
 
+    @property
+    def is_loading(self) -> bool:
+        return not all(done.is_set() for done in self._expected.values())
+
     async def wait_until_loaded(self, names: Collection[str], seconds: float | None = None) -> None:
         """Wait for any of these actions that are still loading."""
-        if not self._expected:
+        if not self.is_loading:
             return
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):

@@ -39,6 +39,7 @@ _TITLES = {
     "create_schedule": ("Setting up the schedule", "Set up the schedule"),
     "create_trigger": ("Setting up the trigger", "Set up the trigger"),
     "open_playbook": ("Reading the playbook", "Read the playbook"),
+    "find_tools": ("Looking for the right tool", "Looked for the right tool"),
     "nothing_to_report": ("Checking for news", "Found nothing new"),
     "deep_research": ("Starting the research", "Started the research"),
     "enrich_table": ("Starting the table job", "Started the table job"),

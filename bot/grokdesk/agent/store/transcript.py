@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from grokdesk.agent.store.loaded import unload_tools
 from grokdesk.agent.store.threads import (
     Fetch,
     drop_blobs,
@@ -84,6 +85,7 @@ class ThreadFlags:
     open_cards: tuple[Call, ...] = ()
     members_only: bool = False  # it holds something that is not for guests or outsiders
     personal: bool = False  # it holds something that is the asker's own
+    loaded_tools: tuple[str, ...] = ()  # in the order of loading
 
 
 @dataclass(frozen=True)
@@ -267,6 +269,7 @@ def erase_turn(db: Database, turn: str) -> None:
     starts = "select place, min(id) as id from items where turn = ? group by place"
     for start in db.rows(starts, turn):
         drop_chain(db, start["place"], start["id"])
+        unload_tools(db, start["place"])
     db.defer("delete from items where turn = ?", turn)
     db.defer("delete from heard where turn = ?", turn)  # the next turn reads them again
     db.defer("update calls set answered = 1, told = 1 where turn = ?", turn)
@@ -406,6 +409,7 @@ class Transcript(Repository):
             private=bool(thread["private"]),
             members_only=bool(thread["members_only"]),
             personal=bool(thread["personal"]),
+            loaded_tools=tuple(json.loads(thread["loaded_tools"])),
             unsure=frozenset(call.name for call in unsure),
             only_source=thread["only_source"] if thread["private"] else "",
             fetches=fetches_in(self.db, place) if thread["has_fetches"] else (),

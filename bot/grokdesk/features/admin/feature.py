@@ -17,7 +17,7 @@ def start(services: Services) -> Parts:
             Subcommand(
                 syntax="actions",
                 purpose="List what I can do",
-                pattern="actions",
+                pattern=r"actions(?:\s+`?(\w+)`?)?",
                 run=commands.show,
             ),
             Subcommand(

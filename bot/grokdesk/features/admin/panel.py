@@ -1,6 +1,13 @@
 """The App Home panel that lists what the bot can do, with controls for admins."""
 
-from grokdesk.features.admin.switches import APPROVAL_WORDS, Switch, Switches
+from grokdesk.features.admin.switches import (
+    APPROVAL_WORDS,
+    Switch,
+    Switches,
+    abilities,
+    by_server,
+    server_lines,
+)
 from grokdesk.records import Button, Click, Json
 from grokdesk.slack import blocks
 from grokdesk.slack.home import Viewer, header
@@ -17,8 +24,9 @@ class SwitchPanel:
         page = [header("What I can do"), *blocks.sections(HOW_TO_ASK)]
         switches = self._switches.all()
         if not viewer.is_admin:
-            lines = [f"• {switch.in_words}" for switch in switches if switch.enabled]
-            return page + blocks.sections("\n".join(lines))
+            return page + blocks.sections("\n".join(abilities(switches)))
+        switches, servers = by_server(switches)
+        page += blocks.sections("\n".join(server_lines(servers))) if servers else []
         for switch in switches[:MAX_CONTROLS]:
             page += [*blocks.sections(switch.mrkdwn)[:1], _controls(switch)]
         if (rest := len(switches) - MAX_CONTROLS) > 0:

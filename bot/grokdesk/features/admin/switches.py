@@ -1,6 +1,9 @@
 """The manifest's actions and tools, as admins see and switch them."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Literal
 
 from grokdesk.agent.access import Access
@@ -13,6 +16,8 @@ from grokdesk.records import Approval, Approvers
 from grokdesk.slack.blocks import action_title
 from grokdesk.slack.markup import escape
 
+MAX_SERVER_TOOLS = 20  # past this many in all, a list has one line for each server
+MAX_LISTED = 100
 APPROVAL_WORDS: dict[Approval, str] = {
     "none": "runs without asking",
     "requester": "asks the requester",
@@ -36,6 +41,7 @@ class Switch:
     purpose: str = ""
     approval: Approval | None = None  # of xAI's tools, only a search can be put on a card
     by_rules: tuple[Approval, ...] = ()  # what its approval rules ask for
+    server: str = ""  # the label of its MCP server
 
     @property
     def has_menu(self) -> bool:
@@ -104,7 +110,10 @@ class Switches:
             return "Only an admin can do that."
         known = {switch.name.casefold(): switch for switch in self.all()}
         if (switch := known.get(name.casefold())) is None:
-            return f"There is no action or tool called {name}. There are: {', '.join(known)}."
+            some = list(known)
+            if len(some) > MAX_LISTED:
+                some = [*get_close_matches(name.casefold(), some, n=5, cutoff=0), "and others"]
+            return f"There is no action or tool called {name}. There are: {', '.join(some)}."
         if setting == "approval" and switch.approval and not switch.has_menu:  # from an old tab
             return "Its approvers are set in the settings file, so change them there."
         keys = switch.name.split(".") if switch.section == "tools" else [switch.name]
@@ -127,6 +136,7 @@ def list_switches(manifest: Manifest, catalog: Catalog) -> list[Switch]:
             enabled=name in manifest.actions and manifest.actions[name].enabled,
             purpose=action.description.splitlines()[0],
             approval=approval_mode(manifest, action),
+            server=action.server,
             by_rules=tuple(
                 approval_from(rule.approval, action)
                 for rule in (
@@ -148,6 +158,32 @@ def list_switches(manifest: Manifest, catalog: Catalog) -> list[Switch]:
         for name, rule in manifest.tools.rules().items()
     ]
     return actions + tools
+
+
+def by_server(switches: Sequence[Switch]) -> tuple[list[Switch], dict[str, list[Switch]]]:
+    """The switches to list singly and, if servers have many tools, those to sum up by label."""
+    counts = Counter(each.server for each in switches if each.server)
+    if counts.total() <= MAX_SERVER_TOOLS:
+        return list(switches), {}
+    servers = {label: [each for each in switches if each.server == label] for label in counts}
+    return [each for each in switches if not each.server], servers
+
+
+def abilities(switches: Sequence[Switch]) -> list[str]:
+    """A member's list of what is switched on."""
+    single, servers = by_server([each for each in switches if each.enabled])
+    lines = [f"• {each.in_words}" for each in single[:MAX_LISTED]]
+    lines += [f"• Use {escape(action_title(label))}" for label in servers]
+    return lines + ([f"• And {len(single) - MAX_LISTED} more"] if single[MAX_LISTED:] else [])
+
+
+def server_lines(servers: dict[str, list[Switch]]) -> list[str]:
+    """An admin's line for each server."""
+    return [
+        f"• `{label}`: {sum(each.enabled for each in tools)} of {len(tools)} tools are on. "
+        f"`/grok actions {label}` lists them."
+        for label, tools in servers.items()
+    ]
 
 
 def _override_note(manifest: Manifest, tool: str) -> str:
