@@ -117,7 +117,9 @@ class Switches:
         if setting == "approval" and switch.approval and not switch.has_menu:  # from an old tab
             return "Its approvers are set in the settings file, so change them there."
         keys = switch.name.split(".") if switch.section == "tools" else [switch.name]
-        path = (switch.section, *keys, setting)
+        path: tuple[str, ...] = (switch.section, *keys, setting)
+        if switch.section == "actions" and switch.name not in self._file.current.actions:
+            path, value = path[:-1], {"enabled": switch.enabled, setting: value}
         try:
             if self._file.storage:
                 await self._file.storage.set(path, value, by=user)
@@ -133,7 +135,7 @@ def list_switches(manifest: Manifest, catalog: Catalog) -> list[Switch]:
         Switch(
             "actions",
             name,
-            enabled=name in manifest.actions and manifest.actions[name].enabled,
+            enabled=bool((own := manifest.rule_for(name, action.server)) and own.enabled),
             purpose=action.description.splitlines()[0],
             approval=approval_mode(manifest, action),
             server=action.server,
