@@ -10,6 +10,7 @@ from bench.speed import (
     heavy_files,
     latency,
     long_work,
+    servers,
     throughput,
     unasked,
 )
@@ -136,6 +137,12 @@ ROWS = {
         "First text with 100 playbooks",
         "at most 1.10 x the floor",
         unasked.playbooks,
+        has_baseline=False,
+    ),
+    "tools": Row(
+        "First text, and the prompt's size, with 500 tools from five MCP servers",
+        "at most 1.10 x the floor, and 1.2 x the size with none",
+        servers.many_tools,
         has_baseline=False,
     ),
     "research": Row(

@@ -89,7 +89,8 @@ class Toolbox:
         groups = [*self._shared, *(g for each in listings for g in self._groups(manifest, each))]
         if context.mandate:
             listed = Selection((), groups).pick(sorted(context.mandate.actions))
-            groups = [Group([each]) for each in listed]
+            ways_in = [group for group in groups if group.actions[0].needs_no_rule]
+            groups = [*ways_in, *(Group([each]) for each in listed if not each.needs_no_rule)]
         groups = [group for group in groups if may_run(group.actions[0])]
         count = sum(len(group.actions) for group in groups)
         is_few = count <= MAX_SHOWN and sum(g.size for g in groups) <= MAX_SHOWN_CHARACTERS
