@@ -9,12 +9,12 @@ import socket
 import aiohttp
 import pytest
 from cryptography.fernet import Fernet
+
+from grokdesk import Context, action
 from grokdesk.app import running
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.features.accounts.accounts import Accounts
-
-from grokdesk import Context, action
-from grokdesk.features.accounts.codes import find_code, is_like_a_code, new_code, normalise
+from grokdesk.features.accounts.codes import HINT, find_code, is_like_a_code, new_code, normalise
 from grokdesk.features.accounts.waiting import Waiting
 from grokdesk.testing import FormRefused
 from grokdesk.testing.xai import Call
@@ -312,6 +312,7 @@ def test_a_code_is_found_in_any_case_and_spacing_and_words_are_not():
         code = normalise(new_code())
         gaps = ["", " ", "-", "  ", " - ", "\N{EN DASH}", "\N{NO-BREAK SPACE}"]
         typed = "".join(rng.choice([c, c.lower()]) + rng.choice(gaps) for c in code)
+        assert HINT.search(typed)
         assert find_code(f"It is {typed}.") == code
     for words in ("top 10 bugs", "a1b2c3d4e5f6", "IT-7", "Q3 plan", "xK7M3R9W2x9k2m"):
         assert not (find_code(words) or is_like_a_code(words))

@@ -73,9 +73,12 @@ class Typed:
     ts: str = ""  # of its message. A command has none
 
 
-# Returns the request to journal instead. No turn or listener then sees the text. It runs before
-# Slack is acknowledged, for everything that anyone types, so it must rule most out with no I/O.
-Interceptor = Callable[[Typed], Awaitable[Request | None]]
+@dataclass(frozen=True)
+class Interceptor:
+    """Takes what was typed, before Slack is acknowledged, so that no turn or listener sees it."""
+
+    hint: re.Pattern[str]  # only a text in which this is found is offered
+    take: Callable[[Typed], Awaitable[Request | None]]  # returns the request to journal instead
 
 
 class OpenHome(Request, kind="home"):
@@ -174,8 +177,8 @@ class Intake:
         return Typed(source, self._mention.sub("", text), self._is_addressed(event, text), ts)
 
     async def _is_intercepted(self, typed: Typed) -> bool:
-        for intercept in self._interceptors:
-            if request := await intercept(typed):
+        for each in self._interceptors:
+            if each.hint.search(typed.text) and (request := await each.take(typed)):
                 if typed.ts:
                     await self._seen.withhold(request.place.channel, typed.ts)
                 await self._queue.submit(request)

@@ -11,6 +11,8 @@ _GAP = r"[\s\-\u2010-\u2015_.*`~]{0,5}"
 _CODE = re.compile(
     rf"(?<![a-z0-9]){_GAP.join([f'[{LETTERS}]', f'[{DIGITS}]'] * PAIRS)}(?![a-z0-9])", re.I
 )
+# Found in every code, and in most slips of one.
+HINT = re.compile(_GAP.join(["[a-z]", r"\d"] * 2), re.I)
 _LIKE_A_CODE = re.compile(r"(?=.*[A-Z]\d[A-Z]\d)[A-Z\d]{6,10}")
 
 

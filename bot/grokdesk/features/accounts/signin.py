@@ -3,6 +3,7 @@
 from grokdesk.feature import Parts
 from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import Attempts
+from grokdesk.features.accounts.codes import HINT
 from grokdesk.features.accounts.confirming import CodeTyped, Confirming
 from grokdesk.features.accounts.controls import Controls
 from grokdesk.features.accounts.invitations import CONNECT, DISCONNECT, ENTER_CODE, Invitations
@@ -10,6 +11,7 @@ from grokdesk.features.accounts.pages import Pages
 from grokdesk.features.accounts.resuming import ExpireWait, Resuming, SayStopped
 from grokdesk.features.accounts.waiting import Waiting
 from grokdesk.services import Services
+from grokdesk.slack.intake import Interceptor
 from grokdesk.slack.questions import Questions
 
 
@@ -34,7 +36,7 @@ def signin_parts(services: Services, accounts: Accounts) -> Parts:
         commands=controls.commands,
         panels=[controls.panel],
         pauses=[resuming.pause],
-        interceptors=[confirming.intercept],
+        interceptors=[Interceptor(HINT, confirming.intercept)],
         stoppers=[resuming.stop],
         routes=Pages(accounts, attempts, invitations, services.directory, queue).routes,
     )
