@@ -146,6 +146,7 @@ async def test_neither_link_nor_code_reaches_the_model_or_the_database_or_a_log(
         assert secret not in "".join([*seen, caplog.text, *capfd.readouterr()])
 
 
+@pytest.mark.slow
 async def test_the_code_is_taken_however_it_is_typed(connected, desk, model, dana):
     async def in_form(code):
         await dana.clicks("Enter code", dana.whispers[-1])
