@@ -8,7 +8,7 @@ from functools import partial
 
 import structlog
 
-from grokdesk.agent.finding.toolbox import FIND_TOOLS, Selection, Toolbox, size_of
+from grokdesk.agent.finding.toolbox import FIND_TOOLS, MAX_FUNCTIONS, Selection, Toolbox, size_of
 from grokdesk.agent.store.loaded import LoadedTools
 from grokdesk.agent.store.transcript import ThreadFlags, Transcript
 from grokdesk.config import Manifest, ManifestFile
@@ -25,6 +25,7 @@ from grokdesk.policy import (
     PolicyContext,
     PostTo,
     Read,
+    Run,
     SendTo,
     UseTool,
     Verdict,
@@ -185,7 +186,13 @@ class Offers:
 
     async def select(self, context: PolicyContext) -> Selection:
         # A private action is offered beside guests too, so that its refusal can say where to ask.
-        return await self._toolbox.select(replace(context, guests_present=False))
+        context, catalog = replace(context, guests_present=False), self.actions
+        if catalog.has_servers or len(catalog) > MAX_FUNCTIONS:
+            return await self._toolbox.select(context)
+        actions = (action for name, action in sorted(catalog.items()) if name != FIND_TOOLS)
+        return Selection(
+            [each for each in actions if self.access.decide(context, Run(each)).allowed]
+        )
 
     async def functions(
         self, context: PolicyContext, selection: Selection, loaded: Sequence[str]

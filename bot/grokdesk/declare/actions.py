@@ -277,6 +277,7 @@ class Catalog(Mapping[str, Action]):
         self._sources = {"files": list(from_files.values())}
         self._by_name = dict(from_files)
         self._expected: dict[str, asyncio.Event] = {}
+        self._has_shared_tools = False
         self.revision = 0  # for caches: it rises whenever the actions may have changed
         # A person's own tools, in a map for each server. What is worked out from a map is cached
         # by its identity, so one is never changed, and is given again while it still holds.
@@ -293,11 +294,16 @@ class Catalog(Mapping[str, Action]):
         """Replace all the actions from one source."""
         self._sources[source] = list(actions)
         self._by_name = {each.name: each for group in self._sources.values() for each in group}
+        self._has_shared_tools = any(each.server for each in self._by_name.values())
         self.revision += 1
 
     def expect(self, prefix: str, done: asyncio.Event) -> None:
         """Note that actions with this name prefix are still loading, until `done` is set."""
         self._expected[prefix] = done
+
+    @property
+    def has_servers(self) -> bool:
+        return self._has_shared_tools or self.personal is not None
 
     @property
     def is_loading(self) -> bool:

@@ -59,9 +59,11 @@ class FindTools(PythonAction):
     def _guard(self, ctx: Context, actions: Sequence[Action]) -> None:
         """Keep the result from later askers in the thread to whom one of its tools is closed."""
         manifest = self._offers.manifest_file.current
-        rules = filter(None, (manifest.rule_of(each.name) for each in actions))
+        rules = filter(None, (manifest.rule_for(each.name, each.server) for each in actions))
         for users in {tuple(rule.users) for rule in rules if rule.users is not None}:
             ctx.admits(Audience(users=list(users)))
+        if any(each.personal and not each.needs_no_rule for each in actions):
+            ctx.admits(Audience(users=[ctx.requester.id]))  # a server lists tools for one person
 
 
 def _by_name(query: str, actions: Sequence[Action]) -> list[Action]:

@@ -55,8 +55,8 @@ def _by_words(
     """Each word counts by its rarity and by where it stands. One of `required` must match."""
     fields = [_fields(each.name.removeprefix(each.server), each.description) for each in actions]
     synonyms = [stems(group) for group in SYNONYMS]
-    scores: Counter[int] = Counter()
-    eligible, understood = set(), set(asked)
+    scores = Counter[int]()
+    eligible, understood = set[int](), set(asked)
     for word in sorted(asked):
         alike = {each for group in synonyms if word in group for each in group}
         understood |= alike
