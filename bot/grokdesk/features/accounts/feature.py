@@ -2,6 +2,7 @@
 
 from grokdesk.feature import Feature, Parts
 from grokdesk.features.accounts.accounts import Accounts
+from grokdesk.features.accounts.own_tools import OwnTools
 from grokdesk.features.accounts.signin import signin_parts
 from grokdesk.features.accounts.upkeep import Upkeep
 from grokdesk.services import Services
@@ -9,6 +10,9 @@ from grokdesk.services import Services
 
 def start(services: Services) -> Parts:
     accounts = Accounts(services.db, services.manifest_file, services.environment)
+    tools = OwnTools(accounts, services.access)
+    services.actions.personal = tools.of
+    accounts.on_connect.append(tools.list_at_sign_in)
     upkeep = Upkeep(services, accounts)
     parts = signin_parts(services, accounts)
     parts.on_start = [*parts.on_start, upkeep.prepare]

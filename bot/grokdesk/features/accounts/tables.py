@@ -4,7 +4,7 @@ import time
 
 from grokdesk.db.database import Database
 from grokdesk.db.schema import Erasure, Kept, Migration, OlderThan, Table, With
-from grokdesk.features.accounts import signin_tables
+from grokdesk.features.accounts import listings, signin_tables
 from grokdesk.features.accounts.store import retire
 
 
@@ -45,12 +45,14 @@ MIGRATIONS = [
         "create index account_secrets_by_account on account_secrets (account)",
     ),
     *signin_tables.MIGRATIONS,
+    *listings.MIGRATIONS,
 ]
 
 TABLES = [
     Table("accounts", erase=_erase, expire=Kept("A row goes once its tokens are revoked.")),
     Table("account_secrets", erase=With("accounts"), expire=_expire_secrets),
     *signin_tables.TABLES,
+    *listings.TABLES,
 ]
 
 AUDIT_KINDS = ["connect", "disconnect"]
