@@ -145,6 +145,12 @@ ROWS = {
         servers.many_tools,
         has_baseline=False,
     ),
+    "accounts": Row(
+        f"{servers.PEOPLE:,} connected people each make a call, {servers.AT_ONCE} at a time",
+        f"at most {servers.MAX_CONNECTIONS} open connections",
+        servers.many_people,
+        has_baseline=False,
+    ),
     "research": Row(
         "Research's own time, from Approve to the report",
         "under 2 s",
