@@ -1,5 +1,6 @@
 """Puts one person's token on their requests, and masks it in what comes back."""
 
+import json
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from typing import Any
@@ -23,7 +24,7 @@ class AccountAuth(httpx2.Auth):
         on_refused: Callable[[Account], Awaitable[None]],
     ) -> None:
         self.account = account
-        self.needs_sign_in = False  # why the latest request failed
+        self.needs_sign_in = False  # a request was turned away, so it did not run
         self.secrets = Secrets({})
         self._tokens = tokens
         self._store = store
@@ -53,10 +54,8 @@ class AccountAuth(httpx2.Auth):
                         attempt = await flow.asend(response)
                     except StopAsyncIteration:
                         break
-            if request.method == "POST" and b'"tools/call"' in request.content:
-                self.needs_sign_in = False
         except AuthorizationRequiredError as refusal:
-            self.needs_sign_in = True
+            self.needs_sign_in |= _asks_for_work(await request.aread())
             await self._note(refusal)
             raise
         except StoreUnavailable:  # any other kind of error would close the transport
@@ -85,3 +84,8 @@ class AccountAuth(httpx2.Auth):
             await self._store.note_wanted_scopes(self.account.id, [*had, *wanted])
         elif refusal.reason not in ("disconnected", "no_tokens"):
             await self._on_refused(self.account)
+
+
+def _asks_for_work(body: bytes) -> bool:
+    """False for a stream's GET or a notification, which can be refused after a call has run."""
+    return bool(body) and {"id", "method"} <= json.loads(body).keys()

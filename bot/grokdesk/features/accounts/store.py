@@ -123,7 +123,7 @@ class AccountStore(Repository):
         self.db.execute("update accounts set wanted_scopes = ? where id = ?", " ".join(scopes), id)
 
     @transaction_on(LOCK)
-    def retire(self, why: str, **columns: str) -> list[Account]:
+    def retire(self, /, why: str, **columns: str) -> list[Account]:
         condition = " and ".join(f"{name} = ?" for name in columns)
         return retire(self.db, why, condition, *columns.values())
 

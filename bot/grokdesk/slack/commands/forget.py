@@ -67,7 +67,8 @@ class Forget:
 
     async def _ask(self, request: Request, target: str) -> str | Content:
         if target.lower() == "me":
-            scope, what = Scope(request.user), "everything that you have asked me"
+            scope = Scope(request.user)
+            what = "any sign-ins that you gave me and everything that you have asked me"
         elif (thread := linked_thread(target)) is None:
             return NOT_A_THREAD
         elif await self._access.is_admin(request.user):
