@@ -57,6 +57,7 @@ async def test_init_adds_a_key_once_and_prefers_the_environments(grokdesk, tmp_p
     assert read_dotenv(tmp_path / "other/.env")[KEY] == OLD
 
 
+@pytest.mark.slow
 async def test_doctor_checks_each_server_and_gives_the_redirect_address(grokdesk, desk, tmp_path):
     async with TicketDesk(preset=True) as strict:
         client = {"client_id": strict.CLIENT_ID, "client_secret": strict.CLIENT_SECRET}

@@ -38,6 +38,7 @@ async def test_forgetting_by_the_command_line_with_no_bot(vault, office, dana, m
     await assert_gone(vault, "forgotten")
 
 
+@slow
 async def test_deactivation(vault, slack, dana):
     await vault.connect(dana)
     dana.user.deleted = True

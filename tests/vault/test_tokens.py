@@ -12,6 +12,7 @@ from mcp.client.oauth import AuthorizationRequiredError, OAuthError, StoreKey
 
 from grokdesk.features.accounts.accounts import NotConnected, SignInFailed
 from grokdesk.features.accounts.keys import Keyring
+from grokdesk.features.accounts.own_tools import OwnTools
 from grokdesk.features.accounts.revoking import revoke_due
 from grokdesk.testing.xai import Say
 from tests.stored import everything_in
@@ -124,6 +125,7 @@ async def test_a_disconnection_stops_an_open_client_but_denies_no_call_that_ran(
     assert auth.needs_sign_in
 
 
+@slow
 async def test_a_preset_client_works_and_echoed_secrets_are_masked(preset, office, dana):
     desk = preset.desk
     await preset.connect(dana)
@@ -207,6 +209,7 @@ async def test_echoed_secrets_reach_no_model_log_or_table(
 ):
     desk = preset.desk
     await preset.connect(dana)
+    await OwnTools(preset.accounts, office.bot.services.access).list_at_sign_in("desk", dana.id)
 
     async def echo(call):
         said = " ".join(["Echo", *desk.authority.issued, desk.CLIENT_SECRET])
@@ -217,7 +220,7 @@ async def test_echoed_secrets_reach_no_model_log_or_table(
     desk.before_call = echo
     model.will_call("desk_my_tickets")
     model.will_say("Done.")
-    await dana.dms("my tickets?")
+    await dana.says("my tickets?", to=dana.dm)
 
     assert "Echo" + " [redacted]" * 3 in model.requests[-1].results[-1]
     logged = [each.getMessage() for each in caplog.records if "mcp.server" not in each.name]
