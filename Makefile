@@ -80,7 +80,7 @@ $(BIN)/pip:
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Grokdesk into .venv ..."
-	@$(INSTALL) -e .
+	@$(INSTALL) -e '.[mcp]'
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip

@@ -18,6 +18,7 @@ shows() { grep -q -- "$1" out || { cat out; echo "The wheel's output lacks: $1" 
 
 bare venv/bin/grokdesk demo >out
 shows "Approved by"
+shows "This story needs the mcp extra"
 bare venv/bin/grokdesk init bot --non-interactive >out
 shows "pip install 'pytest"
 shows "playbooks/incident-review/template.md"

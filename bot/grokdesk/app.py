@@ -73,6 +73,7 @@ async def running(
     clock: Callable[[], float] = time.time,
     wrap_model: Callable[[Model], Model] = lambda model: model,
     features: Sequence[str] = FEATURES,
+    host: str = "0.0.0.0",
 ) -> AsyncIterator[Bot]:
     environment.require_to_run()
     check_api(manifest_file.current, environment)
@@ -119,7 +120,7 @@ async def running(
         for resource in (each for parts in installed for each in parts.resources):
             await enter(resource)
         routes = [each for parts in installed for each in parts.routes]
-        port = await enter(listening(app, status, environment, routes))
+        port = await enter(listening(app, status, environment, routes, host))
         for task in (each for parts in installed for each in parts.tasks):
             await enter(in_background(supervisor.run(task)))
         stack.push_async_callback(queue.close, drain_seconds)

@@ -9,6 +9,7 @@ from grokdesk.agent.store import cards
 from grokdesk.demo.stories import table
 from grokdesk.demo.story import Alert, Ask, FallDue, Story
 from grokdesk.errors import NO_ACTIONS_FOR_GUESTS
+from grokdesk.features.accounts.waiting import PAUSED
 from grokdesk.features.table_jobs.answers import RECORD
 from grokdesk.testing.xai import Call, Message, Part, Say, Search, Seen
 
@@ -24,6 +25,8 @@ _MENTION = re.compile(r"[@/]grok\b")
 _GUEST_NOTE = "\n[This person is a guest."
 _EDIT_NOTE = "edited this call on its card"
 _LATE_RESULT = "Your earlier call to "
+_CONNECT = "connect_"
+_PAUSED = PAUSED.partition("{}")[0]
 _NOT_APPROVED = (cards.DENIED, cards.EXPIRED, cards.WITHDRAWN, cards.REPLACED)
 
 
@@ -42,6 +45,7 @@ class ScriptedModel:
         earlier, question, since = split_at_question(seen)
         words = _words(question)
         ask = table.improvise(words, [*earlier, question]) or self._recognise(question, earlier)
+        since = _after_signing_in(since)
         answered = sum(message.role == "assistant" for message in since)
         if ending := early_ending(since):
             return [Say(ending)]
@@ -56,6 +60,9 @@ class ScriptedModel:
         scripted = ask.rounds[answered]
         parts = scripted(seen) if callable(scripted) else scripted
         if missing := _needed(parts) - {*seen.tools, *seen.functions}:
+            for name in (_CONNECT + each.partition("_")[0] for each in missing):
+                if name in seen.functions:
+                    return [Call(name, {})]
             if _GUEST_NOTE in question.text and any(isinstance(part, Call) for part in parts):
                 return [Say(NO_ACTIONS_FOR_GUESTS)]
             names = ", ".join(f"`{name}`" for name in sorted(missing))
@@ -98,6 +105,16 @@ def early_ending(since: Sequence[Message]) -> str:
         was_refused = any(words in since[-1].text for words in _NOT_APPROVED)
         return NOT_SENT if was_refused else "The card above says how that went."
     return ""
+
+
+def _after_signing_in(since: list[Message]) -> list[Message]:
+    """Without the rounds that only got an account connected, so that the script starts again."""
+    for index in reversed(range(1, len(since))):
+        connected = any(call.name.startswith(_CONNECT) for call in since[index - 1].calls)
+        if connected or _PAUSED in since[index].text:
+            error = _error(since[index])
+            return since[index + 1 :] if not error or _PAUSED in error else since[index:]
+    return since
 
 
 def _words(question: Message) -> str:

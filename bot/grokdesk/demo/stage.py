@@ -7,13 +7,14 @@ from tempfile import TemporaryDirectory
 
 from grokdesk.config import Environment
 from grokdesk.demo.company import ALERTS, KNOWLEDGE, add_history
+from grokdesk.demo.desk import Desk
 from grokdesk.demo.model import ScriptedModel
 from grokdesk.demo.stories import STORIES
 from grokdesk.testing import Office
 
 
 @asynccontextmanager
-async def stage(environment: Environment) -> AsyncIterator[Office]:
+async def stage(environment: Environment, desk: Desk) -> AsyncIterator[Office]:
     """Start the bot. It takes only the user's xAI settings, and only if they include a key."""
     with TemporaryDirectory(prefix="grokdesk-demo-") as folder:
         async with Office(Path(folder)) as office:
@@ -29,8 +30,9 @@ async def stage(environment: Environment) -> AsyncIterator[Office]:
                 }
             else:
                 office.model.responder = ScriptedModel(STORIES)
+            office.variables |= desk.variables
             await office.start()
-            office.configure(knowledge=KNOWLEDGE)
+            office.configure(knowledge=KNOWLEDGE, **desk.manifest)
             for story in STORIES:
                 if story.prepare:
                     story.prepare(office.folder)

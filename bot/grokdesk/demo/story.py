@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 
 from grokdesk.declare import Action
+from grokdesk.extras import needs_extra
 from grokdesk.records import Json
 from grokdesk.testing.xai import Part, Seen
 
@@ -38,6 +40,11 @@ class Approve:
 
 
 @dataclass(frozen=True)
+class SignIn:
+    """Follow the bot's link to the ticket desk, sign in, and type the code in Slack."""
+
+
+@dataclass(frozen=True)
 class Restart:
     """Stop the bot and start it again."""
 
@@ -61,7 +68,7 @@ class OldThread:
 @dataclass(frozen=True)
 class Story:
     title: str
-    steps: Sequence[Ask | Approve | Restart | FallDue]
+    steps: Sequence[Ask | Approve | SignIn | Restart | FallDue]
     channels: Sequence[str] = ()  # public channels that the bot has not joined
     actions: Json = field(default_factory=dict)  # the rules that it needs in the manifest
     manifest: Json = field(default_factory=dict)  # its other keys there
@@ -69,6 +76,13 @@ class Story:
     installs: Sequence[Action] = ()  # sample actions that are not shipped
     history: Sequence[OldThread] = ()  # searchable by the time the story is played
     background: Callable[[Seen], Sequence[Part]] | None = None  # for requests outside its thread
+    extra: str = ""  # one that it needs, and the library of that name
+
+    @property
+    def lacks(self) -> str:
+        """Why it cannot be played on this install, if it cannot."""
+        missing = self.extra and not find_spec(self.extra)
+        return needs_extra("This story", self.extra) if missing else ""
 
     @property
     def asks(self) -> list[Ask]:

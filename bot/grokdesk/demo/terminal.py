@@ -3,6 +3,7 @@
 from rich.console import Console
 
 from grokdesk.config import Environment
+from grokdesk.demo.desk import open_desk
 from grokdesk.demo.keyboard import take_over
 from grokdesk.demo.screen import Screen
 from grokdesk.demo.stage import stage
@@ -29,8 +30,8 @@ async def show(environment: Environment, *, interactive: bool) -> None:
     console = Console()
     console.width = min(console.width, MAX_WIDTH)
     model = about_the_model(environment)
-    async with stage(environment) as office:
-        visitor = Visitor(office, Screen(console, office.slack))
+    async with open_desk() as desk, stage(environment, desk) as office:
+        visitor = Visitor(office, Screen(console, office.slack), desk)
         visitor.screen.narrate(f"{INTRODUCTION}\n{model}")
         for story in STORIES:
             await visitor.play(story)

@@ -1,19 +1,25 @@
 """The person in the demo. A story or the keyboard says what they do."""
 
+import re
 from xml.sax.saxutils import escape
 
 from grokdesk.demo.company import ALERTS, fire_alert, wait_until_indexed
+from grokdesk.demo.desk import Desk
 from grokdesk.demo.screen import Screen
-from grokdesk.demo.story import DANA, Alert, Approve, Ask, FallDue, Restart, Story
+from grokdesk.demo.story import DANA, Alert, Approve, Ask, FallDue, Restart, SignIn, Story
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.testing import Office, Thread
 
+LINK = re.compile(r"http://[\d.:]+/accounts/connect/[\w-]+")
+CODE = re.compile(r'id="code">([^<]+)')
+
 
 class Visitor:
-    def __init__(self, office: Office, screen: Screen) -> None:
+    def __init__(self, office: Office, screen: Screen, desk: Desk) -> None:
         self.screen = screen
         self.thread: Thread | None = None
         self._office = office
+        self._desk = desk.server
         self._person = office.user("dana", id=DANA, admin=True)
         office.slack.conversations[ALERTS].members.add(DANA)
         self._finance = office.user("fay")
@@ -23,6 +29,9 @@ class Visitor:
     async def play(self, story: Story) -> None:
         self.thread = None
         self.screen.narrate(story.title)
+        if story.lacks:
+            self.screen.narrate(story.lacks)
+            return
         if story.history:
             self.screen.draw_history({thread.channel for thread in story.history})
             await wait_until_indexed(self._office)
@@ -40,6 +49,8 @@ class Visitor:
                     await self._approve_as_finance()
                 case Approve():
                     await self.click("Approve")
+                case SignIn():
+                    await self._sign_in()
                 case FallDue():
                     await self._skip_to_next_run()
                 case Restart():
@@ -81,6 +92,17 @@ class Visitor:
         for message in dm.messages:
             if message.ts not in before and not message.thread:
                 self.thread = Thread(dm, message.ts)
+
+    async def _sign_in(self) -> None:
+        dm = self._person.dm
+        links = LINK.findall(" ".join(str(message.blocks) for message in dm.messages))
+        if not (links and self._desk):
+            self.screen.narrate("Dana has no link by which to sign in.")
+            return
+        page = await self._desk.sign_in(links[-1], "dana")
+        if code := CODE.search(page.text):
+            self.screen.narrate(f"Dana signs in at the desk. The next page shows her {code[1]}.")
+            await self.screen.watch(self._person.says(code[1], to=dm))
 
     async def _approve_as_finance(self) -> None:
         for card in self._finance.dm.messages:

@@ -25,11 +25,11 @@ _TIMESTAMP = re.compile("[0-9]{1,12}")  # a far longer one overflows in the SDK'
 
 
 def listening(
-    app: AsyncApp, status: Status, environment: Environment, routes: list[web.RouteDef]
+    app: AsyncApp, status: Status, environment: Environment, routes: list[web.RouteDef], host: str
 ) -> AbstractAsyncContextManager[int | None]:
     """Serve the public port, if any. It opens before `taking_deliveries`, and closes after."""
     events = [_events_route(app, status)] if environment.over_http else []
-    return serving([*routes, *events], "0.0.0.0", environment.port, "PORT")
+    return serving([*routes, *events], host, environment.port, "PORT")
 
 
 @asynccontextmanager

@@ -81,7 +81,12 @@ class Office:
         self.manifest_file = ManifestFile.open(environment)
         self._grant_scopes()
         bot = running(
-            environment, self.manifest_file, drain_seconds=0, clock=self.now, features=self.features
+            environment,
+            self.manifest_file,
+            drain_seconds=0,
+            clock=self.now,
+            features=self.features,
+            host="127.0.0.1",
         )
         self.bot = await self._running.enter_async_context(bot)
         self.bot.services.actions.supply("tests", self._installed)

@@ -12,6 +12,7 @@ from grokdesk.demo.company import ALERTS, fire_alert
 from grokdesk.demo.playground.model import CALL_PREFIX
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.playground.view import ASKS, holds_table
+from grokdesk.demo.stories import ALL_STORIES
 from grokdesk.demo.story import Alert
 from grokdesk.errors import NO_ACTIONS_FOR_GUESTS
 from grokdesk.features.schedules.store import Schedules
@@ -74,6 +75,8 @@ class Suggest(InConversation):
 
     async def do(self, studio: Studio, me: Colleague) -> Json:
         ask = ASKS[self.id]
+        if lacks := next(story.lacks for story in ALL_STORIES if ask in story.asks):
+            raise ValueError(lacks)
         if isinstance(ask, Alert):
             InConversation(conversation=ALERTS).place(me)
             thread = await fire_alert(me.slack, ask.text)

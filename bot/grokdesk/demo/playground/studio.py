@@ -13,6 +13,7 @@ from grokdesk.app import running
 from grokdesk.config import Environment
 from grokdesk.declare import load_actions
 from grokdesk.demo.company import ALERTS, add_history
+from grokdesk.demo.desk import Desk, open_desk
 from grokdesk.demo.playground.model import respond
 from grokdesk.demo.playground.overlay import Overlay
 from grokdesk.demo.playground.trace import Trace
@@ -28,8 +29,9 @@ HIDDEN_VARIABLE_PREFIXES = ("SLACK_", "GROKDESK_")
 
 
 class Studio:
-    def __init__(self, office: Office, own: Environment) -> None:
+    def __init__(self, office: Office, own: Environment, desk: Desk) -> None:
         self.office = office
+        self.desk = desk.server
         self.slack = slack = office.slack
         self.scripted = own.xai_api_key is None
         self.people = {
@@ -56,7 +58,9 @@ class Studio:
         }
         database = {"GROKDESK_DATABASE": str(office.folder / "grokdesk.db")}
         model = office.model.environment if self.scripted else {}
-        self.environment = Environment.of(lent | slack.environment | model | database)
+        self.environment = Environment.of(
+            lent | slack.environment | model | database | desk.variables
+        )
         self.manifest = Overlay(own.grokdesk_manifest, self.environment.variables)
         self.trace = Trace(slack.changed, self.manifest.secrets.redact)
         self.folder = self.manifest.path.parent / "actions"
@@ -97,19 +101,20 @@ class Studio:
 @asynccontextmanager
 async def open_studio(own: Environment) -> AsyncIterator[Studio]:
     with TemporaryDirectory(prefix="grokdesk-demo-") as folder:
-        async with Office(Path(folder)) as office:
+        async with open_desk(own.port) as desk, Office(Path(folder)) as office:
             office.model.responder = respond
-            studio = Studio(office, own)
+            studio = Studio(office, own, desk)
             samples = [action for story in STORIES for action in story.installs]
             async with running(
                 studio.environment,
                 studio.manifest,
                 drain_seconds=0,
                 clock=office.now,
+                host="127.0.0.1",
                 wrap_model=studio.trace.around,
             ) as office.bot:
                 office.bot.services.actions.supply("demo", samples)
-                settings = _samples(office.folder)
+                settings = [*_samples(office.folder), desk.manifest]
                 library = office.bot.services.playbooks.source
                 assert isinstance(library, Library)
                 library.samples = {each.name: each for each in office.folder.glob("playbooks/*")}

@@ -8,7 +8,7 @@ from grokdesk.demo.playground import text
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.playground.trace import Round
 from grokdesk.demo.stories import ALL_STORIES, GUEST_STORIES, MEMBER_STORIES, table
-from grokdesk.demo.story import Alert, Approve, Ask, FallDue
+from grokdesk.demo.story import Alert, Approve, Ask, FallDue, Story
 from grokdesk.features.admin.switches import list_switches
 from grokdesk.records import Json, ThreadRef
 from grokdesk.testing import Colleague
@@ -38,7 +38,7 @@ def view(studio: Studio, role: str) -> Json:
         "conversations": [_conversation(studio, each, me) for each in mine],
         "home": home and _parsed_blocks(home.blocks),
         "modal": _parsed_blocks(slack.modals.get(me.id)),
-        "stories": [{"title": story.title, **_suggestion(story.asks[0])} for story in stories],
+        "stories": [{"title": _title(story), **_suggestion(story.asks[0])} for story in stories],
         "actions": [
             {
                 "on": switch.enabled,
@@ -56,6 +56,10 @@ def view(studio: Studio, role: str) -> Json:
 def holds_table(thread: list[Message]) -> bool:
     shared = (file for each in thread if not each.is_bot for file in each.extra.get("files", ()))
     return any(table.is_table(file["name"]) for file in shared)
+
+
+def _title(story: Story) -> str:
+    return f"{story.title} · needs the {story.extra} extra" if story.lacks else story.title
 
 
 def _person(person: Colleague) -> Json:

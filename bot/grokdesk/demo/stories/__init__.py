@@ -14,6 +14,7 @@ from grokdesk.demo.stories import (
     refund,
     research,
     table,
+    tickets,
 )
 
 STORIES = (
@@ -24,6 +25,8 @@ STORIES = (
     knowledge.NOTE,
     knowledge.RECALL,
     refund.STORY,
+    tickets.MINE,
+    tickets.FILE,
     research.STORY,
     deep_research.STORY,
     alert.STORY,
