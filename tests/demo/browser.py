@@ -17,7 +17,7 @@ QUIET = ["background-networking", "component-update", "sync", "quic"]
 
 
 @asynccontextmanager
-async def chromium(url):
+async def chromium(url, *others):
     """A page that fails on leaving if a script broke or anything was asked of another host."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "Install Chromium, and put it on PATH."
@@ -25,10 +25,12 @@ async def chromium(url):
     async with async_playwright() as playwright:
         flags = [f"--disable-{name}" for name in QUIET]
         browser = await playwright.chromium.launch(executable_path=program, args=flags)
-        page = await browser.new_page(viewport={"width": 1360, "height": 910})
+        context = await browser.new_context(viewport={"width": 1360, "height": 910})
+        page = await context.new_page()
         faults = []
         page.on("pageerror", faults.append)
-        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
+        allowed = (url, *others)
+        context.on("request", lambda sent: sent.url.startswith(allowed) or faults.append(sent.url))
         await page.goto(url)
         yield page
         await browser.close()

@@ -24,7 +24,7 @@ _LINK = re.compile(r"<(https?://[^|>]+)(?:\|[^>]*)?>")
 _ARCHIVES = r"https://example\.slack\.com/archives/"
 _MESSAGE_LINK = re.compile(rf"<{_ARCHIVES}[^|>]*\|([^>]+)>|\[([^]]+)\]\({_ARCHIVES}[^)]*\)")
 _DATE = re.compile(r"<!date\^[^|>]*\|([^>]*)>")
-_EMPHASIS = re.compile(r"\*`([^`]+)`\*")
+_EMPHASIS = re.compile(r"(?<!\w)\*`?([^\s*`][^*`\n]*)(?<! )`?\*(?!\w)")
 
 
 class Screen:
