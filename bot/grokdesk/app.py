@@ -41,6 +41,7 @@ FEATURES = [
     "schedules",
     "triggers",
     "notes",
+    "accounts",
     "admin",
     "playbooks",
     "table_jobs",
@@ -48,7 +49,6 @@ FEATURES = [
     "reports",
     "knowledge",
     "connectors",
-    "accounts",
     "monitoring",
 ]
 

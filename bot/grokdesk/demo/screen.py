@@ -90,6 +90,8 @@ class Screen:
 
     def _place(self, message: Message) -> str:
         conversation = self._slack.conversations[message.conversation]
+        if conversation.partner and not message.is_bot:
+            return "to Grok"
         return (
             f"to {conversation.name.title()}" if conversation.partner else f"#{conversation.name}"
         )

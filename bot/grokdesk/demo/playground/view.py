@@ -9,12 +9,14 @@ from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.playground.trace import Round
 from grokdesk.demo.stories import ALL_STORIES, GUEST_STORIES, MEMBER_STORIES, table
 from grokdesk.demo.story import Alert, Approve, Ask, FallDue, Story
+from grokdesk.features.accounts.resuming import MOVED, SENT_LINK
 from grokdesk.features.admin.switches import list_switches
 from grokdesk.records import Json, ThreadRef
 from grokdesk.testing import Colleague
 from grokdesk.testing.slack import Conversation, Message
 
 ASKS = [ask for story in ALL_STORIES for ask in story.asks]
+GOES_ON_IN_DM = tuple(notice.partition("{}")[2] for notice in (SENT_LINK, MOVED))
 
 
 def view(studio: Studio, role: str) -> Json:
@@ -116,6 +118,8 @@ def _message(message: Message) -> Json:
 
 def _next_step(thread: list[Message]) -> Json:
     """What comes next, if the thread is one of the stories."""
+    if thread and any(words in thread[-1].text for words in GOES_ON_IN_DM):
+        return {"in_dm": True}
     said = [message.raw_text for message in thread if not message.is_bot]
     undecided = any("Approve" in message.buttons for message in thread)
     for story in MEMBER_STORIES:

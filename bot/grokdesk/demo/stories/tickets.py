@@ -1,5 +1,7 @@
 """A person's own account, at a ticket desk that really runs on loopback."""
 
+import re
+
 from grokdesk.demo.story import Approve, Ask, SignIn, Story
 from grokdesk.testing.xai import Call, Part, Say, Seen
 
@@ -21,6 +23,11 @@ def list_them(seen: Seen) -> list[Part]:
     return [Say("\n".join(["From your account at the desk (invented):", "", *lines]))]
 
 
+def confirm(seen: Seen) -> list[Part]:
+    number = re.search(r"DESK-\d+", _result(seen))
+    return [Say(f"Filed {number[0] if number else 'it'}, in your name.")]
+
+
 MINE = Story(
     "Your own account at a ticket desk",
     extra="mcp",
@@ -35,7 +42,7 @@ FILE = Story(
     steps=[
         Ask(
             "the showroom's card reader is down. File a ticket",
-            [[Call(f"{SERVER}_file_ticket", NEW)], [Say("The ticket is filed, in your name.")]],
+            [[Call(f"{SERVER}_file_ticket", NEW)], confirm],
         ),
         Approve(),
     ],

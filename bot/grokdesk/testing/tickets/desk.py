@@ -141,7 +141,9 @@ class TicketDesk:
             return Page(str(response.url), response.status, await response.text())
 
     async def _fill_in(self, browser: aiohttp.ClientSession, link: str, person: str | None) -> str:
-        method = "GET" if link.startswith(f"{self.origin}/") else "POST"  # the bot's Continue button
+        method = (
+            "GET" if link.startswith(f"{self.origin}/") else "POST"
+        )  # the bot's Continue button
         async with browser.request(method, link) as page:
             text = await page.text()
         if not str(page.url).startswith(f"{self.origin}/sign-in/"):

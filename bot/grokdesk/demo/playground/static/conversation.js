@@ -119,6 +119,12 @@ function sequel(root, here) {
   return [
     role !== "guest" && Object.entries(people).map(approver),
     root.next && [h("span.muted", {}, "Follow up"), chip(root.next)],
+    root.in_dm &&
+      h(
+        "button.chip",
+        { onclick: () => go({ conversation: people[role].dm }) },
+        "Open your direct messages",
+      ),
     root.scheduled &&
       h("button.chip", { onclick: () => act("skip_ahead") }, "Skip the clock to the next run"),
   ];
