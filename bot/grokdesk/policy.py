@@ -1,6 +1,7 @@
 """Who may do what, where. Every such question is answered by `decide`, which is pure."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import assert_never
 
 from grokdesk.config import Manifest, Rule
@@ -457,7 +458,8 @@ def _refuse_action(manifest: Manifest, context: PolicyContext, action: Action) -
 
 def _refuse_connecting(manifest: Manifest, context: PolicyContext, action: Action) -> str:
     """A person may connect a server wherever they could then use one of its tools."""
-    listed = context.mandate.actions if context.mandate else ("", *manifest.actions)
+    # No action is called "", so that name finds the server's own rule.
+    listed = context.mandate.actions if context.mandate else chain([""], manifest.actions)
     tools = (name for name in listed if not name or name.startswith(f"{action.server}_"))
     rules = (manifest.rule_for(name, action.server) for name in tools)
     is_open = any(not _refuse_by_rule(rule, context, "") for rule in rules)

@@ -2,13 +2,16 @@
 
 import asyncio
 import json
+import re
 import socket
 
+import aiohttp
 import pytest
 from cryptography.fernet import Fernet
 
 from grokdesk.features.accounts import sessions
 from grokdesk.records import ThreadRef, ToolCall
+from grokdesk.testing import Thread
 
 SECRET = "Payroll is wrong"
 ON = {"enabled": True}
@@ -95,6 +98,25 @@ async def test_each_person_has_their_own_listing_and_data_even_after_a_restart(
     assert await offered(model, dana) == await offered(model, admin) == set()
 
 
+async def test_an_address_is_all_that_a_first_question_needs(office, connect, desk, model, dana):
+    office.configure(mcp_servers={"desk": {"read_only": []}})
+    model.will_call("connect_desk")
+    thread = await dana.says("@Grok my tickets?")
+    link = re.search(
+        r"http://[^|]+/accounts/connect/\w+", shown(dana.dm.messages[-1:]).split("[{")[1]
+    )
+    async with aiohttp.request("POST", link[0], allow_redirects=False) as response:
+        page = await desk.sign_in(response.headers["Location"], "dana")
+    model.will_call("desk_my_tickets")
+    model.will_call("desk_my_tickets")
+    await dana.says(re.search(r'id="code">([^<]+)', page.text)[1], dana.dm)
+    assert "desk_my_tickets" in model.requests[1].functions
+    assert (thread.cards, desk.calls) == ([], [])
+    assert SECRET in await decide(model, dana, dana.cards[0])
+    print(office.transcript())
+    assert SECRET not in shown(thread.messages)
+
+
 async def test_a_fetch_in_a_channel_moves_to_direct_messages(office, connect, desk, model, dana):
     await connect(dana)
     model.will_call("desk_my_tickets")
@@ -120,6 +142,11 @@ async def test_an_effect_runs_as_its_requester_and_is_only_confirmed_in_the_chan
     assert "DESK-102" in result
     assert "VPN" not in result
     assert "Filed DESK-102: VPN drops" in shown(dana.dm.messages)
+    assert "web_search" in model.requests[-1].tools
+
+    model.will_say("It is open.")
+    await dana.says("and now?", Thread(dana.dm, dana.dm.messages[-1].ts))
+    assert "web_search" not in model.requests[-1].tools
 
 
 async def test_own_data_leaves_by_no_share_and_by_no_card_that_its_owner_has_not_approved(
@@ -239,10 +266,14 @@ async def test_forgetting_erases_a_listing(office, connect, dana):
 async def test_a_thousand_people_hold_no_connection_and_share_a_few(office, connect, desk):
     tools = own_tools(office)
     people = [f"U{number:08}" for number in range(1000)]
-    for user in people:
+
+    async def sign_in(user):
         begun = await tools.accounts.begin("desk", user)
         await tools.accounts.finish(await desk.authorize(begun.url, user))
         await tools.accounts.store.confirm(begun.id, user)
+
+    for start in range(0, len(people), 20):
+        await asyncio.gather(*map(sign_in, people[start : start + 20]))
     most = 0
 
     async def count(_):
@@ -256,6 +287,7 @@ async def test_a_thousand_people_hold_no_connection_and_share_a_few(office, conn
     desk.before_call = count
     await asyncio.gather(*map(call, people[:100]))
     assert {each.person for each in desk.calls} == {user.lower() for user in people[:100]}
+    print("MOST", most)
     assert 0 < most <= 3 * sessions.MAX_SESSIONS
     async with asyncio.timeout(5):
         while desk.open_connections:  # noqa: ASYNC110

@@ -446,7 +446,7 @@ class Manifest(Section):
     tools: Tools = Tools()
     """The tools that xAI runs. One that is not listed is off."""
     actions: dict[str, ActionEntry] = Field(default_factory=dict)
-    """A rule for each action, by name. One that is not listed is off."""
+    """A rule for each action, by name. One that is not listed is off, but see `all_tools`."""
     channels: dict[Name, ChannelSettings] = Field(default_factory=dict)
     """Channels' own settings, by id or name. An entry by id wins over one by name."""
     admins: list[Name] = Field(default_factory=list)
@@ -485,7 +485,11 @@ class Manifest(Section):
 
     def rule_for(self, name: str, server: str = "") -> ActionRule | None:
         """The rule in force for an action. For a tool of an MCP server, give the server's label."""
-        return self.actions.get(name)
+        return self.rule_for_tool(name, server) if server else self.actions.get(name)
+
+    def rule_for_tool(self, name: str, server: str) -> ActionRule | None:
+        """The keys that declare MCP servers override it."""
+        return None
 
     def rule_of(self, source: str) -> Rule | None:
         """The rule for a source of results. A feature whose keys hold some extends it."""

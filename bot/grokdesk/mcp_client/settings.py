@@ -160,12 +160,9 @@ class McpSettings(Manifest):
     mcp_servers: dict[Label, McpServer] = Field(default_factory=dict)
     """MCP servers that the bot connects to, by label. Their tools become actions."""
 
-    def rule_for(self, name: str, server: str = "") -> ActionRule | None:
-        own = super().rule_for(name)
-        if not server:
-            return own
+    def rule_for_tool(self, name: str, server: str) -> ActionRule | None:
         settings = self.mcp_servers.get(server)
-        return settings.rule_with(own) if settings and settings.enabled else None
+        return settings.rule_with(self.actions.get(name)) if settings and settings.enabled else None
 
     def rule_of(self, source: str) -> Rule | None:
         # A past result has only its name. If two labels fit it, the one with a list decides.

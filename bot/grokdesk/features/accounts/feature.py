@@ -10,8 +10,7 @@ from grokdesk.services import Services
 
 def start(services: Services) -> Parts:
     accounts = Accounts(services.db, services.manifest_file, services.environment)
-    tools = OwnTools(accounts, services.access)
-    services.actions.personal = tools.of
+    tools = OwnTools(accounts, services.access, services.actions)
     accounts.on_connect.append(tools.list_at_sign_in)
     upkeep = Upkeep(services, accounts)
     parts = signin_parts(services, accounts)

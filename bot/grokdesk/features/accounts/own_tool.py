@@ -11,6 +11,8 @@ from mcp.types import Tool
 
 from grokdesk.agent.personal import PersonalAction
 from grokdesk.agent.plans import CHANGED
+from grokdesk.agent.store.threads import Fetch, Provenance
+from grokdesk.agent.store.transcript import Transcript
 from grokdesk.declare import Action, Audience, Context
 from grokdesk.declare.actions import Prepared
 from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown, Refused
@@ -97,12 +99,17 @@ class OwnTool(ToolAction, PersonalAction):
             raise OutcomeUnknown(redact(str(error))) from None
 
     async def _tell_privately(self, call: Call, reply: str) -> None:
-        chat = self._owner.access.chat
+        chat, db, key = self._owner.access.chat, self._owner.access.db, f"own reply:{call.id}"
         if len(reply) > MAX_REPLY_CHARACTERS:
-            reply = f"{reply[:MAX_REPLY_CHARACTERS]}… (Ask me here for the rest.)"
+            reply = f"{reply[:MAX_REPLY_CHARACTERS]}… (The rest was left out.)"
         text = (
             f"Only you can see what {self.server} replied to your request in "
             f"{chat.link(call.place)}\n\n{self._owner.manifest_file.secrets.redact(reply)}"
         )
         with suppress(ChatRefused, ChatUnavailable, OutcomeUnknown):  # the outcome still stands
-            await chat.notify(f"{call.id}:reply", call.user, Notice(text))
+            await chat.notify(key, call.user, Notice(text))
+            # A thread under that message reads it, so it is marked as if it had made the call.
+            if place := await chat.find_thread(await chat.link_to(key)):
+                only_they = ({"users": [call.user], "channels": None},)
+                await Transcript(db).mark_private(place, self.name)
+                await Provenance(db).add_fetch(place, Fetch(call.id, self.name, only_they))

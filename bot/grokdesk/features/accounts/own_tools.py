@@ -11,7 +11,7 @@ import structlog
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.store.calls import Calls
-from grokdesk.declare import Action, Context
+from grokdesk.declare import Action, Catalog, Context
 from grokdesk.errors import Refused
 from grokdesk.features.accounts.accounts import Accounts, NotConnected
 from grokdesk.features.accounts.listings import Listings
@@ -35,15 +35,17 @@ log = structlog.get_logger()
 
 
 class OwnTools:
-    def __init__(self, accounts: Accounts, access: Access) -> None:
+    def __init__(self, accounts: Accounts, access: Access, catalog: Catalog) -> None:
         self.accounts = accounts
         self.access = access
         self.manifest_file = access.manifest_file
+        self._catalog = catalog
         self._listings = Listings(access.db)
         # By label and digest, so people share an entry only if they were listed the same.
         self._cache = OrderedDict[tuple[str, str], dict[str, Action]]()
         self._ways_in: dict[str, dict[str, Action]] = {}
-        self.manifest_file.on_change.append(lambda *_: self._forget())
+        self.manifest_file.on_change.append(lambda *_: self._follow_manifest())
+        self._follow_manifest()
 
     @cached_property
     def sessions(self) -> "Sessions":
@@ -86,7 +88,8 @@ class OwnTools:
             raise Refused(ONLY_DIRECT if privately else CONNECT.format(server))
         await Waiting(self.access.db).require(call.id, server, privately=privately)
 
-    def _forget(self) -> None:
+    def _follow_manifest(self) -> None:
+        self._catalog.personal = self.of if self.accounts.servers else None
         self._cache.clear()
         self._ways_in.clear()
 

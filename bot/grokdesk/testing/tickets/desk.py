@@ -57,6 +57,7 @@ class TicketDesk:
 
     def __init__(self, *, preset: bool = False, extra_tools: int = 0) -> None:
         self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._preset = preset
         self.origin = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         self.url = f"{self.origin}/mcp"
