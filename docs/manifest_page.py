@@ -65,8 +65,7 @@ def _rule_keys(model: type[BaseModel]) -> list[str]:
     keys = [
         name
         for name, field in Rule.model_fields.items()
-        if name in fields
-        and (fields[name].default, fields[name].annotation) == (field.default, field.annotation)
+        if name in fields and fields[name].default == field.default
     ]
     return keys if {"channels", "users"} <= set(keys) else []
 
