@@ -4,6 +4,8 @@ from grokdesk.config import Environment
 from grokdesk.demo.playground.interactions import Suggest
 from grokdesk.demo.playground.studio import open_studio
 from grokdesk.demo.playground.view import view
+from grokdesk.demo.stories import tickets
+from grokdesk.demo.visitor import CODE, LINK
 
 
 @pytest.mark.slow
@@ -78,3 +80,15 @@ async def test_without_the_extra_the_story_says_what_it_needs(tmp_path, monkeypa
         assert (page["problems"], studio.office.bot.port) == ([], None)
         with pytest.raises(ValueError, match=r"needs the mcp extra.*pip install"):
             await pick.do(studio, studio.people["admin"])
+
+
+@pytest.mark.slow
+async def test_filing_a_ticket_before_connecting_goes_on_in_its_thread(studio):
+    sam = studio.people["member"]
+    thread = await sam.says(f"@Grok {tickets.FILE.asks[0].text}")
+    page = await studio.desk.sign_in(LINK.search(str(sam.dm.messages[-1].blocks))[0], "sam")
+    await sam.says(CODE.search(page.text)[1], to=sam.dm)
+    await sam.clicks("Approve", on=thread.cards[0])
+
+    assert thread.answers[-1] == "Filed DESK-106, in your name."
+    assert studio.desk.tickets[-1].owner == "sam"
