@@ -113,7 +113,6 @@ async def test_an_address_is_all_that_a_first_question_needs(office, connect, de
     assert "desk_my_tickets" in model.requests[1].functions
     assert (thread.cards, desk.calls) == ([], [])
     assert SECRET in await decide(model, dana, dana.cards[0])
-    print(office.transcript())
     assert SECRET not in shown(thread.messages)
 
 
@@ -149,17 +148,23 @@ async def test_an_effect_runs_as_its_requester_and_is_only_confirmed_in_the_chan
     assert "web_search" not in model.requests[-1].tools
 
 
-async def test_own_data_leaves_by_no_share_and_by_no_card_that_its_owner_has_not_approved(
+async def test_own_data_leaves_by_no_share_no_note_and_no_card_that_its_owner_has_not_approved(
     office, connect, desk, model, dana, admin
 ):
     await connect(dana)
     model.will_call("desk_my_tickets")
     model.will_say(SECRET)
     await dana.runs("/grok my tickets?")
-    answer = dana.dm.messages[-1]
-    await dana.clicks(answer.buttons[0], on=answer)
-    assert SECRET not in shown(office.general.messages)
-    assert "Nothing was shared" in shown([*dana.whispers, *dana.dm.messages])
+    assert SECRET in shown(dana.dm.messages[-1:])
+    assert not dana.dm.messages[-1].buttons
+
+    await connect(admin)
+    office.enable("remember")
+    thread = await fetch(model, admin)
+    model.will_call("remember", text="No open tickets", scope="workspace")
+    model.will_say("I cannot.")
+    await admin.says("remember that for everyone", thread)
+    assert "not open to everyone" in model.requests[-1].results[-1]
 
     office.configure(actions={"desk_file_ticket": ON | {"approval": "admin"}})
     thread = await propose(model, dana, await fetch(model, dana), title=SECRET)
@@ -287,8 +292,7 @@ async def test_a_thousand_people_hold_no_connection_and_share_a_few(office, conn
     desk.before_call = count
     await asyncio.gather(*map(call, people[:100]))
     assert {each.person for each in desk.calls} == {user.lower() for user in people[:100]}
-    print("MOST", most)
-    assert 0 < most <= 3 * sessions.MAX_SESSIONS
+    assert 0 < most <= 2 * sessions.MAX_SESSIONS
     async with asyncio.timeout(5):
         while desk.open_connections:  # noqa: ASYNC110
             await asyncio.sleep(0.01)

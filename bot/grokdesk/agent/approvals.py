@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
+from grokdesk.agent.personal import holds_own_data
 from grokdesk.agent.plans import CheckFailed, Plan, Planner
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.cards import EXPIRED, Cards, Voter, is_denied
@@ -258,11 +259,10 @@ class Approvals:
                 await self.redraw(call.id)
 
     async def _holds_own_data(self, call: Call, plan: Plan) -> bool:
-        """Whether the call's direct message holds a result that is for its requester alone."""
         if not (plan.context.private and plan.context.channel.is_dm):
             return False
-        fetches = (await Transcript(self.db).flags(call.place)).fetches
-        return any(each["users"] == [call.user] for fetch in fetches for each in fetch.audiences)
+        flags = await Transcript(self.db).flags(call.place)
+        return holds_own_data(flags, call.user, call.place.channel)
 
     def _lifetime(self) -> float:
         return self.manifest_file.current.limits.approval_hours * 3600

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 
-from grokdesk.declare import Action, Catalog
+from grokdesk.agent.store.transcript import ThreadFlags
+from grokdesk.declare import Action, Audience, Catalog
 
 
 class PersonalAction(Action):
@@ -13,6 +14,16 @@ class PersonalAction(Action):
     @abstractmethod
     async def bound_to(self, user: str) -> Action:
         """This action for one person. Its `version` changes when they sign in again."""
+
+
+def own_audience(user: str, dm: str) -> Audience:
+    """Who may see what a person's account holds: they alone, in their direct messages."""
+    return Audience(users=[user], channels=[dm])
+
+
+def holds_own_data(flags: ThreadFlags, user: str, dm: str) -> bool:
+    own = own_audience(user, dm).model_dump()
+    return any(own in fetch.audiences for fetch in flags.fetches)
 
 
 async def action_for(catalog: Catalog, name: str, user: str) -> Action | None:

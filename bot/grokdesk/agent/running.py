@@ -60,9 +60,14 @@ class ActionRunner:
         """Run a call of a turn, and record its result."""
         workspace = self.new_workspace(call, plan.context, plan.destinations)
         ctx, audiences = self._context(call, plan, workspace)
-        turn.show(Step(call.id, call.name, "running"))
+        # Asking for a sign-in refuses the call though nothing has failed.
+        is_shown = not (plan.action.personal and plan.action.needs_no_rule)
+        if is_shown:
+            turn.show(Step(call.id, call.name, "running"))
         result = await self._invoke(turn.scope, call, plan, ctx)
-        turn.show(Step(call.id, call.name, "done" if result.outcome is Outcome.DONE else "failed"))
+        if is_shown:
+            is_done = result.outcome is Outcome.DONE
+            turn.show(Step(call.id, call.name, "done" if is_done else "failed"))
         # A personal action admits an audience of one when it gives what the account holds.
         is_private = plan.action.private or (plan.action.personal and bool(audiences))
         fetch = Fetch(call.id, plan.action.tool or call.name, tuple(audiences))

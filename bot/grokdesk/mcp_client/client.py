@@ -4,7 +4,9 @@ import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache
 from pathlib import Path
+from ssl import SSLContext
 from typing import Any
 
 import httpx2
@@ -98,6 +100,12 @@ def _name_of(listed: Any) -> str:
     return str(listed.get("name") if isinstance(listed, dict) else None)[:64]
 
 
+@cache
+def tls_context() -> SSLContext:
+    """Made once, since loading the certificates holds up everything for about 16 ms."""
+    return httpx2.create_ssl_context(trust_env=False)
+
+
 @asynccontextmanager
 async def connected(
     server: McpServer, folder: Path, middleware: ClientMiddleware, auth: httpx2.Auth | None = None
@@ -113,6 +121,7 @@ async def connected(
             timeout = httpx2.Timeout(CONNECT_SECONDS, read=None)
             http = httpx2.AsyncClient(
                 auth=auth,
+                verify=tls_context(),
                 headers=server.headers,
                 timeout=timeout,
                 trust_env=False,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.citations import cited
+from grokdesk.agent.personal import holds_own_data
 from grokdesk.agent.privacy import disarm_links
 from grokdesk.agent.store.claims import Claims
 from grokdesk.agent.store.threads import Provenance
@@ -75,10 +76,13 @@ class Sharing:
         asked = await PrivateQuestions(self.db).get(request.turn, request.user)
         if not (asked and _answer(await Turns(self.db).state(request))):
             return []
+        flags = await Transcript(self.db).flags(request.place)
+        if holds_own_data(flags, request.user, request.place.channel):
+            return []
         channel = await self.chat.directory.channel(asked[1])
         label = f"Share in {_name(channel)}"
         label = label if len(label) <= MAX_LABEL_CHARACTERS and channel.name else "Share"
-        confirm = HAS_PERSONAL if (await Transcript(self.db).flags(request.place)).personal else ""
+        confirm = HAS_PERSONAL if flags.personal else ""
         value = f"{request.turn} {request.key}"
         return blocks.buttons([Button(label, SHARE, value, confirm=confirm)])
 

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING
 
 from mcp.types import Tool
 
-from grokdesk.agent.personal import PersonalAction
+from grokdesk.agent.personal import PersonalAction, own_audience
 from grokdesk.agent.plans import CHANGED
 from grokdesk.agent.store.threads import Fetch, Provenance
 from grokdesk.agent.store.transcript import Transcript
-from grokdesk.declare import Action, Audience, Context
+from grokdesk.declare import Action, Context
 from grokdesk.declare.actions import Prepared
+from grokdesk.declare.wording import name_in_words
 from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown, Refused
 from grokdesk.features.accounts.accounts import NotConnected
+from grokdesk.features.accounts.invitations import title
 from grokdesk.mcp_client.action import ToolAction
 from grokdesk.mcp_client.schema_action import CARD_PREFIX
 from grokdesk.mcp_client.settings import McpServer
@@ -40,6 +42,7 @@ class OwnTool(ToolAction, PersonalAction):
     ) -> None:
         super().__init__(label, server, written, tool)
         self._owner = owner
+        self._in_words = f"{name_in_words(tool.name.replace('-', ' '))} ({title(label)})"
         self.check = self._check
 
     async def bound_to(self, user: str) -> Action:
@@ -51,14 +54,14 @@ class OwnTool(ToolAction, PersonalAction):
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         person = await self._owner.access.directory.person(call.user)
-        whose = f"{person.full_name or person.name}'s own {self.server} account"
-        return Prepared({f"{CARD_PREFIX} Account": whose})
+        whose = f"{person.full_name or person.name}'s own {title(self.server)} account"
+        return Prepared({f"{CARD_PREFIX} Sent to": self._in_words, f"{CARD_PREFIX} Account": whose})
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
         call = await self._owner.call_of(ctx)
-        if await self._may_show(call):
-            # Only they may recall it, and neither Share nor a wider note takes it elsewhere.
-            ctx.admits(Audience(users=[call.user]))
+        ctx.done.append(f"{self._in_words}: done")
+        # Admitting marks the thread, so neither Share nor a wider note takes the result elsewhere.
+        if await self._may_show(call) and ctx.admits(own_audience(call.user, call.place.channel)):
             return await self._send(ctx, call, arguments)
         aside = replace(ctx, attachments=[], receipt=[])
         try:
@@ -103,13 +106,13 @@ class OwnTool(ToolAction, PersonalAction):
         if len(reply) > MAX_REPLY_CHARACTERS:
             reply = f"{reply[:MAX_REPLY_CHARACTERS]}… (The rest was left out.)"
         text = (
-            f"Only you can see what {self.server} replied to your request in "
+            f"Only you can see what {title(self.server)} replied to your request in "
             f"{chat.link(call.place)}\n\n{self._owner.manifest_file.secrets.redact(reply)}"
         )
         with suppress(ChatRefused, ChatUnavailable, OutcomeUnknown):  # the outcome still stands
             await chat.notify(key, call.user, Notice(text))
             # A thread under that message reads it, so it is marked as if it had made the call.
             if place := await chat.find_thread(await chat.link_to(key)):
-                only_they = ({"users": [call.user], "channels": None},)
+                only_they = (own_audience(call.user, place.channel).model_dump(),)
                 await Transcript(db).mark_private(place, self.name)
                 await Provenance(db).add_fetch(place, Fetch(call.id, self.name, only_they))
