@@ -196,3 +196,11 @@ async def test_a_teams_own_actions_that_do_not_fit_in_a_request_are_found(office
     assert len(model.requests[-1].functions) == toolbox.MAX_FUNCTIONS
     assert "zone_100" not in model.requests[-2].functions
     assert "zone_100" in model.requests[-1].functions
+
+
+async def test_the_first_question_waits_for_a_server_that_switches_on_all_its_tools(
+    office, model, vendor, ask
+):
+    office.configure(mcp_servers={"wiki": {"url": vendor.url, "all_tools": True}})
+    await ask()
+    assert "find_tools" in model.requests[-1].functions

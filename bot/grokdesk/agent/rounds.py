@@ -110,9 +110,12 @@ class Rounds:
     async def ask(self, turn: Turn) -> TurnState:
         """Get and save one answer from the model, retrying while it is busy."""
         turn.begin_round()
-        if self.actions.is_loading:
-            rules = self.manifest_file.current.actions
-            enabled = [name for name, rule in rules.items() if rule.enabled]
+        if self.actions.loading:
+            manifest = self.manifest_file.current
+            enabled = [name for name, rule in manifest.actions.items() if rule.enabled]
+            for prefix in self.actions.loading:  # a server may switch on all of its tools
+                if (rule := manifest.rule_for("", prefix.removesuffix("_"))) and rule.enabled:
+                    enabled.append(prefix)
             await self.actions.wait_until_loaded(enabled, CONNECT_SECONDS)
         round_ = _Round(turn)
         retries = stamina.retry_context(

@@ -306,12 +306,13 @@ class Catalog(Mapping[str, Action]):
         return self._has_shared_tools or self.personal is not None
 
     @property
-    def is_loading(self) -> bool:
-        return not all(done.is_set() for done in self._expected.values())
+    def loading(self) -> list[str]:
+        """The name prefixes of the actions that are still loading."""
+        return [prefix for prefix, done in self._expected.items() if not done.is_set()]
 
     async def wait_until_loaded(self, names: Collection[str], seconds: float | None = None) -> None:
         """Wait for any of these actions that are still loading."""
-        if not self.is_loading:
+        if not self.loading:
             return
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
