@@ -90,11 +90,18 @@ async def _sign_in(rig: Rig, desk: TicketDesk, people: list[Colleague]) -> None:
     await office.start()
     services = office.bot.services
     accounts = Accounts(services.db, services.manifest_file, services.environment)
-    accounts.on_connect.append(OwnTools(accounts, services.access).list_at_sign_in)
-    for person in people:
+    accounts.on_connect.append(
+        OwnTools(accounts, services.access, services.actions).list_at_sign_in
+    )
+
+    async def connect(person: Colleague) -> None:
         sign_in = await accounts.begin("desk", person.id)
         await accounts.finish(await desk.authorize(sign_in.url, person.id))
         await accounts.confirm(sign_in.id, person.id)
+
+    await connect(people[0])  # which registers the client
+    for start in range(1, len(people), AT_ONCE):
+        await asyncio.gather(*map(connect, people[start : start + AT_ONCE]))
     await office.stop()
 
 
