@@ -7,6 +7,7 @@ import grpc
 import openpyxl
 import pytest
 
+from bench.speed.vendor import serving_vendor
 from grokdesk import Destination, action
 from grokdesk.demo.model import ScriptedModel
 from grokdesk.demo.stories import STORIES, table
@@ -396,3 +397,18 @@ async def test_a_job_that_reads_channels_cannot_also_search(office, grok, propos
     thread = await propose(actions=["read_channel"], tools=["web_search"])
     assert "both hold internal data and reach outside" in grok.chat[-1].results[-1]
     assert (grok.rows, thread.cards) == ([], [])
+
+
+async def test_rows_get_a_named_tool_that_a_question_would_have_to_find(office, grok, propose):
+    def row(seen):
+        if seen.history[-1].role == "tool":
+            return [Call(RECORD, {"size": 1})]
+        assert "crm_get_contact" in seen.functions
+        return [Call("crm_get_contact", {"id": "7"})]
+
+    grok.row = row
+    async with serving_vendor() as vendor:
+        office.configure(**vendor.manifest(("crm",)))
+        await propose(1, actions=["crm_get_contact"])
+    assert "crm_get_contact" not in grok.chat[0].functions
+    assert vendor.calls == ["get_contact"]
