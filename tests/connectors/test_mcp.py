@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 from contextlib import asynccontextmanager
+from hashlib import sha256
 
 import pytest
 import uvicorn
@@ -173,6 +174,36 @@ async def test_one_key_switches_on_all_tools_and_a_changed_one_voids_its_card(
     offered = [{n for n in each.functions if n.startswith("notes_")} for each in model.requests]
     assert offered[:2] == [set(), {"notes_add_note", "notes_ping"}]
     assert "has changed since its card" in model.requests[-1].results[0]
+
+
+@pytest.mark.parametrize("is_same_server", [True, False])
+async def test_a_card_from_0_1_0_holds_while_its_server_is_unchanged(
+    office, model, dana, is_same_server
+):
+    server, listener = notes_server.notes_server(office.folder), bound()
+    entry = {"url": f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"}
+    schema = next(t.input_schema for t in await server.list_tools() if t.name == "add-note")
+    then = entry if is_same_server else {"url": "http://127.0.0.1:1/mcp"}
+    version = sha256(json.dumps([then, schema], sort_keys=True).encode()).hexdigest()[:16]
+    db = office.bot.services.db
+
+    def store_as_0_1_0():
+        body = json.loads(db.value("select body from calls"))
+        del body["version"]
+        body["shown"]["→ version"] = version
+        db.execute("update calls set body = ?", json.dumps(body))
+
+    async with serving(listener, server, set()):
+        office.configure(mcp_servers={"notes": entry}, actions={"notes_add_note": ON})
+        await office.bot.services.actions.wait_until_loaded(["notes_add_note"])
+        model.will_call("notes_add_note", text="old")
+        thread = await dana.says("@Grok note this")
+        await db.run(store_as_0_1_0)
+        model.will_say("Right.")
+        await dana.clicks("Approve", on=thread.cards[0])
+
+    assert ("Noted." if is_same_server else "has changed") in model.requests[-1].results[0]
+    assert (office.folder / "notes.txt").exists() == is_same_server
 
 
 @pytest.mark.parametrize(

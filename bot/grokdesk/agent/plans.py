@@ -269,8 +269,10 @@ class Planner:
 
 
 def _is_as_shown(action: Action, arguments: Json, call: Call) -> bool:
-    version = call.version or call.shown.get("→ version", "")  # where 0.1.0 stored it
-    return bool(arguments == json.loads(call.arguments) and action.version == version)
+    then, now = call.version, action.version
+    if not then:  # 0.1.0 stored it on the card, without the part for a tool's description
+        then, now = call.shown.get("→ version", ""), now.partition(".")[0]
+    return bool(arguments == json.loads(call.arguments) and now == then)
 
 
 def _checked(action: Action, call: Call) -> tuple[Action, Json]:

@@ -25,7 +25,7 @@ from grokdesk.declare.wording import in_words
 from grokdesk.errors import OutcomeUnknown
 from grokdesk.mcp_client import content
 from grokdesk.mcp_client.connection import McpConnection
-from grokdesk.mcp_client.schema_action import CARD_PREFIX, SchemaAction
+from grokdesk.mcp_client.schema_action import CARD_PREFIX, SchemaAction, digest_of
 from grokdesk.mcp_client.settings import McpServer, name_fault
 from grokdesk.records import Channel, Json
 
@@ -42,7 +42,8 @@ class ToolAction(SchemaAction):
         description = (tool.description or "").strip() or name
         if len(description) > MAX_DESCRIPTION_CHARACTERS:
             description = f"{description[:MAX_DESCRIPTION_CHARACTERS]} [The rest was left out.]"
-        super().__init__(name, description, tool.input_schema, [written, tool.description])
+        super().__init__(name, description, tool.input_schema, written)
+        self.version += f".{digest_of(tool.description)}"
         self.tool_definition = tool
         self.server = label
         self.server_purpose = server.description

@@ -23,6 +23,10 @@ from grokdesk.records import Function, Json
 CARD_PREFIX = "→"
 
 
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
 class SchemaAction(Action):
     """An action defined by a JSON Schema. Raises ValueError if xAI could not take the schema."""
 
@@ -30,8 +34,7 @@ class SchemaAction(Action):
         self.function = Function(name, description.strip(), schema_for_model(schema))
         self._validator = validator_of(schema)
         self._defaults: Json = {}
-        written = json.dumps([declaration, schema], sort_keys=True)
-        self.version = hashlib.sha256(written.encode()).hexdigest()[:16]
+        self.version = digest_of([declaration, schema])
 
     def validate(self, arguments: str) -> Json:
         try:
