@@ -116,7 +116,8 @@ async def test_the_checked_address_is_used_with_the_names_certificate(monkeypatc
 
     monkeypatch.setattr(addresses, "is_public", lambda address: bool(addresses.ip_address(address)))
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "vendor.pem"))
-    monkeypatch.setattr(addresses, "_tls", cache(addresses._tls.__wrapped__))  # as at a new start
+    as_at_a_new_start = cache(addresses.tls_context.__wrapped__)
+    monkeypatch.setattr(addresses, "tls_context", as_at_a_new_start)
     vendor = RawTestServer(echo)
     await vendor.start_server(ssl=certificate_for("login.vendor.test", tmp_path / "vendor.pem"))
     async with vendor, AddressPolicy(VENDOR, None, answering(["127.0.0.1"])).new_client() as client:

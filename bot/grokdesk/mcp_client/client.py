@@ -103,7 +103,7 @@ def _name_of(listed: Any) -> str:
 @cache
 def tls_context() -> SSLContext:
     """Made once, since loading the certificates holds up everything for about 16 ms."""
-    return httpx2.create_ssl_context(trust_env=False)
+    return httpx2.create_ssl_context()
 
 
 @asynccontextmanager

@@ -4,13 +4,12 @@ import asyncio
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from ssl import SSLContext
 
 import httpx2
 from mcp.client.oauth import OAuthError
 
+from grokdesk.mcp_client.client import tls_context
 from grokdesk.proxies import proxy_for
 
 Resolver = Callable[[str], Awaitable[list[str]]]
@@ -85,7 +84,8 @@ class CheckedTransport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         addresses = await self._policy.check(request.url)
         proxy = proxy_for(str(request.url))
-        self._opened.append(transport := httpx2.AsyncHTTPTransport(proxy=proxy, verify=_tls()))
+        transport = httpx2.AsyncHTTPTransport(proxy=proxy, verify=tls_context())
+        self._opened.append(transport)
         if proxy or not addresses:  # a proxy's own rules go by name
             return await transport.handle_async_request(request)
         for address in addresses[:-1]:
@@ -96,12 +96,6 @@ class CheckedTransport(httpx2.AsyncBaseTransport):
     async def aclose(self) -> None:
         for transport in self._opened:
             await transport.aclose()
-
-
-@cache
-def _tls() -> SSLContext:
-    """Made once, since loading the certificates holds up everything for about 16 ms."""
-    return httpx2.create_ssl_context()
 
 
 def _pinned(request: httpx2.Request, address: str) -> httpx2.Request:
