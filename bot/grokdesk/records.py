@@ -525,6 +525,7 @@ class Step:
     id: str
     name: str
     state: Literal["running", "done", "failed"]
+    title: str = ""  # if its name does not make one
 
 
 @dataclass(frozen=True)

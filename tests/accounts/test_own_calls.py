@@ -12,6 +12,10 @@ from cryptography.fernet import Fernet
 from grokdesk.features.accounts import sessions
 from grokdesk.records import ThreadRef, ToolCall
 from grokdesk.testing import Thread
+from grokdesk.testing.xai import Call, Gate, Say
+from tests.stored import everything_in
+from tests.triggers.hooks import SECRET as HOOK
+from tests.triggers.hooks import add_webhook, post
 
 SECRET = "Payroll is wrong"
 ON = {"enabled": True}
@@ -24,6 +28,7 @@ async def connect(office, desk):
         port = free.getsockname()[1]
     office.variables |= {
         "PORT": str(port),
+        "HOOK": HOOK,
         "GROKDESK_PUBLIC_URL": f"http://127.0.0.1:{port}",
         "GROKDESK_SECRET_KEY": Fernet.generate_key().decode(),
     }
@@ -126,6 +131,57 @@ async def test_a_fetch_in_a_channel_moves_to_direct_messages(office, connect, de
     assert SECRET not in shown(thread.messages)
     assert "direct message" in shown(thread.replies)
     assert len(desk.calls) == 1
+
+
+@pytest.mark.parametrize("is_answered", [True, False])
+async def test_deleting_a_question_erases_the_copy_that_moved(
+    office, slack, connect, model, dana, is_answered
+):
+    await connect(dana)
+    model.will_call("desk_my_tickets")
+    if is_answered:
+        model.will_call("desk_my_tickets")
+        model.will_say("Here.")
+    else:
+        model.will_call("desk_file_ticket", title="VPN drops")
+    thread = await dana.says("@Grok any tickets on my divorce?")
+    assert "my divorce" in shown(dana.dm.messages)
+    assert any(each.buttons for each in dana.dm.messages) == (not is_answered)
+
+    await slack.delete(thread.messages[0])
+    await office.settled()
+    assert "my divorce" not in shown(dana.dm.messages)
+    assert not any(each.buttons for each in dana.dm.messages)
+    stored = everything_in(office.bot.services.environment.grokdesk_database)
+    assert b"my divorce" not in stored
+    assert SECRET.encode() not in stored
+
+
+async def test_a_question_that_moves_after_a_card_says_so_and_repeats_no_effect(
+    connect, desk, model, dana
+):
+    await connect(dana)
+    model.will(Call("desk_my_tickets", {}), Call("desk_file_ticket", {"title": "VPN drops"}))
+    thread = await dana.says("@Grok list mine, and file this")
+    model.will_say("Here.")
+    await dana.clicks("Approve", on=thread.cards[0])
+    assert "I am answering in our direct messages" in thread.last.text
+    assert "not to be repeated: desk_file_ticket" in model.requests[-1].text
+    assert [call.tool for call in desk.calls] == ["file_ticket"]
+
+
+async def test_progress_names_a_tool_and_its_server_in_words(connect, desk, model, dana):
+    await connect(dana)
+    model.will_call("desk_my_tickets")
+    model.will(gate := Gate(), Say("Here."))
+    asking = asyncio.create_task(dana.says("my tickets?", dana.dm))
+    await gate.reached()
+    async with asyncio.timeout(5):
+        while not (tasks := dana.dm.messages[-1].tasks):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    assert [task.title for task in tasks.values()] == ["My tickets (Desk)"]
+    gate.release()
+    await asking
 
 
 async def test_an_effect_runs_as_its_requester_and_is_only_confirmed_in_the_channel(
@@ -252,6 +308,34 @@ async def test_only_a_person_sets_off_their_account(office, slack, connect, desk
     assert desk.calls == []
     await decide(model, lee, by_person.cards[0])
     assert [call.person for call in desk.calls] == ["lee"]
+
+
+@pytest.mark.parametrize("set_off_by", ["clock", "run now", "webhook"])
+async def test_a_schedule_or_a_webhook_never_uses_its_owners_account(
+    office, connect, desk, model, dana, set_off_by
+):
+    await connect(dana)
+    if set_off_by == "webhook":
+        await add_webhook(office, dana, actions=["desk_my_tickets"], group_minutes=0)
+    else:
+        model.will_call("create_schedule", task="List my tickets", cron="0 9 * * *")
+        thread = await dana.says("every morning, list my tickets", dana.dm)
+        await decide(model, dana, thread.cards[0])
+    desk.listings.clear()
+    model.will_call("desk_my_tickets")
+    model.will_say("I could not.")
+    match set_off_by:
+        case "clock":
+            await office.travel_to(office.now() + 24 * 3600)
+        case "run now":
+            await dana.clicks("Run now", on=await dana.runs("schedules"))
+        case "webhook":
+            await post(office.bot)
+    await office.settled()
+    seen = model.requests[-1]
+    assert "only when that person asks" in seen.results[0]
+    assert not any("desk" in name for name in seen.functions)
+    assert (desk.calls, desk.listings) == ([], [])
 
 
 async def test_forgetting_erases_a_listing(office, connect, dana):

@@ -34,6 +34,8 @@ class TurnCanceller:
     running: RunningTurns = field(default_factory=RunningTurns)
     # For the word "stop": each stops a person's background work in that place, and counts it.
     stoppers: list[Callable[[Request], Awaitable[int]]] = field(default_factory=list)
+    # Each is given the turn of a deleted question, once that is erased.
+    on_withdraw: list[Callable[[str], Awaitable[None]]] = field(default_factory=list)
 
     async def watch_replicas(self) -> None:
         """Interrupt the turns running here that another replica has ended."""
@@ -74,6 +76,8 @@ class TurnCanceller:
         if await Eraser(self.db).erase_question(order, turn):
             clean_up = CloseCards(f"erased:{turn}", order.user, order.place, erased=True)
             await self.queue.submit(clean_up)
+        for listener in self.on_withdraw:
+            await listener(turn)
 
     async def cancel(
         self, order: Request, ending: Ending, chosen: Choice, within: Within = ANYWHERE

@@ -18,6 +18,7 @@ from grokdesk.agent.workspace import CallMemory, CallWorkspace
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.declare import Action, Audience, Context
+from grokdesk.declare.wording import tool_in_words
 from grokdesk.errors import ActionError, ChatUnavailable, OutcomeUnknown, Refused, StoreUnavailable
 from grokdesk.policy import ASK_PRIVATELY, PolicyContext
 from grokdesk.ports import Chat
@@ -62,12 +63,13 @@ class ActionRunner:
         ctx, audiences = self._context(call, plan, workspace)
         # Asking for a sign-in refuses the call though nothing has failed.
         is_shown = not (plan.action.personal and plan.action.needs_no_rule)
+        title = tool_in_words(plan.action) if plan.action.server else ""
         if is_shown:
-            turn.show(Step(call.id, call.name, "running"))
+            turn.show(Step(call.id, call.name, "running", title))
         result = await self._invoke(turn.scope, call, plan, ctx)
         if is_shown:
             is_done = result.outcome is Outcome.DONE
-            turn.show(Step(call.id, call.name, "done" if is_done else "failed"))
+            turn.show(Step(call.id, call.name, "done" if is_done else "failed", title))
         # A personal action admits an audience of one when it gives what the account holds.
         is_private = plan.action.private or (plan.action.personal and bool(audiences))
         fetch = Fetch(call.id, plan.action.tool or call.name, tuple(audiences))

@@ -68,6 +68,18 @@ def labelled(action: Action, arguments: Json, lines: Json) -> tuple[Json, tuple[
     return shown, tuple(markdown)
 
 
+def server_in_words(label: str) -> str:
+    """A server's label as words: "Ticket desk"."""
+    words = label.replace("_", " ")
+    return _capitalised(words) if words.islower() else words
+
+
+def tool_in_words(action: Action) -> str:
+    """A server's tool as words: "File ticket (Ticket desk)"."""
+    tool = action.name.removeprefix(f"{action.server}_")
+    return f"{name_in_words(tool)} ({server_in_words(action.server)})"
+
+
 def name_in_words(name: str) -> str:
     words = re.sub(r"(?<=[a-z0-9])[A-Z](?=[a-z])", lambda match: f" {match[0].lower()}", name)
     return _capitalised(re.sub(r"[_\s]+", " ", words).strip()) or name

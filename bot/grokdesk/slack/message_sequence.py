@@ -186,5 +186,6 @@ class MessageSequence:
 
     def _tasks(self) -> dict[str, str]:
         """Return one status per tool, not per call, since each adds to the message's size."""
+        self._stream.titles = {step.name: step.title for step in self._steps.values()}
         running_last = sorted(self._steps.values(), key=lambda step: step.state == "running")
         return {step.name: _TASK_STATUS[step.state] for step in running_last}

@@ -106,6 +106,7 @@ class Stream:
     def __init__(self, api: SlackApi, posts: Posts, status: Status, recipient: Person) -> None:
         self.ts = ""
         self.shown = 0  # characters of the message's text
+        self.titles: dict[str, str] = {}  # of the tasks whose names do not make one
         self._api = api
         self._posts = posts
         self._status = status
@@ -182,10 +183,13 @@ class Stream:
         self._status.is_set = True  # a stream sets it, and deleting the stream does not clear it
         await self._posts.record(slot.key, self.ts, complete=False)
 
+    def _title(self, name: str) -> str:
+        return self.titles.get(name) or task_title(name)
+
     def _chunks(self, text: str, tasks: dict[str, str]) -> list[Json]:
         new_text = text[self.shown :]
         updates = [
-            {"type": "task_update", "id": name, "title": task_title(name), "status": status}
+            {"type": "task_update", "id": name, "title": self._title(name), "status": status}
             for name, status in tasks.items()
             if self._tasks.get(name) != status
         ]

@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 from functools import cached_property
-from hashlib import sha256
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import parse_qs, urlsplit
@@ -14,6 +13,7 @@ import structlog
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.extras import needs_extra
+from grokdesk.features.accounts.codes import digest
 from grokdesk.features.accounts.store import Account, AccountStore
 from grokdesk.mcp_client.settings import McpServer, user_servers
 
@@ -114,7 +114,7 @@ class Accounts:
             )
         except OAuthError as error:
             raise _failure(server, error, "not_set_up") from None
-        await self.store.start(account, _hash(request.state))
+        await self.store.start(account, digest(request.state))
         await keep_server(self.secrets, account, settings)
         self.changed.set()
         return SignIn(account.id, request.url)
@@ -125,7 +125,7 @@ class Accounts:
         `callback` is the URL, or its path and query. Raises SignInFailed, as for a second use.
         """
         query = (parts := urlsplit(callback)).query
-        account = await self.store.started(_hash(parse_qs(query).get("state", [""])[0]))
+        account = await self.store.started(digest(parse_qs(query).get("state", [""])[0]))
         if not account or self.problem or not (settings := self._settings(account)):
             raise SignInFailed("expired")
         from mcp.client.oauth import OAuthError
@@ -203,10 +203,6 @@ class Accounts:
             redirect_uri = public_url + CALLBACK_PATH if public_url else None
             self._apps[label] = settings, new_app(settings, self.secrets, redirect_uri)
         return self._apps[label][1]
-
-
-def _hash(state: str) -> str:
-    return sha256(state.encode(errors="replace")).hexdigest()
 
 
 def _failure(server: str, error: "OAuthError", otherwise: str) -> SignInFailed:

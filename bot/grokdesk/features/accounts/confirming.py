@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from grokdesk.agent.forms import Form, FormError
+from grokdesk.declare.wording import server_in_words
 from grokdesk.errors import ChatRefused
 from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import Attempts, Verdict
 from grokdesk.features.accounts.codes import digest, find_code, is_like_a_code, normalise
-from grokdesk.features.accounts.invitations import CONNECT, Invitations, title
+from grokdesk.features.accounts.invitations import CONNECT, Invitations
 from grokdesk.features.accounts.resuming import Resuming
 from grokdesk.ports import Queue
 from grokdesk.records import Button, Click, Json, Notice, Request, ThreadRef
@@ -82,7 +83,7 @@ class Confirming:
             "required": ["code"],
         }
         intro = (
-            f"Type the code that you saw after you signed in to {title(click.value)}. "
+            f"Type the code that you saw after you signed in to {server_in_words(click.value)}. "
             "Never type a code that someone else gave you."
         )
         return Form("Enter your code", "Connect", schema, {}, intro)
@@ -97,7 +98,7 @@ class Confirming:
         results = {each.server: await self._apply(request.user, each) for each in verdicts}
         lines = [
             REPLIES[results[v.server]].format(
-                name=title(v.server), server=v.server, left=v.tries_left
+                name=server_in_words(v.server), server=v.server, left=v.tries_left
             )
             for v in verdicts
         ]

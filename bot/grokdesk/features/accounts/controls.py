@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from grokdesk.declare.wording import server_in_words
 from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import Attempts
 from grokdesk.features.accounts.codes import is_like_a_code, normalise
@@ -12,7 +13,6 @@ from grokdesk.features.accounts.invitations import (
     ENTER_CODE,
     NOT_SET_UP,
     Invitations,
-    title,
 )
 from grokdesk.ports import Queue
 from grokdesk.records import Button, Click, Command, Json, Notice, Person
@@ -130,19 +130,24 @@ class Controls:
                 ]
             else:
                 status, buttons = "Not connected", [Button("Connect", CONNECT, server, "primary")]
-            rows += [*blocks.sections(f"*{title(server)}*\n{status}"), *blocks.buttons(buttons)]
+            rows += [
+                *blocks.sections(f"*{server_in_words(server)}*\n{status}"),
+                *blocks.buttons(buttons),
+            ]
         return rows
 
     async def _refusal(self, user: str, server: str) -> str:
         if not await self.invitations.may_connect(user, server):
-            return NOT_OFFERED.format(title(server))
+            return NOT_OFFERED.format(server_in_words(server))
         return "" if self.invitations.is_set_up() else NOT_SET_UP
 
     async def _remove(self, user: str, server: str) -> str:
         await self.attempts.close(user, server, self.queue.now())
         if await self.accounts.disconnect(server, user):
-            return f"Your {title(server)} account is disconnected. I can no longer use it."
-        return f"You have no {title(server)} account connected."
+            return (
+                f"Your {server_in_words(server)} account is disconnected. I can no longer use it."
+            )
+        return f"You have no {server_in_words(server)} account connected."
 
 
 def _named(words: str, servers: list[str]) -> str:

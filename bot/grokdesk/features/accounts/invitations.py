@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import structlog
 
 from grokdesk.agent.store.threads import SeenMessages
+from grokdesk.declare.wording import server_in_words
 from grokdesk.errors import ChatRefused
 from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import LINK_MINUTES, Attempts
@@ -23,12 +24,6 @@ CONNECT, DISCONNECT, ENTER_CODE = "connect_account", "disconnect_account", "acco
 NOT_SET_UP = "Connecting accounts is not set up yet. Ask whoever looks after this bot."
 
 log = structlog.get_logger()
-
-
-def title(server: str) -> str:
-    """A server's label as words: "Ticket desk"."""
-    words = server.replace("_", " ")
-    return words[0].upper() + words[1:] if words.islower() else words
 
 
 @dataclass
@@ -60,7 +55,7 @@ class Invitations:
     async def message(self, user: str, server: str, closing: str = "") -> Content:
         """A new link, with the steps to take."""
         token = await self.attempts.add_link(user, server, self.queue.now())
-        url, name = self.public_url + LINK_PATH.format(token=token), title(server)
+        url, name = self.public_url + LINK_PATH.format(token=token), server_in_words(server)
         steps = (
             f"*Connect your {name} account*\n"
             f"1. {link(url, f'Sign in to {name}')}. This link is only for you. It works once, "

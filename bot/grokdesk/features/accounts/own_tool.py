@@ -15,10 +15,9 @@ from grokdesk.agent.store.threads import Fetch, Provenance
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.declare import Action, Context
 from grokdesk.declare.actions import Prepared
-from grokdesk.declare.wording import name_in_words
+from grokdesk.declare.wording import server_in_words, tool_in_words
 from grokdesk.errors import ChatRefused, ChatUnavailable, OutcomeUnknown, Refused
 from grokdesk.features.accounts.accounts import NotConnected
-from grokdesk.features.accounts.invitations import title
 from grokdesk.mcp_client.action import ToolAction
 from grokdesk.mcp_client.schema_action import CARD_PREFIX
 from grokdesk.mcp_client.settings import McpServer
@@ -42,7 +41,7 @@ class OwnTool(ToolAction, PersonalAction):
     ) -> None:
         super().__init__(label, server, written, tool)
         self._owner = owner
-        self._in_words = f"{name_in_words(tool.name.replace('-', ' '))} ({title(label)})"
+        self._in_words = tool_in_words(self)
         self.check = self._check
 
     async def bound_to(self, user: str) -> Action:
@@ -54,7 +53,7 @@ class OwnTool(ToolAction, PersonalAction):
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         person = await self._owner.access.directory.person(call.user)
-        whose = f"{person.full_name or person.name}'s own {title(self.server)} account"
+        whose = f"{person.full_name or person.name}'s own {server_in_words(self.server)} account"
         return Prepared({f"{CARD_PREFIX} Sent to": self._in_words, f"{CARD_PREFIX} Account": whose})
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
@@ -106,7 +105,7 @@ class OwnTool(ToolAction, PersonalAction):
         if len(reply) > MAX_REPLY_CHARACTERS:
             reply = f"{reply[:MAX_REPLY_CHARACTERS]}… (The rest was left out.)"
         text = (
-            f"Only you can see what {title(self.server)} replied to your request in "
+            f"Only you can see what {server_in_words(self.server)} replied to your request in "
             f"{chat.link(call.place)}\n\n{self._owner.manifest_file.secrets.redact(reply)}"
         )
         with suppress(ChatRefused, ChatUnavailable, OutcomeUnknown):  # the outcome still stands

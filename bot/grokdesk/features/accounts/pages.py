@@ -9,9 +9,10 @@ from html import escape
 import structlog
 from aiohttp import web
 
+from grokdesk.declare.wording import server_in_words
 from grokdesk.features.accounts.accounts import CALLBACK_PATH, Accounts, SignInFailed
 from grokdesk.features.accounts.attempts import CODE_MINUTES, LINK_MINUTES, Attempts, Link
-from grokdesk.features.accounts.invitations import LINK_PATH, Invitations, title
+from grokdesk.features.accounts.invitations import LINK_PATH, Invitations
 from grokdesk.ports import Directory, Queue
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
@@ -70,7 +71,7 @@ class Pages:
     async def _introduce(self, request: web.Request) -> web.Response:
         """Only the button uses the link up, since previews and scanners fetch it too."""
         link = await self._open_link(request.match_info["token"])
-        name, who = title(link.server), await self._who(link.user)
+        name, who = server_in_words(link.server), await self._who(link.user)
         words = _paragraphs(
             f"This link is for {who} in Slack. Next you sign in to {name}, so that the bot can "
             "use your account there when you ask it to.",
@@ -96,7 +97,7 @@ class Pages:
             account = await self.accounts.finish(request.raw_path)
         except SignInFailed as error:
             raise Refusal(400, "Nothing was connected", str(error)) from None
-        name, who = title(account.server), await self._who(account.user)
+        name, who = server_in_words(account.server), await self._who(account.user)
         code = await self.attempts.add_code(
             account.user, account.server, account.id, self.queue.now()
         )

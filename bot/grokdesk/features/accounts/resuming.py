@@ -4,20 +4,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from grokdesk.agent.pauses import Pause
-from grokdesk.agent.store.calls import Calls
-from grokdesk.config import ManifestFile
+from grokdesk.declare.wording import server_in_words
 from grokdesk.errors import ChatRefused
 from grokdesk.features.accounts.accounts import Accounts
-from grokdesk.features.accounts.invitations import NOT_SET_UP, Invitations, title
+from grokdesk.features.accounts.invitations import NOT_SET_UP, Invitations
+from grokdesk.features.accounts.moving import Moving
 from grokdesk.features.accounts.waiting import Wait, Waiting
 from grokdesk.ports import Queue
-from grokdesk.records import Item, Notice, Question, Request, ThreadRef, TurnRequest
+from grokdesk.records import Item, Notice, Request, ThreadRef, TurnRequest
 from grokdesk.slack.chat import SlackChat
-from grokdesk.slack.intake import kept_file
-from grokdesk.slack.markup import link
-from grokdesk.slack.origins import PRIVATE, is_dm
-from grokdesk.slack.questions import Questions
-from grokdesk.slack.reader import Message, fetch_thread
+from grokdesk.slack.origins import is_dm
 
 WAIT_MINUTES = 30
 
@@ -48,7 +44,7 @@ class SayStopped(Request, kind="account_wait_stopped"):
 
 
 def _names(waits: list[Wait]) -> str:
-    return " and ".join(title(wait.server) for wait in waits)
+    return " and ".join(server_in_words(wait.server) for wait in waits)
 
 
 @dataclass
@@ -56,10 +52,9 @@ class Resuming:
     accounts: Accounts
     waiting: Waiting
     invitations: Invitations
-    questions: Questions
+    moving: Moving
     chat: SlackChat
     queue: Queue
-    manifest_file: ManifestFile
 
     async def pause(self, request: TurnRequest) -> Pause | None:
         """Hold a turn back while it lacks an account, or if it belongs in direct messages."""
@@ -67,7 +62,7 @@ class Resuming:
             return None
         is_direct = is_dm(request.place.channel)
         moves = not is_direct and any(wait.privately for wait in waits)
-        was_told = any(wait.request != request.key for wait in waits)
+        was_told = any(wait.state != "new" and wait.request != request.key for wait in waits)
         # Marked first, so that an account that is connected from here on releases it.
         await self.waiting.mark(request, "waiting")
         connected = await self.accounts.connected(request.user)
@@ -75,7 +70,7 @@ class Resuming:
             return await self._invite(request, missing, THEN_PRIVATELY if moves else THEN_HERE)
         if moves:
             await self.waiting.mark(request, "moved")
-            if not await self._move(request):
+            if not await self.moving.move(request):
                 return Pause(Notice(NOT_MOVED.format(_names(waits))))
             return Pause(None if was_told else Notice(MOVED.format(_names(waits))))
         await self.waiting.go_on(request, Item("note", GO_ON.format(request.user, _names(waits))))
@@ -125,42 +120,3 @@ class Resuming:
         if is_dm(request.place.channel):  # the link is in this very thread
             return Pause()
         return Pause(Notice(f"{SENT_LINK.format(_names(missing))} {then}"))
-
-    async def _move(self, request: TurnRequest) -> bool:
-        """Ask the question again in direct messages, as it now reads in Slack. False if not."""
-        chat, redact = self.chat, self.manifest_file.secrets.redact
-        with suppress(ChatRefused):
-            if (message := await self._question(request)) is None:
-                return False
-            url, text = chat.me.link(request.place, message.ts), redact(message.markup)
-            asker = await chat.directory.person(request.user)
-            words = await chat.reader.wording(asker).plain(text.replace(f"<@{chat.me.user}>", ""))
-            if not message.is_root:
-                text += f"\nAsked in the thread <{chat.me.link(request.place)}>"
-            calls = await Calls(self.waiting.db).of_turn(request.turn)
-            if done := [call.name for call in calls if call.had_effect]:
-                text += f"\n[Already run for this, so not to be repeated: {', '.join(done)}]"
-            question = Question(
-                f"moved:{request.turn}",
-                request.user,
-                ThreadRef(await chat.directory.dm(request.user)),
-                origin=PRIVATE,
-                text=text,
-                files=tuple(kept_file(file, redact) for file in message.files),
-                unfurled=(message.id, *message.unfurled),  # so that its marks follow it
-                asked_in=request.place.channel,
-            )
-            heading = f"You asked {link(url, 'in a channel')}:"
-            await self.questions.post_and_ask(question, heading, words.strip() or "(no words)")
-            return True
-        return False
-
-    async def _question(self, request: TurnRequest) -> Message | None:
-        kind, _, rest = request.turn.partition(f":{request.place.channel}:")
-        if kind != "message":
-            return None
-        ts = rest.partition(":")[0]
-        found = await fetch_thread(
-            self.chat.api, request.place, oldest=ts, latest=ts, inclusive=True
-        )
-        return next((message for message in found if message.ts == ts), None)

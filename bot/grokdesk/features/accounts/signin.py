@@ -7,6 +7,7 @@ from grokdesk.features.accounts.codes import HINT
 from grokdesk.features.accounts.confirming import CodeTyped, Confirming
 from grokdesk.features.accounts.controls import Controls
 from grokdesk.features.accounts.invitations import CONNECT, DISCONNECT, ENTER_CODE, Invitations
+from grokdesk.features.accounts.moving import Moving, RemoveQuote
 from grokdesk.features.accounts.pages import Pages
 from grokdesk.features.accounts.resuming import ExpireWait, Resuming, SayStopped
 from grokdesk.features.accounts.waiting import Waiting
@@ -21,14 +22,17 @@ def signin_parts(services: Services, accounts: Accounts) -> Parts:
     public_url = services.environment.grokdesk_public_url or ""
     invitations = Invitations(accounts, attempts, chat, queue, public_url)
     questions, file = Questions(chat, services.admission), services.manifest_file
-    resuming = Resuming(accounts, waiting, invitations, questions, chat, queue, file)
+    moving = Moving(services.db, questions, chat, queue, file, services.canceller)
+    resuming = Resuming(accounts, waiting, invitations, moving, chat, queue)
     confirming = Confirming(accounts, attempts, invitations, resuming, chat, home, queue)
     controls = Controls(accounts, attempts, invitations, chat, home, queue)
     services.canceller.stoppers.append(resuming.stop_said)
+    services.canceller.on_withdraw.append(moving.withdraw)
     return Parts(
         handlers={
             CodeTyped: confirming.handle,
             ExpireWait: resuming.expire,
+            RemoveQuote: moving.remove_quote,
             SayStopped: resuming.say_stopped,
         },
         buttons={CONNECT: controls.connect_clicked, DISCONNECT: controls.disconnect_clicked},
