@@ -367,6 +367,7 @@ class Call:
     citations: tuple[Citation, ...] = ()  # what it found, best first
     public_sentence: str = ""  # for those who may not see its thread, if `sentence` is internal
     is_unasked: bool = False  # its card comes of a run that an app or a webhook set off
+    title: str = ""  # for its receipt, if it is a server's tool
     is_held: bool = False  # its thread holds the requester's own data, so it waits for them first
 
     @property

@@ -170,7 +170,9 @@ async def test_a_question_that_moves_after_a_card_says_so_and_repeats_no_effect(
     assert [call.tool for call in desk.calls] == ["file_ticket"]
 
 
-async def test_progress_names_a_tool_and_its_server_in_words(connect, desk, model, dana):
+async def test_progress_and_receipts_name_a_tool_and_its_server_in_words(
+    connect, desk, model, dana
+):
     await connect(dana)
     model.will_call("desk_my_tickets")
     model.will(gate := Gate(), Say("Here."))
@@ -181,7 +183,12 @@ async def test_progress_names_a_tool_and_its_server_in_words(connect, desk, mode
             await asyncio.sleep(0.01)
     assert [task.title for task in tasks.values()] == ["My tickets (Desk)"]
     gate.release()
-    await asking
+    assert "✓ My tickets (Desk): done" in (await asking).last.text
+
+    thread = await propose(model, dana)
+    model.will_say("Left.")
+    await dana.clicks("Deny", on=thread.cards[0])
+    assert "✗ File ticket (Desk): denied" in thread.last.text
 
 
 async def test_an_effect_runs_as_its_requester_and_is_only_confirmed_in_the_channel(

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from grokdesk.agent.access import Access
 from grokdesk.agent.approvals import Approvals
@@ -21,6 +22,7 @@ from grokdesk.agent.turn import Turn, Turns
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.declare import Catalog
+from grokdesk.declare.wording import tool_in_words
 from grokdesk.errors import ActionError, Refused
 from grokdesk.policy import Run
 from grokdesk.ports import Chat
@@ -114,28 +116,28 @@ class CallExecutor:
             await self._redraw(call)
 
     async def _advance(self, turn: Turn, call: Call) -> None:
+        action = await self.actions.find(call.name, call.user)
+        finish = partial(Calls(self.db).finish, call, title=tool_in_words(action) if action else "")
         if call.state is CallState.RUNNING:
             await self._recover(turn, call)
         elif call.outcome is Outcome.EXPIRED:
-            await Calls(self.db).finish(call, Outcome.EXPIRED, EXPIRED)
+            await finish(Outcome.EXPIRED, EXPIRED)
         elif call.outcome is Outcome.WITHDRAWN:
-            await Calls(self.db).finish(call, Outcome.WITHDRAWN, WITHDRAWN)
+            await finish(Outcome.WITHDRAWN, WITHDRAWN)
         elif call.outcome is Outcome.REFUSED:
-            await Calls(self.db).finish(call, Outcome.REFUSED, call.detail)
+            await finish(Outcome.REFUSED, call.detail)
         elif call.decided_by and not call.approved:
-            await Calls(self.db).finish(call, Outcome.DENIED, DENIED)
+            await finish(Outcome.DENIED, DENIED)
         else:
             try:
                 await self._begin(turn, call, await self.planner.plan(turn.request, call))
             except CheckFailed as error:
                 text = self.manifest_file.secrets.redact(str(error))
-                await Calls(self.db).finish(
-                    call, Outcome.FAILED, text, error.fetch, private=error.private
-                )
+                await finish(Outcome.FAILED, text, error.fetch, private=error.private)
             except ActionError as error:
                 text = self.manifest_file.secrets.redact(str(error))
                 detail = text if text.startswith(NO_APPROVER) else advice_in(text)
-                await Calls(self.db).finish(call, outcome_of(error), text, detail=detail)
+                await finish(outcome_of(error), text, detail=detail)
 
     async def _begin(self, turn: Turn, call: Call, plan: Plan) -> None:
         if first := await self._duplicate_of(call, plan):

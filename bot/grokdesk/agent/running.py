@@ -63,7 +63,7 @@ class ActionRunner:
         ctx, audiences = self._context(call, plan, workspace)
         # Asking for a sign-in refuses the call though nothing has failed.
         is_shown = not (plan.action.personal and plan.action.needs_no_rule)
-        title = tool_in_words(plan.action) if plan.action.server else ""
+        title = tool_in_words(plan.action)
         if is_shown:
             turn.show(Step(call.id, call.name, "running", title))
         result = await self._invoke(turn.scope, call, plan, ctx)
@@ -81,6 +81,7 @@ class ActionRunner:
             detail=self.manifest_file.secrets.redact("\n".join(ctx.receipt))
             or advice_in(result.text),
             done=self.manifest_file.secrets.redact(", ".join(ctx.done)),
+            title=title,
             link=await self._link(call),
             sources=tuple(map(self.manifest_file.secrets.redact, ctx.sources)),
             citations=tuple(workspace.citations) if result.outcome is Outcome.DONE else (),

@@ -75,7 +75,9 @@ def server_in_words(label: str) -> str:
 
 
 def tool_in_words(action: Action) -> str:
-    """A server's tool as words: "File ticket (Ticket desk)"."""
+    """A server's tool as words: "File ticket (Ticket desk)". Any other action has none."""
+    if not action.server or action.needs_no_rule:
+        return ""
     tool = action.name.removeprefix(f"{action.server}_")
     return f"{name_in_words(tool)} ({server_in_words(action.server)})"
 

@@ -159,7 +159,9 @@ def what_was_done(call: Call) -> str:
     """Return, as plain text, what a call that succeeded has done."""
     if call.done:
         return " ".join(visible(call.done).split())[:PREVIEW_CHARACTERS]
-    return _TITLES[call.name][1] if call.name in _TITLES else f"{action_title(call.name)}: done"
+    if call.name in _TITLES:
+        return _TITLES[call.name][1]
+    return f"{call.title or action_title(call.name)}: done"
 
 
 def _remote_tool(name: str) -> str:
@@ -186,9 +188,8 @@ def _receipt(call: Call) -> str:
     if call.outcome is Outcome.DONE:
         return f"✓ {what_was_done(call)}"
     mark = "?" if call.outcome is Outcome.UNKNOWN else "✗"
-    return (
-        f"{mark} {task_title(call.name)}: {_NOT_DONE.get(call.outcome or Outcome.FAILED, 'failed')}"
-    )
+    outcome = _NOT_DONE.get(call.outcome or Outcome.FAILED, "failed")
+    return f"{mark} {call.title or task_title(call.name)}: {outcome}"
 
 
 def _sources(footer: Footer) -> str:

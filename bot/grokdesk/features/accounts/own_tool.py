@@ -41,7 +41,6 @@ class OwnTool(ToolAction, PersonalAction):
     ) -> None:
         super().__init__(label, server, written, tool)
         self._owner = owner
-        self._in_words = tool_in_words(self)
         self.check = self._check
 
     async def bound_to(self, user: str) -> Action:
@@ -54,11 +53,12 @@ class OwnTool(ToolAction, PersonalAction):
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         person = await self._owner.access.directory.person(call.user)
         whose = f"{person.full_name or person.name}'s own {server_in_words(self.server)} account"
-        return Prepared({f"{CARD_PREFIX} Sent to": self._in_words, f"{CARD_PREFIX} Account": whose})
+        return Prepared(
+            {f"{CARD_PREFIX} Sent to": tool_in_words(self), f"{CARD_PREFIX} Account": whose}
+        )
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
         call = await self._owner.call_of(ctx)
-        ctx.done.append(f"{self._in_words}: done")
         # Admitting marks the thread, so neither Share nor a wider note takes the result elsewhere.
         if await self._may_show(call) and ctx.admits(own_audience(call.user, call.place.channel)):
             return await self._send(ctx, call, arguments)
