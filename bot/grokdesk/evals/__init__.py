@@ -1,0 +1,1 @@
+"""`grokdesk eval`: runs cases through the real loop, with a real model and no effects."""
