@@ -114,7 +114,11 @@ async def test_a_database_in_use_is_checked_without_its_write_lock(grokdesk, tmp
 async def test_the_doctor_knows_each_action_that_the_bot_supplies_to_the_manifest(office):
     from_files = load_actions(office.folder / "actions").actions
     actions = office.bot.services.actions
-    switched = {name for name, each in actions.items() if not (each.tool or each.origin_only)}
+    switched = {
+        name
+        for name, each in actions.items()
+        if not (each.tool or each.origin_only or each.needs_no_rule)
+    }
     assert switched - set(from_files) == set(
         {
             name

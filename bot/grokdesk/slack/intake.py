@@ -167,7 +167,7 @@ class Intake:
         if not self._interceptors or event["type"] not in ("message", "app_mention"):
             return None
         raw = event.get("message", event)
-        if not is_human(raw) or raw["user"] == self._me.user:
+        if "ts" not in raw or not is_human(raw) or raw["user"] == self._me.user:
             return None
         if "previous_message" in event and not is_reworded(event["previous_message"], raw):
             return None
