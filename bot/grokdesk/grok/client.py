@@ -83,6 +83,13 @@ class Grok:
 
     async def __aenter__(self) -> Self:
         self._client = connect(self._api_key, self._host, self._insecure)
+        # The SDK's chat.stream() hides the call, and at some moments a cancelled reader leaves it
+        # running and billed. Its stub keeps the whole request in memory until the answer ends.
+        self._stream = self._client._api_channel.unary_stream(
+            "/xai_api.Chat/GetCompletionChunk",
+            request_serializer=list[bytes].pop,  # the call keeps only the emptied list
+            response_deserializer=chat_pb2.GetChatCompletionChunk.FromString,
+        )
         self.batches = GrokBatches(self._client, self._api_key)
         return self
 
@@ -91,11 +98,7 @@ class Grok:
 
     async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
         """Send a prompt and stream its answer. `usage` is kept up to date even if this fails."""
-        # The SDK's chat.stream() hides the call, and at some moments a cancelled reader leaves
-        # it running and billed. Only the stub hands over a call that we can cancel ourselves.
-        call = self._client.chat._stub.GetCompletionChunk(
-            self._request(prompt), metadata=tuple(headers_for(prompt).items())
-        )
+        call = self._stream([self._request(prompt)], metadata=tuple(headers_for(prompt).items()))
         answer = GrpcAnswerBuilder(progress, usage, is_stored=prompt.store)
         try:
             completion = await answer.read_stream(call, prompt.silence_seconds)
@@ -123,11 +126,11 @@ class Grok:
             if error.code() != grpc.StatusCode.NOT_FOUND:
                 raise failure(error.code().name, error.details() or "", self._api_key) from None
 
-    def _request(self, prompt: Prompt) -> chat_pb2.GetCompletionsRequest:
+    def _request(self, prompt: Prompt) -> bytes:
         request = request_for(self._client, prompt)
         # Asks for chunks while Grok only thinks, which would otherwise look like a stall.
         request.include.append(chat_pb2.INCLUDE_OPTION_VERBOSE_STREAMING)
-        return request
+        return request.SerializeToString()
 
 
 async def list_models(api_key: str, host: str, insecure: bool) -> dict[str, ModelInfo]:
