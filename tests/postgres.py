@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from uuid import uuid4
@@ -63,18 +64,31 @@ def postgres_url(postgres_server):
         yield url
 
 
+def make_tables(location):
+    from grokdesk.db.location import open_database
+
+    async def migrate():
+        async with open_database(location):
+            pass
+
+    with ThreadPoolExecutor() as apart:
+        apart.submit(asyncio.run, migrate()).result()
+
+
 @pytest.fixture(scope="session")
 def postgres_template(postgres_server):
     """The name of a database with the tables and no rows: a copy is quicker than making them."""
-    from grokdesk.db.location import open_database
-
-    async def make_tables(url):
-        async with open_database(url):
-            pass
-
-    with new_database(postgres_server) as url, ThreadPoolExecutor() as apart:
-        apart.submit(asyncio.run, make_tables(url)).result()
+    with new_database(postgres_server) as url:
+        make_tables(url)
         yield url.rpartition("/")[2]
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    """The same, as a file."""
+    path = tmp_path_factory.mktemp("template") / "grokdesk.db"
+    make_tables(str(path))
+    return path
 
 
 @pytest.fixture
@@ -85,4 +99,6 @@ def grokdesk_database(request, tmp_path):
         with new_database(server, template) as url:
             yield url
     else:
+        if "office" in request.fixturenames:
+            shutil.copy(request.getfixturevalue("sqlite_template"), tmp_path)
         yield str(tmp_path / "grokdesk.db")

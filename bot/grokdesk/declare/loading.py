@@ -5,9 +5,10 @@ import sys
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from importlib.util import module_from_spec
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -64,7 +65,7 @@ def _shipped(problems: list[str]) -> dict[Action, str]:
 def _from_packages(problems: list[str]) -> dict[Action, str]:
     """An entry point names one action, or a module of them."""
     found: dict[Action, str] = {}
-    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.value):
+    for entry in _entry_points(*sys.path):
         place = f"the entry point {entry.name} = {entry.value}"
         try:
             target = entry.load()
@@ -77,6 +78,12 @@ def _from_packages(problems: list[str]) -> dict[Action, str]:
             problems.append(f"{place} has no action. Name an @action, or a module that has one.")
         found |= {action: place for action in actions if action not in found}
     return found
+
+
+@cache
+def _entry_points(*_path: str) -> list[EntryPoint]:
+    """This reads every installed package's metadata, so it is done once for each `sys.path`."""
+    return sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.value)
 
 
 def _origin(error: BaseException) -> Path:
