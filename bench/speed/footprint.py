@@ -3,7 +3,7 @@
 import asyncio
 from time import perf_counter
 
-from bench.speed.gauges import median
+from bench.speed.gauges import Gauges, median
 from bench.speed.result import Result
 from bench.speed.rig import PATIENCE_SECONDS, Program, Rig, Unanswered, answered, rigged
 from grokdesk.testing.xai import Gate
@@ -55,6 +55,27 @@ async def idle(program: Program) -> Result:
         percent = 100 * (rig.gauges.cpu_seconds - used) / (perf_counter() - began)
         await rig.turn(instant=True)  # it was idle, not dead
     return Result(f"{percent:.2f}%", percent < 0.5)
+
+
+async def start_up(program: Program) -> Result:
+    """From the process's launch until it takes deliveries, on a database that it has used."""
+    async with rigged(program) as rig:
+        seconds, cpu_seconds = [], []
+        for _ in range(5):
+            await rig.fleet.drain(rig.fleet.processes[0])
+            began = perf_counter()
+            process = await rig.fleet.start()
+            seconds.append(perf_counter() - began)
+            cpu_seconds.append(Gauges(process.pid).cpu_seconds)
+        await rig.turn(instant=True)
+    figures = f"{median(seconds):.2f} s, with {median(cpu_seconds):.2f} s of CPU time"
+    return Result(figures, median(seconds) < 1.5)
+
+
+async def idle_memory(program: Program) -> Result:
+    async with rigged(program) as rig:
+        resident = rig.gauges.resident_mb
+    return Result(f"{resident:.0f} MB", resident < 120)
 
 
 async def _cost(program: Program, chunks: int) -> tuple[float, float]:

@@ -158,4 +158,6 @@ ROWS = {
         has_baseline=False,
     ),
     "idle": Row("Idle", "under 0.5% of a core", footprint.idle),
+    "idle-memory": Row("Memory when idle", "under 120 MB", footprint.idle_memory),
+    "start-up": Row("Start-up", "under 1.5 s", footprint.start_up, has_baseline=False),
 }

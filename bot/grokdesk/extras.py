@@ -1,7 +1,9 @@
-"""How to install one of Grokdesk's optional parts."""
+"""Optional libraries: how to install those of an extra, and how to leave others unloaded."""
 
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import requires
 
 
@@ -18,3 +20,18 @@ def install_command(extra: str) -> str:
 def needs_extra(feature: str, extra: str) -> str:
     """Say that a feature needs an extra, and end with the command that installs it."""
     return f"{feature} needs the {extra} extra. To install it, run: {install_command(extra)}"
+
+
+@contextmanager
+def without(*libraries: str) -> Iterator[None]:
+    """Let the imports in this block take these libraries as not installed, unless already loaded.
+
+    For a dependency that loads whatever it finds, to offer features that Grokdesk does not use.
+    """
+    hidden = [name for name in libraries if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]

@@ -6,8 +6,11 @@ import sys
 import traceback
 from collections.abc import Callable
 
-import structlog
-from structlog.typing import EventDict, WrappedLogger
+from grokdesk.extras import without
+
+with without("rich", "greenlet"):  # 6 MB
+    import structlog
+    from structlog.typing import EventDict, WrappedLogger
 
 
 def configure(redact: Callable[[str], str]) -> None:

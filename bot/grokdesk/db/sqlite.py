@@ -13,13 +13,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
-import sqlite_utils
-
 from grokdesk.db.database import Cursor, Database
 from grokdesk.db.migrations import FORMAT, migrate, pending_migrations
 from grokdesk.db.scrub import Scrubber
 from grokdesk.errors import SetupError, StoreUnavailable
+from grokdesk.extras import without
 from grokdesk.records import Json
+
+with without("numpy", "pandas"):  # 10 MB and more
+    import sqlite_utils
 
 T = TypeVar("T")
 

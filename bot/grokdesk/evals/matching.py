@@ -77,4 +77,6 @@ def _applies(operator: str, operand: Any, value: Any) -> bool:
 
 
 def _folded(value: Any) -> str:
-    return " ".join(as_text(value).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").casefold().split())
+    return " ".join(
+        as_text(value).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").casefold().split()
+    )

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import count
-from typing import Any
-
-from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
-from referencing import Registry, Resource
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
+from typing import TYPE_CHECKING, Any
 
 from grokdesk.records import Json
+
+if TYPE_CHECKING:  # these take 2 MB, which a bot with no connectors need not pay
+    from jsonschema.protocols import Validator
+    from referencing import Resource
 
 MAX_PARTS = 2_000  # a few references to references can expand to millions
 # The model is told only of these. The validator enforces the whole of the original.
@@ -22,7 +19,10 @@ KEPT_KEYWORDS = {
 }
 
 
-def validator_of(schema: Json) -> Validator:
+def validator_of(schema: Json) -> "Validator":
+    from jsonschema.validators import Draft202012Validator, validator_for
+    from referencing import Registry
+
     kind = validator_for(schema, Draft202012Validator)
     # With no registry of its own, jsonschema would fetch a remote reference.
     return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
@@ -30,6 +30,11 @@ def validator_of(schema: Json) -> Validator:
 
 def schema_for_model(schema: Json) -> Json:
     """Simplify a schema to the form that the model is shown. Raises ValueError if it cannot."""
+    from jsonschema import SchemaError
+    from jsonschema.validators import Draft202012Validator, validator_for
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
     if not isinstance(schema.get("$schema", ""), str):
         raise ValueError("$schema must be a string")
     try:
@@ -69,7 +74,7 @@ def required_names(schema: Json) -> set[str]:
 
 
 def _simplify(
-    node: Any, root: Resource[Any], inside: tuple[str, ...], parts: Iterator[int]
+    node: Any, root: "Resource[Any]", inside: tuple[str, ...], parts: Iterator[int]
 ) -> Json:
     if next(parts) > MAX_PARTS:
         raise ValueError(f"it has more than {MAX_PARTS:,} parts")
@@ -77,6 +82,8 @@ def _simplify(
         return {}
     simplified: Json = {}
     if (ref := node.get("$ref")) is not None:
+        from referencing import Registry
+
         target = Registry().resolver_with_root(root).lookup(ref).contents
         if ref in inside:  # xAI takes no circular schema, so from here the model gets an open one
             target = {key: target[key] for key in ("type", "description") if key in target}

@@ -4,9 +4,7 @@ import hashlib
 import json
 import re
 from itertools import islice
-
-from jsonschema import ValidationError
-from referencing.exceptions import Unresolvable
+from typing import TYPE_CHECKING
 
 from grokdesk.declare import Action
 from grokdesk.declare.arguments import MAX_ERROR_CHARACTERS, MAX_ERRORS
@@ -18,6 +16,9 @@ from grokdesk.mcp_client.parameters import (
     validator_of,
 )
 from grokdesk.records import Function, Json
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 # Marks the lines of an approval card that are not arguments, so that none can pose as one.
 CARD_PREFIX = "→"
@@ -37,6 +38,8 @@ class SchemaAction(Action):
         self.version = digest_of([declaration, schema])
 
     def validate(self, arguments: str) -> Json:
+        from referencing.exceptions import Unresolvable
+
         try:
             given = json.loads(arguments.strip() or "{}")
             # json reads NaN and half a surrogate pair, and neither can be sent on.
@@ -67,7 +70,7 @@ class SchemaAction(Action):
         return (is_open or name in parameter_names(schema)) and not name.startswith(CARD_PREFIX)
 
 
-def _fault(error: ValidationError) -> str:
+def _fault(error: "ValidationError") -> str:
     """Describe an error. For anyOf and oneOf, list why each alternative failed."""
     said = ", or ".join(dict.fromkeys(each.message for each in error.context or [error]))
     return f"{error.json_path}: {said}"
