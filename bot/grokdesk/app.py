@@ -43,6 +43,7 @@ FEATURES = [
     "notes",
     "accounts",
     "admin",
+    "feedback",
     "playbooks",
     "table_jobs",
     "research",
@@ -150,6 +151,7 @@ def _install(services: Services, queue: BaseQueue, features: Sequence[str]) -> l
         services.pauses += parts.pauses
         services.panels += parts.panels
         services.chat.reader.outliners += parts.outliners
+        services.chat.poster.under_answers += parts.under_answers
         services.report_hooks += parts.on_report
         services.origins.update(parts.origins)
         queue.handlers |= parts.handlers

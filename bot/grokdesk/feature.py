@@ -13,7 +13,7 @@ from grokdesk.agent.pauses import PauseHook
 from grokdesk.agent.workspace import ReportHook
 from grokdesk.declare import Action
 from grokdesk.ports import Briefing, Finder, Origin
-from grokdesk.records import Click, Request
+from grokdesk.records import Click, Json, Request
 from grokdesk.runtime.queue import Handler
 from grokdesk.runtime.tasks import BackgroundTask
 from grokdesk.services import Services
@@ -33,6 +33,8 @@ class Parts:
     handlers: Mapping[type[Request], Handler[Any]] = field(default_factory=dict)
     buttons: Mapping[str, Handler[Click]] = field(default_factory=dict)  # by Button.action
     forms: Mapping[str, FormHandler] = field(default_factory=dict)  # for buttons that open one
+    # Each makes, from a turn's key, a `context_actions` block to put under its finished answer.
+    under_answers: Sequence[Callable[[str], Json]] = ()
     commands: Sequence[Subcommand] = ()
     panels: Sequence[Panel] = ()
     origins: Mapping[str, Origin] = field(default_factory=dict)

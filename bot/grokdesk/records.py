@@ -448,6 +448,8 @@ class Item:
     copy_of: tuple[str, ...] = ()  # for a linked message: the erasures that must reach this copy
     cited: tuple[str, ...] = ()  # the URLs of a result's citations, which our own code made
     fetched_from: str = ""  # for a note: the source whose rule says who may see it
+    model: str = ""  # assistant: the model that wrote it
+    written_at: float = field(default=0, compare=False)  # assistant
 
 
 @dataclass(frozen=True)
@@ -573,6 +575,7 @@ class Footer:
     remarks: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     citations: tuple[Citation, ...] = ()
+    answers: str = ""  # the turn's key, if the reply is its finished answer
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,12 @@ async def test_an_unconfirmed_post_is_found_by_its_metadata(chat):
     assert len(await chat.messages()) == 2
 
 
+async def test_a_post_keeps_its_thumbs(chat):
+    await chat.poster.post_markdown(chat.slot("rated"), "Rate me", [blocks.thumbs("rate", "live")])
+    _, answer = await chat.messages()
+    assert answer["blocks"][-1]["elements"][0]["type"] == "feedback_buttons"
+
+
 async def test_updating_a_card_does_not_unfurl_an_address_in_it(chat, wait):
     address = blocks.literal("https://www.python.org/")
     await chat.poster.post(chat.slot("card"), blocks.Content("Waiting", address))

@@ -34,7 +34,10 @@ class FormHandler(Protocol):
     """Both methods run before Slack is acknowledged, so they are quick and change nothing."""
 
     async def open(self, click: Click) -> Form | Notice:
-        """Return the form, or why this person gets none. It is asked again at the submission."""
+        """Return the form, or why this person gets none. It is asked again at the submission.
+
+        An empty notice is not shown.
+        """
 
     async def submit(self, click: Click, values: Json) -> Request | None:
         """Return the request to journal, under the click's key. Raises FormError."""

@@ -242,7 +242,9 @@ class Loop:
             remarks += (OUTSIDE_CLOSED,)
         if calls and (await self.directory.person(turn.request.user)).is_guest:
             remarks += (NO_ACTIONS_FOR_GUESTS,)
+        is_final = turn.has_text and not notice and state.said and not state.said[-1].calls
         return Footer(
+            answers=turn.request.turn if is_final else "",
             notice=notice,
             tools_used=tuple(
                 dict.fromkeys(tool for answer in research for tool in answer.tools_used)

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -319,7 +320,7 @@ class Rounds:
         completion: Completion,
         usage: Usage,
     ) -> TurnState:
-        answer = completion.item
+        answer = replace(completion.item, model=prompt.model, written_at=time.time())
         if _cut_off(completion):
             answer = replace(answer, response_id="")  # the stored chain holds the broken call
         usage.context_tokens = usage.context_tokens or (

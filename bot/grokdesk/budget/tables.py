@@ -107,6 +107,7 @@ MIGRATIONS = [
         "drop index spend_by_day",
         "drop index spend_by_user",
     ),
+    Migration("spend_by_turn", "create index spend_by_turn on spend (turn)"),
 ]
 
 TABLES = [

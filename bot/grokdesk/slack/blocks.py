@@ -113,6 +113,22 @@ def buttons(row: Sequence[Button]) -> list[Json]:
     return [{"type": "actions", "elements": [button(each) for each in row]}] if row else []
 
 
+def thumbs(action: str, value: str) -> Json:
+    """Slack's thumbs. A click's value is "up" or "down", a space, and `value`."""
+    element = {
+        "type": "feedback_buttons",
+        "action_id": action,
+        "positive_button": {"text": plain("Good answer"), "value": f"up {value}"},
+        "negative_button": {"text": plain("Bad answer"), "value": f"down {value}"},
+    }
+    return {"type": "context_actions", "elements": [element]}
+
+
+def essential(blocks: Iterable[Json]) -> list[Json]:
+    """Return the blocks without the small controls that a message can do without."""
+    return [block for block in blocks if block["type"] != "context_actions"]
+
+
 def when(at: float) -> str:
     """Return mrkdwn that Slack shows as a date and time in each reader's own zone."""
     return f"<!date^{int(at)}^{{date_short_pretty}} at {{time}}|{utc(at)}>"

@@ -45,8 +45,9 @@ async def send_simplified(
 
 
 def _simpler_forms(content: Content) -> Iterator[Json]:
-    """Yield the message without tables, then layout, then Markdown, and finally buttons."""
-    current = list(content.blocks)
+    """Yield the message without thumbs, then tables, layout, Markdown, and finally buttons."""
+    if (current := blocks.essential(content.blocks)) != list(content.blocks):
+        yield Content(content.preview, current).arguments()
     for simplify in (_without_tables, _without_layout, _as_sections):
         if (simpler := [part for block in current for part in simplify(block)]) != current:
             current = simpler

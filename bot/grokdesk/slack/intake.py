@@ -240,10 +240,10 @@ class Intake:
             on_whisper=on_whisper,
             reply_url=body["response_url"] if on_whisper else "",
         )
+        if request.action in self._buttons:  # first, so that it counts even if no form opens
+            await self._queue.submit(request)
         if opens_form:
             await self.forms.open(request, body["trigger_id"])
-        else:
-            await self._queue.submit(request)
 
     async def shortcut(self, body: Json) -> None:
         view = ask_modal.modal(body, self._redact)

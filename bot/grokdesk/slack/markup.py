@@ -255,6 +255,8 @@ def _node(node: Any) -> str:
             return _lines([_node(node.get("caption")), *lines])
         case {"type": "data_visualization", "chart": chart}:
             return _lines([_node(node.get("title")), escape(json.dumps(chart, ensure_ascii=False))])
+        case {"type": "feedback_buttons"}:
+            return ""
         case {"type": "image"}:
             return f"[Image, not seen: {_node([node.get('title'), node.get('alt_text')])}]"
         case {"type": "text", "text": text, "style": dict(style)}:

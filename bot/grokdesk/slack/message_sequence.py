@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Step, ThreadRef
+from grokdesk.records import Json, Step, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.api import RetryLater
 from grokdesk.slack.blocks import Content
@@ -36,7 +36,7 @@ class MessageSequence:
     ) -> None:
         self._owner = owner
         self._place = place
-        self._poster = poster
+        self.poster = poster
         self._new_stream = new_stream
         self._may_stream = True
         self.is_drafting = False
@@ -80,19 +80,22 @@ class MessageSequence:
 
     async def end(self, footer: Content) -> None:
         """Deliver the rest, with the footer under it or, if that is too big, after it."""
+        essential = blocks.essential(footer.blocks)  # the rest is never worth another message
         while True:
             await self._end_full_messages()
-            overflow = [] if self._has_room_for(footer) else blocks.messages(footer.blocks)
+            overflow = [] if self._has_room_for(essential) else blocks.messages(essential)
             under = _NO_FOOTER if overflow else footer
             if await self._end_message(self._slot(is_last=not overflow), self._text, under):
                 break
+        if overflow:
+            overflow[-1] += [block for block in footer.blocks if block not in essential]
         for group in overflow:
             self._begin_message("")
             slot = self._slot(is_last=group is overflow[-1])
-            await self._poster.post(slot, Content(footer.preview, group))
+            await self.poster.post(slot, Content(footer.preview, group))
 
     async def retract(self) -> None:
-        await self._poster.retract(self._owner)
+        await self.poster.retract(self._owner)
 
     async def _stream_more(self) -> bool:
         text = self._text[: max(self._stream.shown, streamable(self._text))]
@@ -154,31 +157,31 @@ class MessageSequence:
             return True
         # A post replaces a stream that broke, whatever that came to hold.
         if text.strip():
-            await self._poster.post_markdown(slot, text, footer.blocks)
+            await self.poster.post_markdown(slot, text, footer.blocks)
         elif footer.blocks:
-            await self._poster.post(slot, footer)
+            await self.poster.post(slot, footer)
         else:
-            await self._poster.abandon(slot)
+            await self.poster.abandon(slot)
         return True
 
     async def _carry_over(self, closed: StreamClosed | None = None) -> None:
         """Continue in a new message. Delete the old one if it expired or has no text."""
         if kept := 0 if isinstance(closed, StreamExpired) else self._stream.shown:
             return self._begin_message(carry_over(self._text, kept))
-        await self._poster.abandon(self._slot())
+        await self.poster.abandon(self._slot())
         return self._begin_message(self._text)
 
     def _begin_message(self, text: str) -> None:
         self._part += 1
         self._text = text
         self._stream = self._new_stream()
-        self._draft = Draft(self._poster, self._slot())
+        self._draft = Draft(self.poster, self._slot())
         self._is_expiring = False
         self._steps = {key: step for key, step in self._steps.items() if step.state == "running"}
 
-    def _has_room_for(self, footer: Content) -> bool:
-        weight = size(self._text) + blocks.weight(footer.blocks)
-        few_enough = len(footer.blocks) <= blocks.MAX_BLOCKS
+    def _has_room_for(self, footer: list[Json]) -> bool:
+        weight = size(self._text) + blocks.weight(footer)
+        few_enough = len(footer) <= blocks.MAX_BLOCKS
         return few_enough and weight <= MAX_MESSAGE_BYTES + FOOTER_BYTES
 
     def _slot(self, *, is_last: bool = False) -> Slot:

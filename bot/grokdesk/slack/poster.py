@@ -129,6 +129,11 @@ class Poster:
         self.api = api
         self.me = me
         self.posts = posts
+        self.under_answers: list[Callable[[str], Json]] = []  # see `Parts`
+
+    def extras(self, turn: str) -> list[Json]:
+        """The blocks that features add under a turn's finished answer."""
+        return [make(turn) for make in self.under_answers] if turn else []
 
     async def post(self, slot: Slot, content: Content) -> str:
         """Post a message unless its slot is already filled, and return its timestamp."""

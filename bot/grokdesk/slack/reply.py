@@ -71,7 +71,7 @@ class SlackReply:
         self._messages.add_text(self._pings.flush())
         preview = footer.notice.text if footer.notice else "Done."
         buttons = await self._buttons() if self._buttons else []
-        under = [*footer_blocks(footer), *buttons]
+        under = [*footer_blocks(footer), *buttons, *self._messages.poster.extras(footer.answers)]
         try:
             if self._has_text or under:
                 await self._messages.end(Content(preview, under))

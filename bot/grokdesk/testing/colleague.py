@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from grokdesk.records import Json
 from grokdesk.slack import ask_modal
@@ -127,6 +127,18 @@ class Colleague:
         if wait:
             await self.settled()
 
+    async def rates(self, answer: Message, thumb: Literal["up", "down"], **form: Any) -> None:
+        """Press a thumb. After "down", `reason=` and `send_words=` fill and submit its form."""
+        __tracebackhide__ = True
+        if thumb not in answer.thumbs:
+            raise LookupError(f"No thumb {thumb!r} on {answer!r}")
+        if form:
+            await self._opens_form(answer.thumbs[thumb], answer)
+            await self.submits(**form)
+        else:
+            self.slack.modals.pop(self.id, None)
+            await self.clicks(answer.thumbs[thumb], answer)
+
     async def edits(self, card: Surface, /, **changes: Any) -> None:
         """Press Edit, change these arguments and save. Raises FormRefused."""
         __tracebackhide__ = True
@@ -147,7 +159,7 @@ class Colleague:
             raise FormRefused(f"The form shows errors: {errors}", errors)
         await self.settled()
 
-    async def _opens_form(self, button: str, on: Surface) -> None:
+    async def _opens_form(self, button: str | Json, on: Surface) -> None:
         __tracebackhide__ = True
         self.slack.modals.pop(self.id, None)
         before = len(self.whispers)

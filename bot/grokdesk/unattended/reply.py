@@ -104,6 +104,7 @@ class FinalReply(NullProgress, ABC, Generic[J]):
     async def _post(self, job: J, to: ThreadRef, answer: str, footer: Footer) -> None:
         parts = split(escape_pings(answer))
         foot = [*footer_blocks(footer), {"type": "context", "elements": list(self.credit(job))}]
+        foot += self.owners.chat.poster.extras(self.run.turn)
         for number, part in enumerate(parts, start=1):
             is_last = number == len(parts)
             slot = Slot(self.run.turn, to, str(number), is_last)

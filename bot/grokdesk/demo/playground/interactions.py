@@ -199,7 +199,7 @@ def _with_mentions(me: Colleague, text: str) -> str:
 
 
 def _control(surface: Surface, action_id: str, value: str) -> Json:
-    for control in surface.controls:
+    for control in (*surface.controls, *surface.thumbs.values()):
         values = [each.get("value") for each in (control, *control.get("options", ()))]
         if control["action_id"] == action_id and value in values:
             return control

@@ -106,6 +106,10 @@ def _check_node(node: Json) -> None:
             _check_label(node["text"], 150)
         case "button":
             _check_label(node["text"], 75)
+        case "feedback_buttons":
+            for thumb in (node["positive_button"], node["negative_button"]):
+                _check_label(thumb["text"], 75)
+                _expect("value" in thumb, "a feedback button needs a value")
         case "section":
             fields = node.get("fields", [])
             texts = [node["text"], *fields] if "text" in node else fields

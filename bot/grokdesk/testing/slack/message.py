@@ -81,6 +81,17 @@ class Surface:
     def buttons(self) -> list[str]:
         return [each["text"]["text"] for each in self.controls if each["type"] == "button"]
 
+    @property
+    def thumbs(self) -> dict[str, Json]:
+        """Its feedback buttons, as "up" and "down", in the form that `click` takes."""
+        return {
+            name: {"type": node["type"], "action_id": node["action_id"], "block_id": "thumbs"}
+            | node[side]
+            for node in render.nodes(self.blocks)
+            if node.get("type") == "feedback_buttons"
+            for name, side in (("up", "positive_button"), ("down", "negative_button"))
+        }
+
     def button(self, label: str) -> Json:
         for each in self.controls:
             if each["type"] == "button" and each["text"]["text"] == label:

@@ -24,7 +24,7 @@ def nodes(tree: object) -> Iterator[Json]:
 def controls(block: Json) -> list[Json]:
     """The buttons, menus and other interactive elements of a block."""
     if block["type"] in ("actions", "context_actions"):
-        return list(block["elements"])
+        return [each for each in block["elements"] if each["type"] != "feedback_buttons"]
     accessory = block.get("accessory")
     return [accessory] if accessory and accessory["type"] != "image" else []
 

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { input } from "./inputs.js";
-import { go, set, state } from "./state.js";
+import { draft, go, set, state } from "./state.js";
 import { dated } from "./time.js";
 
 function node(tree) {
@@ -69,6 +69,25 @@ function control(element, use) {
   );
 }
 
+/** Slack's feedback buttons. As in Slack, only the page remembers which one was pressed. */
+function thumbs({ action_id, positive_button, negative_button }, use) {
+  const key = `thumbs ${state.view.role} ${positive_button.value}`;
+  const thumb = ({ text, value }, icon) => {
+    const onclick = () => {
+      draft(key).pressed = value;
+      set({});
+      use({ action_id, value });
+    };
+    const pressed = String(draft(key).pressed === value);
+    return h(
+      "button.thumb",
+      { type: "button", title: text.text, "aria-label": text.text, "aria-pressed": pressed, onclick },
+      icon,
+    );
+  };
+  return [thumb(positive_button, "👍"), thumb(negative_button, "👎")];
+}
+
 const STYLES = { bold: "strong", italic: "em", strike: "s", code: "code" };
 const CONTAINERS = {
   rich_text_preformatted: "pre",
@@ -103,6 +122,8 @@ const BLOCKS = {
       {},
       block.elements.map((each) => control(each, use)),
     ),
+  context_actions: (block, use) =>
+    h("div.controls", {}, block.elements.map((each) => thumbs(each, use))),
   header: (block) => h("h3", {}, text(block.text)),
   divider: () => h("hr"),
   input,

@@ -1,0 +1,1 @@
+"""Thumbs under each answer, and what admins learn from them."""
