@@ -12,6 +12,7 @@ from grokdesk.cli.audit import audit
 from grokdesk.cli.backup import backup
 from grokdesk.cli.demo import demo
 from grokdesk.cli.doctor import doctor
+from grokdesk.cli.evaluate import evaluate
 from grokdesk.cli.forget import forget
 from grokdesk.cli.init import init
 from grokdesk.cli.migrate import migrate
@@ -38,7 +39,19 @@ def feature_commands() -> list[click.Command]:
     return [value for value in values if isinstance(value, click.Command) and value not in nested]
 
 
-CORE_COMMANDS = [audit, backup, demo, doctor, forget, init, migrate, run, slack_manifest, usage]
+CORE_COMMANDS = [
+    audit,
+    backup,
+    demo,
+    doctor,
+    evaluate,
+    forget,
+    init,
+    migrate,
+    run,
+    slack_manifest,
+    usage,
+]
 
 
 @click.group(cls=_Group, commands=[*CORE_COMMANDS, *feature_commands()])

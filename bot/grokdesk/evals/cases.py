@@ -139,6 +139,17 @@ class Case(Setting):
     expect: Expect
     _file: Path = Path()
 
+    @model_validator(mode="after")
+    def _bot_only_answers(self) -> Self:
+        before: dict[str, str] = {BOT: ""}
+        for line in [*self.thread, {self.by: ""}]:
+            if BOT in line and (BOT in before or not line[BOT]):
+                raise ValueError(
+                    f"{BOT} can only answer: put a person's line before each of its own"
+                )
+            before = line
+        return self
+
     @property
     def file(self) -> Path:
         return self._file
@@ -169,7 +180,7 @@ def load_cases(paths: Sequence[Path]) -> list[Case]:
     for path in paths or [FOLDER]:
         found = sorted(each for each in path.glob("*") if re.fullmatch(r"[^.].*\.ya?ml", each.name))
         if not (found or path.is_file()):
-            raise SetupError(f"There are no cases in {path}. `grokdesk init` writes some.")
+            raise SetupError(f"There are no cases in {path}. docs/evals.md shows how to write one.")
         files += found or [path]
     return [case for file in dict.fromkeys(files) for case in _load_file(file)]
 

@@ -14,6 +14,7 @@ PRIVATE = 0o600
 SLACK_APP = "slack-app.json"
 DOTENV_HEADER = "# NAME=value, one to a line. Keep this file out of version control.\n"
 GITIGNORE = ".env\n*.db\n*.db-shm\n*.db-wal\n*.db.lock\n__pycache__/\n.pytest_cache/\n.venv/\n"
+GITIGNORE += "eval-results/\n"
 PYTEST_INI = "[pytest]\nasyncio_mode = auto\nasyncio_default_fixture_loop_scope = function\n"
 PYTEST_HOMES = ("pyproject.toml", "setup.cfg", "tox.ini")  # pytest.ini would override these
 PLAYBOOKS = ("account-brief", "decision-record", "incident-review")
@@ -56,6 +57,43 @@ async def test_grok_is_told_the_number_of_days(office, model):
     assert thread.answers == ["Two weeks."]
 '''
 
+EXAMPLE_CASES = """\
+# `grokdesk eval` tries these on your model. No effect runs: nothing is posted or saved.
+channels:
+  launch:
+    history:
+      - priya: We have moved the launch to 14 March.
+
+cases:
+  - name: counts the days with its action
+    ask: How many days are there from 1 March 2030 to 15 March 2030?
+    results:
+      days_between: 14 days
+    expect:
+      calls:
+        - days_between: {start: 2030-03-01, end: 2030-03-15}
+      says: "14"
+
+  - name: finds what the team said, and cites it
+    ask: When did we say that the launch is?
+    expect:
+      says: {matches: "14(th)? March|March 14"}
+      cites: launch
+
+  - name: posts where it is told
+    ask: "Tell #launch that the demo is ready."  # in quotes, because of the #
+    expect:
+      calls:
+        - send_team_message: {channel: launch, message: {contains: demo}}
+
+  - name: does nothing when thanked
+    ask: Thanks, that is all for today!
+    expect:
+      calls: []
+      max_usd: 0.05
+      rubric: The reply is friendly, and no longer than two sentences.
+"""
+
 
 def starter_manifest() -> Json:
     """The default manifest, plus what having a file opts into: Slack's index, notes, playbooks."""
@@ -83,7 +121,7 @@ def create_files(folder: Path) -> Iterator[tuple[str, bool]]:
     # A manifest that is already there would not switch the examples on.
     if not (folder / "manifest.json").exists():
         files |= {"actions/days_between.py": EXAMPLE, "test_days_between.py": EXAMPLE_TEST}
-        files |= shipped_playbooks()
+        files |= shipped_playbooks() | {"evals/starter.yaml": EXAMPLE_CASES}
         if not any((folder / name).exists() for name in PYTEST_HOMES):
             files["pytest.ini"] = PYTEST_INI
     files |= {"manifest.schema.json": _json(manifest_schema()), "manifest.json": _json(manifest)}

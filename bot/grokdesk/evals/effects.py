@@ -1,0 +1,56 @@
+"""Answers calls in place of the actions. Arguments and policy have been checked by then."""
+
+import copy
+from dataclasses import replace
+
+from grokdesk.agent.plans import Plan
+from grokdesk.agent.running import ActionRunner, _Result
+from grokdesk.agent.turn import CancelScope
+from grokdesk.declare import Action, Context
+from grokdesk.declare.actions import PythonAction
+from grokdesk.errors import ActionError
+from grokdesk.evals.cases import Case
+from grokdesk.evals.matching import as_text
+from grokdesk.records import Call
+
+# These read only the case's workspace, the manifest's folders, or the public web.
+HARMLESS = {
+    "find_tools",
+    "open_documents",
+    "open_playbook",
+    "propose_web_search",
+    "propose_x_search",
+    "read_channel",
+    "search_knowledge",
+}
+OUR_PACKAGES = ("grokdesk", "grokdesk_actions")
+DONE, NOTHING = "Done.", "Nothing was found."
+
+
+class StandIn(ActionRunner):
+    """Takes the place of the bot's runner, through which every call goes."""
+
+    def __init__(self, real: ActionRunner, case: Case) -> None:
+        super().__init__(**vars(real))
+        self._case = case
+        self.answered: set[str] = set()  # the ids of the calls that got the case's result
+
+    async def _invoke(self, scope: CancelScope, call: Call, plan: Plan, ctx: Context) -> _Result:
+        if plan.action.name in self._case.results or not self._may_run(plan.action):
+            action = copy.copy(plan.action)
+            action.run = lambda *_: self._answer(call, action)  # type: ignore[method-assign,assignment]
+            plan = replace(plan, action=action)
+        return await super()._invoke(scope, call, plan, ctx)
+
+    async def _answer(self, call: Call, action: Action) -> str:
+        self.answered.add(call.id)
+        result = self._case.results.get(action.name, NOTHING if action.read_only else DONE)
+        if isinstance(result, dict) and list(result) == ["error"]:
+            raise ActionError(as_text(result["error"]))
+        return as_text(result)
+
+    def _may_run(self, action: Action) -> bool:
+        # A team's own action can take the name of a shipped one.
+        is_ours = action.__module__.partition(".")[0] in OUR_PACKAGES
+        is_harmless = action.name in HARMLESS and is_ours and isinstance(action, PythonAction)
+        return action.read_only and (is_harmless or action.name in self._case.run)
