@@ -77,7 +77,7 @@ def test_slides_give_their_groups_tables_charts_and_notes():
     read = read_document(saved(deck), 1000)
     assert read.text.splitlines() == [
         *("## Slide 1 (hidden)", "Q3", "Grouped", "|  | Cell |", "Chart: "),
-        *("|  | East | West |", "| Sales | 1.5 | 2.0 |", "Speaker notes: Speak slowly"),
+        *("|  | East | West |", "| Sales | 1.5 | 2 |", "Speaker notes: Speak slowly"),
     ]
     assert read.notes == ()
 

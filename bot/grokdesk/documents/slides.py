@@ -1,14 +1,39 @@
 """A PowerPoint deck as text, with its tables, charts' data, speaker notes and comments."""
 
+import posixpath
 from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO
-from xml.etree.ElementTree import fromstring
+from typing import BinaryIO
+from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
 
-from pptx import Presentation
-from pptx.shapes.group import GroupShape
-
 from grokdesk.documents.document import Document, left_out, not_text
+
+_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+
+
+class _Part:
+    """One XML file in the deck, and its links to others."""
+
+    def __init__(self, archive: ZipFile, name: str) -> None:
+        self._archive = archive
+        self._folder, file = posixpath.split(name)
+        self.xml = fromstring(archive.read(name)) if name else Element("")
+        links = posixpath.join(self._folder, "_rels", f"{file}.rels")
+        self._links = list(fromstring(archive.read(links))) if links in archive.NameToInfo else []
+
+    def targets(self, kind: str) -> list[str]:
+        return [it.attrib["Target"] for it in self._links if it.attrib["Type"].endswith(f"/{kind}")]
+
+    def parts(self, kind: str) -> Iterator["_Part"]:
+        return map(self._open, self.targets(kind))
+
+    def follow(self, node: Element) -> "_Part":
+        targets = {it.attrib["Id"]: it.attrib["Target"] for it in self._links}
+        return self._open(targets[node.attrib[_ID]])
+
+    def _open(self, target: str) -> "_Part":
+        name = posixpath.normpath(posixpath.join(self._folder, target))
+        return _Part(self._archive, name.lstrip("/"))
 
 
 def read_slides(file: BinaryIO) -> Document:
@@ -16,54 +41,86 @@ def read_slides(file: BinaryIO) -> Document:
         # A chart is read here, and is what brings most embedded files.
         parts = [part for part in archive.namelist() if "/charts/" not in part]
         has_charts = len(parts) < len(archive.namelist())
-    missing = not_text(part for part in parts if not (has_charts and part.endswith(".xlsx")))
-    lines = []
-    for number, slide in enumerate(Presentation(file).slides, 1):
-        hidden = " (hidden)" if slide.element.get("show") in ("0", "false") else ""
-        lines += [f"## Slide {number}{hidden}", *_shapes(slide.shapes, missing)]
-        notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
-        if notes is not None and notes.text.strip():
-            lines.append(f"Speaker notes: {notes.text}")
-        for link in slide.part.rels.values():
-            if link.reltype.endswith("/hyperlink"):
-                lines.append(f"Link: {link.target_ref}")
-            elif link.reltype.endswith("/comments"):
-                lines += _comments(link.target_part.blob)
-        if slide.element.xpath(".//*[local-name()='AlternateContent']//p:spPr"):
-            missing.append("equations and newer kinds of shape")
-    return Document("\n".join(lines).replace("\v", "\n"), left_out(missing))
+        missing = not_text(part for part in parts if not (has_charts and part.endswith(".xlsx")))
+        (deck,) = _Part(archive, "").parts("officeDocument")
+        lines = []
+        for number, entry in enumerate(deck.xml.iterfind("{*}sldIdLst/{*}sldId"), 1):
+            slide = deck.follow(entry)
+            hidden = " (hidden)" if slide.xml.get("show") in ("0", "false") else ""
+            lines += [f"## Slide {number}{hidden}", *_slide(slide, missing)]
+    return Document("\n".join(lines), left_out(missing))
 
 
-def _shapes(shapes: Iterable[Any], missing: list[str]) -> Iterator[str]:
+def _slide(slide: _Part, missing: list[str]) -> Iterator[str]:
+    yield from _shapes(slide, slide.xml.iterfind("{*}cSld/{*}spTree/*"), missing)
+    for notes in slide.parts("notesSlide"):
+        for shape in notes.xml.iterfind(".//{*}sp"):
+            place = shape.find(".//{*}ph")  # the page's number and header are not notes
+            if (place is None or place.get("type") == "body") and (text := _text(shape)).strip():
+                yield f"Speaker notes: {text}"
+    yield from (f"Link: {url}" for url in slide.targets("hyperlink"))
+    for comments in slide.parts("comments"):
+        for node in comments.xml.iter():
+            if node.tag.endswith(("}text", "}txBody")):  # the old form, and the new
+                yield f"Comment: {_text(node) or node.text or ''}"
+    if slide.xml.find(".//{*}AlternateContent//{*}spPr") is not None:
+        missing.append("equations and newer kinds of shape")
+
+
+def _shapes(slide: _Part, shapes: Iterable[Element], missing: list[str]) -> Iterator[str]:
     for shape in shapes:
-        if isinstance(shape, GroupShape):
-            yield from _shapes(shape.shapes, missing)
-        elif shape.has_text_frame and shape.text_frame.text.strip():
-            yield shape.text_frame.text
-        elif getattr(shape, "has_table", False):
-            yield from (_row(cell.text for cell in row.cells) for row in shape.table.rows)
-        elif getattr(shape, "has_chart", False):
-            try:
-                yield from list(_chart(shape.chart))
-            except (ValueError, NotImplementedError):  # a kind that python-pptx does not know
-                missing.append("charts")
+        match shape.tag.rpartition("}")[2]:
+            case "grpSp":
+                yield from _shapes(slide, shape, missing)
+            case "sp" if (text := _text(shape)).strip():
+                yield text
+            case "graphicFrame":
+                for row in shape.iterfind(".//{*}tr"):
+                    yield _row(map(_text, row.iterfind("{*}tc")))
+                for chart in shape.iterfind(".//{*}chart"):
+                    yield from _chart(slide.follow(chart).xml, missing)
 
 
-def _chart(chart: Any) -> Iterator[str]:
-    yield f"Chart: {chart.chart_title.text_frame.text if chart.has_title else ''}"
-    for plot in chart.plots:
-        if not (categories := plot.categories.flattened_labels):
-            raise ValueError("its points have no names")
-        yield _row(["", *map(" ".join, categories)])
-        yield from (_row([series.name, *series.values]) for series in plot.series)
+def _chart(chart: Element, missing: list[str]) -> Iterator[str]:
+    yield f"Chart: {' '.join(map(_text, chart.iterfind('{*}chart/{*}title')))}"
+    heading = None
+    for series in chart.iterfind(".//{*}ser"):
+        values = _points(series.find("{*}val"))
+        if not (labels := _labels(series.find("{*}cat"))):  # as in a scatter chart
+            missing.append("charts")
+            continue
+        places = sorted(labels.keys() | values.keys())
+        if heading != (heading := _row(["", *(labels.get(place, "") for place in places)])):
+            yield heading
+        name = series.findtext("{*}tx//{*}v", "")
+        yield _row([name, *(values.get(place, "") for place in places)])
+    if heading is None:
+        missing.append("charts")
 
 
-def _row(cells: Iterable[object]) -> str:
-    texts = ("" if cell is None else " ".join(str(cell).split()) for cell in cells)
-    return "| " + " | ".join(text.replace("|", r"\|") for text in texts) + " |"
+def _labels(categories: Element | None) -> dict[int, str]:
+    """Each category's name, after those of the groups that it is in."""
+    levels = [] if categories is None else list(map(_points, categories.iterfind(".//{*}lvl")))
+    labels, *groups = levels or [_points(categories)]
+    for group in groups:
+        name = ""
+        for place in sorted(labels):
+            name = group.get(place, name)
+            labels[place] = f"{name} {labels[place]}"
+    return labels
 
 
-def _comments(xml: bytes) -> Iterator[str]:
-    for node in fromstring(xml).iter():
-        if node.tag.endswith(("}text", "}txBody")):  # the old form, and the new
-            yield f"Comment: {''.join(node.itertext())}"
+def _points(node: Element | None) -> dict[int, str]:
+    points = () if node is None else node.iterfind(".//{*}pt")
+    return {int(point.attrib["idx"]): point.findtext("{*}v", "") for point in points}
+
+
+def _text(node: Element) -> str:
+    return "\n".join(
+        "".join("\n" if it.tag.endswith("}br") else it.findtext("{*}t", "") for it in paragraph)
+        for paragraph in node.iterfind(".//{*}p")
+    )
+
+
+def _row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |"
