@@ -13,7 +13,13 @@ from ._report.rendering import Format, Report, render
 from ._report.webhook import Webhook
 
 MAX_THREAD_CHARACTERS = 10_000  # a report this short is made sooner than a process starts
-EXTENSIONS = {"markdown": "md", "html": "html", "pdf": "pdf"}
+EXTENSIONS = {"markdown": "md", "html": "html", "pdf": "pdf", "docx": "docx"}
+KINDS = {
+    "markdown": "a text file",
+    "html": "a web page",
+    "pdf": "a PDF",
+    "docx": "a Word file",
+}
 
 
 class ReportOptions(Options):
@@ -33,9 +39,8 @@ def _check(ctx: Context, call: dict[str, Any]) -> None:
 
 
 def _card(ctx: Context, call: dict[str, Any]) -> str:
-    kind = {"markdown": "a text file", "html": "a web page", "pdf": "a PDF"}[call["format"]]
     onward = ", and send it to the team's CRM" if call["deliver"] else ""
-    return f"Save this report and attach it as {kind}{onward}?"
+    return f"Save this report and attach it as {KINDS[call['format']]}{onward}?"
 
 
 # A receiver may ignore the idempotency key, so a delivery is never run again.
@@ -77,7 +82,7 @@ async def create_report(
     title, content = await disarm(title), await disarm(content)
     report = await _make(title, content, charts, sources, format, ctx.workspace.redact)
     stem = "-".join(re.findall(r"\w+", report.title.lower()))[:60] or "report"
-    filename = f"{stem}.{EXTENSIONS[format]}"
+    filename = f"{stem}.{EXTENSIONS[report.format]}"
     await ctx.workspace.upload(filename, report.file)
     await ctx.workspace.save_report(report.title, report.body, tags)
     ctx.receipt.extend(report.warnings)

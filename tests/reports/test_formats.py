@@ -1,14 +1,17 @@
 import re
 from io import BytesIO
 
+import docx
 import pypdfium2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
-from grokdesk_actions._report import charts, html, pdf
+from grokdesk_actions._report import charts, fonts, html, pdf
 from grokdesk_actions._report.document import Chart, Document, Series, Source
+from grokdesk_actions._report.inline import Run
+from grokdesk_actions._report.pdf_text import Paragraph, width
 
 CHART = {
     "kind": "bar",
@@ -122,18 +125,41 @@ def test_a_pdf_has_a_font_for_each_script(word):
     report = document(word)
     (page,) = pypdfium2.PdfDocument(pdf.render(report))
     assert set(word) <= set(page.get_textpage().get_text_range())
-    assert report.warnings == []
+    assert fonts.missing(word) == ""
 
 
-def test_a_character_with_no_font_is_owned_up_to_and_spoils_nothing_else():
-    report = document("Before བོད after \x07")
-    assert re.search("show as boxes.*Before.*after", text_of(pdf.render(report)), re.DOTALL)
-    assert report.warnings == [pdf.NO_GLYPH]
+@pytest.mark.parametrize("letter", ["བ", "&#3926;"])
+async def test_a_character_with_no_font_makes_it_a_word_file_and_says_why(ask, letter):
+    content = f"Before {letter} after \x07"
+    thread, result = await ask("create_report", title="Q", content=content, format="pdf")
+    (file,) = thread.files
+    assert file.name == "q.docx"
+    assert docx.Document(BytesIO(file.content)).paragraphs[1].text == "Before བ after \ufffd"
+    assert "no font for some of its characters in a PDF: བ" in result
 
 
-def test_typst_markup_is_only_text():
-    written = '#read("report.typ") $x$ @a // b'
+def test_pdf_commands_are_only_text():
+    written = ") Tj ET endstream /F0 [<41>] % a"
     assert written in text_of(pdf.render(document(written)))
+
+
+def test_mixed_directions_are_set_in_reading_order():
+    (line,) = Paragraph([Run("אב 12 (one two) גד")], 10, "SC").lines(400)
+    assert "".join(c.text for span in line for c in span.clusters) == "דג )one two( 12 בא"
+
+
+def test_arabic_letters_are_joined():
+    alone, joined = (fonts.shape(text, fonts.Style(), True)[0] for text in ("ب", "بب"))
+    assert alone.glyphs != joined.glyphs
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(st.text("aW1 -(אب東。「😀\u0301\u200d\u202e\u2067\n", max_size=60), st.integers(60, 200))
+def test_lines_fit_and_keep_every_character(text, room):
+    lines = Paragraph([Run(text)], 10, "SC").lines(room)
+    assert all(width(line) <= room for line in lines)
+    shown = "".join(c.text for line in lines for span in line for c in span.clusters)
+    assert sorted("".join(shown.split())) == sorted("".join(text.split()))
 
 
 @pytest.mark.parametrize(

@@ -38,4 +38,4 @@ def test_starting_the_bot_loads_no_file_library():
     modules = "grokdesk.app, grokdesk_actions.create_report, grokdesk.features.table_jobs.feature"
     code = f"import sys, {modules}, grokdesk.mcp_client.content; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"openpyxl", "pptx", "pypdf", "mammoth", "bs4", "PIL", "typst"}.intersection(loaded)
+    assert not {"openpyxl", "pypdf", "mammoth", "bs4", "PIL", "uharfbuzz"}.intersection(loaded)

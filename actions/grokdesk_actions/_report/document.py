@@ -82,10 +82,10 @@ class Document:
         lines = re.split(r"\r\n?|\n", _printable(redact(content)))
         _widen_tables(lines)
         waiting = {f"[chart {n}]": self._masked(chart) for n, chart in enumerate(charts, 1)}
-        for node in self._parse("\n".join(lines)):
+        for node in self.parse("\n".join(lines)):
             marker = node.children[0].content.lower() if node.type == "paragraph" else ""
             if node.map and (chart := waiting.pop(marker, None)):
-                lines[node.map[0]] = f"\n{_as_table(chart)}\n"
+                lines[node.map[0]] = f"\n{as_table(chart)}\n"
                 self._add_chart(chart)
             else:
                 self.blocks.append(node)
@@ -93,8 +93,8 @@ class Document:
         for chart in waiting.values():
             self._add_chart(chart)
         listed = "\n".join(self._list(sources))
-        self.blocks += self._parse(listed)
-        parts = ["\n".join(lines), *map(_as_table, waiting.values()), listed]
+        self.blocks += self.parse(listed)
+        parts = ["\n".join(lines), *map(as_table, waiting.values()), listed]
         self.body = "\n\n".join(filter(None, parts))
         self.markdown = inert(f"# {self.title}\n\n{self.body}\n")
 
@@ -104,7 +104,7 @@ class Document:
     def _add_chart(self, chart: Chart) -> None:
         if fault := chart.fault:
             self.warnings.append(f"The chart {chart.title!r} is shown as a table: {fault}.")
-            self.blocks += self._parse(_as_table(chart))
+            self.blocks += self.parse(as_table(chart))
         else:
             self.blocks.append(chart)
 
@@ -122,7 +122,7 @@ class Document:
             shown = f"<{PARSER.normalizeLink(url)}>" if WEB_ADDRESS.fullmatch(url) else literal(url)
             yield f"{place}. {literal(self._line(source.title))} {shown}"
 
-    def _parse(self, markdown: str) -> list[SyntaxTreeNode]:
+    def parse(self, markdown: str) -> list[SyntaxTreeNode]:
         tokens = PARSER.parse(markdown)
         for token in (each for top in tokens for each in (top, *(top.children or ()))):
             if token.level > MAX_DEPTH:
@@ -161,7 +161,7 @@ def _count_cells(row: str) -> int:
     return len(escapedSplit(row.lstrip("> \t").rstrip().removeprefix("|").removesuffix("|")))
 
 
-def _as_table(chart: Chart) -> str:
+def as_table(chart: Chart) -> str:
     rows = [
         ["", *(literal(series.name) for series in chart.series)],
         ["---", *["---:"] * len(chart.series)],

@@ -1,123 +1,116 @@
-"""A report as an A4 PDF, set by Typst in the fonts that are installed with the bot."""
+"""A report as an A4 PDF, in the fonts that are installed with the bot."""
 
-import json
-import re
-import textwrap
-from collections.abc import Iterator
-from dataclasses import asdict
-from functools import cache
-from importlib.resources import files
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
-import typst
 from markdown_it.tree import SyntaxTreeNode
 
-from .charts import FONT_SIZE, INK, WIDTH, panels
+from . import charts
+from .charts import WIDTH, Stroke
 from .document import Chart, Document
+from .fonts import han_form
+from .inline import Run, code_lines, is_right_to_left, plain, runs
+from .pdf_file import write
+from .pdf_pages import ACCENT, HEIGHT, INK, RULE, SHADE, Strip, Words, aligned, paginate
 from .pdf_tables import tables
-from .pdf_text import Json, is_right_to_left, plain, prose
+from .pdf_text import Paragraph
 
-TEMPLATE = Path(__file__).with_name("report.typ")
-FONT_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk")  # Noto Sans and Noto Emoji
 BODY_SIZE = 10
-CODE_LETTER_WIDTH = 5.3  # points
+LEADING = 1.5
 INDENT, DEEPEST_INDENT = 22, 154
 HEADINGS = {"h1": 17, "h2": 14, "h3": 12}
-NO_GLYPH = "Some characters have no font here, and show as boxes. An HTML report can show them."
+SIDES = {"start": "left", "middle": "center", "end": "right"}
 
 
 def render(document: Document) -> bytes:
-    blocks = [{"kind": "title", "text": prose(document.title, 22, WIDTH)}]
+    """Set a report, all of whose characters have a font."""
+    layout = _Layout(han_form(document.markdown))
+    strips = layout.heading([Run(document.title, ("strong",))], 22, 0)
+    strips.append(Strip(10, [Stroke(0, 5, WIDTH, 5, ACCENT, 1.5)]))
     for block in document.blocks:
-        blocks += _figure(block) if isinstance(block, Chart) else _blocks(block, 0)
-    try:
-        # PDF/A forbids a missing glyph, and that is Typst's only way to tell of one.
-        return _compile(document, blocks, ["a-2b"])
-    except typst.TypstError as error:
-        if "could not be displayed" in error.diagnostic:
-            document.warnings.append(NO_GLYPH)
-            blocks.insert(1, {"kind": "paragraph", "text": prose(NO_GLYPH, 8, WIDTH)})
-        return _compile(document, blocks, [])
+        strips += layout.figure(block) if isinstance(block, Chart) else layout.block(block, 0)
+    pages = paginate(strips)
+    for number, page in enumerate(pages, 1):
+        page.append((HEIGHT, Strip(0, [layout.label(str(number), 9, "center", WIDTH / 2, 36)])))
+    return write(document.title, pages)
 
 
-def _compile(document: Document, blocks: list[Json], standards: list["typst.PDFStandard"]) -> bytes:
-    report = {
-        "title": document.title,
-        "fonts": _families(document.markdown),
-        "width": WIDTH,
-        "chart_size": FONT_SIZE,
-        "chart_ink": INK,
-        "blocks": [{"indent": 0} | block for block in blocks],
-    }
-    return typst.compile(
-        TEMPLATE.read_bytes(),
-        font_paths=_fonts(),
-        sys_inputs={"report": json.dumps(report)},
-        pdf_standards=standards,
-    )
+class _Layout:
+    def __init__(self, han: str) -> None:
+        self.han = han
 
+    def block(self, node: SyntaxTreeNode, indent: int) -> list[Strip]:
+        deeper = min(indent + INDENT, DEEPEST_INDENT)
+        match node.type:
+            case "paragraph":
+                return self.prose(runs(node), BODY_SIZE, indent, 3 if node.hidden else 8)
+            case "heading":
+                return self.heading(runs(node, ("strong",)), HEADINGS.get(node.tag, 10.5), indent)
+            case "blockquote":
+                return [strip for child in node.children for strip in self.block(child, deeper)]
+            case "bullet_list" | "ordered_list":
+                return list(self.items(node, deeper))
+            case "table":
+                return list(tables(node, indent, WIDTH - indent, self.han))
+            case "fence" | "code_block":
+                return self.code(node, indent)
+        return [Strip(8, [Stroke(indent, 4, WIDTH, 4, RULE)], gap=8)]
 
-@cache
-def _fonts() -> typst.Fonts:
-    folders = [str(files(package)) for package in FONT_PACKAGES]
-    return typst.Fonts(include_system_fonts=False, font_paths=folders)
+    def prose(self, text: Iterable[Run], size: float, indent: int, gap: float) -> list[Strip]:
+        paragraph, room = Paragraph(text, size, self.han), WIDTH - indent
+        side, left = ("right", 0) if paragraph.rtl else ("left", indent)
+        strips = [
+            Strip(size * LEADING, [aligned(line, side, left, room, size * 1.1)])
+            for line in paragraph.lines(room)
+        ]
+        strips[0].gap = gap
+        if len(strips) > 1:  # no line is left alone on a page
+            strips[0].keeps_next = strips[-2].keeps_next = True
+        return strips
 
+    def heading(self, text: Iterable[Run], size: float, indent: int) -> list[Strip]:
+        strips = self.prose(text, size, indent, 14)
+        for strip in strips:
+            strip.keeps_next = True
+        return strips
 
-def _families(text: str) -> list[str]:
-    """The fonts to try in turn. One Han character has a different form in each country."""
-    is_japanese, is_korean = re.search("[\u3041-\u30ff]", text), re.search("[\uac00-\ud7a3]", text)
-    han = "JP" if is_japanese else "KR" if is_korean else "SC"
-    others = [name for name in _fonts().families() if name.startswith("Noto") and "CJK" not in name]
-    return ["Noto Sans", "Noto Emoji", f"Noto Sans CJK {han}", *others]
-
-
-def _blocks(node: SyntaxTreeNode, indent: int, bullet: str = "") -> Iterator[Json]:
-    """Lists and quotes become indented blocks, since Typst limits how deeply things nest."""
-    deeper = min(indent + INDENT, DEEPEST_INDENT)
-    if node.type in ("bullet_list", "ordered_list", "blockquote"):
-        if bullet:
-            yield _lone_bullet(indent, bullet)
+    def items(self, node: SyntaxTreeNode, indent: int) -> Iterator[Strip]:
         for count, item in enumerate(node.children, int(node.attrs.get("start", 1))):
-            if node.type == "blockquote":
-                yield from _blocks(item, deeper)
-                continue
-            mark = "•" if node.type == "bullet_list" else f"{count}."
-            if not item.children:
-                yield _lone_bullet(deeper, mark)
-            for place, child in enumerate(item.children):
-                yield from _blocks(child, deeper, "" if place else mark)
-        return
-    for block in _leaves(node, WIDTH - indent):
-        yield block | {"indent": indent, "bullet": bullet, "rtl": is_right_to_left(plain(node))}
-        bullet = ""
+            strips = [strip for child in item.children for strip in self.block(child, indent)]
+            if not item.children or item.children[0].type != "paragraph":
+                strips.insert(0, Strip(BODY_SIZE * LEADING, gap=3, keeps_next=bool(strips)))
+            rtl = is_right_to_left(plain(item))
+            mark = "•" if node.type == "bullet_list" else f".{count}" if rtl else f"{count}."
+            side, x = ("left", WIDTH - indent + 5) if rtl else ("right", indent - 5)
+            strips[0].shapes.insert(0, self.label(mark, BODY_SIZE, side, x, BODY_SIZE * 1.1))
+            yield from strips
 
+    def code(self, node: SyntaxTreeNode, indent: int) -> list[Strip]:
+        text = Paragraph([Run("\n".join(code_lines(node)), ("code",))], BODY_SIZE, self.han)
+        lines = text.lines(WIDTH - indent - 12)
+        strips = [Strip(13, [Words(indent + 6, 9.5, line)]) for line in lines]
+        strips = [Strip(4, gap=8, keeps_next=True), *strips, Strip(4)]
+        strips[-2].keeps_next = True
+        for strip in strips:
+            middle = strip.height / 2  # a little taller, so that no seam shows
+            strip.shapes.insert(0, Stroke(indent, middle, WIDTH, middle, SHADE, strip.height + 0.6))
+        return strips
 
-def _lone_bullet(indent: int, bullet: str) -> Json:
-    empty = {"kind": "paragraph", "text": prose("", BODY_SIZE, WIDTH)}
-    return empty | {"indent": indent, "bullet": bullet, "rtl": False}
+    def figure(self, chart: Chart) -> Iterator[Strip]:
+        for panel in charts.panels(chart):
+            yield from self.heading([Run(chart.title, ("strong",))], 10.5, 0)
+            strip = Strip(panel.height, gap=4)
+            for it in panel.shapes:
+                strip.shapes.append(
+                    it
+                    if isinstance(it, Stroke)
+                    else self.label(
+                        it.text, charts.FONT_SIZE, SIDES[it.anchor], it.x, it.y, charts.INK
+                    )
+                )
+            yield strip
 
-
-def _leaves(node: SyntaxTreeNode, room: float) -> Iterator[Json]:
-    match node.type:
-        case "paragraph":
-            yield {"kind": "paragraph", "text": prose(node, BODY_SIZE, room)}
-        case "heading":
-            text = prose(node, HEADINGS.get(node.tag, 10.5), room)
-            yield {"kind": "heading", "level": int(node.tag[1]), "text": text}
-        case "table":
-            yield from tables(node, room)
-        case "fence" | "code_block":
-            columns = int((room - 12) / CODE_LETTER_WIDTH)
-            lines = [
-                part
-                for line in node.content.expandtabs(4).splitlines() or [""]
-                for part in textwrap.wrap(line, columns, drop_whitespace=False) or [""]
-            ]
-            yield {"kind": "code", "lines": lines}
-        case "hr":
-            yield {"kind": "rule"}
-
-
-def _figure(chart: Chart) -> Iterator[Json]:
-    for panel in panels(chart):
-        yield {"kind": "panel", "title": prose(chart.title, 10.5, WIDTH), **asdict(panel)}
+    def label(
+        self, text: str, size: float, side: str, x: float, y: float, colour: str = INK
+    ) -> Words:
+        (line,) = Paragraph([Run(text)], size, self.han).lines(float("inf"))
+        return aligned(line, side, x, 0, y, colour)

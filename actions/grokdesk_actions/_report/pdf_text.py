@@ -1,78 +1,116 @@
-"""Markdown's inline text as runs of plain text for report.typ, with long words made breakable."""
+"""Breaks a paragraph into lines of shaped text, in either direction."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
 from unicodedata import bidirectional
 
-from markdown_it.tree import SyntaxTreeNode
-from rich.cells import cell_len, chop_cells
+from bidi import algorithm
 
-from .document import PARSER
+from .fonts import EM, Cluster, Style, graphemes, shape
+from .inline import Run, is_right_to_left
 
-Json = dict[str, Any]
-
-MAX_URL_CHARACTERS = 8_000  # Typst refuses a longer link, so it is shown as text
-# Typst finds its own breaks in scripts that have no spaces, from Thai to Japanese.
-WORD = re.compile(r"[^ \n\u0e00-\u109f\u1780-\u17ff\u2e80-\U0010ffff]+")
-
-
-def prose(text: SyntaxTreeNode | str, size: float, room: float, side: str = "start") -> Json:
-    """One paragraph, heading or cell, in type of this size, to fit so many points of width."""
-    parts = [(text, (), "")] if isinstance(text, str) else list(_parts(text, (), ""))
-    runs = [
-        {"pieces": _pieces(words, size, room), "marks": marks, "url": url}
-        for words, marks, url in parts
-        if words
-    ]
-    rtl = is_right_to_left("".join(words for words, _, _ in parts))
-    return {"runs": runs, "size": size, "side": side, "rtl": rtl}
+_WIDE = "\u2e80-\ua4cf\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
+_CLOSING = "\u3001\u3002\u3009\u300b\u300d\u300f\u3011\u30fc\uff01\uff09\uff0c\uff1a\uff1b\uff1f"
+_OPENING = "\u3008\u300a\u300c\u300e\u3010\uff08"
+# A line may end after each of these.
+_WORD = re.compile(
+    rf"\n|[{_OPENING}]*[{_WIDE}][{_CLOSING}.,\ufe00-\ufe0f]* *|[^ \n{_WIDE}]+ *| +",
+)
+_IMPLICIT = {"L", "R", "AL", "EN", "ES", "ET", "AN", "CS", "NSM", "WS", "ON"}
 
 
-def plain(node: SyntaxTreeNode) -> str:
-    return "".join(words for words, _, _ in _parts(node, (), ""))
+class Span(NamedTuple):
+    """Shaped text of one style and direction."""
+
+    run: Run
+    level: int  # odd for right to left
+    clusters: tuple[Cluster, ...]
+    size: float
+    width: float
 
 
-def width(text: str, size: float) -> float:
-    """A generous estimate, in points."""
-    broad = sum(letter.isupper() or letter in "mw@%шщжюмы—" for letter in text)
-    return size * (0.62 * cell_len(text) + 0.36 * broad)
+Line = list[Span]
+_Letter = tuple[str, Run, int]  # with its run and its level
 
 
-def is_right_to_left(text: str) -> bool:
-    strong = (kind for kind in map(bidirectional, text) if kind in ("L", "R", "AL"))
-    return next(strong, "L") != "L"
+class Paragraph:
+    def __init__(self, runs: Iterable[Run], size: float, han: str) -> None:
+        self.size, self._han = size, han
+        owners = [(letter, run) for run in runs for letter in run.text]
+        text = "".join(letter for letter, _ in owners)
+        self.rtl = is_right_to_left(text)
+        levels = _levels(text, self.rtl)
+        letters = [(*owner, level) for owner, level in zip(owners, levels, strict=True)]
+        self._words = [letters[slice(*word.span())] for word in _WORD.finditer(text)]
+
+    def widths(self) -> tuple[float, float]:
+        """The width that keeps its words whole, and the width that keeps it on one line."""
+        each = [width(self._spans(word)) for word in self._words]
+        return max(each, default=0), sum(each)
+
+    def lines(self, room: float) -> list[Line]:
+        """Each line's spans, from left to right."""
+        lines: list[Line] = [[]]
+        used = 0.0
+        for spans in self._pieces(room):
+            if spans is None or (used and used + width(_trimmed(spans)) > room):
+                lines.append([])
+                used = 0
+            lines[-1] += spans or []
+            used += width(spans or [])
+        return [_reordered(_trimmed(line)) for line in lines]
+
+    def _pieces(self, room: float) -> Iterator[Line | None]:
+        """Each word, in pieces if it is wider than a line. None is a line break."""
+        for word in self._words:
+            if word[0][0] == "\n":
+                yield None
+            elif width(_trimmed(spans := self._spans(word))) <= room:
+                yield spans
+            else:
+                start = 0
+                for grapheme in graphemes("".join(letter for letter, _, _ in word)):
+                    yield self._spans(word[start : start + len(grapheme)])
+                    start += len(grapheme)
+
+    def _spans(self, letters: list[_Letter]) -> Line:
+        spans = []
+        for (run, level, _), same in groupby(letters, lambda each: (*each[1:], each[0] == " ")):
+            text = "".join(letter for letter, _, _ in same)
+            clusters = shape(text, Style(run.marks, self._han), level % 2 == 1)
+            size = self.size * (0.88 if "code" in run.marks else 1)
+            advance = sum(cluster.advance for cluster in clusters)
+            spans.append(Span(run._replace(text=text), level, clusters, size, advance * size / EM))
+        return spans
 
 
-def _parts(
-    node: SyntaxTreeNode, marks: tuple[str, ...], url: str
-) -> Iterator[tuple[str, tuple[str, ...], str]]:
-    match node.type:
-        case "text" | "text_special":
-            yield re.sub(r"[^\S\xa0]", " ", node.content), marks, url
-        case "code_inline":
-            yield node.content, (*marks, "code"), url
-        case "softbreak" | "hardbreak":
-            yield " " if node.type == "softbreak" else "\n", marks, url
-        case "link" | "image":
-            target = str(node.attrs.get("href") or node.attrs.get("src", ""))
-            if PARSER.validateLink(target):
-                url = target if len(target) <= MAX_URL_CHARACTERS else ""
-                if not (node.children and url):
-                    yield target, marks, url
-        case "paragraph" if node.parent and node.parent.type == "blockquote":
-            marks = (*marks, "em")
-        case "strong" | "em" | "s":
-            marks = (*marks, node.type)
-    for child in node.children:
-        yield from _parts(child, marks, url)
+def width(line: Line) -> float:
+    return sum(span.width for span in line)
 
 
-def _pieces(text: str, size: float, room: float) -> list[str]:
-    """Cut the text only inside words that are wider than a line, which Typst would not break."""
-    pieces, start = [], 0
-    for word in WORD.finditer(text):
-        if width(word[0], size) > room:
-            pieces += [text[start : word.start()], *chop_cells(word[0], max(int(room / size), 2))]
-            start = word.end()
-    return [*pieces, text[start:]]
+def _trimmed(line: Line) -> Line:
+    return line[:-1] if line and line[-1].run.text[0] == " " else line
+
+
+def _levels(text: str, rtl: bool) -> list[int]:
+    """Each character's level in Unicode's bidirectional algorithm. Overrides are not obeyed."""
+    if text.isascii() or {"R", "AL", "AN"}.isdisjoint(map(bidirectional, text)):
+        return [0] * len(text)
+    # The library drops other kinds of character, so an accent stands in for each.
+    text = "".join(letter if bidirectional(letter) in _IMPLICIT else "\u0300" for letter in text)
+    state = algorithm.get_empty_storage() | {"base_level": int(rtl), "base_dir": "LR"[rtl]}
+    algorithm.get_embedding_levels(text, state)
+    algorithm.explicit_embed_and_overrides(state, False)
+    algorithm.resolve_weak_types(state, False)
+    algorithm.resolve_neutral_types(state, False)
+    algorithm.resolve_implicit_levels(state, False)
+    return [letter["level"] for letter in state["chars"]]
+
+
+def _reordered(line: Line) -> Line:
+    for level in range(max((span.level for span in line), default=0), 0, -1):
+        groups = [(deep, list(spans)) for deep, spans in groupby(line, lambda s: s.level >= level)]  # noqa: B023
+        line = [span for deep, spans in groups for span in (spans[::-1] if deep else spans)]
+    return line

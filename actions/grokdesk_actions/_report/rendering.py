@@ -9,9 +9,10 @@ from grokdesk import ActionError
 from . import html
 from .document import Chart, Document, Source, block_tokens
 
-Format = Literal["markdown", "html", "pdf"]
+Format = Literal["markdown", "html", "pdf", "docx"]
 
-MAX_PDF_BLOCKS = 40_000  # Typst needs about 20 kB for each
+MAX_PDF_BLOCKS = 40_000
+NO_FONT = "This is a Word file, since I have no font for some of its characters in a PDF: {}"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Report:
     markdown: str
     warnings: list[str]
     file: bytes
+    format: Format  # not the one asked for, if that could not show the text
 
 
 def render(
@@ -37,10 +39,31 @@ def render(
             "or split the report."
         )
     document = Document(title, content, charts, sources, redact)
-    if format == "pdf":
-        from . import pdf  # slow to import
+    if format == "pdf" and (lacking := _without_font(document)):
+        format = "docx"
+        document.warnings.append(NO_FONT.format(" ".join(lacking[:5])))
+    file = _file(document, format)
+    return Report(document.title, document.body, document.markdown, document.warnings, file, format)
 
-        file = pdf.render(document)
-    else:
-        file = (html.render(document) if format == "html" else document.markdown).encode()
-    return Report(document.title, document.body, document.markdown, document.warnings, file)
+
+def _without_font(document: Document) -> str:
+    from .fonts import missing
+
+    # The parsed text too, where an entity such as `&#3926;` has become its character.
+    nodes = (
+        node for block in document.blocks if not isinstance(block, Chart) for node in block.walk()
+    )
+    return missing(document.markdown + "".join(node.content for node in nodes))
+
+
+def _file(document: Document, format: Format) -> bytes:
+    match format:
+        case "pdf":
+            from . import pdf  # slow to import, as is the next
+
+            return pdf.render(document)
+        case "docx":
+            from . import docx
+
+            return docx.render(document)
+    return (html.render(document) if format == "html" else document.markdown).encode()
