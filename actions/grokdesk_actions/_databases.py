@@ -54,6 +54,15 @@ class Databases(Source):
         ge=1,
         description="The size at which a result is cut short, and says so.",
     )
+    file_seconds: float = Field(
+        default=45, gt=0, le=3600, description="`seconds`, for a result asked for as a file."
+    )
+    max_file_rows: int = Field(
+        default=250_000, ge=1, le=1_048_575, description="`max_rows`, for such a file."
+    )
+    max_file_bytes: int = Field(
+        default=50_000_000, ge=1, le=500_000_000, description="`max_bytes`, for such a file."
+    )
 
     @model_validator(mode="after")
     def _names_one_or_several(self) -> Self:

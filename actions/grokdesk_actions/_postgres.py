@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from grokdesk import ActionError
 
@@ -14,6 +14,15 @@ if TYPE_CHECKING:
     from psycopg import AsyncConnection
 
 FETCH_ROWS = 100
+# By type id: bigint, smallint, integer, numeric, real and double precision.
+NUMBER_KINDS: dict[int, Literal["exact", "float"]] = {
+    20: "exact",
+    21: "exact",
+    23: "exact",
+    1700: "exact",
+    700: "float",
+    701: "float",
+}
 MISSING = "PostgreSQL needs the postgres extra. For the command, an admin can run grokdesk doctor."
 SETTINGS = """select set_config('statement_timeout', %s, true), set_config('jit', 'off', true),
     set_config('datestyle', 'ISO', true), set_config('extra_float_digits', '3', true)"""
@@ -45,6 +54,9 @@ class Postgres:
             into.columns = [column.name for column in cursor.description or ()]
             if not into.columns:
                 return
+            for index, column in enumerate(cursor.description or ()):
+                if kind := NUMBER_KINDS.get(column.type_code):
+                    into.number_kinds[index] = kind
             query = await _up_to_semicolon(db, query)
             await cursor.execute(_as_bounded_text(query, len(into.columns)))
             while not into.cut_at and (batch := await cursor.fetchmany(FETCH_ROWS)):

@@ -11,6 +11,7 @@ from grokdesk.records import (
     Channel,
     Completion,
     Excerpt,
+    Figure,
     Footer,
     Item,
     Mandate,
@@ -42,7 +43,20 @@ class NullProgress:
     def show(self, step: Step) -> None: ...
 
 
+class ModelFiles(Protocol):
+    """The files that the model's code made."""
+
+    async def download(self, file_id: str, max_bytes: int) -> bytes:
+        """`FileUnreadable` says why it cannot be had."""
+
+    async def delete(self, file_id: str) -> None:
+        """Try once to delete the provider's copy."""
+
+
 class Model(Protocol):
+    @property
+    def files(self) -> ModelFiles: ...
+
     async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
         """Make one request, with no retry. Cancelling ends it at the provider too."""
 
@@ -143,7 +157,9 @@ class Chat(Protocol):
         self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str
     ) -> None: ...
 
-    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None: ...
+    async def upload(
+        self, key: str, place: ThreadRef, filename: str, content: bytes, alt_text: str = ""
+    ) -> None: ...
 
     async def download(self, place: ThreadRef, filename: str, limit: int) -> bytes:
         """A file that was shared in this thread. `FileUnreadable` says why there is none."""
@@ -191,7 +207,12 @@ class Origin(Protocol):
     async def reply(self, request: TurnRequest, asker: Person, gone: Callable[[], None]) -> Reply:
         """Begin the answer. `gone` is called if there turns out to be nowhere to give it."""
 
-    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None: ...
+    async def upload(
+        self, key: str, place: ThreadRef, filename: str, content: bytes, alt_text: str = ""
+    ) -> None: ...
+
+    async def post_chart(self, key: str, place: ThreadRef, figure: Figure) -> bool:
+        """Post a chart in the chat's own form. If False, upload a picture under the same key."""
 
     async def post_card(self, call: Call) -> None: ...
 

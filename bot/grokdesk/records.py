@@ -428,6 +428,25 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class OutputFile:
+    """A file that the model's code made, which is still at the provider."""
+
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A chart to show in a thread."""
+
+    kind: Literal["bar", "line", "pie"]
+    title: str
+    labels: tuple[str, ...]
+    series: tuple[tuple[str, tuple[float | None, ...]], ...]  # a name, and a value for each label
+    alt_text: str
+
+
+@dataclass(frozen=True)
 class Item:
     """One entry in a thread's transcript. A note is a message from our code to the model."""
 
@@ -450,6 +469,7 @@ class Item:
     fetched_from: str = ""  # for a note: the source whose rule says who may see it
     model: str = ""  # assistant: the model that wrote it
     written_at: float = field(default=0, compare=False)  # assistant
+    files: tuple[OutputFile, ...] = ()  # assistant: those that its code made
 
 
 @dataclass(frozen=True)
@@ -493,6 +513,7 @@ class Prompt:
     conversation: str = ""  # a stable name for its thread, by which the provider finds its cache
     safety_identifier: str = ""  # a hash of whoever asked
     agent_count: Literal[4, 16] | None = None  # only for a multi-agent model
+    keeps_files: bool = False  # ask for the files that code execution makes
 
 
 @dataclass

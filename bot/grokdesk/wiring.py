@@ -13,6 +13,7 @@ from grokdesk.agent.card_forms import EditForm, ReasonForm
 from grokdesk.agent.finding.action import FindTools
 from grokdesk.agent.loop import Loop
 from grokdesk.agent.model import TurnModel
+from grokdesk.agent.output_files import OutputFiles
 from grokdesk.agent.pauses import Unpause
 from grokdesk.agent.rounds import Rounds
 from grokdesk.agent.turn import Turns
@@ -86,6 +87,14 @@ def agent_parts(services: Services) -> Parts:
             services.directory,
             services.access,
             model,
+        ),
+        output_files=OutputFiles(
+            services.db,
+            services.manifest_file,
+            services.access,
+            services.chat,
+            services.origins,
+            services.model,
         ),
         calls=services.calls,
         running=canceller.running,

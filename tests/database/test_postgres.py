@@ -1,5 +1,7 @@
 import asyncio
+import io
 
+import openpyxl
 import psycopg
 import pytest
 
@@ -108,3 +110,11 @@ async def test_an_unknown_name_is_an_error_and_a_small_number_stays_one_in_the_f
     )
     assert 'column "Order Amount" does not exist' in unknown["error"]
     assert analyst.thread.files[0].content.splitlines()[1] == b"-1e-07"
+
+
+async def test_a_whole_result_is_a_workbook_with_exact_numbers(analyst):
+    query = "select price, 19.90, n, 0.5::float, '007', day from t, generate_series(1, 400) n;"
+    (result,) = await analyst.run(query, file="xlsx")
+    rows = list(openpyxl.load_workbook(io.BytesIO(analyst.thread.files[0].content)).active.values)
+    assert rows[-1] == ("12345678901234567890.10", 19.9, 400, 0.5, "007", "2026-01-31")
+    assert (len(rows), "rows" in result) == (401, False)

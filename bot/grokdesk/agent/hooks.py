@@ -35,7 +35,7 @@ class InertWorkspace:
     async def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise ActionError(TOO_EARLY)
 
-    post = read_channel = upload = save_report = claim = release = _refuse
+    post = read_channel = upload = show_chart = save_report = claim = release = _refuse
 
 
 async def run_check(action: Action, ctx: Context, call: Json, seconds: float) -> None:

@@ -11,6 +11,7 @@ from grokdesk.agent.access import Access
 from grokdesk.agent.admission import Admission, TurnWaiting
 from grokdesk.agent.calls import CallExecutor
 from grokdesk.agent.citations import cited
+from grokdesk.agent.output_files import OutputFiles
 from grokdesk.agent.pauses import Pause, PauseHook, Unpause
 from grokdesk.agent.rounds import REMOTE_UNKNOWN, Rounds
 from grokdesk.agent.store.claims import Claims
@@ -80,6 +81,7 @@ class Loop:
     admission: Admission
     edits: Edits
     rounds: Rounds
+    output_files: OutputFiles
     calls: CallExecutor
     running: RunningTurns
 
@@ -213,6 +215,8 @@ class Loop:
                 await Transcript(self.db).add(request, "ending", [note])
         try:
             footer = await self._footer(turn, state, pause)
+            if missing := await self.output_files.deliver(turn, state):
+                footer = replace(footer, remarks=footer.remarks + missing)
             # Before a card, a message that has shown only steps would be left with nothing in it.
             is_empty = (state.is_waiting or pause) and not turn.has_text and footer == Footer()
             await (reply.discard() if is_empty else reply.finish(footer))
@@ -229,7 +233,13 @@ class Loop:
         if pause and not notice:  # what was refused is only put off, as the person is told
             notice = pause.notice
             calls = tuple(call for call in calls if call.outcome is not Outcome.REFUSED)
-        elif not (notice or turn.has_text or calls or state.is_waiting):
+        elif not (
+            notice
+            or turn.has_text
+            or calls
+            or state.is_waiting
+            or any(each.files for each in state.said)
+        ):
             notice = Notice(NO_ANSWER)
         # Research done before a card is what the answer after it rests on, so it is listed there.
         research = state.answers if turn.has_text or not state.is_waiting else ()

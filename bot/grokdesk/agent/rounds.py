@@ -199,6 +199,7 @@ class Rounds:
             previous_response_id=pending.previous_response_id,
             functions=await self._functions(turn.request, context, pending),
             tools=self._offers.tools(context),
+            keeps_files=True,
         )
         if cards := pending.flags.open_cards:
             functions = with_card_names(prompt.functions, cards, turn.request)
@@ -339,7 +340,7 @@ class Rounds:
         elif not completion.item.calls:
             if completion.cut_short:
                 raise EndTurn(Notice(CUT_SHORT))
-            if not completion.item.text:
+            if not (completion.item.text or completion.item.files):
                 raise EndTurn(Notice(NO_ANSWER))
 
     async def _fail_calls(self, request: Request, cut_off: set[str]) -> None:
@@ -367,7 +368,7 @@ def _may_have_run(error: ModelError, usage: Usage) -> bool:
 def _is_worth_asking_again(completion: Completion) -> bool:
     """It is blank for no known reason, and no remote tool can have acted."""
     item, has_reason = completion.item, completion.cut_short or completion.over_limit
-    return not (item.text or item.calls or has_reason or "mcp" in item.tools_used)
+    return not (item.text or item.calls or item.files or has_reason or "mcp" in item.tools_used)
 
 
 def _research_note(completion: Completion, usage: Usage) -> Item:

@@ -60,6 +60,7 @@ class ActionRunner:
     async def run(self, turn: Turn, call: Call, plan: Plan) -> None:
         """Run a call of a turn, and record its result."""
         workspace = self.new_workspace(call, plan.context, plan.destinations)
+        workspace.is_private_action = plan.action.private
         ctx, audiences = self._context(call, plan, workspace)
         # Asking for a sign-in refuses the call though nothing has failed.
         is_shown = not (plan.action.personal and plan.action.needs_no_rule)

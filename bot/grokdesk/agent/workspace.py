@@ -1,5 +1,6 @@
 """What an action can ask the bot to do or remember. Policy checks each effect."""
 
+import asyncio
 import itertools
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
@@ -16,7 +17,7 @@ from grokdesk.db.database import Database
 from grokdesk.errors import ActionError, Refused
 from grokdesk.policy import GUEST_HAS_JOINED, PolicyContext
 from grokdesk.ports import Chat, Directory, Origin
-from grokdesk.records import Call, Channel, Citation, Excerpt, Report, ThreadRef
+from grokdesk.records import Call, Channel, Citation, Excerpt, Figure, Report, ThreadRef
 
 ReportHook = Callable[[Report], Awaitable[None]]
 
@@ -36,6 +37,7 @@ class CallWorkspace:
     context: PolicyContext
     destinations: Mapping[str, Channel]  # already checked by policy
     has_internal_data: bool = False  # its result must be kept from guests
+    is_private_action: bool = False
     citations: list[Citation] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -79,21 +81,39 @@ class CallWorkspace:
         self.has_internal_data = True
         await Transcript(self.db).mark_private(self.call.place)
 
-    async def upload(self, filename: str, content: bytes) -> None:
-        key = next(self._keys)
-        content = self.manifest_file.secrets.redact_file(content)
+    async def upload(self, filename: str, content: bytes, alt_text: str = "") -> None:
+        await self._upload(next(self._keys), filename, content, alt_text)
+
+    async def show_chart(self, figure: Figure, draw: Callable[[], Awaitable[bytes]]) -> None:
+        key = next(self._keys)  # one for both forms, so that a rerun finds either
+        await self._check_audience(key)
+        with refusals_as_action_errors():
+            if await self.origins[self.call.origin].post_chart(key, self.call.place, figure):
+                return
+        await self._upload(key, "chart.png", await draw(), figure.alt_text)
+
+    async def _upload(self, key: str, filename: str, content: bytes, alt_text: str) -> None:
+        content = await asyncio.to_thread(self.manifest_file.secrets.redact_file, content)
+        await self._check_audience(key)
+        with refusals_as_action_errors():
+            await self.origins[self.call.origin].upload(
+                key, self.call.place, self.redact(filename), content, self.redact(alt_text)
+            )
+
+    async def _check_audience(self, key: str) -> None:
+        """Keep internal data from a guest, and mark what is about to be sent under this key."""
+        if self.is_private_action:  # its result would mark the thread only after its file is there
+            await self.mark_internal()
         # A guest may have joined since the data was fetched, as while a card waited.
-        is_internal = await has_fetched_internal_data(self.db, self.call.place)
+        is_internal = self.is_private_action or await has_fetched_internal_data(
+            self.db, self.call.place
+        )
         if (
             is_internal
             and (await self.access.with_audience(self.context, fresh=True)).guests_present
         ):
             raise Refused(GUEST_HAS_JOINED)
         await Provenance(self.db).pass_on_mark(self.call.place, key)
-        with refusals_as_action_errors():
-            await self.origins[self.call.origin].upload(
-                key, self.call.place, self.redact(filename), content
-            )
 
     async def disarm_links(self, markdown: str) -> str:
         return await disarm_links(self.db, self.call.place, markdown)

@@ -5,7 +5,7 @@ from grokdesk.declare.context import Audience, Context, Offer, Options
 from grokdesk.declare.loading import Loaded, load_actions
 from grokdesk.declare.signature import Destination, Markdown
 from grokdesk.documents.worker import run_in_process
-from grokdesk.records import Attachment
+from grokdesk.records import Attachment, Figure
 
 __all__ = [
     "Action",
@@ -14,6 +14,7 @@ __all__ = [
     "Catalog",
     "Context",
     "Destination",
+    "Figure",
     "Loaded",
     "Markdown",
     "Offer",

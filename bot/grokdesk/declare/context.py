@@ -1,7 +1,7 @@
 """What an action is given: its options, its context, and what it can ask the bot to do."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from grokdesk.records import Attachment, Channel, Excerpt, Person
+from grokdesk.records import Attachment, Channel, Excerpt, Figure, Person
 
 
 class Options(BaseModel):
@@ -45,8 +45,11 @@ class Workspace(Protocol):
     async def read_channel(self, channel: str | None, since: datetime, until: datetime) -> Excerpt:
         """Read a channel (this one if None) or a linked thread, and mark this thread private."""
 
-    async def upload(self, filename: str, content: bytes) -> None:
-        """Upload a file to the thread."""
+    async def upload(self, filename: str, content: bytes, alt_text: str = "") -> None:
+        """Upload a file to the thread. `alt_text` describes a picture, in 1,000 characters."""
+
+    async def show_chart(self, figure: Figure, draw: Callable[[], Awaitable[bytes]]) -> None:
+        """Show a chart as Slack's own block or, failing that, as the PNG that `draw` gives."""
 
     async def save_report(self, title: str, content: str, tags: Sequence[str]) -> None:
         """Keep a report, for `/grok reports` to find."""

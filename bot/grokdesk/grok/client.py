@@ -17,6 +17,7 @@ from grokdesk.errors import ModelBusy, ModelError, SetupError, TooLargeToStore
 from grokdesk.extras import needs_extra
 from grokdesk.grok.batches import GrokBatches
 from grokdesk.grok.failures import Rule, explain, failure
+from grokdesk.grok.files import GrokFiles
 from grokdesk.grok.protocol import GrpcAnswerBuilder, headers_for, pack_encrypted, request_for
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, ModelInfo, Prompt, Usage
@@ -91,6 +92,7 @@ class Grok:
             response_deserializer=chat_pb2.GetChatCompletionChunk.FromString,
         )
         self.batches = GrokBatches(self._client, self._api_key)
+        self.files = GrokFiles(self._client)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -199,6 +201,10 @@ class Router:
         if not env.key_is_xais:
             return {}
         return await list_models(self._api_key, env.xai_api_host, env.xai_api_insecure)
+
+    @property
+    def files(self) -> GrokFiles:
+        return self._xai().files
 
     def _xai(self) -> Grok:
         if not self._environment.key_is_xais:

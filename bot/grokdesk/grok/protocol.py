@@ -21,7 +21,17 @@ from grokdesk.errors import ContentRefused, ModelBusy, ModelError
 from grokdesk.grok.failures import BROKE_OFF, failure, silence_error
 from grokdesk.grok.schemas import portable
 from grokdesk.ports import Progress
-from grokdesk.records import Attachment, Completion, Item, Prompt, Step, ToolCall, Usage, encodable
+from grokdesk.records import (
+    Attachment,
+    Completion,
+    Item,
+    OutputFile,
+    Prompt,
+    Step,
+    ToolCall,
+    Usage,
+    encodable,
+)
 
 Chunk = TypeVar("Chunk")
 
@@ -90,6 +100,8 @@ def request_for(client: AsyncClient, prompt: Prompt) -> chat_pb2.GetCompletionsR
     )
     request: chat_pb2.GetCompletionsRequest = chat.proto
     request.n = 1
+    if prompt.keeps_files and any(tool.name == "code_execution" for tool in prompt.tools):
+        request.include.append(chat_pb2.INCLUDE_OPTION_CODE_EXECUTION_FILES_OUTPUT)
     return request
 
 
@@ -318,6 +330,7 @@ class GrpcAnswerBuilder(AnswerBuilder[chat_pb2.GetChatCompletionChunk]):
         self._last_step_tokens = 0
         self._calls: list[ToolCall] = []
         self._sources: list[str] = []
+        self._files: dict[str, OutputFile] = {}  # by id, since chunks may repeat them
         self._opened: list[str] = []
         self._tool_of: dict[str, str] = {}  # by call id
         self._titles: dict[str, str] = {}  # the same, with the server and tool of an MCP call
@@ -331,6 +344,8 @@ class GrpcAnswerBuilder(AnswerBuilder[chat_pb2.GetChatCompletionChunk]):
             self._usage.response_id = ""  # there is nothing to continue or delete
             self.unstored.process_chunk(chunk)
         self._sources += chunk.citations
+        for made in chunk.output_files:
+            self._files[made.file_id] = OutputFile(made.file_id, made.name)
         for output in chunk.outputs:
             if output.delta.role == chat_pb2.ROLE_TOOL:
                 self._tool_outputs.add(output.index)
@@ -383,6 +398,7 @@ class GrpcAnswerBuilder(AnswerBuilder[chat_pb2.GetChatCompletionChunk]):
             "".join(self._text),
             sources=tuple(dict.fromkeys(self._sources)),
             tools_used=tuple(dict.fromkeys(self._tool_of.values())),
+            files=tuple(self._files.values()),
         )
 
     def _update_usage(self, chunk: chat_pb2.GetChatCompletionChunk) -> None:

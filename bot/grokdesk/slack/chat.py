@@ -12,6 +12,7 @@ from grokdesk.records import (
     Channel,
     Click,
     Excerpt,
+    Figure,
     Notice,
     Person,
     Request,
@@ -21,8 +22,10 @@ from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.card_copies import CardCopies
+from grokdesk.slack.charts import chart_message
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.download import download
+from grokdesk.slack.fallback import BAD_CONTENT
 from grokdesk.slack.history import History, shared_file
 from grokdesk.slack.identity import Identity
 from grokdesk.slack.markdown import escape_pings, split
@@ -74,8 +77,21 @@ class SlackChat:
         for number, part in enumerate(parts):
             await self.poster.post_markdown(Slot(key, place, str(number)), part, credit)
 
-    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None:
-        await self.poster.upload(Slot(key, place), filename, content)
+    async def upload(
+        self, key: str, place: ThreadRef, filename: str, content: bytes, alt_text: str = ""
+    ) -> None:
+        await self.poster.upload(Slot(key, place), filename, content, alt_text)
+
+    async def post_chart(self, key: str, place: ThreadRef, figure: Figure) -> bool:
+        if (message := chart_message(figure)) is None:
+            return False
+        try:
+            await self.poster.post_as_is(Slot(key, place), message)
+        except ChatRefused as refusal:
+            if refusal.code not in {*BAD_CONTENT, "invalid_arguments"}:
+                raise
+            return False
+        return True
 
     async def download(self, place: ThreadRef, filename: str, limit: int) -> bytes:
         file = await shared_file(self.api, self.reader, place, filename)

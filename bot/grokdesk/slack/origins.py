@@ -5,7 +5,17 @@ from collections.abc import Callable
 from functools import partial
 
 from grokdesk.ports import Reply
-from grokdesk.records import Call, Item, Mandate, Person, Question, Request, ThreadRef, TurnRequest
+from grokdesk.records import (
+    Call,
+    Figure,
+    Item,
+    Mandate,
+    Person,
+    Question,
+    Request,
+    ThreadRef,
+    TurnRequest,
+)
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.markup import safe_name
 from grokdesk.slack.reader import describe_channel
@@ -67,8 +77,17 @@ class MentionOrigin:
         title = safe_name(words) or safe_name(names)
         return title if len(title) <= TITLE_CHARACTERS else f"{title[: TITLE_CHARACTERS - 1]}…"
 
-    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None:
-        await self.chat.upload(key, place, filename, content)
+    async def place_for_files(self, place: ThreadRef) -> ThreadRef:
+        """Where a turn's files and charts go."""
+        return place
+
+    async def upload(
+        self, key: str, place: ThreadRef, filename: str, content: bytes, alt_text: str = ""
+    ) -> None:
+        await self.chat.upload(key, await self.place_for_files(place), filename, content, alt_text)
+
+    async def post_chart(self, key: str, place: ThreadRef, figure: Figure) -> bool:
+        return await self.chat.post_chart(key, await self.place_for_files(place), figure)
 
     async def post_card(self, call: Call) -> None:
         await self.chat.post_card(call, call.place)

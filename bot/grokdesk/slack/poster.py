@@ -139,6 +139,10 @@ class Poster:
         """Post a message unless its slot is already filled, and return its timestamp."""
         return await send_or_simplify(partial(self._post, slot), content)
 
+    async def post_as_is(self, slot: Slot, arguments: Json) -> str:
+        """Like `post`, but if Slack refuses the message, so does this."""
+        return await self._post(slot, arguments)
+
     async def post_markdown(self, slot: Slot, text: str, after: Sequence[Json] = ()) -> str:
         """Post Markdown, split or simplified if Slack refuses it. Return the last timestamp."""
         content = Content(text, [blocks.markdown(text), *after])
@@ -162,10 +166,13 @@ class Poster:
             lambda body: self.api.call("chat.postEphemeral", **where, **body), content
         )
 
-    async def upload(self, slot: Slot, filename: str, content: bytes) -> None:
+    async def upload(self, slot: Slot, filename: str, content: bytes, alt_text: str = "") -> None:
         async def send() -> str:
             ticket = await self.api.call(
-                "files.getUploadURLExternal", filename=filename, length=len(content)
+                "files.getUploadURLExternal",
+                filename=filename,
+                length=len(content),
+                alt_txt=alt_text or None,
             )
             await self.posts.record(slot.key, ticket["file_id"], complete=False)
             await self.api.post_to_url(ticket["upload_url"], data=content)

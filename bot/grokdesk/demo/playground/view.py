@@ -18,6 +18,8 @@ from grokdesk.testing.slack import Conversation, Message
 ASKS = [ask for story in ALL_STORIES for ask in story.asks]
 GOES_ON_IN_DM = tuple(notice.partition("{}")[2] for notice in (SENT_LINK, MOVED))
 
+PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
 
 def view(studio: Studio, role: str) -> Json:
     slack, me = studio.slack, studio.people[role]
@@ -112,7 +114,7 @@ def _message(message: Message) -> Json:
         "streaming": message.streaming,
         "tasks": [asdict(task) for task in message.tasks.values()],
         "blocks": _parsed_blocks(message.blocks or (words if message.raw_text else [])),
-        "files": [{key: file[key] for key in ("id", "name", "size")} for file in files],
+        "files": [_file(file) for file in files],
     }
 
 
@@ -152,3 +154,8 @@ def _parsed_blocks(value: Any) -> Any:
         case list():
             return [_parsed_blocks(inner) for inner in value]
     return value
+
+
+def _file(file: Json) -> Json:
+    shown = {key: file.get(key) for key in ("id", "name", "size", "alt_txt")}
+    return shown | {"is_picture": file.get("mimetype") in PICTURE_TYPES}

@@ -60,11 +60,10 @@ class ScheduleOrigin(MentionOrigin):
     async def reply(self, request: Request, asker: Person, gone: Callable[[], None]) -> Reply:
         return RunReply(self._queue, self._runs, request)
 
-    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None:
+    async def place_for_files(self, place: ThreadRef) -> ThreadRef:
         if (schedule := await self._schedule(place)) is None:
             raise ActionError(DELETED)
-        channel = await self._runs.channel_for(schedule, place)
-        await super().upload(key, ThreadRef(channel), filename, content)
+        return ThreadRef(await self._runs.channel_for(schedule, place))
 
     async def post_card(self, call: Call) -> None:
         if schedule := await self._schedule(call.place):

@@ -80,12 +80,12 @@ class TriggerOrigin(MentionOrigin):
     async def reply(self, request: TurnRequest, asker: Person, gone: Callable[[], None]) -> Reply:
         return RunReply(self._runs, request)
 
-    async def upload(self, key: str, place: ThreadRef, filename: str, content: bytes) -> None:
+    async def place_for_files(self, place: ThreadRef) -> ThreadRef:
         if place.is_hidden:
             if await self.chat.directory.has_guests(place.channel, fresh=True):
                 raise Refused(NO_FILES)
-            place = ThreadRef(place.channel)
-        await super().upload(key, place, filename, content)
+            return ThreadRef(place.channel)
+        return place
 
     async def post_card(self, call: Call) -> None:
         thread = await RunReply(self._runs, call.turn_request).post_findings(call)

@@ -29,6 +29,9 @@ def get_upload_url(slack: Workspace, arguments: Json) -> Json:
     if int(required(arguments, "length")) <= 0:
         raise Refusal("invalid_arguments", "length must be greater than 0")
     file = File(slack.new_id("F"), name, title=name)
+    file.alt_text = arguments.get("alt_txt", "")
+    if len(file.alt_text) > 1000:
+        raise Refusal("invalid_arguments", "alt_txt takes up to 1000 characters")
     file.url = f"{slack.url}/files-pri/{slack.team_id}-{file.id}/download/file"
     slack.uploads[file.id] = file
     return {"file_id": file.id, "upload_url": f"{slack.url}/upload/{slack.ticket}/{file.id}"}

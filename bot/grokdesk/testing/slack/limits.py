@@ -18,6 +18,7 @@ STREAM_BYTES = 11_000
 BLOCK_TYPES = {
     *("actions", "context", "context_actions", "divider", "file", "header", "image", "input"),
     *("markdown", "plan", "rich_text", "section", "table", "task_card", "video"),
+    "data_visualization",
 }
 FIELD_LENGTHS = {"action_id": 255, "block_id": 255, "value": 2000, "url": 3000}
 ELEMENT_COUNTS = {"actions": 25, "context": 10, "context_actions": 5}
@@ -71,11 +72,14 @@ def check_blocks(blocks: list[Json], most: int = MESSAGE_BLOCKS) -> None:
     try:
         for block in blocks:
             _check_block(block)
-        for node in nodes(blocks):
+        # A chart's "value" is a number.
+        for node in nodes([each for each in blocks if each["type"] != "data_visualization"]):
             _check_node(node)
     except (AttributeError, KeyError, TypeError) as error:
         raise Refusal("invalid_blocks", f"malformed block: {error!r}") from error
     _expect(_distinct(blocks, "block_id"), "block_id must be unique")
+    charts = [block for block in blocks if block["type"] == "data_visualization"]
+    _expect(len(charts) <= 2, "no more than 2 charts allowed")
     markdown = [block["text"] for block in blocks if block["type"] == "markdown"]
     if sum(map(len, markdown)) > MARKDOWN_CHARACTERS:
         raise Refusal("msg_blocks_too_long")
@@ -87,8 +91,31 @@ def _check_block(block: Json) -> None:
     kind = block["type"]
     _expect(kind in BLOCK_TYPES, f"unsupported block type: {kind}")
     _expect(_distinct(controls(block), "action_id"), "action_id must be unique in a block")
+    if kind == "data_visualization":
+        _check_chart(block["title"], block["chart"])
     if most := ELEMENT_COUNTS.get(kind):
         _expect(0 < len(block["elements"]) <= most, f"{kind} takes 1 to {most} elements")
+
+
+def _check_chart(title: str, chart: Json) -> None:
+    _expect(0 < len(title) <= 50, "a chart's title takes 1 to 50 characters")
+    if chart["type"] == "pie":
+        points, names = chart["segments"], []
+        _expect(0 < len(points) <= 12, "a pie takes 1 to 12 segments")
+        _expect(all(each["value"] > 0 for each in points), "a segment must be positive")
+    else:
+        _expect(chart["type"] in ("bar", "line", "area"), "unknown chart type")
+        series, categories = chart["series"], chart["axis_config"]["categories"]
+        _expect(0 < len(series) <= 12 and _distinct(series, "name"), "1 to 12 distinct series")
+        _expect(0 < len(categories) <= 20, "a series takes 1 to 20 points")
+        for each in series:
+            labels = sorted(point["label"] for point in each["data"])
+            _expect(labels == sorted(set(categories)), "one point for each category")
+        points = [point for each in series for point in each["data"]]
+        names = [each["name"] for each in series]
+    _expect(all(isinstance(each["value"], int | float) for each in points), "not a number")
+    texts = [*names, *(each["label"] for each in points)]
+    _expect(all(0 < len(text) <= 20 for text in texts), "a label takes 1 to 20 characters")
 
 
 def _check_node(node: Json) -> None:

@@ -16,12 +16,14 @@ class File:
     title: str
     content: bytes = field(default=b"", repr=False)
     url: str = ""  # where to download it
+    alt_text: str = ""
 
     def to_json(self) -> Json:
         return {
             "id": self.id,
             "name": self.name,
             "title": self.title,
+            **({"alt_txt": self.alt_text} if self.alt_text else {}),
             "size": len(self.content),
             "mimetype": mimetypes.guess_type(self.name)[0] or "application/octet-stream",
             "url_private_download": self.url,

@@ -46,6 +46,8 @@ def visible(node: Json) -> str:
             return joined("", node["elements"])
         case "table":
             return "\n".join(joined(" | ", row) for row in node["rows"])
+        case "data_visualization":
+            return f"[Chart: {node['title']}]"
         case "link":
             return str(node.get("text") or node["url"])
         case "user":

@@ -155,6 +155,26 @@ class BatchService(batch_pb2_grpc.BatchMgmtServicer, files_pb2_grpc.FilesService
         # On a plaintext channel, the SDK sends no key with an upload.
         return await self.serve("UploadFile", keep, context, needs_key=False)
 
+    async def RetrieveFileContent(
+        self, request: files_pb2.RetrieveFileContentRequest, context: Context
+    ) -> AsyncIterator[files_pb2.FileContentChunk]:
+        content = await self.serve(
+            "RetrieveFileContent", lambda: self._file(request.file_id), context
+        )
+        for start in range(0, len(content), 2**20):
+            yield files_pb2.FileContentChunk(data=content[start : start + 2**20])
+
+    @rpc
+    def DeleteFile(self, request: files_pb2.DeleteFileRequest) -> files_pb2.DeleteFileResponse:
+        self._file(request.file_id)
+        del self.files[request.file_id]
+        return files_pb2.DeleteFileResponse(id=request.file_id, deleted=True)
+
+    def _file(self, file_id: str) -> bytes:
+        if file_id not in self.files:
+            raise Refusal(StatusCode.NOT_FOUND, f"File {file_id} not found", is_problem=False)
+        return self.files[file_id]
+
     def _batch(self, batch_id: str) -> Batch:
         if batch_id not in self.all:
             raise Refusal(StatusCode.NOT_FOUND, f"Batch {batch_id} not found")

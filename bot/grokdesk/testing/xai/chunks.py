@@ -19,7 +19,8 @@ FUNCTION_NAMES = {"x_search": "x_keyword_search", "attachment_search": "pdf_brow
 class Performance:
     """Iterates over a response's chunks, and the holds and failures between them."""
 
-    def __init__(self, script: Script, seen: Seen) -> None:
+    def __init__(self, script: Script, seen: Seen, files: dict[str, bytes]) -> None:
+        self._files = files
         self._script = script
         self._seen = seen
         self._output = 0
@@ -69,9 +70,14 @@ class Performance:
             else chat_pb2.TOOL_CALL_STATUS_COMPLETED
         )
         self._output += 1
-        yield self._chunk(
+        result = self._chunk(
             chat_pb2.Delta(role="ROLE_TOOL", content=search.output, tool_calls=[call])
         )
+        if chat_pb2.INCLUDE_OPTION_CODE_EXECUTION_FILES_OUTPUT in self._seen.proto.include:
+            for name, content in search.files:
+                self._files[file_id := f"file_{uuid4()}"] = content
+                result.output_files.add(file_id=file_id, name=name)
+        yield result
         self._output += 1
         if search.tokens:
             self._step_tokens += search.tokens

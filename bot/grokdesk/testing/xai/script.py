@@ -98,6 +98,7 @@ class Search:
     function: str = ""  # for MCP, "label.tool"
     url: str = ""  # the page that it opens, in place of a search
     output: str = ""
+    files: Sequence[tuple[str, bytes]] = ()  # what code execution makes, with their names
     failed: bool = False
     usd: float = 0  # its fee, which only the last chunk reports
     tokens: int = 0  # what it read. If any, the next step's whole input is counted again

@@ -170,7 +170,7 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         return UNREADABLE if self._seals.are_misused(seen.proto) else next(faults(seen), None)
 
     def _perform(self, seen: Seen) -> Steps:
-        steps = list(Performance(self._script_for(seen), seen))
+        steps = list(Performance(self._script_for(seen), seen, self.batches.files))
         if seen.proto.use_encrypted_content:
             chunks = [step for step in steps if isinstance(step, Chunk)]
             self._seals.add_to(chunks, seen.proto.model)

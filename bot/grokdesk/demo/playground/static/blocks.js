@@ -1,5 +1,6 @@
 // Block Kit, as far as the bot uses it. `use` is told of a click or a choice.
 
+import { chart } from "./chart.js";
 import { h } from "./dom.js";
 import { input } from "./inputs.js";
 import { draft, go, set, state } from "./state.js";
@@ -125,6 +126,7 @@ const BLOCKS = {
   context_actions: (block, use) =>
     h("div.controls", {}, block.elements.map((each) => thumbs(each, use))),
   header: (block) => h("h3", {}, text(block.text)),
+  data_visualization: chart,
   divider: () => h("hr"),
   input,
 };

@@ -142,13 +142,15 @@ function message(shown, open, withReplies) {
       h("span.mark", { role: "img", "aria-label": status }, MARKS[status]),
       title,
     );
-  const file = ({ id, name, size }) =>
+  const file = ({ id, name, size, is_picture, alt_txt }) => [
+    is_picture && h("img.picture", { src: `files/${id}`, alt: alt_txt || name }),
     h(
       "a.file",
       { href: `files/${id}`, download: name },
       `↓ ${name}`,
       h("small", {}, `${size.toLocaleString()} bytes`),
-    );
+    ),
+  ];
   return h(
     shown.private ? "article.private" : "article",
     { key: shown.ts, "aria-busy": String(shown.streaming), "data-waiting": shown.waiting },
