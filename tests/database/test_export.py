@@ -75,7 +75,7 @@ async def test_others_are_answered_meanwhile_and_a_guest_who_joins_gets_no_file(
         office.user("gus", guest=True)
     await office.settled()
     assert thread.files == []
-    assert "so I put no file here" in model.requests[-1].results[0]
+    assert "Looking in the database: not allowed" in thread.last.text
 
 
 @pytest.mark.parametrize(

@@ -215,7 +215,8 @@ class Loop:
                 await Transcript(self.db).add(request, "ending", [note])
         try:
             footer = await self._footer(turn, state, pause)
-            if missing := await self.output_files.deliver(turn, state):
+            if state.files:
+                missing = await self.output_files.deliver(turn, state)
                 footer = replace(footer, remarks=footer.remarks + missing)
             # Before a card, a message that has shown only steps would be left with nothing in it.
             is_empty = (state.is_waiting or pause) and not turn.has_text and footer == Footer()
@@ -233,13 +234,7 @@ class Loop:
         if pause and not notice:  # what was refused is only put off, as the person is told
             notice = pause.notice
             calls = tuple(call for call in calls if call.outcome is not Outcome.REFUSED)
-        elif not (
-            notice
-            or turn.has_text
-            or calls
-            or state.is_waiting
-            or any(each.files for each in state.said)
-        ):
+        elif not (notice or turn.has_text or calls or state.is_waiting or state.files):
             notice = Notice(NO_ANSWER)
         # Research done before a card is what the answer after it rests on, so it is listed there.
         research = state.answers if turn.has_text or not state.is_waiting else ()

@@ -44,9 +44,7 @@ class OutputFiles:
 
     async def deliver(self, turn: Turn, state: TurnState) -> tuple[str, ...]:
         """Upload a reply's files, and return a remark on each one that is missing."""
-        files = [file for answer in state.said for file in answer.files]
-        if not files:
-            return ()
+        files = state.files
         remarks = [TOO_MANY.format(len(files))] if len(files) > MAX_FILES else []
         for number, file in enumerate(files[:MAX_FILES]):
             if turn.scope.is_set or (state.ending and state.ending.erase):

@@ -35,6 +35,7 @@ from grokdesk.records import (
     Json,
     Notice,
     Outcome,
+    OutputFile,
     Request,
     ServerTool,
     Step,
@@ -86,6 +87,11 @@ class TurnState:
 
         finished = (call for call in self.calls if call.state is CallState.FINISHED)
         return tuple(c for c in finished if c.outcome is not Outcome.DUPLICATE and is_listed(c))
+
+    @property
+    def files(self) -> list[OutputFile]:
+        """Those that the model's code made for this request's reply."""
+        return [file for answer in self.said for file in answer.files]
 
     @property
     def is_waiting(self) -> bool:
