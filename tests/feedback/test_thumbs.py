@@ -5,7 +5,7 @@ import pytest
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.slack.markdown import MAX_MESSAGE_BYTES
 from grokdesk.slack.markup import content
-from grokdesk.testing.xai import Call, Say
+from grokdesk.testing.xai import Call, Gate, Say
 
 
 async def test_thumbs_cost_no_call_and_change_no_words(office, slack, answer):
@@ -39,11 +39,17 @@ async def test_only_the_finished_answer_has_thumbs(model, dana, team, exported):
     assert not (await dana.says("@Grok hello")).last.thumbs  # a notice
 
 
-async def test_an_answer_is_delivered_if_slack_refuses_the_thumbs(slack, model, dana):
-    slack.refuses_block = lambda block: block["type"] == "context_actions"
-    model.will_say("In **March**.")
-    (reply,) = (await dana.says("@Grok when?")).replies
-    assert (reply.markdown, reply.thumbs, reply.streaming) == ("In **March**.", {}, False)
+@pytest.mark.parametrize("is_refused", [False, True])
+async def test_a_stream_ends_with_thumbs_unless_refused(office, slack, model, dana, is_refused):
+    slack.refuses_block = lambda block: is_refused and block["type"] == "context_actions"
+    model.will(Say("In "), gate := Gate(), Say("**March**."))
+    thread = await dana.says("@Grok when?", wait=False)
+    await slack.until(lambda: thread.answers == ["In "])
+    gate.release()
+    await office.settled()
+    (reply,) = thread.replies
+    assert (reply.markdown, reply.streaming) == ("In **March**.", False)
+    assert bool(reply.thumbs) != is_refused
 
 
 async def test_each_person_has_one_rating_and_can_change_it(answer, dana, lee, exported):

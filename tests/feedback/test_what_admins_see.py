@@ -1,5 +1,7 @@
 """App Home, the export and eval cases, and what stays out of them."""
 
+import asyncio
+import sys
 import time
 
 import pytest
@@ -75,6 +77,13 @@ async def test_private_words_are_shown_only_if_sent(
     assert "quokka" not in await all_shown()
 
 
+async def test_a_slash_commands_answer_is_private(model, dana, exported):
+    model.will_say("Tofu.")
+    await dana.runs("/grok what shall I eat?")
+    await dana.rates(dana.dm.messages[-1], "up")
+    assert [(row["private"], row["answer"]) for row in await exported()] == [(True, None)]
+
+
 async def test_words_are_withheld_once_their_channel_is_private(office, answer, dana, exported):
     await dana.rates(await answer(), "up")
     await office.slack.make_private(office.general, dana.user)
@@ -90,7 +99,7 @@ async def test_the_export_has_the_turns_facts(office, answer, dana, cli, exporte
     assert row["usd"] == int(ticks) / 10**10 > 0
     assert 0 < row["seconds"] < time.time() - started
     assert (row["model"], row["tools"]) == (office.manifest_file.current.model.name, [])
-    assert row["question"].endswith("when is the launch?")
+    assert row["question"] == "@grok when is the launch?"
     assert await exported("--since", "2999-01-01") == []
     assert "no rating 999" in await cli("feedback", "--case", "999", code=1)
 
@@ -110,6 +119,27 @@ async def test_a_rated_answer_becomes_an_eval_case(office, answer, dana, cli, ex
     assert bad.expect.rubric.endswith("No day")
     assert good.thread == []
     assert good.expect.rubric.endswith("In March.")
+
+
+@pytest.mark.slow
+async def test_grokdesk_eval_runs_the_case(office, model, answer, dana, cli, exported):
+    model.will_call("create_report", title="Launch", content="In March.")
+    await answer()
+    await dana.rates(next(each for each in office.general.messages if each.thumbs), "up")
+    (row,) = await exported()
+    (office.folder / "case.yaml").write_text(await cli("feedback", "--case", str(row["id"])))
+    model.will_call("create_report", title="Launch", content="In March.")
+    model.will_say("In March.")
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "grokdesk", "eval", "case.yaml"),
+        env=office.environment,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+    )
+    output, _ = await process.communicate()
+    assert process.returncode == 0, output.decode()
+    assert "when is the launch?" in str([each.text for each in model.requests[-1].history])
+    assert (row["tools"], len(model.requests)) == (["create_report"], 4)
 
 
 @pytest.mark.parametrize("how", ["rater", "asker", "question", "answer", "channel", "retention"])

@@ -7,7 +7,8 @@ from grokdesk.agent.store.transcript import calls_where
 from grokdesk.db.database import Database, decode
 from grokdesk.records import PERSONAL, Item, Outcome, ThreadRef
 
-_HEADING = re.compile(r"\A\[.*\]\n")  # who asked, when and where
+# What the model is told besides the words: a heading, and the id after each name.
+_ADDED = re.compile(r"\A\[.*\]\n| \(<[@#]\w+>\)")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def read_answer(db: Database, turn: str) -> Answer | None:
         seconds=max(0, sum(waits.values())),
         model=last.model,
         server_tools=tuple(tool for _, item in rounds for tool in item.tools_used),
-        question=_HEADING.sub("", read[-1]).strip() if read else "",
+        question=_ADDED.sub("", read[-1]).strip() if read else "",
         # An unattended run posts only its last words.
         text=last.text if thread.is_hidden else "\n\n".join(filter(None, said)),
     )
@@ -76,7 +77,7 @@ def said_before(db: Database, turn: str) -> list[tuple[bool, str]]:
     )
     items = (decode(Item, body) for body in rows)
     said = (each for each in items if not each.copy_of and (each.author or each.role != "user"))
-    texts = ((each.role != "user", _HEADING.sub("", each.text).strip()) for each in said)
+    texts = ((each.role != "user", _ADDED.sub("", each.text).strip()) for each in said)
     return [(is_bot, text) for is_bot, text in texts if text]
 
 

@@ -73,7 +73,7 @@ function control(element, use) {
 /** Slack's feedback buttons. As in Slack, only the page remembers which one was pressed. */
 function thumbs({ action_id, positive_button, negative_button }, use) {
   const key = `thumbs ${state.view.role} ${positive_button.value}`;
-  const thumb = ({ text, value }, icon) => {
+  const thumb = ({ text, value }, direction) => {
     const onclick = () => {
       draft(key).pressed = value;
       set({});
@@ -81,12 +81,11 @@ function thumbs({ action_id, positive_button, negative_button }, use) {
     };
     const pressed = String(draft(key).pressed === value);
     return h(
-      "button.thumb",
+      `button.thumb.${direction}`,
       { type: "button", title: text.text, "aria-label": text.text, "aria-pressed": pressed, onclick },
-      icon,
     );
   };
-  return [thumb(positive_button, "👍"), thumb(negative_button, "👎")];
+  return [thumb(positive_button, "up"), thumb(negative_button, "down")];
 }
 
 const STYLES = { bold: "strong", italic: "em", strike: "s", code: "code" };
