@@ -48,6 +48,8 @@ FEATURES = [
     "table_jobs",
     "research",
     "reports",
+    "pictures",
+    "voice",
     "knowledge",
     "connectors",
     "monitoring",

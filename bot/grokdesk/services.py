@@ -9,7 +9,7 @@ from grokdesk.agent.admission import Admission
 from grokdesk.agent.approvals import Approvals
 from grokdesk.agent.calls import CallExecutor
 from grokdesk.agent.canceller import TurnCanceller
-from grokdesk.agent.model import ModelRequests
+from grokdesk.agent.model import ModelRequests, TurnModel
 from grokdesk.agent.pauses import PauseHook
 from grokdesk.agent.plans import Planner
 from grokdesk.agent.playbooks import Playbooks
@@ -63,6 +63,7 @@ class Services:
         self.canceller = TurnCanceller(db, chat, queue, self.model)
         self.home = Home(chat.api, self.directory, access, self.panels)
         self.model_requests = ModelRequests(db, self.model, self.events)
+        self.turn_model = TurnModel(file, access, self.budget, self.model_requests)
         planner = Planner(file, self.actions, access, chat)
         self.approvals = Approvals(
             db, file, self.actions, access, planner, chat, queue, self.origins

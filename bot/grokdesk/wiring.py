@@ -12,7 +12,6 @@ from grokdesk.agent.built_ins import built_ins
 from grokdesk.agent.card_forms import EditForm, ReasonForm
 from grokdesk.agent.finding.action import FindTools
 from grokdesk.agent.loop import Loop
-from grokdesk.agent.model import TurnModel
 from grokdesk.agent.output_files import OutputFiles
 from grokdesk.agent.pauses import Unpause
 from grokdesk.agent.rounds import Rounds
@@ -65,9 +64,7 @@ from grokdesk.slack.sharing import SHARE, Sharing
 def agent_parts(services: Services) -> Parts:
     canceller, approvals = services.canceller, services.approvals
     edits = Edits(services.db, services.chat)
-    model = TurnModel(
-        services.manifest_file, services.access, services.budget, services.model_requests
-    )
+    model = services.turn_model
     loop = Loop(
         db=services.db,
         manifest_file=services.manifest_file,

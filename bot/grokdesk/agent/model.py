@@ -2,8 +2,8 @@
 
 import hashlib
 import uuid
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 
 from grokdesk.agent.access import Access
@@ -13,7 +13,7 @@ from grokdesk.agent.turn import EndTurn
 from grokdesk.budget.estimates import prompt_tokens
 from grokdesk.budget.meters import Budget, Charge
 from grokdesk.budget.spend import OverLimit
-from grokdesk.config import ManifestFile, ModelSettings
+from grokdesk.config import Manifest, ManifestFile, ModelSettings
 from grokdesk.db.database import (
     Database,
     Repository,
@@ -24,7 +24,7 @@ from grokdesk.errors import ContextFull, RateLimited
 from grokdesk.policy import PolicyContext
 from grokdesk.ports import Model, NullProgress, Progress
 from grokdesk.privacy.audit import Entry, add_entry
-from grokdesk.records import Completion, Item, Notice, Prompt, Request, Usage
+from grokdesk.records import Completion, Item, Notice, Prompt, Request, Reservation, Usage
 from grokdesk.runtime.events import Events, ModelRequestEnded, ModelRequestStarted
 from grokdesk.runtime.queue import is_forgotten
 
@@ -52,17 +52,26 @@ class Responses(Repository):
             audit_arguments and usage.server_calls and not is_forgotten(db, request.turn)
         )
         for tool, call in usage.server_calls:
-            entry = Entry(
-                kind="tool",
-                user_id=request.user,
-                channel=place.channel,
-                thread=place.thread,
-                action=f"mcp.{call.name}" if tool == "mcp" else tool,
-                arguments=call.arguments if keep_arguments else None,
-                outcome="called",
-                ticks=usage.ticks,
-            )
+            name = f"mcp.{call.name}" if tool == "mcp" else tool
+            entry = _called(request, name, usage.ticks, call.arguments if keep_arguments else None)
             add_entry(db, uuid.uuid4().hex, entry, request.turn, is_effect=tool == "mcp")
+
+    @thread_transaction
+    def audit_paid(self, request: Request, tool: str, held: Reservation) -> None:
+        add_entry(self.db, held.id, _called(request, tool, held.ticks), request.turn)
+
+
+def _called(request: Request, tool: str, ticks: int | None, arguments: str | None = None) -> Entry:
+    return Entry(
+        kind="tool",
+        user_id=request.user,
+        channel=request.place.channel,
+        thread=request.place.thread,
+        action=tool,
+        arguments=arguments,
+        outcome="called",
+        ticks=ticks,
+    )
 
 
 @dataclass
@@ -98,13 +107,8 @@ class ModelRequests:
         will_be_saved = False
         try:
             async with metering as charge:
-                self.events.emit(ModelRequestStarted(prompt.model, usage))
-                try:
+                with self.announced(prompt.model, usage):
                     completion = await self.model.ask(prompt, progress or NullProgress(), usage)
-                except BaseException as error:
-                    self.events.emit(ModelRequestEnded(usage, error))
-                    raise
-                self.events.emit(ModelRequestEnded(usage))
                 charge.is_complete = not completion.over_limit
             will_be_saved = saves_answer and bool(completion.item.text or completion.item.calls)
             return completion
@@ -113,6 +117,17 @@ class ModelRequests:
                 await Responses(self.db).record(
                     request, erasures, usage, audit_arguments=audit_arguments
                 )
+
+    @contextmanager
+    def announced(self, model: str, usage: Usage) -> Iterator[None]:
+        """Emit the events that begin and end a request."""
+        self.events.emit(ModelRequestStarted(model, usage))
+        try:
+            yield
+        except BaseException as error:
+            self.events.emit(ModelRequestEnded(usage, error))
+            raise
+        self.events.emit(ModelRequestEnded(usage))
 
 
 @dataclass
@@ -138,6 +153,38 @@ class TurnModel:
     ) -> Completion:
         """Send a prompt. Raises EndTurn if a spending limit refuses it."""
         manifest, usage = self.manifest_file.current, usage or Usage()
+        held = await self.budget.for_turn(request, context, prompt, chain_tokens)
+        return await self.requests.send(
+            prompt,
+            usage,
+            self._metered(held, usage, manifest),
+            request,
+            progress=progress,
+            erasures=erasures,
+            saves_answer=saves_answer,
+        )
+
+    @asynccontextmanager
+    async def paid(
+        self, request: Request, tool: str, model: str, ticks: int, usage: Usage
+    ) -> AsyncIterator[Charge]:
+        """Meter and audit the request that the block sends, which is priced at `ticks`.
+
+        It is for what is not priced by tokens, such as a picture. Raises EndTurn, as `ask` does.
+        """
+        manifest, context = self.manifest_file.current, await self.access.context(request)
+        held = await self.budget.at_price(request, context, model, ticks)
+        async with self._metered(held, usage, manifest) as charge:
+            # Before it is sent, so that a crash leaves no cost without its entry.
+            await Responses(self.requests.db).audit_paid(request, tool, held)
+            with self.requests.announced(model, usage):
+                yield charge
+
+    @asynccontextmanager
+    async def _metered(
+        self, held: Reservation, usage: Usage, manifest: Manifest
+    ) -> AsyncIterator[Charge]:
+        request = held.request
 
         @asynccontextmanager
         async def unchanged() -> AsyncIterator[None]:
@@ -148,18 +195,9 @@ class TurnModel:
             if after != before or self.manifest_file.current != manifest:
                 raise PromptOutdated(OUTDATED)
 
-        held = await self.budget.for_turn(request, context, prompt, chain_tokens)
-        metering = self.budget.metered(held, usage, around_wait=unchanged)
         try:
-            return await self.requests.send(
-                prompt,
-                usage,
-                metering,
-                request,
-                progress=progress,
-                erasures=erasures,
-                saves_answer=saves_answer,
-            )
+            async with self.budget.metered(held, usage, around_wait=unchanged) as charge:
+                yield charge
         except OverLimit as over:
             raise EndTurn(await self.budget.refusal(held, over)) from None
 

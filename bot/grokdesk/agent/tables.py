@@ -9,7 +9,17 @@ from grokdesk.agent.store.threads import drop_chain, erase_copies, record_forget
 from grokdesk.agent.store.transcript import calls_where
 from grokdesk.agent.turn import WITHDRAWN, Ending, end_turn
 from grokdesk.db.database import Database, encode
-from grokdesk.db.schema import EXPIRY_BATCH, Dialect, Erasure, Kept, Migration, Table, With
+from grokdesk.db.schema import (
+    EXPIRY_BATCH,
+    By,
+    Dialect,
+    Erasure,
+    Kept,
+    Migration,
+    OlderThan,
+    Table,
+    With,
+)
 from grokdesk.privacy.audit import blank_arguments, placeholders
 from grokdesk.privacy.erasure import OpenErasure, ThreadByThread
 from grokdesk.records import CallState, Json, Notice, ThreadRef
@@ -272,6 +282,21 @@ MIGRATIONS = [
     Migration(
         "loaded_tools", "alter table threads add column loaded_tools text not null default '{}'"
     ),
+    Migration(
+        "clips",
+        """create table clips (
+            file text primary key,
+            message text not null,
+            user_id text not null,
+            place text not null,
+            words text,  -- null from when it is sent for transcription until the answer comes
+            created_at real not null
+        )""",
+        "create index clips_by_message on clips (message)",
+        "create index clips_by_user on clips (user_id)",
+        "create index clips_by_place on clips (place)",
+        "create index clips_by_age on clips (created_at)",
+    ),
 ]
 
 TABLES = [
@@ -280,6 +305,7 @@ TABLES = [
         erase=ThreadByThread(start=_start_erasing, find=_threads_to_erase, step=_erase_in_thread),
         expire=_expire_threads,
     ),
+    Table("clips", erase=By(user="user_id", thread="place"), expire=OlderThan("created_at")),
     Table("items", erase=With("threads"), expire=With("threads")),
     Table("heard", erase=With("threads"), expire=With("threads")),
     Table("calls", erase=With("threads"), expire=With("threads")),

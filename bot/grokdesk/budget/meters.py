@@ -68,20 +68,20 @@ class Budget:
         self, request: Request, context: PolicyContext, prompt: Prompt, chain_tokens: int = 0
     ) -> Reservation:
         """Describe what a turn's next request must reserve. `metered` reserves it."""
+        # Tools that are offered may go unused, so their fees are no reason to refuse.
+        ticks = self.estimator(prompt.model).tokens(chain_tokens + prompt_tokens(prompt))
+        return await self.at_price(request, context, prompt.model, ticks)
+
+    async def at_price(
+        self, request: Request, context: PolicyContext, model: str, ticks: int
+    ) -> Reservation:
+        """Like `for_turn`, for a request whose likely cost the caller knows."""
         limits, day = self._manifest_file.current.limits, today()
         meters = meters_for(limits, context, request.turn, day)
         origin = request.origin if isinstance(request, TurnRequest) else ""
         if own := self.meters_by_origin.get(origin):
             meters = [*await own(request, context, day), meters[-1]]
-        return Reservation(
-            id=uuid.uuid4().hex,
-            day=str(day),
-            request=request,
-            model=prompt.model,
-            # Tools that are offered may go unused, so their fees are no reason to refuse.
-            ticks=self.estimator(prompt.model).tokens(chain_tokens + prompt_tokens(prompt)),
-            meters=meters,
-        )
+        return Reservation(uuid.uuid4().hex, str(day), request, model, ticks, meters)
 
     @asynccontextmanager
     async def metered(

@@ -209,6 +209,24 @@ RESULT_RULES = (
     Rule("DEADLINE_EXCEEDED", "", ModelBusy, "Grok took too long over it."),
 )
 
+# The rules match gRPC's status names.
+_CODES = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    408: "DEADLINE_EXCEEDED",
+    413: "CONTENT_TOO_LARGE",
+    422: "INVALID_ARGUMENT",
+    429: "RESOURCE_EXHAUSTED",
+    504: "DEADLINE_EXCEEDED",
+}
+
+
+def code_of(status: int) -> str:
+    """The gRPC status name for an HTTP status."""
+    return _CODES.get(status, "UNAVAILABLE" if status >= 500 else f"HTTP {status}")
+
 
 def failure(code: str, details: str, api_key: str, first: tuple[Rule, ...] = ()) -> ModelError:
     """Log xAI's error, and return the exception to raise for it."""

@@ -30,7 +30,7 @@ async def with_details(api: SlackApi, file: Json) -> Json:
     if file.get("mode") in ("hidden_by_limit", "tombstone") or "id" not in file:
         return file
     is_stub = not is_known or file.get("file_access") == "check_file_info"
-    return await _look_up(api, file) if is_stub else file
+    return await look_up(api, file) if is_stub else file
 
 
 def is_canvas(file: Json) -> bool:
@@ -42,7 +42,7 @@ def _address(file: Json) -> str | None:
     return file.get("url_private_download") or file.get("url_private")
 
 
-async def _look_up(api: SlackApi, file: Json) -> Json:
+async def look_up(api: SlackApi, file: Json) -> Json:
     try:
         answer = await api.call("files.info", file=file["id"])
     except ChatRefused as refusal:
@@ -111,7 +111,7 @@ async def _content(
 async def _check_access(api: SlackApi, file: Json) -> None:
     """The file host gives no reason for a refusal, so ask the API, which does."""
     if "id" in file:
-        await _look_up(api, file)
+        await look_up(api, file)
 
 
 def check_size(size: int, limit: int) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -49,6 +49,10 @@ class Outliner(Protocol):
         """Text for the model and a remark on what it lacks, or None to read the file as usual."""
 
 
+# Gives what is said in a recording, under a heading. None if the file turns out to be no recording.
+Hear = Callable[[Json], Awaitable[tuple[str, str] | None]]
+
+
 class Files:
     """The files of one question. They share one budget, so fetch those that matter most first."""
 
@@ -63,20 +67,27 @@ class Files:
         self._bytes_left = MAX_BYTES
         self._characters_left = MAX_CHARACTERS
 
-    async def fetch(self, files: list[Json], redact: Callable[[str], str]) -> Fetched:
-        parts = [await self._fetch_one(file, redact) for file in files]
+    async def fetch(
+        self, files: list[Json], redact: Callable[[str], str], hear: Hear | None = None
+    ) -> Fetched:
+        parts = [await self._fetch_one(file, redact, hear) for file in files]
         return Fetched(
             "".join(part.text for part in parts),
             tuple(attachment for part in parts for attachment in part.attachments),
             tuple(remark for part in parts for remark in part.remarks),
         )
 
-    async def _fetch_one(self, file: Json, redact: Callable[[str], str]) -> Fetched:
+    async def _fetch_one(
+        self, file: Json, redact: Callable[[str], str], hear: Hear | None
+    ) -> Fetched:
         try:
             if not self._files_left:
                 raise FileUnreadable(f"I read at most {MAX_FILES} files for one question")
             self._files_left -= 1
             file = await with_details(self._api, file)
+            if hear and _may_be_recording(file) and (heard := await hear(file)):
+                heading, words = heard
+                return self._excerpt(redact(name_of(file)), redact(words), [], heading)
             return await self._read(file, redact)
         except FileUnreadable as reason:
             name = redact(name_of(file))
@@ -87,7 +98,7 @@ class Files:
         name = redact(name_of(file))
         outliner = next((each for each in self._outliners if each.takes(name)), None)
         limit = outliner.max_bytes if outliner else self._bytes_left
-        if file.get("size", 0) > limit and file.get("mimetype", "").startswith(("audio", "video")):
+        if file.get("size", 0) > limit and _may_be_recording(file):
             raise FileUnreadable(NO_SOUND)  # a shorter one would not help
         content = await download(self._api, file, limit)
         fits = len(content) <= self._bytes_left
@@ -113,14 +124,18 @@ class Files:
             return Document(decoded(content))
         return await read_in_process(content, self._characters_left)
 
-    def _excerpt(self, name: str, text: str, notes: list[str]) -> Fetched:
+    def _excerpt(self, name: str, text: str, notes: list[str], heading: str = "File") -> Fetched:
         """Keep the text that fits. The model and the asker get the notes, and hear of a cut."""
         kept = text[: self._characters_left]
         self._characters_left -= len(kept)
         cut = [f"I read only the first {len(kept):,} characters of {name}."] if kept != text else []
         end = f"Cut off here. {cut[0]}" if cut else f"End of {name}"
         after = "".join(f"\n[{line}]" for line in (end, *notes))
-        return Fetched(f"\n[File: {name}]\n{kept}{after}", remarks=(*cut, *notes))
+        return Fetched(f"\n[{heading}: {name}]\n{kept}{after}", remarks=(*cut, *notes))
+
+
+def _may_be_recording(file: Json) -> bool:
+    return str(file.get("mimetype")).startswith(("audio/", "video/", "application/ogg"))
 
 
 def name_of(file: Json) -> str:

@@ -1,6 +1,7 @@
 """Reads what an action asks for: part of a channel's history, or a file shared in a thread."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -113,12 +114,21 @@ class History:
 
 async def shared_file(api: SlackApi, reader: Reader, place: ThreadRef, name: str) -> Json:
     """The newest file that the model knows by this name."""
+    if file := await newest_file(api, reader, place, lambda file: name_of(file) == name):
+        return file
+    raise FileUnreadable("no file of that name was shared in this thread")
+
+
+async def newest_file(
+    api: SlackApi, reader: Reader, place: ThreadRef, is_wanted: Callable[[Json], bool]
+) -> Json | None:
+    """The newest of a thread's files that is wanted, leaving out those that were forgotten."""
     try:
         messages = await reader.unforgotten(await fetch_thread(api, place))
     except ChatRefused as refusal:
         raise FileUnreadable(f"Slack does not let me read this thread: {refusal.reason}") from None
     for file in (file for message in reversed(messages) for file in message.files):
         with suppress(FileUnreadable):
-            if name_of(known := await with_details(api, file)) == name:
+            if is_wanted(known := await with_details(api, file)):
                 return known
-    raise FileUnreadable("no file of that name was shared in this thread")
+    return None

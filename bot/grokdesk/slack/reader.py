@@ -2,21 +2,22 @@
 
 import re
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from grokdesk.agent.access import refusal_to_read
+from grokdesk.agent.store.clips import Clips
 from grokdesk.agent.store.threads import Provenance, SeenMessages, forgetting_scopes
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.errors import NO_ACTIONS_FOR_GUESTS, ChatRefused, ChatUnavailable
 from grokdesk.policy import PolicyContext
-from grokdesk.records import Channel, Item, Json, Person, Question, ThreadRef
+from grokdesk.records import Channel, Item, Json, Person, Question, Request, ThreadRef
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.files import Files, Outliner
@@ -204,6 +205,9 @@ GUEST = (
 )
 VIEWING = "\n[They have this open in Slack, which has not been read: {}]"
 
+# A `files.Hear`, given first the request that pays, if any does, and the message with the file.
+Transcriber = Callable[[Request | None, Message, Json], Awaitable[tuple[str, str] | None]]
+
 
 class Reader:
     def __init__(
@@ -215,10 +219,12 @@ class Reader:
         manifest_file: ManifestFile,
     ) -> None:
         self.outliners: list[Outliner] = []  # from features
+        self.transcriber: Transcriber | None = None  # likewise
         self._api = api
         self._me = me
         self._directory = directory
         self._seen = SeenMessages(db)
+        self._clips = Clips(db)
         self._transcript = Transcript(db)
         self._provenance = Provenance(db)
         self._manifest_file = manifest_file
@@ -252,9 +258,9 @@ class Reader:
             text += VIEWING.format(self._me.link(ThreadRef.parse(viewing)))
 
         # Newest first, since names and files are read only up to a limit.
-        items = [await self._item(question, text, files)]
+        items = [await self._item(question, text, files, request)]
         for message in reversed(said):
-            item = await self._item(message, await wording.wrote(message), files)
+            item = await self._item(message, await wording.wrote(message), files, request)
             items.append(replace(item, messages=(message.id,)))
         asked, *thread = items
         linked = []
@@ -265,7 +271,9 @@ class Reader:
             notes.append(_note(TOO_MANY_LINKS))
         return [*reversed(thread), *linked, *notes, replace(asked, read_until=read_until)]
 
-    async def read_about(self, subject: Message, asker: Person, *, whole: bool) -> list[Item]:
+    async def read_about(
+        self, subject: Message, asker: Person, *, whole: bool, payer: Request | None = None
+    ) -> list[Item]:
         """A message that is no question. With `whole`, the unread rest of its thread is first."""
         wording, files = self.wording(asker), cache(self._files)
         said, notes = list[Message](), list[Item]()
@@ -274,7 +282,9 @@ class Reader:
         messages = [subject, *(each for each in reversed(said) if each.id != subject.id)]
         await self._inherit_marks(subject.place, messages)
         items = [
-            replace(await self._item(each, await wording.wrote(each), files), messages=(each.id,))
+            replace(
+                await self._item(each, await wording.wrote(each), files, payer), messages=(each.id,)
+            )
             for each in messages
         ]
         return [*notes, *reversed(items)]
@@ -287,6 +297,8 @@ class Reader:
         if message.place.channel != place.channel and await self._refusal(link, request, asker):
             return None
         await self._inherit_marks(place, [message])
+        shown = [file.get("id", "") for file in message.files if file.get("mode") != "tombstone"]
+        await self._clips.keep_only(message.id, shown)
         words = escape_headings(await self.wording(asker).plain(message.markup))
         return await self._item(message, f"{heading}\n{words}", self._files)
 
@@ -369,7 +381,9 @@ class Reader:
         private = link.thread.channel != request.place.channel
         await self._inherit_marks(request.place, kept)
         for message in kept:
-            item = await self._item(message, await wording.wrote(message, f", at {url}"), files)
+            item = await self._item(
+                message, await wording.wrote(message, f", at {url}"), files, request
+            )
             items.append(
                 replace(item, private=private, messages=(message.id,), copy_of=message.scopes)
             )
@@ -383,10 +397,13 @@ class Reader:
         manifest = self._manifest_file.current
         return await refusal_to_read(manifest, self._directory, PolicyContext(asker, here), there)
 
-    async def _item(self, message: Message, text: str, files: Callable[[], Files]) -> Item:
+    async def _item(
+        self, message: Message, text: str, files: Callable[[], Files], payer: Request | None = None
+    ) -> Item:
         if not message.files:
             return Item("user", text, author=message.author)
-        fetched = await files().fetch(list(message.files), self._manifest_file.secrets.redact)
+        hear = partial(self.transcriber, payer, message) if self.transcriber else None
+        fetched = await files().fetch(list(message.files), self._manifest_file.secrets.redact, hear)
         return Item(
             "user",
             text + escape_headings(fetched.text),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from grokdesk.agent.store.clips import erase_clips
 from grokdesk.db.database import (
     Database,
     Repository,
@@ -290,6 +291,7 @@ class SeenMessages(Repository):
             drop_chain(self.db, place)
             self.db.defer(f"delete from {copies} and place = ?", message, place)
         erase_copies(self.db, message)
+        erase_clips(self.db, message)
 
     @read_only
     def copies(self, place: ThreadRef, message: str, question: str) -> list[Copy]:

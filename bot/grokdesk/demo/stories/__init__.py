@@ -9,6 +9,7 @@ from grokdesk.demo.stories import (
     incident,
     knowledge,
     market,
+    picture,
     playbook,
     questions,
     refund,
@@ -35,6 +36,6 @@ STORIES = (
     brand.STORY,
 )
 # The playground has more, since there one can look through other people's eyes.
-MEMBER_STORIES = (*STORIES, colleague.STORY, questions.PRIVATE)
+MEMBER_STORIES = (*STORIES, picture.STORY, colleague.STORY, questions.PRIVATE)
 GUEST_STORIES = (*questions.FOR_GUESTS, questions.PRIVATE)
 ALL_STORIES = (*MEMBER_STORIES, *questions.FOR_GUESTS)

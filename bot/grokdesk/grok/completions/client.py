@@ -10,22 +10,11 @@ from openai.types.chat import ChatCompletionChunk
 from grokdesk.errors import ModelError
 from grokdesk.grok.completions.request import body_for
 from grokdesk.grok.completions.stream import CompletionsAnswerBuilder
+from grokdesk.grok.failures import code_of
 from grokdesk.grok.protocol import headers_for
 from grokdesk.ports import Progress
 from grokdesk.records import Completion, Prompt, Usage
 
-# The rules in failures.py match gRPC's status names.
-CODES = {
-    400: "INVALID_ARGUMENT",
-    401: "UNAUTHENTICATED",
-    403: "PERMISSION_DENIED",
-    404: "NOT_FOUND",
-    408: "DEADLINE_EXCEEDED",
-    413: "CONTENT_TOO_LARGE",
-    422: "INVALID_ARGUMENT",
-    429: "RESOURCE_EXHAUSTED",
-    504: "DEADLINE_EXCEEDED",
-}
 CONNECT_SECONDS = 10
 
 # OPENAI_LOG=debug would put every message in the log.
@@ -83,5 +72,4 @@ class ChatCompletions:
 def _code(error: openai.APIError) -> str:
     if not isinstance(error, openai.APIStatusError):
         return "UNAVAILABLE"
-    status = error.status_code
-    return CODES.get(status, "UNAVAILABLE" if status >= 500 else f"HTTP {status}")
+    return code_of(error.status_code)

@@ -17,6 +17,7 @@ class File:
     content: bytes = field(default=b"", repr=False)
     url: str = ""  # where to download it
     alt_text: str = ""
+    details: Json = field(default_factory=dict)  # more of its fields, such as a voice clip's
 
     def to_json(self) -> Json:
         return {
@@ -28,7 +29,7 @@ class File:
             "mimetype": mimetypes.guess_type(self.name)[0] or "application/octet-stream",
             "url_private_download": self.url,
             "permalink": f"https://example.slack.com/files/{self.id}",
-        }
+        } | self.details
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """What people do in Slack. Each returns once the bot has acknowledged it."""
 
+import html
+import textwrap
 from typing import Any
 
 from . import events
@@ -154,6 +156,23 @@ class People(Courier):
         file.url = f"{self.url}/files-pri/{self.team_id}-{file.id}/download/file"
         self.files[file.id] = file
         return file
+
+    def add_clip(self, content: bytes, seconds: float, transcript: str | None = None) -> File:
+        """A voice clip. With a transcript, Slack has finished transcribing it."""
+        clip = self.add_file("audio_message.m4a", content)
+        clip.details = {
+            "subtype": "slack_audio",
+            "mimetype": "audio/mp4",
+            "duration_ms": int(seconds * 1000),
+            "transcription": {"status": "processing"},
+        }
+        if transcript is not None:
+            lines = (html.escape(line, quote=False) for line in textwrap.wrap(transcript))
+            cues = "".join(f"\n00:00.000 --> 00:01.000\n- {line}\n" for line in lines)
+            preview = {"content": transcript[:100], "has_more": len(transcript) > 100}
+            clip.details["transcription"] = {"status": "complete", "preview": preview}
+            clip.details["vtt"] = self.add_file("file.vtt", f"WEBVTT\n{cues}".encode()).url
+        return clip
 
     async def edit(self, message: Message, text: str) -> None:
         conversation = self.conversations[message.conversation]

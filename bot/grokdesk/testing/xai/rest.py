@@ -63,10 +63,11 @@ class Rest:
         self._api_key = api_key
         self._models = models
 
-    async def start(self, max_bytes: int) -> None:
+    async def start(self, max_bytes: int, *routes: web.RouteDef) -> None:
         app = web.Application(client_max_size=max_bytes)
         app.router.add_post("/v1/chat/completions", self._complete)
         app.router.add_get("/v1/models", self._list_models)
+        app.add_routes(routes)
         self._runner = web.AppRunner(
             app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None
         )

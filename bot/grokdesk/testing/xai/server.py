@@ -7,12 +7,14 @@ from typing import Any, NoReturn, Self
 from uuid import uuid4
 
 import grpc
+from aiohttp import web
 from grpc import StatusCode
 from xai_sdk.proto import batch_pb2_grpc, chat_pb2, chat_pb2_grpc, files_pb2_grpc
 
 from grokdesk.testing.xai.account import Account
 from grokdesk.testing.xai.batches import BatchService, Steps
 from grokdesk.testing.xai.chunks import Chunk, Performance
+from grokdesk.testing.xai.media import MediaService
 from grokdesk.testing.xai.rest import Rest
 from grokdesk.testing.xai.rules import faults
 from grokdesk.testing.xai.script import (
@@ -52,6 +54,7 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
             lambda: self.account.aliases_by_model,
         )
         self.batches = BatchService(self.api_key, self.problems, self._fault_in, self._perform)
+        self.media = MediaService(self.api_key, self.problems)
         self.account = Account(self._check_key)
         self._seals = Seals()
         self._scripts: deque[Script] = deque()
@@ -69,9 +72,10 @@ class XaiStandIn(chat_pb2_grpc.ChatServicer):
         batch_pb2_grpc.add_BatchMgmtServicer_to_server(self.batches, self._server)  # type: ignore[no-untyped-call]
         files_pb2_grpc.add_FilesServicer_to_server(self.batches, self._server)  # type: ignore[no-untyped-call]
         self.account.add_to(self._server)
+        self.media.add_to(self._server)
         self.host = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
         await self._server.start()
-        await self.rest.start(MAX_REQUEST_BYTES)
+        await self.rest.start(MAX_REQUEST_BYTES, web.post("/v1/stt", self.media.transcribe))
         return self
 
     async def __aexit__(self, *_: object) -> None:

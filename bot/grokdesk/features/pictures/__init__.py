@@ -1,0 +1,1 @@
+"""Draws and changes pictures with xAI's image models."""

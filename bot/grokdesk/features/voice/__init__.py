@@ -1,0 +1,1 @@
+"""Hears voice clips and audio files."""
