@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -6,7 +7,8 @@ import pytest
 from grpc import StatusCode
 
 from grokdesk.setup.folder import create_files, starter_manifest
-from grokdesk.testing.xai import Call, Gate, Say
+from grokdesk.testing.xai import Call, Gate, Pause, Say
+from tests.connectors import notes_server
 
 slow = pytest.mark.slow
 TOUCH = '''
@@ -146,18 +148,28 @@ async def test_http_mcp_and_research_never_run(xai, evaluate, unused_tcp_port):
     http = {"description": "Order.", "url": url, "method": "POST"}
     remote = {"enabled": True, "server_url": url, "allowed_tools": ["erase"]}
     manifest = {
-        "actions": {"order": {"enabled": True, "approval": "none", "http": http}},
+        "actions": {
+            "order": {"enabled": True, "approval": "none", "http": http},
+            "notes_add_note": {"enabled": True},
+        },
+        "mcp_servers": {"notes": {"command": sys.executable, "args": [notes_server.__file__]}},
         "tools": {"mcp": {"crm": remote}},
     }
-    xai.will(Call("order", {}), Call("remember", {"text": "We ship on Fridays.", "scope": "me"}))
+    calls = {
+        "order": {},
+        "notes_add_note": {"text": "Hi"},
+        "remember": {"text": "We ship on Fridays.", "scope": "me"},
+        "deep_research": {"question": "Why?", "web_questions": ["Why is it so?"]},
+        "create_schedule": {"task": "Say hello", "cron": "0 9 * * 1"},
+    }
+    xai.will(*(Call(*each) for each in calls.items()))
     xai.will_say("Ordered.")
 
-    done = await evaluate(
-        {"in": "dm", "expect": {"calls": ["order", "remember"]}}, manifest=manifest
-    )
+    done = await evaluate({"in": "dm", "expect": {"calls": list(calls)}}, manifest=manifest)
 
     assert done.exit_code == 0, done.output
-    assert xai.requests[1].results == ["Done.", "Done."]
+    assert (len(xai.requests), xai.requests[1].results) == (2, ["Done."] * 5)
+    assert "notes.txt" not in files()
     assert "web_search" in xai.requests[0].tools
     assert not any("mcp" in each for each in xai.requests[0].tools)
     assert "tools.mcp are left out" in done.output
@@ -277,3 +289,13 @@ async def test_a_model_that_does_as_asked_passes_the_starter_cases(xai, evaluate
     assert done.exit_code == 0, done.output
     assert "4 passed" in done.output
     assert "model-judged by grok" in read("eval-results/report.html")
+
+
+@slow
+async def test_a_slow_server_of_ones_own_does_not_time_out(xai, evaluate):
+    xai.will(Pause(0.3), Say("Hello."))
+    manifest = {"model": {"api": "chat_completions", "silence_seconds": 0.05}}
+
+    done = await evaluate({"expect": {"says": "hello"}}, manifest=manifest)
+
+    assert done.exit_code == 0, done.output

@@ -49,5 +49,9 @@ def evaluate(**options: Any) -> None:
         has_regressed = run_command(Options(**options))
     except SetupError as error:
         raise _CannotRun(str(error)) from error
+    except KeyboardInterrupt:
+        raise _CannotRun("Stopped.") from None
+    except Exception as error:  # Python would exit with 1
+        raise _CannotRun(f"It failed unexpectedly: {error!r}") from error
     if has_regressed:
         raise click.exceptions.Exit(1)

@@ -180,7 +180,7 @@ def load_cases(paths: Sequence[Path]) -> list[Case]:
     for path in paths or [FOLDER]:
         found = sorted(each for each in path.glob("*") if re.fullmatch(r"[^.].*\.ya?ml", each.name))
         if not (found or path.is_file()):
-            raise SetupError(f"There are no cases in {path}. docs/evals.md shows how to write one.")
+            raise SetupError(f"There are no cases in {path}. The manual's Evals page shows one.")
         files += found or [path]
     return [case for file in dict.fromkeys(files) for case in _load_file(file)]
 

@@ -38,7 +38,7 @@ class StandIn(ActionRunner):
     async def _invoke(self, scope: CancelScope, call: Call, plan: Plan, ctx: Context) -> _Result:
         if plan.action.name in self._case.results or not self._may_run(plan.action):
             action = copy.copy(plan.action)
-            action.run = lambda *_: self._answer(call, action)  # type: ignore[method-assign,assignment]
+            action.run = lambda *_: self._answer(call, action)  # type: ignore[method-assign]
             plan = replace(plan, action=action)
         return await super()._invoke(scope, call, plan, ctx)
 

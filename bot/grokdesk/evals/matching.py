@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
@@ -48,12 +49,15 @@ def has_words(words: Any, text: str) -> bool:
 def matches(pattern: Any, value: Any) -> bool:
     """Whether a value fits. An object may have further keys, and a channel may have its #."""
     if _is_operator(pattern):
-        return value is not None and all(_applies(*each, value) for each in pattern.items())
+        return value is not None and all(_applies(k, pattern[k], value) for k in pattern)
     if isinstance(pattern, dict):
         return isinstance(value, dict) and all(matches(pattern[k], value.get(k)) for k in pattern)
     if isinstance(pattern, list):
         is_as_long = isinstance(value, list) and len(value) == len(pattern)
         return is_as_long and all(map(matches, pattern, value))
+    if isinstance(pattern, str) and isinstance(value, int | float):
+        with suppress(ValueError):
+            return float(pattern) == value
     if isinstance(pattern, str) or isinstance(value, str):
         return _folded(pattern).lstrip("#@") == _folded(value).lstrip("#@")
     return bool(pattern == value)

@@ -10,12 +10,12 @@ import yaml
 from grokdesk.errors import SetupError
 
 CUT_BY_COMMENT = "YAML takes ` #` for a comment, so put this text in quotes"
-# As in JSON. YAML 1.1 would also convert `no`, `9:30`, `007` and dates.
+# As in JSON. YAML 1.1 would also convert `no`, `9:30`, `007`, `1.50` and dates.
 PLAIN_VALUES = {
     "bool": "true|false|True|False",
     "null": "null|~|",
     "int": "0|-?[1-9][0-9]*",
-    "float": r"-?(0|[1-9][0-9]*)\.[0-9]+",
+    "float": r"-?(0|[1-9][0-9]*)\.[0-9]*[1-9]",
     "merge": "<<",
 }
 
@@ -32,8 +32,16 @@ class _Loader(yaml.SafeLoader):
             seen.add(str(key.value))
         return node
 
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, KeyError, AttributeError):
+            raise yaml.MarkedYAMLError(
+                None, None, "it misfits its !!tag", node.start_mark
+            ) from None
+
     def scan_plain(self) -> Any:
-        token = super().scan_plain()  # type: ignore[no-untyped-call]
+        token: Any = super().scan_plain()
         is_same_line = self.line == token.end_mark.line
         if is_same_line and self.peek() == "#" and self.peek(1).isalnum():
             raise yaml.MarkedYAMLError(None, None, CUT_BY_COMMENT, token.end_mark)
@@ -60,9 +68,11 @@ def read_yaml(file: Path) -> Any:
 
 def _case_at(content: bytes, line: int) -> str:
     """Name the last case that begins by this line, in a file that may not parse."""
-    names, previous = [], None
+    names: list[Any] = []
+    previous = None
     with suppress(yaml.YAMLError):
-        for token in yaml.scan(content):
+        tokens: Any = yaml.scan(content)
+        for token in tokens:
             if token.start_mark.line >= line:
                 break
             if isinstance(token, yaml.ScalarToken):
