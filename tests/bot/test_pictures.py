@@ -2,6 +2,8 @@ import base64
 
 from grpc import StatusCode
 
+from grokdesk.demo.model import ScriptedModel
+from grokdesk.demo.stories import picture
 from grokdesk.records import to_ticks
 from tests.stored import query
 
@@ -92,3 +94,11 @@ async def test_it_is_not_offered_with_another_servers_key(office, model, dana, m
     await draw(model, dana)
     assert "draw_picture" not in model.requests[0].tools
     assert not model.media.image_requests and not spent(office)
+
+
+async def test_the_playgrounds_story_draws_and_changes_a_picture(model, dana):
+    model.responder, thread = ScriptedModel([picture.STORY]), None
+    for ask in picture.STORY.asks:
+        thread = await dana.says(f"@Grok {ask.text}", to=thread)
+    first, second = thread.files
+    assert source_of(model.media.image_requests[1]) == first.content != second.content
