@@ -11,6 +11,11 @@ def like_grok(seen):
     if "web_search" in seen.tools and "Search the web" in seen.text:
         found = ["https://python.example/news"]
         return [Search("newest Python", found), Say("It is the newest one.", sources=found)]
+    if "code_execution" in seen.tools:
+        return [
+            Search("save", tool="code_execution", files=[("word.txt", b"Marmot")]),
+            Say("Here."),
+        ]
     knows = any("Marmot" in message.text for message in seen.history)
     return [
         Say(f"Good luck, {'Marmot' if knows else 'stranger'}. May it all go well.", chunk_size=9)

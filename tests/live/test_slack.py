@@ -7,10 +7,11 @@ import pytest
 from yarl import URL
 
 from grokdesk.errors import ChatRefused
-from grokdesk.records import ThreadRef
+from grokdesk.records import Figure, ThreadRef
 from grokdesk.setup.live.slack import OWNER
 from grokdesk.slack import blocks
 from grokdesk.slack.app_manifest import app_manifest
+from grokdesk.slack.charts import chart_message
 from grokdesk.slack.download import may_have_token
 from grokdesk.slack.markdown import MAX_MESSAGE_BYTES
 from grokdesk.slack.poster import Slot
@@ -129,3 +130,13 @@ async def test_a_stopped_stream_is_told_from_other_refusals(chat, stream):
         await chat.api.call(
             "chat.appendStream", channel=slot.place.channel, ts=stream.ts, chunks=chunks
         )
+
+
+@pytest.mark.parametrize("kind", ["bar", "line", "pie"])
+async def test_a_chart_block_is_accepted_in_a_thread_and_keeps_its_text(chat, kind):
+    figure = Figure(kind, "A *test*", ("<5", "a & b"), (("Units", (1.5, 2)),), "Two values")
+    ts = await chat.poster.post_as_is(Slot(OWNER, chat.place, "chart"), chart_message(figure))
+    thread = {"channel": chat.place.channel, "ts": chat.place.thread}
+    replies = await chat.api.call("conversations.replies", **thread)
+    (message,) = [each for each in replies["messages"] if each["ts"] == ts]
+    assert (message["text"], message["blocks"][0]["title"]) == ("Two values", "A *test*")

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from grokdesk.declare import load_actions
-from grokdesk.errors import ChainLost, ModelError
+from grokdesk.errors import ChainLost, FileUnreadable, ModelError
 from grokdesk.grok.client import Grok, list_models
 from grokdesk.records import Item, ServerTool
 from grokdesk.setup.live.model import FOLLOW_UP, QUESTION, SEARCH, TextCollector
@@ -91,3 +91,14 @@ async def test_a_cancelled_request_leaves_nothing_stored(grok, needed, host):
         await client.forget(usage.response_id)
     with pytest.raises(ChainLost):
         await grok.ask(FOLLOW_UP, previous_response_id=usage.response_id, store=True)
+
+
+async def test_a_file_that_code_makes_can_be_downloaded_and_deleted(grok, needed, host):
+    task = Item("user", "Run code that saves the word Marmot in word.txt, and give me the file.")
+    answer = await grok.ask(task, tools=(ServerTool("code_execution"),), keeps_files=True)
+    (made,) = answer.files
+    async with Grok(needed("XAI_API_KEY"), *host) as client:
+        assert b"Marmot" in await client.files.download(made.id, 1000)
+        await client.files.delete(made.id)
+        with pytest.raises(FileUnreadable):
+            await client.files.download(made.id, 1000)

@@ -246,3 +246,12 @@ async def test_a_one_off_whose_card_expires_tells_its_owner(model, dana, schedul
     await at(10, day=1)
     failed, paused = dana.dm.messages[-2:]
     assert "Nobody decided" in failed.text and "I paused" in paused.text
+
+
+async def test_a_runs_chart_goes_to_its_channel(model, brand, schedule, at):
+    await schedule()
+    model.will_call("show_chart", title="Rain", labels=["Mon"], values=[3])
+    model.will_say("See the chart.")
+    await at(9)
+    chart, post = brand.messages
+    assert (chart.blocks[0]["type"], post.markdown) == ("data_visualization", "See the chart.")

@@ -11,6 +11,13 @@ DATABASE = "invented-sales.db"
 NOTES = "Every figure is invented for the demo. A unit is one e-bike."
 SALES = [(2024, "north", 600), (2024, "south", 400), (2025, "north", 690), (2025, "south", 490)]
 QUERY = "SELECT year, SUM(units) AS units FROM sales GROUP BY year"
+CHART = {
+    "title": "Units sold by region (invented)",
+    "labels": ["North", "South"],
+    "name": "2024",
+    "values": [600, 400],
+    "more": [{"name": "2025", "values": [690, 490]}],
+}
 
 
 def make_database(folder: Path) -> None:
@@ -40,6 +47,14 @@ STORY = Story(
             rounds=[
                 [Call("query_internal_db", {"query": QUERY})],
                 [Say("We grew 18%, from 1,000 to 1,180 units: 6 points ahead (invented).")],
+            ],
+        ),
+        Ask(
+            "chart our units by region",
+            rounds=[
+                [Call("query_internal_db", {"query": "SELECT * FROM sales"})],
+                [Call("show_chart", CHART)],
+                [Say("Both regions sold 90 more units in 2025 (invented).")],
             ],
         ),
     ],

@@ -24,12 +24,12 @@ function pie({ segments }) {
   const total = segments.reduce((sum, { value }) => sum + value, 0);
   let before = 0;
   const slices = segments.map(({ value }, index) => {
-    const ring = { r: 1, fill: "none", stroke: colour(index), "stroke-width": 2, pathLength: total };
+    const ring = { r: 100, fill: "none", stroke: colour(index), "stroke-width": 200, pathLength: total };
     const dash = { "stroke-dasharray": `${value} ${total}`, "stroke-dashoffset": -before };
     before += value;
     return svg("circle", { ...ring, ...dash, transform: "rotate(-90)" });
   });
-  return [svg("svg", { class: "pie", viewBox: "-2 -2 4 4" }, slices), legend(segments.map(said))];
+  return [svg("svg", { class: "pie", viewBox: "-200 -200 400 400" }, slices), legend(segments.map(said))];
 }
 
 function axes({ type, series, axis_config: { categories } }) {
@@ -56,7 +56,7 @@ function axes({ type, series, axis_config: { categories } }) {
     return svg("path", { class: "line", d: `M${points.join("L")}h0`, stroke: colour(n) });
   });
   const box = { viewBox: `0 0 ${categories.length} 100`, preserveAspectRatio: "none" };
-  const isCrowded = categories.length * Math.max(...categories.map(({ length }) => length)) > 36;
+  const isCrowded = categories.length * Math.max(...categories.map(({ length }) => length)) > 30;
   return [
     h(
       "div.plot",
