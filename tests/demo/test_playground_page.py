@@ -1,6 +1,8 @@
 import asyncio
+import io
 
 import pytest
+from PIL import Image
 from playwright.async_api import expect
 
 from grokdesk.demo.company import wait_until_indexed
@@ -112,3 +114,16 @@ async def test_an_action_is_broken_mended_and_called_with_no_key(page, studio):
     await page.get_by_label("Arguments").fill('{"word": "a <b> & @grok"}')
     await press(page, "Switch on here and call")
     await expect(page.get_by_role("log")).to_contain_text("A <B> & @GROK")
+
+
+async def test_a_chart_and_a_picture_from_code_are_drawn(page, studio):
+    model, picture = studio.office.model, io.BytesIO()
+    Image.new("RGB", (900, 30)).save(picture, "PNG")
+    model.will_call("show_chart", title="<b>Units</b>", labels=["Jan", "Feb"], values=[3, 4])
+    plot = Search("plot", tool="code_execution", files=[("plot.png", picture.getvalue())])
+    model.will(plot, Say("Both are here."))
+    await page.set_viewport_size({"width": 360, "height": 700})
+    await send(page, "@Grok chart it")
+    await expect(page.get_by_role("img", name="<b>Units</b>. Jan: 3; Feb: 4")).to_be_visible()
+    await expect(page.get_by_alt_text("plot.png")).to_have_js_property("naturalWidth", 900)
+    assert await page.evaluate("document.documentElement.scrollWidth") == 360

@@ -36,8 +36,9 @@ async def test_code_execution_leads_to_an_alert(play, slack):
 
 async def test_market_research_is_compared_with_internal_data_in_one_chain(play, office):
     market.make_database(office.folder)
-    await play(market.STORY)
-    first, _, last = office.model.requests
+    thread = await play(market.STORY)
+    first, _, last, *_ = office.model.requests
+    assert "[Chart: Units sold by region (invented)]" in [each.text for each in thread.replies]
     assert json.loads(last.results[0])["rows"] == [[2024, 1000], [2025, 1180]]
     assert any("It grew 12%" in message.text for message in last.earlier)
     assert "web_search" in first.tools

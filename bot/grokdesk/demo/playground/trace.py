@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from grokdesk.agent.turn import Turn
-from grokdesk.ports import Model, Progress
+from grokdesk.ports import Model, ModelFiles, Progress
 from grokdesk.records import Completion, Json, Prompt, ToolCall, Usage, usd
 
 MAX_ROUNDS = 200
@@ -75,6 +75,10 @@ class Trace:
             this.tokens = f"{usage.input_tokens:,} in, {usage.output_tokens:,} out"
             this.cost = "" if usage.ticks is None else usd(usage.ticks)
             self._changed()
+
+    @property
+    def files(self) -> ModelFiles:
+        return self._model.files
 
     async def forget(self, response_id: str) -> None:
         await self._model.forget(response_id)
