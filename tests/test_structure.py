@@ -44,7 +44,11 @@ async def test_the_bot_works_without_a_feature(office, slack, model, dana, team,
         ({"schedules", "unattended"}, r"(?<!re)schedul", 4),
         ({"table_jobs"}, r"table.job|enrich", 5),
         # In unattended/ and its users, a job is a schedule or a trigger.
-        ({"table_jobs", "unattended", "schedules", "triggers"}, r"table.job|enrich|\bjobs?\b", 5),
+        (
+            {"table_jobs", "unattended", "schedules", "triggers"},
+            r"table.job|enrich|(?<!--)\bjobs?\b",
+            5,
+        ),
     ],
 )
 def test_few_files_outside_a_feature_name_it(folders, pattern, limit):

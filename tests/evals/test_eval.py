@@ -1,5 +1,6 @@
 import json
 import sys
+import wave
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -143,7 +144,7 @@ async def test_people_history_threads_files_and_documents_reach_the_model(xai, e
 
 
 @slow
-async def test_http_mcp_and_research_never_run(xai, evaluate, unused_tcp_port):
+async def test_http_mcp_pictures_and_research_never_run(xai, evaluate, unused_tcp_port):
     url = f"http://127.0.0.1:{unused_tcp_port}/"
     http = {"description": "Order.", "url": url, "method": "POST"}
     remote = {"enabled": True, "server_url": url, "allowed_tools": ["erase"]}
@@ -157,6 +158,7 @@ async def test_http_mcp_and_research_never_run(xai, evaluate, unused_tcp_port):
     }
     calls = {
         "order": {},
+        "draw_picture": {"prompt": "A fox"},
         "notes_add_note": {"text": "Hi"},
         "remember": {"text": "We ship on Fridays.", "scope": "me"},
         "deep_research": {"question": "Why?", "web_questions": ["Why is it so?"]},
@@ -168,7 +170,8 @@ async def test_http_mcp_and_research_never_run(xai, evaluate, unused_tcp_port):
     done = await evaluate({"in": "dm", "expect": {"calls": list(calls)}}, manifest=manifest)
 
     assert done.exit_code == 0, done.output
-    assert (len(xai.requests), xai.requests[1].results) == (2, ["Done."] * 5)
+    assert (len(xai.requests), xai.requests[1].results) == (2, ["Done."] * 6)
+    assert not xai.media.image_requests
     assert "notes.txt" not in files()
     assert "web_search" in xai.requests[0].tools
     assert not any("mcp" in each for each in xai.requests[0].tools)
@@ -299,3 +302,32 @@ async def test_a_slow_server_of_ones_own_does_not_time_out(xai, evaluate):
     done = await evaluate({"expect": {"says": "hello"}}, manifest=manifest)
 
     assert done.exit_code == 0, done.output
+
+
+@slow
+async def test_hearing_a_recording_counts_towards_the_limit(xai, evaluate):
+    with wave.open("talk.wav", "wb") as sound:
+        sound.setparams((1, 1, 100, 0, "NONE", ""))
+        sound.writeframes(bytes(36_000))  # six minutes, which cost a cent
+    xai.media.will_hear("Hello there", 360)
+    xai.will_say("Hello.", usd=0.002)
+
+    done = await evaluate({"files": {"a.wav": {"path": "../talk.wav"}}, "expect": {"calls": []}})
+
+    assert done.exit_code == 0, done.output
+    assert "Spent $0.012 " in done.output
+
+
+@slow
+async def test_search_by_meaning_is_ready_before_the_question(xai, evaluate):
+    xai.will_call("search_knowledge", query="car trouble")
+    xai.will_say("It will not start.")
+
+    done = await evaluate(
+        {"expect": {"calls": "search_knowledge"}},
+        channels={"fleet": {"history": [{"sam": "My automobile broke down and will not start"}]}},
+        manifest={"knowledge": {"embedding_model": "Xenova/all-MiniLM-L6-v2"}},
+    )
+
+    assert done.exit_code == 0, done.output
+    assert "automobile" in xai.requests[1].results[0]

@@ -23,7 +23,10 @@ class _CannotRun(click.ClickException):
 @click.option("--match", "-k", default="", metavar="TEXT", help="Only cases with this in the name.")
 @click.option("--repeat", type=click.IntRange(1, 100), default=1, help="Runs of each case.")
 @click.option(
-    "--jobs", type=click.IntRange(1, 32), help="Runs at once. Default: 4, or 1 on your own server."
+    "--jobs",
+    "workers",
+    type=click.IntRange(1, 32),
+    help="Runs at once. Default: 4, or 1 on your own server.",
 )
 @click.option("--max-usd", type=click.FloatRange(0), default=5.0, help="The limit. Default: 5.")
 @click.option("--judge", metavar="MODEL", help="The model for rubrics. Default: the manifest's.")

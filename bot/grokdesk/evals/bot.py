@@ -1,6 +1,7 @@
 """Starts the real bot on a user's manifest, with the Slack stand-in and a throw-away database."""
 
 import json
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ class Setup:
 
     @property
     def label(self) -> str:
-        return f"{self.manifest.path.name} ({self.manifest.current.model.name})"
+        return f"{os.path.relpath(self.manifest.path)} ({self.manifest.current.model.name})"
 
     @asynccontextmanager
     async def stage(self, case: Case) -> AsyncIterator[Stage]:
@@ -80,6 +81,7 @@ class Setup:
                     services = bot.services
                     services.calls.runner = stand_in = StandIn(services.calls.runner, case)
                     model.estimator = partial(Estimator, services.prices, manifest.current.model)
+                    model.also_meter(services.turn_model)
                     await services.actions.wait_until_loaded(services.actions.loading)
                     try:
                         yield Stage(bot, slack, workspace, model, stand_in)

@@ -35,7 +35,7 @@ class Options:
     against: Path | None
     match: str
     repeat: int
-    jobs: int | None
+    workers: int | None
     max_usd: float
     judge: str | None
     quick: bool
@@ -97,7 +97,9 @@ class _Evaluation:
         return text
 
     def say(self, line: str, style: str = "none") -> None:
-        self._console.print(printable(line), style=style)
+        encoding = self._console.encoding
+        line = printable(line).encode(encoding, "replace").decode(encoding)
+        self._console.print(line, style=style)
 
     async def prepare(self) -> None:
         cases, repeat = [each.case for each in self.results], self._options.repeat
@@ -108,6 +110,8 @@ class _Evaluation:
             f"{' against '.join(each.label for each in self._setups)}."
         )
         self.say(f"Likely cost: about {usd(ticks)}. Limit: {limit}.")
+        if self._environment.has_own_server and not self._judge.prices:
+            self.say("That is at xAI's prices. Give your server's own under model.prices.")
         if any(
             rule.enabled for s in self._setups for rule in s.manifest.current.tools.mcp.values()
         ):
@@ -137,7 +141,7 @@ class _Evaluation:
                     if all(run.error != NOT_RUN for run in result.runs + result.baseline):
                         self._show(result)
 
-            await asyncio.gather(*(work() for _ in range(self._options.jobs or default_jobs)))
+            await asyncio.gather(*(work() for _ in range(self._options.workers or default_jobs)))
 
     async def _try(self, setup: Setup, case: Case) -> Run:
         try:

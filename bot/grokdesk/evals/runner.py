@@ -12,7 +12,7 @@ from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.transcript import calls_where
 from grokdesk.config import ModelSettings
 from grokdesk.db.database import Repository, read_only
-from grokdesk.errors import ContentRefused, ModelError
+from grokdesk.errors import ContentRefused, ModelError, SetupError
 from grokdesk.evals.bot import Setup, Stage
 from grokdesk.evals.cases import BOT, Case
 from grokdesk.evals.checks import check, check_calls, judge
@@ -20,6 +20,8 @@ from grokdesk.evals.results import MadeCall, Run
 from grokdesk.features.knowledge.documents.sync import DocumentSync
 from grokdesk.features.knowledge.documents.watcher import exclusively
 from grokdesk.features.knowledge.index.store import Index
+from grokdesk.features.knowledge.semantic.service import explain
+from grokdesk.features.knowledge.semantic.store import VectorStore
 from grokdesk.features.knowledge.settings import knowledge_settings
 from grokdesk.features.knowledge.slack.store import FeedStore
 from grokdesk.links import urls_in
@@ -75,6 +77,18 @@ async def _wait_for_index(stage: Stage, case: Case) -> None:
         await asyncio.sleep(POLL_SECONDS)
         tracked = await FeedStore(db).channels()
         wanted -= {each.id for each in tracked if each.swept_at or each.state != "followed"}
+    if knowledge.is_on and knowledge.embedding_model:
+        await _wait_for_vectors(VectorStore(db))
+
+
+async def _wait_for_vectors(store: VectorStore) -> None:
+    while True:
+        state, pending = await store.pending(1)
+        if state.problem:
+            raise SetupError(explain(state.failed_model, state.problem))
+        if state.fingerprint and not pending:
+            return
+        await asyncio.sleep(POLL_SECONDS)
 
 
 async def _replay(stage: Stage, case: Case) -> Thread | None:

@@ -1,14 +1,16 @@
 """The model as a run sees it: held to the dollar limit, and with no remote MCP tools."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
+from grokdesk.agent.model import TurnModel
 from grokdesk.budget.estimates import Estimator
+from grokdesk.budget.meters import Charge
 from grokdesk.errors import ModelError
-from grokdesk.ports import Model, Progress
-from grokdesk.records import Completion, Item, Prompt, Usage, usd
+from grokdesk.ports import Model, ModelFiles, Progress
+from grokdesk.records import Completion, Item, Prompt, Request, Usage, usd
 
 OWN_SERVER_SILENCE_SECONDS = 3600  # a small machine can take minutes to read a prompt
 ENDED = "(The run was ended here, as every expected call had been made.)"
@@ -26,7 +28,7 @@ class Allowance:
         self._released = asyncio.Event()
 
     async def hold(self, so_far: Callable[[], int], estimate: int) -> None:
-        while self.spent + sum(self._in_flight.values()) + estimate > self.limit:
+        while self.is_used_up or self.spent + sum(self._in_flight.values()) + estimate > self.limit:
             if not self._in_flight:
                 self.is_used_up = True
                 raise ModelError(self.message)
@@ -62,6 +64,10 @@ class MeteredModel:
     def around(self, model: Model) -> Model:
         self._model = model
         return self
+
+    @property
+    def files(self) -> ModelFiles:
+        return self._model.files
 
     async def ask(self, prompt: Prompt, progress: Progress, usage: Usage) -> Completion:
         is_ended = self.has_done_enough and await self.has_done_enough()
@@ -106,6 +112,27 @@ class MeteredModel:
         if not (is_whole or is_over_own_limit()):
             raise ModelError(allowance.message)
         return completion
+
+    def also_meter(self, turn_model: TurnModel) -> None:
+        """Hold the work that has a fixed price, such as hearing a recording, to the limit too."""
+        paid = turn_model.paid
+
+        @asynccontextmanager
+        async def metered(
+            request: Request, name: str, model: str, ticks: int, usage: Usage
+        ) -> AsyncIterator[Charge]:
+            def cost() -> int:
+                return usage.ticks or ticks * usage.started
+
+            await self._allowance.hold(cost, ticks)
+            try:
+                async with paid(request, name, model, ticks, usage) as charge:
+                    yield charge
+            finally:
+                self.ticks += cost()
+                self._allowance.release(cost, cost())
+
+        turn_model.paid = metered  # type: ignore[method-assign,assignment]
 
     async def forget(self, response_id: str) -> None:
         await self._model.forget(response_id)
