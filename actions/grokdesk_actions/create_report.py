@@ -1,13 +1,15 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from grokdesk import ActionError, Context, Markdown, Options, action, run_in_process
 
 from ._markdown import literal
+from ._report.canvas import MAX_CELLS, canvas_markdown
 from ._report.document import Chart, Source
 from ._report.rendering import Format, Report, render
 from ._report.webhook import Webhook
@@ -19,6 +21,7 @@ KINDS = {
     "html": "a web page",
     "pdf": "a PDF",
     "docx": "a Word file",
+    "canvas": "a canvas",
 }
 
 
@@ -57,7 +60,7 @@ async def create_report(
     title: Annotated[str, Field(max_length=300, title="Title")],
     content: Annotated[Markdown, Field(max_length=200_000, title="Report")],
     tags: Annotated[tuple[str, ...], Field(title="Tags")] = (),
-    format: Annotated[Format, Field(title="Kind of file")] = "markdown",
+    format: Annotated[Literal[Format, "canvas"], Field(title="Kind of file")] = "markdown",
     charts: Annotated[tuple[Chart, ...], Field(max_length=20, title="Charts")] = (),
     sources: Annotated[tuple[Source, ...], Field(max_length=200, title="Sources")] = (),
     deliver: Annotated[bool, Field(title="Also send to the CRM")] = False,
@@ -68,7 +71,7 @@ async def create_report(
         title: A short title.
         content: The whole report in Markdown, without its title. It may have tables and links.
         tags: A few words to find it by later.
-        format: The kind of file. Markdown shows each chart as a table.
+        format: The kind of file, or a Slack canvas. Markdown and canvas show charts as tables.
         charts: Each goes where a paragraph of the content is just "[chart 1]", "[chart 2]" and
             so on, or else at the end.
         sources: The pages that it draws on, listed at the end.
@@ -80,13 +83,21 @@ async def create_report(
         listed = (f"{n}. {literal(each.title)} {each.url}" for n, each in enumerate(sources, 1))
         content, sources = "\n".join([content, "\n## Sources\n", *listed]), ()
     title, content = await disarm(title), await disarm(content)
-    report = await _make(title, content, charts, sources, format, ctx.workspace.redact)
+    make = partial(_make, title, content, charts, sources, ctx.workspace.redact)
+    report = await make("markdown" if format == "canvas" else format)
+    if format == "canvas" and (reason := await _share_canvas(ctx, report)):
+        report = await make(format := "docx")
+        report.warnings.append(f"This is a Word file instead of a canvas, since {reason}.")
     stem = "-".join(re.findall(r"\w+", report.title.lower()))[:60] or "report"
     filename = f"{stem}.{EXTENSIONS[report.format]}"
-    await ctx.workspace.upload(filename, report.file)
+    if format == "canvas":
+        outcome = "Saved, and shared in this thread as a canvas."
+    else:
+        await ctx.workspace.upload(filename, report.file)
+        outcome = f"Saved, and uploaded to this thread as {filename}."
     await ctx.workspace.save_report(report.title, report.body, tags)
     ctx.receipt.extend(report.warnings)
-    done = " ".join([f"Saved, and uploaded to this thread as {filename}.", *report.warnings])
+    done = " ".join([outcome, *report.warnings])
     if not deliver:
         return done
     await ctx.options.webhook.deliver(ctx, report, tags, filename)
@@ -94,15 +105,22 @@ async def create_report(
     return f"{done} Delivered to the CRM."
 
 
+async def _share_canvas(ctx: Context, report: Report) -> str:
+    """Return why the report could not be a canvas, or "" if it now is one."""
+    if (markdown := await asyncio.to_thread(canvas_markdown, report.body)) is None:
+        return f"a table in a canvas holds only {MAX_CELLS} cells"
+    return await ctx.workspace.share_canvas(report.title, markdown)
+
+
 async def _make(
     title: str,
     content: str,
     charts: Sequence[Chart],
     sources: Sequence[Source],
-    format: Format,
     redact: Callable[[str], str],
+    format: Format,
 ) -> Report:
-    if format != "pdf" and not charts and len(content) <= MAX_THREAD_CHARACTERS:
+    if format in ("markdown", "html") and not charts and len(content) <= MAX_THREAD_CHARACTERS:
         return await asyncio.to_thread(render, title, content, charts, sources, format, redact)
     try:
         return await run_in_process(render, title, content, charts, sources, format, redact)

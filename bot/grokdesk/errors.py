@@ -37,6 +37,10 @@ class Refused(ActionError):
     """The policy does not allow it."""
 
 
+class NoCanvas(ActionError):
+    """Nobody was given a canvas. The message says why, in words for the thread."""
+
+
 class OutcomeUnknown(Exception):
     """An effect may or may not have happened, and there is no way to find out."""
 

@@ -214,6 +214,9 @@ class Origin(Protocol):
     async def post_chart(self, key: str, place: ThreadRef, figure: Figure) -> bool:
         """Post a chart in the chat's own form. If False, upload a picture under the same key."""
 
+    async def share_canvas(self, key: str, place: ThreadRef, title: str, markdown: str) -> None:
+        """Make a canvas for the conversation, and link to it. `NoCanvas` says why not."""
+
     async def post_card(self, call: Call) -> None: ...
 
     async def card_expired(self, call_id: str) -> None: ...

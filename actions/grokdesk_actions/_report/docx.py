@@ -107,7 +107,8 @@ class _Writer:
             name = f'id="{number}" name="Chart {number}" descr="{xml_text(as_table(chart))}"'
             yield self.paragraph([Run(chart.title)], "Caption")
             yield (
-                f"<w:p><w:r><w:drawing><wp:inline><wp:extent {size}/><wp:docPr {name}/>"
+                '<w:p><w:r><w:drawing><wp:inline distT="0" distB="0" distL="0" distR="0">'
+                f"<wp:extent {size}/><wp:docPr {name}/>"
                 f'<a:graphic><a:graphicData uri="{SCHEMAS}/drawingml/2006/picture"><pic:pic>'
                 f"<pic:nvPicPr><pic:cNvPr {name}/><pic:cNvPicPr/></pic:nvPicPr>"
                 f'<pic:blipFill><a:blip r:embed="rId{number}"/><a:stretch><a:fillRect/></a:stretch>'

@@ -35,6 +35,7 @@ class InertWorkspace:
     async def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise ActionError(TOO_EARLY)
 
+    share_canvas = _refuse
     post = read_channel = upload = show_chart = save_report = claim = release = _refuse
 
 

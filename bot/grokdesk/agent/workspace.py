@@ -14,7 +14,7 @@ from grokdesk.agent.store.threads import Provenance
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
-from grokdesk.errors import ActionError, Refused
+from grokdesk.errors import ActionError, NoCanvas, Refused
 from grokdesk.policy import GUEST_HAS_JOINED, PolicyContext
 from grokdesk.ports import Chat, Directory, Origin
 from grokdesk.records import Call, Channel, Citation, Excerpt, Figure, Report, ThreadRef
@@ -91,6 +91,19 @@ class CallWorkspace:
             if await self.origins[self.call.origin].post_chart(key, self.call.place, figure):
                 return
         await self._upload(key, "chart.png", await draw(), figure.alt_text)
+
+    async def share_canvas(self, title: str, markdown: str) -> str:
+        key = next(self._keys)
+        text = await self.disarm_links(self.redact(markdown))
+        await self._check_audience(key)
+        try:
+            with refusals_as_action_errors():
+                await self.origins[self.call.origin].share_canvas(
+                    key, self.call.place, self.redact(title), text
+                )
+        except NoCanvas as reason:
+            return str(reason)
+        return ""
 
     async def _upload(self, key: str, filename: str, content: bytes, alt_text: str) -> None:
         content = await asyncio.to_thread(self.manifest_file.secrets.redact_file, content)

@@ -51,6 +51,9 @@ class Workspace(Protocol):
     async def show_chart(self, figure: Figure, draw: Callable[[], Awaitable[bytes]]) -> None:
         """Show a chart as Slack's own block or, failing that, as the PNG that `draw` gives."""
 
+    async def share_canvas(self, title: str, markdown: str) -> str:
+        """Make a canvas that only this conversation can read. Return why not, or "" if made."""
+
     async def save_report(self, title: str, content: str, tags: Sequence[str]) -> None:
         """Keep a report, for `/grok reports` to find."""
 

@@ -25,15 +25,16 @@ class _Part:
         return [it.attrib["Target"] for it in self._links if it.attrib["Type"].endswith(f"/{kind}")]
 
     def parts(self, kind: str) -> Iterator["_Part"]:
-        return map(self._open, self.targets(kind))
+        """The linked parts of one kind, less any that an editor removed without its link."""
+        names = map(self._name, self.targets(kind))
+        return (_Part(self._archive, name) for name in names if name in self._archive.NameToInfo)
 
     def follow(self, node: Element) -> "_Part":
         targets = {it.attrib["Id"]: it.attrib["Target"] for it in self._links}
-        return self._open(targets[node.attrib[_ID]])
+        return _Part(self._archive, self._name(targets[node.attrib[_ID]]))
 
-    def _open(self, target: str) -> "_Part":
-        name = posixpath.normpath(posixpath.join(self._folder, target))
-        return _Part(self._archive, name.lstrip("/"))
+    def _name(self, target: str) -> str:
+        return posixpath.normpath(posixpath.join(self._folder, target)).lstrip("/")
 
 
 def read_slides(file: BinaryIO) -> Document:

@@ -102,6 +102,8 @@ def _needed(manifest: Manifest) -> Json:
     # Listed, not just enabled: an admin can switch one on live, but a scope needs a reinstall.
     if manifest.actions:
         scopes += ACTION_SCOPES
+    if "create_report" in manifest.actions:
+        scopes.append("canvases:write")
     if manifest.may_name_groups:
         scopes.append("usergroups:read")
         events += GROUP_EVENTS

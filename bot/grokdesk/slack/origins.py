@@ -16,6 +16,7 @@ from grokdesk.records import (
     ThreadRef,
     TurnRequest,
 )
+from grokdesk.slack.canvases import share_canvas
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.markup import safe_name
 from grokdesk.slack.reader import describe_channel
@@ -88,6 +89,10 @@ class MentionOrigin:
 
     async def post_chart(self, key: str, place: ThreadRef, figure: Figure) -> bool:
         return await self.chat.post_chart(key, await self.place_for_files(place), figure)
+
+    async def share_canvas(self, key: str, place: ThreadRef, title: str, markdown: str) -> None:
+        place = await self.place_for_files(place)
+        await share_canvas(self.chat.poster, self.chat.directory, key, place, title, markdown)
 
     async def post_card(self, call: Call) -> None:
         await self.chat.post_card(call, call.place)

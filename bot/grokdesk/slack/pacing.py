@@ -42,9 +42,10 @@ SPREAD_SECONDS = 15  # over which the answers being written share out what is le
 
 _DEFAULT_PER_MINUTE = 100
 _TIERS = {
-    20: (START, STOP, "conversations.list", "usergroups.list", "users.list"),
+    20: (START, STOP, "canvases.create", "conversations.list", "usergroups.list", "users.list"),
     50: (
         *(STATUS, BUSY_NOTICE, DELETE, UPDATE, "users.conversations"),
+        *("canvases.access.set", "canvases.delete"),
         *("reactions.add", "agents.sessions.rename"),
         *(f"conversations.{verb}" for verb in ("history", "info", "open", "replies")),
     ),

@@ -102,6 +102,7 @@ class Studio:
 async def open_studio(own: Environment) -> AsyncIterator[Studio]:
     with TemporaryDirectory(prefix="grokdesk-demo-") as folder:
         async with open_desk(own.port) as desk, Office(Path(folder)) as office:
+            office.slack.is_free = True  # the page cannot show a canvas, so a file is given
             office.model.responder = respond
             studio = Studio(office, own, desk)
             samples = [action for story in STORIES for action in story.installs]

@@ -7,7 +7,7 @@ SCOPE_FAMILIES = {"channel": "channels", "group": "groups", "im": "im", "mpim": 
 ALL_SCOPES = {
     *("app_mentions:read", "assistant:write", "chat:write", "chat:write.public", "commands"),
     *("files:read", "files:write", "im:write", "reactions:write", "usergroups:read", "users:read"),
-    "reactions:read",
+    *("canvases:write", "reactions:read"),
     *(f"{family}:{use}" for family in SCOPE_FAMILIES.values() for use in ("read", "history")),
 }
 

@@ -1,5 +1,7 @@
 """Web API methods that upload a file and share it, and the file host."""
 
+from dataclasses import dataclass, field
+
 from aiohttp import web
 
 from . import access, limits
@@ -9,19 +11,23 @@ from .render import Json
 from .workspace import Workspace
 
 
+@dataclass
 class Canvas(File):
     """Its stated size is not that of its download, which is HTML."""
+
+    markdown: str = ""  # if the bot made it
+    access: dict[str, str] = field(default_factory=dict)  # by channel or user
 
     def to_json(self) -> Json:
         labels = {"mimetype": "application/vnd.slack-docs", "filetype": "quip", "mode": "quip"}
         return super().to_json() | labels | {"size": len(self.content) // 2}
 
 
-def add_canvas(slack: Workspace, title: str, html: str) -> File:
+def add_canvas(slack: Workspace, title: str, html: str) -> Canvas:
     id = slack.new_id("F")
     url = f"{slack.url}/files-pri/{slack.team_id}-{id}/download/canvas"
-    slack.files[id] = Canvas(id, title, title, html.encode(), url)
-    return slack.files[id]
+    canvas = slack.files[id] = Canvas(id, title, title, html.encode(), url)
+    return canvas
 
 
 def get_upload_url(slack: Workspace, arguments: Json) -> Json:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from . import access, chat, files, modals, reading, streams
+from . import access, canvases, chat, files, modals, reading, streams
 from .limits import Refusal
 from .render import Json
 from .workspace import Workspace
@@ -32,6 +32,9 @@ METHODS = {
     "apps.connections.open": Method(_open_connection, takes_app_token=True),
     "auth.teams.list": Method(reading.list_teams),
     "auth.test": Method(reading.auth_test),
+    "canvases.access.set": Method(canvases.set_access, "canvases:write"),
+    "canvases.create": Method(canvases.create, "canvases:write", takes_json=True),
+    "canvases.delete": Method(canvases.delete, "canvases:write"),
     "chat.appendStream": Method(streams.append, "chat:write", takes_json=True),
     "chat.delete": Method(chat.delete, "chat:write", takes_json=True),
     "chat.postEphemeral": Method(chat.post_ephemeral, "chat:write", takes_json=True),

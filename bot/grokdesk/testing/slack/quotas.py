@@ -10,10 +10,11 @@ from .render import Json
 POST_BURST = 5
 
 _TIERS = {
-    20: "chat.startStream chat.stopStream conversations.list usergroups.list users.list",
+    20: """canvases.create chat.startStream chat.stopStream conversations.list usergroups.list
+        users.list""",
     50: """agents.sessions.setStatus chat.delete chat.update conversations.history
         conversations.info conversations.open conversations.replies users.conversations
-        agents.sessions.rename reactions.add""",
+        agents.sessions.rename reactions.add canvases.access.set canvases.delete""",
     100: """chat.appendStream chat.postEphemeral conversations.members files.completeUploadExternal
         files.getUploadURLExternal files.info users.info views.open views.publish""",
 }

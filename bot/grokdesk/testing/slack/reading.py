@@ -204,7 +204,7 @@ def _conversation(slack: Workspace, conversation: Conversation) -> Json:
         "name": conversation.name,
         "is_channel": True,
         "is_im": False,
-        "is_mpim": False,
+        "is_mpim": conversation.is_group_dm,
         "is_private": conversation.private,
         "is_shared": conversation.shared,
         "is_ext_shared": conversation.shared,

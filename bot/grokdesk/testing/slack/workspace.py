@@ -52,6 +52,7 @@ class Conversation:
     archived: bool = False
     partner: str | None = None  # in a direct message, the person's id
     team: str | None = None  # its workspace, if that is not the bot's
+    is_group_dm: bool = False  # otherwise treated as a private channel
     by_ts: dict[str, Message] = field(default_factory=dict, repr=False)
     replies: dict[str, list[Message]] = field(default_factory=dict, repr=False)
 
@@ -102,6 +103,7 @@ class Workspace(ABC):
         self.bot_id = bot_id
         self.bot = User(bot_user_id, "grok", team_id, is_bot=True)
         self.scopes: set[str] | None = None  # None grants them all
+        self.is_free = False  # on Slack's free plan, a canvas must be a channel's tab
         self.page_size = 200
         self.failing_limit: int | None = None  # a list that is asked for more than this times out
         self.changed_users: set[User] = set()  # since the app was last told
