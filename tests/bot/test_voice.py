@@ -189,3 +189,14 @@ def test_the_words_of_any_vtt_file_come_back():
             vtt += f"{lead}{html.escape(text)}\n"
         vtt = vtt.replace("\n", rng.choice(["\n", "\r\n"]))
         assert vtt_text(vtt) == " ".join(word for cue in cues for word in cue)
+
+
+async def test_a_triggers_run_hears_the_clip_that_set_it_off(office, slack, model, dana):
+    trigger = {"enabled": True, "owner": dana.id, "task": "Sum it up."}
+    office.configure(triggers={"ears": trigger | {"on": {"reaction": {"emoji": ":ear:"}}}})
+    thread = await send(dana, slack.add_clip(M4A, 36), "")
+    assert not model.media.recordings
+    model.media.will_hear(WORDS, 36)
+    await dana.reacts("ear", thread.messages[0])
+    assert WORDS in model.requests[0].text
+    assert spent(office) == [to_ticks(0.001)]

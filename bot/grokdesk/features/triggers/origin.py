@@ -132,7 +132,11 @@ class TriggerOrigin(MentionOrigin):
             return [Item("user", WEBHOOK + escape_headings(request.text), private=True)]
         if trigger.source == "reaction":
             message = await fetch_message(self.chat, request.place.channel, request.ts)
-            return await self.chat.reader.read_about(message, asker, whole=True) if message else []
+            return (
+                await self.chat.reader.read_about(message, asker, whole=True, payer=request)
+                if message
+                else []
+            )
         author = asker.id if self._by_person else ""
         message = Message(
             request.place,
@@ -143,4 +147,4 @@ class TriggerOrigin(MentionOrigin):
             request.files,
             request.unfurled,
         )
-        return await self.chat.reader.read_about(message, asker, whole=False)
+        return await self.chat.reader.read_about(message, asker, whole=False, payer=request)
