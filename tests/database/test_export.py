@@ -90,3 +90,14 @@ async def test_others_are_answered_meanwhile_and_a_guest_who_joins_gets_no_file(
 )
 def test_a_decimal_becomes_a_number_only_if_no_digit_is_lost(text, cell):
     assert _number(text, "exact") == cell
+
+
+@pytest.mark.slow
+async def test_an_export_ends_at_its_time_limit_and_leaves_no_file(
+    sales, analyst, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    analyst.configure(file_seconds=1)
+    (result,) = await analyst.run(COUNT.format("count(*)"), file="xlsx")
+    assert "not ready at the 1 s limit" in result["error"]
+    assert (analyst.thread.files, list(tmp_path.glob("grokdesk-export-*"))) == ([], [])

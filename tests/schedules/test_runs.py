@@ -255,3 +255,14 @@ async def test_a_runs_chart_goes_to_its_channel(model, brand, schedule, at):
     await at(9)
     chart, post = brand.messages
     assert (chart.blocks[0]["type"], post.markdown) == ("data_visualization", "See the chart.")
+
+
+async def test_a_runs_file_from_code_goes_to_its_channel(office, model, brand, schedule, at):
+    office.configure(tools={"code_execution": {"enabled": True}})
+    await schedule()
+    files = [("rain.csv", b"3"), ("none.csv", b"")]
+    model.will(Search("save", tool="code_execution", files=files), Say("See the file."))
+    await at(9)
+    upload, post = brand.messages
+    assert upload.files[0].name == "rain.csv"
+    assert "I could not attach none.csv" in post.text

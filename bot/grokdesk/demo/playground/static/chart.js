@@ -23,11 +23,16 @@ function legend(names) {
 function pie({ segments }) {
   const total = segments.reduce((sum, { value }) => sum + value, 0);
   let before = 0;
+  const rim = (sum) => {
+    const angle = (2 * Math.PI * sum) / total;
+    return `${200 * Math.sin(angle)} ${-200 * Math.cos(angle)}`;
+  };
   const slices = segments.map(({ value }, index) => {
-    const ring = { r: 100, fill: "none", stroke: colour(index), "stroke-width": 200, pathLength: total };
-    const dash = { "stroke-dasharray": `${value} ${total}`, "stroke-dashoffset": -before };
+    // In two arcs, since one cannot make a whole circle.
+    const arcs = [value / 2, value].map((part) => `A200 200 0 0 1 ${rim(before + part)}`);
+    const d = `M0 0L${rim(before)}${arcs.join("")}`;
     before += value;
-    return svg("circle", { ...ring, ...dash, transform: "rotate(-90)" });
+    return svg("path", { d, fill: colour(index) });
   });
   return [svg("svg", { class: "pie", viewBox: "-200 -200 400 400" }, slices), legend(segments.map(said))];
 }
