@@ -31,6 +31,7 @@ class Section(BaseModel):
     """A part of the manifest. The docstring under each field is its reference text."""
 
     model_config = ConfigDict(
+        defer_build=True,
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
