@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo screenshot run test test-slow test-postgres test-wheel test-live bench bench-faults bench-replicas bench-batch bench-knowledge format schema constraints
+.PHONY: help demo screenshot run test lint test-quick test-slow test-postgres test-wheel test-live bench bench-faults bench-replicas bench-batch bench-knowledge format schema constraints
 
 help: ## List these tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -21,12 +21,17 @@ screenshot: .venv/.installed-dev ## Take the README's picture of the playground,
 run: .venv/.installed ## Start the bot for a real workspace
 	@$(BIN)/grokdesk run
 
-test: .venv/.installed-dev ## Run the linters, the type checker and the tests
+test: .venv/.installed-dev ## Run the linters, the type checker and the tests, side by side
+	@$(MAKE) --no-print-directory --keep-going -j2 lint test-quick
+
+lint: .venv/.installed-dev ## Run only the linters and the type checker
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/mypy examples
 	$(BIN)/lint-imports
+
+test-quick: .venv/.installed-dev ## Run only the tests
 	GRPC_VERBOSITY=ERROR $(BIN)/pytest -q -n $(WORKERS) --dist worksteal
 
 test-slow: .venv/.installed-dev ## Run the tests that start processes, kill them, or drive a browser

@@ -1,4 +1,4 @@
-"""Commands that call no service do not wait for an SDK to be imported."""
+"""Commands do not wait for, or keep in memory, libraries that they do not use."""
 
 import os
 import re
@@ -6,6 +6,8 @@ import subprocess
 import sys
 
 import pytest
+
+from grokdesk.extras import without
 
 
 @pytest.mark.sqlite
@@ -25,3 +27,25 @@ async def test_no_sdk_is_imported(office, command):
     imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
     assert "click" in imported
     assert not imported & {"aiohttp", "grpc", "mcp", "openai", "psycopg", "slack_sdk", "xai_sdk"}
+
+
+def test_the_bot_loads_no_library_that_is_only_there(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "grokdesk", "run"],
+        cwd=tmp_path,
+        env={},  # so it stops for want of a key
+        capture_output=True,
+        text=True,
+    )
+    imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
+    assert {"sqlite_utils", "structlog", "xai_sdk"} <= imported
+    assert not imported & {"jsonschema", "numpy.version", "rich.console"}
+
+
+def test_a_library_is_hidden_only_within_the_block_and_only_if_not_loaded(monkeypatch):
+    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
+    with without("colorsys", "re"):
+        assert __import__("re") is re
+        with pytest.raises(ImportError):
+            __import__("colorsys")
+    assert __import__("colorsys").rgb_to_hsv(0, 0, 0) == (0, 0, 0)

@@ -26,6 +26,7 @@ async def output_of_demo(folder, **variables):
     return output.decode()
 
 
+@pytest.mark.slow
 async def test_the_story_plays_in_order_and_uses_none_of_the_users_settings(tmp_path):
     connections = []
 
