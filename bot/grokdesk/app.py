@@ -29,10 +29,10 @@ from grokdesk.runtime.queue import BaseQueue, LocalQueue
 from grokdesk.runtime.tasks import Supervisor, in_background
 from grokdesk.services import Services
 from grokdesk.slack.api import SlackApi, open_session, trace_calls
+from grokdesk.slack.bolt import bolt_app
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.directory import SlackDirectory
 from grokdesk.slack.identity import identify
-from grokdesk.slack.intake import bolt_app
 from grokdesk.slack.pacing import LocalWindows, Pacer, SharedWindows
 from grokdesk.slack.transport import listening, taking_deliveries
 

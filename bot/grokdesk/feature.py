@@ -22,7 +22,7 @@ from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.commands.stop import Stopper
 from grokdesk.slack.files import Outliner
 from grokdesk.slack.home import Panel
-from grokdesk.slack.intake import Interceptor
+from grokdesk.slack.interceptors import Interceptor
 
 
 @dataclass(kw_only=True)

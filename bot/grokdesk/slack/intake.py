@@ -1,27 +1,17 @@
 """Turns what Slack sends into journaled requests. Slack is acknowledged only afterwards."""
 
 import asyncio
-import logging
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-
-import structlog
-from slack_bolt.async_app import AsyncApp
-from slack_bolt.authorization import AuthorizeResult
-from slack_bolt.authorization.async_authorize import AsyncAuthorize
-from slack_bolt.context.ack.async_ack import AsyncAck
-from slack_bolt.error import BoltUnhandledRequestError
-from slack_bolt.response import BoltResponse
 
 from grokdesk.agent.admission import Admission
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.agent.store.threads import SeenMessages, second_key
 from grokdesk.agent.turn import WITHDRAWN, Turns, Within
-from grokdesk.config import Environment, ManifestFile
-from grokdesk.db.database import Database, high_priority
+from grokdesk.config import ManifestFile
+from grokdesk.db.database import Database
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.ports import Queue
 from grokdesk.records import Click, Command, Json, Question, Request, ThreadRef
@@ -39,8 +29,9 @@ from grokdesk.slack.channel_events import (
     channel_event,
 )
 from grokdesk.slack.directory import SYSTEM_USERS, SlackDirectory
-from grokdesk.slack.forms import FORM_CALLBACK, Forms
+from grokdesk.slack.forms import Forms
 from grokdesk.slack.identity import Identity
+from grokdesk.slack.interceptors import Interceptor, Typed
 from grokdesk.slack.markup import content, files, is_reworded, mentioned, unfurled, without_previews
 
 MAX_RECENT_MESSAGES = 100  # spares a transaction; the journal catches any older copy
@@ -48,7 +39,6 @@ DEDUPLICATION_SECONDS = 86_400  # the journal keeps a question's key at least th
 MODAL_SECONDS = 2.5  # its trigger and the ack both have 3
 NO_MODAL = "Slack did not let me open the form. Try again, or mention me in the thread."
 
-_ANYTHING = re.compile("")
 _HUMAN_SUBTYPES = {None, "file_share", "thread_broadcast", "me_message"}
 _STOP = re.compile(r"(please )?stop( please)?[.!]*", re.IGNORECASE)
 _ADDRESSES_SOMEONE = re.compile(r"<(@|!(here|channel|everyone|subteam))")
@@ -56,29 +46,6 @@ _FILE_FIELDS = (
     *("id", "name", "title", "mimetype", "filetype", "size", "mode", "file_access"),
     *("is_external", "url_private", "url_private_download"),
 )
-
-log = structlog.get_logger()
-# Below this level Bolt logs whole payloads.
-_bolt_log = logging.getLogger("slack_bolt")
-_bolt_log.setLevel(logging.ERROR)
-
-
-@dataclass(frozen=True)
-class Typed:
-    """A person's message or command, before anything has stored it."""
-
-    source: Request  # its key is the same for every copy of one wording
-    text: str
-    is_addressed: bool = True
-    ts: str = ""  # of its message. A command has none
-
-
-@dataclass(frozen=True)
-class Interceptor:
-    """Takes what was typed, before Slack is acknowledged, so that no turn or listener sees it."""
-
-    hint: re.Pattern[str]  # only a text in which this is found is offered
-    take: Callable[[Typed], Awaitable[Request | None]]  # returns the request to journal instead
 
 
 class OpenHome(Request, kind="home"):
@@ -337,59 +304,6 @@ class Intake:
     def _is_addressed(self, event: Json, text: str) -> bool:
         is_direct = event["type"] == "app_mention" or event.get("channel_type") == "im"
         return is_direct or bool(self._mention.search(text))
-
-
-class _KnownIdentity(AsyncAuthorize):
-    """Tells Bolt who we are. Otherwise it asks on the first event, and drops it if that fails."""
-
-    def __init__(self, me: Identity) -> None:
-        self._result = AuthorizeResult(
-            enterprise_id=me.enterprise or None, team_id=me.team, bot_id=me.bot, bot_user_id=me.user
-        )
-
-    async def __call__(self, **_: object) -> AuthorizeResult:
-        return self._result
-
-
-def bolt_app(api: SlackApi, me: Identity, intake: Intake, environment: Environment) -> AsyncApp:
-    secret = environment.slack_signing_secret
-    app = AsyncApp(
-        logger=_bolt_log,
-        name=_bolt_log.name,  # Bolt gives its own level to the logger of this name
-        client=api.client,
-        authorize=_KnownIdentity(me),
-        signing_secret=secret.get_secret_value() if secret else None,
-        request_verification_enabled=secret is not None,
-        ignoring_self_events_enabled=False,  # a /grok thread's root is ours, and can be deleted
-        attaching_conversation_kwargs_enabled=False,
-        attaching_function_token_enabled=False,
-        process_before_response=True,
-        raise_error_for_unhandled_request=True,
-    )
-
-    def listener(take: Callable[[Json], Awaitable[Json | None]]) -> Callable[..., Awaitable[None]]:
-        async def listen(body: Json, ack: AsyncAck) -> None:
-            with high_priority():
-                response = await take(body)
-            await ack(**response or {})
-
-        return listen
-
-    app.event(_ANYTHING)(listener(intake.event))
-    app.command(_ANYTHING)(listener(intake.command))
-    app.block_action(_ANYTHING)(listener(intake.click))
-    app.message_shortcut(ask_modal.CALLBACK)(listener(intake.shortcut))
-    app.view_submission(ask_modal.CALLBACK)(listener(intake.submission))
-    app.view_submission(FORM_CALLBACK)(listener(intake.forms.submit))
-
-    @app.error
-    async def on_error(error: Exception) -> BoltResponse:
-        if isinstance(error, BoltUnhandledRequestError):
-            return BoltResponse(status=200)  # or Slack shows the person an error
-        log.error("delivery not acknowledged, so that Slack retries", exc_info=error)
-        return BoltResponse(status=500)
-
-    return app
 
 
 def _viewing(event: Json) -> str:

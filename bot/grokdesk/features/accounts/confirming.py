@@ -16,7 +16,7 @@ from grokdesk.ports import Queue
 from grokdesk.records import Button, Click, Json, Notice, Request, ThreadRef
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.home import Home
-from grokdesk.slack.intake import Typed
+from grokdesk.slack.interceptors import Typed
 
 NO_SIGN_IN = (
     "I am not waiting for a code from you, so nothing was connected. If the page named someone "

@@ -12,7 +12,7 @@ from grokdesk.features.accounts.pages import Pages
 from grokdesk.features.accounts.resuming import ExpireWait, Resuming, SayStopped
 from grokdesk.features.accounts.waiting import Waiting
 from grokdesk.services import Services
-from grokdesk.slack.intake import Interceptor
+from grokdesk.slack.interceptors import Interceptor
 from grokdesk.slack.questions import Questions
 
 

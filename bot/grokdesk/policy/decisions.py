@@ -1,29 +1,47 @@
-"""Who may do what, where. Every such question is answered by `decide`, which is pure."""
+"""`decide`, the facts that it takes, and its rule for each permission."""
 
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import assert_never
 
 from grokdesk.config import Manifest, Rule
-from grokdesk.config.conditions import Undecidable, matches
+from grokdesk.config.conditions import Undecidable
 from grokdesk.config.manifest import (
     SLACK_ID,
-    USER_ID,
-    NamedApprovers,
     SearchRule,
     ToolRule,
     kind_of,
     matches_channel,
 )
-from grokdesk.declare import Action, Audience
+from grokdesk.declare import Action
+from grokdesk.policy.approvals import (
+    approval_mode,
+    approvers_in_words,
+)
+from grokdesk.policy.permissions import (
+    Administer,
+    Converse,
+    Decide,
+    Delegate,
+    FetchInternal,
+    Join,
+    Manage,
+    Permission,
+    PostTo,
+    Read,
+    Recall,
+    Run,
+    SendTo,
+    Share,
+    ShowOwnData,
+    UseTool,
+)
 from grokdesk.records import (
     PLAYBOOK,
     Approval,
-    ApprovalMode,
     Approvers,
     Call,
     Channel,
-    Json,
     Mandate,
     Person,
 )
@@ -75,130 +93,6 @@ class PolicyContext:
 
 
 @dataclass(frozen=True)
-class Converse:
-    """Get an answer in this thread."""
-
-
-@dataclass(frozen=True)
-class Administer:
-    """Change settings, and see or erase what is other people's."""
-
-
-@dataclass(frozen=True)
-class Manage:
-    """Run, pause or delete what belongs to someone."""
-
-    owner: str
-
-
-@dataclass(frozen=True)
-class Delegate:
-    """Have unattended work run with one's own rights."""
-
-    action: str  # the one that set the work up
-
-
-@dataclass(frozen=True)
-class UseTool:
-    """Have the model offered a tool that xAI runs."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class Run:
-    """Run an action. Without a call's arguments, its approval rules are not tried."""
-
-    action: Action
-    arguments: Json | None = None  # validated, with a Channel for each destination
-
-
-@dataclass(frozen=True)
-class Join:
-    """Use a part of an action that has its own audience."""
-
-    audience: Audience
-
-
-@dataclass(frozen=True)
-class Recall:
-    """Have the model see a result that an action or a tool gave earlier in this thread."""
-
-    source: str
-    audiences: tuple[Json, ...] = ()
-
-
-@dataclass(frozen=True)
-class PostTo:
-    """Have the bot post in another channel."""
-
-    channel: Channel
-    is_member: bool
-    has_guests: bool = False
-
-
-@dataclass(frozen=True)
-class SendTo:
-    """Have the bot send a person a direct message."""
-
-    person: Person
-
-
-@dataclass(frozen=True)
-class Share:
-    """Have an answer from this direct message posted in a channel."""
-
-    to: PostTo
-    read: tuple[Channel, ...]  # the conversations that the thread has read
-    results: tuple[Recall, ...]
-    has_gaps: bool  # something was erased from the thread, so `read` may be incomplete
-
-
-@dataclass(frozen=True)
-class Read:
-    """Have a conversation read with the bot's access, for a reply in this thread."""
-
-    channel: Channel
-    is_member: bool
-
-
-@dataclass(frozen=True)
-class FetchInternal:
-    """Have any internal data looked up for a reply in this thread."""
-
-
-@dataclass(frozen=True)
-class ShowOwnData:
-    """Have what the person's own account holds brought into this thread."""
-
-
-@dataclass(frozen=True)
-class Decide:
-    """Approve or deny a call."""
-
-    call: Call
-
-
-Permission = (
-    Converse
-    | Administer
-    | Manage
-    | Delegate
-    | UseTool
-    | Run
-    | Join
-    | Recall
-    | PostTo
-    | SendTo
-    | Share
-    | Read
-    | FetchInternal
-    | ShowOwnData
-    | Decide
-)
-
-
-@dataclass(frozen=True)
 class Verdict:
     """A refusal, in words for people, or else the approval that is still needed."""
 
@@ -246,52 +140,6 @@ def decide(manifest: Manifest, context: PolicyContext, permission: Permission) -
             return Verdict(_refuse_decision(manifest, context, call))
         case _:
             assert_never(permission)
-
-
-def approval_mode(manifest: Manifest, action: Action, arguments: Json | None = None) -> Approval:
-    """Whose approval a call needs in a thread with no special history. Raises Undecidable."""
-    rule = manifest.rule_for(action.name, action.server)
-    setting = rule.approval if rule else None
-    if rule and arguments is not None:
-        parameters = action.function.parameters
-        matching = (r for r in rule.approval_rules if matches(r.when, arguments, parameters))
-        setting = next((each.approval for each in matching), setting)
-    return approval_from(setting, action)
-
-
-def approval_from(setting: NamedApprovers | ApprovalMode | None, action: Action) -> Approval:
-    """What a setting in the manifest means for an action."""
-    if isinstance(setting, NamedApprovers):
-        return Approvers(tuple(setting.by), setting.self)
-    mode = setting or ("none" if action.read_only else "requester")
-    return "requester" if mode == "none" and action.always_asks else mode
-
-
-def with_admin(approval: Approval) -> Approval:
-    """Add the need for an admin. Named approvers are narrowed to their admins, never replaced."""
-    return replace(approval, admin=True) if isinstance(approval, Approvers) else "admin"
-
-
-def satisfies(given: Approval, needed: Approval) -> bool:
-    """Whether a card that was approved as `given` is enough for `needed`."""
-    if isinstance(given, Approvers) and isinstance(needed, Approvers):
-        no_wider = given.self <= needed.self and given.admin >= needed.admin
-        return no_wider and set(given.by) == set(needed.by)
-    return needed in ("none", given) or (given, needed) == ("admin", "requester")
-
-
-def approvers_in_words(approval: Approval) -> str:
-    """Who decides, as plain text with no ids."""
-    if not isinstance(approval, Approvers):
-        return {"none": "nobody", "requester": "the requester", "admin": "an admin"}[approval]
-
-    def in_words(entry: str) -> str:
-        if SLACK_ID.fullmatch(entry):
-            return "a named person" if USER_ID.fullmatch(entry) else "a named group"
-        return f"@{entry.removeprefix('@')}"
-
-    names = " or ".join(dict.fromkeys(map(in_words, approval.by)))
-    return f"{names} (an admin)" if approval.admin else names
 
 
 def reaches_outside(manifest: Manifest, context: PolicyContext) -> bool:
