@@ -279,10 +279,20 @@ async def test_the_command_lists_what_a_person_may_connect(office, connected, mo
     assert dana.dm.messages[-1].markdown == "Like so."
 
 
+async def test_connecting_takes_the_link_and_buttons_out_of_its_messages(connected, desk, dana):
+    await dana.clicks("Connect", await dana.opens_home())
+    await dana.clicks("New link", dana.dm.messages[-1])
+    await dana.says(await code_from(desk, last_link(dana)), dana.dm)
+    shown = [(message.text, message.buttons) for message in dana.dm.messages[:2]]
+    assert shown == [("You have signed in to Desk.", [])] * 2
+
+
 async def test_a_question_with_a_card_waits_for_both(connected, desk, model, dana, team):
     post = Call("send_team_message", {"channel": "#team", "message": "Hello."})
     model.will(Call("use_desk", {}), post)
     thread = await dana.says("@Grok file this, and tell the team")
+    assert "not allowed" not in thread.last.text
+    assert thread.last is thread.cards[0]
     await dana.clicks("Approve", thread.cards[0])
     assert "sent you a private link" in thread.last.text
     will_use_desk(model)

@@ -54,6 +54,19 @@ async def test_an_admin_sees_all_spend_and_the_cards_that_need_an_admin(
     assert f"<#{office.general.id}>  $0.001" in text
 
 
+async def test_spend_names_no_conversation_that_the_admin_cannot_open(
+    slack, home, model, dana, lee, admin
+):
+    closed = slack.add_channel("closed", private=True, members=[dana.user])
+    for person, place in ((dana, dana.dm), (lee, lee.dm), (dana, closed)):
+        model.will_say("Hello.")
+        await person.says("@Grok hello", place)
+
+    for text in ((await home(admin)).text, (await admin.runs("/grok usage")).text):
+        assert "Direct messages (2)  $0.002\nPrivate channels  $0.001" in text
+        assert "<#" not in text
+
+
 @pytest.mark.sqlite
 async def test_an_admins_controls_rewrite_the_manifest_while_they_are_an_admin(
     office, slack, home, admin

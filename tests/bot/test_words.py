@@ -223,9 +223,11 @@ async def test_an_unknown_csv_goes_from_upload_to_result_one_state_at_a_time(off
 
     office.model.batches.hold(lambda seen: bird_of(seen) == "Heron")
     await dana.clicks("Approve", on=card, wait=False)
-    await office.slack.until(lambda: sum("Started the" in m.text for m in thread.replies) == 2)
+    await office.slack.until(lambda: any("Started the" in m.text for m in thread.replies))
     (answer,) = (message for message in thread.replies if message.markdown)
     assert answer.text == "The file will follow.\n✓ Started the table job"
+    assert "Approved by" in card.text
+    assert "Started" not in card.text
     assert not thread.files
     assert not re.search(r"(?i)\b(done|running)\b", card.text)
 

@@ -12,7 +12,7 @@ from grokdesk.agent.admission import Admission, TurnWaiting
 from grokdesk.agent.calls import CallExecutor
 from grokdesk.agent.citations import cited
 from grokdesk.agent.output_files import OutputFiles
-from grokdesk.agent.pauses import Pause, PauseHook, Unpause
+from grokdesk.agent.pauses import PUT_OFF, Pause, PauseHook, Unpause
 from grokdesk.agent.rounds import REMOTE_UNKNOWN, Rounds
 from grokdesk.agent.store.claims import Claims
 from grokdesk.agent.store.transcript import Transcript
@@ -231,9 +231,13 @@ class Loop:
         """Build the receipt from the records, so that the model cannot forge it."""
         calls = state.receipt(turn.request, has_text=turn.has_text)
         notice = state.ending.notice if state.ending else None
-        if pause and not notice:  # what was refused is only put off, as the person is told
+        calls = tuple(
+            call
+            for call in calls
+            if not (call.outcome is Outcome.REFUSED and PUT_OFF in call.result)
+        )
+        if pause and not notice:
             notice = pause.notice
-            calls = tuple(call for call in calls if call.outcome is not Outcome.REFUSED)
         elif not (notice or turn.has_text or calls or state.is_waiting or state.files):
             notice = Notice(NO_ANSWER)
         # Research done before a card is what the answer after it rests on, so it is listed there.

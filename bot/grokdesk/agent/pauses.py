@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from grokdesk.records import Notice, TurnRequest
 
+# Opens the result of a call that waits with its turn. The receipt leaves such a call out.
+PUT_OFF = "This did not run yet."
+
 
 @dataclass(frozen=True)
 class Pause:

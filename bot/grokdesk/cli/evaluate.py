@@ -35,8 +35,9 @@ class _CannotRun(click.ClickException):
 @click.option("--html", type=FILE, default="eval-results/report.html", show_default=True)
 @click.option("--junit", type=FILE, default="eval-results/junit.xml", show_default=True)
 def evaluate(**options: Any) -> None:
-    """Try the cases in FILES, or in evals/, on the manifest's model. No effect runs.
+    """Check the model's answers against your test cases.
 
+    Tries the cases in FILES, or in evals/, on the manifest's model. No effect runs.
     Exits with 1 on a regression, and with 2 if the cases could not all be run.
     """
     if not math.isfinite(options["max_usd"]):

@@ -13,6 +13,8 @@ from grokdesk.slack.markdown import slices
 from grokdesk.slack.markup import escape, link, visible
 from grokdesk.slack.preview import preview, with_names
 
+REPLACES = "This replaces an earlier card, which can no longer be approved."
+_SHOWS_PROGRESS = ("deep_research", "enrich_table")  # in a message of their own, below the card
 MAX_NAMED = 8
 
 
@@ -80,7 +82,7 @@ def status(call: Call, copy: Copy) -> str:
     """Where the card stands, in mrkdwn."""
     is_open = call.state is CallState.AWAITING
     lines = [
-        "This replaces an earlier card, which can no longer be approved." if call.replaces else "",
+        REPLACES if call.replaces and is_open else "",
         f"Edited by <@{call.edited_by}>." if call.edited_by else "",
         _waiting(call) if is_open else _verdict(call, copy),
         "It no longer needs your decision." if is_open and not _may_click(call, copy) else "",
@@ -177,6 +179,8 @@ def _result(call: Call, copy: Copy) -> str:
     match call.outcome:
         case None:
             return ". Working on it."
+        case Outcome.DONE if call.name in _SHOWS_PROGRESS:
+            return "."
         case Outcome.DONE if copy.sees_thread:
             see = f" {link(call.link, 'See it')}" if call.link else ""
             return f". {escape(blocks.what_was_done(call))}.{see}"

@@ -26,6 +26,7 @@ def describe(ctx: Context, call: Json) -> str:
 
 @action(check=within_the_price, card=describe)
 async def sample_refund(
+    ctx: Context,
     order: Annotated[str, Field(pattern=r"^A-\d{4}$")],
     euros: Annotated[int, Field(ge=1)],
     reason: Literal["damaged", "late", "wrong item"],
@@ -39,6 +40,7 @@ async def sample_refund(
         reason: Reason
         tell_customer: Email the customer
     """
+    ctx.done.append(f"Refunded €{euros:,} on order {order}")
     return f"Refunded €{euros:,} on order {order} (invented)."
 
 

@@ -108,6 +108,9 @@ class Confirming:
             await self._reply(request, Notice("\n".join(lines) or NO_SIGN_IN, buttons))
         finally:  # after the reply, so that the answer follows it
             await self.resuming.release(request.user)
+        for server, result in results.items():
+            if result == "right":
+                await self.invitations.close(request.user, server)
         if verdicts:
             with suppress(ChatRefused):
                 await self.home.show(request)

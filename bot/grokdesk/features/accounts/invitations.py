@@ -12,7 +12,7 @@ from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import LINK_MINUTES, Attempts
 from grokdesk.policy import names_person
 from grokdesk.ports import Queue
-from grokdesk.records import Button, Person, Request, ThreadRef
+from grokdesk.records import Button, Notice, Person, Request, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content
 from grokdesk.slack.chat import SlackChat
@@ -74,6 +74,21 @@ class Invitations:
             dm = ThreadRef(await chat.directory.dm(request.user))
             is_here = request.place.channel == dm.channel
             place = request.place if is_here and not request.place.is_hidden else dm
-            ts = await chat.poster.post(Slot(f"link:{server}:{request.key}", place), content)
+            ts = await chat.poster.post(
+                Slot(_owner(request.user, server), place, request.key), content
+            )
             return await SeenMessages(self.attempts.db).withhold(place.channel, ts)
         return await chat.whisper_content(request, content)
+
+    async def close(self, user: str, server: str) -> None:
+        """Take the links and buttons out of the messages that led to a connected account."""
+        poster = self.chat.poster
+        done = blocks.notice(Notice(f"You have signed in to {server_in_words(server)}."))
+        for post in await poster.posts.of(_owner(user, server)):
+            with suppress(ChatRefused):  # the message is gone
+                await poster.edit(post, done)
+            await poster.posts.drop(post.key)
+
+
+def _owner(user: str, server: str) -> str:
+    return f"link:{server}:{user}"

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NoReturn
 
-from grokdesk.agent.pauses import Unpause
+from grokdesk.agent.pauses import PUT_OFF, Unpause
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.db.database import Repository, read_only, thread_transaction
@@ -14,7 +14,7 @@ from grokdesk.records import Call, Item, Request, ThreadRef
 from grokdesk.runtime.queue import add_request, is_forgotten
 
 PAUSED = (
-    "This did not run. It needs the person's own {} account, and the bot is arranging that with "
+    f"{PUT_OFF} It needs the person's own {{}} account, and the bot is arranging that with "
     "them. Do not take this request up again until you are told to, or they ask again."
 )
 

@@ -18,7 +18,7 @@ from grokdesk.errors import SetupError
     help="Print this rating as a case for `grokdesk eval` instead.",
 )
 def feedback(since: datetime | None, case: int | None) -> None:
-    """Export the ratings of answers, oldest first, as JSON Lines.
+    """Export ratings of answers as JSON Lines, oldest first.
 
     A private conversation's words are left out, unless the rater sent them.
     """

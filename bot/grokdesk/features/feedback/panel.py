@@ -14,6 +14,7 @@ from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.home import Viewer, header
 from grokdesk.slack.markup import escape, visible
 from grokdesk.slack.origins import is_dm
+from grokdesk.slack.place_names import DIRECT, place_name
 
 WEEKS = 8
 MAX_LINES = 8
@@ -21,8 +22,6 @@ MAX_LATEST = 3
 MAX_NAME_CHARACTERS = 80
 MAX_QUOTE_CHARACTERS = 300
 
-DIRECT = "Direct messages"
-PRIVATE = "Private channels"
 OTHER = "Other channels"
 NO_ACTION = "No action"
 WITHHELD = "The conversation is private, and was not sent."
@@ -60,17 +59,8 @@ class RatingsPanel:
         for row in counts:
             totals[row["channel"]] += row["total"]
         names = {each: DIRECT for each in totals if is_dm(each)}
-        directory = self.chat.directory
         for each in [id for id, _ in totals.most_common() if id not in names][: MAX_LINES - 2]:
-            channel = await directory.channel(each)
-            if channel.is_dm or channel.name.startswith("mpdm-"):
-                names[each] = DIRECT
-            elif not channel.is_private or (
-                channel.has_bot and await directory.is_member(admin, each)
-            ):
-                names[each] = f"<#{each}>"
-            else:
-                names[each] = PRIVATE
+            names[each] = await place_name(self.chat.directory, each, admin)
         return names
 
     async def _latest(self) -> list[Json]:

@@ -1,5 +1,6 @@
 """What has been spent: `/grok usage`, and the Spend panel in App Home."""
 
+from collections import Counter
 from datetime import date, timedelta
 
 from grokdesk.agent.access import Access
@@ -13,10 +14,12 @@ from grokdesk.records import Command, Json, usd
 from grokdesk.slack import blocks
 from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.home import Viewer, header
+from grokdesk.slack.place_names import place_name
 
 MAX_ROWS = 20
 MAX_PANEL_ROWS = 10
 PANEL_DAYS = 30
+OUTSIDE = "Outside Slack"
 
 _NOUNS: dict[Grouping, str] = {"day": "day", "user": "person", "channel": "channel"}
 
@@ -38,7 +41,7 @@ class UsageReport:
         page = [header("Spend"), *blocks.sections(await self.summary(viewer.person.id))]
         if viewer.is_admin:
             for grouping, noun in _NOUNS.items():
-                lines = await self._ranking(grouping, MAX_PANEL_ROWS) or ["None."]
+                lines = await self._ranking(grouping, MAX_PANEL_ROWS, viewer.person.id) or ["None."]
                 span = f"last {PANEL_DAYS} days" if grouping == "day" else "this month"
                 page += blocks.sections("\n".join([f"*By {noun}*, {span}", *lines]))
         return page
@@ -68,24 +71,33 @@ class UsageReport:
                 line += f", and {usd(reading.batched)} set aside for background work"
             lines.append(line)
         for grouping in ("user", "channel"):
-            if ranking := await self._ranking(grouping, MAX_ROWS):
+            if ranking := await self._ranking(grouping, MAX_ROWS, command.user):
                 lines += [f"*This month, by {_NOUNS[grouping]}*", *ranking]
         return "\n".join(lines)
 
-    async def _ranking(self, grouping: Grouping, max_rows: int) -> list[str]:
+    async def _ranking(self, grouping: Grouping, max_rows: int, admin: str) -> list[str]:
         today = meters.today()
         since = until = f"{today:%Y-%m}"
         if grouping == "day":
             since, until = str(today - timedelta(days=PANEL_DAYS - 1)), str(today)
         ranking = await self._reports.ranking(grouping, since, until, max_rows)
-        lines = [f"{_label(grouping, key)}  {usd(ticks)}" for key, ticks in ranking.top]
+        totals, counts = Counter[str](), Counter[str]()
+        for key, ticks in ranking.top:
+            label = await self._label(grouping, key, admin)
+            totals[label] += ticks
+            counts[label] += 1
+        lines = [
+            f"{label}{f' ({counts[label]})' if counts[label] > 1 else ''}  {usd(ticks)}"
+            for label, ticks in (totals.items() if grouping == "day" else totals.most_common())
+        ]
         if ranking.others:
             total = usd(ranking.other_ticks)
             lines.append(f"{ranking.others} more  {total}")
         return lines
 
-
-def _label(grouping: Grouping, key: str) -> str:
-    if grouping == "day":
-        return f"{date.fromisoformat(key):%a %-d %b}"
-    return f"<@{key}>" if grouping == "user" else f"<#{key}>"
+    async def _label(self, grouping: Grouping, key: str, admin: str) -> str:
+        if grouping == "day":
+            return f"{date.fromisoformat(key):%a %-d %b}"
+        if not key:
+            return OUTSIDE
+        return f"<@{key}>" if grouping == "user" else await place_name(self._directory, key, admin)

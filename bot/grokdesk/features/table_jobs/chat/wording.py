@@ -54,11 +54,12 @@ def progress(job: Job) -> Notice:
 
 def summary(job: Job, not_found: int) -> str:
     left = job.total - job.done - job.failed
+    gaps = f" ({not_found:,} with a value not found)" if not_found else ""
     sentences = [
         f"The job on {job.name or 'a file'} {_ENDINGS.get(job.state, 'failed')}.",
         "" if job.reason == "It was cancelled." else job.reason,
-        f"Rows: {job.done:,} done ({not_found:,} with a value not found), "
-        f"{job.failed:,} failed" + (f", {left:,} not run." if left else "."),
+        f"Rows: {job.done:,} done{gaps}, {job.failed:,} failed"
+        + (f", {left:,} not run." if left else "."),
         f"Cost: {usd(job.ticks)}.",
     ]
     return " ".join(filter(None, sentences))
