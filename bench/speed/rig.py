@@ -180,6 +180,9 @@ async def answered(questions: Iterable[Question]) -> None:
         async with asyncio.timeout(PATIENCE_SECONDS):
             for question in questions:
                 await question.ended.wait()
+            # A draft can show the last word, and then be deleted and posted whole.
+            while not all(question.is_answered for question in questions):  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
     if missing := sum(not question.is_answered for question in questions):
         raise Unanswered(f"{missing} of {len(questions)} questions were not answered whole")
 
