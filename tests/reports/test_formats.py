@@ -1,6 +1,8 @@
+import random
 import re
 from io import BytesIO
 
+import bidi
 import docx
 import pypdfium2
 import pytest
@@ -248,3 +250,16 @@ async def test_a_pdf_with_too_many_cells_is_refused(ask):
     thread, result = await ask("create_report", title="Stock", content=table, format="pdf")
     assert "up to 40,000 table cells" in result
     assert not thread.files
+
+
+def test_mixed_directions_are_ordered_as_another_implementation_orders_them():
+    rng, mirrors = random.Random(1), str.maketrans("()[]", ")(][")
+    words = ["ab", "אב", "12%", "ג,", "(cd)", "(דה)", "[ef זח]", "(7)", "((ש) g)", "-"]
+    for _ in range(200):
+        text = " ".join(rng.choices(words, k=5))
+        (line,) = Paragraph([Run(text)], 10, "").lines(float("inf"))
+        shown = "".join(
+            span.run.text[::-1].translate(mirrors) if span.level % 2 else span.run.text
+            for span in line
+        )
+        assert shown == bidi.get_display(text), text

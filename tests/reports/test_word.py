@@ -78,3 +78,11 @@ def test_a_wide_table_goes_on_below_with_its_first_column():
 def test_any_markdown_makes_a_file_that_opens(pieces):
     opened, _ = word("".join(pieces) + "\n\nJ")
     assert opened.paragraphs[-1].text == "J"
+
+
+def test_each_run_of_mixed_text_has_its_own_direction():
+    opened, _ = word("שלום Acme Ltd סוף\n\nSay **so:** שלום, עולם now")
+    assert [[(run.text, bool(run.font.rtl)) for run in p.runs] for p in opened.paragraphs[1:]] == [
+        [("שלום ", True), ("Acme Ltd", False), (" סוף", True)],
+        [("Say ", False), ("so:", False), (" ", False), ("שלום, עולם", True), (" now", False)],
+    ]

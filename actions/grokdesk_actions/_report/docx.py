@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from io import BytesIO
+from itertools import groupby
 
 from markdown_it.tree import SyntaxTreeNode
 from PIL import Image
 
 from . import fonts, png
 from .charts import WIDTH, panels
+from .direction import levels
 from .document import Chart, Document, as_table
 from .docx_package import INDENT, LEVELS, MONO, SCHEMAS, SHADE, Package, xml_text
 from .inline import Run, alignment, code_lines, is_right_to_left, plain, runs, table_rows
@@ -120,20 +122,28 @@ class _Writer:
     def paragraph(
         self, text: Iterable[Run], style: str, depth: int = 0, bullet: str = "", side: str = ""
     ) -> str:
-        text = [run for run in text if run.text]
+        text = list(text)
+        whole = "".join(run.text for run in text)
+        rtl = is_right_to_left(whole)
+        directions = (level % 2 == 1 for level in levels(whole, rtl))
+        body = "".join(self.run(run, directions) for run in text if run.text)
         settings = (
             f'<w:pStyle w:val="{style}"/>{bullet}',
-            "<w:bidi/>" if is_right_to_left("".join(run.text for run in text)) else "",
+            "<w:bidi/>" if rtl else "",
             f'<w:ind w:left="{INDENT * min(depth, LEVELS)}"/>' if depth else "",
             f'<w:jc w:val="{side}"/>' if side else "",
         )
-        return f"<w:p><w:pPr>{''.join(settings)}</w:pPr>{''.join(map(self.run, text))}</w:p>"
+        return f"<w:p><w:pPr>{''.join(settings)}</w:pPr>{body}</w:p>"
 
-    def run(self, run: Run) -> str:
+    def run(self, run: Run, directions: Iterator[bool]) -> str:
+        """Word gives a whole run one direction, so mixed text is split into several."""
         look = "".join(xml for mark, xml in MARKS.items() if mark in run.marks)
-        look += (LINK if run.url else "") + ("<w:rtl/>" if is_right_to_left(run.text) else "")
-        lines = (f'<w:t xml:space="preserve">{xml_text(it)}</w:t>' for it in run.text.split("\n"))
-        xml = f"<w:r><w:rPr>{look}</w:rPr>{'<w:br/>'.join(lines)}</w:r>"
+        look += LINK if run.url else ""
+        xml = ""
+        for rtl, letters in groupby(run.text, lambda _: next(directions)):
+            lines = map(xml_text, "".join(letters).split("\n"))
+            words = "<w:br/>".join(f'<w:t xml:space="preserve">{it}</w:t>' for it in lines)
+            xml += f"<w:r><w:rPr>{look}{'<w:rtl/>' * rtl}</w:rPr>{words}</w:r>"
         if not run.url:
             return xml
         return f'<w:hyperlink r:id="rId{self.package.add_link(run.url)}">{xml}</w:hyperlink>'

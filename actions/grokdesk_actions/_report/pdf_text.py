@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
-from unicodedata import bidirectional
 
-from bidi import algorithm
-
+from .direction import levels
 from .fonts import EM, Cluster, Style, graphemes, shape
 from .inline import Run, is_right_to_left
 
@@ -18,7 +16,6 @@ _OPENING = "\u3008\u300a\u300c\u300e\u3010\uff08"
 _WORD = re.compile(
     rf"\n|[{_OPENING}]*[{_WIDE}][{_CLOSING}.,\ufe00-\ufe0f]* *|[^ \n{_WIDE}]+ *| +",
 )
-_IMPLICIT = {"L", "R", "AL", "EN", "ES", "ET", "AN", "CS", "NSM", "WS", "ON"}
 
 
 class Span(NamedTuple):
@@ -41,8 +38,9 @@ class Paragraph:
         owners = [(letter, run) for run in runs for letter in run.text]
         text = "".join(letter for letter, _ in owners)
         self.rtl = is_right_to_left(text)
-        levels = _levels(text, self.rtl)
-        letters = [(*owner, level) for owner, level in zip(owners, levels, strict=True)]
+        letters = [
+            (*owner, level) for owner, level in zip(owners, levels(text, self.rtl), strict=True)
+        ]
         self._words = [letters[slice(*word.span())] for word in _WORD.finditer(text)]
 
     def widths(self) -> tuple[float, float]:
@@ -92,21 +90,6 @@ def width(line: Line) -> float:
 
 def _trimmed(line: Line) -> Line:
     return line[:-1] if line and line[-1].run.text[0] == " " else line
-
-
-def _levels(text: str, rtl: bool) -> list[int]:
-    """Each character's level in Unicode's bidirectional algorithm. Overrides are not obeyed."""
-    if text.isascii() or {"R", "AL", "AN"}.isdisjoint(map(bidirectional, text)):
-        return [0] * len(text)
-    # The library drops other kinds of character, so an accent stands in for each.
-    text = "".join(letter if bidirectional(letter) in _IMPLICIT else "\u0300" for letter in text)
-    state = algorithm.get_empty_storage() | {"base_level": int(rtl), "base_dir": "LR"[rtl]}
-    algorithm.get_embedding_levels(text, state)
-    algorithm.explicit_embed_and_overrides(state, False)
-    algorithm.resolve_weak_types(state, False)
-    algorithm.resolve_neutral_types(state, False)
-    algorithm.resolve_implicit_levels(state, False)
-    return [letter["level"] for letter in state["chars"]]
 
 
 def _reordered(line: Line) -> Line:
