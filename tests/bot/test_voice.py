@@ -105,6 +105,26 @@ async def test_what_cannot_be_heard_is_named_with_the_reason(office, slack, mode
     assert not model.media.recordings and not spent(office)
 
 
+def box(kind, content):
+    return (8 + len(content)).to_bytes(4) + kind + content
+
+
+async def test_a_length_that_the_file_misstates_is_not_believed(office, slack, model, dana):
+    aac = (b"\xff\xf1\x60\x40\x20\x1f\xfc" + bytes(249)) * 40
+    two_seconds = box(b"mvhd", bytes(12) + (1000).to_bytes(4) + (2000).to_bytes(4) + bytes(80))
+    fragments = M4A + box(b"moov", two_seconds + box(b"mvex", box(b"trex", bytes(24))))
+    for name, content in ("raw.aac", aac), ("fragments.m4a", fragments):
+        file = slack.add_file(name, content)
+        file.details["mimetype"] = "audio/mp4"
+        assert "cannot tell how long" in (await send(dana, file)).last.text
+    assert not model.media.recordings
+
+    streamed = wav(2)[:40] + b"\xff" * 4 + wav(2)[44:]
+    model.media.will_hear(WORDS, 2)
+    await send(dana, slack.add_file("streamed.wav", streamed))
+    assert WORDS in model.requests[-1].text
+
+
 async def test_a_failure_is_said_and_is_not_charged(office, slack, model, dana):
     clip = slack.add_clip(M4A, 36)
     model.media.will_not_hear(503)

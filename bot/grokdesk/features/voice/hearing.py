@@ -28,7 +28,7 @@ RECORDING = "Transcript of the recording"
 NO_TRANSCRIPT = "Slack has no transcript of it, and I am not set up to make one. Please type it"
 NOT_HEARD = "it has not been transcribed. Send it again"
 INTERRUPTED = "I began listening to it earlier, and did not finish. Send it again"
-NO_LENGTH = "I cannot tell how long it is. Send it as MP3, M4A, WAV, OGG or FLAC"
+NO_LENGTH = "I cannot tell how long it is. Save it again as MP3 or WAV, and send that"
 TOO_LONG = "it is too long: I listen to at most {:g} minutes. Send a shorter part"
 SILENT = "I heard no words in it"
 
@@ -125,8 +125,15 @@ def _measure(content: bytes) -> tuple[str, float]:
     from tinytag import TinyTag, TinyTagException
 
     kind = filetype.audio_match(content) or filetype.video_match(content)
+    extension = kind.extension if kind else ""
+    # Of raw AAC and of an MP4 in fragments, TinyTag measures only the start.
+    if extension == "aac" or (content[4:8] == b"ftyp" and b"mvex\0\0\0" in content):
+        return extension, 0
     try:
-        seconds = TinyTag.get(file_obj=io.BytesIO(content), tags=False).duration or 0
+        tag = TinyTag.get(file_obj=io.BytesIO(content), tags=False)
     except TinyTagException:
-        seconds = 0
-    return kind.extension if kind else "", seconds
+        return extension, 0
+    seconds = tag.duration or 0
+    if extension == "wav" and tag.bitrate:  # one that was streamed claims the greatest length
+        seconds = min(seconds, len(content) * 8 / (tag.bitrate * 1000))
+    return extension, seconds
