@@ -1,7 +1,10 @@
 """The notes of Word and PowerPoint files, which the libraries that write them cannot all add."""
 
+from datetime import date
+
 import docx
 import pptx
+import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from pptx.chart.data import CategoryChartData, XyChartData
@@ -70,3 +73,20 @@ def test_slides_come_in_the_order_shown_and_charts_keep_their_gaps_and_groups():
     read = read_document(saved(deck), 1000)
     assert "|  | 2026 Q1 | 2026 Q2 |\n| Sales |  | 7 |\n## Slide 2" in read.text
     assert read.notes == ("Left out: charts.",)
+
+
+@pytest.mark.parametrize(
+    ("categories", "form", "heading"),
+    [
+        ([date(2026, 1, 1), date(2026, 2, 1)], "mmm-yy", "| 2026-01-01 | 2026-02-01 |"),
+        ([7, 30], '0 "days"', "| 7 | 30 |"),
+    ],
+)
+def test_a_charts_dates_are_read_as_dates(categories, form, heading):
+    deck, data = pptx.Presentation(), CategoryChartData()
+    data.categories = categories
+    data.categories.number_format = form.replace('"', "&quot;")
+    data.add_series("Sales", [1, 2])
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    slide.shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, data)
+    assert heading in read_document(saved(deck), 1000).text

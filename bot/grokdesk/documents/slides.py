@@ -1,7 +1,9 @@
 """A PowerPoint deck as text, with its tables, charts' data, speaker notes and comments."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
 from typing import BinaryIO
 from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
@@ -9,6 +11,8 @@ from zipfile import ZipFile
 from grokdesk.documents.document import Document, left_out, not_text
 
 _ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+_LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')  # in a number's format
+_DATE_FORMAT = re.compile("[dy]|mmm", re.IGNORECASE)
 
 
 class _Part:
@@ -85,9 +89,11 @@ def _shapes(slide: _Part, shapes: Iterable[Element], missing: list[str]) -> Iter
 def _chart(chart: Element, missing: list[str]) -> Iterator[str]:
     yield f"Chart: {' '.join(map(_text, chart.iterfind('{*}chart/{*}title')))}"
     heading = None
+    is_1904 = any(it.get("val") not in ("0", "false") for it in chart.iterfind("{*}date1904"))
+    epoch = datetime.fromisoformat("1904-01-01" if is_1904 else "1899-12-30")
     for series in chart.iterfind(".//{*}ser"):
         values = _points(series.find("{*}val"))
-        if not (labels := _labels(series.find("{*}cat"))):  # as in a scatter chart
+        if not (labels := _labels(series.find("{*}cat"), epoch)):  # as in a scatter chart
             missing.append("charts")
             continue
         places = sorted(labels.keys() | values.keys())
@@ -99,16 +105,28 @@ def _chart(chart: Element, missing: list[str]) -> Iterator[str]:
         missing.append("charts")
 
 
-def _labels(categories: Element | None) -> dict[int, str]:
+def _labels(categories: Element | None, epoch: datetime) -> dict[int, str]:
     """Each category's name, after those of the groups that it is in."""
     levels = [] if categories is None else list(map(_points, categories.iterfind(".//{*}lvl")))
     labels, *groups = levels or [_points(categories)]
+    code = "" if categories is None else categories.findtext(".//{*}numCache/{*}formatCode", "")
+    if _DATE_FORMAT.search(_LITERALS.sub("", code)):
+        return {place: _date(days, epoch) for place, days in labels.items()}
     for group in groups:
         name = ""
         for place in sorted(labels):
             name = group.get(place, name)
             labels[place] = f"{name} {labels[place]}"
     return labels
+
+
+def _date(days: str, epoch: datetime) -> str:
+    """A chart keeps a date as a count of days."""
+    try:
+        moment = epoch + timedelta(seconds=round(float(days) * 86400))
+    except (ValueError, OverflowError):
+        return days
+    return str(moment).removesuffix(" 00:00:00")
 
 
 def _points(node: Element | None) -> dict[int, str]:
