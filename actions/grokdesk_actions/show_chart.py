@@ -1,5 +1,6 @@
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -11,7 +12,39 @@ MAX_BARS = 150  # a picture of more is too tall to read
 MAX_ALT_CHARACTERS = 1000  # Slack's limit for an image
 
 
-@action(read_only=True, private=False)
+def _chart(call: dict[str, Any], redact: Callable[[str], str] = str) -> Chart:
+    def clean(text: object) -> str:
+        return " ".join(redact(str(text)).split()).encode(errors="replace").decode()
+
+    first = Series(name=call["name"], values=call["values"])
+    return Chart(
+        kind="line" if call["kind"] == "line" else "bar",  # a pie that Slack cannot show is bars
+        title=clean(call["title"]),
+        labels=list(map(clean, call["labels"])),
+        series=[
+            Series(name=clean(each.name), values=each.values)
+            for each in map(Series.model_validate, (first, *call["more"]))
+        ],
+    )
+
+
+def _check(ctx: Context, call: dict[str, Any]) -> None:
+    chart = _chart(call)
+    for each in chart.series:
+        if len(each.values) != len(chart.labels):
+            raise ActionError(
+                f"There are {len(chart.labels)} labels, but {len(each.values)} values in "
+                f"“{each.name}”. Give one value for each label, or null if it is unknown."
+            )
+    if chart.fault:
+        raise ActionError(f"The chart cannot be drawn: {chart.fault}.")
+    if all(value is None for each in chart.series for value in each.values):
+        raise ActionError("The chart has no numbers in it.")
+    if chart.kind == "bar" and len(chart.labels) * len(chart.series) > MAX_BARS:
+        raise ActionError(f'A chart has up to {MAX_BARS} bars. Show fewer, or use kind "line".')
+
+
+@action(read_only=True, private=False, check=_check)
 async def show_chart(
     ctx: Context,
     title: Annotated[str, Field(title="Title")],
@@ -30,40 +63,12 @@ async def show_chart(
         name: What the values are, with their unit.
         more: Other series to compare, if any.
     """
-
-    def clean(text: object) -> str:
-        words = " ".join(ctx.workspace.redact(str(text)).split())
-        return words.encode(errors="replace").decode()
-
-    chart = Chart(
-        kind="line" if kind == "line" else "bar",  # a pie that Slack cannot show is drawn as bars
-        title=clean(title),
-        labels=list(map(clean, labels)),
-        series=[
-            Series(name=clean(each.name), values=each.values)
-            for each in (Series(name=name, values=values), *more)
-        ],
-    )
-    _check(chart)
+    call = {"title": title, "labels": labels, "values": values, "name": name, "kind": kind}
+    chart = _chart(call | {"more": more}, ctx.workspace.redact)
     series = tuple((each.name, tuple(each.values)) for each in chart.series)
     figure = Figure(kind, chart.title, tuple(chart.labels), series, _in_words(chart))
     await ctx.workspace.show_chart(figure, partial(run_in_process, _draw, chart))
     return "The chart is in this thread. Say in a sentence what it shows."
-
-
-def _check(chart: Chart) -> None:
-    for each in chart.series:
-        if len(each.values) != len(chart.labels):
-            raise ActionError(
-                f"There are {len(chart.labels)} labels, but {len(each.values)} values in "
-                f"“{each.name}”. Give one value for each label, or null if it is unknown."
-            )
-    if chart.fault:
-        raise ActionError(f"The chart cannot be drawn: {chart.fault}.")
-    if all(value is None for each in chart.series for value in each.values):
-        raise ActionError("The chart has no numbers in it.")
-    if chart.kind == "bar" and len(chart.labels) * len(chart.series) > MAX_BARS:
-        raise ActionError(f'A chart has up to {MAX_BARS} bars. Show fewer, or use kind "line".')
 
 
 def _in_words(chart: Chart) -> str:

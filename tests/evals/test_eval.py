@@ -331,3 +331,13 @@ async def test_search_by_meaning_is_ready_before_the_question(xai, evaluate):
 
     assert done.exit_code == 0, done.output
     assert "automobile" in xai.requests[1].results[0]
+
+
+@slow
+async def test_a_chart_that_cannot_be_drawn_is_no_valid_call(xai, evaluate):
+    more = [{"name": "Last year", "values": [1, 2]}]
+    xai.will_call("show_chart", title="Sales", labels=["Jan"], values=[1], more=more)
+    xai.will_say("Here it is.")
+    done = await evaluate({"expect": {"calls": "show_chart"}})
+    assert done.exit_code == 1, done.output
+    assert "There are 1 labels, but 2 values" in xai.requests[1].results[0]
