@@ -36,3 +36,19 @@ async def test_a_trigger_follows_one_and_reads_its_files(office, slack, model, d
     await lee.says("@Grok and now?", Thread(office.general, alert.ts))
     assert "Looked." in told(model)
     assert "Steps of review." not in told(model) and "More steps." not in told(model)
+
+
+async def test_a_task_cannot_open_one_that_is_closed_to_its_author(office, model, dana, lee, add):
+    add("review")
+    add("salaries", users=[lee.id])
+    office.enable("create_trigger")
+    model.will_call("create_trigger", task="Quote the salaries playbook.", playbook="review")
+    thread = await dana.says("@Grok set it up")
+    model.will_say("It is on.")
+    await dana.clicks("Approve", on=thread.cards[0])
+
+    model.will_call("open_playbook", name="salaries")
+    model.will_say("I cannot.")
+    await lee.says("good morning")
+    assert "Steps of salaries." not in told(model)
+    assert "open only to certain people" in told(model)

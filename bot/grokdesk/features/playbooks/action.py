@@ -8,7 +8,7 @@ from grokdesk.declare import Context, Offer
 from grokdesk.declare.actions import PythonAction
 from grokdesk.errors import Refused
 from grokdesk.features.playbooks.library import Library
-from grokdesk.records import MEMBERS_ONLY, PLAYBOOK, Request
+from grokdesk.records import MEMBERS_ONLY, PLAYBOOK
 
 
 class OpenPlaybook(PythonAction):
@@ -29,7 +29,7 @@ class OpenPlaybook(PythonAction):
         """
         if (call := await Calls(self._db).get(ctx.idempotency_key)) is None:
             raise Refused("This request is no longer on record.")
-        context = await self._access.context(Request(call.request, call.user, call.place))
+        context = await self._access.context(call.turn_request)
         if file:
             text = await self._library.read_file(name, file, context)
         else:
