@@ -1,10 +1,11 @@
 """Runs one call that policy allows. However the action ends, the call gets a result."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import structlog
 
@@ -48,6 +49,10 @@ class Fetched(NamedTuple):
     is_internal: bool
 
 
+async def call_action(call: Call, plan: Plan, ctx: Context) -> str:
+    return await plan.action.run(ctx, plan.arguments, plan.destinations)
+
+
 @dataclass
 class ActionRunner:
     db: Database
@@ -56,6 +61,8 @@ class ActionRunner:
     chat: Chat
     planner: Planner
     new_workspace: Callable[[Call, PolicyContext, Mapping[str, Channel]], CallWorkspace]
+    # Runs the action itself, after every check. Evals replace it, so that nothing has an effect.
+    perform: Callable[[Call, Plan, Context], Coroutine[Any, Any, str]] = call_action
 
     async def run(self, turn: Turn, call: Call, plan: Plan) -> None:
         """Run a call of a turn, and record its result."""
@@ -146,7 +153,7 @@ class ActionRunner:
             self.planner.recheck(plan, call)
             with guarded_by(check):
                 async with limit.applied():
-                    work = _run_in_task(plan, ctx)
+                    work = _run_in_task(partial(self.perform, call, plan, ctx))
                     text = await (scope.run(work) if action.read_only else work)
             return _Result(Outcome.DONE, text, may_hold_data=True)
         except TurnCancelled:
@@ -189,11 +196,10 @@ def interrupted_result(action: Action | None, what_happened: str) -> tuple[Outco
     return Outcome.UNKNOWN, UNKNOWN.format(what_happened)
 
 
-async def _run_in_task(plan: Plan, ctx: Context) -> str:
+async def _run_in_task(work: Callable[[], Coroutine[Any, Any, str]]) -> str:
     try:
         # In a task of its own, since a TaskGroup that fails can leave its task marked as cancelled.
-        running = plan.action.run(ctx, plan.arguments, plan.destinations)
-        return await asyncio.create_task(running)
+        return await asyncio.create_task(work())
     except asyncio.CancelledError as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise

@@ -40,7 +40,6 @@ class Charge:
     basis: Basis = "refused"  # set by the Budget: how the cost was found
 
 
-Metering = AbstractAsyncContextManager[Charge]
 # Gives the limits, besides `usd_per_turn`, of a turn that is not metered as a question is.
 Meters = Callable[[Request, PolicyContext, date], Awaitable[list[Meter]]]
 

@@ -14,7 +14,7 @@ from grokdesk.budget.estimates import Estimator
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.config.changes import deep_merge
 from grokdesk.evals.cases import Case
-from grokdesk.evals.effects import StandIn
+from grokdesk.evals.effects import ActionStandIn
 from grokdesk.evals.spending import Allowance, MeteredModel
 from grokdesk.evals.workspace import Workspace
 from grokdesk.testing.office import UNPACED
@@ -41,7 +41,7 @@ class Stage:
     slack: SlackStandIn
     workspace: Workspace
     model: MeteredModel
-    stand_in: StandIn
+    stand_in: ActionStandIn
 
     def shown(self, text: str) -> str:
         """Text as checks and reports have it: with names for ids, and no secrets."""
@@ -79,7 +79,8 @@ class Setup:
                     host="127.0.0.1",
                 ) as bot:
                     services = bot.services
-                    services.calls.runner = stand_in = StandIn(services.calls.runner, case)
+                    stand_in = ActionStandIn(case)
+                    services.calls.runner.perform = stand_in.perform
                     model.estimator = partial(Estimator, services.prices, manifest.current.model)
                     model.also_meter(services.turn_model)
                     await services.actions.wait_until_loaded(services.actions.loading)

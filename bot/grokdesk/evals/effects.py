@@ -1,11 +1,7 @@
 """Answers calls in place of the actions. Arguments and policy have been checked by then."""
 
-import copy
-from dataclasses import replace
-
 from grokdesk.agent.plans import Plan
-from grokdesk.agent.running import ActionRunner, _Result
-from grokdesk.agent.turn import CancelScope
+from grokdesk.agent.running import call_action
 from grokdesk.declare import Action, Context
 from grokdesk.declare.actions import PythonAction
 from grokdesk.errors import ActionError
@@ -27,22 +23,18 @@ OUR_PACKAGES = ("grokdesk", "grokdesk_actions")
 DONE, NOTHING = "Done.", "Nothing was found."
 
 
-class StandIn(ActionRunner):
-    """Takes the place of the bot's runner, through which every call goes."""
+class ActionStandIn:
+    """Gives the case's results in place of every action that is not safe to run."""
 
-    def __init__(self, real: ActionRunner, case: Case) -> None:
-        super().__init__(**vars(real))
+    def __init__(self, case: Case) -> None:
         self._case = case
         self.answered: set[str] = set()  # the ids of the calls that got the case's result
 
-    async def _invoke(self, scope: CancelScope, call: Call, plan: Plan, ctx: Context) -> _Result:
-        if plan.action.name in self._case.results or not self._may_run(plan.action):
-            action = copy.copy(plan.action)
-            action.run = lambda *_: self._answer(call, action)  # type: ignore[method-assign]
-            plan = replace(plan, action=action)
-        return await super()._invoke(scope, call, plan, ctx)
-
-    async def _answer(self, call: Call, action: Action) -> str:
+    async def perform(self, call: Call, plan: Plan, ctx: Context) -> str:
+        """The bot's `ActionRunner.perform`, through which every call goes."""
+        action = plan.action
+        if action.name not in self._case.results and self._may_run(action):
+            return await call_action(call, plan, ctx)
         self.answered.add(call.id)
         result = self._case.results.get(action.name, NOTHING if action.read_only else DONE)
         if isinstance(result, dict) and list(result) == ["error"]:

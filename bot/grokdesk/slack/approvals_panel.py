@@ -1,6 +1,5 @@
 """App Home's list of the cards that wait for the viewer, and of those that they asked for."""
 
-import hashlib
 import time
 from dataclasses import replace
 
@@ -14,6 +13,7 @@ from grokdesk.slack.home import Viewer, header
 from grokdesk.slack.intake import OpenHome
 from grokdesk.slack.markdown import MAX_MESSAGE_BYTES
 from grokdesk.slack.markup import escape, link
+from grokdesk.text import digest
 
 MAX_CARDS = 5  # of each kind, since all panels together get 100 blocks
 MAX_SENTENCE_CHARACTERS = 200
@@ -98,7 +98,7 @@ class ApprovalsPanel:
 
     async def refresh(self, call: Call) -> None:
         """Redraw the tabs that show this card."""
-        version = hashlib.sha256(status(call, Copy()).encode()).hexdigest()[:12]
+        version = digest(status(call, Copy()), 12)
         for user in await self._cards.viewers(call.id):
             key = f"home:{user}:{call.card}:{version}"
             await self._queue.submit(OpenHome(key, user, ThreadRef("")))

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from grokdesk.records import Button, Call, Citation, Footer, Json, Notice, Outcome, utc
 from grokdesk.slack.markdown import MAX_MESSAGE_BYTES, size, slices
 from grokdesk.slack.markup import escape, link, visible
+from grokdesk.text import truncate
 
 MAX_TEXT_BYTES = 2900  # Slack takes 3,000 characters in a text object
 MAX_BLOCKS = 40  # and 50 blocks in a message
@@ -226,6 +227,6 @@ def _address(url: str) -> str:
 
 
 def _source(source: Citation) -> str:
-    label = source.label if len(source.label) <= 70 else f"{source.label[:69]}…"
+    label = truncate(source.label, 70)
     anchor = link(source.url, label)
     return anchor if len(anchor.encode()) < MAX_TEXT_BYTES - 10 else escape(label)

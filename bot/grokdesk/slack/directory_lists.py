@@ -6,12 +6,14 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import structlog
 
 from grokdesk.errors import ChatRefused, StoreUnavailable
 from grokdesk.records import Json
-from grokdesk.runtime.tasks import in_background, time_limit_paused
+from grokdesk.runtime.leases import renewing
+from grokdesk.runtime.tasks import time_limit_paused
 from grokdesk.slack.api import ResponseLost, SlackApi
 from grokdesk.slack.directory_store import LEASE_SECONDS, DirectoryStore, Entry, Kind, Progress
 
@@ -125,17 +127,12 @@ class Listing:
         async with self._lock:
             if await self._store.progress(self._kind) != seen:
                 return
-            if not await self._store.lease(self._kind, self._replica):
+            take = partial(self._store.lease, self._kind, self._replica)
+            if not await take():
                 await asyncio.sleep(POLL_SECONDS)
                 return
-            async with in_background(self._keep_lease()):
+            async with renewing(take, every=LEASE_SECONDS / 3):
                 await self._read_page(seen)
-
-    async def _keep_lease(self) -> None:
-        while True:
-            await asyncio.sleep(LEASE_SECONDS / 3)
-            with suppress(StoreUnavailable):
-                await self._store.lease(self._kind, self._replica)
 
     async def _read_page(self, old: Progress) -> None:
         asked_at, page = time.time(), None

@@ -21,6 +21,7 @@ from grokdesk.slack.form_inputs import (
     narrowed,
 )
 from grokdesk.slack.markup import visible
+from grokdesk.text import truncate
 
 MAX_FIELDS = 98  # Slack takes 100 blocks: one is the intro, and one counts what is left out
 MAX_BYTES = 100_000  # for inputs, as JSON. Slack takes 250 kB, and the rest is for the other blocks
@@ -117,7 +118,7 @@ class FormLayout:
                 if f"{path}.".startswith(f"{name}.") or name.startswith(f"{path}.")
             )
             block_id = ids.get(path) or next(near, fallback)
-            placed.setdefault(block_id, _shortened(self._redact(message), MAX_HINT))
+            placed.setdefault(block_id, truncate(self._redact(message), MAX_HINT))
         return placed
 
     def _emptied(self, state: Json) -> list[Path]:
@@ -197,7 +198,7 @@ class FormLayout:
         # A picker's description tells the model how to spell a channel.
         if made.element["type"] == "conversations_select" or description.rstrip(".") == label:
             description = ""
-        hint = " ".join([_shortened(description, MAX_HINT), made.hint]).strip()
+        hint = " ".join([truncate(description, MAX_HINT), made.hint]).strip()
         return {
             "type": "input",
             "block_id": block_id,
@@ -211,7 +212,7 @@ class FormLayout:
         first, *rest = field.path
         text = self._form.labels.get(str(first)) or _words(str(first))
         text += "".join(f" {p + 1}" if isinstance(p, int) else f": {_words(p)}" for p in rest)
-        return _shortened(visible(text).strip() or "Value", MAX_LABEL)
+        return truncate(visible(text).strip() or "Value", MAX_LABEL)
 
 
 def _parent(values: Any, path: Path) -> Any:
@@ -250,9 +251,5 @@ def _words(name: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def _shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
 def _paragraph(text: str) -> Json:
-    return {"type": "section", "text": blocks.plain(_shortened(text, blocks.MAX_TEXT_BYTES))}
+    return {"type": "section", "text": blocks.plain(truncate(text, blocks.MAX_TEXT_BYTES))}

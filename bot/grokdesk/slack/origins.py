@@ -23,6 +23,7 @@ from grokdesk.slack.reader import describe_channel
 from grokdesk.slack.relayed import read_relayed
 from grokdesk.slack.reply import begin_reply
 from grokdesk.slack.sharing import Sharing
+from grokdesk.text import truncate
 
 # The values of TurnRequest.origin.
 MENTION = ""
@@ -75,8 +76,7 @@ class MentionOrigin:
             return ""
         words = _IDS.sub("", await self.chat.reader.wording(asker).plain(request.text))
         names = ", ".join(file.get("name", "") for file in request.files)
-        title = safe_name(words) or safe_name(names)
-        return title if len(title) <= TITLE_CHARACTERS else f"{title[: TITLE_CHARACTERS - 1]}…"
+        return truncate(safe_name(words) or safe_name(names), TITLE_CHARACTERS)
 
     async def place_for_files(self, place: ThreadRef) -> ThreadRef:
         """Where a turn's files and charts go."""

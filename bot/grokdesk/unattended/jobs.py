@@ -3,6 +3,8 @@
 import re
 from typing import Protocol
 
+from grokdesk.text import truncate
+
 MAX_TITLE_CHARACTERS = 80
 MAX_CLAUSE_CHARACTERS = 120
 
@@ -31,8 +33,7 @@ class Job(Protocol):
 
 def shorten(task: str) -> str:
     """A task as a title of one line."""
-    task = " ".join(task.split())
-    return task if len(task) <= MAX_TITLE_CHARACTERS else f"{task[: MAX_TITLE_CHARACTERS - 1]}…"
+    return truncate(" ".join(task.split()), MAX_TITLE_CHARACTERS)
 
 
 def as_clause(task: str) -> str:

@@ -1,7 +1,7 @@
 """The reply of an unattended run: one finished answer, or silence."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Generic, TypeVar
 
@@ -34,7 +34,7 @@ nothing_to_report.origin_only = True
 
 
 class FinalReply(NullProgress, ABC, Generic[J]):
-    """Shows nothing while the run works. A subclass says where it posts, and keeps the score."""
+    """Shows nothing while the run works. A subclass says where it posts, and records the result."""
 
     def __init__(self, owners: Owners, run: Request) -> None:
         self.owners = owners
@@ -80,6 +80,20 @@ class FinalReply(NullProgress, ABC, Generic[J]):
     async def aclose(self) -> None:
         """Nothing is held."""
 
+    def foot(self, job: J, footer: Footer) -> list[Json]:
+        """The blocks under a post: its footer, then the line that says what caused it."""
+        return [*footer_blocks(footer), {"type": "context", "elements": list(self.credit(job))}]
+
+    async def post_in_parts(
+        self, text: str, foot: Sequence[Json], slot_for: Callable[[int], Awaitable[Slot]]
+    ) -> None:
+        """Post text in as many messages as it needs, numbered from 1, and `foot` under the last."""
+        parts = split(escape_pings(text))
+        for number, part in enumerate(parts, start=1):
+            is_last = number == len(parts)
+            slot = replace(await slot_for(number), is_last=is_last)
+            await self.owners.chat.poster.post_markdown(slot, part, foot if is_last else ())
+
     async def _deliver(self, job: J, state: TurnState, footer: Footer) -> None:
         run = self.run
         answer = await disarm_links(self.db, run.place, _answer(state))
@@ -102,13 +116,11 @@ class FinalReply(NullProgress, ABC, Generic[J]):
             await self.succeeded(job, posted=True)
 
     async def _post(self, job: J, to: ThreadRef, answer: str, footer: Footer) -> None:
-        parts = split(escape_pings(answer))
-        foot = [*footer_blocks(footer), {"type": "context", "elements": list(self.credit(job))}]
-        foot += self.owners.chat.poster.extras(self.run.turn)
-        for number, part in enumerate(parts, start=1):
-            is_last = number == len(parts)
-            slot = Slot(self.run.turn, to, str(number), is_last)
-            await self.owners.chat.poster.post_markdown(slot, part, foot if is_last else ())
+        async def slot_for(number: int) -> Slot:
+            return Slot(self.run.turn, to, str(number))
+
+        foot = self.foot(job, footer) + self.owners.chat.poster.extras(self.run.turn)
+        await self.post_in_parts(answer, foot, slot_for)
 
     async def _open_threads(self, channel: str, answer: str) -> None:
         """A follow-up under the post starts from its words, and keeps their private mark."""

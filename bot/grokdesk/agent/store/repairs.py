@@ -1,6 +1,5 @@
 """Changes to a thread's items, for when the model cannot take them as they are."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -12,13 +11,14 @@ from grokdesk.db.database import (
     thread_transaction,
 )
 from grokdesk.records import Attachment, Item, Request
+from grokdesk.text import digest
 
 
 class Repairs(Repository):
     @thread_transaction
     def note_once(self, request: Request, note: Item) -> bool:
         """Add a note, unless the thread already has it. True if it is new."""
-        label = hashlib.sha256(note.text.encode(errors="replace")).hexdigest()[:16]
+        label = digest(note.text, 16)
         sql = "select 1 from items where place = ? and key like ?"
         if self.db.value(sql, str(request.place), f"%:{label}:0"):
             return False

@@ -214,9 +214,8 @@ def _named_card(arguments: str) -> dict[str, Any]:
 
 
 def _append_result(db: Database, call: Call, item: Item, label: str = "") -> None:
-    request = Request(call.request, call.user, call.place, turn=call.turn)
     item = replace(item, private=call.private, sources=call.sources, cited=call.cited_urls)
-    _append(db, request, {f"{call.id}:{label or item.role}": item})
+    _append(db, call.turn_request, {f"{call.id}:{label or item.role}": item})
     told = int(call.state is CallState.FINISHED)
     db.defer("update calls set answered = 1, told = ? where id = ?", told, call.id)
     if item.attachments:

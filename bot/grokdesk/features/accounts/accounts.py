@@ -13,9 +13,9 @@ import structlog
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.extras import needs_extra
-from grokdesk.features.accounts.codes import digest
 from grokdesk.features.accounts.store import Account, AccountStore
 from grokdesk.mcp_client.settings import McpServer, user_servers
+from grokdesk.text import digest
 
 if TYPE_CHECKING:
     from mcp.client.oauth import OAuthApp, OAuthError

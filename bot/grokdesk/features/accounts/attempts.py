@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grokdesk.db.database import Repository, read_only, transaction_on
-from grokdesk.features.accounts.codes import digest, new_code, normalise
+from grokdesk.features.accounts.codes import new_code, normalise
 from grokdesk.records import Request
+from grokdesk.text import digest
 
 LINK_MINUTES = 10
 CODE_MINUTES = 10

@@ -1,6 +1,5 @@
 """The code that a person carries from the page after sign-in to Slack, and how it is recognised."""
 
-import hashlib
 import re
 import secrets
 
@@ -35,8 +34,3 @@ def find_code(text: str) -> str:
 def is_like_a_code(text: str) -> bool:
     """Whether all of a text could be a code with a slip of the finger."""
     return bool(_LIKE_A_CODE.fullmatch(normalise(text)))
-
-
-def digest(secret: str) -> str:
-    """What is stored in place of a code or a link's token."""
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

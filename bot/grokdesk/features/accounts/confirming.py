@@ -9,7 +9,7 @@ from grokdesk.declare.wording import server_in_words
 from grokdesk.errors import ChatRefused
 from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import Attempts, Verdict
-from grokdesk.features.accounts.codes import digest, find_code, is_like_a_code, normalise
+from grokdesk.features.accounts.codes import find_code, is_like_a_code, normalise
 from grokdesk.features.accounts.invitations import CONNECT, Invitations
 from grokdesk.features.accounts.resuming import Resuming
 from grokdesk.ports import Queue
@@ -17,6 +17,7 @@ from grokdesk.records import Button, Click, Json, Notice, Request, ThreadRef
 from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.home import Home
 from grokdesk.slack.interceptors import Typed
+from grokdesk.text import digest
 
 NO_SIGN_IN = (
     "I am not waiting for a code from you, so nothing was connected. If the page named someone "

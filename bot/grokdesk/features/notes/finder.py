@@ -11,7 +11,6 @@ from grokdesk.agent.store.threads import Fetch, Provenance
 from grokdesk.db.database import Database
 from grokdesk.features.notes.briefing import applicable
 from grokdesk.features.notes.store import Notes
-from grokdesk.records import Request
 
 MAX_FOUND = 5
 MIN_SHARE = 0.2  # of a query's letters, that must be in terms which a note has
@@ -62,7 +61,7 @@ class NoteFinder:
         )
         if not matching:
             return []
-        context = await self.access.context(Request(call.request, call.user, call.place))
+        context = await self.access.context(call.turn_request)
         found = (await applicable(self.access, context, matching))[:MAX_FOUND]
         provenance = Provenance(self.db)
         await provenance.add_copies(call.id, call.place, [note.source for note in found])

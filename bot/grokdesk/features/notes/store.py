@@ -1,6 +1,5 @@
 """Notes as they are stored. A change gives a note a new id, so an id always means one text."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,6 +12,7 @@ from grokdesk.errors import ActionError
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Request, ThreadRef
 from grokdesk.runtime.queue import is_forgotten
+from grokdesk.text import digest
 
 Scope = Literal["me", "channel", "workspace"]
 
@@ -60,7 +60,7 @@ class Note:
 
 
 def note_id(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()[:12]
+    return digest(key, 12)
 
 
 def notes_where(db: Database, condition: str, *values: object) -> list[Note]:

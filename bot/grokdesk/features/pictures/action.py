@@ -1,7 +1,6 @@
 """Draws a picture, or changes one from the thread, and uploads the result."""
 
 import base64
-import hashlib
 import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -21,6 +20,7 @@ from grokdesk.slack.chat import SlackChat
 from grokdesk.slack.download import download
 from grokdesk.slack.files import MAX_BYTES, name_of
 from grokdesk.slack.history import newest_file
+from grokdesk.text import digest
 
 MAX_ALT_CHARACTERS = 1000
 LAST = "last"
@@ -114,5 +114,5 @@ def _media_type(content: bytes) -> str:
 def _file_name(prompt: str, call_id: str, picture: bytes) -> str:
     """The prompt's first words, and a tag that tells the thread's pictures apart."""
     words = "-".join(re.findall(r"\w+", prompt.lower())[:5])[:40] or "picture"
-    tag = hashlib.sha256(call_id.encode()).hexdigest()[:4]
+    tag = digest(call_id, 4)
     return f"{words}-{tag}.{_media_type(picture).partition('/')[2] or 'jpeg'}"

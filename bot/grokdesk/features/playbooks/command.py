@@ -14,6 +14,7 @@ from grokdesk.records import Channel, Command, Item, Person, Question
 from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.markup import escape
 from grokdesk.slack.origins import PRIVATE
+from grokdesk.text import truncate
 
 PATTERN = r"(?s)run(?:\s+(\S+)\s*(.*))?"
 MIN_SIMILARITY = 0.8
@@ -29,9 +30,7 @@ MENTION_ME = "`/grok run` answers in our direct messages, so mention me in one o
 def summary(name: str, playbook: Playbook) -> str:
     """A playbook's name and first sentence, in mrkdwn."""
     sentence = re.split(r"(?<=[.!?]) (?=[A-Z])", playbook.description, maxsplit=1)[0]
-    if len(sentence) > MAX_SUMMARY_CHARACTERS:
-        sentence = f"{sentence[: MAX_SUMMARY_CHARACTERS - 1]}…"
-    return f"`{name}`  {escape(sentence)}"
+    return f"`{name}`  {escape(truncate(sentence, MAX_SUMMARY_CHARACTERS))}"
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """A run's steps: a web question, the searches of company knowledge, and the write-up."""
 
-import hashlib
 import json
 import uuid
 from contextlib import suppress
@@ -35,6 +34,7 @@ from grokdesk.records import (
     to_ticks,
     usd,
 )
+from grokdesk.text import digest
 
 AGENTS: Final = 4  # the fewest that xAI offers
 SILENCE_SECONDS = 600  # only the leading agent is heard, and it waits for the others
@@ -152,7 +152,7 @@ class Steps:
             raise Refused("It needs an approval that this research does not have.")
         cleared = replace(search, approved=True, approval=plan.approval)
         found = await self.calls.runner.run_outside_turn(cleared, plan)
-        audited = f"{call.id}:{_digest(question)}"
+        audited = f"{call.id}:{digest(question, 16)}"
         await Audit(self.model.db).note_call(
             replace(search, id=audited, outcome=found.outcome, ticks=0, revision=0, is_effect=False)
         )
@@ -208,11 +208,7 @@ class Steps:
 
 
 def digests(knowledge: Knowledge) -> tuple[str, ...]:
-    return tuple(map(_digest, knowledge.text.splitlines()))
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    return tuple(digest(line, 16) for line in knowledge.text.splitlines())
 
 
 def _run_meter(call: Call, run: Run) -> Meter:

@@ -1,6 +1,5 @@
 """What a schedule's buttons do."""
 
-import hashlib
 import math
 
 from grokdesk.agent.canceller import TurnCanceller
@@ -11,6 +10,7 @@ from grokdesk.features.schedules.store import Schedule, Schedules
 from grokdesk.features.schedules.times import next_run
 from grokdesk.ports import Queue
 from grokdesk.records import Click
+from grokdesk.text import digest
 from grokdesk.unattended.controls import Controls
 from grokdesk.unattended.room import OpenRuns
 
@@ -45,6 +45,6 @@ class ScheduleControls(Controls[Schedule]):
         channel = await self._runs.channel_for(job)
         if await self._open_runs.exist(job.turn_prefix, or_awaiting_card=True):
             raise ActionError("A run of it is under way, or waits for an approval.")
-        run = run_request(job, channel, hashlib.sha256(click.key.encode()).hexdigest()[:12])
+        run = run_request(job, channel, digest(click.key, 12))
         if await self._schedules.run_now(click, run):
             self._queue.wake(run)

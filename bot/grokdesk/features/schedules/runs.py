@@ -115,9 +115,7 @@ class Runs:
         # If another of its cards was decided, the run goes on without this one.
         calls = await self._calls.of_turn(call.turn)
         if schedule and not schedule.cron and not any(other.decided_by for other in calls):
-            await self.fail(
-                Request(call.request, call.user, call.place, call.turn), schedule, Notice(UNDECIDED)
-            )
+            await self.fail(call.turn_request, schedule, Notice(UNDECIDED))
 
     async def channel_for(self, schedule: Schedule, run: ThreadRef | None = None) -> str:
         """Where it posts. Raises an ActionError if, as things now stand, it or this run may not."""

@@ -12,7 +12,6 @@ from grokdesk.db.database import (
     encode,
     read_only,
     thread_transaction,
-    transaction,
     transaction_on,
 )
 from grokdesk.privacy.audit import Entry, add_entry
@@ -207,11 +206,6 @@ class Schedules(Repository):
     def delete(self, order: Click) -> None:
         for schedule in delete_schedules(self.db, "id = ?", order.value):
             self._audit(order.key, order.user, "delete", schedule)
-
-    @transaction
-    def remove_idle(self, before: float) -> int:
-        """Retention: those that have had no run ahead of them since before this time."""
-        return len(delete_schedules(self.db, "idle_since < ?", before))
 
     def _get(self, schedule_id: str) -> Schedule | None:
         return next(iter(_where(self.db, "id = ?", schedule_id)), None)

@@ -4,6 +4,7 @@ import asyncio
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -20,6 +21,7 @@ from grokdesk.features.table_jobs.settings import batch_settings
 from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError
 from grokdesk.features.table_jobs.store import Job, Row, Slice, State
 from grokdesk.records import BatchResult, BatchStatus, Usage
+from grokdesk.runtime.leases import LeaseLost, run_while_leased
 
 OnProgress = Callable[[Job], Awaitable[None]]
 
@@ -98,20 +100,16 @@ class Runner:
     async def _with_lease(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Wait for the job's lease and do the work, unless another process ends the job first."""
         claims, key = self.engine.leases, f"job:{self.id}"
+        take = partial(claims.take, key, self._holder, LEASE_SECONDS)
         while not (await self._report()).has_ended:
-            if not await claims.take(key, self._holder, LEASE_SECONDS):
+            if not await take():
                 await asyncio.sleep(LEASE_RETRY_SECONDS)
                 continue
-            task = asyncio.create_task(work())
             try:
-                while await claims.take(key, self._holder, LEASE_SECONDS):
-                    await asyncio.wait([task], timeout=RENEW_SECONDS)
-                    if task.done():
-                        task.result()
-                        return
+                with suppress(LeaseLost):
+                    await run_while_leased(work(), take, every=RENEW_SECONDS)
+                    return
             finally:
-                task.cancel()
-                await asyncio.gather(task, return_exceptions=True)
                 await claims.release(key, self._holder)
 
     async def _report(self, uncollected: int = 0) -> Job:

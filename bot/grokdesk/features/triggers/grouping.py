@@ -1,8 +1,9 @@
 """Tells which alerts are repeats: alike but for their numbers, ids and times."""
 
-import hashlib
 import re
 import unicodedata
+
+from grokdesk.text import digest
 
 MAX_CHARACTERS = 40_000  # Slack's longest message
 
@@ -26,7 +27,7 @@ def fingerprint(text: str, person: str = "") -> str:
     """A digest that repeats share. Only its author can repeat a person's message, word for word."""
     text = text[:MAX_CHARACTERS].casefold()
     words = [person, *text.split()] if person else _lasting_words(text)
-    return hashlib.sha256(" ".join(words).encode(errors="replace")).hexdigest()[:32]
+    return digest(" ".join(words), 32)
 
 
 def _lasting_words(text: str) -> list[str]:

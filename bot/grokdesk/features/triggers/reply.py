@@ -21,7 +21,6 @@ from grokdesk.features.triggers.store import Triggers
 from grokdesk.ports import Queue
 from grokdesk.records import MEMBERS_ONLY, Call, Footer, Item, Json, Notice, ThreadRef, TurnRequest
 from grokdesk.slack import blocks
-from grokdesk.slack.markdown import escape_pings, split
 from grokdesk.slack.markup import visible
 from grokdesk.slack.poster import Posts, Slot
 from grokdesk.slack.reader import escape_headings
@@ -154,19 +153,20 @@ class RunReply(FinalReply[Trigger]):
 
     async def _post_aside(self, job: Trigger, text: str, state: TurnState) -> None:
         """Post something that is not the final answer, once for each request of the run."""
-        run, poster = self.run, self.owners.chat.poster
+        run = self.run
         text = await disarm_links(self.db, run.place, text)
-        footer = _receipt(state, run, text)
         await self._why_diverted()  # for the credit
-        foot = [*blocks.footer_blocks(footer), {"type": "context", "elements": self.credit(job)}]
+        foot = self.foot(job, _receipt(state, run, text))
         await Provenance(self.db).pass_on_mark(run.place, self._findings)
-        posted, parts = await Posts(self.db).of(self._findings), split(escape_pings(text))
-        for number, part in enumerate(parts, start=1):
-            name, is_last = f"{run.key}/{number}", number == len(parts)
+        posted = await Posts(self.db).of(self._findings)
+
+        async def slot_for(number: int) -> Slot:
+            name = f"{run.key}/{number}"
             # The part that opened a webhook's thread stays at the top level on a second attempt.
             earlier = next((each.place for each in posted if each.key.endswith(name)), None)
-            slot = Slot(self._findings, earlier or await self._thread(), name, is_last)
-            await poster.post_markdown(slot, part, foot if is_last else ())
+            return Slot(self._findings, earlier or await self._thread(), name)
+
+        await self.post_in_parts(text, foot, slot_for)
         if run.place.is_hidden:
             # Not as the assistant, whose items count as answers and so would end the turn.
             record = Item("user", FINDINGS + escape_headings(text))

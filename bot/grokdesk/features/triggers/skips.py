@@ -15,6 +15,7 @@ from grokdesk.policy import Converse, PolicyContext
 from grokdesk.records import Json, Notice, Request, ThreadRef
 from grokdesk.runtime.queue import add_request
 from grokdesk.slack.pacing import low_priority
+from grokdesk.text import counted
 
 Reason = Literal["repeats", "over_rate", "over_limit"]  # each is a column of trigger_skips
 
@@ -85,10 +86,10 @@ class Skips(Repository):
 
 
 def in_words(trigger: Trigger, counts: Json) -> str:
-    def things(count: int) -> str:
-        return f"{count:,} {THINGS[trigger.source]}{'' if count == 1 else 's'}"
-
-    parts = [f"{things(counts[reason])} {why}" for reason, why in WHY.items() if counts[reason]]
+    noun = THINGS[trigger.source]
+    parts = [
+        f"{counted(counts[reason], noun)} {why}" for reason, why in WHY.items() if counts[reason]
+    ]
     name = "A trigger here" if trigger.made_in else f"The trigger “{trigger.id}”"
     return f"I skipped {', and '.join(parts)}. {name} is still on."
 

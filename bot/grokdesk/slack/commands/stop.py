@@ -10,6 +10,7 @@ from grokdesk.records import Call, Question, Request
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.pacing import STATUS
+from grokdesk.text import counted
 
 Stopper = Callable[[Request], Awaitable[int]]  # stops work that is not a turn, and counts it
 
@@ -40,4 +41,4 @@ async def _stop(canceller: TurnCanceller, others: Sequence[Stopper], request: Re
         stopped += await stopper(request)
     if not stopped:
         return "Nothing of yours is running in this channel."
-    return f"Stopped {stopped} request{'s' if stopped > 1 else ''}."
+    return f"Stopped {counted(stopped, 'request')}."

@@ -13,7 +13,6 @@ from grokdesk.features.knowledge.cli.session import (
     TURN_ON,
     Progress,
     Session,
-    count,
     fill_vectors,
     open_session,
 )
@@ -23,6 +22,7 @@ from grokdesk.features.knowledge.slack.messages import to_message
 from grokdesk.features.knowledge.slack.store import FeedStore
 from grokdesk.records import Channel, Json
 from grokdesk.slack.app_manifest import app_manifest
+from grokdesk.text import counted
 
 MESSAGES_AT_ONCE = 5000
 NEVER_SEEN = 0  # so a turn checks each with Slack first, and a copy from Slack itself wins
@@ -39,7 +39,7 @@ async def import_export(path: Path) -> None:
             if not session.settings.slack.enabled:
                 session.say(f"The bot does not search Slack yet. {TURN_ON}.")
     if importer.faults:
-        lines = [f"{count(len(importer.faults), 'file')} could not be imported in full:"]
+        lines = [f"{counted(len(importer.faults), 'file')} could not be imported in full:"]
         session.say("\n  ".join([*lines, *importer.faults.values()]), err=True)
         raise SetupError("The rest is indexed. Download the export again, and import that.")
 
@@ -73,8 +73,8 @@ class Importer:
             if channel.id not in known:
                 await self._index.put_channel(channel.id, channel.name, channel.is_private)
             await self._import(channel.id, each.days, f"channel {number:,} of {len(wanted):,}")
-        total = count(self._totals["messages"], "message")
-        session.say(f"Imported {total} from {count(len(wanted), 'channel')}.")
+        total = counted(self._totals["messages"], "message")
+        session.say(f"Imported {total} from {counted(len(wanted), 'channel')}.")
         if left_out := [str(each.channel) for each in exported if each.channel.id in excluded]:
             session.say(f"Left out, by knowledge.slack.exclude: {', '.join(left_out)}.")
         if unlisted := self._export.unlisted(exported):
@@ -110,7 +110,7 @@ class Importer:
         while batch := list(islice(messages, MESSAGES_AT_ONCE)):
             await self._index.put_messages(batch, NEVER_SEEN)
             self._totals["messages"] += len(batch)
-            self._progress.show(f"{count(self._totals['messages'], 'message')}, {position}")
+            self._progress.show(f"{counted(self._totals['messages'], 'message')}, {position}")
 
     def _latest_revisions(self, days: list[str]) -> dict[str, Json | None]:
         """Each edited message's last content, by ts, or None if it was deleted."""

@@ -88,7 +88,3 @@ async def fill_vectors(session: Session) -> None:
         semantic = Semantic(session.db, session.manifest_file)
         await semantic.fill(lambda n, of: session.say(f"Vectors: {n:,} of {of:,}", err=True))
         session.say(await semantic.status())
-
-
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"

@@ -12,7 +12,7 @@ import click
 
 from grokdesk.config.manifest import matches_channel
 from grokdesk.errors import SetupError
-from grokdesk.features.knowledge.cli.session import OFF, Session, count, open_session
+from grokdesk.features.knowledge.cli.session import OFF, Session, open_session
 from grokdesk.features.knowledge.documents.folder import FOLDER, folder_problem
 from grokdesk.features.knowledge.index.search import Searcher
 from grokdesk.features.knowledge.links import link_to
@@ -20,6 +20,7 @@ from grokdesk.features.knowledge.records import Hit, Query
 from grokdesk.features.knowledge.semantic.service import Semantic
 from grokdesk.features.knowledge.slack.store import FeedStore
 from grokdesk.records import Channel
+from grokdesk.text import counted
 
 
 async def status() -> None:
@@ -28,9 +29,9 @@ async def status() -> None:
         if not settings.is_on:
             session.say(OFF)
         channels = await session.index.channels()
-        messages = count(sum(channel.messages for channel in channels), "message")
+        messages = counted(sum(channel.messages for channel in channels), "message")
         state = "" if settings.slack.enabled else " (off)"
-        session.say(f"Slack{state}: {messages} in {count(len(channels), 'channel')}")
+        session.say(f"Slack{state}: {messages} in {counted(len(channels), 'channel')}")
         unfinished = await FeedStore(session.db).backfilling()
         for each in channels:
             remarks = {
@@ -39,7 +40,7 @@ async def status() -> None:
                 ", now excluded": settings.slack.excludes(Channel(each.id, each.name)),
             }
             remark = "".join(text for text, applies in remarks.items() if applies)
-            session.say(f"  #{each.name or each.id}: {count(each.messages, 'message')}{remark}")
+            session.say(f"  #{each.name or each.id}: {counted(each.messages, 'message')}{remark}")
         for name in settings.sources:
             await show_source(session, name)
         if settings.embedding_model:
@@ -50,7 +51,7 @@ async def show_source(session: Session, name: str, remark: str = "") -> bool:
     """Print a source's size and its problems. False means that its folder cannot be read."""
     files = [each for each in await session.index.documents(name) if each.path != FOLDER]
     problems = [each for each in files if each.problem]
-    session.say(f"{name}: {count(len(files) - len(problems), 'document')}{remark}")
+    session.say(f"{name}: {counted(len(files) - len(problems), 'document')}{remark}")
     folder = session.settings.sources[name].folder(session.manifest_file.path)
     if fault := folder_problem(folder):
         session.say(f"  The folder {fault}.")

@@ -8,7 +8,6 @@ from grokdesk.features.knowledge.cli.session import (
     OFF,
     Progress,
     Session,
-    count,
     fill_vectors,
     open_session,
 )
@@ -16,6 +15,7 @@ from grokdesk.features.knowledge.cli.showing import show_source
 from grokdesk.features.knowledge.documents.sync import DocumentSync
 from grokdesk.features.knowledge.documents.watcher import exclusively
 from grokdesk.runtime.tasks import in_background
+from grokdesk.text import counted
 
 SLACK_PROGRESS_SECONDS = 10
 
@@ -40,7 +40,7 @@ async def _sync_documents(session: Session) -> bool:
     progress = Progress(session)
 
     def show(name: str, done: int, total: int) -> None:
-        progress.show(f"{name}: {done:,} of {count(total, 'file')}")
+        progress.show(f"{name}: {done:,} of {counted(total, 'file')}")
 
     @cache
     def say_waiting() -> None:
@@ -66,7 +66,7 @@ async def _sync_slack(session: Session) -> None:
         while True:
             await asyncio.sleep(SLACK_PROGRESS_SECONDS)
             messages = (await session.index.counts()).messages
-            session.say(f"Slack: {count(messages, 'message')} so far", err=True)
+            session.say(f"Slack: {counted(messages, 'message')} so far", err=True)
 
     try:
         async with in_background(report()):
@@ -75,5 +75,5 @@ async def _sync_slack(session: Session) -> None:
         raise SetupError(f"Slack's sync stopped ({error}). Run this again to go on.") from None
     counts = await session.index.counts()
     session.say(
-        f"Slack: {count(counts.messages, 'message')} in {count(counts.channels, 'channel')}"
+        f"Slack: {counted(counts.messages, 'message')} in {counted(counts.channels, 'channel')}"
     )

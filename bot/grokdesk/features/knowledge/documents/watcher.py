@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -16,6 +17,7 @@ from grokdesk.errors import StoreUnavailable
 from grokdesk.features.knowledge.documents.sync import DocumentSync
 from grokdesk.features.knowledge.index.store import Index
 from grokdesk.records import Json
+from grokdesk.runtime.leases import LeaseLost, run_while_leased
 
 T = TypeVar("T")
 
@@ -64,22 +66,14 @@ async def exclusively(
 ) -> T:
     """Do the work once no other process is syncing. It starts over if the lease is lost."""
     claims, holder = Claims(db), uuid4().hex
+    take = partial(claims.take, LEASE, holder, LEASE_SECONDS)
     try:
         while True:
-            if not await claims.take(LEASE, holder, LEASE_SECONDS):
+            while not await take():
                 on_wait()
                 await asyncio.sleep(RETRY_SECONDS)
-                continue
-            task = asyncio.create_task(work())
-            try:
-                while not (await asyncio.wait([task], timeout=LEASE_SECONDS / 3))[0]:
-                    if not await claims.take(LEASE, holder, LEASE_SECONDS):
-                        break
-                else:
-                    return task.result()
-            finally:
-                task.cancel()
-                await asyncio.gather(task, return_exceptions=True)
+            with suppress(LeaseLost):
+                return await run_while_leased(work(), take, every=LEASE_SECONDS / 3)
     finally:
         with suppress(StoreUnavailable):  # it lapses anyway
             await claims.release(LEASE, holder)

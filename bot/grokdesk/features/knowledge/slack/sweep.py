@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import structlog
 
@@ -18,7 +19,7 @@ from grokdesk.features.knowledge.slack.gaps import is_before
 from grokdesk.features.knowledge.slack.store import LEASE_SECONDS, FeedStore, Thread, Tracked
 from grokdesk.features.knowledge.slack.writer import Writer
 from grokdesk.records import Json
-from grokdesk.runtime.tasks import in_background
+from grokdesk.runtime.leases import renewing
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.pacing import CLOCK_SKEW_SECONDS
 
@@ -50,10 +51,10 @@ class Sweeper:
 
     @asynccontextmanager
     async def leased(self) -> AsyncIterator[None]:
-        """Wait until no other process sweeps, and keep it so."""
+        """Wait for the lease on sweeping, and hold it during the block."""
         await self._wait_for_lease()
         try:
-            async with in_background(self._keep_lease()):
+            async with renewing(partial(self._store.lease, self._holder), every=LEASE_SECONDS / 3):
                 yield
         finally:
             with suppress(StoreUnavailable):
@@ -189,9 +190,3 @@ class Sweeper:
     async def _wait_for_lease(self) -> None:
         while not await self._store.lease(self._holder):  # noqa: ASYNC110
             await asyncio.sleep(LEASE_POLL_SECONDS)
-
-    async def _keep_lease(self) -> None:
-        while True:
-            await asyncio.sleep(LEASE_SECONDS / 3)
-            with suppress(StoreUnavailable):
-                await self._store.lease(self._holder)

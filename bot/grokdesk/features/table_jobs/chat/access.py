@@ -23,7 +23,7 @@ class JobAccess:
     manifest_file: ManifestFile
 
     async def owner_of(self, call: Call, spec: Spec) -> Owner:
-        context = await self.access.context(Request(call.request, call.user, call.place))
+        context = await self.access.context(call.turn_request)
         owner = Owner(context.person, context.channel, call.place.thread, context.private)
         if self.fetches_internal_data(owner, spec):
             context = await self.access.with_audience(context, fresh=True)

@@ -1,7 +1,6 @@
 """Runs an approved job, keeps its progress message current, and posts its file."""
 
 import asyncio
-import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +25,7 @@ from grokdesk.features.table_jobs.store import Job, JobStore, RowStore
 from grokdesk.ports import Chat, Queue
 from grokdesk.records import Call, Click, Item, Notice, Request
 from grokdesk.runtime.tasks import in_background
+from grokdesk.text import digest
 
 EDIT_SECONDS = 5  # the minimum between two edits of a progress message
 UNREADABLE_SECONDS = 60
@@ -60,7 +60,7 @@ def job_id(call: Call) -> str:
     if not call.revision:
         return call.id
     edit = json.dumps([call.revision, json.loads(call.arguments)], sort_keys=True)
-    return call.id + hashlib.sha256(edit.encode()).hexdigest()[:12]
+    return call.id + digest(edit, 12)
 
 
 def job_request(call: Call) -> RunJob:
