@@ -1,7 +1,9 @@
 import asyncio
 import json
+import logging
 
 import pytest
+import structlog
 from click.testing import CliRunner
 
 from grokdesk.cli import main
@@ -22,7 +24,10 @@ def cli(office, monkeypatch):
 
     async def invoke(*arguments, code=0):
         runner = CliRunner(env=office.environment)
+        handlers, config = logging.root.handlers[:], structlog.get_config()
         result = await asyncio.to_thread(runner.invoke, main, arguments, catch_exceptions=False)
+        logging.root.handlers = handlers
+        structlog.configure(**config)
         assert result.exit_code == code, result.output
         return result.stderr if code else result.stdout
 

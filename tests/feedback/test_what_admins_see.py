@@ -90,6 +90,25 @@ async def test_words_are_withheld_once_their_channel_is_private(office, answer, 
     assert [(row["private"], row["answer"]) for row in await exported()] == [(True, None)]
 
 
+@pytest.mark.parametrize("doubt", ["made private", "bot removed", "no token", "bad token"])
+async def test_words_are_exported_only_if_slack_says_that_their_channel_is_public(
+    office, answer, dana, cli, exported, monkeypatch, doubt
+):
+    await dana.rates(await answer(), "up")
+    await office.stop()
+    if doubt.endswith("token"):
+        token = {"SLACK_BOT_TOKEN": "xoxb-wrong" if doubt == "bad token" else ""}
+        monkeypatch.setattr(type(office), "environment", office.environment | token)
+    else:
+        office.general.private = True
+        if doubt == "bot removed":
+            office.general.members.remove(office.slack.bot.id)
+    (row,) = await exported()
+    assert (row["private"], row["question"], row["answer"]) == (True, None, None)
+    said = await cli("feedback", "--case", str(row["id"]), code=1)
+    assert ("could not confirm" in said) == doubt.endswith("token")
+
+
 async def test_the_export_has_the_turns_facts(office, answer, dana, cli, exported):
     started = time.time()
     await dana.rates(await answer(), "up")

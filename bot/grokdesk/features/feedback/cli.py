@@ -31,21 +31,25 @@ def feedback(since: datetime | None, case: int | None) -> None:
 
 
 async def _export(since: float) -> None:
+    from grokdesk.features.feedback.audience import public_channels
     from grokdesk.features.feedback.export import as_json
     from grokdesk.features.feedback.store import Ratings
 
-    async with existing_database() as db:
+    async with existing_database() as db, public_channels() as channels:
         after = 0
         while page := await Ratings(db).page(since, after):
+            page = [await channels.checked(rating) for rating in page]
             click.echo("\n".join(json.dumps(as_json(rating)) for rating in page))
             after = page[-1].id
 
 
 async def _print_case(id: int) -> None:
+    from grokdesk.features.feedback.audience import public_channels
     from grokdesk.features.feedback.export import as_case_file
     from grokdesk.features.feedback.store import Ratings
 
-    async with existing_database() as db:
+    async with existing_database() as db, public_channels() as channels:
         if (found := await Ratings(db).with_earlier(id)) is None:
             raise SetupError(f"There is no rating {id}. `grokdesk feedback` lists them.")
-        click.echo(as_case_file(*found).encode(), nl=False)
+        rating, earlier = found
+        click.echo(as_case_file(await channels.checked(rating), earlier).encode(), nl=False)
