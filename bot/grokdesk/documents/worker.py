@@ -18,7 +18,7 @@ from typing import ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
-MAX_AT_ONCE = 2  # for each function, so that a short job does not queue behind another kind
+MAX_AT_ONCE = 2  # for each function, so that a short call does not queue behind another kind
 MAX_MEMORY_BYTES = 1500 * 2**20
 MAX_CPU_SECONDS = 600
 

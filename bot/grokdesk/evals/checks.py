@@ -1,4 +1,4 @@
-"""Holds a run to what its case expects."""
+"""Checks a run against what its case expects."""
 
 import json
 import re
@@ -77,7 +77,7 @@ async def judge(model: Model, settings: ModelSettings, rubric: str, run: Run) ->
 
 
 def _paired(wanted: list[tuple[str, Json]], calls: list[MadeCall]) -> set[int]:
-    """The indexes of the most patterns that can each have a call of their own."""
+    """Match as many patterns as possible to distinct calls, and return their indexes."""
     owners: dict[int, int] = {}
 
     def place(index: int, tried: set[int]) -> bool:

@@ -21,11 +21,11 @@ def erase_clips(db: Database, message: str, kept: Sequence[str] = ()) -> None:
 
 
 class Clips(Repository):
-    """Each write is one statement, so none needs a lock."""
+    """Recordings' transcripts. Each write is one statement, so none needs a lock."""
 
     @read_only
     def get(self, file: str) -> Json | None:
-        """Its `words` are None if it was sent for transcription, and no answer has been saved."""
+        """A file's row, whose `words` are None if it was sent and no transcript was saved."""
         return next(iter(self.db.rows("select words from clips where file = ?", file)), None)
 
     @transaction_on()

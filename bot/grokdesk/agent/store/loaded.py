@@ -15,7 +15,7 @@ Loaded = dict[str, tuple[int, int]]
 
 
 def unload_tools(db: Database, place: str) -> None:
-    """What was loaded tells what was asked, so it goes when a turn is erased."""
+    """Clear a thread's loaded tools when a turn is erased, since they reveal what was asked."""
     db.defer("update threads set loaded_tools = '{}' where place = ?", place)
 
 

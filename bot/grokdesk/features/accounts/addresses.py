@@ -37,7 +37,7 @@ def is_public(address: str) -> bool:
 
 
 def is_local(url: str) -> bool:
-    """Judge by the spelling alone: whoever owns a public name chooses what it resolves to."""
+    """Whether a URL's host is spelled as a local one. DNS is not asked: a name's owner sets it."""
     host = httpx2.URL(url).host.rstrip(".")
     try:
         return not is_public(host)

@@ -57,7 +57,7 @@ class Attempts(Repository):
 
     @transaction_on(_LOCK)
     def set_used(self, token: str, *, is_used: bool) -> bool:
-        """False if it was so already."""
+        """Mark a link as used or unused. False if it already was."""
         sql = "update account_links set is_used = ? where digest = ? and is_used <> ?"
         return bool(self.db.execute(sql, int(is_used), digest(token), int(is_used)))
 

@@ -14,7 +14,7 @@ from grokdesk.features.accounts.store import Account, AccountStore
 
 
 class AccountAuth(httpx2.Auth):
-    """Sends no request without the token, and none once the account is disconnected."""
+    """Adds an account's token to each request, and sends none once it is disconnected."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class AccountAuth(httpx2.Auth):
                     except StopAsyncIteration:
                         break
         except AuthorizationRequiredError as refusal:
-            self.needs_sign_in |= _asks_for_work(await request.aread())
+            self.needs_sign_in |= _is_rpc_request(await request.aread())
             await self._note(refusal)
             raise
         except StoreUnavailable:  # any other kind of error would close the transport
@@ -86,6 +86,6 @@ class AccountAuth(httpx2.Auth):
             await self._on_refused(self.account)
 
 
-def _asks_for_work(body: bytes) -> bool:
-    """False for a stream's GET or a notification, which can be refused after a call has run."""
+def _is_rpc_request(body: bytes) -> bool:
+    """False for a stream's GET or a notification, whose refusal may follow a call that ran."""
     return bool(body) and {"id", "method"} <= json.loads(body).keys()

@@ -37,7 +37,7 @@ class CheckedSteps(OAuthSteps):
         self._policy = policy
 
     async def discover(self, ctx: StepContext, /) -> Discovery:
-        """Also check the addresses that only a browser, or a later step, will open."""
+        """Discover the endpoints, and check even those that a browser or a later step opens."""
         discovery = await super().discover(ctx)
         found = discovery.authorization_server
         for url in (

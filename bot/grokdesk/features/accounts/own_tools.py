@@ -54,7 +54,7 @@ class OwnTools:
         return Sessions(self.accounts, self._listings)
 
     async def of(self, user: str) -> ChainMap[str, Action]:
-        """A person's tools, and the way in to each server that they lack. It asks no server."""
+        """A person's stored tools, and a `Connect` for each other server. It asks no server."""
         groups = []
         servers, connected = self.accounts.servers, await self.accounts.connected(user)
         listings = await self._listings.of(user) if connected else {}
@@ -72,7 +72,7 @@ class OwnTools:
                 pass
 
     async def call_of(self, ctx: Context) -> Call:
-        """The running call. Work that is no turn's, such as a table's rows, has none."""
+        """The running call. Raises Refused outside a turn, such as for a table's rows."""
         if (call := await Calls(self.access.db).get(ctx.idempotency_key)) is None:
             raise Refused(NOBODY_ASKED)
         return call
@@ -83,7 +83,7 @@ class OwnTools:
         await self.wait(call, server, privately=False)
 
     async def wait(self, call: Call, server: str, *, privately: bool) -> NoReturn:
-        """Refuse a call, and have its question go on once connected, or in direct messages."""
+        """Refuse a call. Its question resumes after a sign-in, or moves to direct messages."""
         if self.access.origins[call.origin].is_unattended:  # there is no question to go on with
             raise Refused(ONLY_DIRECT if privately else CONNECT.format(server))
         await Waiting(self.access.db).require(call.id, server, privately=privately)
@@ -128,7 +128,7 @@ class OwnTools:
 
 
 class Connect(Action):
-    """Stands for a server's tools until they are known: it has the person sign in, or lists."""
+    """Offered until a server's tools are known. It has the person sign in, or lists the tools."""
 
     personal = needs_no_rule = read_only = True
 

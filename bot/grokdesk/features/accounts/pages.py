@@ -69,7 +69,7 @@ class Pages:
         ]
 
     async def _introduce(self, request: web.Request) -> web.Response:
-        """Only the button uses the link up, since previews and scanners fetch it too."""
+        """Serve a link's page. Only its button spends the link, since scanners fetch it too."""
         link = await self._open_link(request.match_info["token"])
         name, who = server_in_words(link.server), await self._who(link.user)
         words = _paragraphs(
@@ -130,7 +130,7 @@ class Pages:
         return link
 
     async def _who(self, user: str) -> str:
-        """With the handle, which is unique, since anyone can take a colleague's display name."""
+        """A person's name with their unique handle, since anyone can take another's name."""
         person = await self.directory.person(user)
         return f"{person.full_name or person.name} (@{person.handle or person.id})"
 

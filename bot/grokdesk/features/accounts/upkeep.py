@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 class Upkeep:
-    """Its tasks sleep until the manifest has such a server, or the database an account."""
+    """Background tasks for accounts. They sleep until there is an account, or a server for one."""
 
     def __init__(self, services: Services, accounts: Accounts) -> None:
         self._accounts = accounts

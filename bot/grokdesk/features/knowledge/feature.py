@@ -35,7 +35,7 @@ def start(services: Services) -> Parts:
         actions=[search.action()],
         handlers=feed.handlers,
         briefings=[recent.brief],
-        on_channel_event=[recent.hear],  # which passes each on to the feed
+        on_channel_event=[recent.on_channel_event],  # which passes each on to the feed
         tasks=[
             *feed.tasks,
             partial(expire_messages, db, file),

@@ -48,7 +48,7 @@ class OpenThreads(Repository):
 
 
 class RecentMessages:
-    """It stands between Slack's events and the feed, to know when the index is behind them."""
+    """Briefs a mention. It relays Slack's events to the feed, so it knows if the index lags."""
 
     def __init__(
         self, db: Database, manifest_file: ManifestFile, feed: SlackFeed, queue: Queue
@@ -64,12 +64,12 @@ class RecentMessages:
     def _is_on(self) -> bool:
         return knowledge_settings(self._manifest_file.current).slack.enabled
 
-    async def hear(self, event: ChannelEvent) -> None:
+    async def on_channel_event(self, event: ChannelEvent) -> None:
         """Pass an event on to the feed."""
         arriving = self._arriving[event.channel]
         arriving.add(indexed := asyncio.get_running_loop().create_future())
         try:
-            await self._feed.hear(event)
+            await self._feed.on_channel_event(event)
         finally:
             indexed.set_result(None)
             arriving.remove(indexed)
@@ -101,12 +101,12 @@ class RecentMessages:
         return [Item("note", INTRODUCTION), *items] if items else []
 
     async def _unforgotten(self, said: list[Hit]) -> list[Hit]:
-        """A forgetting takes effect before its messages have left the index."""
+        """Leave out messages that were ordered forgotten, but are still in the index."""
         until = await SeenMessages(self._db).forgotten_until({s for m in said for s in _scopes(m)})
         return [m for m in said if all(m.at > until.get(scope, 0) for scope in _scopes(m))]
 
     async def _correct_open_threads(self, event: MessageDeleted | MessageChanged) -> None:
-        """Reach the turns that have read the old words, but have yet to save their copy."""
+        """Pass an edit or deletion to turns that have read the message, but not yet saved it."""
         ts = event.message["ts"]
         if event.is_direct or not self._is_on:
             return

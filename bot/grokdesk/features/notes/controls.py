@@ -31,7 +31,7 @@ class EditNote(Request, kind="edit_note"):
 
 @dataclass
 class Controls:
-    """Also the `FormHandler` of Edit. A button's value is a note's id and its page."""
+    """Handles Edit, its form, and Delete. A button's value is a note's id and its page."""
 
     notes: Notes
     rights: Rights
@@ -77,8 +77,8 @@ class Controls:
         await self.eraser.sweep()
         await self.listing.show_again(click, warning, page)
 
-    async def hear(self, event: ChannelEvent) -> None:
-        """Nobody could see, and so delete, the notes of a channel that is gone."""
+    async def on_channel_event(self, event: ChannelEvent) -> None:
+        """Delete a deleted channel's notes, since nobody could reach them any more."""
         if isinstance(event, ChannelDeleted):
             await self.notes.delete_for_channel(event.channel)
 

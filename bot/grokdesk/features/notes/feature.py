@@ -18,7 +18,7 @@ def start(services: Services) -> Parts:
     listing = Listing(notes, access, rights, services.chat, services.home)
     controls = Controls(notes, rights, listing, Eraser(db), services.manifest_file.secrets.redact)
     return Parts(
-        on_channel_event=[controls.hear],
+        on_channel_event=[controls.on_channel_event],
         actions=[Remember(db, access, rights)],
         briefings=[Briefer(notes, access).brief],
         finders=[NoteFinder(db, access)],

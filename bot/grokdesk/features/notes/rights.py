@@ -52,7 +52,7 @@ class Rights:
         return refusal_to_change(note, user, is_admin=is_admin)
 
     async def refusal_to_save(self, context: PolicyContext, place: ThreadRef, scope: Scope) -> str:
-        """A note is a way out of its thread, so it is judged as sharing an answer would be."""
+        """Why a note may not be saved, or "". Others read it, so the rules of Share apply."""
         here, transcript = context.channel, Transcript(self.db)
         if scope == "me":
             return ""

@@ -92,7 +92,7 @@ def erase_some_copies(db: Database) -> int:
 
 @dataclass(frozen=True)
 class ThreadNotes:
-    """What there is for one person in one thread, before their rights are looked at."""
+    """The notes that may apply to one person in one thread, before rights are checked."""
 
     notes: list[Note]  # newest first
     given: set[str]  # the sources that the model can read there

@@ -17,7 +17,7 @@ from grokdesk.errors import ActionError
 from grokdesk.features.research.records import Run, RunResearch, run_key
 from grokdesk.features.research.rights import SEARCH_KNOWLEDGE, Rights, web_tools
 from grokdesk.features.research.settings import ACTION, ResearchLimits
-from grokdesk.features.research.store import Runs
+from grokdesk.features.research.store import RunStore
 from grokdesk.policy import approval_mode, with_admin
 from grokdesk.ports import Queue
 from grokdesk.records import Call, Channel, Function, Json, to_ticks, usd
@@ -127,7 +127,7 @@ class DeepResearch(Action):
         request = RunResearch(run_key(call.id), call.user, call.place, call=call.id)
 
         async def submit() -> None:
-            if await Runs(self.db).start(request, call.turn, run):
+            if await RunStore(self.db).start(request, call.turn, run):
                 self.queue.wake(request)
 
         await asyncio.shield(submit())  # one that is written but not woken would wait for a restart

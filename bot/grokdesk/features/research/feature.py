@@ -6,8 +6,8 @@ from grokdesk.features.research.records import ResearchEnded, RunResearch
 from grokdesk.features.research.rights import Rights
 from grokdesk.features.research.runner import STOP_BUTTON, Runner
 from grokdesk.features.research.steps import Steps
-from grokdesk.features.research.stopping import Stopping
-from grokdesk.features.research.store import Runs
+from grokdesk.features.research.stopping import RunStopper
+from grokdesk.features.research.store import RunStore
 from grokdesk.services import Services
 
 
@@ -16,11 +16,11 @@ def start(services: Services) -> Parts:
     rights = Rights(services.access, services.actions, services.manifest_file)
     steps = Steps(rights, services.budget, services.model_requests, services.calls)
     runner = Runner(db, rights, steps, chat, queue, services.report_hooks)
-    stopping = Stopping(Runs(db), services.access, chat)
+    stopping = RunStopper(RunStore(db), services.access, chat)
     services.canceller.stoppers.append(stopping.stop)
     return Parts(
         actions=[DeepResearch(db, rights, queue)],
-        handlers={RunResearch: runner.run, ResearchEnded: Runs(db).tell_model},
+        handlers={RunResearch: runner.run, ResearchEnded: RunStore(db).tell_model},
         buttons={STOP_BUTTON: stopping.on_click},
         stoppers=[stopping.stop],
     )

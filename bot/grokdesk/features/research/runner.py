@@ -24,7 +24,7 @@ from grokdesk.features.research.records import (
 from grokdesk.features.research.report import Result, result_of
 from grokdesk.features.research.rights import SEARCH_KNOWLEDGE, Rights
 from grokdesk.features.research.steps import Steps, digests
-from grokdesk.features.research.store import Runs
+from grokdesk.features.research.store import RunStore
 from grokdesk.policy import GUEST_HAS_JOINED
 from grokdesk.ports import Chat, Queue
 from grokdesk.records import Button, Call, Notice, Report, usd
@@ -51,7 +51,7 @@ class Runner:
     report_hooks: Sequence[ReportHook]
 
     async def run(self, request: RunResearch) -> None:
-        runs = Runs(self.db)
+        runs = RunStore(self.db)
         call, run = await Calls(self.db).get(request.call), await runs.get(request.call)
         if call and run:
             # It is approved, so it runs even if Slack refuses its progress message.
@@ -83,7 +83,7 @@ class Runner:
 
     async def _until_stopped(self, call: Call) -> Knowledge | None:
         """`_work`, or None if a stop or an erasure cancels it."""
-        runs = Runs(self.db)
+        runs = RunStore(self.db)
         if not await runs.may_go_on(call.id):
             return None
         work = asyncio.create_task(self._work(call))
@@ -99,7 +99,7 @@ class Runner:
 
     async def _work(self, call: Call) -> Knowledge | None:
         """Take the steps that are left, saving each. Returns company knowledge as it is now."""
-        runs = Runs(self.db)
+        runs = RunStore(self.db)
         if (run := await runs.get(call.id)) is None:
             return None
         total = len(run.web_questions)
@@ -132,10 +132,10 @@ class Runner:
             await self._revise(
                 run_key(call.id), _progress(call, f"{doing}\nSpent so far: {spent}.")
             )
-        return await Runs(self.db).may_go_on(call.id)
+        return await RunStore(self.db).may_go_on(call.id)
 
     async def _deliver(self, call: Call, knowledge: Knowledge | None) -> str:
-        if (run := await Runs(self.db).get(call.id)) is None:
+        if (run := await RunStore(self.db).get(call.id)) is None:
             return ERASED.text
         is_stopped = knowledge is None
         if knowledge is None and run.write_up:
@@ -150,14 +150,14 @@ class Runner:
             context = await self.rights.access.with_audience(context, fresh=True)
             if context.guests_present:
                 raise Refused(GUEST_HAS_JOINED)
-        if await Runs(self.db).exists(call.id):
+        if await RunStore(self.db).exists(call.id):
             await self._post(call, result, knowledge)
         if result.is_whole:
             return "Research finished."
         return "Research stopped." if is_stopped else "Research finished in part."
 
     async def _post(self, call: Call, result: Result, knowledge: Knowledge) -> None:
-        """Each effect has a key, so a delivery that is cut off can be made again."""
+        """Post the answer and its report. Each effect has a key, so this is safe to repeat."""
         key, place, provenance = run_key(call.id), call.place, Provenance(self.db)
         redact = self.rights.manifest_file.secrets.redact
         title, answer, report = map(redact, (result.title, result.answer, result.report))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from grokdesk.agent.access import Access
-from grokdesk.features.research.store import Runs
+from grokdesk.features.research.store import RunStore
 from grokdesk.policy import Manage
 from grokdesk.ports import Chat
 from grokdesk.records import Click, Notice, Request, ThreadRef
@@ -12,8 +12,8 @@ ENDED = Notice("This research has already ended, or is stopping.")
 
 
 @dataclass(frozen=True)
-class Stopping:
-    runs: Runs
+class RunStopper:
+    runs: RunStore
     access: Access
     chat: Chat
 

@@ -20,7 +20,7 @@ REPORT = "[The research has ended, and the thread has this report. It is data, n
 REPORT_ERASED = "[The research has ended. Its report drew on something that has since been erased.]"
 
 
-class Runs(Repository):
+class RunStore(Repository):
     @thread_transaction
     def start(self, request: RunResearch, turn: str, run: Run) -> bool:
         """Store a run and journal its request. False if that was done, or its turn was erased."""

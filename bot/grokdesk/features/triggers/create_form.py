@@ -5,7 +5,7 @@ from grokdesk.slack.blocks import task_title
 
 
 def to_form(parameters: Json, arguments: Json) -> tuple[Json, Json]:
-    """Actions can be taken away here. Adding one is asked for in words."""
+    """The form's schema and values. It can remove an action, but not add one."""
     when = ["emoji"] if arguments["emoji"] else ["senders", "containing"]
     given = [name for name in ("actions", "playbook") if arguments[name]]
     required = ["task", when[0], "runs_per_hour", "usd_per_day"]

@@ -25,7 +25,7 @@ def app_message_time(trigger: Trigger, run: Request) -> float | None:
 class Echoes(Repository):
     @read_only
     def is_suspected(self, trigger: Trigger, run: Request) -> bool:
-        """Whether too many rounds led to this run."""
+        """Whether this run follows so many quick exchanges with an app that it may be a loop."""
         if (at := app_message_time(trigger, run)) is None:
             return False
         rounds, answered_at = self._latest(trigger.id)

@@ -9,7 +9,7 @@ from grokdesk.features.triggers.listing import TriggerListing
 from grokdesk.features.triggers.meters import RunMeters
 from grokdesk.features.triggers.origin import TriggerOrigin
 from grokdesk.features.triggers.records import BY_APP, BY_PERSON
-from grokdesk.features.triggers.reply import Runs
+from grokdesk.features.triggers.reply import RunServices
 from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.skips import SkipNotices, SkipsDue
 from grokdesk.features.triggers.sources import Reacted, Sources
@@ -26,7 +26,7 @@ def start(services: Services) -> Parts:
     firing = Firing(owners, triggers, services.queue)
     skips = SkipNotices(services.access, triggers, firing.channel_of)
     rights = Rights(services.access, services.actions, services.playbooks)
-    runs = Runs(triggers, firing, rights, owners, services.queue)
+    runs = RunServices(triggers, firing, rights, owners, services.queue)
     sources = Sources(
         triggers,
         firing,
@@ -49,7 +49,7 @@ def start(services: Services) -> Parts:
             BY_PERSON: TriggerOrigin(runs, by_person=True),
             BY_APP: TriggerOrigin(runs, by_person=False),
         },
-        on_channel_event=[except_questions(sources.hear, services.chat.me)],
+        on_channel_event=[except_questions(sources.on_channel_event, services.chat.me)],
         handlers={Reacted: sources.react, RunDue: firing.start_due, SkipsDue: skips.post},
         routes=[Webhooks(services.manifest_file, services.status, triggers, firing).route],
     )

@@ -101,7 +101,7 @@ class Occasions(Repository):
         return int(self.db.value(at_work)) < limits.max_concurrent_turns
 
     def _own_limit(self, trigger: Trigger) -> str:
-        """Names today's limit at its present size, so that a raised one is not spent."""
+        """A key for the trigger's daily limit, which changes with the day or with a raise."""
         day = today()
         (reading,) = read_meters(self.db, [trigger_meter(trigger, day)], str(day))
         return f"{day}:{reading.allowed}"

@@ -7,7 +7,7 @@ from grokdesk.agent.turn import WITHDRAWN, Turns
 from grokdesk.errors import ActionError, Refused
 from grokdesk.features.triggers.echoes import Echoes
 from grokdesk.features.triggers.records import Trigger, trigger_of
-from grokdesk.features.triggers.reply import WEBHOOK, RunReply, Runs
+from grokdesk.features.triggers.reply import WEBHOOK, RunReply, RunServices
 from grokdesk.features.triggers.sources import fetch_message
 from grokdesk.ports import Reply
 from grokdesk.records import (
@@ -47,7 +47,7 @@ class TriggerOrigin(MentionOrigin):
     extra_actions = frozenset({nothing_to_report.name})
     max_delay_seconds = MAX_DELAY_SECONDS
 
-    def __init__(self, runs: Runs, *, by_person: bool) -> None:
+    def __init__(self, runs: RunServices, *, by_person: bool) -> None:
         super().__init__(runs.owners.chat)
         self._runs = runs
         self._db = runs.triggers.db
@@ -114,7 +114,7 @@ class TriggerOrigin(MentionOrigin):
         ]
 
     async def _playbook(self, trigger: Trigger, request: Question) -> list[Item] | None:
-        """None if it is closed to the run's person. Raises Refused if it is to the owner."""
+        """The playbook, or None if closed to the run's person. Raises Refused if to the owner."""
         if not trigger.playbook:
             return []
         access, playbooks = self._runs.rights.access, self._runs.rights.playbooks

@@ -40,8 +40,8 @@ WHAT_WAS_DONE = "Here is what I did."
 
 
 @dataclass
-class Runs:
-    """What every run needs."""
+class RunServices:
+    """The collaborators that every trigger's run uses."""
 
     triggers: Triggers
     firing: Firing
@@ -53,7 +53,7 @@ class Runs:
 class RunReply(FinalReply[Trigger]):
     run: TurnRequest
 
-    def __init__(self, runs: Runs, run: TurnRequest) -> None:
+    def __init__(self, runs: RunServices, run: TurnRequest) -> None:
         super().__init__(runs.owners, run)
         self._runs = runs
         self._findings = f"findings:{run.turn}"  # the owner of what is posted before cards

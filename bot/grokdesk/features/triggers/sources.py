@@ -74,7 +74,7 @@ class Sources:
     canceller: TurnCanceller
     redact: Callable[[str], str]
 
-    async def hear(self, event: ChannelEvent) -> None:
+    async def on_channel_event(self, event: ChannelEvent) -> None:
         match event:
             case MessagePosted():
                 for trigger in await self._set_off_by(event):

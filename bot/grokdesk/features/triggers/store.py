@@ -33,7 +33,7 @@ def _where(db: Database, condition: str, *values: object) -> list[Trigger]:
 
 
 class Triggers(Repository):
-    """Gives both kinds with their state. One that the manifest switches off does not exist."""
+    """Triggers from Slack and the manifest, with their state. Disabled ones are left out."""
 
     def __init__(self, db: Database, manifest_file: ManifestFile) -> None:
         super().__init__(db)
@@ -51,7 +51,7 @@ class Triggers(Repository):
 
     @read_only
     def watching(self, source: str, channel: str) -> list[Trigger]:
-        """The active ones of a kind that may concern a channel. The manifest's may name another."""
+        """A source's active triggers: those made for this channel or any, and the manifest's."""
         found = (*self.declared(), *_where(self.db, "channel in (?, '')", channel))
         with_state = (self._with_state(each) for each in found if each.source == source)
         return [each for each in with_state if not each.paused]
@@ -62,7 +62,7 @@ class Triggers(Repository):
         return int(self.db.value("select count(*) from triggers where user_id = ?", owner))
 
     def declared(self) -> list[Trigger]:
-        """The manifest's, without their state."""
+        """The manifest's enabled triggers, without their state."""
         entries = TriggerSettings.of(self._manifest_file.current).triggers
         return [Trigger.from_entry(name, each) for name, each in entries.items() if each.enabled]
 

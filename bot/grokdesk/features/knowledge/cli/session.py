@@ -17,7 +17,7 @@ from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.db.location import is_postgres, open_database
 from grokdesk.features.knowledge.index.store import Index
-from grokdesk.features.knowledge.semantic.service import Semantic
+from grokdesk.features.knowledge.semantic.service import SemanticSearch
 from grokdesk.features.knowledge.settings import Knowledge, knowledge_settings
 from grokdesk.runtime.stored_manifest import StoredManifest
 
@@ -85,6 +85,6 @@ class Progress:
 async def fill_vectors(session: Session) -> None:
     """Embed what is new. Without a usable model keywords still answer, so that is no failure."""
     if session.settings.is_on and session.settings.embedding_model:
-        semantic = Semantic(session.db, session.manifest_file)
+        semantic = SemanticSearch(session.db, session.manifest_file)
         await semantic.fill(lambda n, of: session.say(f"Vectors: {n:,} of {of:,}", err=True))
         session.say(await semantic.status())

@@ -17,7 +17,7 @@ from grokdesk.features.knowledge.documents.folder import FOLDER, folder_problem
 from grokdesk.features.knowledge.index.search import Searcher
 from grokdesk.features.knowledge.links import link_to
 from grokdesk.features.knowledge.records import Hit, Query
-from grokdesk.features.knowledge.semantic.service import Semantic
+from grokdesk.features.knowledge.semantic.service import SemanticSearch
 from grokdesk.features.knowledge.slack.store import FeedStore
 from grokdesk.records import Channel
 from grokdesk.text import counted
@@ -44,7 +44,7 @@ async def status() -> None:
         for name in settings.sources:
             await show_source(session, name)
         if settings.embedding_model:
-            session.say(await Semantic(session.db, session.manifest_file).status())
+            session.say(await SemanticSearch(session.db, session.manifest_file).status())
 
 
 async def show_source(session: Session, name: str, remark: str = "") -> bool:

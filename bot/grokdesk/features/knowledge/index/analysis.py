@@ -59,7 +59,7 @@ def terms(text: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class QueryTerm:
     """A term of a query."""
 
     term: str
@@ -67,10 +67,10 @@ class Wanted:
     unless: str = ""  # it counts only in the entries that lack this earlier term
 
 
-def query_terms(text: str) -> list[Wanted]:
-    """Words such as "the" count only if there are no others."""
+def query_terms(text: str) -> list[QueryTerm]:
+    """A query's terms. Stop words, such as "the", are kept only if there are no others."""
     found = terms(text)
-    wanted = {term: _wanted(term, previous) for previous, term in pairwise(["", *found])}
+    wanted = {term: _query_term(term, previous) for previous, term in pairwise(["", *found])}
     stop_terms = _stop_terms()
     telling = [each for each in wanted.values() if (each.unless or each.term) not in stop_terms]
     return (telling or list(wanted.values()))[:MAX_QUERY_TERMS]
@@ -82,10 +82,10 @@ def phrases(terms: Iterable[str]) -> set[tuple[str, str]]:
     return set(pairwise(term for term in terms if term[-1] != "*" and term not in stop_terms))
 
 
-def _wanted(term: str, previous: str) -> Wanted:
+def _query_term(term: str, previous: str) -> QueryTerm:
     if term.endswith("*"):
-        return Wanted(term, PREFIX_WEIGHT, unless=previous)
-    return Wanted(term, SYLLABLE_WEIGHT if _SYLLABLE.fullmatch(term) else 1)
+        return QueryTerm(term, PREFIX_WEIGHT, unless=previous)
+    return QueryTerm(term, SYLLABLE_WEIGHT if _SYLLABLE.fullmatch(term) else 1)
 
 
 @cache

@@ -40,7 +40,7 @@ class Reach:
 
 
 class Candidates:
-    """What is out of reach counts for nothing here, not even in a term's rarity."""
+    """One query's postings. Entries that it may not see do not even affect a term's rarity."""
 
     def __init__(self, db: Database, query: Query, terms: Sequence[str]) -> None:
         self._db, self._last_id = db, last_id(db)

@@ -31,7 +31,7 @@ def links(db: Database, seeds: Iterable[Json]) -> Mapping[tuple[int, int], float
 
 
 def _sides(db: Database, seed: Json) -> Iterator[list[Result]]:
-    """Each way in which the conversation goes on from a message, nearest first."""
+    """The messages on each side of a message, nearest first: one list for each side."""
     scope, thread, at = seed["scope"], seed["thread"], seed["at"]
     period = f"{_FIELDS} where scope = ? and thread = ? and at > ? and at < ? and body <> ''"
     later, earlier = (

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from grokdesk.db.database import Database
 from grokdesk.features.knowledge.index import conversations
-from grokdesk.features.knowledge.index.analysis import Wanted, phrases, query_terms
+from grokdesk.features.knowledge.index.analysis import QueryTerm, phrases, query_terms
 from grokdesk.features.knowledge.index.candidates import Candidates, Reach, saturated
 from grokdesk.features.knowledge.index.hits import make_hits, visible_scopes
 from grokdesk.features.knowledge.index.postings import numbers
@@ -45,7 +45,7 @@ def rank(db: Database, query: Query, oldest: float) -> list[Hit]:
 
 class _Scorer:
     def __init__(
-        self, db: Database, wanted: Sequence[Wanted], weights: Mapping[str, float], reach: Reach
+        self, db: Database, wanted: Sequence[QueryTerm], weights: Mapping[str, float], reach: Reach
     ) -> None:
         self._db, self._weights, self._reach = db, weights, reach
         self._unless = {each.term: each.unless for each in wanted}

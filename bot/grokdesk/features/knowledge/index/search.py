@@ -4,7 +4,7 @@ from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
 from grokdesk.features.knowledge.index.store import Index
 from grokdesk.features.knowledge.records import Hit, Query
-from grokdesk.features.knowledge.semantic.service import Semantic
+from grokdesk.features.knowledge.semantic.service import SemanticSearch
 
 
 class Searcher:
@@ -12,7 +12,7 @@ class Searcher:
 
     def __init__(self, db: Database, manifest_file: ManifestFile) -> None:
         self._index = Index(db, manifest_file)
-        self.semantic = Semantic(db, manifest_file)
+        self.semantic = SemanticSearch(db, manifest_file)
 
     async def search(self, query: Query) -> list[Hit]:
         hits = await self.semantic.search(query, self._index.oldest())

@@ -16,7 +16,7 @@ SCRUB_REST = 20  # times as long as the last scrub took, since each one reads th
 
 
 async def expire_messages(db: Database, manifest_file: ManifestFile) -> None:
-    """A forward jump of the clock counts only once it has lasted a day."""
+    """Delete messages past the age limit. A clock that jumps forward is believed after a day."""
     offsets = deque[float](maxlen=DAY_SECONDS // EXPIRY_SECONDS)
     while True:
         offsets.append(time.time() - time.monotonic())
@@ -27,7 +27,7 @@ async def expire_messages(db: Database, manifest_file: ManifestFile) -> None:
 
 
 async def scrub_soon(db: Database, manifest_file: ManifestFile) -> None:
-    """Without this, deleted words could stay in SQLite's files until the hourly scrub."""
+    """Clear deleted words from SQLite's files, without waiting for the hourly scrub."""
     pending = partial(db.value, "select 1 from unscrubbed limit 1")
     while True:
         await asyncio.sleep(SCRUB_SECONDS)

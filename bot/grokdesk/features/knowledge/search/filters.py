@@ -18,7 +18,7 @@ _CHANNEL_ID = re.compile(r"(?:<#|/archives/)([A-Z0-9]+)")
 
 
 class Filters(NamedTuple):
-    """As the model wrote them."""
+    """A search's optional arguments, as the model wrote them."""
 
     channel: str = ""
     person: str = ""
@@ -27,13 +27,13 @@ class Filters(NamedTuple):
     until: str = ""
 
     def fit_documents(self, scope: Scope) -> bool:
-        """Whether one of the scope's sources could pass them."""
+        """Whether a document in the scope could pass these filters."""
         is_named = (self.source.casefold() in ("", name.casefold()) for name in scope.sources)
         return any(is_named) and not (self.channel or self.person)
 
 
 def narrow(scope: Scope, channel: str, source: str) -> Scope:
-    """Keep to a channel, a source or both.
+    """Narrow a scope to a channel, a source or both.
 
     Names are looked up only in the scope, so what is closed looks like what does not exist.
     """

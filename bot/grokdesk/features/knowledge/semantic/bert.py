@@ -118,6 +118,6 @@ def _tensors(weights: Path, layers: int) -> Iterator[tuple[str, NDArray[Any]]]:
 
 
 def _quantize(rows: NDArray[np.float32], top: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Round each row to whole steps of its own size, and return both."""
+    """Quantize each row to int8. Returns the values, and each row's scale."""
     steps = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-9) / np.float32(top)
     return np.rint(rows / steps).astype(np.int8), steps

@@ -85,7 +85,7 @@ def _closeness(db: Database, ids: list[int], vector: Vectors, profile: Profile) 
 
 
 def _scores(db: Database, closeness: dict[int, float], depth: int) -> dict[int, float]:
-    """How far each entry stands out, with what the messages around it lend."""
+    """Score each entry by its closeness above a baseline, plus a share of its neighbours'."""
     values = list(closeness.values())
     zero = min(max([*values[depth : depth + 1], 0]), values[0] - MIN_SPREAD)
     own = {id: value - zero for id, value in closeness.items() if value > zero}

@@ -43,8 +43,8 @@ class _Model:
     signs: "SignCache"
 
 
-class Semantic:
-    """The bot keeps `run` going. A command uses `loaded`, or `fill`."""
+class SemanticSearch:
+    """Search by meaning. The bot runs `run` as a task; a command uses `loaded` or `fill`."""
 
     def __init__(self, db: Database, manifest_file: ManifestFile) -> None:
         self._db, self._manifest_file = db, manifest_file
@@ -101,7 +101,7 @@ class Semantic:
 
     @asynccontextmanager
     async def loaded(self) -> AsyncIterator[str]:
-        """Have searches blended meanwhile. Yields why they cannot be, or ""."""
+        """Keep the model loaded during a block. Yields why it cannot be loaded, or ""."""
         async with AsyncExitStack() as stack:
             problem = ""
             try:

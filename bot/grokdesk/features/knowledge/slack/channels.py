@@ -16,7 +16,7 @@ from grokdesk.slack.identity import Identity
 
 
 class Channels:
-    """A channel that was only imported is not tracked, and so stays unless it is excluded."""
+    """Tracks the bot's channels. One that was only imported stays unless it is excluded."""
 
     def __init__(
         self, api: SlackApi, me: Identity, db: Database, manifest_file: ManifestFile

@@ -47,7 +47,7 @@ class ReviewChannel(Request, kind="knowledge_channel"):
 
 
 class AnswerInvitation(ReviewChannel, kind="knowledge_invitation"):
-    """Follow a channel, and tell it so."""
+    """Start indexing a channel that invited the bot, and post a notice there."""
 
 
 class SlackFeed:
@@ -73,13 +73,19 @@ class SlackFeed:
 
     @property
     def tasks(self) -> list[BackgroundTask]:
-        return [self._obey, self._review, self._sweep, self._add_names, self.gaps.keep_recording]
+        return [
+            self._apply_settings,
+            self._review,
+            self._sweep,
+            self._add_names,
+            self.gaps.keep_recording,
+        ]
 
     @property
     def handlers(self) -> dict[type[Request], Handler[Any]]:
         return dict.fromkeys((ReviewChannel, AnswerInvitation), self._review_channel)
 
-    async def hear(self, event: ChannelEvent) -> None:
+    async def on_channel_event(self, event: ChannelEvent) -> None:
         """Runs before Slack is acknowledged, and so makes no call to Slack."""
         if not self._is_enabled:
             return
@@ -134,8 +140,8 @@ class SlackFeed:
                 channel, raw, seen_at = await self._unnamed.get()
                 await self._writer.put(channel, [raw], seen_at)
 
-    async def _obey(self) -> None:
-        """Follow the manifest. It is apart from `_review`, which may be waiting for Slack."""
+    async def _apply_settings(self) -> None:
+        """Apply each change to the manifest at once, while `_review` may be waiting for Slack."""
         applied = None
         while True:
             self._settings_due.clear()

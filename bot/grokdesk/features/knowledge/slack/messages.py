@@ -67,7 +67,7 @@ def edited_at(raw: Json) -> float:
 
 
 def _markup(raw: Json) -> str:
-    """All that it shows, less the previews of linked messages.
+    """A message's content, less the previews of linked messages.
 
     Those are copies that would outlive the original's deletion, and may be of a private channel
     or of the bot's own answer.
@@ -78,7 +78,7 @@ def _markup(raw: Json) -> str:
 
 
 def _app_name(raw: Json) -> str:
-    """Marked as an app's, since an app can post under any name."""
+    """The posting app's name, or "". It is marked "(app)", since an app can take any name."""
     if not raw.get("bot_id"):
         return ""
     name = raw.get("username") or (raw.get("bot_profile") or {}).get("name")

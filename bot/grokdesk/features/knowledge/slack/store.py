@@ -139,7 +139,7 @@ class FeedStore(Repository):
 
     @read_only
     def stale_threads(self, gap: float, oldest: str, limit: int) -> list[Thread]:
-        """Those not read since the gap, the most recently active first."""
+        """The threads not read since the gap, the most recently active first."""
         sql = f"{_THREADS} where read_at < ? and latest_reply >= ? order by latest_reply desc"
         return [Thread(**row) for row in self.db.rows(f"{sql} limit ?", gap, oldest, limit)]
 
@@ -207,7 +207,7 @@ class Listeners(Repository):
 
     @read_only
     def unbroken_since(self, since: float) -> float:
-        """Extend back a stretch that began at `since`, by those that overlap it."""
+        """When unbroken listening began: `since`, or earlier if replicas' stretches overlap it."""
         return self._unbroken_since(since)
 
     def _unbroken_since(self, since: float) -> float:
