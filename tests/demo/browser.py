@@ -57,10 +57,10 @@ async def drop(page, name, text):
 async def screenshot(target, folder):
     own = Environment.of({"GROKDESK_MANIFEST": str(folder / "manifest.json")})
     async with open_studio(own) as studio, serving(studio) as server, chromium(server.url) as page:
-        await press(page, "Ligue 1")
-        await press(page, "Approve")
-        await expect(page.get_by_role("table")).to_contain_text("Nantes")
-        await expect(page.get_by_role("button", name="now make that a report")).to_be_visible()
+        await page.set_viewport_size({"width": 1280, "height": 850})
+        await press(page, "Fire an alert")
+        await expect(page.get_by_role("button", name="Approve", exact=True)).to_be_visible()
+        await expect(page.get_by_role("log")).to_contain_text("Lee in #incidents")
         await page.mouse.move(0, 0)
         await page.screenshot(path=target)
 

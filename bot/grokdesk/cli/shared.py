@@ -19,8 +19,8 @@ def existing_location() -> str:
     location = Environment.load().grokdesk_database
     if not (is_postgres(location) or Path(location).is_file()):
         raise SetupError(
-            f"There is no database at {location}. Run this in the bot's folder, "
-            "or set GROKDESK_DATABASE."
+            f"There is no database at {location}. The bot makes it when it first starts. "
+            "If it has, run this in its folder, or set GROKDESK_DATABASE."
         )
     return location
 
