@@ -34,6 +34,7 @@ _TITLES = {
     "send_alert": ("Checking for an alert", "Checked for an alert"),
     "create_report": ("Making the report", "Made the report"),
     "show_chart": ("Drawing the chart", "Drew the chart"),
+    "draw_picture": ("Drawing the picture", "Drew the picture"),
     "query_internal_db": ("Looking in the database", "Looked in the database"),
     "read_channel": ("Reading the conversation", "Read the conversation"),
     "search_knowledge": ("Searching what the team knows", "Searched what the team knows"),
