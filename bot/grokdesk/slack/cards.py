@@ -14,7 +14,6 @@ from grokdesk.slack.markup import escape, link, visible
 from grokdesk.slack.preview import preview, with_names
 
 REPLACES = "This replaces an earlier card, which can no longer be approved."
-_SHOWS_PROGRESS = ("deep_research", "enrich_table")  # in a message of their own, below the card
 MAX_NAMED = 8
 
 
@@ -179,8 +178,8 @@ def _result(call: Call, copy: Copy) -> str:
     match call.outcome:
         case None:
             return ". Working on it."
-        case Outcome.DONE if call.name in _SHOWS_PROGRESS:
-            return "."
+        case Outcome.DONE if not call.done and blocks.what_was_done(call).startswith("Started "):
+            return "."  # background work shows its own progress, below the card
         case Outcome.DONE if copy.sees_thread:
             see = f" {link(call.link, 'See it')}" if call.link else ""
             return f". {escape(blocks.what_was_done(call))}.{see}"
