@@ -27,6 +27,7 @@ def pytest_collection_finish():
 @pytest.fixture(autouse=True)
 def plain_logs():
     """structlog's default draws each traceback with its locals, which takes seconds."""
+    structlog.reset_defaults()  # a command run by an earlier test sets up its own logging
     structlog.configure(processors=[structlog.processors.KeyValueRenderer()])
 
 

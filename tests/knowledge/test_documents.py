@@ -160,6 +160,7 @@ def test_a_file_that_takes_too_long_does_not_take_its_batch_with_it(cli, monkeyp
 
 
 async def test_the_bot_follows_the_folder_and_the_manifest_by_itself(office, monkeypatch):
+    monkeypatch.setattr(watcher, "LEASE_SECONDS", 1)  # a stop can interrupt its release
     monkeypatch.setattr(watcher, "MAX_PAUSE_SECONDS", 0.02)
     indexed, handbook = Indexed(office), office.folder / "handbook"
     write({"a.md": "One."}, under=handbook)
