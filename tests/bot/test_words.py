@@ -72,7 +72,7 @@ STORIES = {
     ),
     "create_schedule": (
         {"task": "Post a digest.", "channel": "#team", "cron": "0 9 * * 1-5"},
-        "Every weekday at 9:00, Paris time, post a digest in #team?",
+        "Every weekday at 9:00 (Paris time), post a digest? The answer goes to #team.",
     ),
     "read_channel": ({"channel": "#team"}, "Read these messages?"),
     "refund_order": ({"order": "A17", "cents": 500}, "Refund an order?"),

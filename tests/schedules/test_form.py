@@ -21,7 +21,7 @@ async def test_days_and_a_time_are_picked_with_no_cron_line(model, dana):
     with pytest.raises(FormRefused):
         await dana.submits(days=[])
     await dana.submits(days=["Sunday"], time="16:05")
-    assert card.text.startswith("Every Sunday at 16:05, ")
+    assert card.text.startswith("Every Sunday at 16:05 (UTC), ")
 
 
 @pytest.mark.parametrize("cron", ["0 9 1 * *", "0 9,17 * * *", "0 9 * * 5L", "0 9 * * 1#2"])
@@ -37,7 +37,7 @@ async def test_a_single_run_is_moved_with_a_picker(model, dana):
     await dana.clicks("Edit", on=card)
     assert "datetimepicker" in str(dana.form.blocks)
     await dana.submits(task="Tell the weather")
-    assert card.text.startswith("On Monday 28 June 2100 at 15:00, ")
+    assert card.text.startswith("On Monday 28 June 2100 at 15:00 (UTC), ")
 
 
 def test_a_form_opens_with_the_days_and_time_that_it_saved():

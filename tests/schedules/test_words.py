@@ -21,7 +21,7 @@ from grokdesk.features.schedules.times import check_cron, cron_in_words, zone_in
     ],
 )
 def test_a_cron_line_in_words(cron, words):
-    assert cron_in_words(cron, "Europe/Paris") == f"{words}, Paris time"
+    assert cron_in_words(cron, "Europe/Paris") == f"{words} (Paris time)"
 
 
 def test_any_cron_line_has_words_and_only_a_weekly_one_is_called_weekly():
@@ -54,8 +54,8 @@ async def test_a_one_off_with_a_long_task_is_one_sentence(propose):
     thread = await propose(task=task, channel=None, cron=None, at="2040-01-06T15:00")
     sentence, *rest = thread.cards[0].text.splitlines()
     assert sentence == (
-        "On Friday 6 January 2040 at 15:00, UTC, do this task and post the result, "
-        "in your direct messages?"
+        "On Friday 6 January 2040 at 15:00 (UTC), do this task? "
+        "The answer goes to your direct messages."
     )
     assert task in rest
 
@@ -63,7 +63,7 @@ async def test_a_one_off_with_a_long_task_is_one_sentence(propose):
 async def test_the_list_says_when_in_words(dana, schedule):
     await schedule(cron="0 9 * * 1-5")
     listed = (await dana.runs("/grok schedules")).text
-    assert "Every weekday at 9:00, UTC" in listed
+    assert "Every weekday at 9:00 (UTC)" in listed
     assert "Next run: <!date^2209107600^" in listed
 
 

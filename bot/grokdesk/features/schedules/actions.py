@@ -109,10 +109,10 @@ class CreateSchedule(PythonAction):
         else:
             when = once_in_words(moment(datetime.fromisoformat(call["at"]), zone), zone)
         to = call["channel"]
-        where = f" in {to}" if to and not to.is_person else ", in your direct messages"
+        where = to if to and not to.is_person else "your direct messages"
         how = f", following the playbook “{call['playbook']}”" if "playbook" in call else ""
-        task = as_clause(call["task"]) or "do this task and post the result"
-        return f"{when}, {task}{where}{how}?"
+        task = as_clause(call["task"]) or "do this task"
+        return f"{when}, {task}{how}? The answer goes to {where}."
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         """Add the next run times to the card. They change with time, so they are no `preview`."""

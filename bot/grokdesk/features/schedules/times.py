@@ -69,13 +69,13 @@ def zone_in_words(zone: str) -> str:
 
 def once_in_words(at: float, zone: str) -> str:
     local = datetime.fromtimestamp(at, ZoneInfo(zone))
-    return f"On {local:%A %-d %B %Y at %-H:%M}, {zone_in_words(zone)}"
+    return f"On {local:%A %-d %B %Y at %-H:%M} ({zone_in_words(zone)})"
 
 
 def cron_in_words(cron: str, zone: str) -> str:
-    """Such as "Every weekday at 9:00, Paris time": cronsim's words, with the usual ones eased."""
+    """Such as "Every weekday at 9:00 (Paris time)": cronsim's words, the usual ones eased."""
     words = re.sub(r"\b0(?=\d:\d\d)", "", CronSim(cron, datetime.now(UTC)).explain())
     if usual := _DAILY_OR_WEEKLY.fullmatch(words):
         days = (usual["days"] or "day").replace("Monday through Friday", "weekday")
         words = f"Every {days} at {usual['times']}"
-    return f"{words}, {zone_in_words(zone)}"
+    return f"{words} ({zone_in_words(zone)})"
