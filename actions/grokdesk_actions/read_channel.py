@@ -3,12 +3,14 @@ from typing import Any
 
 from grokdesk import ActionError, Context, action
 
+NO_DATES = "For the last week, call again without `since` and `until`."
+
 
 def _period(ctx: Context, since: str | None, until: str | None) -> tuple[datetime, datetime]:
     end = _parse_time(ctx, until, end_of_day=True) if until else datetime.now(ctx.requester.zone)
     start = _parse_time(ctx, since) if since else end - timedelta(weeks=1)
     if start >= end:
-        raise ActionError("`since` must be before `until`, and in the past.")
+        raise ActionError(f"`since` must be before `until`, and in the past. {NO_DATES}")
     return start, end
 
 
@@ -41,7 +43,9 @@ def _parse_time(ctx: Context, text: str, *, end_of_day: bool = False) -> datetim
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        raise ActionError(f"{text!r} is not a time like 2026-03-02 or 2026-03-02T09:00.") from None
+        raise ActionError(
+            f"{text!r} is not a time like 2026-03-02 or 2026-03-02T09:00. {NO_DATES}"
+        ) from None
     if end_of_day and len(text) <= len("2026-03-02"):
         moment += timedelta(days=1)
     zone = ctx.requester.zone

@@ -88,10 +88,19 @@ def test_checking_fills_in_the_defaults():
     }
 
 
+@pytest.mark.parametrize("blank", ["", None])
+def test_a_blank_for_an_argument_that_is_empty_by_default_means_left_out(blank):
+    blanks = dict.fromkeys(["lines", "due", "tags"], blank)
+    assert order.validate(json.dumps({"title": "t", **blanks})) == order.validate('{"title": "t"}')
+
+
 @pytest.mark.parametrize(
     ("arguments", "fault"),
     [
-        ("", "title: Field required"),
+        ("", r"title: Field required. Parameters: title \(required\), lines, "),
+        ('{"title": null, "due": ""}', "title: .*string"),
+        ('{"title": "t", "lines": [""]}', "lines.0"),
+        ('{"title": "t", "priority": ""}', "priority: .*'low' or 'high'"),
         ('{"title": ', "not valid JSON"),
         ("[]", "should be an object"),
         ('{"title": 5}', "title: .*string"),

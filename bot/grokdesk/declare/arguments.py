@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 
 from grokdesk.errors import ActionError
 from grokdesk.records import Json
@@ -23,13 +24,15 @@ def parse(model: type[BaseModel], text: str) -> BaseModel:
     try:
         return model.model_validate_json(text, strict=True, extra="forbid")
     except ValidationError as error:
+        if (blanks := _blanks(model, error)) and blanks & (given := json.loads(text)).keys():
+            return parse(model, json.dumps({k: v for k, v in given.items() if k not in blanks}))
         faults = [
             f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"[
                 :MAX_ERROR_CHARACTERS
             ]
             for fault in error.errors()[:MAX_ERRORS]
         ]
-        names = ", ".join(str(field.alias) for field in model.model_fields.values()) or "none"
+        names = ", ".join(map(_listed, model.model_fields.values())) or "none"
         raise ActionError(f"Bad arguments. {'; '.join(faults)}. Parameters: {names}.") from None
 
 
@@ -39,6 +42,17 @@ def as_json(arguments: BaseModel) -> Json:
     plain = arguments.model_dump(by_alias=True, round_trip=True, mode="json")
     ordered: Json = _with_sets_sorted(typed, plain)
     return ordered
+
+
+def _blanks(model: type[BaseModel], error: ValidationError) -> set[str | None]:
+    """The arguments refused for being "" or null, whose default is empty too."""
+    refused = {fault["loc"] for fault in error.errors() if fault["input"] in ("", None)}
+    optional = (field for field in model.model_fields.values() if not field.is_required())
+    return {field.alias for field in optional if (field.alias,) in refused and not field.default}
+
+
+def _listed(field: FieldInfo) -> str:
+    return f"{field.alias} (required)" if field.is_required() else str(field.alias)
 
 
 def _finite(text: str) -> float:

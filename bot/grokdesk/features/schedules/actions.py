@@ -40,6 +40,10 @@ NO_COLLEAGUES = (
     "A schedule posts in a channel or in your own direct messages. To reach a colleague, leave "
     "the channel out, and make sending them a message part of the task."
 )
+CRON_OR_AT = (
+    'Call again with either cron or at, not both. To repeat: "cron": "30 15 * * 1-5". '
+    'To run once: "at": "2030-06-28T15:00".'
+)
 LATE = "Its time passed while the card waited, so it runs now. Tell the requester."
 WATCH = "Yes: a run with nothing to report posts nothing."
 
@@ -76,7 +80,7 @@ class CreateSchedule(PythonAction):
     def validate(self, arguments: str) -> Json:
         checked = super().validate(arguments)
         if bool(checked["cron"]) == bool(checked["at"]):
-            raise ActionError("Give either cron, to repeat, or at, to run once.")
+            raise ActionError(CRON_OR_AT)
         if linked_thread(checked["channel"] or ""):
             raise ActionError(NO_THREADS)
         if checked["cron"]:

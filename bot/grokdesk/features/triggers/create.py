@@ -26,7 +26,10 @@ MAX_EACH = 10
 
 TOO_MANY = f"One person can have {MAX_EACH} triggers. Delete one with /grok triggers first."
 ONLY_CHANNELS = "A trigger watches a channel, not a thread or a direct message. Name a channel."
-NOT_FOR_REACTIONS = "A reaction sets it off whoever posted the message and whatever it says."
+NOT_FOR_REACTIONS = (
+    "A reaction sets it off whoever posted the message and whatever it says. "
+    "Leave out the emoji, or else the senders and phrases."
+)
 
 # Five of these, escaped, fit in a pattern.
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=48)]
