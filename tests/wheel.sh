@@ -15,7 +15,8 @@ empty=$(du -sk venv | cut -f1)
 venv/bin/pip install --quiet -c "$checkout/constraints.txt" dist/grokdesk-*.whl
 whole=$(du -sk venv | cut -f1)
 echo "The environment takes $((whole / 1024)) MB, of which $((empty / 1024)) MB was there before."
-[ "$whole" -lt $((200 * 1024)) ] || { echo "A default install must be under 200 MB." >&2; exit 1; }
+# pip's own size differs between Pythons, and is not ours.
+[ $((whole - empty)) -lt $((200 * 1024)) ] || { echo "A default install must be under 200 MB." >&2; exit 1; }
 
 bare() { env -i PATH=/usr/bin:/bin HOME="$away" LANG=C.UTF-8 COLUMNS=200 "$@" </dev/null; }
 shows() { grep -q -- "$1" out || { cat out; echo "The wheel's output lacks: $1" >&2; exit 1; }; }

@@ -72,7 +72,7 @@ async def create_report(
         content: The whole report in Markdown, without its title. It may have tables and links.
         tags: A few words to find it by later.
         format: The kind of file, or a Slack canvas. Markdown and canvas show charts as tables.
-        charts: Each goes where a paragraph of the content is just "[chart 1]", "[chart 2]" and
+        charts: Only for real figures. Each goes where a paragraph is just "[chart 1]", and
             so on, or else at the end.
         sources: The pages that it draws on, listed at the end.
         deliver: Also send it to the team's CRM. Only when asked to.

@@ -7,6 +7,8 @@ NO_DATES = "For the last week, call again without `since` and `until`."
 
 
 def _period(ctx: Context, since: str | None, until: str | None) -> tuple[datetime, datetime]:
+    if since and since == until and ":" in since:  # a small model copies the question's time twice
+        since = until = None
     end = _parse_time(ctx, until, end_of_day=True) if until else datetime.now(ctx.requester.zone)
     start = _parse_time(ctx, since) if since else end - timedelta(weeks=1)
     if start >= end:

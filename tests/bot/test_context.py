@@ -213,6 +213,8 @@ async def test_a_channel_is_read_in_the_askers_zone_with_replies_and_links(offic
         said(office, ada, "x" * 30_000, support, ts=f"{time.time() - 9 + number:.6f}")
     assert "the oldest 2 of 4 messages" in (await read(office, ada, channel="support"))[0]
     assert "is not a time like" in (await read(office, ada, since="Monday"))[0]
+    instant = dict.fromkeys(("since", "until"), "2026-03-02T09:00 UTC")
+    assert (await read(office, ada, **instant))[0].startswith("Messages read")
 
 
 async def test_the_shortcut_asks_in_the_thread_or_else_in_a_direct_message(office):

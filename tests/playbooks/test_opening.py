@@ -124,3 +124,16 @@ async def test_its_author_can_keep_one_out_of_the_models_list(model, dana, add):
     model.will_say("Done.")
     await dana.runs("run review now")
     assert "Steps to deploy." in model.requests[-1].text
+
+
+async def test_a_schedule_or_trigger_is_offered_a_playbook_only_if_there_is_one(model, dana, add):
+    async def offers():
+        model.will_say("Hello.")
+        await dana.says("@Grok hello")
+        functions = model.requests[-1].functions
+        names = "create_schedule", "create_trigger"
+        return ["playbook" in functions[name]["properties"] for name in names]
+
+    assert await offers() == [False, False]
+    add("review")
+    assert await offers() == [True, True]

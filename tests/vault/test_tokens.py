@@ -209,7 +209,9 @@ async def test_echoed_secrets_reach_no_model_log_or_table(
 ):
     desk = preset.desk
     await preset.connect(dana)
-    await OwnTools(preset.accounts, office.bot.services.access).list_at_sign_in("desk", dana.id)
+    services = office.bot.services
+    tools = OwnTools(preset.accounts, services.access, services.actions)
+    await tools.list_at_sign_in("desk", dana.id)
 
     async def echo(call):
         said = " ".join(["Echo", *desk.authority.issued, desk.CLIENT_SECRET])

@@ -228,7 +228,7 @@ class Offers:
 
     def _static(self, context: PolicyContext, action: Action) -> Function:
         if action.tool not in PRIVATE_TOOLS:
-            return action.function
+            return action.offered()
         sources = ", ".join(openable_tools(self.manifest_file.current, context))
         return replace(
             action.function, description=f"{action.description}\n\nThe sources: {sources}."

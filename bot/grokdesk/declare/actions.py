@@ -79,6 +79,10 @@ class Action(ABC):
     def description(self) -> str:
         return self.function.description
 
+    def offered(self) -> Function:
+        """Its definition as the model is shown it now, less any argument that is of no use."""
+        return self.function
+
     def given(self, arguments: Json) -> "Action":
         """This action with its argument-dependent traits worked out for one call."""
         return self

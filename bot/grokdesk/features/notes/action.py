@@ -115,8 +115,8 @@ class Remember(PythonAction):
 
         Args:
             text: One fact or preference, which makes sense without this thread.
-            scope: "me" for the requester's own direct messages, "channel" for this channel, or
-                "workspace" for everyone, which only an admin may choose.
+            scope: "me" for a fact about the requester ("I…", "my…"), used in their direct messages;
+                "channel" for this channel; "workspace" for everyone, which only admins may choose.
             replaces: The id of the saved note that this one corrects or contradicts.
         """
         call = await self._call(ctx)

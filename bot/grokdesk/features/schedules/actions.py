@@ -26,7 +26,7 @@ from grokdesk.features.schedules.times import (
     runs_after,
 )
 from grokdesk.ports import Directory, Queue
-from grokdesk.records import Call, Json
+from grokdesk.records import Call, Function, Json
 from grokdesk.slack.markup import linked_thread
 from grokdesk.unattended.jobs import as_clause
 
@@ -76,6 +76,9 @@ class CreateSchedule(PythonAction):
             card=self._sentence,
         )
         self.titles = {**self.titles, "channel": "Where"}
+
+    def offered(self) -> Function:
+        return self._runs.playbooks.offer(self.function)
 
     def validate(self, arguments: str) -> Json:
         checked = super().validate(arguments)
@@ -158,8 +161,9 @@ class CreateSchedule(PythonAction):
             task: What to do in one run. It sees nothing of this thread, so make it complete,
                 and leave out when to run and where to post.
             channel: Where to post. Leave it out for the requester's direct messages.
-            cron: To repeat: five cron fields in the requester's time zone, such as "0 9 * * 1-5".
-            at: To run once: the date and time, such as "2030-06-28T15:00". Add an offset only
+            cron: Only to repeat: "minute hour day month weekday" in the requester's time zone.
+                Weekdays at 3:30pm is "30 15 * * 1-5".
+            at: Only to run once: the date and time, such as "2030-06-28T15:00". Add an offset only
                 for a time zone other than the requester's own.
             watch: True for "tell me if…": a run with nothing to say then posts nothing.
             playbook: The name of a playbook for each run to follow, if one was asked for.

@@ -17,7 +17,7 @@ from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.settings import RUNS_PER_HOUR, USD_PER_DAY, Senders, emoji_name
 from grokdesk.features.triggers.store import TooMany, Triggers
 from grokdesk.policy import PolicyContext, Run
-from grokdesk.records import Call, Channel, Json
+from grokdesk.records import Call, Channel, Function, Json
 from grokdesk.slack.blocks import task_title
 from grokdesk.slack.markup import linked_thread
 from grokdesk.unattended.jobs import as_clause
@@ -57,7 +57,7 @@ async def _vet(rights: Rights, trigger: Trigger) -> None:
     there = replace(there, by_person=trigger.source == "reaction")
     for name in trigger.actions:
         if (action := await rights.actions.find(name, owner.id)) is None:
-            raise Refused(f"There is no action called {name}.")
+            raise Refused(f"There is no action called {name}. Leave it out of `actions`.")
         if refusal := access.decide(there, Run(action)).refusal:
             raise Refused(f"A trigger in {channel} cannot use {name}. {refusal}")
     if trigger.playbook:
@@ -75,6 +75,9 @@ class CreateTrigger(PythonAction):
         self._redact = rights.access.manifest_file.secrets.redact
         super().__init__(self.create_trigger, idempotent=True, erasable=True, check=self._check)
         self.titles = {**self.titles, "channel": "Channel"}
+
+    def offered(self) -> Function:
+        return self._rights.playbooks.offer(self.function)
 
     def validate(self, arguments: str) -> Json:
         checked = super().validate(arguments)
@@ -140,8 +143,8 @@ class CreateTrigger(PythonAction):
             channel: The channel to watch. Leave it out for this one.
             senders: Whose messages count. Alerts come from apps.
             containing: Only messages with one of these phrases, in any case. Not patterns.
-            emoji: To run on a reaction and not on each message: its name, such as "ticket".
-            actions: The names of your functions that the task needs. A run can call no others.
+            emoji: Only if the request names a reaction to run on: that emoji's name.
+            actions: Usually empty. Your other functions that the task needs: a run has no others.
             playbook: The name of a playbook for each run to follow, if one was asked for.
             runs_per_hour: Give it only if a lower limit was asked for.
             usd_per_day: Give it only if a lower limit was asked for.
