@@ -15,7 +15,7 @@ from grokdesk.app import running
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.codes import HINT, find_code, is_like_a_code, new_code, normalise
-from grokdesk.features.accounts.waiting import Waiting
+from grokdesk.features.accounts.waiting import WaitingQuestions
 from grokdesk.testing import FormRefused
 from grokdesk.testing.xai import Call
 
@@ -45,7 +45,7 @@ async def connected(office, desk):
         """Use the desk."""
         is_direct = "/D" in ctx.thread_link
         if not await connected(ctx.requester) or (privately and not is_direct):
-            waiting = Waiting(office.bot.services.db)
+            waiting = WaitingQuestions(office.bot.services.db)
             await waiting.require(ctx.idempotency_key, "desk", privately=privately)
         return "3 tickets"
 

@@ -11,7 +11,7 @@ from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.attempts import Attempts, Verdict
 from grokdesk.features.accounts.codes import find_code, is_like_a_code, normalise
 from grokdesk.features.accounts.invitations import CONNECT, Invitations
-from grokdesk.features.accounts.resuming import Resuming
+from grokdesk.features.accounts.resuming import QuestionResumer
 from grokdesk.ports import Queue
 from grokdesk.records import Button, Click, Json, Notice, Request, ThreadRef
 from grokdesk.slack.chat import SlackChat
@@ -45,11 +45,11 @@ class CodeTyped(Request, kind="account_code"):
 
 
 @dataclass
-class Confirming:
+class CodeConfirmer:
     accounts: Accounts
     attempts: Attempts
     invitations: Invitations
-    resuming: Resuming
+    resuming: QuestionResumer
     chat: SlackChat
     home: Home
     queue: Queue

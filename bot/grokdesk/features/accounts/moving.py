@@ -32,7 +32,7 @@ def _owner(turn: str) -> str:
 
 
 @dataclass
-class Moving:
+class QuestionMover:
     db: Database
     questions: Questions
     chat: SlackChat

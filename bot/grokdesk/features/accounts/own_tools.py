@@ -15,7 +15,7 @@ from grokdesk.declare import Action, Catalog, Context
 from grokdesk.errors import Refused
 from grokdesk.features.accounts.accounts import Accounts, NotConnected
 from grokdesk.features.accounts.listings import Listings
-from grokdesk.features.accounts.waiting import Waiting
+from grokdesk.features.accounts.waiting import WaitingQuestions
 from grokdesk.mcp_client.settings import McpServer
 from grokdesk.policy import NOBODY_ASKED, ONLY_DIRECT
 from grokdesk.records import Call, Channel, Function, Json
@@ -86,7 +86,7 @@ class OwnTools:
         """Refuse a call. Its question resumes after a sign-in, or moves to direct messages."""
         if self.access.origins[call.origin].is_unattended:  # there is no question to go on with
             raise Refused(ONLY_DIRECT if privately else CONNECT.format(server))
-        await Waiting(self.access.db).require(call.id, server, privately=privately)
+        await WaitingQuestions(self.access.db).require(call.id, server, privately=privately)
 
     def _follow_manifest(self) -> None:
         self._catalog.personal = self.of if self.accounts.servers else None

@@ -8,8 +8,8 @@ from grokdesk.declare.wording import server_in_words
 from grokdesk.errors import ChatRefused
 from grokdesk.features.accounts.accounts import Accounts
 from grokdesk.features.accounts.invitations import NOT_SET_UP, Invitations
-from grokdesk.features.accounts.moving import Moving
-from grokdesk.features.accounts.waiting import Wait, Waiting
+from grokdesk.features.accounts.moving import QuestionMover
+from grokdesk.features.accounts.waiting import Wait, WaitingQuestions
 from grokdesk.ports import Queue
 from grokdesk.records import Item, Notice, Request, ThreadRef, TurnRequest
 from grokdesk.slack.chat import SlackChat
@@ -48,11 +48,11 @@ def _names(waits: list[Wait]) -> str:
 
 
 @dataclass
-class Resuming:
+class QuestionResumer:
     accounts: Accounts
-    waiting: Waiting
+    waiting: WaitingQuestions
     invitations: Invitations
-    moving: Moving
+    moving: QuestionMover
     chat: SlackChat
     queue: Queue
 

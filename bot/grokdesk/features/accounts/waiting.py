@@ -34,7 +34,7 @@ class Wait:
     request: str
 
 
-class Waiting(Repository):
+class WaitingQuestions(Repository):
     async def require(self, call_id: str, server: str, *, privately: bool) -> NoReturn:
         """Refuse a call, and pause its turn until the person has connected `server`.
 

@@ -36,7 +36,7 @@ _MENTION = re.compile(r"<@[^>]+>")
 
 
 @dataclass
-class Hearing:
+class Transcriber:
     db: Database
     environment: Environment
     manifest_file: ManifestFile
