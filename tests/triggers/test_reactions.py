@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from grokdesk import Context, action
@@ -101,3 +103,16 @@ async def test_the_first_reactor_wins_though_their_look_up_fails(office, slack, 
         await slack.react(each.user, thread.last, "+1")
     await office.settled()
     assert filed == [sam.id]
+
+
+async def test_it_runs_while_most_of_the_quota_for_threads_is_in_use(office, model, dana, filed):
+    message = (await dana.says("The VPN drops")).last
+    office.configure(limits={"slack_quota_factor": 1})
+    api = office.bot.services.chat.api
+    while await api.pacer.has_spare_quota("conversations.replies"):
+        await api.call("conversations.replies", channel=office.general.id, ts=message.ts)
+    model.will_call("file_ticket")
+    model.will_say("Filed as IT-7.")
+    async with asyncio.timeout(20):  # the quota comes back only after a minute
+        await dana.reacts("+1", message)
+    assert filed == [dana.id]

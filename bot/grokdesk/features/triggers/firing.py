@@ -42,7 +42,8 @@ class Firing:
             async with self._room.for_one_run():
                 if (trigger := await self._triggers.get(due.trigger)) is None or trigger.paused:
                     break
-                if await self._is_room(trigger):
+                limits = self._access.manifest_file.current.limits
+                if await self._occasions.is_room_behind_people(limits):
                     await self._start(due, trigger, due.occasion)
                     break
 
@@ -63,14 +64,6 @@ class Firing:
             channel = found.id if found else ""
             self._channels[trigger.channel] = channel, time.monotonic()
         return channel
-
-    async def _is_room(self, trigger: Trigger) -> bool:
-        limits = self._access.manifest_file.current.limits
-        if not await self._occasions.is_room_behind_people(limits):
-            return False
-        # A reaction's run reads a thread, from the quota that people's follow-ups need.
-        has_spare = self._owners.chat.api.pacer.has_spare_quota
-        return trigger.source != "reaction" or await has_spare("conversations.replies")
 
     async def _start(self, due: RunDue, trigger: Trigger, occasion: Occasion) -> None:
         if channel := occasion.place.channel or await self.channel_of(trigger):
