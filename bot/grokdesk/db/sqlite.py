@@ -146,6 +146,8 @@ class Sqlite(Database):
                 with _as_outage():
                     self._add_connection()
                     self._sqlite.execute("pragma query_only = on")
+                    # Every write empties a reader's cache, so a large one only takes memory.
+                    self._sqlite.execute("pragma cache_size = -256")
             with self._transaction("begin"):
                 return work()
 
