@@ -228,7 +228,9 @@ class Offers:
 
     def _static(self, context: PolicyContext, action: Action) -> Function:
         if action.tool not in PRIVATE_TOOLS:
-            return action.offered()
+            needed = action.section_arguments.values()
+            is_idle = needed and not any(map(self.manifest_file.raw.get, needed))
+            return action.without_section_arguments if is_idle else action.function
         sources = ", ".join(openable_tools(self.manifest_file.current, context))
         return replace(
             action.function, description=f"{action.description}\n\nThe sources: {sources}."

@@ -1,16 +1,14 @@
 """How unattended work that names a playbook gets it from the playbooks feature."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 from grokdesk.errors import Refused
 from grokdesk.policy import PolicyContext
-from grokdesk.records import Function, Item
+from grokdesk.records import Item
 
 
 class PlaybookSource(Protocol):
-    def has_any(self) -> bool: ...
-
     async def open(self, name: str, context: PolicyContext) -> Item: ...
 
 
@@ -23,14 +21,6 @@ class Playbooks:
         if self.source is None:
             raise Refused(f"There is no playbook called {name}.")
         return await self.source.open(name, context)
-
-    def offer(self, function: Function) -> Function:
-        """Leave out the argument `playbook` while there is none, or a model invents one."""
-        if self.source and self.source.has_any():
-            return function
-        properties = dict(function.parameters["properties"])
-        del properties["playbook"]
-        return replace(function, parameters=function.parameters | {"properties": properties})
 
     async def refusal(self, name: str, context: PolicyContext) -> str:
         """Why this person may not use the playbook here, or "" if they may."""

@@ -11,8 +11,8 @@ from collections import ChainMap
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial, update_wrapper
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial, update_wrapper
 from types import MappingProxyType
 from typing import Any, overload
 
@@ -67,6 +67,8 @@ class Action(ABC):
     describe: Describe | None = None
     check: Check | None = None
     card: Card | None = None
+    # Arguments that name an entry in a section of the manifest, and are hidden while it is empty.
+    section_arguments: Mapping[str, str] = MappingProxyType({})
     titles: Mapping[str, str] = MappingProxyType({})  # labels that replace the derived ones
     markdown: tuple[str, ...] = ()  # the parameters that a card previews as a message
     version: str = ""  # of its declaration. If it changes, earlier approvals are void
@@ -79,9 +81,12 @@ class Action(ABC):
     def description(self) -> str:
         return self.function.description
 
-    def offered(self) -> Function:
-        """Its definition as the model is shown it now, less any argument that is of no use."""
-        return self.function
+    @cached_property
+    def without_section_arguments(self) -> Function:
+        """Its definition while they have nothing to name, or a model would invent a value."""
+        schema = self.function.parameters
+        kept = {k: v for k, v in schema["properties"].items() if k not in self.section_arguments}
+        return replace(self.function, parameters=schema | {"properties": kept})
 
     def given(self, arguments: Json) -> "Action":
         """This action with its argument-dependent traits worked out for one call."""

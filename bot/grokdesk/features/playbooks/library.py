@@ -85,9 +85,6 @@ class Library:
         except Unreadable as error:
             raise ActionError(str(error)) from None
 
-    def has_any(self) -> bool:
-        return any(rule.enabled for rule in self.rules.values())
-
     async def _permitted(self, name: str, context: PolicyContext) -> Playbook:
         if context.has_outsiders:
             raise Refused(NOT_FOR_GUESTS)

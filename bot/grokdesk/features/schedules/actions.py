@@ -26,7 +26,7 @@ from grokdesk.features.schedules.times import (
     runs_after,
 )
 from grokdesk.ports import Directory, Queue
-from grokdesk.records import Call, Function, Json
+from grokdesk.records import Call, Json
 from grokdesk.slack.markup import linked_thread
 from grokdesk.unattended.jobs import as_clause
 
@@ -75,10 +75,8 @@ class CreateSchedule(PythonAction):
             check=self._check,
             card=self._sentence,
         )
+        self.section_arguments = {"playbook": "playbooks"}
         self.titles = {**self.titles, "channel": "Where"}
-
-    def offered(self) -> Function:
-        return self._runs.playbooks.offer(self.function)
 
     def validate(self, arguments: str) -> Json:
         checked = super().validate(arguments)

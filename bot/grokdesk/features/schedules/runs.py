@@ -41,7 +41,7 @@ class Runs:
     def __init__(
         self, db: Database, access: Access, chat: SlackChat, queue: Queue, playbooks: Playbooks
     ) -> None:
-        self.playbooks = playbooks
+        self._playbooks = playbooks
         self._schedules, self._calls, self._open_runs = Schedules(db), Calls(db), OpenRuns(db)
         self._queue = queue
         self._room = Room(db, access.manifest_file)
@@ -128,7 +128,7 @@ class Runs:
         """Raises Refused if it is gone or closed. No channel means the owner's direct messages."""
         directory = self.owners.chat.directory
         where = await directory.channel(channel or await directory.dm(owner))
-        return await self.playbooks.open(name, PolicyContext(await directory.person(owner), where))
+        return await self._playbooks.open(name, PolicyContext(await directory.person(owner), where))
 
     async def fail(self, run: Request, schedule: Schedule, why: Notice) -> None:
         await self.owners.fail(run.turn, schedule, why, schedule.unanswered)

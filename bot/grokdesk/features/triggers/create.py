@@ -17,7 +17,7 @@ from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.settings import RUNS_PER_HOUR, USD_PER_DAY, Senders, emoji_name
 from grokdesk.features.triggers.store import TooMany, Triggers
 from grokdesk.policy import PolicyContext, Run
-from grokdesk.records import Call, Channel, Function, Json
+from grokdesk.records import Call, Channel, Json
 from grokdesk.slack.blocks import task_title
 from grokdesk.slack.markup import linked_thread
 from grokdesk.unattended.jobs import as_clause
@@ -74,10 +74,8 @@ class CreateTrigger(PythonAction):
         self._directory = rights.access.directory
         self._redact = rights.access.manifest_file.secrets.redact
         super().__init__(self.create_trigger, idempotent=True, erasable=True, check=self._check)
+        self.section_arguments = {"playbook": "playbooks"}
         self.titles = {**self.titles, "channel": "Channel"}
-
-    def offered(self) -> Function:
-        return self._rights.playbooks.offer(self.function)
 
     def validate(self, arguments: str) -> Json:
         checked = super().validate(arguments)
