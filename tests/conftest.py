@@ -6,6 +6,7 @@ import pytest
 import structlog
 
 from grokdesk.testing.office import kit_manifest
+from grokdesk.testing.ports import reserved_port
 
 pytest_plugins = ["tests.postgres"]
 
@@ -59,6 +60,12 @@ def grokdesk_project():
 @pytest.fixture
 def grokdesk_isolation():
     """Some of these tests start programs from the checkout, or use real keys on purpose."""
+
+
+@pytest.fixture
+def port():
+    with reserved_port() as port:
+        yield port
 
 
 @pytest.fixture

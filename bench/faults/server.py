@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,17 +9,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
+from grokdesk.testing.ports import reserved_port
+
 
 class Server:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, port: int) -> None:
         search = [*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
         if not (initdb := shutil.which("initdb", path=os.pathsep.join(search))):
             raise RuntimeError("This needs PostgreSQL's initdb. On Debian: apt install postgresql")
         self._programs = Path(initdb).parent
         self._folder = folder
         self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self._port = probe.getsockname()[1]
+        self._port = port
         self._password = uuid4().hex
         self.url = f"postgresql://postgres:{self._password}@127.0.0.1:{self._port}"
 
@@ -55,8 +55,8 @@ class Server:
 @contextmanager
 def throw_away_server() -> Iterator[Server]:
     """Its `url` is the superuser's, and names no database."""
-    with TemporaryDirectory(prefix="grokdesk-postgres-") as folder:
-        server = Server(Path(folder))
+    with TemporaryDirectory(prefix="grokdesk-postgres-") as folder, reserved_port() as port:
+        server = Server(Path(folder), port)
         server.create()
         try:
             server.start()

@@ -4,7 +4,6 @@ import asyncio
 import json
 import random
 import re
-import socket
 
 import aiohttp
 import pytest
@@ -23,10 +22,8 @@ WRONG = "G2G2-G2G2"
 
 
 @pytest.fixture
-async def connected(office, desk):
+async def connected(office, desk, port):
     """Starts the bot with the desk, and an action that needs it. Says if a person is connected."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     office.variables |= {
         "PORT": str(port),
         "GROKDESK_PUBLIC_URL": f"http://127.0.0.1:{port}",

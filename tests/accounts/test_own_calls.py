@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import socket
 
 import aiohttp
 import pytest
@@ -22,10 +21,8 @@ ON = {"enabled": True}
 
 
 @pytest.fixture
-async def connect(office, desk):
+async def connect(office, desk, port):
     """Starts the bot with the desk. Returns what signs a person in, without Slack's steps."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     office.variables |= {
         "PORT": str(port),
         "HOOK": HOOK,

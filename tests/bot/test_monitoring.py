@@ -179,14 +179,14 @@ async def test_frequent_polling_shares_one_write(office, monkeypatch):
 
 
 async def test_the_bot_is_healthy_but_not_ready_while_it_starts_and_drains(
-    office, slack, model, dana, unused_tcp_port
+    office, slack, model, dana, port
 ):
     await office.stop()
-    port, ready, stop = unused_tcp_port, asyncio.Event(), asyncio.Event()
+    ready, stop = asyncio.Event(), asyncio.Event()
 
     async def serve():
         environment = Environment.of(office.environment | {"PORT": str(port)})
-        async with running(environment, office.manifest_file):
+        async with running(environment, office.manifest_file, host="127.0.0.1"):
             ready.set()
             await stop.wait()
 

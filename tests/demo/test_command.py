@@ -149,13 +149,17 @@ async def test_at_a_terminal_it_prints_the_address_and_opens_the_browser(tmp_pat
         ours, theirs = pty.openpty()
         variables = {"BROWSER": str(browser)}
         demo = await start(tmp_path, variables, stdin=theirs, stdout=theirs, stderr=PIPE)
+        ended, visit = asyncio.create_task(demo.communicate()), asyncio.create_task(opened.get())
         try:
-            address = await (await opened.get()).read()
+            await asyncio.wait([ended, visit], return_when=asyncio.FIRST_COMPLETED)
+            assert not ended.done(), ended.result()
+            address = await visit.result().read()
             assert b"playground: " + address in os.read(ours, 4096)
             assert address.startswith(b"http://127.0.0.1:")
         finally:
-            demo.send_signal(signal.SIGINT)
-            _, errors = await demo.communicate()
+            if demo.returncode is None:
+                demo.send_signal(signal.SIGINT)
+            _, errors = await ended
             os.close(ours)
             os.close(theirs)
     assert (demo.returncode, errors) == (0, b"")

@@ -144,8 +144,8 @@ async def test_people_history_threads_files_and_documents_reach_the_model(xai, e
 
 
 @slow
-async def test_http_mcp_pictures_and_research_never_run(xai, evaluate, unused_tcp_port):
-    url = f"http://127.0.0.1:{unused_tcp_port}/"
+async def test_http_mcp_pictures_and_research_never_run(xai, evaluate, port):
+    url = f"http://127.0.0.1:{port}/"
     http = {"description": "Order.", "url": url, "method": "POST"}
     remote = {"enabled": True, "server_url": url, "allowed_tools": ["erase"]}
     manifest = {

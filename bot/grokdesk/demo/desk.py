@@ -1,14 +1,14 @@
 """Runs the demo's ticket desk, and gives the bot what it needs for people to sign in there."""
 
 import secrets
-import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from grokdesk.demo.stories import tickets
 from grokdesk.records import Json
+from grokdesk.testing.ports import reserved_port
 
 if TYPE_CHECKING:
     from grokdesk.testing.tickets import TicketDesk
@@ -31,11 +31,11 @@ async def open_desk(port: int | None = None) -> AsyncIterator[Desk]:
         return
     from grokdesk.testing.tickets import TicketDesk
 
-    async with TicketDesk() as server:
+    async with TicketDesk() as server, AsyncExitStack() as stack:
         for owner, titles in tickets.OPEN.items():
             for title in titles:
                 server.add_ticket(owner, title)
-        port = port or _free_port()
+        port = port or stack.enter_context(reserved_port())
         variables = {
             "PORT": str(port),
             "GROKDESK_PUBLIC_URL": f"http://127.0.0.1:{port}",
@@ -43,8 +43,3 @@ async def open_desk(port: int | None = None) -> AsyncIterator[Desk]:
         }
         entry = server.entry(description="The IT help desk: list and file tickets.", outbound=False)
         yield Desk(server, variables, {"mcp_servers": {tickets.SERVER: entry}})
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
