@@ -88,4 +88,4 @@ async def test_a_mention_runs_code_in_few_files(office, model, dana, lee, admin)
     # These two brief the model, so every mention asks them. Any other feature counts as the core.
     briefing = {name for name in ours if re.search(r"features.(knowledge|notes)\b", name)}
     assert len(briefing) <= 6, sorted(briefing)
-    assert 0 < len(ours - briefing) <= 46, sorted(ours - briefing)
+    assert 0 < len(ours - briefing) <= 47, sorted(ours - briefing)

@@ -6,11 +6,11 @@ from functools import partial
 
 import structlog
 
-from grokdesk.agent.access import Offers
 from grokdesk.agent.admission import TurnWaiting
 from grokdesk.agent.built_ins import built_ins
 from grokdesk.agent.card_forms import EditForm, ReasonForm
 from grokdesk.agent.finding.action import FindTools
+from grokdesk.agent.finding.offers import Offers
 from grokdesk.agent.loop import Loop
 from grokdesk.agent.output_files import OutputFiles
 from grokdesk.agent.pauses import Unpause

@@ -3,7 +3,7 @@ import pytest
 from bench.faults.manifest import match_root_manifest
 from bench.speed.vendor import LABELS, serving_vendor
 from grokdesk import action
-from grokdesk.agent.finding import toolbox
+from grokdesk.agent.finding import offers
 from grokdesk.agent.store.loaded import MAX_LOADED
 
 
@@ -53,8 +53,8 @@ async def test_500_tools_add_little_to_a_plain_question_and_fit_in_slack(
     assert model.requests[-1].proto.ByteSize() <= 1.2 * with_none
     assert ", ".join(LABELS) in str(model.requests[-1].proto.tools)
 
-    decided, decide = [], toolbox.decide
-    monkeypatch.setattr(toolbox, "decide", lambda *a: decided.append(a[2].action) or decide(*a))
+    decided, decide = [], offers.decide
+    monkeypatch.setattr(offers, "decide", lambda *a: decided.append(a[2].action) or decide(*a))
     await ask()
     assert sorted(each.server for each in decided if each.server) == list(LABELS)
 
@@ -168,13 +168,13 @@ async def test_a_thread_keeps_only_the_latest_tools_and_a_miss_says_what_to_try(
 
 async def test_a_few_tools_are_shown_unless_they_are_large(office, model, vendor, ask, monkeypatch):
     manifest = vendor.manifest(("wiki",))
-    few = dict(list(manifest["actions"].items())[: toolbox.MAX_SHOWN])
+    few = dict(list(manifest["actions"].items())[: offers.MAX_SHOWN])
     office.configure(**manifest | {"actions": few})
     await ask()
     assert offered(model) == list(few)
     assert "find_tools" not in model.requests[-1].functions
 
-    monkeypatch.setattr(toolbox, "MAX_SHOWN_CHARACTERS", 5000)
+    monkeypatch.setattr(offers, "MAX_SHOWN_CHARACTERS", 5000)
     await ask()
     assert offered(model) == []
     assert "find_tools" in model.requests[-1].functions
@@ -193,7 +193,7 @@ async def test_a_teams_own_actions_that_do_not_fit_in_a_request_are_found(office
     office.bot.services.actions.supply("many", actions)
     office.configure(actions={each.name: {"enabled": True} for each in actions})
     await ask("find_tools", query=" ".join(each.name for each in actions[100:]))
-    assert len(model.requests[-1].functions) == toolbox.MAX_FUNCTIONS
+    assert len(model.requests[-1].functions) == offers.MAX_FUNCTIONS
     assert "zone_100" not in model.requests[-2].functions
     assert "zone_100" in model.requests[-1].functions
 

@@ -137,3 +137,5 @@ async def test_a_schedule_or_trigger_is_offered_a_playbook_only_if_there_is_one(
     assert await offers() == [False, False]
     add("review")
     assert await offers() == [True, True]
+    add("review", enabled=False)
+    assert await offers() == [False, False]

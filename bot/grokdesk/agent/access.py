@@ -1,23 +1,18 @@
 """What a person may do in a conversation: gathers the facts, and asks policy."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 
-import structlog
-
-from grokdesk.agent.finding.toolbox import FIND_TOOLS, MAX_FUNCTIONS, Selection, Toolbox, size_of
-from grokdesk.agent.store.loaded import LoadedTools
+from grokdesk.agent.finding.selection import FIND_TOOLS
 from grokdesk.agent.store.transcript import ThreadFlags, Transcript
 from grokdesk.config import Manifest, ManifestFile
 from grokdesk.db.database import Database
-from grokdesk.declare import Action, Audience, Catalog, Offer
+from grokdesk.declare import Audience
 from grokdesk.errors import ActionError, ChatRefused, Refused
 from grokdesk.policy import (
     NO_SUCH_CHANNEL,
-    PRIVATE_TOOLS,
     Administer,
     Decide,
     Join,
@@ -25,30 +20,22 @@ from grokdesk.policy import (
     PolicyContext,
     PostTo,
     Read,
-    Run,
     SendTo,
-    UseTool,
     Verdict,
     decide,
-    openable_tools,
 )
 from grokdesk.ports import Chat, Directory, Origin
 from grokdesk.records import (
     Approvers,
     Call,
     Channel,
-    Function,
     Person,
     Question,
     Request,
-    ServerTool,
     TurnRequest,
 )
 
-DESCRIBE_SECONDS = 2
 NO_SUCH_PERSON = "I know nobody by that name. Pick them with an @-mention."
-
-log = structlog.get_logger()
 
 
 @dataclass
@@ -163,104 +150,6 @@ class Access:
             raise Refused(refusal)
         name = person.full_name or person.name
         return Channel(person.id, name, is_private=True, is_dm=True, is_person=True)
-
-
-@dataclass
-class Offers:
-    """Lists the actions and server tools that the model may use for one person in one place."""
-
-    manifest_file: ManifestFile
-    actions: Catalog
-    access: Access
-
-    def __post_init__(self) -> None:
-        self._toolbox = Toolbox(self.manifest_file, self.actions)
-
-    def tools(self, context: PolicyContext) -> tuple[ServerTool, ...]:
-        tools = self.manifest_file.current.for_channel(context.channel).tools
-        return tuple(
-            tools.offer(name)
-            for name in tools.rules()
-            if self.access.decide(context, UseTool(name)).allowed
-        )
-
-    async def select(self, context: PolicyContext) -> Selection:
-        # A private action is offered beside guests too, so that its refusal can say where to ask.
-        context, catalog = replace(context, guests_present=False), self.actions
-        if catalog.has_servers or len(catalog) > MAX_FUNCTIONS:
-            return await self._toolbox.select(context)
-        actions = (action for name, action in sorted(catalog.items()) if name != FIND_TOOLS)
-        return Selection(
-            [each for each in actions if self.access.decide(context, Run(each)).allowed]
-        )
-
-    async def functions(
-        self, context: PolicyContext, selection: Selection, loaded: Sequence[str]
-    ) -> tuple[Function, ...]:
-        """What is always shown, then the way to find the rest, then what the thread has loaded."""
-        functions = await self._described(context, selection.shown)
-        if selection.hidden:
-            finder = self.actions[FIND_TOOLS].function
-            servers = ", ".join(sorted({group.title for group in selection.hidden}))
-            functions.append(replace(finder, description=f"{finder.description} {servers}"))
-            functions += await self._described(context, selection.pick(loaded))
-        return tuple(functions)
-
-    async def offered(self, context: PolicyContext, actions: Sequence[Action]) -> list[Action]:
-        """The actions that their own `describe` hooks do not hide."""
-        names = {function.name for function in await self._described(context, actions)}
-        return [each for each in actions if each.name in names]
-
-    async def load(self, request: Request, actions: Sequence[Action]) -> tuple[str, ...]:
-        """Load hidden actions into a thread. Returns the names of all that it now has."""
-        sizes = {each.name: size_of(each) for each in actions}
-        return await LoadedTools(self.access.db).add(request, sizes)
-
-    async def _described(self, context: PolicyContext, actions: Sequence[Action]) -> list[Function]:
-        context = replace(context, guests_present=False)
-        pending = {each.name: self._dynamic(context, each) for each in actions if each.describe}
-        described = dict(zip(pending, await asyncio.gather(*pending.values()), strict=True))
-        functions = (
-            described.get(each.name) if each.describe else self._static(context, each)
-            for each in actions
-        )
-        return list(filter(None, functions))
-
-    def _static(self, context: PolicyContext, action: Action) -> Function:
-        if action.tool not in PRIVATE_TOOLS:
-            needed = action.section_arguments.values()
-            is_idle = needed and not any(map(self.manifest_file.raw.get, needed))
-            return action.without_section_arguments if is_idle else action.function
-        sources = ", ".join(openable_tools(self.manifest_file.current, context))
-        return replace(
-            action.function, description=f"{action.description}\n\nThe sources: {sources}."
-        )
-
-    async def _dynamic(self, context: PolicyContext, action: Action) -> Function | None:
-        """Add what the action's `describe` hook says now. None hides the action."""
-        assert action.describe
-        if action.private and (await self.access.with_audience(context)).guests_present:
-            return action.function  # what it would add, such as a database's schema, is internal
-        try:
-            offer = Offer(
-                requester=context.person,
-                options=action.parse_options(
-                    {}
-                    if action.needs_no_rule
-                    else self.manifest_file.current.actions[action.name].options
-                ),
-                folder=self.manifest_file.path.parent,
-                admits=partial(self.access.admits, context),
-            )
-            async with asyncio.timeout(DESCRIBE_SECONDS):
-                more = await action.describe(offer)
-        except Exception:
-            log.exception("an action is offered with only its docstring", action=action.name)
-            return action.function
-        if more is None:
-            return None
-        description = f"{action.description}\n\n{self.manifest_file.secrets.redact(more)}".strip()
-        return replace(action.function, description=description)
 
 
 async def refusal_to_read(

@@ -7,6 +7,8 @@ from grokdesk.errors import Refused
 from grokdesk.policy import PolicyContext
 from grokdesk.records import Item
 
+OPEN_PLAYBOOK = "open_playbook"  # an action only while some playbook is switched on
+
 
 class PlaybookSource(Protocol):
     async def open(self, name: str, context: PolicyContext) -> Item: ...

@@ -10,8 +10,9 @@ from itertools import takewhile
 
 import stamina
 
-from grokdesk.agent.access import Access, Offers
+from grokdesk.agent.access import Access
 from grokdesk.agent.compaction import Compaction
+from grokdesk.agent.finding.offers import Offers
 from grokdesk.agent.model import PromptOutdated, TurnModel, bare_prompt
 from grokdesk.agent.refused_parts import RefusedParts
 from grokdesk.agent.revising import with_card_names

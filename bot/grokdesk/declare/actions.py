@@ -11,10 +11,10 @@ from collections import ChainMap
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial, update_wrapper
+from dataclasses import dataclass, field
+from functools import partial, update_wrapper
 from types import MappingProxyType
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -67,8 +67,7 @@ class Action(ABC):
     describe: Describe | None = None
     check: Check | None = None
     card: Card | None = None
-    # Arguments that name an entry in a section of the manifest, and are hidden while it is empty.
-    section_arguments: Mapping[str, str] = MappingProxyType({})
+    takes_playbook = False  # its argument `playbook` is offered only while there is one to name
     titles: Mapping[str, str] = MappingProxyType({})  # labels that replace the derived ones
     markdown: tuple[str, ...] = ()  # the parameters that a card previews as a message
     version: str = ""  # of its declaration. If it changes, earlier approvals are void
@@ -80,13 +79,6 @@ class Action(ABC):
     @property
     def description(self) -> str:
         return self.function.description
-
-    @cached_property
-    def without_section_arguments(self) -> Function:
-        """Its definition while they have nothing to name, or a model would invent a value."""
-        schema = self.function.parameters
-        kept = {k: v for k, v in schema["properties"].items() if k not in self.section_arguments}
-        return replace(self.function, parameters=schema | {"properties": kept})
 
     def given(self, arguments: Json) -> "Action":
         """This action with its argument-dependent traits worked out for one call."""
@@ -189,38 +181,30 @@ class PythonAction(Action):
         return to_json(result, fallback=str, bytes_mode="base64", inf_nan_mode="strings").decode()
 
 
+class Traits(TypedDict, total=False):
+    """The keywords of `action`, which explains them."""
+
+    read_only: bool
+    private: bool | None
+    outbound: Trait
+    idempotent: Trait
+    erasable: Trait
+    options: type[BaseModel] | None
+    describe: Describe | None
+    check: Check | None
+    card: Card | None
+
+
 @overload
 def action(body: Callable[..., Any], /) -> PythonAction: ...
 
 
 @overload
-def action(
-    *,
-    read_only: bool = False,
-    private: bool | None = None,
-    outbound: Trait = False,
-    idempotent: Trait = False,
-    erasable: Trait = False,
-    options: type[BaseModel] | None = None,
-    describe: Describe | None = None,
-    check: Check | None = None,
-    card: Card | None = None,
-) -> Callable[[Callable[..., Any]], PythonAction]: ...
+def action(**traits: Unpack[Traits]) -> Callable[[Callable[..., Any]], PythonAction]: ...
 
 
 def action(
-    body: Callable[..., Any] | None = None,
-    /,
-    *,
-    read_only: bool = False,
-    private: bool | None = None,
-    outbound: Trait = False,
-    idempotent: Trait = False,
-    erasable: Trait = False,
-    options: type[BaseModel] | None = None,
-    describe: Describe | None = None,
-    check: Check | None = None,
-    card: Card | None = None,
+    body: Callable[..., Any] | None = None, /, **traits: Unpack[Traits]
 ) -> PythonAction | Callable[[Callable[..., Any]], PythonAction]:
     """Offer a typed function to the model. Its signature and docstring are its schema.
 
@@ -237,18 +221,7 @@ def action(
         card: Returns the sentence that opens its approval card.
             These two take `ctx` and the call's arguments as a dict, and may be plain or async.
     """
-    declare = partial(
-        PythonAction,
-        read_only=read_only,
-        private=private,
-        outbound=outbound,
-        idempotent=idempotent,
-        erasable=erasable,
-        options=options,
-        describe=describe,
-        check=check,
-        card=card,
-    )
+    declare = partial(PythonAction, **traits)
     return declare if body is None else declare(body)
 
 
@@ -286,7 +259,6 @@ class Catalog(Mapping[str, Action]):
         self._sources = {"files": list(from_files.values())}
         self._by_name = dict(from_files)
         self._expected: dict[str, asyncio.Event] = {}
-        self._has_shared_tools = False
         self.revision = 0  # for caches: it rises whenever the actions may have changed
         # A person's own tools, in a map for each server. What is worked out from a map is cached
         # by its identity, so one is never changed, and is given again while it still holds.
@@ -303,16 +275,11 @@ class Catalog(Mapping[str, Action]):
         """Replace all the actions from one source."""
         self._sources[source] = list(actions)
         self._by_name = {each.name: each for group in self._sources.values() for each in group}
-        self._has_shared_tools = any(each.server for each in self._by_name.values())
         self.revision += 1
 
     def expect(self, prefix: str, done: asyncio.Event) -> None:
         """Note that actions with this name prefix are still loading, until `done` is set."""
         self._expected[prefix] = done
-
-    @property
-    def has_servers(self) -> bool:
-        return self._has_shared_tools or self.personal is not None
 
     @property
     def loading(self) -> list[str]:

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from grokdesk.agent.access import Offers
-from grokdesk.agent.finding.toolbox import NAME, Selection
+from grokdesk.agent.finding.offers import Offers
+from grokdesk.agent.finding.ranking import ranked
+from grokdesk.agent.finding.selection import NAME, Selection
 from grokdesk.agent.store.calls import Calls
 from grokdesk.declare import Action, Audience, Context
 from grokdesk.declare.actions import PythonAction
-from grokdesk.errors import ActionError
 
 MAX_FOUND = 6  # by words, in one call
 MAX_LISTED = 100  # further names
@@ -28,9 +28,7 @@ class FindTools(PythonAction):
     async def find_tools(self, ctx: Context, query: Annotated[str, Field(max_length=2000)]) -> str:
         """Load tools, by what you want to do or by name. Use it first for anything in:"""
         access = self._offers.access
-        if (call := await Calls(access.db).get(ctx.idempotency_key)) is None:
-            raise ActionError("Tools can be found only in a conversation.")
-        request = call.turn_request
+        request = (await Calls(access.db).require(ctx.idempotency_key)).turn_request
         context = await access.context(request)
         selection = await self._offers.select(context)
         if not (findable := await self._offers.offered(context, selection.findable())):
@@ -38,8 +36,6 @@ class FindTools(PythonAction):
         matches = _by_name(query, findable)
         wanted = matches
         if not matches:
-            from grokdesk.agent.finding.ranking import ranked  # here, as few bots need it
-
             matches = await asyncio.to_thread(ranked, query, findable)
             wanted = matches[:MAX_FOUND]
         if not matches:

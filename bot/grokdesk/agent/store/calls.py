@@ -22,6 +22,7 @@ from grokdesk.db.database import (
     retry_on_outage,
     thread_transaction,
 )
+from grokdesk.errors import ActionError
 from grokdesk.privacy.audit import audit_call, blank_arguments
 from grokdesk.records import Call, CallState, Item, Outcome, ThreadRef
 
@@ -128,6 +129,12 @@ class Calls(Repository):
     @read_only
     def get(self, call_id: str) -> Call | None:
         return stored_call(self.db, call_id)
+
+    async def require(self, call_id: str) -> Call:
+        """The call that an action is running for. Raises ActionError if it has been erased."""
+        if (call := await self.get(call_id)) is None:
+            raise ActionError("This request is no longer on record.")
+        return call
 
     @read_only
     def of_request(self, key: str) -> list[Call]:

@@ -119,7 +119,7 @@ class Remember(PythonAction):
                 "channel" for this channel; "workspace" for everyone, which only admins may choose.
             replaces: The id of the saved note that this one corrects or contradicts.
         """
-        call = await self._call(ctx)
+        call = await Calls(self._db).require(ctx.idempotency_key)
         note = Note(
             id=note_id(call.id),
             scope=scope,
@@ -141,7 +141,7 @@ class Remember(PythonAction):
         return json.dumps({"saved": note.id} | ({"use": MARKED} if note.private else {}))
 
     async def _check(self, ctx: Context, arguments: Json) -> None:
-        call, scope = await self._call(ctx), arguments["scope"]
+        call, scope = await Calls(self._db).require(ctx.idempotency_key), arguments["scope"]
         if await self._notes.get(note_id(call.id)):  # it ran just before a crash
             return
         context = await self._access.context(_request(call))
@@ -170,8 +170,3 @@ class Remember(PythonAction):
         flags = await Transcript(self._db).flags(call.place)
         audiences = (each for fetch in flags.fetches for each in fetch.audiences)
         return flags.private or any(any(each.values()) for each in audiences)
-
-    async def _call(self, ctx: Context) -> Call:
-        if (call := await Calls(self._db).get(ctx.idempotency_key)) is None:
-            raise ActionError("This request is no longer on record.")
-        return call

@@ -6,7 +6,6 @@ from grokdesk.agent.store.threads import Fetch, Provenance
 from grokdesk.db.database import Database
 from grokdesk.declare import Context, Offer
 from grokdesk.declare.actions import PythonAction
-from grokdesk.errors import Refused
 from grokdesk.features.playbooks.library import Library
 from grokdesk.records import MEMBERS_ONLY, PLAYBOOK
 
@@ -27,8 +26,7 @@ class OpenPlaybook(PythonAction):
             name: The playbook's name.
             file: Leave it out at first. Then, the path of one of the files that the playbook lists.
         """
-        if (call := await Calls(self._db).get(ctx.idempotency_key)) is None:
-            raise Refused("This request is no longer on record.")
+        call = await Calls(self._db).require(ctx.idempotency_key)
         context = await self._access.context(call.turn_request)
         if file:
             text = await self._library.read_file(name, file, context)

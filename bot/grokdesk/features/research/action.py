@@ -115,8 +115,7 @@ class DeepResearch(Action):
         return Prepared(lines, needs_admin, sentence)
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
-        if (call := await Calls(self.db).get(ctx.idempotency_key)) is None:
-            raise ActionError("This request is no longer on record.")
+        call = await Calls(self.db).require(ctx.idempotency_key)
         run = Run(
             arguments["question"],
             tuple(arguments["web_questions"]),

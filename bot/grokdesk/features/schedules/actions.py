@@ -75,7 +75,7 @@ class CreateSchedule(PythonAction):
             check=self._check,
             card=self._sentence,
         )
-        self.section_arguments = {"playbook": "playbooks"}
+        self.takes_playbook = True
         self.titles = {**self.titles, "channel": "Where"}
 
     def validate(self, arguments: str) -> Json:

@@ -74,7 +74,7 @@ class CreateTrigger(PythonAction):
         self._directory = rights.access.directory
         self._redact = rights.access.manifest_file.secrets.redact
         super().__init__(self.create_trigger, idempotent=True, erasable=True, check=self._check)
-        self.section_arguments = {"playbook": "playbooks"}
+        self.takes_playbook = True
         self.titles = {**self.titles, "channel": "Channel"}
 
     def validate(self, arguments: str) -> Json:
@@ -147,7 +147,7 @@ class CreateTrigger(PythonAction):
             runs_per_hour: Give it only if a lower limit was asked for.
             usd_per_day: Give it only if a lower limit was asked for.
         """
-        call = await self._call(ctx)
+        call = await self._calls.require(ctx.idempotency_key)
         arguments = self.validate(call.arguments)  # the same values, as the card read them
         trigger = self._trigger(call, arguments, channel.id if channel else None)
         try:
@@ -160,13 +160,9 @@ class CreateTrigger(PythonAction):
     async def _check(self, ctx: Context, arguments: Json) -> None:
         if (to := arguments["channel"]) and to.is_person:
             raise Refused(ONLY_CHANNELS)
-        trigger = self._trigger(await self._call(ctx), arguments, to and to.id)
+        call = await self._calls.require(ctx.idempotency_key)
+        trigger = self._trigger(call, arguments, to and to.id)
         await _vet(self._rights, replace(trigger, private=ctx.private))
-
-    async def _call(self, ctx: Context) -> Call:
-        if (call := await self._calls.get(ctx.idempotency_key)) is None:
-            raise ActionError("This request is no longer on record.")
-        return call
 
     def _trigger(self, call: Call, arguments: Json, channel: str | None) -> Trigger:
         phrases = tuple(map(self._redact, arguments["containing"]))

@@ -150,8 +150,7 @@ class EnrichTable(Action):
         return Prepared(shown, preview.needs_admin, redact(wording.sentence(preview)), samples)
 
     async def run(self, ctx: Context, arguments: Json, destinations: Mapping[str, Channel]) -> str:
-        if (call := await self._calls.get(ctx.idempotency_key)) is None:
-            raise ActionError("This job is no longer on record.")
+        call = await self._calls.require(ctx.idempotency_key)
         # A job knows only its owner and admins. A named approver's yes lets the owner start it.
         is_named = isinstance(call.approval, Approvers) and not call.approval.admin
         starter = call.user if is_named else call.decided_by
