@@ -10,7 +10,7 @@ from grokdesk.features.triggers.records import Trigger
 from grokdesk.features.triggers.run_log import RunLog
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.records import ThreadRef, to_ticks
-from grokdesk.testing.xai import Gate, Say
+from grokdesk.testing.xai import Call, Gate, Say
 from tests.triggers.hooks import BEARER, add_webhook, post
 
 WORDS = ["".join(each) for each in itertools.product("ghijklno", repeat=3)]
@@ -101,6 +101,20 @@ async def test_the_daily_limit_is_passed_by_one_request_and_said_once(office, mo
     await post(office.bot, "After the raise")
     await office.settled()
     assert (await outcomes(office))[-1][0] == "answered"
+
+
+@pytest.mark.needs("server_tools")
+async def test_a_runs_approved_search_is_charged_to_its_trigger(office, model, dana):
+    await add_webhook(office, dana, actions=["web_search"], usd_per_day=0.5)
+    office.configure(tools={"web_search": {"approval": "requester"}})
+    model.will(Call("propose_web_search", {"query": "error 809"}))
+    await post(office.bot)
+    await office.settled()
+    model.will_say("It is a firewall.", usd=0.6)
+    (card,) = [each for each in office.general.messages if "Approve" in each.buttons]
+    await dana.clicks("Approve", on=card)
+    assert model.requests[-1].history[0].text == "error 809"
+    assert await outcomes(office) == [("over_limit", to_ticks(0.601))]
 
 
 @pytest.mark.parametrize("limit", ["usd_per_day", "usd_per_channel_day", "usd_per_month"])

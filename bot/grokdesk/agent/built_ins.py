@@ -18,7 +18,7 @@ from grokdesk.declare import Action, Context
 from grokdesk.declare.actions import PythonAction
 from grokdesk.errors import ActionError, ModelError
 from grokdesk.policy import openable_tools
-from grokdesk.records import Item, Request
+from grokdesk.records import Item
 
 Query = Annotated[str, Field(min_length=1, max_length=2000, title="Search for")]
 
@@ -42,14 +42,9 @@ class ServerTools:
     access: Access
     model: TurnModel
 
-    async def _request_of(self, ctx: Context) -> Request:
-        if (call := await Calls(self.db).get(ctx.idempotency_key)) is None:
-            raise ActionError("This request is no longer on record.")
-        return Request(call.request, call.user, call.place, turn=call.turn)
-
     async def _search(self, ctx: Context, tool: str, query: str) -> str:
         """Run an approved query with none of the thread, and charge it to the turn."""
-        request = await self._request_of(ctx)
+        request = (await Calls(self.db).require(ctx.idempotency_key)).turn_request
         context = await self.access.context(request)
         here = self.manifest_file.current.for_channel(context.channel)
         prompt = bare_prompt(here.model, (Item("user", query),))
@@ -75,7 +70,7 @@ class ServerTools:
         Args:
             source: Which one to open. Leave it out if there is only one.
         """
-        request = await self._request_of(ctx)
+        request = (await Calls(self.db).require(ctx.idempotency_key)).turn_request
         sources = openable_tools(self.manifest_file.current, await self.access.context(request))
         if (source := source or ", ".join(sources)) not in sources:
             raise ActionError(f"Name one of these sources: {', '.join(sources)}.")
