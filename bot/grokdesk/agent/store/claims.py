@@ -1,12 +1,9 @@
 """Named locks that expire. Only the digests of their keys and holders are stored."""
 
-import hashlib
 import time
 
-from grokdesk.db.database import (
-    Repository,
-    transaction_on,
-)
+from grokdesk.db.database import Repository, transaction_on
+from grokdesk.text import digest
 
 CLOCK_SKEW_SECONDS = 30  # between replicas
 
@@ -24,8 +21,8 @@ class Claims(Repository):
                 on conflict (key) do update
                 set taken_at = excluded.taken_at, expires_at = excluded.expires_at
                 where claims.holder = excluded.holder""",
-                _digest(key),
-                _digest(holder),
+                digest(key),
+                digest(holder),
                 now,
                 now + seconds,
             )
@@ -34,9 +31,5 @@ class Claims(Repository):
     @transaction_on("claims")
     def release(self, key: str, holder: str) -> None:
         self.db.defer(
-            "delete from claims where key = ? and holder = ?", _digest(key), _digest(holder)
+            "delete from claims where key = ? and holder = ?", digest(key), digest(holder)
         )
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

@@ -15,6 +15,7 @@ from grokdesk.slack.home import Viewer, header
 from grokdesk.slack.markup import escape, visible
 from grokdesk.slack.origins import is_dm
 from grokdesk.slack.place_names import DIRECT, place_name
+from grokdesk.text import truncate
 
 WEEKS = 8
 MAX_LINES = 8
@@ -111,5 +112,4 @@ def _quote(rating: Rating) -> str:
 
 
 def _short(text: str) -> str:
-    line = visible(" ".join(text.split()))
-    return line if len(line) <= MAX_QUOTE_CHARACTERS else f"{line[: MAX_QUOTE_CHARACTERS - 1]}…"
+    return truncate(visible(" ".join(text.split())), MAX_QUOTE_CHARACTERS)
