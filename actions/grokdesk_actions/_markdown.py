@@ -1,7 +1,8 @@
 """Markdown that fetches nothing and runs nothing when someone opens it.
 
 Viewers disagree on what is HTML (in a footnote, or nested very deep), so nothing is looked for:
-whatever could open a tag or an image is escaped, unless it is plainly inside code.
+whatever could open a tag or an image is escaped, unless it is plainly inside code, or is a
+line break in a table's row.
 """
 
 import re
@@ -10,6 +11,9 @@ from itertools import groupby
 from markdown_it import MarkdownIt
 
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+
+LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)  # the only way to have one in a table's cell
+MAX_CELL_REACH = 2_000  # how far from it the edge of its cell is looked for
 
 # An escape is matched only to be stepped over, as are plain code spans and autolinks below.
 _OPENERS = re.compile(r"\\.|(?P<opener><(?=[A-Za-z/!?])|!(?=\[))")
@@ -59,4 +63,13 @@ def _escape_all(text: str) -> str:
 def _escape(match: re.Match[str]) -> str:
     if match.lastgroup == "unclear":
         return _escape_all(match[0])
-    return f"\\{match[0]}" if match["opener"] else match[0]
+    return f"\\{match[0]}" if match["opener"] and not _is_break_in_row(match) else match[0]
+
+
+def _is_break_in_row(match: re.Match[str]) -> bool:
+    """Alone on its line, a <br> would open an HTML block, in which no escape holds."""
+    text, at = match.string, match.start()
+    if not LINE_BREAK.match(text, at):
+        return False
+    before, after = text[max(at - MAX_CELL_REACH, 0) : at], text[at : at + MAX_CELL_REACH]
+    return "|" in before.rpartition("\n")[2] + after.partition("\n")[0]

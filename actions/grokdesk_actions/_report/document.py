@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Literal
 from unicodedata import normalize
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from pydantic import BaseModel, Field
 
 from grokdesk import ActionError
 
-from .._markdown import inert, literal
+from .._markdown import LINE_BREAK, inert, literal
 
 MAX_DEPTH = 40  # well short of where the parser starts to drop text
 
@@ -22,6 +23,8 @@ MAX_LABELS, MAX_SERIES = 400, 6
 MAX_LABEL_CHARACTERS, MAX_TITLE_CHARACTERS = 80, 200
 MAX_VALUE = 1e18
 WEB_ADDRESS = re.compile(r"https?://[^\s<>]+")
+# Escapes and code are matched only to be stepped over.
+_IN_CELL = re.compile(rf"\\.|`+[^`]*`+|(?P<line_break>{LINE_BREAK.pattern})", re.IGNORECASE)
 
 
 class Series(BaseModel):
@@ -60,7 +63,14 @@ class _Parser(MarkdownIt):
         return url.lower().startswith(("http://", "https://", "mailto:"))
 
 
+def _break_lines_in_cells(state: StateCore) -> None:
+    for opening, cell in pairwise(state.tokens):
+        if opening.type in ("th_open", "td_open"):
+            cell.content = _IN_CELL.sub(lambda it: "\\\n" if it.lastgroup else it[0], cell.content)
+
+
 PARSER = _Parser("js-default")  # tables, and no raw HTML
+PARSER.core.ruler.before("inline", "cell_breaks", _break_lines_in_cells)
 
 
 class Document:
