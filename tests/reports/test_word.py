@@ -86,3 +86,9 @@ def test_each_run_of_mixed_text_has_its_own_direction():
         [("שלום ", True), ("Acme Ltd", False), (" סוף", True)],
         [("Say ", False), ("so:", False), (" ", False), ("שלום, עולם", True), (" now", False)],
     ]
+
+
+def test_a_list_starts_at_its_own_number():
+    content = "5. five\n6. six\n\n   3. inner\n\nThen.\n\n0. zero"
+    file = render("T", content, [], [], "docx", str).file
+    assert read_document(file, 1000).text == "T\n\n5. five\n6. six\n   3. inner\n\nThen.\n\n0. zero"

@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup
 
 from grokdesk.documents.document import Document, left_out, not_text
 from grokdesk.documents.html import as_markdown
+from grokdesk.documents.word_numbers import with_numbers, without_marks
 
 _MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
 # What mammoth passes over, by the tag that shows it is there.
@@ -22,13 +23,13 @@ _SKIPPED = {
 
 def read_word(file: BinaryIO) -> Document:
     html = mammoth.convert_to_html(
-        file,
+        with_numbers(file),
         style_map="comment-reference => sup",  # comments are dropped unless this is mapped
         include_embedded_style_map=False,
         convert_image=mammoth.images.img_element(lambda _: {}),
         external_file_access=False,
     ).value
-    blocks = [as_markdown(BeautifulSoup(html, "html.parser"))]
+    blocks = [without_marks(as_markdown(BeautifulSoup(html, "html.parser")))]
     with ZipFile(file) as archive:
         missing = not_text(archive.namelist())
         for part in archive.namelist():
