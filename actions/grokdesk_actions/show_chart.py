@@ -7,6 +7,7 @@ from pydantic import Field
 from grokdesk import ActionError, Context, Figure, action, run_in_process
 
 from ._report.document import Chart, Series, number
+from ._report.pie import why_no_pie
 
 MAX_BARS = 150  # a picture of more is too tall to read
 MAX_ALT_CHARACTERS = 1000  # Slack's limit for an image
@@ -18,7 +19,7 @@ def _chart(call: dict[str, Any], redact: Callable[[str], str] = str) -> Chart:
 
     first = Series(name=call["name"], values=call["values"])
     return Chart(
-        kind="line" if call["kind"] == "line" else "bar",  # a pie that Slack cannot show is bars
+        kind="line" if call["kind"] == "line" else "bar",  # a pie has the limits of bars
         title=clean(call["title"]),
         labels=list(map(clean, call["labels"])),
         series=[
@@ -66,9 +67,12 @@ async def show_chart(
     call = {"title": title, "labels": labels, "values": values, "name": name, "kind": kind}
     chart = _chart(call | {"more": more}, ctx.workspace.redact)
     series = tuple((each.name, tuple(each.values)) for each in chart.series)
+    instead = ""
+    if kind == "pie" and (reason := why_no_pie(chart)):
+        kind, instead = "bar", f" It is a bar chart, since {reason}: say so."
     figure = Figure(kind, chart.title, tuple(chart.labels), series, _in_words(chart))
-    await ctx.workspace.show_chart(figure, partial(run_in_process, _draw, chart))
-    return "The chart is in this thread. Say in a sentence what it shows."
+    await ctx.workspace.show_chart(figure, partial(run_in_process, _draw, chart, kind == "pie"))
+    return f"The chart is in this thread.{instead} Say in a sentence what it shows."
 
 
 def _in_words(chart: Chart) -> str:
@@ -91,7 +95,7 @@ def _in_words(chart: Chart) -> str:
     return f"{text[: MAX_ALT_CHARACTERS - 1]}…"
 
 
-def _draw(chart: Chart) -> bytes:
+def _draw(chart: Chart, as_pie: bool) -> bytes:
     from ._report import png  # slow to import
 
-    return png.render(chart)
+    return png.render(chart, as_pie)

@@ -1,4 +1,5 @@
 import io
+import math
 
 import pytest
 from PIL import Image
@@ -114,3 +115,29 @@ async def test_internal_data_is_not_charted_for_a_guest_who_has_joined(office, m
     await dana.clicks("Approve", on=thread.cards[0])
     assert (charts(thread), thread.files) == ([], [])
     assert "so I put no file here" in model.requests[-1].results[-1]
+
+
+@pytest.mark.slow
+async def test_a_pie_that_the_block_cannot_hold_is_a_picture_of_a_pie(chart, model):
+    labels = ["Three quarters of it all", "None", "A speck", "The rest"]
+    (file,) = (await chart(kind="pie", labels=labels, values=[3, 0, 1e-9, 1])).files
+    counts = {colour: n for n, colour in Image.open(io.BytesIO(file.content)).getcolors(10**6)}
+    first, last = counts[0x00, 0x72, 0xB2], counts[0xCC, 0x79, 0xA7]
+    assert first + last == pytest.approx(math.pi * 190**2, rel=0.03)
+    assert first / last == pytest.approx(3, rel=0.03)
+    assert "bar chart" not in model.requests[-1].results[0]
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"values": [5, -1]}, "below zero"),
+        ({"more": [{"name": "Cost", "values": [1, 2]}]}, "only one series"),
+        ({"labels": list(range(19)), "values": [1] * 19}, "up to 18 slices"),
+    ],
+)
+async def test_the_model_is_told_when_its_numbers_make_no_pie(chart, model, changes, reason):
+    (message,) = charts(await chart(kind="pie", **changes))
+    assert message.blocks[0]["chart"]["type"] == "bar"
+    (result,) = model.requests[-1].results
+    assert "It is a bar chart" in result and reason in result

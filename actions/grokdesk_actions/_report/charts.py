@@ -63,10 +63,10 @@ def panels(chart: Chart) -> list[Panel]:
 
 def _bars(chart: Chart) -> Iterator[Panel]:
     """Draw horizontal bars, which leave room for any number of long labels."""
-    labels = [_wrap(label, 28) for label in chart.labels]
+    labels = [wrap(label, 28) for label in chart.labels]
     left = max(_width(line) for lines in labels for line in lines) + 16
     values = _values(chart)
-    room = max(map(_width, map(_rounded, values))) + 16
+    room = max(map(_width, map(rounded, values))) + 16
     x = _Scale(_ticks([0, *values]), left + (room if min(values) < 0 else 0), WIDTH - room)
 
     rows = list(enumerate(labels))
@@ -92,7 +92,7 @@ def _bars(chart: Chart) -> Iterator[Panel]:
 def _bar(x: _Scale, y: float, value: float, colour: str) -> Iterator[Stroke | Text]:
     yield Stroke(x(0), y, x(value), y, colour, BAR - 1)
     gap = -3 if value < 0 else 3
-    yield Text(x(value) + gap, y + 3, _rounded(value), "end" if value < 0 else "start")
+    yield Text(x(value) + gap, y + 3, rounded(value), "end" if value < 0 else "start")
 
 
 def _lines(chart: Chart) -> Panel:
@@ -104,7 +104,7 @@ def _lines(chart: Chart) -> Panel:
         shapes.append(Stroke(left, y(tick), WIDTH, y(tick), GRID if tick else INK))
         shapes.append(Text(left - 5, y(tick) + 3, _brief(tick), "end"))
 
-    labels = [_wrap(label, 14) for label in chart.labels]
+    labels = [wrap(label, 14) for label in chart.labels]
     widest = max(_width(line) for lines in labels for line in lines) + 8
     step = (WIDTH - left - widest) / len(labels)
     xs = [left + widest / 2 + step * (index + 0.5) for index in range(len(labels))]
@@ -150,7 +150,7 @@ def _ticks(values: list[float]) -> list[float]:
     return [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
 
 
-def _rounded(value: float) -> str:
+def rounded(value: float) -> str:
     return number(round(value, 3)) if abs(value) >= 1 else f"{value:.4g}"
 
 
@@ -165,7 +165,7 @@ def _width(text: str) -> int:
     return LETTER_WIDTH * cell_len(text) + 2 * sum(map(str.isupper, text))
 
 
-def _wrap(text: str, cells: int) -> list[str]:
+def wrap(text: str, cells: int) -> list[str]:
     lines: list[str] = []
     for piece in (piece for word in text.split() for piece in chop_cells(word, cells)):
         if lines and cell_len(f"{lines[-1]} {piece}") <= cells:

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from grokdesk import ActionError
 
+from . import pie
 from .charts import FONT_SIZE, INK, WIDTH, Panel, Stroke, panels
 from .document import Chart
 from .fonts import EM, han_form, missing
@@ -21,13 +22,16 @@ TITLE_SIZE, TITLE_LEADING = 11, 15
 ANCHORS = {"start": 0, "middle": 0.5, "end": 1}
 
 
-def render(chart: Chart) -> bytes:
+def render(chart: Chart, as_pie: bool = False) -> bytes:
     """A whole chart, under its title."""
     words = [chart.title, *chart.labels, *(series.name for series in chart.series)]
     if absent := missing("".join(words)):
         raise ActionError(
             f"No font here can draw “{absent[:10]}”. Use other labels, or give a table instead."
         )
+    if as_pie:
+        key, slices = pie.layout(chart)
+        return _picture([key], chart.title, slices)
     return _picture(panels(chart), chart.title)
 
 
@@ -35,7 +39,7 @@ def paint(panel: Panel, title: str = "") -> bytes:
     return _picture([panel], title)
 
 
-def _picture(parts: Sequence[Panel], title: str) -> bytes:
+def _picture(parts: Sequence[Panel], title: str, slices: Sequence[pie.Slice] = ()) -> bytes:
     heading = _lines(Run(title, ("strong",)), TITLE_SIZE, WIDTH) if title else []
     top: float = MARGIN + TITLE_LEADING * len(heading) + (4 if title else 0)
     height = top + sum(panel.height for panel in parts) + MARGIN
@@ -43,6 +47,10 @@ def _picture(parts: Sequence[Panel], title: str) -> bytes:
     draw = ImageDraw.Draw(image)
     for number, line in enumerate(heading):
         _write(image, line, MARGIN, MARGIN + TITLE_SIZE + number * TITLE_LEADING)
+    circle = [n * SCALE for n in (MARGIN, top, MARGIN + pie.DIAMETER, top + pie.DIAMETER)]
+    for each in slices:
+        edge = "white" if len(slices) > 1 else None
+        draw.pieslice(circle, each.start - 90, each.end - 90, each.colour, edge, 2)
     for panel in parts:
         for shape in panel.shapes:
             if isinstance(shape, Stroke):
