@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal
@@ -26,6 +27,12 @@ MAX_CELL_CHARACTERS = 32_767  # Excel's limits
 MAX_DIGITS = 15
 # What XML cannot hold, and text that Excel would take for the escape of it.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+# As PostgreSQL writes dates, and as SQLite, which has no such type, keeps them.
+_ISO_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d(?P<time>[ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[+-]\d\d(:?\d\d)?)?)?"
+)
+FIRST_DAY, LAST_DAY = date(1900, 3, 1), date(9999, 12, 30)  # that spreadsheets agree on
+COLUMN_WIDTH = 24  # a date that does not fit shows as ###
 
 
 @dataclass(kw_only=True)
@@ -92,6 +99,7 @@ def _xlsx(path: Path) -> Iterator[WriteRow]:
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Result")
     sheet.freeze_panes = "A2"
+    sheet.sheet_format.defaultColWidth = COLUMN_WIDTH
 
     def typed(value: Cell) -> object:
         if isinstance(value, int) and 10**11 <= abs(value) < 10**MAX_DIGITS:
@@ -100,6 +108,10 @@ def _xlsx(path: Path) -> Iterator[WriteRow]:
             return cell
         if value is None or (not isinstance(value, str) and _excel_holds(value)):
             return value
+        if isinstance(value, str) and (dated := _date(value)):
+            cell = WriteOnlyCell(sheet, dated[0])
+            cell.number_format = dated[1]
+            return cell
         text = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
         if len(text) > MAX_CELL_CHARACTERS:
             raise ActionError(
@@ -119,6 +131,20 @@ def _xlsx(path: Path) -> Iterator[WriteRow]:
 
 def _excel_holds(value: float) -> bool:
     return abs(value) < 10**MAX_DIGITS if isinstance(value, int) else math.isfinite(value)
+
+
+def _date(text: str) -> tuple[datetime, str] | None:
+    """The date that a text is, and its number format. A cell has no time zone, so it gets UTC."""
+    if not (found := _ISO_DATE.fullmatch(text)):
+        return None
+    shown = "yyyy-mm-dd hh:mm:ss" if found["time"] else "yyyy-mm-dd"
+    try:
+        moment = datetime.fromisoformat(text)
+        if moment.tzinfo:
+            moment, shown = moment.astimezone(UTC).replace(tzinfo=None), f'{shown} "UTC"'
+    except (ValueError, OverflowError):
+        return None
+    return (moment, shown) if FIRST_DAY <= moment.date() <= LAST_DAY else None
 
 
 def _number(text: str, kind: Literal["exact", "float"]) -> Cell:

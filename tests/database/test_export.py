@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from grokdesk.testing.xai import Call, Say
-from grokdesk_actions._export import _number
+from grokdesk_actions._export import _number, _xlsx
 
 COUNT = "with recursive n(i) as (select 1 union all select i + 1 from n) select {} from n"
 AWKWARD = """select '=1+1' as "=a", '#N/A', '007', 9007199254740993, 123456789012, -1.5, null,
@@ -101,3 +101,19 @@ async def test_an_export_ends_at_its_time_limit_and_leaves_no_file(
     (result,) = await analyst.run(COUNT.format("count(*)"), file="xlsx")
     assert "not ready at the 1 s limit" in result["error"]
     assert (analyst.thread.files, list(tmp_path.glob("grokdesk-export-*"))) == ([], [])
+
+
+def test_dates_are_dates_in_a_workbook_unless_it_cannot_hold_them(tmp_path):
+    dates = {
+        "2024-02-29": ("2024-02-29 00:00:00", "yyyy-mm-dd"),
+        "2024-02-29 13:04:05.25": ("2024-02-29 13:04:05.250000", "yyyy-mm-dd hh:mm:ss"),
+        "2024-03-01 00:30:00+02": ("2024-02-29 22:30:00", 'yyyy-mm-dd hh:mm:ss "UTC"'),
+        "2024-03-01T08:00:00Z": ("2024-03-01 08:00:00", 'yyyy-mm-dd hh:mm:ss "UTC"'),
+    }
+    texts = ["2024-02-30", "1899-12-31", "0001-01-01 00:00+02", "01/02/2024", "20240229", "2024-02"]
+    with _xlsx(path := tmp_path / "result.xlsx") as write:
+        write([*dates, *texts])
+    (row,) = openpyxl.load_workbook(path).active
+    expected = [*dates.values(), *((text, "General") for text in texts)]
+    assert [(str(cell.value), cell.number_format) for cell in row] == expected
+    assert [cell.data_type for cell in row] == ["d"] * len(dates) + ["s"] * len(texts)
