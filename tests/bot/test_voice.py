@@ -161,14 +161,44 @@ async def test_a_clip_that_is_taken_out_of_its_message_is_erased(office, slack, 
     assert not query(office.database, "select file from clips")
 
 
-async def test_a_crash_does_not_pay_twice(office, slack, model, dana):
-    model.media.will_hear(WORDS, after=(gate := Gate()))
+@pytest.mark.parametrize("crashes", [1, pytest.param(3, marks=pytest.mark.slow)])
+async def test_a_clip_is_heard_again_after_a_crash_and_each_try_is_on_record(
+    office, slack, model, dana, crashes
+):
+    gates = [Gate() for _ in range(crashes)]
+    for gate in gates:
+        model.media.will_hear("lost", 36, after=gate)
+    if crashes == 1:
+        model.media.will_hear(WORDS, 36)
     thread = await send(dana, slack.add_clip(M4A, 36), wait=False)
-    await gate.reached()
-    await office.restart()
+    for gate in gates:
+        await gate.reached()
+        await office.restart()
     await office.settled()
-    assert "did not finish. Send it again" in thread.last.text
-    assert (len(model.media.recordings), spent(office)) == (1, [to_ticks(0.001)])
+    (request,) = model.requests
+    assert (WORDS in request.text) == (crashes == 1)
+    assert ("never finished. Please type it" in thread.last.text) == (crashes == 3)
+    tries = min(crashes + 1, 3)
+    assert (len(model.media.recordings), spent(office)) == (tries, [to_ticks(0.001)] * tries)
+    audited = query(office.database, "select user_id from audit where action = 'speech_to_text'")
+    assert audited == [dana.id] * tries
+
+
+async def test_two_requests_at_once_share_one_transcription(office, slack, model, dana):
+    clip = slack.add_clip(M4A, 36)
+    model.media.will_hear(WORDS, 36, after=(gate := Gate()))
+    await send(dana, clip, wait=False)
+    await gate.reached()
+    held = slack.hold("files.info", after=True)
+    await send(dana, clip, wait=False)
+    await held.reached()
+    held.release()
+    await dana.says("@Grok hello", wait=False)
+    await slack.until(lambda: model.requests)
+    gate.release()
+    await office.settled()
+    assert [WORDS in request.text for request in model.requests] == [False, True, True]
+    assert spent(office) == [to_ticks(0.001)]
 
 
 async def test_a_plain_mention_runs_no_code_for_pictures_or_voice(dana):

@@ -290,6 +290,7 @@ MIGRATIONS = [
             user_id text not null,
             place text not null,
             words text,  -- null from when it is sent for transcription until the answer comes
+            sends integer not null default 1,
             created_at real not null
         )""",
         "create index clips_by_message on clips (message)",

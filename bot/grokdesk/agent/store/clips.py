@@ -1,4 +1,4 @@
-"""What was heard in recordings, kept so that none is paid for twice. It goes with its message."""
+"""What was heard in recordings, kept so that it is not paid for again. It goes with its message."""
 
 import time
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ from grokdesk.db.database import (
 )
 from grokdesk.records import Json, ThreadRef
 
+MAX_SENDS = 3  # of one file, so that one which crashes the bot is not paid for without end
+
 
 def erase_clips(db: Database, message: str, kept: Sequence[str] = ()) -> None:
     others = f"and file not in ({marks(kept)})" if kept else ""
@@ -26,13 +28,20 @@ class Clips(Repository):
     @read_only
     def get(self, file: str) -> Json | None:
         """A file's row, whose `words` are None if it was sent and no transcript was saved."""
-        return next(iter(self.db.rows("select words from clips where file = ?", file)), None)
+        rows = self.db.rows("select words, sends from clips where file = ?", file)
+        return next(iter(rows), None)
 
     @transaction_on()
     def begin(self, file: str, message: str, author: str, place: ThreadRef) -> bool:
-        """Note that a file is about to be sent. False means that it has been already."""
-        whose = {"message": message, "user_id": author, "place": str(place)}
-        return self.db.insert("clips", file=file, created_at=time.time(), **whose)
+        """Note that a file is about to be sent. False means that it has been too often."""
+        return bool(
+            self.db.execute(
+                """insert into clips (file, message, user_id, place, created_at)
+                values (?, ?, ?, ?, ?)
+                on conflict (file) do update set sends = clips.sends + 1 where clips.sends < ?""",
+                *(file, message, author, str(place), time.time(), MAX_SENDS),
+            )
+        )
 
     @retry_on_outage
     @transaction_on()
@@ -42,8 +51,8 @@ class Clips(Repository):
 
     @transaction_on()
     def abandon(self, file: str) -> None:
-        """Let a file be sent again, since nothing was billed."""
-        self.db.defer("delete from clips where file = ?", file)
+        """Do not count a file's last sending, since nothing was billed."""
+        self.db.defer("update clips set sends = sends - 1 where file = ?", file)
 
     @transaction_on()
     def keep_only(self, message: str, files: Sequence[str]) -> None:

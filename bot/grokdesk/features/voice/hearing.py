@@ -3,10 +3,11 @@
 import asyncio
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 from grokdesk.agent.model import TurnModel
-from grokdesk.agent.store.clips import Clips
+from grokdesk.agent.store.clips import MAX_SENDS, Clips
 from grokdesk.agent.turn import EndTurn
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.database import Database
@@ -27,7 +28,7 @@ RECORDING = "Transcript of the recording"
 
 NO_TRANSCRIPT = "Slack has no transcript of it, and I am not set up to make one. Please type it"
 NOT_HEARD = "it has not been transcribed. Send it again"
-INTERRUPTED = "I began listening to it earlier, and did not finish. Send it again"
+INTERRUPTED = "I tried to listen to it several times, and never finished. Please type it"
 NO_LENGTH = "I cannot tell how long it is. Save it again as MP3 or WAV, and send that"
 TOO_LONG = "it is too long: I listen to at most {:g} minutes. Send a shorter part"
 SILENT = "I heard no words in it"
@@ -42,6 +43,8 @@ class Transcriber:
     manifest_file: ManifestFile
     api: SlackApi
     model: TurnModel
+    # By file, so that a mention and a trigger for one clip share one transcription.
+    _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def hear(
         self, payer: Request | None, message: Message, file: Json
@@ -51,7 +54,9 @@ class Transcriber:
         is_clip = file.get("subtype") == "slack_audio"
         if not is_clip and str(file.get("mimetype")).startswith("video/"):
             return None
-        if (words := await self._words(payer, message, file)) is None:
+        async with self._locks.setdefault(file["id"], asyncio.Lock()):
+            words = await self._words(payer, message, file)
+        if words is None:
             return None
         if not words.strip():
             raise FileUnreadable(SILENT)
@@ -66,8 +71,10 @@ class Transcriber:
             return str(kept["words"])
         if words := await slack_transcript(self.api, file):
             return words
-        if kept or payer is None:
-            raise FileUnreadable(INTERRUPTED if kept else NOT_HEARD)
+        if kept and kept["sends"] >= MAX_SENDS:
+            raise FileUnreadable(INTERRUPTED)
+        if payer is None:
+            raise FileUnreadable(NOT_HEARD)
         minutes = VoiceSettings.of(self.manifest_file.current).voice.max_minutes
         if not (minutes and self.environment.key_is_xais):
             raise FileUnreadable(NO_TRANSCRIPT)
