@@ -154,6 +154,8 @@ async def test_submit_names_the_faulty_line_and_keeps_to_the_limits(xai):
     first, second, *_ = lines_of("in.jsonl")
     for line, fault in (
         ("{", "it is not JSON"),
+        (" ", "it is empty"),
+        ("\ufeff{}", "it starts with a byte order mark"),
         ("[]", "it must be a JSON object"),
         (json.dumps(first), "its custom_id is the same as line 1's"),
         (json.dumps(second | {"method": "GET"}), "method must be"),

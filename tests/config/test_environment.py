@@ -75,3 +75,11 @@ def test_passwords_in_urls_are_redacted():
 def test_ordinary_values_are_left_alone():
     secrets = Secrets({"KEYBOARD": "us-english", "MONKEY": "capuchin", "USE_TOKEN": "true"})
     assert secrets.redact("us-english capuchin true") == "us-english capuchin true"
+
+
+def test_curly_quotes_are_not_taken_for_part_of_a_key(tmp_path):
+    (path := tmp_path / ".env").write_text('# a = “b”\nA="“c”"\n', encoding="utf-8")
+    assert Environment.load(tmp_path).variables["A"] == "“c”"
+    path.write_text("PORT=1\n\nXAI_API_KEY = “xai-key”\n", encoding="utf-8")
+    with pytest.raises(SetupError, match="line 3: use straight quotes"):
+        Environment.load(tmp_path)

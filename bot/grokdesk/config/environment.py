@@ -19,6 +19,7 @@ from grokdesk.errors import SetupError
 DOTENV = Path(".env")
 VARIABLE_NAME = re.compile(r"[\w.-]+", re.ASCII)
 ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r"})
+CURLY_QUOTES = ("\u201c", "\u201d", "\u201e", "\u2018", "\u2019")  # they would be part of the value
 XAI_DOMAINS = (".x.ai", ".grok.com")
 ROTATING_TOKEN_ERROR = (
     "It is a rotating token (xoxe), which expires in 12 hours, and the bot does not renew it. "
@@ -156,8 +157,10 @@ def read_dotenv(path: Path) -> dict[str, str]:
     except OSError as error:
         raise SetupError(f"{path} cannot be read: {error.strerror}.") from None
     for name, value, (text, line), failed in bindings:
+        line += text.removesuffix(text.lstrip()).count("\n")  # the blank lines before it
+        if name and text.partition("=")[2].lstrip().startswith(CURLY_QUOTES):
+            raise SetupError(f'{path}, line {line}: use straight quotes ("), not curly ones.')
         if failed or (name and (value is None or not VARIABLE_NAME.fullmatch(name))):
-            line += text.removesuffix(text.lstrip()).count("\n")  # the blank lines before it
             raise SetupError(
                 f"{path}, line {line}: write it as NAME=value, close any quotes, and save as UTF-8."
             )

@@ -1,6 +1,7 @@
 """Writes and validates xAI's JSONL file of batch requests."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
@@ -91,6 +92,11 @@ def _server_tool(tool: ServerTool) -> Json:
 def _request(line: bytes) -> Json:
     if len(line) > MAX_LINE_BYTES:
         raise ValueError(f"it is over xAI's limit of {MAX_LINE_BYTES // 10**6} MB for a request")
+    # xAI gets the file as it is, so neither can be passed over.
+    if line.startswith(BOM_UTF8):
+        raise ValueError("it starts with a byte order mark. Save the file as UTF-8 without BOM")
+    if not line.strip():
+        raise ValueError("it is empty. Remove it")
     try:
         request = json.loads(line.decode())
     except UnicodeDecodeError:
