@@ -16,17 +16,26 @@ quick = settings(max_examples=30, derandomize=True, deadline=None, database=None
 @pytest.mark.parametrize(
     ("one", "other"),
     [
-        ("[FIRING:1] CPU at 91.5% on web01", "[FIRING:12] CPU at 100% on web7"),
+        ("[FIRING:1] CPU at 91.5% on web01", "[FIRING:12] CPU at 100% on web01"),
         ("Down for 1 minute since Mon 31 Jan, 11:59 PM", "Down for 2 hours since Tue 1 Feb, 1 AM"),
         ("Slow at 2030-01-02T03:04:05Z: 900ms", "Slow at 2030-11-12T13:14:15.6+01:00: 1.2 s"),
         ("job a1b2c3d4-beef-4a1b-face-0123456789ab", "job 00000000-ab12-4000-8000-aaaaaaaaaaaa"),
         ("Pod api-7d9f8b6c5-xkqzp crashed", "Pod api-5c4b7f6d98-2m8tw crashed"),
-        ("Commit deadbee broke 10.0.0.1", "Commit abc1234 broke 10.20.3.44"),
+        ("Commit deadbee broke 10.0.0.1", "Commit abc1234 broke 10.0.0.1"),
         ("Payment ch_3Nf8aK2eZvKY failed", "Payment ch_1Abq9LmmTT0x failed"),
         ("磁盘使用率91%超过阈值", "磁盘使用率97%超过阈值"),
+        ("db-01: 12 errors (x3), attempt #2", "db-01: 1,400 errors (x17), attempt #3"),
+        ("db-01 load=4.5 free:12GB disk-91%", "db-01 load=17 free:3.5GB disk-97.5%"),
+        ("backup-2030-01-02 failed on 02-Jan-2030", "backup-2031-02-03 failed on 03-Feb-2031"),
+        ("Job sync-28391040, request 8f3a2b", "Job sync-28391055, request 77c01e"),
+        ("Pod fluentd-x7k2p restarted", "Pod fluentd-9qzwd restarted"),
+        ("Refused 10.0.0.1:53211 at 03:04:05", "Refused 10.0.0.1:40022 at 13:14:15"),
+        ("Lost the host 5 minutes ago", "Lost the host 12 minutes ago"),
+        (json.dumps({"log": "api\n5 errors"}), json.dumps({"log": "api\n9 errors"})),
+        ("<https://g.example/d?from=1893456000|Graph>", "<https://g.example/d?from=19|Graph>"),
     ],
 )
-def test_alerts_that_differ_in_numbers_ids_and_times_are_repeats(one, other):
+def test_alerts_that_differ_in_figures_random_ids_and_times_are_repeats(one, other):
     assert fingerprint(one) == fingerprint(other)
 
 
@@ -47,6 +56,22 @@ def test_alerts_that_differ_in_numbers_ids_and_times_are_repeats(one, other):
 )
 def test_alerts_about_different_things_are_not(one, other):
     assert fingerprint(one) != fingerprint(other)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("db-0{}", "web0{}", "db0000{}", "db_{}", "eu-srv2{}", "db0{}a.example.com", "nyc3db{}"),
+        *("kafka-{}", "web.{}", "us-east-{}a", "/dev/sda{}", "node {}", "s-{}", "i-0abc123de45{}"),
+        *("10.0.0.{}", "10.0.{}.1:9100", "ip-10-0-1-{}", "2001:db8::{}", "fe80:0:0:0:0:0:0:{}"),
+        *("OPS-{}", "OPS-2456{}", "INC001234{}", "#81{}", "ticket 81{}", "DEC-1{}", "mon0{}"),
+    ],
+)
+def test_a_number_that_is_part_of_a_name_tells_alerts_apart(name):
+    def alert(number, share):
+        return fingerprint(f"FIRING: {name.format(number)} is at {share}%.")
+
+    assert alert(4, 91) == alert(4, 97) != alert(5, 91)
 
 
 def test_a_person_repeats_only_their_own_words():

@@ -42,12 +42,12 @@ def watch(office, owner, **settings):
 async def test_repeats_are_grouped_and_a_different_alert_is_not(office, slack, model, dana, size):
     watch(office, dana)
     for number in range(size):
-        text = "Disk is full" if number == size // 2 else f"FIRING: CPU {number}% on web{number}"
+        text = "FIRING: CPU 9% on web2" if number == size // 2 else f"FIRING: CPU {number}% on web1"
         await slack.app_says("Alertmanager", office.general, text)
     (notice,) = await notices(office)
     assert f"I skipped {size - 2} messages because I was already looking" in notice
     assert len(model.requests) == 2
-    assert "Disk is full" in model.requests[1].text
+    assert "on web2" in model.requests[1].text
 
     await office.restart()
     await slack.app_says("Alertmanager", office.general, "FIRING: CPU 7% on web1")
