@@ -5,6 +5,7 @@ from grpc import StatusCode
 
 from grokdesk import action
 from grokdesk.declare import load_actions
+from grokdesk.features.triggers.loop_guard import PAUSE_SECONDS, REACTION_SECONDS
 from grokdesk.features.triggers.records import Occasion, Trigger, run_request
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.records import ThreadRef
@@ -94,25 +95,50 @@ async def test_silence_shows_nothing_and_invites_no_follow_up(office, slack, mod
     assert len(model.requests) == 2
 
 
-async def test_another_app_cannot_keep_it_going_and_no_alert_is_lost(
-    office, model, dana, watch, alerts, restarted
+CAUSES = ["Disk", "Memory", "Network", "Queue", "Cache"]
+
+
+@pytest.mark.parametrize("seconds_apart", [25, pytest.param(45, marks=pytest.mark.slow)])
+async def test_a_stream_of_real_alerts_keeps_every_answer_and_card(
+    office, model, watch, alerts, restarted, seconds_apart
 ):
     watch(max_rounds_with_apps=2, actions=["restart"])
-    causes = ["Disk", "Memory", "Network", "Queue"]
-    for cause in causes:
-        model.will_say(cause)
-    threads = [await alerts(f"FIRING: {cause}") for cause in causes]
-    assert [[reply.markdown for reply in each.replies] for each in threads] == [
-        ["Disk"],
-        ["Memory"],
-        [],
-        [],
-    ]
-    assert ["restart" in each.functions for each in model.requests] == [True, True, False, False]
-    assert [each.markdown for each in dana.dm.messages] == ["Network", "Queue"]
-    told = dana.dm.messages[-1].text
-    assert "setting each other off" in told
-    assert threads[-1].messages[0].ts.replace(".", "") in told
+    model.responder = lambda seen: [Say("Found it."), Call("restart", {"service": "db"})]
+    threads = []
+    for cause in CAUSES:
+        threads.append(await alerts(f"FIRING: {cause}"))
+        await office.travel_to(office.now() + seconds_apart)
+    await office.travel_to(office.now() + PAUSE_SECONDS)
+    assert [(each.answers, len(each.cards)) for each in threads] == [(["Found it."], 1)] * 5
+
+
+async def test_an_app_that_only_reacts_cannot_keep_it_going(
+    office, slack, model, dana, watch, alerts, restarted
+):
+    watch(max_rounds_with_apps=1, actions=["restart"], runs_per_hour=100)
+    office.enable("restart", approval="none")
+    model.responder = lambda seen: [Say("Found it.")]
+    assert (await alerts("Disk")).answers
+    for cause in CAUSES[1:3]:
+        thread = await alerts(cause)
+        assert not thread.replies
+        await office.travel_to(office.now() + PAUSE_SECONDS)
+        assert thread.answers
+
+    model.will(Say("It is stuck."), Call("restart", {"service": "db"}))
+    thread = await alerts("Queue")
+    told = dana.dm.messages[0]
+    assert (thread.replies, told.markdown, restarted) == ([], "It is stuck.", [])
+    assert "setting each other off" in told.text
+    assert thread.messages[0].ts.replace(".", "") in told.text
+    await dana.clicks("Approve", on=dana.cards[0])
+    assert (thread.replies, restarted, dana.cards) == ([], ["db"], [])
+
+    other = await slack.app_says("Pager", office.general, "Cache")
+    await office.settled()
+    assert Thread(office.general, other.ts).answers == ["Found it."]
+    await office.travel_to(office.now() + REACTION_SECONDS)
+    assert (await alerts("Clock")).answers == ["Found it."]
 
 
 async def test_it_can_stay_silent_for_a_guest(office, model, watch, restarted):

@@ -359,6 +359,7 @@ def _approval(manifest: Manifest, context: PolicyContext, run: Run) -> Approval:
     mode = approval_mode(manifest, action, run.arguments)
     leaves_thread = action.outbound or bool(action.destinations)
     risky = (leaves_thread and context.private) or action.name in context.unsure
+    risky |= bool(context.mandate and context.mandate.effects_ask and not action.read_only)
     return "requester" if mode == "none" and risky else mode
 
 

@@ -30,6 +30,7 @@ class Mandate:
     actions: frozenset[str] = frozenset()  # with the server tools that act or fetch internal data
     deputies: tuple[str, ...] = ()  # people and user groups who may approve as its requester may
     author: "Person | None" = None  # who wrote its task: what is closed to them is closed to it
+    effects_ask: bool = False  # every effect needs a card, whatever its rule says
 
 
 class CallState(StrEnum):

@@ -8,6 +8,7 @@ from grokdesk.budget.totals import read_meters
 from grokdesk.config import Limits
 from grokdesk.db.database import Repository, Result, decode, read_only, transaction_on
 from grokdesk.features.triggers.grouping import fingerprint
+from grokdesk.features.triggers.loop_guard import check_for_loop
 from grokdesk.features.triggers.meters import trigger_meter
 from grokdesk.features.triggers.records import Occasion, Trigger, run_key
 from grokdesk.features.triggers.run_log import due_key
@@ -39,10 +40,9 @@ class Occasions(Repository):
         """Journal a run or count a skip, unless this is a copy. Returns the requests to wake."""
         db, place, turn = self.db, occasion.place, run_key(trigger.id, occasion.key)
         user = occasion.person or trigger.owner
-        due = RunDue(due_key(turn), user, place, trigger=trigger.id, occasion=occasion)
         likeness = _likeness(trigger, occasion)
         # Deferred, so that these and the counts are one round trip under the trigger's lock.
-        copy = db.defer("select 1 from requests where key = ?", due.key)
+        copy = db.defer("select 1 from requests where key = ?", due_key(turn))
         skips = db.defer("select spent_limit from trigger_skips where trigger_id = ?", trigger.id)
         too_soon = self._too_soon(trigger, occasion, likeness, now)
         if copy.value():
@@ -52,11 +52,15 @@ class Occasions(Repository):
         is_spent = limit in spent
         if reason := "over_limit" if is_spent else too_soon:
             # Somebody may react again later, when there is room.
-            key = f"skipped:{turn}" if trigger.source == "reaction" else due.key
+            key = f"skipped:{turn}" if trigger.source == "reaction" else due_key(turn)
             if not add_request(db, Request(key, user, place)):
                 return []
             finish_request(db, key)
             return count_skip(db, trigger.id, place.channel, reason, now, limit if is_spent else "")
+        loop = check_for_loop(db, trigger, occasion, now)
+        due = RunDue(
+            due_key(turn), user, place, due_at=loop.due_at, trigger=trigger.id, occasion=occasion
+        )
         add_request(db, due)
         old = "delete from trigger_runs where trigger_id = ? and started_at < ?"
         db.defer(old, trigger.id, now - KEEP_RUNS_SECONDS)
@@ -68,6 +72,8 @@ class Occasions(Repository):
             person=occasion.person,
             place=str(place),
             likeness=likeness,
+            app=loop.app,
+            is_loop=int(loop.is_loop),
             started_at=now,
         )
         return [due]

@@ -1,11 +1,12 @@
 """A trigger's run as a turn: what it reads, what it may do, and where its cards and files go."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 
 from grokdesk.agent.turn import WITHDRAWN, Turns
 from grokdesk.errors import ActionError, Refused
-from grokdesk.features.triggers.echoes import Echoes
+from grokdesk.features.triggers.loop_guard import LoopGuard
 from grokdesk.features.triggers.records import Trigger, trigger_of
 from grokdesk.features.triggers.reply import WEBHOOK, RunReply, RunServices
 from grokdesk.features.triggers.sources import fetch_message
@@ -61,9 +62,8 @@ class TriggerOrigin(MentionOrigin):
         trigger = await self._trigger(request)
         rights = self._runs.rights
         mandate = await rights.mandate(trigger, request.user, by_person=self._by_person)
-        if trigger and await Echoes(self._db).is_suspected(trigger, request):
-            return await rights.without_effects(mandate)
-        return mandate
+        # An effect could keep a loop going too, unless a person has to approve it.
+        return replace(mandate, effects_ask=await LoopGuard(self._db).is_loop(request.turn))
 
     async def read(self, request: Question, asker: Person) -> list[Item]:
         trigger = await self._trigger(request)

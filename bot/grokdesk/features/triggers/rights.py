@@ -32,11 +32,6 @@ class Rights:
         author = await self.access.directory.person(trigger.owner) if trigger.made_in else None
         return Mandate(actions, author=author)
 
-    async def without_effects(self, mandate: Mandate) -> Mandate:
-        await self.actions.wait_until_loaded(mandate.actions)
-        known = (name for name in mandate.actions if name in self.actions)
-        return replace(mandate, actions=frozenset(n for n in known if self.actions[n].read_only))
-
     async def check(self, trigger: Trigger, run: Request) -> None:
         """Raise an ActionError if, as things now stand, the trigger must pause."""
         directory = self.access.directory

@@ -99,9 +99,9 @@ class TriggerEntry(Section):
     runs_per_hour: int = Field(default=RUNS_PER_HOUR, ge=1)
     """The most runs that it starts in an hour. A burst gets a quarter of them, or 5, a minute."""
     group_minutes: int = Field(default=GROUP_MINUTES, ge=0, le=10_080)
-    """For how long after a run an alert that differs only in numbers, ids and times is skipped."""
+    """For how long after a run to skip alerts that differ only in figures, times and random ids."""
     max_rounds_with_apps: int = Field(default=MAX_ROUNDS_WITH_APPS, ge=1)
-    """Rounds with an app, each within two minutes of the last, before answers go to its owner."""
+    """How often in a row an app may post within 30 s of an answer, before a check for a loop."""
     usd_per_day: float = Field(default=USD_PER_DAY, gt=0)
     """The most that its runs may cost in a day."""
 

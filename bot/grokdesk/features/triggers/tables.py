@@ -41,8 +41,8 @@ MIGRATIONS = [
             failures integer not null default 0,
             last_failed text not null default ''
         )""",
-        """create table trigger_echoes (
-            id text primary key,
+        """create table trigger_rounds (
+            app text primary key,  -- a trigger's id, and a digest of an app's name
             rounds integer not null,
             answered_at real not null
         )""",
@@ -57,6 +57,8 @@ MIGRATIONS = [
             person text not null,  -- who set it off, if a person did
             place text not null,
             likeness text not null,  -- a digest that its repeats share
+            app text not null,  -- as in trigger_rounds, if an app's message set it off
+            is_loop integer not null,
             outcome text not null default '',
             started_at real not null
         )""",
@@ -80,7 +82,7 @@ TABLES = [
     Table("triggers", erase=_erase, expire=Kept("A trigger lasts until it is deleted.")),
     Table.kept("trigger_states", "It has nobody's words, and goes with its trigger."),
     Table("trigger_runs", erase=_erase_likeness, expire=OlderThan("started_at")),
-    Table("trigger_echoes", erase=Kept("It has only counts."), expire=OlderThan("answered_at")),
+    Table("trigger_rounds", erase=Kept("It has only counts."), expire=OlderThan("answered_at")),
     Table("trigger_skips", erase=Kept("It has only counts."), expire=OlderThan("last_at")),
 ]
 
