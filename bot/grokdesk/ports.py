@@ -154,7 +154,7 @@ class Chat(Protocol):
         """The thread that a link points into, or None if it is no link to a message."""
 
     async def post(
-        self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str
+        self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str = ""
     ) -> None: ...
 
     async def upload(

@@ -40,6 +40,8 @@ async def test_an_approved_plan_ends_as_an_answer_and_a_report(office, model, re
     assert f"- Both do 9. [[1]]({PAGES[A]}) [[2]]({PAGES[B]})" in report(thread)
     assert progress(thread).text == "Research finished. It cost $0.003."
     assert not progress(thread).buttons
+    shown = "\n".join(each.text for each in thread.replies)
+    assert (shown.count("Started the research"), shown.count("Sent for")) == (1, 0)
     assert query(office.database, "select action from audit where kind = 'tool'") == ["web_search"]
     assert "Which is faster?" in (await dana.runs("/grok reports faster")).text
 

@@ -76,6 +76,22 @@ async def test_the_form_edits_it(office, slack, model, dana):
     assert (made.channel, made.actions, made.usd_per_day) == (alerts.id, ("read_logs",), 1)
 
 
+async def test_the_form_adds_an_action_that_its_owner_may_use(office, slack, model, dana, lee):
+    office.install(read_logs)
+    office.enable("create_report", channels=[slack.add_channel("other").id])
+    office.enable("read_channel", users=[lee.id])
+    thread = await propose(model, dana)
+    await dana.clicks("Edit", on=thread.cards[0])
+    with pytest.raises(FormRefused, match="not open in this channel"):
+        await dana.submits(actions=["Making the report"])
+    with pytest.raises(LookupError):
+        await dana.submits(actions=["Reading the conversation"])
+    await dana.submits(actions=["Read logs"])
+    assert "Read logs" in thread.cards[0].text
+    await approve(model, dana, thread)
+    assert [each.actions for each in await stored(office)] == [("read_logs",)]
+
+
 async def test_a_reaction_trigger_keeps_its_emoji_through_an_edit(office, model, dana):
     thread = await propose(model, dana, emoji=":ticket:")
     await dana.edits(thread.cards[0], task="File it")

@@ -70,8 +70,10 @@ class SlackChat:
         )
         return Message.parse(linked.channel, page["messages"][0]).place
 
-    async def post(self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str) -> None:
-        credit = blocks.small_print(f"{SENT_FOR}<@{on_behalf_of}>")
+    async def post(
+        self, key: str, place: ThreadRef, markdown: str, *, on_behalf_of: str = ""
+    ) -> None:
+        credit = blocks.small_print(f"{SENT_FOR}<@{on_behalf_of}>") if on_behalf_of else []
         if not (parts := split(escape_pings(markdown))):
             raise ChatRefused("no_text")
         for number, part in enumerate(parts):

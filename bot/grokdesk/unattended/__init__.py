@@ -1,1 +1,1 @@
-"""What schedules and triggers share: work that runs as its owner, with nobody waiting."""
+"""What features share whose work runs with nobody waiting, such as schedules and triggers."""

@@ -1,17 +1,15 @@
 """Pause, resume and delete. Rights are looked up at the click."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
+from typing import Generic
 
 from grokdesk.agent.canceller import STOPPED, TurnCanceller
 from grokdesk.agent.turn import Within
 from grokdesk.errors import ActionError
 from grokdesk.policy import Manage, PolicyContext
 from grokdesk.records import Channel, Click, Notice, Request
-from grokdesk.unattended.jobs import Job
+from grokdesk.unattended.jobs import J
 from grokdesk.unattended.owners import Owners
-
-J = TypeVar("J", bound=Job)
 
 
 class Controls(ABC, Generic[J]):

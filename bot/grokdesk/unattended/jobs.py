@@ -1,8 +1,9 @@
 """What the shared code needs to know of a schedule or a trigger."""
 
 import re
-from typing import Protocol
+from typing import Protocol, TypeVar
 
+from grokdesk.records import Json
 from grokdesk.text import truncate
 
 MAX_TITLE_CHARACTERS = 80
@@ -29,6 +30,20 @@ class Job(Protocol):
     @property
     def paused(self) -> str:
         """Why it is paused, or "" if it is not."""
+
+
+J = TypeVar("J", bound=Job)
+
+
+def page_start(number: int, size: int, total: int) -> int:
+    """The index at which a page begins, or the last page if there are fewer."""
+    return max(0, min(number - 1, (total - 1) // size)) * size
+
+
+def form_inputs(parameters: Json, *names: str) -> Json:
+    """These parameters' schemas for an Edit form, without the descriptions meant for the model."""
+    schemas = ((name, parameters["properties"][name]) for name in names)
+    return {name: {k: v for k, v in each.items() if k != "description"} for name, each in schemas}
 
 
 def shorten(task: str) -> str:

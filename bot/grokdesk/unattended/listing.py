@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import Generic
 
 from grokdesk.records import Button, Click, Json, Request
 from grokdesk.slack import blocks
@@ -11,9 +11,7 @@ from grokdesk.slack.commands import Subcommand
 from grokdesk.slack.home import Home, Viewer, header
 from grokdesk.slack.markup import escape, visible
 from grokdesk.unattended.controls import Controls
-from grokdesk.unattended.jobs import Job
-
-J = TypeVar("J", bound=Job)
+from grokdesk.unattended.jobs import J
 
 PAGE = 10
 HOME_PAGE = 5  # two blocks each, on a tab that all panels share

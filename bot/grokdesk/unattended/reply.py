@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Generic
 
 from grokdesk.agent.privacy import disarm_links
 from grokdesk.agent.store.threads import Provenance
@@ -16,10 +16,8 @@ from grokdesk.records import Call, Footer, Item, Json, Notice, Outcome, Request,
 from grokdesk.slack.blocks import footer_blocks
 from grokdesk.slack.markdown import escape_pings, split
 from grokdesk.slack.poster import Posts, Slot
-from grokdesk.unattended.jobs import Job
+from grokdesk.unattended.jobs import J
 from grokdesk.unattended.owners import Owners
-
-J = TypeVar("J", bound=Job)
 
 ORIGIN = "This thread begins with what you posted for a {} of <@{}>."
 

@@ -57,14 +57,14 @@ class Runner:
             # It is approved, so it runs even if Slack refuses its progress message.
             with suppress(ChatRefused):
                 await self.chat.announce(request.key, call.place, _progress(call, "Researching…"))
-            ending = await self._ending(call)
+            ending = await self._work_and_deliver(call)
             spent = f"It cost {usd(await self.steps.spent(call, run))}."
-            await self._revise(request.key, Notice(f"{ending} {spent}"))
+            await self.chat.revise(request.key, Notice(f"{ending} {spent}"))
             await runs.save(call, None)
         if not await runs.exists(request.call):
-            await self._revise(request.key, ERASED)
+            await self.chat.revise(request.key, ERASED)
 
-    async def _ending(self, call: Call) -> str:
+    async def _work_and_deliver(self, call: Call) -> str:
         """Do the work and deliver it. Returns the last words of the progress message."""
         try:
             return await self._deliver(call, await self._until_stopped(call))
@@ -84,13 +84,13 @@ class Runner:
     async def _until_stopped(self, call: Call) -> Knowledge | None:
         """`_work`, or None if a stop or an erasure cancels it."""
         runs = RunStore(self.db)
-        if not await runs.may_go_on(call.id):
+        if not await runs.is_running(call.id):
             return None
         work = asyncio.create_task(self._work(call))
         try:
             while not (await asyncio.wait([work], timeout=WATCH_SECONDS))[0]:
                 with suppress(StoreUnavailable):  # not worth losing a paid step for
-                    if not await runs.may_go_on(call.id):
+                    if not await runs.is_running(call.id):
                         return None
             return work.result()
         finally:
@@ -106,18 +106,18 @@ class Runner:
         for number in range(len(run.steps), total):
             question = run.web_questions[number]
             doing = f"Researching on the web ({number + 1} of {total}): {question}"
-            if not await self._begin(call, run, doing):
+            if not await self._show_step(call, run, doing):
                 return None
             step = await self.steps.ask_the_web(call, run, question)
             await runs.save(call, run := replace(run, steps=(*run.steps, step)))
         doing = "Researching what the team knows."
-        if run.knowledge_questions and not await self._begin(call, run, doing):
+        if run.knowledge_questions and not await self._show_step(call, run, doing):
             return None
         knowledge = await self.steps.search_knowledge(call, run)
         for _ in range(MAX_WRITE_UPS):
-            if _stands(run.write_up, knowledge):
+            if _is_usable(run.write_up, knowledge):
                 break
-            if not await self._begin(call, run, "Research gathered. Writing the report."):
+            if not await self._show_step(call, run, "Research gathered. Writing the report."):
                 return None
             write_up = await self.steps.write_up(call, run, knowledge)
             await runs.save(call, run := replace(run, write_up=write_up))
@@ -125,14 +125,14 @@ class Runner:
             knowledge = await self.steps.search_knowledge(call, run)
         return knowledge
 
-    async def _begin(self, call: Call, run: Run, doing: str) -> bool:
+    async def _show_step(self, call: Call, run: Run, doing: str) -> bool:
         """Show the next step, and say whether it is still wanted."""
         spent = f"{usd(await self.steps.spent(call, run))} of at most {usd(run.max_ticks)}"
         with suppress(ChatUnavailable):
-            await self._revise(
+            await self.chat.revise(
                 run_key(call.id), _progress(call, f"{doing}\nSpent so far: {spent}.")
             )
-        return await RunStore(self.db).may_go_on(call.id)
+        return await RunStore(self.db).is_running(call.id)
 
     async def _deliver(self, call: Call, knowledge: Knowledge | None) -> str:
         if (run := await RunStore(self.db).get(call.id)) is None:
@@ -142,7 +142,7 @@ class Runner:
             knowledge = await self.steps.search_knowledge(call, run)
         if knowledge is None:
             knowledge = Knowledge(problems=(NOT_SEARCHED,) * bool(run.knowledge_questions))
-        if run.write_up and not _stands(run.write_up, knowledge):
+        if run.write_up and not _is_usable(run.write_up, knowledge):
             run = replace(run, write_up=WriteUp(problem=CHANGED))
         result = await asyncio.to_thread(result_of, run, knowledge, STOPPED)
         context = await self.rights.context(call)
@@ -184,14 +184,10 @@ class Runner:
             except ChatRefused as refusal:
                 answer += f"\n\nSlack refused the report's file: {refusal.reason}."
         await provenance.pass_on_mark(place, f"{key}:answer")
-        await self.chat.post(f"{key}:answer", place, answer, on_behalf_of=call.user)
-
-    async def _revise(self, key: str, notice: Notice) -> None:
-        with suppress(ChatRefused):
-            await self.chat.revise(key, notice)
+        await self.chat.post(f"{key}:answer", place, answer)
 
 
-def _stands(write_up: WriteUp | None, knowledge: Knowledge) -> bool:
+def _is_usable(write_up: WriteUp | None, knowledge: Knowledge) -> bool:
     """Whether there is a write-up, and all that its writer read may still be shown."""
     return write_up is not None and set(write_up.read) <= set(digests(knowledge))
 

@@ -16,7 +16,7 @@ from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError
 from grokdesk.features.schedules import form
 from grokdesk.features.schedules.runs import Runs
-from grokdesk.features.schedules.store import Schedule, Schedules, TooMany
+from grokdesk.features.schedules.store import Schedule, Schedules
 from grokdesk.features.schedules.times import (
     check_cron,
     cron_in_words,
@@ -34,7 +34,6 @@ MAX_EACH = 20
 # Labels on the card. The zone that it showed is the one that the schedule keeps.
 ZONE, NEXT_RUNS = "Time zone", "Next runs"
 
-TOO_MANY = f"One person can have {MAX_EACH} schedules. Delete one with /grok schedules first."
 NO_THREADS = "A schedule posts in a channel or a direct message, not in a thread. Name one."
 NO_COLLEAGUES = (
     "A schedule posts in a channel or in your own direct messages. To reach a colleague, leave "
@@ -121,8 +120,7 @@ class CreateSchedule(PythonAction):
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
         """Add the next run times to the card. They change with time, so they are no `preview`."""
-        if len(await self._schedules.listed(call.user)) >= MAX_EACH:
-            raise ActionError(TOO_MANY)
+        await self._schedules.check_limit(call.user, MAX_EACH)
         zone, now = (
             (await self._directory.person(call.user, fresh=True)).zone.key,
             self._queue.now(),
@@ -184,10 +182,7 @@ class CreateSchedule(PythonAction):
             playbook=playbook or "",
             next_at=first,
         )
-        try:
-            await self._schedules.add(schedule, MAX_EACH)
-        except TooMany:
-            raise ActionError(TOO_MANY) from None
+        await self._schedules.add(schedule, MAX_EACH)
         if timer := schedule.timer:
             self._queue.wake(timer)
         when = in_words(first, zone)

@@ -7,6 +7,7 @@ from cronsim import CronSim
 
 from grokdesk.declare.schema import LOCAL_TIME
 from grokdesk.records import Json
+from grokdesk.unattended.jobs import form_inputs
 
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _AT_ONE_TIME_ON_WEEKDAYS = re.compile(r"\d+ \d+ \* \* [^#lL]+")
@@ -22,15 +23,8 @@ def to_form(parameters: Json, arguments: Json) -> tuple[Json, Json]:
     inputs = _WEEKLY if when else {}
     if at := arguments.get("at"):
         when, inputs = {"at": at}, {"at": {"type": "string", "format": "date-time"}}
-    task, channel, watch = (
-        {
-            key: value
-            for key, value in parameters["properties"][name].items()
-            if key != "description"
-        }
-        for name in ("task", "channel", "watch")
-    )
-    properties = {"task": task, "channel": channel, **inputs, "watch": watch}
+    properties = form_inputs(parameters, "task", "channel") | inputs
+    properties |= form_inputs(parameters, "watch")
     if "playbook" in arguments:
         properties["playbook"] = {"type": "string"}
     schema = {"type": "object", "properties": properties, "required": ["task", *inputs]}

@@ -1,6 +1,5 @@
 """Schedules. A change and the journaled request for the next run are written together."""
 
-import json
 import time
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,10 +13,10 @@ from grokdesk.db.database import (
     thread_transaction,
     transaction_on,
 )
-from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.records import Click, Request, ThreadRef
 from grokdesk.runtime.queue import add_request
-from grokdesk.unattended.jobs import shorten
+from grokdesk.unattended.jobs import page_start, shorten
+from grokdesk.unattended.store import JobTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,21 +70,15 @@ class Schedule:
         return ScheduleDue(key, self.owner, place, schedule=self.id, due_at=self.next_at)
 
 
-class TooMany(Exception):
-    """The owner has as many schedules as one person may."""
+SCHEDULES = JobTable("schedule", Schedule)
 
 
 def delete_schedules(db: Database, condition: str, *values: object) -> list[Schedule]:
-    deleted = _where(db, condition, *values)
+    deleted = SCHEDULES.where(db, condition, *values)
     for schedule in deleted:
         _drop_timer(db, schedule)
         db.execute("delete from schedules where id = ?", schedule.id)
     return deleted
-
-
-def _where(db: Database, condition: str, *values: object) -> list[Schedule]:
-    sql = f"select body from schedules where {condition} order by created_at, id"
-    return [decode(Schedule, body) for body in db.column(sql, *values)]
 
 
 def _lock(schedule_id: str) -> ThreadRef:
@@ -105,21 +98,27 @@ class Schedules(Repository):
 
     @read_only
     def listed(self, owner: str) -> list[Schedule]:
-        return _where(self.db, "user_id = ?", owner)
+        return SCHEDULES.where(self.db, "user_id = ?", owner)
+
+    @read_only
+    def check_limit(self, owner: str, limit: int) -> None:
+        SCHEDULES.check_limit(self.db, owner, limit)
 
     @read_only
     def page(
         self, owner: str, number: int, size: int, *, everyones: bool
     ) -> tuple[list[Schedule], int]:
         """A page (the last, if there are fewer), and how many follow. One's own come first."""
-        own = _where(self.db, "user_id = ?", owner)
+        own = SCHEDULES.where(self.db, "user_id = ?", owner)
         total = self.db.value("select count(*) from schedules") if everyones else len(own)
-        start = max(0, min(number - 1, (total - 1) // size)) * size
+        start = page_start(number, size, total)
         page = own[start : start + size]
         if everyones:
             others = """id in (select id from schedules where user_id <> ?
                 order by created_at, id limit ? offset ?)"""
-            page += _where(self.db, others, owner, size - len(page), max(0, start - len(own)))
+            page += SCHEDULES.where(
+                self.db, others, owner, size - len(page), max(0, start - len(own))
+            )
         return page, total - start - len(page)
 
     @read_only
@@ -129,20 +128,10 @@ class Schedules(Repository):
         return [decode(Schedule, body) for body in self.db.column(sql, schedule_id, limit)]
 
     @transaction_on(lambda schedule, _: [_lock(schedule.id), f"schedules:{schedule.owner}"])
-    def add(self, schedule: Schedule, most: int) -> None:
-        if not self._audit(schedule.id, schedule.owner, "create", schedule):
-            return
-        if len(_where(self.db, "user_id = ?", schedule.owner)) >= most:
-            raise TooMany
-        self.db.insert(
-            "schedules",
-            id=schedule.id,
-            user_id=schedule.owner,
-            place=str(schedule.origin),
-            body=encode(schedule),
-            created_at=time.time(),
-        )
-        self._save(schedule)
+    def add(self, schedule: Schedule, limit: int) -> None:
+        if self._audit(schedule.id, schedule.owner, "create", schedule):
+            SCHEDULES.insert(self.db, schedule, limit, place=str(schedule.origin))
+            self._save(schedule)
 
     @thread_transaction
     def begin(
@@ -208,7 +197,7 @@ class Schedules(Repository):
             self._audit(order.key, order.user, "delete", schedule)
 
     def _get(self, schedule_id: str) -> Schedule | None:
-        return next(iter(_where(self.db, "id = ?", schedule_id)), None)
+        return next(iter(SCHEDULES.where(self.db, "id = ?", schedule_id)), None)
 
     def _save(self, schedule: Schedule, **changes: Any) -> Schedule:
         saved = replace(schedule, **changes)
@@ -223,12 +212,5 @@ class Schedules(Repository):
         return saved
 
     def _audit(self, key: str, by: str, verb: str, schedule: Schedule) -> bool:
-        """False means that this order has already been carried out."""
-        entry = Entry(
-            kind="schedule",
-            user_id=by,
-            channel=schedule.channel,
-            action=verb,
-            arguments=json.dumps({"schedule": schedule.id, "owner": schedule.owner}),
-        )
-        return add_entry(self.db, f"schedule:{verb}:{key}", entry)
+        id, channel = schedule.id, schedule.channel
+        return SCHEDULES.audit(self.db, key, by, verb, id, channel, owner=schedule.owner)

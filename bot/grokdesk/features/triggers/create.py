@@ -15,7 +15,7 @@ from grokdesk.features.triggers import create_form, wording
 from grokdesk.features.triggers.records import Trigger, made_id
 from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.settings import RUNS_PER_HOUR, USD_PER_DAY, Senders, emoji_name
-from grokdesk.features.triggers.store import TooMany, Triggers
+from grokdesk.features.triggers.store import Triggers
 from grokdesk.policy import PolicyContext, Run
 from grokdesk.records import Call, Channel, Json
 from grokdesk.slack.blocks import task_title
@@ -24,7 +24,6 @@ from grokdesk.unattended.jobs import as_clause
 
 MAX_EACH = 10
 
-TOO_MANY = f"One person can have {MAX_EACH} triggers. Delete one with /grok triggers first."
 ONLY_CHANNELS = "A trigger watches a channel, not a thread or a direct message. Name a channel."
 NOT_FOR_REACTIONS = (
     "A reaction sets it off whoever posted the message and whatever it says. "
@@ -86,14 +85,13 @@ class CreateTrigger(PythonAction):
         return checked
 
     def to_form(self, arguments: Json) -> tuple[Json, Json]:
-        return create_form.to_form(self.function.parameters, arguments)
+        return create_form.to_form(self.function.parameters, arguments, self._offered())
 
     def from_form(self, values: Json, arguments: Json) -> Json:
-        return create_form.from_form(values, arguments)
+        return create_form.from_form(values, arguments, self._offered())
 
     async def prepare(self, call: Call, arguments: Json) -> Prepared:
-        if await self._triggers.count(call.user) >= MAX_EACH:
-            raise ActionError(TOO_MANY)
+        await self._triggers.check_limit(call.user, MAX_EACH)
         trigger = self._trigger(call, arguments, arguments["channel"])
         channel = await self._directory.channel(trigger.channel)
         owner = await self._directory.person(call.user)
@@ -150,12 +148,21 @@ class CreateTrigger(PythonAction):
         call = await self._calls.require(ctx.idempotency_key)
         arguments = self.validate(call.arguments)  # the same values, as the card read them
         trigger = self._trigger(call, arguments, channel.id if channel else None)
-        try:
-            await self._triggers.add(replace(trigger, private=ctx.private), MAX_EACH)
-        except TooMany:
-            raise ActionError(TOO_MANY) from None
+        await self._triggers.add(replace(trigger, private=ctx.private), MAX_EACH)
         ctx.done.append("The trigger is on. See /grok triggers to pause or delete it")
         return "The trigger is on, for what happens from now."
+
+    def _offered(self) -> list[str]:
+        """The actions that the form can add: those open to every member, in a run unattended."""
+        rule_for = self._rights.access.manifest_file.current.rule_for
+        return sorted(
+            each.name
+            for each in self._rights.actions.values()
+            if not (each.attended_only or each.origin_only or each.tool)
+            and (rule := rule_for(each.name, each.server))
+            and rule.enabled
+            and rule.users is None
+        )
 
     async def _check(self, ctx: Context, arguments: Json) -> None:
         if (to := arguments["channel"]) and to.is_person:

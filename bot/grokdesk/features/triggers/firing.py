@@ -1,7 +1,6 @@
 """Turns occasions into runs: each once, a few in a storm, and behind people's questions."""
 
 import asyncio
-import time
 from collections.abc import Awaitable
 from dataclasses import replace
 
@@ -11,10 +10,10 @@ from grokdesk.features.triggers.run_log import RunLog
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.ports import Queue
 from grokdesk.records import Notice, Request
+from grokdesk.slack.cache import RefreshingCache
 from grokdesk.unattended.owners import Owners
 from grokdesk.unattended.room import Room
 
-CHANNEL_CACHE_SECONDS = 60
 NO_CHANNEL = "I cannot find the channel that it posts in. If that is private, invite me to it."
 
 
@@ -26,7 +25,7 @@ class Firing:
         self._queue = queue
         self._occasions, self._log = Occasions(triggers.db), RunLog(triggers.db)
         self._room = Room(triggers.db, owners.access.manifest_file)
-        self._channels: dict[str, tuple[str, float]] = {}
+        self._channels = RefreshingCache(self._access.directory.find_channel)
 
     async def fire(self, trigger: Trigger, occasion: Occasion) -> None:
         """Journal the occasion's run, or count it as skipped. A copy of it changes nothing.
@@ -58,12 +57,10 @@ class Firing:
 
     async def channel_of(self, trigger: Trigger) -> str:
         """The id of a trigger's channel, or "". Each run checks anew that it may post there."""
-        channel, found_at = self._channels.get(trigger.channel, ("", 0))
-        if not channel or time.monotonic() - found_at > CHANNEL_CACHE_SECONDS:
-            found = await self._access.directory.find_channel(trigger.channel)
-            channel = found.id if found else ""
-            self._channels[trigger.channel] = channel, time.monotonic()
-        return channel
+        if channel := await self._channels.get(trigger.channel):
+            return channel.id
+        self._channels.drop(trigger.channel)  # the bot may be invited at any moment
+        return ""
 
     async def _start(self, due: RunDue, trigger: Trigger, occasion: Occasion) -> None:
         if channel := occasion.place.channel or await self.channel_of(trigger):

@@ -18,7 +18,7 @@ from grokdesk.records import Json, usd
 from grokdesk.slack import blocks
 from grokdesk.slack.home import Home
 from grokdesk.slack.markup import escape, visible
-from grokdesk.unattended.jobs import shorten
+from grokdesk.unattended.jobs import page_start, shorten
 from grokdesk.unattended.listing import Listing
 
 LAST_RUNS = 3
@@ -56,7 +56,7 @@ class TriggerListing(Listing[Trigger]):
         channels = dict(zip(references, await asyncio.gather(*found), strict=True))
         listed = [t for t in triggers if t.owner == user or channels[t.channel] is not None]
         listed.sort(key=lambda trigger: trigger.owner != user)
-        start = max(0, min(number - 1, (len(listed) - 1) // size)) * size
+        start = page_start(number, size, len(listed))
         page: list[Json] = []
         for trigger in listed[start : start + size]:
             details = await self._details(trigger, channels[trigger.channel])

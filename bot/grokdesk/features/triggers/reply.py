@@ -11,8 +11,8 @@ from grokdesk.agent.store.threads import Provenance
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.agent.turn import WITHDRAWN, Turns, TurnState
 from grokdesk.errors import ActionError, ChatRefused
-from grokdesk.features.triggers.loop_guard import LoopGuard
 from grokdesk.features.triggers.firing import Firing
+from grokdesk.features.triggers.loop_guard import LoopGuard
 from grokdesk.features.triggers.records import BY_APP, BY_PERSON, Trigger, trigger_of
 from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.run_log import RunLog

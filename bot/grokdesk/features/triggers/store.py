@@ -1,18 +1,14 @@
 """The triggers that were made in Slack, and the state of every trigger."""
 
-import json
-import time
 from dataclasses import replace
 
 from grokdesk.config import ManifestFile
-from grokdesk.db.database import Database, Repository, decode, encode, read_only, transaction_on
+from grokdesk.db.database import Database, Repository, read_only, transaction_on
 from grokdesk.features.triggers.records import Trigger
 from grokdesk.features.triggers.settings import TriggerSettings
-from grokdesk.privacy.audit import Entry, add_entry
+from grokdesk.unattended.store import JobTable
 
-
-class TooMany(Exception):
-    """The owner has as many triggers as one person may."""
+TRIGGERS = JobTable("trigger", Trigger)
 
 
 def trigger_lock(trigger_id: str) -> str:
@@ -20,16 +16,11 @@ def trigger_lock(trigger_id: str) -> str:
 
 
 def delete_triggers(db: Database, condition: str, *values: object) -> list[Trigger]:
-    deleted = _where(db, condition, *values)
+    deleted = TRIGGERS.where(db, condition, *values)
     for trigger in deleted:
         db.execute("delete from triggers where id = ?", trigger.id)
         db.execute("delete from trigger_states where id = ?", trigger.id)
     return deleted
-
-
-def _where(db: Database, condition: str, *values: object) -> list[Trigger]:
-    sql = f"select body from triggers where {condition} order by created_at, id"
-    return [decode(Trigger, body) for body in db.column(sql, *values)]
 
 
 class Triggers(Repository):
@@ -42,24 +33,25 @@ class Triggers(Repository):
     @read_only
     def get(self, trigger_id: str) -> Trigger | None:
         declared = [each for each in self.declared() if each.id == trigger_id]
-        found = declared or _where(self.db, "id = ?", trigger_id)
+        found = declared or TRIGGERS.where(self.db, "id = ?", trigger_id)
         return self._with_state(found[0]) if found else None
 
     @read_only
     def listed(self) -> list[Trigger]:
-        return [self._with_state(each) for each in (*self.declared(), *_where(self.db, "1 = 1"))]
+        return [
+            self._with_state(each) for each in (*self.declared(), *TRIGGERS.where(self.db, "1 = 1"))
+        ]
 
     @read_only
     def watching(self, source: str, channel: str) -> list[Trigger]:
         """A source's active triggers: those made for this channel or any, and the manifest's."""
-        found = (*self.declared(), *_where(self.db, "channel in (?, '')", channel))
+        found = (*self.declared(), *TRIGGERS.where(self.db, "channel in (?, '')", channel))
         with_state = (self._with_state(each) for each in found if each.source == source)
         return [each for each in with_state if not each.paused]
 
     @read_only
-    def count(self, owner: str) -> int:
-        """How many a person has made in Slack."""
-        return int(self.db.value("select count(*) from triggers where user_id = ?", owner))
+    def check_limit(self, owner: str, limit: int) -> None:
+        TRIGGERS.check_limit(self.db, owner, limit)
 
     def declared(self) -> list[Trigger]:
         """The manifest's enabled triggers, without their state."""
@@ -68,34 +60,24 @@ class Triggers(Repository):
 
     @transaction_on(lambda trigger, _: [trigger_lock(trigger.id), f"triggers:{trigger.owner}"])
     def add(self, trigger: Trigger, limit: int) -> None:
-        if not self._audit(trigger.id, trigger.owner, "create", trigger.id):
-            return
-        if len(_where(self.db, "user_id = ?", trigger.owner)) >= limit:
-            raise TooMany
-        self.db.insert(
-            "triggers",
-            id=trigger.id,
-            user_id=trigger.owner,
-            place=str(trigger.made_in),
-            channel=trigger.channel,
-            body=encode(trigger),
-            created_at=time.time(),
-        )
+        if TRIGGERS.audit(self.db, trigger.id, trigger.owner, "create", trigger.id):
+            place = str(trigger.made_in)
+            TRIGGERS.insert(self.db, trigger, limit, place=place, channel=trigger.channel)
 
     @transaction_on(lambda key, by, trigger_id, why: [trigger_lock(trigger_id)])
     def pause(self, key: str, by: str, trigger_id: str, why: str) -> None:
-        if self._audit(key, by, "pause", trigger_id):
+        if TRIGGERS.audit(self.db, key, by, "pause", trigger_id):
             self._update(trigger_id, "paused = ?", why)
 
     @transaction_on(lambda key, by, trigger_id: [trigger_lock(trigger_id)])
     def resume(self, key: str, by: str, trigger_id: str) -> None:
-        if self._audit(key, by, "resume", trigger_id):
+        if TRIGGERS.audit(self.db, key, by, "resume", trigger_id):
             self._update(trigger_id, "paused = '', failures = 0")
 
     @transaction_on(lambda key, by, trigger_id: [trigger_lock(trigger_id)])
     def delete(self, key: str, by: str, trigger_id: str) -> None:
         if delete_triggers(self.db, "id = ?", trigger_id):
-            self._audit(key, by, "delete", trigger_id)
+            TRIGGERS.audit(self.db, key, by, "delete", trigger_id)
 
     @transaction_on(lambda trigger_id, turn: [trigger_lock(trigger_id)])
     def failed(self, trigger_id: str, turn: str) -> int:
@@ -119,9 +101,3 @@ class Triggers(Repository):
         for row in self.db.rows(sql, trigger.id):
             return replace(trigger, paused=row["paused"], failures=row["failures"])
         return trigger
-
-    def _audit(self, key: str, by: str, verb: str, trigger_id: str) -> bool:
-        """False means that this order has already been carried out."""
-        arguments = json.dumps({"trigger": trigger_id})
-        entry = Entry(kind="trigger", user_id=by, action=verb, arguments=arguments)
-        return add_entry(self.db, f"trigger:{verb}:{key}", entry)

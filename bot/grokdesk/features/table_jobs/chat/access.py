@@ -8,8 +8,8 @@ from grokdesk.config import ManifestFile
 from grokdesk.declare import Action, Catalog
 from grokdesk.features.table_jobs.settings import ACTION
 from grokdesk.features.table_jobs.spec import JobError, Owner, Spec
-from grokdesk.policy import Converse, Delegate, Manage, PolicyContext
-from grokdesk.records import Call, Click, Request, ToolCall
+from grokdesk.policy import Converse, Delegate, PolicyContext
+from grokdesk.records import Call, Request, ToolCall
 
 GUEST_PRESENT = (
     "It holds internal data, and a guest can read this channel. Ask me in a direct message."
@@ -55,10 +55,6 @@ class JobAccess:
         return self.access.decide(context, Converse()).refusal or (
             GUEST_PRESENT if context.guests_present else ""
         )
-
-    async def refusal_to_cancel(self, click: Click, owner: str) -> str:
-        context = await self.access.context(click, fresh=True)
-        return self.access.decide(context, Manage(owner)).refusal
 
     async def _fresh_context(self, owner: Owner) -> PolicyContext:
         return await self.access.context(Request("", owner.person.id, owner.place), fresh=True)

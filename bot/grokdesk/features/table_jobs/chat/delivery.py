@@ -23,14 +23,12 @@ from grokdesk.features.table_jobs.plan import plan_of
 from grokdesk.features.table_jobs.spec import BatchUnreadable, JobError
 from grokdesk.features.table_jobs.store import Job, JobStore, RowStore
 from grokdesk.ports import Chat, Queue
-from grokdesk.records import Call, Click, Item, Notice, Request
+from grokdesk.records import Call, Item, Notice, Request
 from grokdesk.runtime.tasks import in_background
 from grokdesk.text import digest
 
 EDIT_SECONDS = 5  # the minimum between two edits of a progress message
 UNREADABLE_SECONDS = 60
-CANCELLING = Notice("Cancelling. The rows that are finished will follow in the thread.")
-ENDED = Notice("This job has already ended.")
 
 log = structlog.get_logger()
 
@@ -107,23 +105,6 @@ class Delivery:
     async def tell_model(self, request: JobEnded) -> None:
         note = Item("note", f"[The job has ended, and the thread was told: {request.text}]")
         await self._transcript.add(request, "job", [note])
-
-    async def cancel(self, click: Click) -> None:
-        job = await self._job_store.get(click.value)
-        if job is None or job.has_ended:
-            return await self._chat.whisper(click, ENDED)
-        if refusal := await self._access.refusal_to_cancel(click, job.user):
-            return await self._chat.whisper(click, Notice(refusal))
-        await self._jobs.cancel(job.id)
-        return await self._chat.whisper(click, CANCELLING)
-
-    async def stop(self, request: Request) -> int:
-        """Cancel a person's jobs in one channel, and count them."""
-        running = await self._jobs.list(request.user, "running")
-        here = [job for job in running if job.place.channel == request.place.channel]
-        for job in here:
-            await self._jobs.cancel(job.id)
-        return len(here)
 
     async def _run(self, request: RunJob, job: Job) -> Job:
         news: asyncio.Queue[Job] = asyncio.Queue()
