@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from grpc import StatusCode
 
-from grokdesk.features.schedules import origin, runs
+from grokdesk.features.schedules import origin, runner
 from grokdesk.records import ThreadRef
 from grokdesk.runtime import queue
 from grokdesk.testing.xai import Call, Fail, Say
@@ -90,7 +90,7 @@ async def test_an_outage_that_never_ends_is_told(office, model, dana, schedule, 
 
 async def test_a_fault_as_a_run_begins_pauses_its_schedule(dana, schedule, at, monkeypatch):
     await schedule()
-    monkeypatch.setattr(runs, "is_overtaken", lambda *_: 1 / 0)
+    monkeypatch.setattr(runner, "is_overtaken", lambda *_: 1 / 0)
     await at(9)
     (told,) = dana.dm.messages
     assert "I paused" in told.text

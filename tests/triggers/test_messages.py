@@ -6,12 +6,13 @@ from grpc import StatusCode
 from grokdesk import action
 from grokdesk.declare import load_actions
 from grokdesk.features.triggers.loop_guard import PAUSE_SECONDS, REACTION_SECONDS
-from grokdesk.features.triggers.records import Occasion, Trigger, run_request
+from grokdesk.features.triggers.records import Trigger, TriggerEvent, run_request
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.records import ThreadRef
 from grokdesk.setup.references import check_called, check_in_slack
 from grokdesk.testing.colleague import Thread
 from grokdesk.testing.xai import Call, Gate, Say
+from tests.stored import query
 
 
 @pytest.fixture
@@ -98,16 +99,15 @@ async def test_silence_shows_nothing_and_invites_no_follow_up(office, slack, mod
 CAUSES = ["Disk", "Memory", "Network", "Queue", "Cache"]
 
 
-@pytest.mark.parametrize("seconds_apart", [25, pytest.param(45, marks=pytest.mark.slow)])
 async def test_a_stream_of_real_alerts_keeps_every_answer_and_card(
-    office, model, watch, alerts, restarted, seconds_apart
+    office, model, watch, alerts, restarted
 ):
     watch(max_rounds_with_apps=2, actions=["restart"])
     model.responder = lambda seen: [Say("Found it."), Call("restart", {"service": "db"})]
     threads = []
     for cause in CAUSES:
         threads.append(await alerts(f"FIRING: {cause}"))
-        await office.travel_to(office.now() + seconds_apart)
+        await office.travel_to(office.now() + REACTION_SECONDS - 10)
     await office.travel_to(office.now() + PAUSE_SECONDS)
     assert [(each.answers, len(each.cards)) for each in threads] == [(["Found it."], 1)] * 5
 
@@ -139,6 +139,23 @@ async def test_an_app_that_only_reacts_cannot_keep_it_going(
     assert Thread(office.general, other.ts).answers == ["Found it."]
     await office.travel_to(office.now() + REACTION_SECONDS)
     assert (await alerts("Clock")).answers == ["Found it."]
+
+
+async def test_a_delayed_run_holds_up_nobody_and_a_repeat_clears_its_app(
+    office, model, dana, watch, alerts
+):
+    watch(max_rounds_with_apps=1)
+    model.responder = lambda seen: [Say("Found it.")]
+    await alerts("Disk")
+    delayed = await alerts("Memory")
+    await dana.says("@Grok hello", delayed)
+    assert len(delayed.answers) == 1
+    await office.travel_to(office.now() + REACTION_SECONDS)
+    await alerts("Disk")
+    assert query(office.database, "select rounds from trigger_rounds") == []
+    await office.restart()
+    await office.travel_to(office.now() + PAUSE_SECONDS)
+    assert len(delayed.answers) == 2
 
 
 async def test_it_can_stay_silent_for_a_guest(office, model, watch, restarted):
@@ -305,8 +322,8 @@ async def test_a_webhooks_card_and_answer_go_under_its_findings(office, model, d
     services = office.bot.services
     trigger = await Triggers(services.db, services.manifest_file).get("builds")
     model.will(Say("The runner is stuck."), Call("restart", {"service": "runner"}))
-    occasion = Occasion(key="1", place=ThreadRef(office.general.id), text="failed")
-    await services.queue.submit(run_request(trigger, occasion))
+    event = TriggerEvent(key="1", place=ThreadRef(office.general.id), text="failed")
+    await services.queue.submit(run_request(trigger, event))
     await office.settled()
     thread = Thread(office.general, office.general.messages[0].ts)
     assert thread.messages[0].markdown == "The runner is stuck."

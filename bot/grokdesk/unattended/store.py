@@ -2,10 +2,12 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic
 
 from grokdesk.db.database import Database, decode, encode
+from grokdesk.db.schema import Erasure
 from grokdesk.errors import ActionError
 from grokdesk.privacy.audit import Entry, add_entry
 from grokdesk.unattended.jobs import J
@@ -17,6 +19,7 @@ class JobTable(Generic[J]):
 
     noun: str  # the table's name is its plural
     record: type[J]
+    id_prefix: str = ""  # an id is this, then the start of the id of the call that made the job
 
     def where(self, db: Database, condition: str, *values: object) -> list[J]:
         sql = f"select body from {self.noun}s where {condition} order by created_at, id"
@@ -34,6 +37,17 @@ class JobTable(Generic[J]):
         self.check_limit(db, job.owner, limit)
         common = {"id": job.id, "user_id": job.owner, "body": encode(job)}
         db.insert(f"{self.noun}s", **common, **columns, created_at=time.time())
+
+    def erase(self, delete: Callable[..., object], db: Database, erasure: Erasure) -> None:
+        """Erase jobs with `delete`, which takes what `where` does, and their first threads."""
+        if erasure.turn:
+            ids = f"select '{self.id_prefix}' || substr(id, 1, 12) from calls where turn = ?"
+            delete(db, f"id in ({ids})", erasure.turn)
+        else:
+            theirs, values = erasure.where(user="user_id", thread="place")
+            sql = f"select place from {self.noun}s where {theirs}"
+            erasure.threads.update(db.column(sql, *values))
+            delete(db, theirs, *values)
 
     def audit(
         self, db: Database, key: str, by: str, verb: str, id: str, channel: str = "", **more: str

@@ -53,7 +53,7 @@ def web_claims(answer: Item) -> tuple[Claim, ...]:
     return tuple(claims[:MAX_CLAIMS])
 
 
-def written_up(arguments: str, sources: Sequence[Citation]) -> WriteUp:
+def parse_write_up(arguments: str, sources: Sequence[Citation]) -> WriteUp:
     """Read a call to `write_report`, whose sources are numbered from 1. Raises ValueError."""
 
     def checked(claims: Iterable[WrittenClaim]) -> tuple[Claim, ...]:

@@ -42,7 +42,7 @@ def result_of(run: Run, knowledge: Knowledge, cut_short: str) -> Result:
     unverified = dict.fromkeys(c.text for c in [*claims, *claims_of(run.steps)] if not c.sources)
     gaps = _gaps(run, knowledge, write_up, cut_short)
 
-    lead = _stated(answer, sources) or _stated(claims, sources)
+    lead = _cited_lines(answer, sources) or _cited_lines(claims, sources)
     title = plain(run.question)[:MAX_TITLE_CHARACTERS].strip()
     short = [f"**{title}**", NOT_WRITTEN_UP if is_raw and lead else ""]
     short.append(_bullets(lead[:MAX_ANSWER_CLAIMS]) or ("" if unread else NOTHING))
@@ -55,8 +55,8 @@ def result_of(run: Run, knowledge: Knowledge, cut_short: str) -> Result:
 
     parts = [
         ("What is missing", _bullets(gaps)),
-        ("Answer", _bullets(_stated(answer, sources))),
-        *((each.heading, _bullets(_stated(each.claims, sources))) for each in sections),
+        ("Answer", _bullets(_cited_lines(answer, sources))),
+        *((each.heading, _bullets(_cited_lines(each.claims, sources))) for each in sections),
         ("Matches in company knowledge, not yet read", _bullets(map(_link, unread))),
         (UNVERIFIED, f"{UNVERIFIED_WARNING}\n\n{_bullets(unverified)}" if unverified else ""),
         ("Sources", "\n".join(f"{n}. {_link(each)}" for n, each in enumerate(sources, 1))),
@@ -82,7 +82,7 @@ def _gaps(run: Run, knowledge: Knowledge, write_up: WriteUp, cut_short: str) -> 
     return list(map(plain, gaps))
 
 
-def _stated(claims: Iterable[Claim], sources: Sequence[Citation]) -> list[str]:
+def _cited_lines(claims: Iterable[Claim], sources: Sequence[Citation]) -> list[str]:
     def mark(source: Citation) -> str:
         number = sources.index(source) + 1
         return f"[[{number}]]({source.url})" if source.url else f"[{number}: {plain(source.label)}]"

@@ -77,7 +77,7 @@ class Steps:
         except (Refused, ModelError, OverLimit) as error:
             return WebStep(problem=_problem(error, run))
         found = claims.web_claims(completion.item)
-        return WebStep(found, _cut(completion) or ("" if found else NO_FINDINGS))
+        return WebStep(found, _why_cut_short(completion) or ("" if found else NO_FINDINGS))
 
     async def search_knowledge(self, call: Call, run: Run) -> Knowledge:
         """Run each search with the asker's rights, and the thread's audience, as they are now."""
@@ -108,13 +108,15 @@ class Steps:
                 functions=(claims.WRITE_REPORT,),
                 tool_choice=claims.WRITE_REPORT.name,
             )
-            completion = await self._send_with_retries(call, run, context, prompt, keep=0)
+            completion = await self._send_with_retries(call, run, context, prompt, reserve=0)
         except (Refused, ModelError, OverLimit) as error:
             return WriteUp(problem=_problem(error, run))
         for made in completion.item.calls:
             with suppress(ValueError):
-                return replace(claims.written_up(made.arguments, sources), read=digests(knowledge))
-        return WriteUp(problem=_cut(completion) or UNREADABLE)
+                return replace(
+                    claims.parse_write_up(made.arguments, sources), read=digests(knowledge)
+                )
+        return WriteUp(problem=_why_cut_short(completion) or UNREADABLE)
 
     async def _ask_the_web(self, call: Call, run: Run, question: str) -> Completion:
         context = await self.rights.context(call)
@@ -122,7 +124,7 @@ class Steps:
             self._prompt(context, RESEARCH.format(day=today()), question),
             tools=self.rights.tools(call, context, include_x=run.include_x),
         )
-        keep = int(run.max_ticks * WRITE_UP_SHARE)
+        reserve = int(run.max_ticks * WRITE_UP_SHARE)
         if model := ResearchSettings.of(self.rights.manifest_file.current).research.model:
             special = replace(
                 prompt,
@@ -133,14 +135,14 @@ class Steps:
                 silence_seconds=max(prompt.silence_seconds, SILENCE_SECONDS),
             )
             try:
-                return await self._send(call, run, context, special, keep)
+                return await self._send(call, run, context, special, reserve)
             except ContentRefused:
                 raise
             except ModelError:  # the ordinary model takes over, if it still may
                 context = await self.rights.context(call)
                 tools = self.rights.tools(call, context, include_x=run.include_x)
                 prompt = replace(prompt, tools=tools)
-        return await self._send_with_retries(call, run, context, prompt, keep)
+        return await self._send_with_retries(call, run, context, prompt, reserve)
 
     async def _search(self, call: Call, question: str, so_far: Knowledge) -> Knowledge:
         # Under the run's own call, so that erasing what a search quotes reaches the report.
@@ -174,22 +176,22 @@ class Steps:
         return replace(prompt, instructions=instructions, store=False)
 
     async def _send_with_retries(
-        self, call: Call, run: Run, context: PolicyContext, prompt: Prompt, keep: int
+        self, call: Call, run: Run, context: PolicyContext, prompt: Prompt, reserve: int
     ) -> Completion:
         async for attempt in stamina.retry_context(
             ModelBusy, MAX_ATTEMPTS, timeout=None, wait_initial=2, wait_max=MAX_WAIT_SECONDS
         ):
             with attempt:
-                return await self._send(call, run, context, prompt, keep)
+                return await self._send(call, run, context, prompt, reserve)
         raise AssertionError("the last attempt raises its own error")
 
     async def _send(
-        self, call: Call, run: Run, context: PolicyContext, prompt: Prompt, keep: int
+        self, call: Call, run: Run, context: PolicyContext, prompt: Prompt, reserve: int
     ) -> Completion:
-        """Send one request, which is cancelled when it would leave the run less than `keep`."""
+        """Send one request, and cancel it when it would leave the run less than `reserve`."""
         limits, day, id = self.rights.manifest_file.current.limits, today(), uuid.uuid4().hex
         whole = _run_meter(call, run)
-        left = run.max_ticks - keep - await self.spent(call, run)
+        left = run.max_ticks - reserve - await self.spent(call, run)
         step = replace(whole, period=id, limit=max(left, 0))
         if (per_turn := to_ticks(limits.usd_per_turn)) < left:
             step = replace(step, scope="research-step", name="the limit for a step", limit=per_turn)
@@ -215,7 +217,7 @@ def _run_meter(call: Call, run: Run) -> Meter:
     return Meter("research", call.id, "question", "the limit on its card", run.max_ticks)
 
 
-def _cut(completion: Completion) -> str:
+def _why_cut_short(completion: Completion) -> str:
     return CUT_FOR_COST if completion.over_limit else CUT_FOR_LENGTH if completion.cut_short else ""
 
 

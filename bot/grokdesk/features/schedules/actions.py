@@ -15,7 +15,7 @@ from grokdesk.declare import Context, Destination
 from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError
 from grokdesk.features.schedules import form
-from grokdesk.features.schedules.runs import Runs
+from grokdesk.features.schedules.runner import ScheduleRunner
 from grokdesk.features.schedules.store import Schedule, Schedules
 from grokdesk.features.schedules.times import (
     check_cron,
@@ -59,7 +59,7 @@ class CreateSchedule(PythonAction):
         db: Database,
         directory: Directory,
         queue: Queue,
-        runs: Runs,
+        runs: ScheduleRunner,
         redact: Callable[[str], str],
     ) -> None:
         self._schedules, self._calls = Schedules(db), Calls(db)

@@ -5,18 +5,20 @@ import math
 from grokdesk.agent.canceller import TurnCanceller
 from grokdesk.db.database import Database
 from grokdesk.errors import ActionError
-from grokdesk.features.schedules.runs import Runs, run_request
+from grokdesk.features.schedules.runner import ScheduleRunner, run_request
 from grokdesk.features.schedules.store import Schedule, Schedules
 from grokdesk.features.schedules.times import next_run
 from grokdesk.ports import Queue
 from grokdesk.records import Click
 from grokdesk.text import digest
 from grokdesk.unattended.controls import Controls
-from grokdesk.unattended.room import OpenRuns
+from grokdesk.unattended.slots import OpenRuns
 
 
 class ScheduleControls(Controls[Schedule]):
-    def __init__(self, db: Database, queue: Queue, runs: Runs, canceller: TurnCanceller) -> None:
+    def __init__(
+        self, db: Database, queue: Queue, runs: ScheduleRunner, canceller: TurnCanceller
+    ) -> None:
         super().__init__(runs.owners, canceller)
         self._schedules, self._open_runs = Schedules(db), OpenRuns(db)
         self._queue = queue

@@ -6,7 +6,7 @@ from dataclasses import replace
 from grokdesk.agent.turn import EndTurn, Turns
 from grokdesk.db.database import Database
 from grokdesk.errors import ActionError
-from grokdesk.features.schedules.runs import MAX_LATE_SECONDS, Runs, schedule_of
+from grokdesk.features.schedules.runner import MAX_LATE_SECONDS, ScheduleRunner, schedule_of
 from grokdesk.features.schedules.store import Schedule, Schedules
 from grokdesk.features.schedules.times import in_words
 from grokdesk.ports import Queue, Reply
@@ -31,7 +31,7 @@ CARD = "Your schedule “{}” needs an approval to go on."
 
 class ScheduleOrigin(MentionOrigin):
     def __init__(
-        self, db: Database, chat: SlackChat, queue: Queue, runs: Runs, *extra_actions: str
+        self, db: Database, chat: SlackChat, queue: Queue, runs: ScheduleRunner, *extra_actions: str
     ) -> None:
         self.is_unattended, self.max_delay_seconds = True, MAX_LATE_SECONDS
         self.extra_actions = frozenset(extra_actions)
@@ -98,7 +98,7 @@ class ScheduleOrigin(MentionOrigin):
 
 
 class RunReply(FinalReply[Schedule]):
-    def __init__(self, queue: Queue, runs: Runs, request: Request) -> None:
+    def __init__(self, queue: Queue, runs: ScheduleRunner, request: Request) -> None:
         super().__init__(runs.owners, request)
         self._schedules = Schedules(self.db)
         self._queue = queue

@@ -57,7 +57,7 @@ class Schedule:
         return f"run:{self.id}/"
 
     @property
-    def occasion(self) -> str:
+    def next_run_name(self) -> str:
         """Names its next run. A time that was used up by a fast clock gets a new name."""
         return f"{self.next_at or 0:.0f}" + (f"-{self.rewinds}" if self.rewinds else "")
 
@@ -66,7 +66,7 @@ class Schedule:
         """The request that begins its next run."""
         if self.next_at is None:
             return None
-        key, place = f"schedule:{self.id}:{self.occasion}", _lock(self.id)
+        key, place = f"schedule:{self.id}:{self.next_run_name}", _lock(self.id)
         return ScheduleDue(key, self.owner, place, schedule=self.id, due_at=self.next_at)
 
 

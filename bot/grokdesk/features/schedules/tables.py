@@ -1,21 +1,13 @@
 """The table of schedules."""
 
 import json
+from functools import partial
 
 from grokdesk.db.database import Database
-from grokdesk.db.schema import Erasure, Migration, Table
-from grokdesk.features.schedules.store import delete_schedules
+from grokdesk.db.schema import Migration, Table
+from grokdesk.features.schedules.store import SCHEDULES, delete_schedules
 from grokdesk.records import Json
 from grokdesk.runtime.tables import rewrite_requests
-
-
-def _erase(db: Database, erasure: Erasure) -> None:
-    if erasure.turn:  # a schedule's id is the start of the id of the call that made it
-        made = "id in (select substr(id, 1, 12) from calls where turn = ?)"
-        delete_schedules(db, made, erasure.turn)
-    else:
-        theirs, values = erasure.where(user="user_id", thread="place")
-        erasure.threads.update(str(each.origin) for each in delete_schedules(db, theirs, *values))
 
 
 def _expire(db: Database, before: float) -> int:
@@ -61,6 +53,6 @@ MIGRATIONS = [
     Migration("by_age", "create index schedules_by_age on schedules (created_at, id)"),
 ]
 
-TABLES = [Table("schedules", erase=_erase, expire=_expire)]
+TABLES = [Table("schedules", erase=partial(SCHEDULES.erase, delete_schedules), expire=_expire)]
 
 AUDIT_KINDS = ["schedule"]

@@ -12,7 +12,7 @@ from grokdesk.declare import Context, Destination
 from grokdesk.declare.actions import Prepared, PythonAction
 from grokdesk.errors import ActionError, Refused
 from grokdesk.features.triggers import create_form, wording
-from grokdesk.features.triggers.records import Trigger, made_id
+from grokdesk.features.triggers.records import Trigger, id_for_call
 from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.settings import RUNS_PER_HOUR, USD_PER_DAY, Senders, emoji_name
 from grokdesk.features.triggers.store import Triggers
@@ -40,7 +40,7 @@ def pattern_for(phrases: Sequence[str]) -> str:
     return f"(?i){'|'.join(map(re.escape, phrases))}" if phrases else ""
 
 
-async def _vet(rights: Rights, trigger: Trigger) -> None:
+async def _check_allowed(rights: Rights, trigger: Trigger) -> None:
     """Raise Refused, with the cause, if its owner may not have such a trigger."""
     access, directory = rights.access, rights.access.directory
     owner = await directory.person(trigger.owner)
@@ -169,12 +169,12 @@ class CreateTrigger(PythonAction):
             raise Refused(ONLY_CHANNELS)
         call = await self._calls.require(ctx.idempotency_key)
         trigger = self._trigger(call, arguments, to and to.id)
-        await _vet(self._rights, replace(trigger, private=ctx.private))
+        await _check_allowed(self._rights, replace(trigger, private=ctx.private))
 
     def _trigger(self, call: Call, arguments: Json, channel: str | None) -> Trigger:
         phrases = tuple(map(self._redact, arguments["containing"]))
         return Trigger(
-            id=made_id(call.id),
+            id=id_for_call(call.id),
             owner=call.user,
             task=self._redact(arguments["task"]),
             source="reaction" if arguments["emoji"] else "message",

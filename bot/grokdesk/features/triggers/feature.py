@@ -1,10 +1,10 @@
 """Work that a message, a reaction or a webhook sets off."""
 
 from grokdesk.feature import Feature, Parts
+from grokdesk.features.triggers.admission import RunDue
 from grokdesk.features.triggers.controls import TriggerControls
 from grokdesk.features.triggers.create import CreateTrigger
-from grokdesk.features.triggers.firing import Firing
-from grokdesk.features.triggers.firing_store import RunDue
+from grokdesk.features.triggers.listener import CheckReaction, SlackListener
 from grokdesk.features.triggers.listing import TriggerListing
 from grokdesk.features.triggers.meters import RunMeters
 from grokdesk.features.triggers.origin import TriggerOrigin
@@ -12,7 +12,7 @@ from grokdesk.features.triggers.records import BY_APP, BY_PERSON
 from grokdesk.features.triggers.reply import RunServices
 from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.skips import SkipNotices, SkipsDue
-from grokdesk.features.triggers.sources import Reacted, Sources
+from grokdesk.features.triggers.starter import RunStarter
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.features.triggers.webhooks import Webhooks
 from grokdesk.services import Services
@@ -23,13 +23,13 @@ from grokdesk.unattended.owners import Owners
 def start(services: Services) -> Parts:
     triggers = Triggers(services.db, services.manifest_file)
     owners = Owners("trigger", services.access, services.chat, triggers.pause)
-    firing = Firing(owners, triggers, services.queue)
-    skips = SkipNotices(services.access, triggers, firing.channel_of)
+    starter = RunStarter(owners, triggers, services.queue)
+    skips = SkipNotices(services.access, triggers, starter.channel_id)
     rights = Rights(services.access, services.actions, services.playbooks)
-    runs = RunServices(triggers, firing, rights, owners, services.queue)
-    sources = Sources(
+    runs = RunServices(triggers, starter, rights, owners, services.queue)
+    listener = SlackListener(
         triggers,
-        firing,
+        starter,
         rights,
         services.chat,
         services.queue,
@@ -49,9 +49,9 @@ def start(services: Services) -> Parts:
             BY_PERSON: TriggerOrigin(runs, by_person=True),
             BY_APP: TriggerOrigin(runs, by_person=False),
         },
-        on_channel_event=[except_questions(sources.on_channel_event, services.chat.me)],
-        handlers={Reacted: sources.react, RunDue: firing.start_due, SkipsDue: skips.post},
-        routes=[Webhooks(services.manifest_file, services.status, triggers, firing).route],
+        on_channel_event=[except_questions(listener.on_channel_event, services.chat.me)],
+        handlers={CheckReaction: listener.react, RunDue: starter.start_due, SkipsDue: skips.post},
+        routes=[Webhooks(services.manifest_file, services.status, triggers, starter).route],
     )
 
 

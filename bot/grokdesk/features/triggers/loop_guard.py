@@ -10,8 +10,9 @@ and offers its cards, in its owner's direct messages. The guard never drops a ru
 from dataclasses import dataclass
 
 from grokdesk.db.database import Database, Repository, read_only, transaction_on
-from grokdesk.features.triggers.records import Occasion, Trigger, trigger_of
+from grokdesk.features.triggers.records import Trigger, TriggerEvent, trigger_of
 from grokdesk.features.triggers.store import trigger_lock
+from grokdesk.runtime.queue import TOLERANCE_SECONDS
 from grokdesk.text import digest
 
 REACTION_SECONDS = 30  # an app's message this soon after an answer may be a reaction to it
@@ -23,25 +24,31 @@ MAX_PAUSES = 2  # a real alert can fit one by chance
 class LoopCheck:
     """What the guard asks of one run."""
 
-    app: str = ""  # a key for the trigger and the app. Empty if no app's message set the run off
     due_at: float = 0
     is_loop: bool = False
 
 
-def check_for_loop(db: Database, trigger: Trigger, occasion: Occasion, now: float) -> LoopCheck:
-    """Decide whether a new run starts now, later or in private. Needs the trigger's lock."""
-    if occasion.person or trigger.source == "webhook":
-        return LoopCheck()
-    app = f"{trigger.id}/{digest(occasion.sender, 16)}"
-    rounds, answered_at = _rounds(db, app)
-    if not 0 <= now - answered_at < REACTION_SECONDS:  # it posts without being answered
-        db.defer("delete from trigger_rounds where app = ?", app)
-        return LoopCheck(app)
+def note_app(db: Database, trigger: Trigger, event: TriggerEvent, now: float) -> str:
+    """Start the count anew if an app has posted unprompted. Needs the trigger's lock.
+
+    Returns the key of the trigger's rounds with that app, or "" for a person or a webhook.
+    """
+    if event.person or trigger.source == "webhook":
+        return ""
+    app = f"{trigger.id}/{digest(event.sender, 16)}"
+    unprompted = "delete from trigger_rounds where app = ? and answered_at not between ? and ?"
+    db.defer(unprompted, app, now - REACTION_SECONDS, now + TOLERANCE_SECONDS)
+    return app
+
+
+def check_for_loop(db: Database, trigger: Trigger, app: str) -> LoopCheck:
+    """Decide, after `note_app`, whether a new run starts now, later or in private."""
+    rounds, answered_at = _rounds(db, app) if app else (0, 0)
     if rounds >= trigger.max_rounds_with_apps + MAX_PAUSES:
-        return LoopCheck(app, is_loop=True)
+        return LoopCheck(is_loop=True)
     if rounds >= trigger.max_rounds_with_apps:
-        return LoopCheck(app, due_at=answered_at + PAUSE_SECONDS)
-    return LoopCheck(app)
+        return LoopCheck(due_at=answered_at + PAUSE_SECONDS)
+    return LoopCheck()
 
 
 def _rounds(db: Database, app: str) -> tuple[int, float]:
@@ -62,7 +69,7 @@ class LoopGuard(Repository):
         sql = "select app, started_at from trigger_runs where turn = ? and is_loop = 0"
         for run in self.db.rows(sql, turn):
             rounds, answered_at = _rounds(self.db, run["app"])
-            if run["app"] and not run["started_at"] <= answered_at <= now:
+            if run["app"] and run["started_at"] > answered_at:
                 self.db.execute(
                     """insert into trigger_rounds (app, rounds, answered_at) values (?, ?, ?)
                        on conflict (app) do update

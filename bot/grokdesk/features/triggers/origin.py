@@ -6,10 +6,10 @@ from datetime import datetime
 
 from grokdesk.agent.turn import WITHDRAWN, Turns
 from grokdesk.errors import ActionError, Refused
+from grokdesk.features.triggers.listener import fetch_message
 from grokdesk.features.triggers.loop_guard import LoopGuard
 from grokdesk.features.triggers.records import Trigger, trigger_of
 from grokdesk.features.triggers.reply import WEBHOOK, RunReply, RunServices
-from grokdesk.features.triggers.sources import fetch_message
 from grokdesk.ports import Reply
 from grokdesk.records import (
     Call,
@@ -97,7 +97,7 @@ class TriggerOrigin(MentionOrigin):
     async def _items(self, trigger: Trigger, request: Question, asker: Person) -> list[Item]:
         """All that the model is told, or nothing if the run is not to go ahead."""
         playbook = await self._playbook(trigger, request)
-        if playbook is None or not (cause := await self._cause(trigger, request, asker)):
+        if playbook is None or not (cause := await self._event_items(trigger, request, asker)):
             return []
         now = datetime.fromtimestamp(self._runs.queue.now(), asker.zone)
         whom = f", for <@{asker.id}>, who set it off" if self._by_person else ""
@@ -127,7 +127,8 @@ class TriggerOrigin(MentionOrigin):
                 return None
             raise
 
-    async def _cause(self, trigger: Trigger, request: Question, asker: Person) -> list[Item]:
+    async def _event_items(self, trigger: Trigger, request: Question, asker: Person) -> list[Item]:
+        """The message or the webhook's body that set the run off, as the model reads it."""
         if not request.ts:  # Slack never showed it, so it is internal data
             return [Item("user", WEBHOOK + escape_headings(request.text), private=True)]
         if trigger.source == "reaction":

@@ -1,4 +1,4 @@
-"""A trigger, one occasion on which it is set off, and the request that answers that occasion."""
+"""A trigger, one event on which it is set off, and the request that answers that event."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -26,7 +26,7 @@ RUN_PREFIX = TRIGGERED
 class Trigger:
     """One from the manifest, or one that was made in Slack."""
 
-    id: str  # its name in the manifest, or else what `made_id` gives
+    id: str  # its name in the manifest, or else what `id_for_call` gives
     owner: str  # a user id
     task: str
     source: Literal["message", "reaction", "webhook"]
@@ -74,7 +74,7 @@ class Trigger:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Occasion:
+class TriggerEvent:
     """One message, first reaction or webhook delivery."""
 
     key: str  # the same for every copy of it: "channel:ts", or a delivery's id
@@ -88,13 +88,13 @@ class Occasion:
     unfurled: tuple[str, ...] = ()  # the messages that it quotes
 
 
-def made_id(call_id: str) -> str:
+def id_for_call(call_id: str) -> str:
     """The id of the trigger that a call makes. No name in the manifest has a dot."""
     return f".{call_id[:12]}"
 
 
-def run_key(trigger_id: str, occasion_key: str) -> str:
-    return f"{RUN_PREFIX}{trigger_id}/{occasion_key}"
+def run_key(trigger_id: str, event_key: str) -> str:
+    return f"{RUN_PREFIX}{trigger_id}/{event_key}"
 
 
 def trigger_of(turn: str) -> str:
@@ -102,20 +102,20 @@ def trigger_of(turn: str) -> str:
     return turn.removeprefix(RUN_PREFIX).partition("/")[0] if turn.startswith(RUN_PREFIX) else ""
 
 
-def run_request(trigger: Trigger, occasion: Occasion) -> Question:
-    key, place = run_key(trigger.id, occasion.key), occasion.place
+def run_request(trigger: Trigger, event: TriggerEvent) -> Question:
+    key, place = run_key(trigger.id, event.key), event.place
     if not place.thread:
         place = ThreadRef(place.channel, HIDDEN + key.replace(":", "-"))
     return Question(
         key,
-        occasion.person or trigger.owner,
+        event.person or trigger.owner,
         place,
         key,
-        origin=BY_PERSON if occasion.person else BY_APP,
-        text=occasion.text,
-        ts=occasion.ts,
-        shared=occasion.shared,
-        files=occasion.files,
-        unfurled=occasion.unfurled,
-        sender=occasion.sender,
+        origin=BY_PERSON if event.person else BY_APP,
+        text=event.text,
+        ts=event.ts,
+        shared=event.shared,
+        files=event.files,
+        unfurled=event.unfurled,
+        sender=event.sender,
     )

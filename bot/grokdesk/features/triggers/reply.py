@@ -11,11 +11,11 @@ from grokdesk.agent.store.threads import Provenance
 from grokdesk.agent.store.transcript import Transcript
 from grokdesk.agent.turn import WITHDRAWN, Turns, TurnState
 from grokdesk.errors import ActionError, ChatRefused
-from grokdesk.features.triggers.firing import Firing
 from grokdesk.features.triggers.loop_guard import LoopGuard
 from grokdesk.features.triggers.records import BY_APP, BY_PERSON, Trigger, trigger_of
 from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.run_log import RunLog
+from grokdesk.features.triggers.starter import RunStarter
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.ports import Queue
 from grokdesk.records import MEMBERS_ONLY, Call, Footer, Item, Json, Notice, ThreadRef, TurnRequest
@@ -43,7 +43,7 @@ class RunServices:
     """The collaborators that every trigger's run uses."""
 
     triggers: Triggers
-    firing: Firing
+    starter: RunStarter
     rights: Rights
     owners: Owners
     queue: Queue
@@ -56,7 +56,7 @@ class RunReply(FinalReply[Trigger]):
         super().__init__(runs.owners, run)
         self._runs = runs
         self._findings = f"findings:{run.turn}"  # the owner of what is posted before cards
-        self._diverted: str | None = None  # see `_why_diverted`
+        self._private_reason: str | None = None  # see `_why_private`
 
     async def job(self) -> Trigger | None:
         return await self._runs.triggers.get(trigger_of(self.run.turn))
@@ -70,7 +70,7 @@ class RunReply(FinalReply[Trigger]):
         return [
             blocks.mrkdwn(f"Set off by {cause} {job.source} ·"),
             blocks.plain(f"“{visible(shorten(job.task))}”"),
-            *([blocks.mrkdwn(self._diverted)] if self._diverted else []),
+            *([blocks.mrkdwn(self._private_reason)] if self._private_reason else []),
         ]
 
     async def background(self) -> list[Item]:
@@ -103,7 +103,7 @@ class RunReply(FinalReply[Trigger]):
 
     async def failed(self, job: Trigger, why: Notice) -> None:
         ending = (await Turns(self.db).state(self.run)).ending
-        if ending == STOPPED or await self._runs.firing.stopped_by_limit(job, self.run, why):
+        if ending == STOPPED or await self._runs.starter.stopped_by_limit(job, self.run, why):
             return
         await RunLog(self.db).end(self.run.turn, "failed")
         if self.run.origin == BY_PERSON:
@@ -133,7 +133,7 @@ class RunReply(FinalReply[Trigger]):
             await self.owners.pause(self.run.turn, job, str(refusal))
             raise ChatRefused("not_allowed") from refusal
         await self._count_round()
-        await self._post_aside(job, text, state)
+        await self._post_interim(job, text, state)
         return await self._thread()
 
     async def _post(self, job: Trigger, to: ThreadRef, answer: str, footer: Footer) -> None:
@@ -144,17 +144,17 @@ class RunReply(FinalReply[Trigger]):
     async def _stay_silent(self, job: Trigger, state: TurnState) -> None:
         if any(call.had_effect and not call.expires_at for call in state.calls):
             await self._count_round()
-            await self._post_aside(job, WHAT_WAS_DONE, state)  # no effect goes unseen
+            await self._post_interim(job, WHAT_WAS_DONE, state)  # no effect goes unseen
         elif not any(call.expires_at for call in state.calls):
             # Or the thread would count as one that the bot has answered in, for `follow_ups`.
             await Turns(self.db).end(self.run, WITHDRAWN)
         await self.succeeded(job, posted=False)
 
-    async def _post_aside(self, job: Trigger, text: str, state: TurnState) -> None:
+    async def _post_interim(self, job: Trigger, text: str, state: TurnState) -> None:
         """Post something that is not the final answer, once for each request of the run."""
         run = self.run
         text = await disarm_links(self.db, run.place, text)
-        await self._why_diverted()  # for the credit
+        await self._why_private()  # for the credit
         foot = self.foot(job, _receipt(state, run, text))
         await Provenance(self.db).pass_on_mark(run.place, self._findings)
         posted = await Posts(self.db).of(self._findings)
@@ -179,16 +179,16 @@ class RunReply(FinalReply[Trigger]):
     async def _thread(self) -> ThreadRef:
         """Where the run posts: its message's thread, or the one that its first post opens."""
         channel = self.run.place.channel
-        if await self._why_diverted():
+        if await self._why_private():
             channel = await self.owners.chat.directory.dm(self.run.user)
         elif not self.run.place.is_hidden:
             return self.run.place
         posts = await Posts(self.db).of(self._findings)
         return ThreadRef(channel, next((p.ts for p in posts if p.place.channel == channel), ""))
 
-    async def _why_diverted(self) -> str:
+    async def _why_private(self) -> str:
         """Why the run answers its owner in private, in mrkdwn, or "". It is decided once."""
-        if self._diverted is None:
+        if self._private_reason is None:
             run, chat = self.run, self.owners.chat
             reason = ""
             if run.place.is_hidden:  # a webhook's body is internal data
@@ -197,8 +197,8 @@ class RunReply(FinalReply[Trigger]):
                     reason = GUESTS_CAN_READ.format(run.place.channel)
             elif await LoopGuard(self.db).is_loop(run.turn):
                 reason = IN_A_LOOP.format(chat.link(run.place))
-            self._diverted = reason
-        return self._diverted
+            self._private_reason = reason
+        return self._private_reason
 
     async def _remember(self, thread: ThreadRef, label: str, *items: Item) -> None:
         """Tell the thread of a webhook's run what was posted in it, for people's follow-ups."""

@@ -23,7 +23,7 @@ FIRST_NOTICE_SECONDS = 2
 UPDATE_SECONDS = 10
 QUIET_SECONDS = 3600  # a skip after so long without one belongs to a new storm
 
-THINGS = {"message": "message", "reaction": "reaction", "webhook": "alert"}
+NOUNS = {"message": "message", "reaction": "reaction", "webhook": "alert"}
 WHY = {
     "repeats": "because I was already looking into the same thing",
     "over_rate": "because more came than I may look into in so short a time",
@@ -86,7 +86,7 @@ class Skips(Repository):
 
 
 def in_words(trigger: Trigger, counts: Json) -> str:
-    noun = THINGS[trigger.source]
+    noun = NOUNS[trigger.source]
     parts = [
         f"{counted(counts[reason], noun)} {why}" for reason, why in WHY.items() if counts[reason]
     ]
@@ -98,14 +98,14 @@ def in_words(trigger: Trigger, counts: Json) -> str:
 class SkipNotices:
     access: Access
     triggers: Triggers
-    channel_of: Callable[[Trigger], Awaitable[str]]
+    channel_id: Callable[[Trigger], Awaitable[str]]
 
     async def post(self, due: SkipsDue) -> None:
         access = self.access
         counts, trigger = await Skips(access.db).take(due), await self.triggers.get(due.trigger)
         if counts is None or trigger is None or trigger.paused:
             return
-        if not (channel := counts["channel"] or await self.channel_of(trigger)):
+        if not (channel := counts["channel"] or await self.channel_id(trigger)):
             return
         owner = await access.directory.person(trigger.owner)
         context = PolicyContext(owner, await access.directory.channel(channel))

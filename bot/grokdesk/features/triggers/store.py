@@ -8,7 +8,7 @@ from grokdesk.features.triggers.records import Trigger
 from grokdesk.features.triggers.settings import TriggerSettings
 from grokdesk.unattended.store import JobTable
 
-TRIGGERS = JobTable("trigger", Trigger)
+TRIGGERS = JobTable("trigger", Trigger, id_prefix=".")
 
 
 def trigger_lock(trigger_id: str) -> str:

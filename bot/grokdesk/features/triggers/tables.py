@@ -1,25 +1,18 @@
 """The tables of triggers."""
 
+from functools import partial
+
 from grokdesk.db.database import Database
 from grokdesk.db.schema import Erasure, Kept, Migration, OlderThan, Table
-from grokdesk.features.triggers.store import delete_triggers
+from grokdesk.features.triggers.store import TRIGGERS, delete_triggers
 
 
-def _erase(db: Database, erasure: Erasure) -> None:
-    if erasure.turn:
-        made = "substr(id, 2) in (select substr(id, 1, 12) from calls where turn = ?)"
-        delete_triggers(db, made, erasure.turn)
-    else:
-        theirs, values = erasure.where(user="user_id", thread="place")
-        erasure.threads.update(str(each.made_in) for each in delete_triggers(db, theirs, *values))
-
-
-def _erase_likeness(db: Database, erasure: Erasure) -> None:
+def _erase_repeat_keys(db: Database, erasure: Erasure) -> None:
     """Erase the digests of people's words. The rows stay, or erasing would reset the rate."""
     theirs, values = erasure.where(user="person", thread="place")
     if erasure.turn:
         theirs, values = "turn = ?", [erasure.turn]
-    db.execute(f"update trigger_runs set likeness = '' where person <> '' and {theirs}", *values)
+    db.execute(f"update trigger_runs set repeat_key = '' where person <> '' and {theirs}", *values)
 
 
 MIGRATIONS = [
@@ -48,7 +41,7 @@ MIGRATIONS = [
         )""",
     ),
     Migration(
-        "firing",
+        "runs",
         """create table trigger_runs (
             id integer primary key autoincrement,
             turn text not null unique,
@@ -56,7 +49,7 @@ MIGRATIONS = [
             user_id text not null,  -- whom it runs as
             person text not null,  -- who set it off, if a person did
             place text not null,
-            likeness text not null,  -- a digest that its repeats share
+            repeat_key text not null,  -- a digest that its repeats share
             app text not null,  -- as in trigger_rounds, if an app's message set it off
             is_loop integer not null,
             outcome text not null default '',
@@ -79,9 +72,13 @@ MIGRATIONS = [
 ]
 
 TABLES = [
-    Table("triggers", erase=_erase, expire=Kept("A trigger lasts until it is deleted.")),
+    Table(
+        "triggers",
+        erase=partial(TRIGGERS.erase, delete_triggers),
+        expire=Kept("A trigger lasts until it is deleted."),
+    ),
     Table.kept("trigger_states", "It has nobody's words, and goes with its trigger."),
-    Table("trigger_runs", erase=_erase_likeness, expire=OlderThan("started_at")),
+    Table("trigger_runs", erase=_erase_repeat_keys, expire=OlderThan("started_at")),
     Table("trigger_rounds", erase=Kept("It has only counts."), expire=OlderThan("answered_at")),
     Table("trigger_skips", erase=Kept("It has only counts."), expire=OlderThan("last_at")),
 ]

@@ -10,9 +10,9 @@ from aiohttp.http import HttpProcessingError
 
 from grokdesk.config import ManifestFile
 from grokdesk.errors import StoreUnavailable
-from grokdesk.features.triggers.firing import Firing
-from grokdesk.features.triggers.records import Occasion
+from grokdesk.features.triggers.records import TriggerEvent
 from grokdesk.features.triggers.settings import TriggerSettings
+from grokdesk.features.triggers.starter import RunStarter
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.features.triggers.webhook_body import readable
 from grokdesk.records import ThreadRef
@@ -30,12 +30,12 @@ PAUSED = "This trigger is paused, so nothing will run. Resume it with /grok trig
 
 class Webhooks:
     def __init__(
-        self, manifest_file: ManifestFile, status: Status, triggers: Triggers, firing: Firing
+        self, manifest_file: ManifestFile, status: Status, triggers: Triggers, starter: RunStarter
     ) -> None:
         self._manifest_file = manifest_file
         self._status = status
         self._triggers = triggers
-        self._firing = firing
+        self._starter = starter
         self.route = web.post("/hooks/{name}", self._receive)
 
     async def _receive(self, request: web.Request) -> web.Response:
@@ -46,14 +46,14 @@ class Webhooks:
         if request.headers.get("X-GitHub-Event") == "ping":
             return web.Response(text="pong\n")
         # With no channel, since Slack may be slow or down. The run looks it up.
-        occasion = Occasion(key=_key(request), place=ThreadRef(""), text=self._text(request, body))
+        event = TriggerEvent(key=_key(request), place=ThreadRef(""), text=self._text(request, body))
         try:
             async with asyncio.timeout(JOURNAL_SECONDS):
                 if (trigger := await self._triggers.get(name)) is None:
                     raise web.HTTPNotFound(text=NOT_FOUND)
                 if trigger.paused:
                     raise web.HTTPConflict(text=PAUSED)
-                await self._firing.fire(trigger, occasion)
+                await self._starter.submit(trigger, event)
         except (StoreUnavailable, TimeoutError):
             raise _unavailable("The database is unavailable.") from None
         return web.Response(status=202, text="accepted\n")

@@ -9,12 +9,12 @@ from grokdesk.agent.turn import Turns
 from grokdesk.config.manifest import SLACK_ID, matches_channel
 from grokdesk.db.database import Repository, read_only
 from grokdesk.errors import ChatRefused
-from grokdesk.features.triggers.firing import Firing
 from grokdesk.features.triggers.patterns import is_found
-from grokdesk.features.triggers.records import Occasion, Trigger, run_key
+from grokdesk.features.triggers.records import Trigger, TriggerEvent, run_key
 from grokdesk.features.triggers.rights import Rights
 from grokdesk.features.triggers.run_log import due_key
 from grokdesk.features.triggers.settings import emoji_name
+from grokdesk.features.triggers.starter import RunStarter
 from grokdesk.features.triggers.store import Triggers
 from grokdesk.ports import Queue
 from grokdesk.records import HIDDEN, Request, ThreadRef
@@ -37,7 +37,7 @@ _POSTED_SUBTYPES = {None, "bot_message", "file_share", "me_message"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reacted(Request, kind="trigger_reaction"):
+class CheckReaction(Request, kind="trigger_reaction"):
     """Look up a reaction's person and message, which takes too long for Slack to wait for."""
 
     trigger: str
@@ -65,9 +65,9 @@ async def fetch_message(chat: SlackChat, channel: str, ts: str) -> Message | Non
 
 
 @dataclass
-class Sources:
+class SlackListener:
     triggers: Triggers
-    firing: Firing
+    starter: RunStarter
     rights: Rights
     chat: SlackChat
     queue: Queue
@@ -78,14 +78,14 @@ class Sources:
         match event:
             case MessagePosted():
                 for trigger in await self._set_off_by(event):
-                    await self.firing.fire(trigger, self._occasion(event))
+                    await self.starter.submit(trigger, self._trigger_event(event))
             case MessageDeleted(is_direct=False):
                 await self._withdraw_runs(event)
             case ReactionAdded() if event.user != self.chat.me.user and not is_dm(event.channel):
                 await self._note_reaction(event)
 
-    async def react(self, reaction: Reacted) -> None:
-        """Fire, unless this reactor may not. The next reaction then still counts as the first."""
+    async def react(self, reaction: CheckReaction) -> None:
+        """Start a run if this reactor may. If not, the next reaction still counts as the first."""
         trigger, channel = await self.triggers.get(reaction.trigger), reaction.place.channel
         if trigger is None or not await self._is_watched(trigger, channel):
             return
@@ -98,7 +98,7 @@ class Sources:
         if reactor.is_guest or not await self.rights.may_set_off(trigger, runs_as, channel):
             return
         if message := await fetch_message(self.chat, channel, reaction.ts):
-            occasion = Occasion(
+            event = TriggerEvent(
                 key=message.id,
                 place=message.place,
                 person="" if reactor.is_bot else reactor.id,
@@ -106,7 +106,7 @@ class Sources:
                 ts=message.ts,
                 shared=reaction.shared,
             )
-            await self.firing.fire(trigger, occasion)
+            await self.starter.submit(trigger, event)
 
     async def _set_off_by(self, event: MessageEvent) -> list[Trigger]:
         raw = event.message
@@ -133,9 +133,9 @@ class Sources:
             return trigger.channel in ("", channel)
         return matches_channel(trigger.channel, await self.chat.directory.channel(channel))
 
-    def _occasion(self, event: MessagePosted) -> Occasion:
+    def _trigger_event(self, event: MessagePosted) -> TriggerEvent:
         message, by_person = Message.parse(event.channel, event.message), is_human(event.message)
-        return Occasion(
+        return TriggerEvent(
             key=message.id,
             place=message.place,
             person=message.author if by_person else "",
@@ -150,7 +150,7 @@ class Sources:
     async def _note_reaction(self, event: ReactionAdded) -> None:
         for trigger in await self.triggers.watching("reaction", event.channel):
             if trigger.emoji == emoji_name(event.emoji):
-                reaction = Reacted(
+                reaction = CheckReaction(
                     f"reaction:{trigger.id}:{event.channel}:{event.ts}:{event.user}:{event.at}",
                     event.user,
                     # A lane for each message: the first reactor wins even if a look-up is slow.

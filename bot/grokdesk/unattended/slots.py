@@ -31,7 +31,7 @@ class OpenRuns(Repository):
         return any(self.db.value(sql, prefix, f"{prefix}~") for sql in queries)
 
 
-class Room:
+class RunSlots:
     def __init__(self, db: Database, manifest_file: ManifestFile) -> None:
         self._open_runs = OpenRuns(db)
         self._manifest_file = manifest_file
@@ -39,7 +39,7 @@ class Room:
         self._next_start = 0.0
 
     @asynccontextmanager
-    async def for_one_run(self) -> AsyncIterator[None]:
+    async def acquire(self) -> AsyncIterator[None]:
         """Wait until runs take up less than half of the bot. Journal the run inside the block."""
         async with self._starting:
             while True:

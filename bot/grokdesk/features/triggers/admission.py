@@ -1,4 +1,4 @@
-"""Decides whether an occasion gets a run, and journals the decision in the same transaction."""
+"""Decides whether an event gets a run, and journals the decision in the same transaction."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,9 +8,9 @@ from grokdesk.budget.totals import read_meters
 from grokdesk.config import Limits
 from grokdesk.db.database import Repository, Result, decode, read_only, transaction_on
 from grokdesk.features.triggers.grouping import fingerprint
-from grokdesk.features.triggers.loop_guard import check_for_loop
+from grokdesk.features.triggers.loop_guard import check_for_loop, note_app
 from grokdesk.features.triggers.meters import trigger_meter
-from grokdesk.features.triggers.records import Occasion, Trigger, run_key
+from grokdesk.features.triggers.records import Trigger, TriggerEvent, run_key
 from grokdesk.features.triggers.run_log import due_key
 from grokdesk.features.triggers.skips import Reason, count_skip
 from grokdesk.features.triggers.store import trigger_lock
@@ -28,38 +28,39 @@ class RunDue(Request, kind="trigger_due"):
     is_long_running = True
 
     trigger: str
-    occasion: Occasion | None  # None once it has been erased
+    event: TriggerEvent | None  # None once it has been erased
 
     def without_content(self) -> Self:
-        return replace(self, occasion=None)
+        return replace(self, event=None)
 
 
-class Occasions(Repository):
-    @transaction_on(lambda trigger, occasion, _: [trigger_lock(trigger.id), occasion.place])
-    def admit(self, trigger: Trigger, occasion: Occasion, now: float) -> list[Request]:
+class Admission(Repository):
+    @transaction_on(lambda trigger, event, _: [trigger_lock(trigger.id), event.place])
+    def admit(self, trigger: Trigger, event: TriggerEvent, now: float) -> list[Request]:
         """Journal a run or count a skip, unless this is a copy. Returns the requests to wake."""
-        db, place, turn = self.db, occasion.place, run_key(trigger.id, occasion.key)
-        user = occasion.person or trigger.owner
-        likeness = _likeness(trigger, occasion)
+        db, place, turn = self.db, event.place, run_key(trigger.id, event.key)
+        user = event.person or trigger.owner
+        repeat_key = _repeat_key(trigger, event)
         # Deferred, so that these and the counts are one round trip under the trigger's lock.
         copy = db.defer("select 1 from requests where key = ?", due_key(turn))
         skips = db.defer("select spent_limit from trigger_skips where trigger_id = ?", trigger.id)
-        too_soon = self._too_soon(trigger, occasion, likeness, now)
+        skip_reason = self._skip_reason(trigger, event, repeat_key, now)
         if copy.value():
             return []
+        app = note_app(db, trigger, event, now)
         spent = {row["spent_limit"] for row in skips.rows() if row["spent_limit"]}
         limit = self._own_limit(trigger) if spent else ""
         is_spent = limit in spent
-        if reason := "over_limit" if is_spent else too_soon:
+        if reason := "over_limit" if is_spent else skip_reason:
             # Somebody may react again later, when there is room.
             key = f"skipped:{turn}" if trigger.source == "reaction" else due_key(turn)
             if not add_request(db, Request(key, user, place)):
                 return []
             finish_request(db, key)
             return count_skip(db, trigger.id, place.channel, reason, now, limit if is_spent else "")
-        loop = check_for_loop(db, trigger, occasion, now)
+        loop = check_for_loop(db, trigger, app)
         due = RunDue(
-            due_key(turn), user, place, due_at=loop.due_at, trigger=trigger.id, occasion=occasion
+            due_key(turn), user, place, due_at=loop.due_at, trigger=trigger.id, event=event
         )
         add_request(db, due)
         old = "delete from trigger_runs where trigger_id = ? and started_at < ?"
@@ -69,10 +70,10 @@ class Occasions(Repository):
             turn=turn,
             trigger_id=trigger.id,
             user_id=user,
-            person=occasion.person,
+            person=event.person,
             place=str(place),
-            likeness=likeness,
-            app=loop.app,
+            repeat_key=repeat_key,
+            app=app,
             is_loop=int(loop.is_loop),
             started_at=now,
         )
@@ -82,14 +83,14 @@ class Occasions(Repository):
     def begin(self, due: RunDue, run: Request) -> list[Request]:
         """Journal a run, unless what set it off was erased while it waited."""
         body = self.db.value("select body from requests where key = ?", due.key)
-        is_intact = body and decode(RunDue, body).occasion
+        is_intact = body and decode(RunDue, body).event
         return [run] if is_intact and add_request(self.db, run) else []
 
     @transaction_on(lambda trigger, *_: [trigger_lock(trigger.id)])
     def stop_at_limit(self, trigger: Trigger, turn: str, is_own: bool, now: float) -> list[Request]:
         """Count a run that a spending limit ended as skipped. Returns the requests to wake."""
         places = self.db.column(
-            """update trigger_runs set outcome = 'over_limit', likeness = ''
+            """update trigger_runs set outcome = 'over_limit', repeat_key = ''
                where turn = ? and outcome <> 'over_limit' returning place""",
             turn,
         )
@@ -101,7 +102,7 @@ class Occasions(Repository):
         )
 
     @read_only
-    def is_room_behind_people(self, limits: Limits) -> bool:
+    def has_free_slot(self, limits: Limits) -> bool:
         """Whether a run would take no slot that a question waits for."""
         at_work = "select count(*) from requests where body is not null and turn <> ''"
         return int(self.db.value(at_work)) < limits.max_concurrent_turns
@@ -112,9 +113,10 @@ class Occasions(Repository):
         (reading,) = read_meters(self.db, [trigger_meter(trigger, day)], str(day))
         return f"{day}:{reading.allowed}"
 
-    def _too_soon(
-        self, trigger: Trigger, occasion: Occasion, likeness: str, now: float
+    def _skip_reason(
+        self, trigger: Trigger, event: TriggerEvent, repeat_key: str, now: float
     ) -> Reason | None:
+        """Whether the event is a repeat, or over the trigger's rate."""
         # A run far ahead was logged by a clock that has since been corrected.
         runs = (
             "select count(*) from trigger_runs where trigger_id = ? and started_at between ? and ?"
@@ -124,9 +126,9 @@ class Occasions(Repository):
             window = now - seconds, now + TOLERANCE_SECONDS
             return self.db.defer(f"{runs} {condition}", trigger.id, *window, *values)
 
-        alike = count(trigger.group_minutes * 60, "and likeness = ?", likeness)
-        in_hour, in_minute = count(3600), count(60, "and person = ?", occasion.person)
-        if likeness and alike.value():
+        alike = count(trigger.group_minutes * 60, "and repeat_key = ?", repeat_key)
+        in_hour, in_minute = count(3600), count(60, "and person = ?", event.person)
+        if repeat_key and alike.value():
             return "repeats"
         if in_hour.value() >= trigger.runs_per_hour:
             return "over_rate"
@@ -137,10 +139,10 @@ class Occasions(Repository):
         return None
 
 
-def _likeness(trigger: Trigger, occasion: Occasion) -> str:
-    """What an occasion shares with its repeats, or "" if it is never one."""
+def _repeat_key(trigger: Trigger, event: TriggerEvent) -> str:
+    """What an event shares with its repeats, or "" if it is never one."""
     if trigger.source == "reaction" or not trigger.group_minutes:
         return ""
-    if occasion.files and (occasion.person or not occasion.text):  # the files may be the news
+    if event.files and (event.person or not event.text):  # the files may be the news
         return ""
-    return fingerprint(f"{occasion.sender} {occasion.text}", occasion.person)
+    return fingerprint(f"{event.sender} {event.text}", event.person)

@@ -13,7 +13,7 @@ from grokdesk.records import HIDDEN, Item, Notice, Outcome, Question, Request, T
 from grokdesk.runtime.queue import OUTAGES, TOLERANCE_SECONDS
 from grokdesk.slack.chat import SlackChat
 from grokdesk.unattended.owners import KEEPS_FAILING, MAX_FAILURES, Owners
-from grokdesk.unattended.room import OpenRuns, Room
+from grokdesk.unattended.slots import OpenRuns, RunSlots
 
 MAX_LATE_SECONDS = 24 * 3600
 REWIND_STEP = 100
@@ -28,23 +28,23 @@ def schedule_of(place: ThreadRef) -> str:
     return place.thread.removeprefix(HIDDEN).partition("/")[0] if place.is_hidden else ""
 
 
-def run_request(schedule: Schedule, channel: str, occasion: str) -> Request:
+def run_request(schedule: Schedule, channel: str, run_name: str) -> Request:
     """A question in a conversation of its own, to which the channel's policy and budget apply."""
-    name = f"{schedule.id}/{occasion}"
+    name = f"{schedule.id}/{run_name}"
     key, place = f"run:{name}", ThreadRef(channel, f"{HIDDEN}{name}")
     return Question(
         key, schedule.owner, place, key, origin="watch" if schedule.watch else "schedule"
     )
 
 
-class Runs:
+class ScheduleRunner:
     def __init__(
         self, db: Database, access: Access, chat: SlackChat, queue: Queue, playbooks: Playbooks
     ) -> None:
         self._playbooks = playbooks
         self._schedules, self._calls, self._open_runs = Schedules(db), Calls(db), OpenRuns(db)
         self._queue = queue
-        self._room = Room(db, access.manifest_file)
+        self._slots = RunSlots(db, access.manifest_file)
         self.owners = Owners("schedule", access, chat, self._schedules.pause)
 
     async def rewind(self) -> None:
@@ -62,7 +62,7 @@ class Runs:
     async def start_due(self, timer: ScheduleDue) -> None:
         """Begin due runs one after another, leaving room for people's questions."""
         noticed_at = max(timer.due_at, self._queue.now())
-        async with self._room.for_one_run():
+        async with self._slots.acquire():
             await self._start(timer, noticed_at)
 
     async def _start(self, timer: ScheduleDue, noticed_at: float) -> None:
@@ -91,7 +91,7 @@ class Runs:
             channel = await self.channel_for(schedule)
         except ActionError as refusal:
             return await self.owners.pause(timer.key, schedule, str(refusal))
-        run: Request | None = run_request(schedule, channel, schedule.occasion)
+        run: Request | None = run_request(schedule, channel, schedule.next_run_name)
         # Downtime can cost a run, but waiting behind other schedules cannot.
         if following and is_overtaken(schedule, noticed_at):
             run, text = None, MISSED.format(schedule.title, utc(following))
