@@ -150,6 +150,7 @@ def test_a_workbook_keeps_its_formulas_styles_and_other_sheets(folder):
         ("a.csv", "a,b\n", "no data rows"),
         ("a.csv", "a," * 1001, "1,000 columns"),
         ("a.jsonl", '{"a":1}\n[1]\n', "Line 2 is not a JSON object"),
+        ("a.csv", "{\\rtf1\\ansi\nname,city\nAcme,Bonn}", "really RTF"),
         ("a.xlsx", "a,b", "not a readable xlsx"),
         ("a.xls", "a,b", "Save it as one of"),
     ],

@@ -125,6 +125,8 @@ def _open(path: Path, name: str, encoding: str | None, area: Area) -> Source:
 def _text_table(path: Path, name: str, encoding: str | None, area: Area) -> Source:
     suffix = Path(name).suffix.lower()
     start = next(filter(None, (line.strip(BOM).strip() for line in lines(path, encoding))), "")
+    if start.startswith("{\\rtf"):
+        raise TableError(f"{name} is really RTF, not a table. {_SAVE_AS}")
     is_json = start.startswith('{"') and not area.literal
     if is_json or (suffix in (".jsonl", ".ndjson")):
         if area.header_row or area.header_rows or area.last_row:
