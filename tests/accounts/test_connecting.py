@@ -58,6 +58,11 @@ def last_link(person):
     return link_in([m for m in person.dm.messages if "Enter code" in m.buttons][-1])
 
 
+async def link_for(person):
+    await person.runs("/grok connect desk")
+    return last_link(person)
+
+
 async def fetch(method, url):
     async with aiohttp.request(method, url, allow_redirects=False) as response:
         return response, await response.text()
@@ -73,7 +78,7 @@ async def code_from(desk, link):
 
 
 async def code_for(desk, person):
-    return await code_from(desk, link_in(await person.runs("/grok connect desk")))
+    return await code_from(desk, await link_for(person))
 
 
 def will_use_desk(model, **arguments):
@@ -146,7 +151,7 @@ async def test_neither_link_nor_code_reaches_the_model_or_the_database_or_a_log(
 @pytest.mark.slow
 async def test_the_code_is_taken_however_it_is_typed(connected, desk, model, dana):
     async def in_form(code):
-        await dana.clicks("Enter code", dana.whispers[-1])
+        await dana.clicks("Enter code", dana.dm.messages[-1])
         with pytest.raises(FormRefused, match="four letters and four digits"):
             await dana.submits(code="yes")
         await dana.submits(code=code.lower())
@@ -172,7 +177,7 @@ async def test_the_code_is_taken_however_it_is_typed(connected, desk, model, dan
 
 
 async def test_a_forwarded_link_connects_nothing(connected, desk, model, dana, lee):
-    page = await sign_in(desk, link_in(await dana.runs("/grok connect desk")), "lee")
+    page = await sign_in(desk, await link_for(dana), "lee")
     assert "(@dana)" in page.text
     assert "Do not pass this code on" in page.text
     told = await lee.says(re.search(r'id="code">([^<]+)', page.text)[1], lee.dm)
@@ -194,7 +199,7 @@ async def test_wrong_tries_are_limited(connected, desk, model, dana):
 
 async def test_a_link_works_once_and_a_preview_does_not_use_it(office, connected, desk):
     eve = office.user("eve<script>")
-    link = link_in(await eve.runs("/grok connect desk"))
+    link = await link_for(eve)
     for _ in range(2):
         response, text = await fetch("GET", link)
         assert (response.status, "eve&lt;script&gt;" in text, "<script" in text) == (
@@ -211,7 +216,7 @@ async def test_a_link_works_once_and_a_preview_does_not_use_it(office, connected
 
 
 async def test_a_refusal_at_the_vendor_is_explained(connected, desk, dana):
-    page = await sign_in(desk, link_in(await dana.runs("/grok connect desk")), None)
+    page = await sign_in(desk, await link_for(dana), None)
     assert (page.status, "Nothing was connected" in page.text) == (400, True)
     assert 'id="code"' not in page.text
 
@@ -219,10 +224,10 @@ async def test_a_refusal_at_the_vendor_is_explained(connected, desk, dana):
 async def test_a_link_a_code_and_a_waiting_question_expire(office, connected, desk, model, dana):
     model.will_call("use_desk")
     thread = await dana.says("@Grok file this")
-    code = await code_for(desk, dana)
+    unused, code = last_link(dana), await code_for(desk, dana)
     await office.travel_to(office.now() + 31 * 60)
     assert "stopped waiting for you to connect your Desk account" in thread.last.text
-    assert "has expired" in (await fetch("POST", last_link(dana)))[1]
+    assert "has expired" in (await fetch("POST", unused))[1]
     assert "has expired" in (await dana.says(code, dana.dm)).last.text
     await dana.says(await code_for(desk, dana), dana.dm)
     assert await connected(dana)
@@ -267,7 +272,7 @@ async def test_the_command_lists_what_a_person_may_connect(office, connected, mo
     assert "do not know a service" in (await dana.runs("/grok connect jira")).text
     guest = office.user("gus", guest=True)
     assert "Guests cannot" in (await guest.runs("/grok connect desk")).text
-    link = link_in(await lee.runs("/grok connect desk"))
+    link = await link_for(lee)
     office.configure(mcp_servers={"desk": {"users": ["dana"]}})
     assert "nothing for you to connect" in (await lee.runs("/grok connect desk")).text
     assert (await fetch("POST", link))[0].status == 403
@@ -282,6 +287,15 @@ async def test_connecting_takes_the_link_and_buttons_out_of_its_messages(connect
     await dana.says(await code_from(desk, last_link(dana)), dana.dm)
     shown = [(message.text, message.buttons) for message in dana.dm.messages[:2]]
     assert shown == [("You have signed in to Desk.", [])] * 2
+
+
+async def test_the_command_leaves_no_link_or_button_behind(connected, desk, dana):
+    assert "in our direct messages" in (await dana.runs("/grok connect desk")).text
+    await dana.clicks("New link", await dana.runs("/grok connect"))
+    await dana.says(await code_from(desk, last_link(dana)), dana.dm)
+    assert await connected(dana)
+    for message in (*dana.whispers, *dana.dm.messages):
+        assert (message.buttons, "/accounts/" in json.dumps(message.blocks)) == ([], False)
 
 
 async def test_a_question_with_a_card_waits_for_both(connected, desk, model, dana, team):
@@ -304,7 +318,7 @@ class TestReplicas:
         return postgres_url
 
     async def test_a_link_works_on_another_replica(self, office, connected, desk, dana):
-        link = link_in(await dana.runs("/grok connect desk"))
+        link = await link_for(dana)
         by_http = {"SLACK_APP_TOKEN": "", "SLACK_SIGNING_SECRET": office.slack.signing_secret}
         environment = Environment.of(office.environment | by_http | {"PORT": "0"})
         async with running(environment, ManifestFile.open(environment), 0, office.now) as other:

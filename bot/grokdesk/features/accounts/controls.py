@@ -64,8 +64,7 @@ class Controls:
     async def connect_clicked(self, click: Click) -> None:
         refusal = await self._refusal(click.user, click.value)
         if not refusal and click.on_whisper:
-            content = await self.invitations.message(click.user, click.value)
-            await self.chat.whisper_content(click, content)
+            await self.chat.whisper_content(click, await self.invitations.reply(click, click.value))
         elif not refusal:
             await self.invitations.send(click, click.value)
         elif click.place.channel:
@@ -88,7 +87,7 @@ class Controls:
                 return refusal
             is_connected = server in await self.accounts.connected(person.id)
             closing = "You are already connected. Signing in again replaces that account."
-            return await self.invitations.message(person.id, server, closing * is_connected)
+            return await self.invitations.reply(command, server, closing * is_connected)
         first, _, rest = words.partition(" ")
         if _named(first, offered) and is_like_a_code(rest):
             return NO_SIGN_IN  # or it would have been intercepted

@@ -21,6 +21,7 @@ from grokdesk.slack.poster import Slot
 
 LINK_PATH = "/accounts/connect/{token}"
 CONNECT, DISCONNECT, ENTER_CODE = "connect_account", "disconnect_account", "account_code"
+SENT = "Your link to connect {} is in our direct messages."
 NOT_SET_UP = "Connecting accounts is not set up yet. Ask whoever looks after this bot."
 
 log = structlog.get_logger()
@@ -52,7 +53,7 @@ class Invitations:
             log.warning("nobody can connect an account", problem=problem)
         return not problem
 
-    async def message(self, user: str, server: str, closing: str = "") -> Content:
+    async def _message(self, user: str, server: str, closing: str) -> Content:
         """A new link, with the steps to take."""
         token = await self.attempts.add_link(user, server, self.queue.now())
         url, name = self.public_url + LINK_PATH.format(token=token), server_in_words(server)
@@ -68,17 +69,29 @@ class Invitations:
         return Content(f"Connect your {name} account", shown)
 
     async def send(self, request: Request, server: str, closing: str = "") -> None:
-        """Send a link by direct message, which outlasts a reload, unlike an ephemeral message."""
-        chat, content = self.chat, await self.message(request.user, server, closing)
+        """Send a link by direct message or, failing that, privately where the request was made."""
+        content = await self._message(request.user, server, closing)
+        if not await self._post(request, server, content):
+            await self.chat.whisper_content(request, content)
+
+    async def reply(self, request: Request, server: str, closing: str = "") -> Content:
+        """Like `send`, but return what to say privately to the command or click that asked."""
+        content = await self._message(request.user, server, closing)
+        if await self._post(request, server, content):
+            return blocks.notice(Notice(SENT.format(server_in_words(server))))
+        return content
+
+    async def _post(self, request: Request, server: str, content: Content) -> bool:
+        """Unlike an ephemeral message, a direct one outlasts a reload, and `close` can edit it."""
         with suppress(ChatRefused):
-            dm = ThreadRef(await chat.directory.dm(request.user))
+            dm = ThreadRef(await self.chat.directory.dm(request.user))
             is_here = request.place.channel == dm.channel
             place = request.place if is_here and not request.place.is_hidden else dm
-            ts = await chat.poster.post(
-                Slot(_owner(request.user, server), place, request.key), content
-            )
-            return await SeenMessages(self.attempts.db).withhold(place.channel, ts)
-        return await chat.whisper_content(request, content)
+            slot = Slot(_owner(request.user, server), place, request.key)
+            ts = await self.chat.poster.post(slot, content)
+            await SeenMessages(self.attempts.db).withhold(place.channel, ts)
+            return True
+        return False
 
     async def close(self, user: str, server: str) -> None:
         """Take the links and buttons out of the messages that led to a connected account."""
