@@ -112,6 +112,28 @@ def test_odd_names_are_indexed_and_linked(cli):
     assert "(0 read, 0 removed)" in cli.run("sync").output
 
 
+def test_a_table_is_indexed_and_each_passage_names_its_columns(cli):
+    rows = "".join(f"# {number},Desk {number}\r\n" for number in range(300))
+    table = f"\ufeffnumber,place\r\n{rows}# 300,Zanzibar\r\n"
+    files = {"desks.csv": table, "fees.TSV": "fee\tsum\nParking\t5", "empty.csv": ""}
+    write(files | {"old.csv": "name\nZoë".encode("cp1252")})
+    assert "handbook/old.csv: it is not UTF-8" in cli.run("sync").output
+    (hit,) = cli.hits("zanzibar")
+    assert hit["text"].startswith("number,place\n") and "# 0," not in hit["text"]
+    assert cli.ids("parking") == ["handbook/fees.TSV"]
+
+
+def test_files_of_other_kinds_are_said_to_be_skipped(cli):
+    others = [f"a.z{number}" for number in range(10)]
+    write(dict.fromkeys(["a.md", "logo.png", "team/b.PNG", "Makefile", ".env", *others], "x"))
+    for command in ("sync", "status"):
+        output = cli.run(command).output
+        assert "handbook: 1 document" in output
+        assert "Skipped logo.png and 1 more: .png files are not read." in output
+        assert "Skipped Makefile: files with no extension are not read." in output
+        assert "Skipped 2 files of other kinds" in output
+
+
 def test_a_secret_is_never_stored(cli):
     cli.variables["CRM_TOKEN"] = "hunter2222x"
     write({"a.md": "The CRM takes hunter2222x."})

@@ -1,10 +1,12 @@
 """`grokdesk knowledge status` and `search`, which only read."""
 
+import asyncio
 import json
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from datetime import UTC, datetime
 from difflib import get_close_matches
 
@@ -13,7 +15,12 @@ import click
 from grokdesk.config.manifest import matches_channel
 from grokdesk.errors import SetupError
 from grokdesk.features.knowledge.cli.session import OFF, Session, open_session
-from grokdesk.features.knowledge.documents.folder import FOLDER, folder_problem
+from grokdesk.features.knowledge.documents.folder import (
+    FOLDER,
+    folder_problem,
+    list_folder,
+    suffix_of,
+)
 from grokdesk.features.knowledge.index.search import Searcher
 from grokdesk.features.knowledge.links import link_to
 from grokdesk.features.knowledge.records import Hit, Query
@@ -21,6 +28,8 @@ from grokdesk.features.knowledge.semantic.service import SemanticSearch
 from grokdesk.features.knowledge.slack.store import FeedStore
 from grokdesk.records import Channel
 from grokdesk.text import counted
+
+MAX_SKIPPED_KINDS = 10
 
 
 async def status() -> None:
@@ -48,7 +57,7 @@ async def status() -> None:
 
 
 async def show_source(session: Session, name: str, remark: str = "") -> bool:
-    """Print a source's size and its problems. False means that its folder cannot be read."""
+    """Print a source's size, and what it leaves out. False means that its folder cannot be read."""
     files = [each for each in await session.index.documents(name) if each.path != FOLDER]
     problems = [each for each in files if each.problem]
     session.say(f"{name}: {counted(len(files) - len(problems), 'document')}{remark}")
@@ -59,7 +68,22 @@ async def show_source(session: Session, name: str, remark: str = "") -> bool:
         session.say(f"  Nothing is indexed from {folder}. Is it synced, and its drive mounted?")
     for each in problems:
         session.say(f"  {name}/{each.path}: {each.problem}.")
+    with suppress(OSError):  # which is the fault above
+        for line in _skipped((await asyncio.to_thread(list_folder, folder)).skipped):
+            session.say(f"  {line}")
     return not fault
+
+
+def _skipped(paths: list[str]) -> Iterator[str]:
+    """A line for each of the commonest kinds, since a git checkout may have thousands of files."""
+    examples = {suffix_of(path): path for path in sorted(paths, reverse=True)}
+    kinds = Counter(map(suffix_of, sorted(paths))).most_common()
+    for suffix, count in kinds[:MAX_SKIPPED_KINDS]:
+        more = f" and {count - 1:,} more" if count > 1 else ""
+        kind = f"{suffix} files" if suffix else "files with no extension"
+        yield f"Skipped {examples[suffix]}{more}: {kind} are not read."
+    if rest := sum(count for _, count in kinds[MAX_SKIPPED_KINDS:]):
+        yield f"Skipped {counted(rest, 'file')} of other kinds that are not read."
 
 
 async def search(query: str, channel: str | None, limit: int, as_json: bool) -> None:

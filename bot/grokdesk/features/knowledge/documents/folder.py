@@ -12,8 +12,9 @@ FOLDER = ""  # the path under which a problem with the source's own folder is st
 PLAIN = {".txt", ".text", ".rst", ".adoc"}
 MARKDOWN = {".md", ".markdown", ".mdx"}
 HTML = {".html", ".htm"}
-READABLE = {*PLAIN, *MARKDOWN, *HTML, ".pdf", ".docx", ".pptx", ".xlsx", ".xlsm"}
-# People expect these to be searched, so they are reported. Code and pictures are passed over.
+TABLES = {".csv", ".tsv"}
+READABLE = {*PLAIN, *MARKDOWN, *HTML, *TABLES, ".pdf", ".docx", ".pptx", ".xlsx", ".xlsm"}
+# People expect these to be searched, so each is reported. Code and pictures are only counted.
 UNREADABLE = {".doc", ".ppt", ".xls", ".xlsb", ".odt", ".odp", ".ods", ".rtf", ".pages", ".epub"}
 UNREADABLE |= {".numbers", ".gdoc", ".gsheet", ".gslides"}
 
@@ -39,6 +40,7 @@ class Listing:
 
     files: dict[str, File] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)  # of kinds that are no documents
 
 
 def list_folder(folder: Path) -> Listing:
@@ -108,7 +110,9 @@ def _add(entry: os.DirEntry[str], root: str, listing: Listing) -> None:
             listing.problems[path] = LEADS_OUT
     elif suffix in UNREADABLE:
         listing.problems[path] = OTHER_FORMAT
-    elif suffix in READABLE and entry.is_file(follow_symlinks=False):
+    elif suffix not in READABLE:
+        listing.skipped.append(path)
+    elif entry.is_file(follow_symlinks=False):
         stat = entry.stat(follow_symlinks=False)
         if stat.st_size > MAX_FILE_BYTES:
             listing.problems[path] = TOO_BIG

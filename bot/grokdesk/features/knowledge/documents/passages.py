@@ -13,6 +13,7 @@ PASSAGE_CHARS = 1000
 MAX_PASSAGE_CHARS = 1300  # a section that is a little over stays whole
 MAX_HEADING_CHARS = 200
 MAX_COLUMN_NAMES_CHARS = 400
+SHEET = "Sheet: "  # begins the heading of a section whose first line names its columns
 
 # Where a long section is cut, best first.
 _BREAKS = [re.compile(each) for each in (r"\n\s*\n", r"\n", r"[.!?]\s|[\u3002\uff01\uff1f]", r"\s")]
@@ -87,7 +88,7 @@ def cut(text: str) -> Iterator[str]:
 
 def _with_column_names(part: Section) -> Iterator[str]:
     """A section's pieces. One that begins inside a table or a sheet repeats its first row."""
-    is_sheet, names = part.heading.startswith("Sheet: "), ""
+    is_sheet, names = part.heading.startswith(SHEET), ""
     for piece in cut(part.text):
         is_inside = is_sheet or (piece.startswith("|") and not _TABLE_HEAD.match(piece))
         is_repeated = is_inside and 0 < len(names) <= MAX_COLUMN_NAMES_CHARS

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from grokdesk.documents import Document, format_of, read_document
 from grokdesk.documents.worker import run_in_process
 from grokdesk.errors import FileUnreadable
-from grokdesk.features.knowledge.documents.folder import HTML, MARKDOWN, PLAIN, suffix_of
+from grokdesk.features.knowledge.documents.folder import HTML, MARKDOWN, PLAIN, TABLES, suffix_of
 from grokdesk.features.knowledge.records import Passage
 
 if TYPE_CHECKING:
@@ -62,7 +62,10 @@ def read_file(path: str, content: bytes, secrets: "Secrets") -> Reading:
     text = text[:MAX_TEXT_CHARS]
     if suffix in MARKDOWN:
         title, about, text = cutting.without_front_matter(text)
-    sections = cutting.sections(text)
+    if suffix in TABLES:
+        sections = [cutting.Section(0, cutting.SHEET + title_from_name(path), text.strip())]
+    else:
+        sections = cutting.sections(text)
     if not title and sections and sections[0].level == 1:
         title = sections[0].heading
     title = title[: cutting.MAX_HEADING_CHARS] or title_from_name(path)
@@ -80,7 +83,7 @@ def _read_each(files: dict[str, bytes], secrets: "Secrets") -> dict[str, Reading
 
 
 def _document(suffix: str, content: bytes) -> Document:
-    if suffix in PLAIN | MARKDOWN | HTML or format_of(io.BytesIO(content)) != "text":
+    if suffix in PLAIN | MARKDOWN | HTML | TABLES or format_of(io.BytesIO(content)) != "text":
         return read_document(content, MAX_TEXT_CHARS, is_html=suffix in HTML)
     if content.startswith(b"version https://git-lfs"):
         raise FileUnreadable("it is only a Git LFS pointer. Run `git lfs pull`")
@@ -90,7 +93,8 @@ def _document(suffix: str, content: bytes) -> Document:
 def _is_text(file: tuple[str, bytes]) -> bool:
     path, content = file
     try:
-        return suffix_of(path) in PLAIN | MARKDOWN and format_of(io.BytesIO(content)) == "text"
+        is_plain = suffix_of(path) in PLAIN | MARKDOWN | TABLES
+        return is_plain and format_of(io.BytesIO(content)) == "text"
     except FileUnreadable:
         return False
 
