@@ -161,6 +161,14 @@ async def test_the_table_can_be_approved_unrevised_and_a_file_makes_no_call(serv
     assert thread.answers[0].startswith("I am a scripted model")
 
 
+async def test_a_card_names_people_as_the_page_does(server):
+    studio = server.studio
+    call = {"channel": "@fay", "message": "Hello."}
+    await do(server, "call", name="send_team_message", arguments=json.dumps(call))
+    (card,) = [each for each in studio.office.general.messages if "Approve" in each.buttons]
+    assert "Fay" in card.text and "fay" not in card.text
+
+
 def test_a_cards_deadline_is_drawn_as_a_date():
     assert ["date", {"seconds": "5", "format": "{date} at {time}"}] in text.mrkdwn(
         "until <!date^5^{date} at {time}|it expires>"

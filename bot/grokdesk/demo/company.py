@@ -32,7 +32,7 @@ async def fire_alert(slack: SlackStandIn, text: str) -> Thread:
 def add_history(slack: SlackStandIn, readers: Iterable[User] = ()) -> None:
     """Add the stories' old threads, with their channels and authors. No event is sent."""
     names = sorted({name for thread in HISTORY for name, _ in thread.lines})
-    authors = {name: slack.add_user(name) for name in names}
+    authors = {name: slack.add_user(name, display_name=name.title()) for name in names}
     members = [*authors.values(), *readers]
     channels = {
         name: slack.add_channel(name, members=members)

@@ -20,9 +20,9 @@ class Visitor:
         self.thread: Thread | None = None
         self._office = office
         self._desk = desk.server
-        self._person = office.user("dana", id=DANA, admin=True)
+        self._person = office.user("dana", display_name="Dana", id=DANA, admin=True)
         office.slack.conversations[ALERTS].members.add(DANA)
-        self._finance = office.user("fay")
+        self._finance = office.user("fay", display_name="Fay")
         office.general.members.remove(self._finance.id)
         office.slack.add_group("finance", [self._finance.user])
 

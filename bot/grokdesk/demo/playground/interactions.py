@@ -20,6 +20,7 @@ from grokdesk.records import Json
 from grokdesk.slack import ask_modal
 from grokdesk.testing import Colleague, Thread
 from grokdesk.testing.slack import Conversation, Message, Surface
+from grokdesk.text import counted
 
 MAX_CHARACTERS = 40_000  # Slack's limit on a message
 
@@ -179,7 +180,7 @@ class SkipAhead(BaseModel):
             raise ValueError("You have no schedule yet. Approve its card first.")
         moment, channel, task = min(due)
         expiring = sum(call.expires_at <= moment for call in await Calls(db).awaiting())
-        cards = f"{expiring} waiting card{'' if expiring == 1 else 's'}"
+        cards = counted(expiring, "waiting card")
         if expiring and not self.confirmed:
             return {"confirm": f"{cards} will expire before that run. Skip the clock anyway?"}
         await studio.skip_to(moment)

@@ -35,10 +35,12 @@ class Studio:
         self.slack = slack = office.slack
         self.scripted = own.xai_api_key is None
         self.people = {
-            "member": office.user("sam", tz="America/New_York"),
-            "admin": office.user("dana", id=DANA, admin=True, tz="Europe/Paris"),
-            "finance": office.user("fay", tz="Europe/London"),
-            "guest": office.user("gil", guest=True, tz="Europe/Lisbon"),
+            "member": office.user("sam", display_name="Sam", tz="America/New_York"),
+            "admin": office.user(
+                "dana", display_name="Dana", id=DANA, admin=True, tz="Europe/Paris"
+            ),
+            "finance": office.user("fay", display_name="Fay", tz="Europe/London"),
+            "guest": office.user("gil", display_name="Gil", guest=True, tz="Europe/Lisbon"),
         }
         sam, dana, fay, gil = (person.user for person in self.people.values())
         # Fay decides cards from threads that she cannot see. A guest in #general would change what

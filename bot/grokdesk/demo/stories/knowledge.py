@@ -44,9 +44,7 @@ def quote_note(seen: Seen) -> list[Part]:
     if not (notes := _NOTE.findall("\n".join(given))):
         return [Say(NO_NOTE)]
     whom, author, text = notes[-1]
-    return [
-        Say(f"{json.loads(text)}\n\nThat is from a note that {author.title()} saved for {whom}.")
-    ]
+    return [Say(f"{json.loads(text)}\n\nThat is from a note that {author} saved for {whom}.")]
 
 
 SEARCH = Story(

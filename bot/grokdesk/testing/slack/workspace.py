@@ -34,6 +34,7 @@ class User:
     deleted: bool = False
     teams: tuple[str, ...] = ()  # on Enterprise Grid, their workspaces besides `team`
     org_admin: bool = False
+    display_name: str = ""  # if it differs from `name`, which is the handle
     on_change: Callable[["User"], None] | None = field(default=None, repr=False)
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -152,9 +153,11 @@ class Workspace(ABC):
         guest: bool = False,
         external: bool = False,
         tz: str = "UTC",
+        display_name: str = "",
     ) -> User:
         team = OTHER_TEAM_ID if external else self.team_id
         user = User(id or self.new_id("U"), name, team, admin, guest, external, tz)
+        user.display_name = display_name
         user.on_change = self.changed_users.add
         self.users[user.id] = user
         return user
