@@ -71,7 +71,7 @@ class Services:
         new_workspace = partial(
             CallWorkspace, db, file, access, self.directory, chat, self.origins, self.report_hooks
         )
-        runner = ActionRunner(db, file, access, chat, planner, new_workspace)
+        runner = ActionRunner(db, file, chat, planner, new_workspace)
         self.calls = CallExecutor(
             db, file, self.actions, access, chat, planner, runner, self.approvals
         )

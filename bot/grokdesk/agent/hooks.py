@@ -1,10 +1,10 @@
 """Runs an action's `check` and `card`. Nobody has approved anything yet, so they get no effects."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import structlog
 
@@ -17,6 +17,8 @@ from grokdesk.records import Json, ThreadRef, encodable
 
 MAX_HOOK_SECONDS = 10
 TOO_EARLY = "`check` and `card` cannot post, read a channel, upload, save or claim."
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
@@ -76,10 +78,15 @@ async def run_card(action: Action, ctx: Context, call: Json, seconds: float) -> 
 
 async def _run(name: str, hook: Callable[[], Any], seconds: float) -> Any:
     async with asyncio.timeout(seconds):
-        try:
-            return await asyncio.create_task(invoke(name, hook))
-        except asyncio.CancelledError as error:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            # Left alone, this would pass for a shutdown.
-            raise RuntimeError("something that it waited for was cancelled") from error
+        return await run_in_task(partial(invoke, name, hook))
+
+
+async def run_in_task(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    try:
+        # In a task of its own, since a TaskGroup that fails can leave its task marked as cancelled.
+        return await asyncio.create_task(work())
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        # Left alone, this would pass for a shutdown, and the thread would never be served again.
+        raise RuntimeError("something that it waited for was cancelled") from error

@@ -3,7 +3,6 @@
 import json
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
 
 import structlog
 
@@ -13,6 +12,7 @@ from grokdesk.agent.personal import action_for
 from grokdesk.agent.store.threads import Fetch
 from grokdesk.config import ActionRule, ManifestFile
 from grokdesk.declare import Action, Audience, Catalog, Context
+from grokdesk.declare.context import Memory, Workspace
 from grokdesk.declare.wording import labelled, sentence_of
 from grokdesk.errors import ActionError, Refused
 from grokdesk.policy import (
@@ -116,7 +116,7 @@ class Planner:
         # Another editor may not use the requester's rights to look up values of their choice.
         is_borrowed = action.private and call.edited_by not in ("", call.user)
         if action.card and not sentence and not is_borrowed:
-            ctx = self._hook_context(call, plan)
+            ctx, _ = self._hook_context(call, plan)
             sentence = await run_card(action, ctx, plan.resolved, plan.timeout_seconds)
             is_private = action.private and bool(sentence)
         places = {
@@ -178,14 +178,7 @@ class Planner:
         )
 
     async def _check(self, call: Call, plan: Plan) -> None:
-        audiences: list[Json] = []
-
-        def admit(audience: Audience) -> bool:
-            if is_admitted := self.access.admits(plan.context, audience):
-                audiences.append({"users": audience.users, "channels": audience.channels})
-            return is_admitted
-
-        ctx = replace(self._hook_context(call, plan), admits=admit)
+        ctx, audiences = self._hook_context(call, plan)
         try:
             await run_check(plan.action, ctx, plan.resolved, plan.timeout_seconds)
         except Refused:
@@ -194,20 +187,34 @@ class Planner:
             fetch = Fetch(call.id, call.name, tuple(audiences))
             raise CheckFailed(str(error), fetch, private=plan.action.private) from error
 
-    def _hook_context(self, call: Call, plan: Plan) -> Context:
+    def _hook_context(self, call: Call, plan: Plan) -> tuple[Context, list[Json]]:
         inert = InertWorkspace(self.access.db, call.place, self.manifest_file.secrets.redact)
-        return Context(
+        return self.action_context(call, plan, inert, inert)
+
+    def action_context(
+        self, call: Call, plan: Plan, workspace: Workspace, memory: Memory
+    ) -> tuple[Context, list[Json]]:
+        """An action's context, and a list that fills with the audiences that it admits."""
+        audiences: list[Json] = []
+
+        def admit(audience: Audience) -> bool:
+            if is_admitted := self.access.admits(plan.context, audience):
+                audiences.append({"users": audience.users, "channels": audience.channels})
+            return is_admitted
+
+        ctx = Context(
             requester=plan.context.person,
             options=plan.action.parse_options(plan.options),
             folder=self.manifest_file.path.parent,
-            admits=partial(self.access.admits, plan.context),
+            admits=admit,
             thread_link=self.chat.link(call.place),
             idempotency_key=call.id,
-            workspace=inert,
-            memory=inert,
+            workspace=workspace,
+            memory=memory,
             private=plan.context.private,
             approved=call.approved,
         )
+        return ctx, audiences
 
     async def _authorise(self, request: Request, call: Call, *, fresh: bool) -> Plan:
         if (declared := await action_for(self.actions, call.name, call.user)) is None:

@@ -1,6 +1,5 @@
 """Runs one call that policy allows. However the action ends, the call gets a result."""
 
-import asyncio
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 import structlog
 
-from grokdesk.agent.access import Access
+from grokdesk.agent.hooks import run_in_task
 from grokdesk.agent.plans import Plan, Planner
 from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.claims import Claims
@@ -18,7 +17,7 @@ from grokdesk.agent.turn import CancelScope, Turn, TurnCancelled
 from grokdesk.agent.workspace import CallMemory, CallWorkspace
 from grokdesk.config import ManifestFile
 from grokdesk.db.database import Database
-from grokdesk.declare import Action, Audience, Context
+from grokdesk.declare import Action, Context
 from grokdesk.declare.wording import tool_in_words
 from grokdesk.errors import ActionError, ChatUnavailable, OutcomeUnknown, Refused, StoreUnavailable
 from grokdesk.policy import ASK_PRIVATELY, PolicyContext
@@ -57,7 +56,6 @@ async def call_action(call: Call, plan: Plan, ctx: Context) -> str:
 class ActionRunner:
     db: Database
     manifest_file: ManifestFile
-    access: Access
     chat: Chat
     planner: Planner
     new_workspace: Callable[[Call, PolicyContext, Mapping[str, Channel]], CallWorkspace]
@@ -119,27 +117,7 @@ class ActionRunner:
     def _context(
         self, call: Call, plan: Plan, workspace: CallWorkspace
     ) -> tuple[Context, list[Json]]:
-        """An action's context, and a list that fills with the audiences that it admits."""
-        audiences: list[Json] = []
-
-        def admit(audience: Audience) -> bool:
-            if is_admitted := self.access.admits(plan.context, audience):
-                audiences.append({"users": audience.users, "channels": audience.channels})
-            return is_admitted
-
-        ctx = Context(
-            requester=plan.context.person,
-            thread_link=self.chat.link(call.place),
-            options=plan.action.parse_options(plan.options),
-            folder=self.manifest_file.path.parent,
-            admits=admit,
-            memory=CallMemory(Claims(self.db), call),
-            private=plan.context.private,
-            approved=call.approved,
-            idempotency_key=call.id,
-            workspace=workspace,
-        )
-        return ctx, audiences
+        return self.planner.action_context(call, plan, workspace, CallMemory(Claims(self.db), call))
 
     async def _invoke(self, scope: CancelScope, call: Call, plan: Plan, ctx: Context) -> _Result:
         action, limit = plan.action, TimeLimit(plan.timeout_seconds)
@@ -153,7 +131,7 @@ class ActionRunner:
             self.planner.recheck(plan, call)
             with guarded_by(check):
                 async with limit.applied():
-                    work = _run_in_task(partial(self.perform, call, plan, ctx))
+                    work = run_in_task(partial(self.perform, call, plan, ctx))
                     text = await (scope.run(work) if action.read_only else work)
             return _Result(Outcome.DONE, text, may_hold_data=True)
         except TurnCancelled:
@@ -194,17 +172,6 @@ def interrupted_result(action: Action | None, what_happened: str) -> tuple[Outco
     if action and action.read_only:
         return Outcome.FAILED, what_happened
     return Outcome.UNKNOWN, UNKNOWN.format(what_happened)
-
-
-async def _run_in_task(work: Callable[[], Coroutine[Any, Any, str]]) -> str:
-    try:
-        # In a task of its own, since a TaskGroup that fails can leave its task marked as cancelled.
-        return await asyncio.create_task(work())
-    except asyncio.CancelledError as error:
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise
-        # Left alone, this would pass for a shutdown, and the thread would never be served again.
-        raise RuntimeError("something that it waited for was cancelled") from error
 
 
 def _clip(text: str) -> str:
