@@ -2,8 +2,8 @@
 
 import pytest
 
-from grokdesk.agent.store.threads import ROWS_AT_ONCE
 from grokdesk.agent.store.transcript import Transcript
+from grokdesk.db.database import ROWS_AT_ONCE
 from grokdesk.records import Item, Request, ThreadRef
 from tests.stored import query
 

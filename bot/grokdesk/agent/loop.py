@@ -1,6 +1,5 @@
 """The turn loop. Every step is saved, so a restart or an approval re-enters at the top."""
 
-import hashlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -53,6 +52,7 @@ from grokdesk.records import (
 from grokdesk.runtime.events import Events, TurnEnded, TurnStarted
 from grokdesk.runtime.queue import OUTAGES, Journal, Postponed
 from grokdesk.runtime.tasks import FairSlots
+from grokdesk.text import digest
 
 OUT_OF_ROUNDS = (
     "I reached my limit of {} steps for one request before I had an answer. "
@@ -270,7 +270,7 @@ class Loop:
             return remarks
         new = []
         for remark in remarks:
-            key = f"remark {hashlib.sha256(remark.encode()).hexdigest()} in {request.place}"
+            key = f"remark {digest(remark)} in {request.place}"
             if await Claims(self.db).take(key, request.key, NOTICE_SECONDS):
                 new.append(remark)
         return tuple(new)

@@ -8,7 +8,7 @@ from grokdesk.agent.store.loaded import unload_tools
 from grokdesk.agent.store.threads import drop_chain, erase_copies, record_forgetting
 from grokdesk.agent.store.transcript import calls_where
 from grokdesk.agent.turn import WITHDRAWN, Ending, end_turn
-from grokdesk.db.database import Database, encode
+from grokdesk.db.database import Database, encode, marks
 from grokdesk.db.schema import (
     EXPIRY_BATCH,
     By,
@@ -20,7 +20,7 @@ from grokdesk.db.schema import (
     Table,
     With,
 )
-from grokdesk.privacy.audit import blank_arguments, placeholders
+from grokdesk.privacy.audit import blank_arguments
 from grokdesk.privacy.erasure import OpenErasure, ThreadByThread
 from grokdesk.records import CallState, Json, Notice, ThreadRef
 from grokdesk.runtime.tables import THREAD_IS_IDLE, rewrite_requests
@@ -110,7 +110,7 @@ def _erase_turns(
     db: Database, turns: Sequence[str], ending: Ending, erasure: Erasure
 ) -> dict[str, int]:
     """Erase turns, and return the id of the first item that went in each of their threads."""
-    listed = f"in ({placeholders(turns)})"
+    listed = f"in ({marks(turns)})"
     homes = db.defer(f"select distinct place from requests where key {listed}", *turns)
     starts = db.defer(
         f"select place, min(id) as id from items where turn {listed} group by place", *turns
@@ -142,7 +142,7 @@ def _expire_threads(db: Database, before: float) -> int:
     idle = f"threads where updated_at < ? and {THREAD_IS_IDLE} order by updated_at limit ?"
     if not (places := db.column(f"select place from {idle}", before, EXPIRY_BATCH)):
         return 0
-    listed = f"place in ({placeholders(places)})"
+    listed = f"place in ({marks(places)})"
     for table in ("threads", "items", "heard", "calls", "copies", "fetches"):
         db.defer(f"delete from {table} where {listed}", *places)
     for thread in map(ThreadRef.parse, places):

@@ -41,6 +41,8 @@ S = TypeVar("S", bound="Repository")
 Lock = str | ThreadRef  # the name of something that transactions take turns to change
 
 MAX_AHEAD = 4  # the ordinary transactions that an urgent one can find ahead of it
+ROWS_AT_ONCE = 500  # in one statement, which can take only so many values
+SKIP_EXISTING = "on conflict do nothing"
 MAX_OUTAGE_SECONDS = 600
 RETRY_SECONDS = 0.25
 
@@ -370,9 +372,16 @@ def insert_all(db: Database, table: str, rows: Sequence[Json], on_conflict: str 
         )
 
 
+def insert_rows(db: Database, into: str, rows: Sequence[Sequence[object]], end: str = "") -> None:
+    """Insert any number of rows, in order. `into` is a table, with or without its columns."""
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        batch = rows[start : start + ROWS_AT_ONCE]
+        db.defer(f"insert into {into} values {tuples(batch)} {end}", *chain.from_iterable(batch))
+
+
 def marks(values: Iterable[object]) -> str:
-    """A placeholder for each value."""
-    return ", ".join("?" for _ in values)
+    """A placeholder for each value. With none, `in (...)` matches nothing."""
+    return ", ".join("?" for _ in values) or "null"
 
 
 def tuples(rows: Sequence[Sequence[object]]) -> str:

@@ -1,6 +1,5 @@
 """The base class of HTTP actions and MCP tools, whose arguments follow a JSON Schema."""
 
-import hashlib
 import json
 import re
 from itertools import islice
@@ -16,6 +15,7 @@ from grokdesk.mcp_client.parameters import (
     validator_of,
 )
 from grokdesk.records import Function, Json
+from grokdesk.text import digest
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -25,7 +25,7 @@ CARD_PREFIX = "→"
 
 
 def digest_of(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return digest(json.dumps(value, sort_keys=True), 16)
 
 
 class SchemaAction(Action):

@@ -3,11 +3,11 @@
 import json
 import time
 import uuid
-from collections.abc import AsyncIterator, Mapping, Sequence, Sized
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 
-from grokdesk.db.database import Database, Repository, read_only, transaction
+from grokdesk.db.database import Database, Repository, marks, read_only, transaction
 from grokdesk.db.schema import Erasure
 from grokdesk.records import Call, Json
 
@@ -81,17 +81,12 @@ async def blank_in_batches(db: Database, erasure: Erasure, last_request: int) ->
         and not exists (select 1 from requests where key = audit.turn and id > ?)"""
 
     def blank(ids: Sequence[int]) -> None:
-        blank_arguments(db, f"id in ({placeholders(ids)})", *ids, effects_too=erasure.by_admin)
+        blank_arguments(db, f"id in ({marks(ids)})", *ids, effects_too=erasure.by_admin)
         db.request_scrub()
 
     ids = await db.read(partial(db.column, covered, *wanted.values(), last_request))
     for start in range(0, len(ids), BLANKS_AT_ONCE):
         await db.run(partial(blank, ids[start : start + BLANKS_AT_ONCE]), [])
-
-
-def placeholders(values: Sized) -> str:
-    """For `in (...)`. An empty list matches nothing."""
-    return ", ".join("?" * len(values)) or "null"
 
 
 def note_manifest(db: Database, settings: Json, by: str) -> None:

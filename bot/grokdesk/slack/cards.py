@@ -6,6 +6,7 @@ What will be sent always stands inside a quote, and the card's own words never d
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from grokdesk.agent.store.cards import is_denied
 from grokdesk.records import Button, Call, CallState, Json, Outcome
 from grokdesk.slack import blocks
 from grokdesk.slack.blocks import Content, when
@@ -161,7 +162,7 @@ def _verdict(call: Call, copy: Copy) -> str:
         also = call.approved_by not in ("", call.decided_by)
         by = by.replace(" by ", f" by <@{call.approved_by}> and ", 1) if also else by
         return f"Approved{by}{_result(call, copy)}"
-    if _is_denied(call):
+    if is_denied(call):
         return f"Denied{by}. Nothing was sent."
     if call.outcome is Outcome.EXPIRED:
         return f"Expired ({when(call.expires_at)}). Nothing was done. Ask again if you need it."
@@ -195,11 +196,6 @@ def _result(call: Call, copy: Copy) -> str:
             return ", but it could not go ahead. Nothing was sent."
 
 
-def _is_denied(call: Call) -> bool:
-    is_refusal = bool(call.decided_by) and not call.approved
-    return is_refusal and call.outcome in (None, Outcome.DENIED)
-
-
 def _reason(call: Call, copy: Copy) -> list[Json]:
     # A requester's own reason may speak of the thread.
     if not call.reason or (call.decided_by == call.user and not copy.sees_thread):
@@ -220,6 +216,6 @@ def _buttons(call: Call, copy: Copy) -> list[Json]:
         ]
         return blocks.buttons(row if copy.is_direct else row + withdraw_button(call))
     is_deciders = not copy.is_direct or copy.reader == call.decided_by
-    if _is_denied(call) and is_deciders and call.arguments and not call.reason:
+    if is_denied(call) and is_deciders and call.arguments and not call.reason:
         return blocks.buttons([Button("Add a reason", "reason", call.card)])
     return []

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from grokdesk.db.database import Repository, read_only, transaction_on
+from grokdesk.db.database import Repository, marks, read_only, transaction_on
 
 Kind = Literal["people", "channels", "groups"]
 
@@ -50,7 +50,7 @@ class DirectoryStore(Repository):
             some = users[start : start + MAX_IDS]
             rows = self.db.rows(
                 "select id, role from directory where kind = 'people' and body is not null"
-                f" and seen_at > ? and id in ({_marks(some)})",
+                f" and seen_at > ? and id in ({marks(some)})",
                 since,
                 *some,
             )
@@ -77,7 +77,7 @@ class DirectoryStore(Repository):
         for column, wanted in ("id", list(ids)), ("name", list(handles)):
             for start in range(0, len(wanted), MAX_IDS):
                 some = wanted[start : start + MAX_IDS]
-                rows += self.db.rows(f"{select} {column} in ({_marks(some)})", *some)
+                rows += self.db.rows(f"{select} {column} in ({marks(some)})", *some)
         return sorted({Entry(**row) for row in rows})
 
     @transaction_on(_LOCK)
@@ -197,7 +197,3 @@ class DirectoryStore(Repository):
             *(value for entry in unique for value in (kind, *entry, asked_at)),
             time.time() + CHANGE_SECONDS,
         )
-
-
-def _marks(values: Sequence[str]) -> str:
-    return ", ".join("?" * len(values))

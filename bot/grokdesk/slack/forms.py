@@ -1,7 +1,6 @@
 """Opens a form from a click, and journals its submission. Slack allows 3 seconds for each."""
 
 import asyncio
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from grokdesk.records import Click, Json, Notice, Request, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.api import SlackApi
 from grokdesk.slack.form_layout import FormLayout
+from grokdesk.text import digest
 
 FORM_CALLBACK = "form"
 MAX_SECONDS = 2.5
@@ -81,7 +81,7 @@ class Forms:
         return ""
 
     async def _submit(self, user: str, view: Json) -> dict[str, str]:
-        action, value, place, digest = json.loads(view["private_metadata"])
+        action, value, place, opened_as = json.loads(view["private_metadata"])
         key = f"form:{view['id']}"
         click = Click(key, user, ThreadRef.parse(place), action=action, value=value)
         handler = self.handlers.get(action)
@@ -89,7 +89,7 @@ class Forms:
         if isinstance(form, Notice):
             return _by_first_input(view, form.text)
         layout, state = self._layout(form), view["state"]["values"]
-        if digest != _digest(layout):
+        if opened_as != _digest(layout):
             return _by_first_input(view, OUT_OF_DATE)
         try:
             request = await self.handlers[action].submit(click, layout.read(state))
@@ -110,7 +110,7 @@ async def say_why_no_form(chat: Chat, refusal: NoForm) -> None:
 def _digest(layout: FormLayout) -> str:
     """Identify a form's inputs and what they held, which is how a touched one is recognised."""
     inputs = [(b["block_id"], b["element"]) for b in layout.blocks if b["type"] == "input"]
-    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
+    return digest(json.dumps(inputs))
 
 
 def _by_first_input(view: Json, message: str) -> dict[str, str]:

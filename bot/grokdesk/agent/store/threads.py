@@ -1,16 +1,19 @@
 """What is known about a thread: its row, the messages it has read, and where its data came from."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from grokdesk.agent.store.clips import erase_clips
 from grokdesk.db.database import (
+    ROWS_AT_ONCE,
+    SKIP_EXISTING,
     Database,
     Repository,
     decode,
     encode,
+    insert_rows,
+    marks,
     read_only,
     retry_on_outage,
     thread_transaction,
@@ -18,27 +21,12 @@ from grokdesk.db.database import (
 )
 from grokdesk.records import Call, Item, Json, Question, ThreadRef, TooBusy
 
-ROWS_AT_ONCE = 500  # in one statement, which can take only so many values
-
-
-def insert_rows(db: Database, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
-    """Add rows in order, leaving out those whose keys are there."""
-    for start in range(0, len(rows), ROWS_AT_ONCE):
-        batch = rows[start : start + ROWS_AT_ONCE]
-        values = ", ".join(f"({_marks(row)})" for row in batch)
-        sql = f"insert into {table} ({columns}) values {values} on conflict do nothing"
-        db.defer(sql, *chain.from_iterable(batch))
-
 
 def _select_in(db: Database, select: str, values: Iterable[str]) -> list[Json]:
     """The rows of a statement that ends in a column's name, where that is one of the values."""
     keys = list(values)
     batches = (keys[start : start + ROWS_AT_ONCE] for start in range(0, len(keys), ROWS_AT_ONCE))
-    return [row for each in batches for row in db.rows(f"{select} in ({_marks(each)})", *each)]
-
-
-def _marks(values: Sequence[object]) -> str:
-    return ", ".join("?" * len(values))
+    return [row for each in batches for row in db.rows(f"{select} in ({marks(each)})", *each)]
 
 
 def touch_thread(
@@ -115,7 +103,7 @@ ON_CARD = ":card"  # after a call's id, the holder of what its card's `thread_on
 def record_copies(db: Database, holder: str, place: ThreadRef, sources: Iterable[str]) -> None:
     """Note what a transcript item (by its key) or a call's result (by its id) holds."""
     rows = [(source, holder, str(place)) for source in sources]
-    insert_rows(db, "copies", "source, holder, place", rows)
+    insert_rows(db, "copies (source, holder, place)", rows, SKIP_EXISTING)
 
 
 def erase_copies(db: Database, source: str, only_in: str = "") -> set[str]:

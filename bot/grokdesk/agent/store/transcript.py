@@ -19,15 +19,16 @@ from grokdesk.agent.store.threads import (
     drop_blobs,
     drop_chain,
     fetches_in,
-    insert_rows,
     record_fetch,
     touch_thread,
 )
 from grokdesk.db.database import (
+    SKIP_EXISTING,
     Database,
     Repository,
     decode,
     encode,
+    insert_rows,
     read_only,
     retry_on_outage,
     thread_transaction,
@@ -160,11 +161,11 @@ def _insert_items(db: Database, request: Request, items: dict[str, Item]) -> Non
     rows = [
         (k, place, turn, request.key, item.author, item.role, encode(item)) for k, item in keyed
     ]
-    insert_rows(db, "items", "key, place, turn, request, author, role, body", rows)
+    insert_rows(db, "items (key, place, turn, request, author, role, body)", rows, SKIP_EXISTING)
     heard = [(key, message, place, turn) for key, item in keyed for message in item.messages]
-    insert_rows(db, "heard", "item, message, place, turn", heard)
+    insert_rows(db, "heard (item, message, place, turn)", heard, SKIP_EXISTING)
     copies = [(source, key, place) for key, item in keyed for source in item.copy_of]
-    insert_rows(db, "copies", "source, holder, place", copies)
+    insert_rows(db, "copies (source, holder, place)", copies, SKIP_EXISTING)
     for key, item in keyed:
         if item.fetched_from:
             record_fetch(db, request.place, Fetch(key, item.fetched_from))

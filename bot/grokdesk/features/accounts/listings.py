@@ -1,9 +1,9 @@
 """Stores which tools each account was last offered. Identical listings are kept once."""
 
 import time
-from hashlib import sha256
 from typing import NamedTuple
 
+from grokdesk import text
 from grokdesk.db.database import Database, Repository, read_only, transaction_on
 from grokdesk.db.schema import Erasure, Migration, Table, With
 from grokdesk.features.accounts.store import Account
@@ -15,10 +15,6 @@ IS_CONNECTED = "exists (select 1 from accounts where id = {} and state = 'connec
 class Listing(NamedTuple):
     digest: str
     listed_at: float
-
-
-def digest_of(tools: str) -> str:
-    return sha256(tools.encode()).hexdigest()
 
 
 class Listings(Repository):
@@ -37,7 +33,7 @@ class Listings(Repository):
     def save(self, account: Account, tools: str) -> None:
         if not self.db.value(f"select {IS_CONNECTED.format('?')}", account.id):
             return
-        digest = digest_of(tools)
+        digest = text.digest(tools)
         self.db.defer_insert("tool_listings", digest=digest, tools=tools)
         self.db.execute(
             """insert into account_tools (account, user_id, digest, listed_at) values (?, ?, ?, ?)

@@ -17,7 +17,7 @@ from mcp.types import CallToolResult, Tool
 from grokdesk.errors import ActionError, OutcomeUnknown, Refused
 from grokdesk.features.accounts.accounts import Accounts, NotConnected
 from grokdesk.features.accounts.auth import AccountAuth
-from grokdesk.features.accounts.listings import Listings, digest_of
+from grokdesk.features.accounts.listings import Listings
 from grokdesk.mcp_client.client import (
     MalformedTools,
     call_tool,
@@ -27,6 +27,7 @@ from grokdesk.mcp_client.client import (
     require_unchanged,
 )
 from grokdesk.records import Json
+from grokdesk.text import digest
 
 MAX_SESSIONS = 32  # at one server, from one replica
 LISTING_SECONDS = 20  # to get a turn, connect and list
@@ -100,7 +101,7 @@ class Sessions:
         listing = json.dumps(auth.redact([_as_json(tool) for tool in tools]))
         stored = (await self._listings.of(auth.account.user)).get(auth.account.id)
         is_recent = stored and time.time() - stored.listed_at < RESAVE_SECONDS
-        if not (stored and is_recent and stored.digest == digest_of(listing)):
+        if not (stored and is_recent and stored.digest == digest(listing)):
             await self._listings.save(auth.account, listing)
         return parse_tools(listing)
 

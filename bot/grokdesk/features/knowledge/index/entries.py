@@ -6,7 +6,7 @@ Call what writes in a transaction that holds LOCK.
 from collections import defaultdict
 from collections.abc import Sequence
 
-from grokdesk.db.database import Database
+from grokdesk.db.database import Database, insert_rows, marks
 from grokdesk.features.knowledge.index import postings
 from grokdesk.features.knowledge.index.analysis import terms
 from grokdesk.features.knowledge.records import Hit, Message, Passage
@@ -106,7 +106,7 @@ def add_entries(db: Database, entries: Sequence[Json]) -> None:
         on conflict (name) do update set value = excluded.value"""
     db.defer(count, rows[-1]["id"])
     into = f"knowledge_entries ({', '.join(rows[0])})"
-    postings.insert_rows(db, into, [list(row.values()) for row in rows])
+    insert_rows(db, into, [list(row.values()) for row in rows])
     postings.add(db, rows)
     _resize(db, rows, 1)
 
@@ -118,7 +118,7 @@ def delete_entries(
     sql = f"select id, scope, user_id, terms from knowledge_entries where {where} limit {limit}"
     if rows := db.rows(sql, *values):
         ids = [row["id"] for row in rows]
-        db.defer(f"delete from knowledge_entries where id in ({postings.marks(ids)})", *ids)
+        db.defer(f"delete from knowledge_entries where id in ({marks(ids)})", *ids)
         postings.remove(db, rows)
         remove_vectors(db, ids)
         _resize(db, rows, -1)

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from grokdesk.agent.store.threads import forgetting_scopes
-from grokdesk.db.database import Database
+from grokdesk.db.database import Database, marks
 from grokdesk.db.schema import Erasure
 from grokdesk.features.knowledge.index.entries import IN_CHANNEL, LOCK, delete_entries, last_id
-from grokdesk.features.knowledge.index.postings import marks
 from grokdesk.features.knowledge.records import Message
 from grokdesk.records import Json, ThreadRef
 

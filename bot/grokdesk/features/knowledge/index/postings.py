@@ -11,14 +11,12 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import NamedTuple
 
-from grokdesk.db.database import Database
+from grokdesk.db.database import Database, insert_rows
 from grokdesk.records import Json
 
 BLOCK_SIZE = 8192
-ROWS_AT_ONCE = 500
 # A posting, from the highest bits: the id within its block (16), the term's count (4) and the
 # entry's length (12), which together are its shape, and the entry's scope (32).
 ID_SHIFT, COUNT_SHIFT, LENGTH_SHIFT = 48, 44, 32
@@ -45,21 +43,9 @@ def user_term(user: str) -> str:
     return f"@{user}"
 
 
-def marks(values: Sequence[object]) -> str:
-    """Placeholders for an SQL list."""
-    return ", ".join("?" * len(values)) or "null"
-
-
 def numbers(ids: Iterable[int]) -> str:
     """An SQL list, of any length."""
     return ", ".join(map(str, ids)) or "null"
-
-
-def insert_rows(db: Database, into: str, rows: Sequence[Sequence[object]], end: str = "") -> None:
-    for start in range(0, len(rows), ROWS_AT_ONCE):
-        batch = rows[start : start + ROWS_AT_ONCE]
-        values = ", ".join([f"({marks(batch[0])})"] * len(batch))
-        db.defer(f"insert into {into} values {values} {end}", *chain.from_iterable(batch))
 
 
 def add(db: Database, entries: Iterable[Json]) -> None:

@@ -11,12 +11,11 @@ from itertools import islice
 
 from grokdesk.agent.store.threads import erase_copies
 from grokdesk.config import ManifestFile
-from grokdesk.db.database import Database, Repository, read_only, transaction_on
+from grokdesk.db.database import Database, Repository, marks, read_only, transaction_on
 from grokdesk.features.knowledge.index import entries
 from grokdesk.features.knowledge.index.conversations import MAX_GAP_SECONDS
 from grokdesk.features.knowledge.index.entries import IN_CHANNEL, IN_SOURCE, LOCK, NAMED
 from grokdesk.features.knowledge.index.forgetting import without_erased
-from grokdesk.features.knowledge.index.postings import marks
 from grokdesk.features.knowledge.index.ranking import rank
 from grokdesk.features.knowledge.records import (
     Channel,

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
-from grokdesk.db.database import Database
+from grokdesk.db.database import Database, marks
 from grokdesk.records import Json
 
 BLOCK_SIZE = 4096
@@ -32,8 +32,7 @@ def add_signs(db: Database, entries: Sequence[Json]) -> None:
 
 def remove_vectors(db: Database, ids: Collection[int]) -> None:
     """Delete all that was derived from these entries."""
-    marks = ", ".join("?" * len(ids))
-    if not db.execute(f"delete from knowledge_vectors where entry in ({marks})", *ids):
+    if not db.execute(f"delete from knowledge_vectors where entry in ({marks(ids)})", *ids):
         return
     for block, group in groupby(sorted(ids), lambda id: id // BLOCK_SIZE):
         gone = {id % BLOCK_SIZE for id in group}

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from grokdesk.db.database import Database, Repository, read_only, transaction_on
+from grokdesk.db.database import Database, Repository, insert_rows, read_only, transaction_on
 from grokdesk.features.knowledge.index.entries import LOCK
-from grokdesk.features.knowledge.index.postings import insert_rows
 from grokdesk.features.knowledge.semantic.signs import add_signs
 from grokdesk.records import Json
 
