@@ -32,7 +32,12 @@ def test_the_ways_that_people_write_it(tmp_path, text):
     [
         (b"# Title", "must begin with"),
         (b"---\nname: a\ndescription: Use when: asked\n---\nx", "at line 3"),
-        (b"---\ndescription: !!python/object/apply:os.getcwd []\n---\nx", "needs a line of text"),
+        (
+            b"---\ndescription: !!python/object/apply:os.getcwd []\n---\nx",
+            "for the tag",
+        ),
+        (b"---\ndescription: For #incidents only\n---\nx", "line 2: YAML takes ` #` for a"),
+        (b"---\ndescription: a\ndescription: b\n---\nx", "description is here twice"),
         (b"---\n- a list\n---\nx", "needs a line of text"),
         (b"---\ndescription: " + b"x" * 1025 + b"\n---\nx", "limit is 1,024"),
         (b"---\ndescription: x\n---\n", "no instructions"),

@@ -58,24 +58,17 @@ def parse(text: str) -> Playbook:
 
 
 def _text_fields(front_matter: str) -> dict[str, str]:
-    import yaml
+    from grokdesk.yaml_text import BadYaml, parse_yaml
 
     try:
-        # Nodes only: no tag builds an object, and no alias is expanded.
-        root = yaml.compose(front_matter, Loader=yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        fields = parse_yaml(front_matter)
+    except BadYaml as error:
         raise Unreadable(
-            f"{MAIN_FILE} is not valid YAML{line}: {error.problem}. "
+            f"{MAIN_FILE} is not valid YAML at {error}. "
             "Put quotes around a value that has a colon or a bracket."
         ) from None
-    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
-        raise Unreadable(f"{MAIN_FILE} is not valid YAML: {str(error).splitlines()[0]}.") from None
-    return {
-        key.value: value.value
-        for key, value in (root.value if isinstance(root, yaml.MappingNode) else ())
-        if isinstance(key, yaml.ScalarNode) and isinstance(value, yaml.ScalarNode)
-    }
+    entries = fields.items() if isinstance(fields, dict) else ()
+    return {key: str(value) for key, value in entries if isinstance(value, str | int | float)}
 
 
 def read_text(folder: Path, name: str) -> str:
