@@ -4,7 +4,10 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.metadata import requires
+from types import ModuleType
+from typing import Any
 
 
 def install_command(extra: str) -> str:
@@ -35,3 +38,24 @@ def without(*libraries: str) -> Iterator[None]:
     finally:
         for name in hidden:
             del sys.modules[name]
+
+
+class _Deferred(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(import_module(self.__name__), name)
+
+
+@contextmanager
+def deferring(library: str) -> Iterator[None]:
+    """Let `import library` in this block load it only when it is first used.
+
+    For a dependency that insists on a library which only its unused parts need.
+    """
+    sys.modules.setdefault(library, _Deferred(library))
+    try:
+        yield
+    finally:
+        if isinstance(sys.modules.get(library), _Deferred):
+            del sys.modules[library]

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from grokdesk.extras import without
+from grokdesk.extras import deferring, without
 
 
 @pytest.mark.sqlite
@@ -39,7 +39,7 @@ def test_the_bot_loads_no_library_that_is_only_there(tmp_path):
     )
     imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
     assert {"sqlite_utils", "structlog", "xai_sdk"} <= imported
-    assert not imported & {"jsonschema", "numpy.version", "rich.console"}
+    assert not imported & {"jsonschema", "numpy.version", "rich.console", "urllib3"}
 
 
 def test_a_library_is_hidden_only_within_the_block_and_only_if_not_loaded(monkeypatch):
@@ -49,3 +49,22 @@ def test_a_library_is_hidden_only_within_the_block_and_only_if_not_loaded(monkey
         with pytest.raises(ImportError):
             __import__("colorsys")
     assert __import__("colorsys").rgb_to_hsv(0, 0, 0) == (0, 0, 0)
+
+
+def test_a_deferred_library_is_loaded_at_its_first_use(monkeypatch):
+    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
+    with deferring("colorsys"), deferring("re"):
+        import colorsys
+
+        assert __import__("re") is re
+    assert "colorsys" not in sys.modules
+    assert colorsys.rgb_to_hsv(0, 0, 0) == (0, 0, 0)
+    assert colorsys.rgb_to_hsv is sys.modules["colorsys"].rgb_to_hsv
+    assert sys.modules["re"] is re
+
+
+def test_it_may_be_used_within_the_block_too(monkeypatch):
+    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
+    with deferring("colorsys"):
+        from colorsys import rgb_to_hsv
+    assert rgb_to_hsv is sys.modules["colorsys"].rgb_to_hsv

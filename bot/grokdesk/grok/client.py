@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, NoReturn, Self, cast
 
 import grpc
 import structlog
-from xai_sdk import AsyncClient
-from xai_sdk.proto import chat_pb2, models_pb2
+
+from grokdesk.extras import deferring, needs_extra
+
+with deferring("requests"):  # 5 MB, for the SDK's blocking client
+    from xai_sdk import AsyncClient
+    from xai_sdk.proto import chat_pb2, models_pb2
 
 from grokdesk.config import Environment, Manifest
 from grokdesk.errors import ModelBusy, ModelError, SetupError, TooLargeToStore
-from grokdesk.extras import needs_extra
 from grokdesk.grok.batches import GrokBatches
 from grokdesk.grok.failures import Rule, explain, failure
 from grokdesk.grok.files import GrokFiles
