@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from grokdesk.slack.markup import escape, link, mentioned, plain, visible
+from grokdesk.slack.markup import content, escape, link, mentioned, plain, visible
 
 PIECES = ["<", ">", "&", "|", "&lt;", "&amp;", "<@U1>", "<!here>", " ", "\n", "é", "a"]
 TEXTS = st.lists(st.sampled_from(PIECES)).map("".join)
@@ -87,3 +87,11 @@ def test_emoji_and_joined_scripts_are_left_alone(text):
 @given(st.from_regex(r"[a-zA-Z0-9-]{1,70}(\.[a-z]{0,4}){1,3}(/[a-z?=&;%./]*)?", fullmatch=True))
 def test_whatever_slack_links_by_itself_reads_back_as_typed(typed):
     assert plain(f"<http://{escape(typed)}|{escape(typed)}>", {}) == typed
+
+
+@seed(1)
+@given(st.text("aé .", min_size=1, max_size=3), st.text("aé .", min_size=1, max_size=8))
+def test_a_messages_text_is_left_out_only_if_its_blocks_repeat_it_as_whole_words(text, shown):
+    is_repeated = re.search(rf"(?<!\w){re.escape(text)}(?!\w)", shown)
+    message = {"text": text, "blocks": [{"type": "mrkdwn", "text": shown}]}
+    assert content(message) == (shown if is_repeated else f"{text}\n{shown}")

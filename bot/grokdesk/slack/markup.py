@@ -33,6 +33,7 @@ _BLANK = re.compile(
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
 _LINK = re.compile(r"https?://[^/\s<>]+/archives/([A-Z0-9]+)/p([0-9]+)([0-9]{6})(\?[^\s<>|]*)?")
+_WORD = re.compile(r"\w")
 _ROOT = re.compile(r"[?&;]thread_ts=([0-9]+\.[0-9]+)")
 
 _BETWEEN_ELEMENTS = {"rich_text_section": "", "context": " ", "actions": " "}
@@ -169,8 +170,18 @@ def content(message: Json) -> str:
         blocks = [block for block in blocks if block.get("type") != "rich_text"]
     shown = _lines(map(_node, blocks))
     attached = map(_attachment, message.get("attachments") or ())
-    is_repeated = text in shown and re.search(rf"(?<!\w){re.escape(text)}(?!\w)", shown)
-    return _lines(["" if is_repeated else text, shown, *attached])
+    return _lines(["" if _has_phrase(shown, text) else text, shown, *attached])
+
+
+def _has_phrase(text: str, phrase: str) -> bool:
+    """Whether the phrase occurs as whole words. Compiling it as a pattern would be slow."""
+    start = text.find(phrase)
+    while start >= 0:
+        end = start + len(phrase)
+        if not _WORD.search(text[max(start - 1, 0) : start] + text[end : end + 1]):
+            return True
+        start = text.find(phrase, start + 1)
+    return False
 
 
 def without_previews(message: Json) -> Json:
