@@ -39,6 +39,7 @@ from grokdesk.records import (
     Request,
     ServerTool,
     Step,
+    TextBuffer,
     ThreadRef,
     TurnRequest,
     Usage,
@@ -382,7 +383,7 @@ class Turn:
         self._reply = reply
         self._links: LinkFilter | None = None
         self._trusted: set[str] = set()
-        self._unfiltered: list[str] = []
+        self._unfiltered = TextBuffer()
 
     def begin_round(self) -> None:
         self.round_has_text = False
@@ -392,7 +393,7 @@ class Turn:
         self._trusted |= urls
         if self._links is None:
             self._links = LinkFilter(self._trusted)
-            self._links.feed("".join(self._unfiltered))  # it must know if a code block is open
+            self._links.feed(str(self._unfiltered))  # it must know if a code block is open
             self._links.flush()
 
     def end_round(self) -> None:
@@ -406,7 +407,7 @@ class Turn:
             text = f"\n\n{text}"
         self.has_text = self.round_has_text = True
         if self._links is None:
-            self._unfiltered.append(text)
+            self._unfiltered.write(text)
             self._emit(text)
         elif safe := self._links.feed(text):
             self._emit(safe)

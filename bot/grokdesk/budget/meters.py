@@ -96,11 +96,7 @@ class Budget:
         estimator, charge = self.estimator(held.model), Charge()
         with self.spend.line.leased(held.id):
             try:
-                while (readings := await self.spend.reserve(held)) is None:
-                    async with around_wait():
-                        await self.spend.line.wait(held.id)
-                turn_left = (each.left for each in readings if each.meter.span == "question")
-                limit = min(next(turn_left, held.worst), MAX_REQUEST_TICKS)
+                limit = await self._reserve(held, around_wait)
                 usage.is_over_limit = lambda: estimator.so_far(usage) > limit
                 yield charge
             finally:
@@ -133,6 +129,16 @@ class Budget:
         limits, day = self._manifest_file.current.limits, today()
         reading = await self.spend.read(turn_meter(limits, person, request.turn), str(day))
         return await refusal(self.spend.db, limits, reading, 0, day)
+
+    async def _reserve(
+        self, held: Reservation, around_wait: Callable[[], AbstractAsyncContextManager[None]]
+    ) -> int:
+        """Wait until the money is reserved. Returns the cost at which to cancel the request."""
+        while (readings := await self.spend.reserve(held)) is None:
+            async with around_wait():
+                await self.spend.line.wait(held.id)
+        turn_left = (each.left for each in readings if each.meter.span == "question")
+        return min(next(turn_left, held.worst), MAX_REQUEST_TICKS)
 
     async def _settle(self, held: Reservation, usage: Usage, basis: Basis) -> None:
         for warning in await self.spend.settle(held, usage, basis):

@@ -28,6 +28,7 @@ from grokdesk.records import (
     OutputFile,
     Prompt,
     Step,
+    TextBuffer,
     ToolCall,
     Usage,
     encodable,
@@ -269,7 +270,7 @@ class AnswerBuilder(ABC, Generic[Chunk]):
     def __init__(self, progress: Progress, usage: Usage) -> None:
         self._progress = progress
         self._usage = usage
-        self._text: list[str] = []
+        self._text = TextBuffer()
         self._filter = TextFilter()
         self._has_chunks = False
 
@@ -315,7 +316,7 @@ class AnswerBuilder(ABC, Generic[Chunk]):
 
     def _emit(self, text: str) -> None:
         if text := encodable(text):
-            self._text.append(text)
+            self._text.write(text)
             self._progress.write(text)
 
 
@@ -395,7 +396,7 @@ class GrpcAnswerBuilder(AnswerBuilder[chat_pb2.GetChatCompletionChunk]):
             self._end_server_call(call_id, state)
         return Item(
             "assistant",
-            "".join(self._text),
+            str(self._text),
             sources=tuple(dict.fromkeys(self._sources)),
             tools_used=tuple(dict.fromkeys(self._tool_of.values())),
             files=tuple(self._files.values()),

@@ -13,7 +13,16 @@ from grokdesk.records.calls import (
     Outcome,
     Report,
 )
-from grokdesk.records.common import HIDDEN, Attachment, Channel, Json, Person, ThreadRef, encodable
+from grokdesk.records.common import (
+    HIDDEN,
+    Attachment,
+    Channel,
+    Json,
+    Person,
+    TextBuffer,
+    ThreadRef,
+    encodable,
+)
 from grokdesk.records.model import (
     MEMBERS_ONLY,
     PERSONAL,
@@ -108,6 +117,7 @@ __all__ = [
     "Reservation",
     "ServerTool",
     "Step",
+    "TextBuffer",
     "ThreadRef",
     "TooBusy",
     "ToolCall",

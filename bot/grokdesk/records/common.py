@@ -91,3 +91,19 @@ class Attachment:
 def encodable(text: str) -> str:
     """Replace lone surrogates, which JSON can carry and UTF-8 cannot, with U+FFFD."""
     return re.sub(r"[\ud800-\udfff]", "\ufffd", text)
+
+
+class TextBuffer:
+    """Collects streamed text. A list of its pieces would take ten times the memory."""
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+
+    def __bool__(self) -> bool:
+        return bool(self._data)
+
+    def __str__(self) -> str:
+        return self._data.decode(errors="surrogatepass")
+
+    def write(self, text: str) -> None:
+        self._data += text.encode(errors="surrogatepass")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
-from grokdesk.records import Json, Step, ThreadRef
+from grokdesk.records import Json, Step, TextBuffer, ThreadRef
 from grokdesk.slack import blocks
 from grokdesk.slack.api import RetryLater
 from grokdesk.slack.blocks import Content
@@ -40,7 +40,7 @@ class MessageSequence:
         self._new_stream = new_stream
         self._may_stream = True
         self.is_drafting = False
-        self._pending: list[str] = []
+        self._pending = TextBuffer()
         self._steps: dict[str, Step] = {}
         # The message being written:
         self._part = 0
@@ -63,7 +63,7 @@ class MessageSequence:
         return self._stream.seconds_left if self.is_streaming else None
 
     def add_text(self, text: str) -> None:
-        self._pending.append(text)
+        self._pending.write(text)
 
     def add_step(self, step: Step) -> None:
         self._steps[step.id] = step
@@ -134,8 +134,8 @@ class MessageSequence:
             elif self._is_expiring:
                 await self._roll_over()
             else:
-                self._text += "".join(self._pending)
-                self._pending.clear()
+                self._text += str(self._pending)
+                self._pending = TextBuffer()
 
     async def _roll_over(self) -> None:
         """End the message at the text already shown, before its stream expires."""

@@ -51,12 +51,12 @@ class CompletionsAnswerBuilder(AnswerBuilder[ChatCompletionChunk]):
             self._usage.is_refused = True
             raise explain("PERMISSION_DENIED", "content violates")
         self._emit(self._filter.flush())
-        item = Item("assistant", "".join(self._text), calls=tuple(with_distinct_ids(calls)))
+        item = Item("assistant", str(self._text), calls=tuple(with_distinct_ids(calls)))
         return Completion(item, cut_short=self._finish == "length")
 
     def abandon(self) -> Completion:
         self._emit(self._filter.flush())
-        return Completion(Item("assistant", "".join(self._text)), over_limit=True)
+        return Completion(Item("assistant", str(self._text)), over_limit=True)
 
     def _add_fragment(self, fragment: ChoiceDeltaToolCall) -> None:
         call = self._call_at.get(fragment.index)
