@@ -11,10 +11,10 @@ from statistics import quantiles
 from bench.knowledge.workspace import Workspace
 from grokdesk.db.database import Database
 from grokdesk.db.location import open_database
-from grokdesk.features.knowledge.index.analysis import STOP_WORDS
 from grokdesk.features.knowledge.index.store import Index
 from grokdesk.features.knowledge.records import Query
 from grokdesk.records import Json
+from grokdesk.terms import STOP_WORDS
 
 CHANNELS = {f"channel-{n}": f"C{n:08}" for n in range(500)}
 USERS = {f"person{n}": f"U{n:08}" for n in range(2000)}

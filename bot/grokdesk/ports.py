@@ -226,13 +226,17 @@ class Origin(Protocol):
 Briefing = Callable[[Question, Person], Awaitable[list[Item]]]
 
 
+# Whether something passes a search's filters, given its channel, its author and its time.
+Fits = Callable[[str, str, float], bool]
+
+
 class Finder(Protocol):
     """Offers more results to `search_knowledge`, which marks the thread if there are any."""
 
     async def has_any(self) -> bool:
         """Whether it has anything to search."""
 
-    async def __call__(self, call_id: str, query: str) -> list[str]:
+    async def __call__(self, call_id: str, query: str, fits: Fits) -> list[str]:
         """The results that the call's thread may see. It records what the call has copied."""
 
 

@@ -13,13 +13,15 @@ from grokdesk.agent.store.threads import record_copies
 from grokdesk.config import ManifestFile
 from grokdesk.db.location import open_database
 from grokdesk.db.moving import move
-from grokdesk.features.knowledge.index import analysis, candidates, postings, store, upkeep
+from grokdesk.features.knowledge.index import candidates, postings, store, upkeep
 from grokdesk.features.knowledge.index.store import Index
 from grokdesk.features.knowledge.records import Counts, Message, Passage, Query
 from grokdesk.privacy.erasure import Scope, forget
 from grokdesk.privacy.retention import apply_retention
 from grokdesk.records import Request, ThreadRef
 from grokdesk.runtime.tasks import in_background
+from grokdesk.terms import query_terms
+from grokdesk.terms import terms as terms_of
 from tests.knowledge.feeding import eventually
 from tests.stored import everything_in, query
 
@@ -84,10 +86,10 @@ async def test_a_query_is_only_text(index):
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.text())
 def test_any_text_gives_terms_that_can_be_stored_and_asked_for(text):
-    terms = analysis.terms(text)
+    terms = terms_of(text)
     assert " ".join(terms).encode().decode().split() == terms
     assert not any(term[0] in "#@" for term in terms)
-    wanted = {each.term for each in analysis.query_terms(text)}
+    wanted = {each.term for each in query_terms(text)}
     assert wanted <= set(terms)
     assert bool(wanted) == bool(terms)
 

@@ -13,8 +13,8 @@ from tests.stored import query
 def search(office, model):
     office.enable("search_knowledge")
 
-    async def search(person, words, to=None):
-        model.will(Call("search_knowledge", {"query": words}))
+    async def search(person, words, to=None, /, **filters):
+        model.will(Call("search_knowledge", {"query": words, **filters}))
         model.will_say("Searched.")
         return await person.says("@Grok search", to), model.requests[-1].results[-1]
 
@@ -39,6 +39,25 @@ async def test_a_marked_note_is_only_found_and_marks_the_thread(
     assert "Acme" not in await told(lee)
 
 
+async def test_a_note_is_found_by_the_filters_that_fit_it(
+    office, model, dana, lee, team, internal_thread, remember, search
+):
+    team.members.add(office.slack.bot.id)
+    office.configure(knowledge={"slack": {"enabled": True}})
+    await remember(dana, "Acme renews in March", "channel", await internal_thread(dana))
+    fitting = {"channel": "#general", "person": "dana", "since": "2020-01-01", "source": "notes"}
+    assert "Note " in (await search(lee, "Acme", until="2999-01-01", **fitting))[1]
+    for name, value in {
+        "channel": "#team",
+        "person": "me",
+        "since": "2999-01-01",
+        "until": "2020-01-01",
+        "source": "slack",
+    }.items():
+        result = (await search(lee, "Acme", **{name: value}))[1]
+        assert "Nothing was found" in result, name
+
+
 async def test_a_found_note_cannot_be_saved_to_a_wider_scope(
     admin, internal_thread, remember, refusal, search
 ):
@@ -58,6 +77,8 @@ async def test_a_found_note_cannot_be_saved_to_a_wider_scope(
         ("ปีงบประมาณ", "ปีงบประมาณเริ่มในเดือนกุมภาพันธ์"),
         ("финансового года", "Финансовый год начинается в феврале"),
         ("वित्तीय वर्ष", "हमारा वित्तीय वर्ष फरवरी में शुरू होता है"),
+        ("Urlaub", "Der Jahresurlaub beträgt 30 Tage"),
+        ("what is the policy?", "Our policies are in the wiki"),
         ("resume", "Le RÉSUMÉ est prêt"),
     ],
 )

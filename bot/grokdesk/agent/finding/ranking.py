@@ -6,15 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-import Stemmer
-
 from grokdesk.declare import Action
+from grokdesk.terms import stems
 
 NAME_WEIGHT, SUMMARY_WEIGHT, REST_WEIGHT = 3.0, 1.5, 0.5
 SYNONYM_WEIGHT = 0.6
 SHORT_NAME_BONUS = 0.5  # for a name that says nothing besides what was asked for
 MIN_SHARE_OF_BEST = 0.4
-WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
 CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 FILLER = "a an and are can do for from i in is it me of on or please that the this to tool with"
 SYNONYMS = (
@@ -31,11 +29,6 @@ SYNONYMS = (
     "repository repo",
     "pr pull",
 )
-
-
-def stems(text: str) -> set[str]:
-    # A stemmer may not be shared between threads, and is cheap to make.
-    return set(Stemmer.Stemmer("english", 0).stemWords(WORD.findall(text.casefold())))
 
 
 def ranked(query: str, actions: Sequence[Action]) -> list[Action]:

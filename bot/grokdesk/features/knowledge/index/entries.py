@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from grokdesk.db.database import Database, insert_rows, marks
 from grokdesk.features.knowledge.index import postings
-from grokdesk.features.knowledge.index.analysis import terms
 from grokdesk.features.knowledge.records import Hit, Message, Passage
 from grokdesk.features.knowledge.semantic.signs import remove_vectors
 from grokdesk.records import Json
+from grokdesk.terms import terms
 
 LOCK = "knowledge"
 DELETIONS_AT_ONCE = 50

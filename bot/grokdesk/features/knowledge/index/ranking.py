@@ -11,11 +11,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from grokdesk.db.database import Database
 from grokdesk.features.knowledge.index import conversations
-from grokdesk.features.knowledge.index.analysis import QueryTerm, phrases, query_terms
 from grokdesk.features.knowledge.index.candidates import Candidates, Reach, saturated
 from grokdesk.features.knowledge.index.hits import make_hits, visible_scopes
 from grokdesk.features.knowledge.index.postings import numbers
 from grokdesk.features.knowledge.records import Hit, Query
+from grokdesk.terms import QueryTerm, phrases, query_terms
 
 MESSAGES = 200  # candidates
 PASSAGES_PER_HIT = 10  # candidates too, since one file may have many of the best

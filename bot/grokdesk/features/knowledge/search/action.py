@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field
@@ -128,7 +129,8 @@ class KnowledgeSearch:
         users = await filters.authors(self.access.directory, ctx.requester, only.person)
         query = Query(text, [*scope.channels], [*scope.sources], users, since, until, MAX_RANKED)
 
-        hits = await self.searcher.search(query)
+        is_notes_only = only.source.casefold() == filters.NOTES and not scope.sources
+        hits = [] if is_notes_only else await self.searcher.search(query)
         matches = {hit.id for hit in hits}
         chosen = await self._in_context(hits, workspace.call.turn)
         found = await self._confirmed(chosen, workspace)
@@ -136,9 +138,8 @@ class KnowledgeSearch:
             text, ctx.requester, scope, knowledge, self.workspace_url, workspace.redact, matches
         )
         shown = [hit for hit, said in found if results.add(hit, to_show(hit, said, matches))]
-        notes = []
-        if not is_public_only and only == filters.Filters():
-            notes = [each for find in self.finders for each in await find(workspace.call.id, text)]
+        finders, fits = () if is_public_only else self.finders, partial(only.fit_note, query)
+        notes = [each for find in finders for each in await find(workspace.call.id, text, fits)]
 
         for name in dict.fromkeys(hit.source for hit in shown if hit.source):
             ctx.admits(audience_of(scope.sources[name]))  # which records it with the result

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from grokdesk.agent.access import refusals_as_action_errors
 from grokdesk.errors import ActionError
+from grokdesk.features.knowledge.records import Query
 from grokdesk.features.knowledge.search.rights import Scope
 from grokdesk.ports import Directory
 from grokdesk.records import Channel, Person
 
 SLACK = "slack"  # as a `source`: every channel
+NOTES = "notes"  # as a `source`: only what the finders have
 MAX_NAMES_LISTED = 20
 
 _CHANNEL_ID = re.compile(r"(?:<#|/archives/)([A-Z0-9]+)")
@@ -31,6 +33,16 @@ class Filters(NamedTuple):
         is_named = (self.source.casefold() in ("", name.casefold()) for name in scope.sources)
         return any(is_named) and not (self.channel or self.person)
 
+    def fit_note(self, query: Query, channel: str, author: str, at: float) -> bool:
+        """Whether a note passes these filters, which `query` has in their resolved form."""
+        return (
+            self.source.casefold() in ("", NOTES)
+            and (not self.channel or channel in (query.channels or ()))
+            and (query.users is None or author in query.users)
+            and (query.since is None or at >= query.since)
+            and (query.until is None or at < query.until)
+        )
+
 
 def narrow(scope: Scope, channel: str, source: str) -> Scope:
     """Narrow a scope to a channel, a source or both.
@@ -43,7 +55,7 @@ def narrow(scope: Scope, channel: str, source: str) -> Scope:
     sources = {n: each for n, each in scope.sources.items() if n.casefold() == source.casefold()}
     if source.casefold() == SLACK and scope.channels and not sources:
         return Scope(channels or scope.channels, {})
-    if source and not sources:
+    if source.casefold() not in ("", NOTES) and not sources:
         names = [*([SLACK] if scope.channels else []), *scope.sources]
         raise ActionError(
             f"No source of that name can be searched here. {_advice('source', names)}"

@@ -1,6 +1,7 @@
 """Turns text in any script into terms, in the same way for what is stored and what is asked.
 
-Each entry keeps its terms, so a change here needs a migration that indexes the entries again.
+The knowledge index keeps its entries' terms, so a change here needs a migration that indexes them
+again.
 """
 
 import re
@@ -56,6 +57,11 @@ def fold(text: str) -> str:
 def terms(text: str) -> list[str]:
     """A text's terms, with repeats. None has a space in it."""
     return list(chain.from_iterable(map(_word_terms, _words(text))))
+
+
+def stems(text: str) -> set[str]:
+    """A text's terms, less the beginnings of words and the identifiers that are kept whole."""
+    return {term for term in terms(text) if term[-1] != "*" and "_" not in term}
 
 
 @dataclass(frozen=True)
