@@ -59,7 +59,7 @@ async def storm(program: Program, *, alike: bool) -> Result:
 
         async def alert(number: int) -> None:
             await asyncio.sleep(began + number * STORM_SECONDS / ALERTS - perf_counter())
-            host = f"web{number}" if alike else "".join(rng.choices(ascii_lowercase, k=9))
+            host = "web01" if alike else "".join(rng.choices(ascii_lowercase, k=9))
             await rig.slack.app_says("monitor", channel, f"FIRING: disk at {number}% on {host}")
 
         began = perf_counter()
