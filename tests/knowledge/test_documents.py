@@ -210,3 +210,13 @@ async def test_one_process_syncs_at_a_time(office, monkeypatch):
 
     await asyncio.gather(*(watcher.exclusively(db, work, is_waiting.set) for _ in range(2)))
     assert steps == ["start", "end", "start", "end"]
+
+
+def test_new_and_changed_files_in_one_sync_each_keep_only_their_own_words(cli):
+    write({"b.md": "Parking is free."})
+    cli.run("sync")
+    write({"a.md": "Parking opens at six.", "b.md": "Parking costs money.", "c.md": "Lunch."})
+    assert "3 documents (3 read, 0 removed)" in cli.run("sync").output
+    found = sorted(hit["text"] for hit in cli.hits("parking"))
+    assert (found, cli.hits("free")) == (["Parking costs money.", "Parking opens at six."], [])
+    assert "(0 read, 0 removed)" in cli.run("sync").output

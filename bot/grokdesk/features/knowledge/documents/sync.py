@@ -16,8 +16,9 @@ from grokdesk.features.knowledge.documents.folder import (
     list_folder,
     reason,
 )
-from grokdesk.features.knowledge.documents.reading import Reading, read_files, title_from_name
+from grokdesk.features.knowledge.documents.reading import read_files, title_from_name
 from grokdesk.features.knowledge.index.store import Index
+from grokdesk.features.knowledge.records import Document
 from grokdesk.features.knowledge.settings import Source, knowledge_settings
 
 GRACE_SECONDS = 3600  # a drive that is back within this time need not be read again
@@ -146,21 +147,21 @@ class DocumentSync:
             else:
                 contents[path], fingerprints[path] = content, fingerprint
         readings = await read_files(contents, self._manifest_file.secrets)
-        for path, reading in readings.items():
-            await self._put(changes.name, path, files[path].modified, fingerprints[path], reading)
+        await self._index.put_documents(
+            (
+                Document(
+                    changes.name, path, title, files[path].modified, str(fingerprints[path]), fault
+                ),
+                passages,
+            )
+            for path, (title, passages, fault) in readings.items()
+        )
         return len(readings)
 
     async def _put_problem(self, changes: Changes, path: str, problem: str) -> None:
-        reading = Reading(title_from_name(path), problem=problem)
-        fingerprint = _of_problem(changes.origin, problem)
-        await self._put(changes.name, path, time.time(), fingerprint, reading)
-
-    async def _put(
-        self, source: str, path: str, modified: float, fingerprint: Fingerprint, reading: Reading
-    ) -> None:
-        title, passages, problem = reading
+        title, fingerprint = title_from_name(path), str(_of_problem(changes.origin, problem))
         await self._index.put_document(
-            source, path, title, modified, str(fingerprint), passages, problem
+            changes.name, path, title, time.time(), fingerprint, (), problem
         )
 
 

@@ -5,10 +5,11 @@ Call what writes in a transaction that holds LOCK.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from grokdesk.db.database import Database, insert_rows, marks
 from grokdesk.features.knowledge.index import postings
-from grokdesk.features.knowledge.records import Hit, Message, Passage
+from grokdesk.features.knowledge.records import Document, Hit, Message, Passage
 from grokdesk.features.knowledge.semantic.signs import remove_vectors
 from grokdesk.records import Json
 from grokdesk.terms import terms
@@ -46,7 +47,14 @@ def _message_entry(message: Message, seen_at: float) -> Json:
     }
 
 
-def passage_entry(path: str, title: str, modified: float, passage: Passage) -> Json:
+def document_entries(file: Document, passages: Sequence[Passage]) -> tuple[Document, list[Json]]:
+    """The file as it can be stored, and an entry for each passage."""
+    path, title, problem = map(storable, (file.path, file.title, file.problem))
+    rows = [_passage_entry(path, title, file.modified, passage) for passage in passages]
+    return replace(file, path=path, title=title, problem=problem), rows
+
+
+def _passage_entry(path: str, title: str, modified: float, passage: Passage) -> Json:
     return {
         "item": path,
         "thread": "",
@@ -98,7 +106,7 @@ def last_id(db: Database) -> int:
 
 
 def add_entries(db: Database, entries: Sequence[Json]) -> None:
-    """Store what `message_entries` or `passage_entry` made, each with its `scope` added."""
+    """Store what `message_entries` or `document_entries` made, each with its `scope` added."""
     if not entries:
         return
     rows = [entry | {"id": id} for id, entry in enumerate(entries, last_id(db) + 1)]

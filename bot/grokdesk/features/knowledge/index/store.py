@@ -4,10 +4,11 @@ import asyncio
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import TypeVar
 
 from grokdesk.agent.store.threads import erase_copies
 from grokdesk.config import ManifestFile
@@ -29,6 +30,9 @@ from grokdesk.features.knowledge.records import (
 from grokdesk.features.knowledge.settings import knowledge_settings
 from grokdesk.records import Json
 
+T = TypeVar("T")
+Rows = dict[Document, list[Json]]  # each file's entries
+
 MESSAGES_AT_ONCE = 1000
 PASSAGES_AT_ONCE = 100
 NEIGHBOURS = 3  # on each side of a hit
@@ -41,6 +45,7 @@ class Index(Repository):
     def __init__(self, db: Database, manifest_file: ManifestFile | None = None) -> None:
         super().__init__(db)
         self._manifest_file = manifest_file
+        self._rests_until = 0.0
 
     def oldest(self) -> float:
         """The time before which no message is kept."""
@@ -137,15 +142,52 @@ class Index(Repository):
         problem: str = "",
     ) -> None:
         """Add or replace a file. A long one takes steps, and gets its fingerprint in the last."""
-        path, title, problem = map(entries.storable, (path, title, problem))
-        make = partial(entries.passage_entry, path, title, modified)
-        rows = await asyncio.to_thread(lambda: list(map(make, passages)))
-        file = Document(source, path, title, modified, fingerprint, problem)
-        draft = replace(file, fingerprint=f"unfinished {uuid.uuid4()}")
-        while not await self._start_document(file, draft, rows):
-            pass
-        for start in range(PASSAGES_AT_ONCE, len(rows), PASSAGES_AT_ONCE):
-            await self._continue_document(file, draft, rows[start:])
+        await self.put_documents(
+            [(Document(source, path, title, modified, fingerprint, problem), passages)]
+        )
+
+    async def put_documents(self, files: Iterable[tuple[Document, Sequence[Passage]]]) -> None:
+        """Short files share a step, since each step rewrites the postings of all its terms."""
+        group: Rows = {}
+        for document, passages in files:
+            file, rows = await asyncio.to_thread(entries.document_entries, document, passages)
+            if sum(map(len, group.values())) + len(rows) > PASSAGES_AT_ONCE:
+                await self._put_group(group)
+                group = {}
+            group[file] = rows
+        await self._put_group(group)
+
+    async def _put_group(self, group: Rows) -> None:
+        if len(group) > 1:
+            group = await self._in_turn(partial(self._add_new, group))
+        for file, rows in group.items():
+            draft = replace(file, fingerprint=f"unfinished {uuid.uuid4()}")
+            while not await self._in_turn(partial(self._start_document, file, draft, rows)):
+                pass
+            for start in range(PASSAGES_AT_ONCE, len(rows), PASSAGES_AT_ONCE):
+                await self._in_turn(partial(self._continue_document, file, draft, rows[start:]))
+
+    async def _in_turn(self, step: Callable[[], Awaitable[T]]) -> T:
+        """SQLite has one writer, so after each step others have it for as long as the step took."""
+        await asyncio.sleep(0 if self.db.is_shared else self._rests_until - time.monotonic())
+        began = time.monotonic()
+        result = await step()
+        self._rests_until = 2 * time.monotonic() - began
+        return result
+
+    @transaction_on(LOCK)
+    def _add_new(self, group: Rows) -> Rows:
+        """Add the files of which nothing is stored, and return the others."""
+        db, known, new = self.db, {}, []
+        added = {file: db.defer_insert("knowledge_documents", **vars(file)) for file in group}
+        scopes = {name: entries.scope_number(db, source=name) for name in {f.source for f in group}}
+        for file, rows in group.items():
+            if added[file].count():
+                new += [row | {"scope": scopes[file.source]} for row in rows]
+            else:
+                known[file] = rows
+        entries.add_entries(db, new)
+        return known
 
     @transaction_on(LOCK)
     def _start_document(self, file: Document, draft: Document, rows: list[Json]) -> bool:
