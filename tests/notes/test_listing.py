@@ -118,3 +118,20 @@ async def test_notes_go_with_a_deleted_channel_but_outlast_the_bots_absence(
     await slack.leave(slack.bot, left)
     assert query(office.database, "select target from notes") == [left.id]
     assert "quokka" not in str(query(office.database, "select arguments from audit"))
+
+
+async def test_only_the_channels_that_a_page_needs_are_looked_up(office, slack, dana, remember):
+    for number in range(8):
+        room = slack.add_channel(f"room{number}", members=[dana.user])
+        await remember(dana, f"Fact {number}", "channel", room)
+    await office.restart()
+    slack.calls.clear()
+    first = (await dana.runs("/grok notes", dana.dm)).text
+    asked = {
+        call.arguments["channel"] for call in slack.calls if call.method == "conversations.info"
+    }
+    assert len(asked - {dana.dm.id}) == 6
+    assert re.findall(r"Fact (\d)", first) == [*"76543"]
+    assert "Page 1 of many" in first
+    second = (await dana.runs("/grok notes 2", dana.dm)).text
+    assert (re.findall(r"Fact (\d)", second), "Page 2 of 2" in second) == ([*"210"], True)

@@ -17,6 +17,7 @@ from grokdesk.slack.origins import is_dm
 
 EDIT, DELETE, TURN_PAGE = "note_edit", "note_delete", "note_page"
 PAGE = 5  # three blocks each, on a tab that all panels share
+CHANNELS_COUNTED = 3  # of more, only those are looked up that the page needs
 
 NONE = "No notes. Tell me one: “remember that our fiscal year starts in February”."
 OFF = "No notes. An admin has not switched them on."
@@ -47,10 +48,10 @@ class Listing:
         )
 
     async def panel(self, viewer: Viewer) -> list[Json]:
-        notes = await self._visible(viewer, "")
+        notes, is_all = await self._visible(viewer, "", 1)
         if not (notes or self._is_on):
             return []
-        return [header("Notes"), *self._page(viewer, notes, 1, has_buttons=False)]
+        return [header("Notes"), *self._page(viewer, notes, 1, is_all=is_all, has_buttons=False)]
 
     async def show_again(self, request: Request, warning: str = "", page: str = "1") -> None:
         """After a click or a form, draw the list where it was."""
@@ -70,29 +71,32 @@ class Listing:
         viewer = Viewer(await self.access.directory.person(request.user), is_admin)
         if viewer.person.is_guest:
             return Content("Notes", blocks.sections(NOT_FOR_GUESTS))
-        notes = await self._visible(viewer, request.place.channel)
-        return Content("Notes", self._page(viewer, notes, int(number or 1), has_buttons=True))
+        page = int(number or 1)
+        notes, is_all = await self._visible(viewer, request.place.channel, page)
+        return Content("Notes", self._page(viewer, notes, page, is_all=is_all, has_buttons=True))
 
-    async def _visible(self, viewer: Viewer, channel: str) -> list[Note]:
-        """Their own, this channel's (outside one, every channel's), then the workspace's."""
-        is_in_channel = channel and not is_dm(channel)
-        shared = await (self.notes.of(channel) if is_in_channel else self.notes.of_channels())
-        # Membership costs a call to Slack, so not every private channel is asked about.
-        theirs = {channel, *(note.target for note in shared if note.author == viewer.person.id)}
-        is_open = {
-            target: await self.rights.can_see(viewer.person, "channel", target)
-            if target in theirs
-            else not (await self.access.directory.channel(target)).is_private
-            for target in {note.target for note in shared}
-        }
-        return [
-            *await self.notes.of(viewer.person.id),
-            *(note for note in shared if is_open[note.target]),
-            *await self.notes.of(WORKSPACE),
-        ]
+    async def _visible(self, viewer: Viewer, channel: str, page: int) -> tuple[list[Note], bool]:
+        """Their own, this channel's (outside one, every channel's), then the workspace's.
+
+        Each channel can cost a call to Slack, so it may stop past the page. True if it did not.
+        """
+        person, is_in_channel = viewer.person, channel and not is_dm(channel)
+        notes = await self.notes.of(person.id)
+        channels = {channel: True} if is_in_channel else await self.notes.channels(person.id)
+        for looked_up, (target, is_theirs) in enumerate(channels.items()):
+            if looked_up >= CHANNELS_COUNTED and len(notes) > page * PAGE:
+                return notes, False
+            # Membership costs another call, so not every private channel is asked about.
+            if (
+                await self.rights.can_see(person, "channel", target)
+                if is_theirs
+                else not (await self.access.directory.channel(target)).is_private
+            ):
+                notes += await self.notes.of(target)
+        return [*notes, *await self.notes.of(WORKSPACE)], True
 
     def _page(
-        self, viewer: Viewer, notes: list[Note], number: int, *, has_buttons: bool
+        self, viewer: Viewer, notes: list[Note], number: int, *, is_all: bool, has_buttons: bool
     ) -> list[Json]:
         if not notes:
             return blocks.sections(NONE if self._is_on else OFF)
@@ -103,7 +107,7 @@ class Listing:
             for note in notes[(number - 1) * PAGE : number * PAGE]
             for block in _entry(note, viewer, number, is_given=note in given)
         ]
-        where = f"Page {number} of {last}. " if last > 1 else ""
+        where = f"Page {number} of {last if is_all else 'many'}. " if last > 1 else ""
         if number < last and has_buttons:
             page += blocks.buttons([Button("Next page", TURN_PAGE, str(number + 1))])
         elif number < last:

@@ -113,8 +113,12 @@ class Notes(Repository):
         return notes_where(self.db, "target = ?", target)
 
     @read_only
-    def of_channels(self) -> list[Note]:
-        return notes_where(self.db, "scope = 'channel'")
+    def channels(self, user: str) -> dict[str, bool]:
+        """Those that have notes, the latest first, each with whether this person saved one."""
+        sql = """select target, max(case when user_id = ? then 1 else 0 end) as is_theirs
+            from notes where scope = 'channel'
+            group by target order by max(changed_at) desc, target"""
+        return {row["target"]: bool(row["is_theirs"]) for row in self.db.rows(sql, user)}
 
     @read_only
     def in_thread(self, place: ThreadRef, user: str) -> ThreadNotes:

@@ -34,7 +34,7 @@ MIGRATIONS = [
             changed_at real not null,
             body text not null
         )""",
-        "create index notes_by_target on notes (target)",
+        "create index notes_by_target on notes (target, scope, user_id, changed_at)",
         "create index notes_by_turn on notes (turn)",
         # Those that transcripts may still hold.
         "create table deleted_notes (id text primary key)",
