@@ -181,3 +181,19 @@ async def test_a_rating_is_erased(office, slack, answer, dana, lee, exported, ho
         await lee.rates(message, "down")
         assert (lee.form, await exported()) == (None, [])
         assert ["no longer have" in each.text for each in lee.whispers] == [True]
+
+
+async def test_an_export_lists_many_channels_and_still_withholds_one_gone_private(
+    slack, answer, dana, exported, monkeypatch
+):
+    monkeypatch.setattr("grokdesk.features.feedback.audience.MAX_LOOK_UPS", 1)
+    rooms = [slack.add_channel(name, members=[dana.user]) for name in "abc"]
+    for room in rooms:
+        await dana.rates(await answer(room), "up")
+    rooms[2].private = True  # with no event
+    slack.calls.clear()
+    assert [row["answer"] for row in await exported()] == ["In March.", "In March.", None]
+    asked = [
+        call.arguments["channel"] for call in slack.calls if call.method == "conversations.info"
+    ]
+    assert asked == [rooms[0].id, rooms[2].id]

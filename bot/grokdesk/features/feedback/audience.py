@@ -1,7 +1,7 @@
 """Checks that a rating's channel is still public: it may have changed while no bot ran."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 import aiohttp
@@ -12,6 +12,8 @@ from grokdesk.config import Environment, Secrets
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.features.feedback.store import Rating
 from grokdesk.slack.api import SlackApi, open_session
+
+MAX_LOOK_UPS = 10  # before channels are listed: Slack allows only 50 look-ups a minute
 
 UNCONFIRMED = (
     "Questions and answers are left out, since Slack could not confirm that their channels are "
@@ -31,11 +33,21 @@ class PublicChannels:
     async def checked(self, rating: Rating) -> Rating:
         if rating.is_private:
             return rating
+        if rating.channel not in self._known and len(self._known) == MAX_LOOK_UPS:
+            await self._list_public()
         if rating.channel not in self._known:
             self._known[rating.channel] = await self._is_public(rating.channel)
         if self._known[rating.channel]:
             return rating
         return replace(rating, is_private=True, question=None, answer=None)
+
+    async def _list_public(self) -> None:
+        """The bot's own channels, a thousand a call. Any that this misses is asked about."""
+        if self._api and not self.problem:
+            with suppress(ChatRefused, ChatUnavailable):
+                listing = self._api.pages("users.conversations", "channels", types="public_channel")
+                async for each in listing:
+                    self._known.setdefault(each["id"], not each.get("is_private"))
 
     async def _is_public(self, channel: str) -> bool:
         if self._api is None:
