@@ -7,7 +7,8 @@ import openpyxl
 import pytest
 
 from grokdesk.testing.xai import Call, Say
-from grokdesk_actions._export import _number, _xlsx
+from grokdesk_actions._export import _number
+from grokdesk_actions._xlsx import xlsx_writer
 
 COUNT = "with recursive n(i) as (select 1 union all select i + 1 from n) select {} from n"
 AWKWARD = """select '=1+1' as "=a", '#N/A', '007', 9007199254740993, 123456789012, -1.5, null,
@@ -111,9 +112,18 @@ def test_dates_are_dates_in_a_workbook_unless_it_cannot_hold_them(tmp_path):
         "2024-03-01T08:00:00Z": ("2024-03-01 08:00:00", 'yyyy-mm-dd hh:mm:ss "UTC"'),
     }
     texts = ["2024-02-30", "1899-12-31", "0001-01-01 00:00+02", "01/02/2024", "20240229", "2024-02"]
-    with _xlsx(path := tmp_path / "result.xlsx") as write:
+    with xlsx_writer(path := tmp_path / "result.xlsx") as write:
         write([*dates, *texts])
     (row,) = openpyxl.load_workbook(path).active
     expected = [*dates.values(), *((text, "General") for text in texts)]
     assert [(str(cell.value), cell.number_format) for cell in row] == expected
     assert [cell.data_type for cell in row] == ["d"] * len(dates) + ["s"] * len(texts)
+
+
+def test_a_workbook_keeps_markup_spaces_gaps_and_every_digit(tmp_path):
+    rows = [("<b> & ]]>", " edge\n", None, 0.1 + 0.2), (None, 1e-9, -7, "😀")]
+    with xlsx_writer(path := tmp_path / "result.xlsx") as write:
+        for row in rows:
+            write(row)
+    sheet = openpyxl.load_workbook(path).active
+    assert (list(sheet.values), sheet.freeze_panes) == (rows, "A2")
