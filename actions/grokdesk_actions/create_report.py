@@ -107,7 +107,8 @@ async def create_report(
 
 async def _share_canvas(ctx: Context, report: Report) -> str:
     """Return why the report could not be a canvas, or "" if it now is one."""
-    if (markdown := await asyncio.to_thread(canvas_markdown, report.body)) is None:
+    run = asyncio.to_thread if len(report.body) <= MAX_THREAD_CHARACTERS else run_in_process
+    if (markdown := await run(canvas_markdown, report.body)) is None:
         return f"a table in a canvas holds only {MAX_CELLS} cells"
     return await ctx.workspace.share_canvas(report.title, markdown)
 

@@ -262,6 +262,8 @@ class Secrets:
         return text
 
     def redact_file(self, content: bytes) -> bytes:
+        if not any(each.encode(errors="surrogateescape") in content for each in self._masks):
+            return content  # with no copy of what may be many megabytes
         try:
             return self.redact(content.decode()).encode()
         except UnicodeDecodeError:

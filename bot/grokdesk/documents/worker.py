@@ -21,6 +21,7 @@ T = TypeVar("T")
 MAX_AT_ONCE = 2  # for each function, so that a short call does not queue behind another kind
 MAX_MEMORY_BYTES = 1500 * 2**20
 MAX_CPU_SECONDS = 600
+GC_THRESHOLD = 50_000  # at Python's own, half the time of building a large tree goes on walking it
 
 
 async def run_in_process(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -57,6 +58,7 @@ def _slots(loop: object, function: object) -> asyncio.Semaphore:
 
 
 def _serve() -> None:
+    import gc
     import logging
     import resource
 
@@ -74,6 +76,7 @@ def _serve() -> None:
     # A library's complaints can quote the file, and would bypass the log's masking.
     logging.captureWarnings(True)
     logging.disable()
+    gc.set_threshold(GC_THRESHOLD)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     reply: tuple[object, Exception | None]
     try:
