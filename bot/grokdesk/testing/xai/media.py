@@ -17,6 +17,7 @@ from grokdesk.testing.xai.script import Gate
 USD_BY_MODEL = {"grok-imagine-image": 0.02, "grok-imagine-image-2.0": 0.04}
 INPUT_USD = 0.002
 MAX_INPUTS = 5
+MAX_SOUND_BYTES = 2**25  # more than the bot sends
 SOUND_FORMATS = {"wav", "mp3", "ogg", "opus", "flac", "aac", "mp4", "m4a", "mkv"}
 
 
@@ -67,7 +68,7 @@ class MediaService(Mishaps, image_pb2_grpc.ImageServicer):
         if request.content_type != "multipart/form-data":
             return self._refuse("The body must be a multipart form.")
         name, filename, content = None, "", b""
-        async for part in await request.multipart():
+        async for part in await request.clone(client_max_size=MAX_SOUND_BYTES).multipart():
             if isinstance(part, BodyPartReader):
                 name, filename, content = part.name, part.filename or "", await part.read()
         if name != "file" or not content:
