@@ -7,7 +7,7 @@ import pytest
 
 from grokdesk.features.knowledge import recent
 from grokdesk.features.knowledge.index.store import Index
-from grokdesk.testing.xai import Say
+from grokdesk.testing.xai import Gate, Say
 from tests.knowledge.feeding import Indexed
 
 ASK = "@Grok what do you think?"
@@ -189,3 +189,18 @@ async def test_excluding_the_channel_takes_its_words_out_of_threads(office, mode
     await Indexed(office).becomes()
     await dana.says(ASK, to=thread)
     assert "Friday" not in sent(model)
+
+
+@pytest.mark.parametrize("take_back", ["edit", "delete"], indirect=True)
+async def test_a_changed_reply_gives_other_threads_no_work(office, model, dana, lee, take_back):
+    earlier = await lee.says("Lunch?")
+    reply = (await lee.says("The password is swordfish", to=earlier)).last
+    model.responder = lambda _: [gate, Say("Noted.")]
+    gate, db = Gate(), office.bot.services.db
+    later = await dana.says(ASK, wait=False)
+    await gate.reached()
+    await take_back(reply)
+    gate.release()
+    await office.settled()
+    sql = "select count(*) from requests where key like ?"
+    assert await db.read(lambda: db.value(sql, f"edit:%:{later.ts}")) == 0

@@ -75,9 +75,7 @@ class RecentMessages:
             arriving.remove(indexed)
             if not arriving:
                 del self._arriving[event.channel]
-        if isinstance(event, MessageDeleted) or (
-            isinstance(event, MessageChanged) and is_reworded(event.previous, event.message)
-        ):
+        if isinstance(event, MessageDeleted | MessageChanged):
             await self._correct_open_threads(event)
 
     async def brief(self, request: Question, asker: Person) -> list[Item]:
@@ -110,7 +108,11 @@ class RecentMessages:
         ts = event.message["ts"]
         if event.is_direct or not self._is_on:
             return
-        source = ThreadRef(event.channel, event.message.get("thread_ts") or ts)
+        if (event.message.get("thread_ts") or ts) != ts:
+            return  # a reply, such as an answer that is streaming, is in no briefing
+        if isinstance(event, MessageChanged) and not is_reworded(event.previous, event.message):
+            return
+        source = ThreadRef(event.channel, ts)
         for place in await OpenThreads(self._db).in_channel(event.channel):
             if 0 < float(place.thread) - float(ts) <= WINDOW_SECONDS:
                 key = f"edit:{event.at:.6f}:{place}"
