@@ -20,7 +20,7 @@ from grokdesk.agent.store.calls import Calls
 from grokdesk.agent.store.loaded import MAX_LOADED
 from grokdesk.agent.store.threads import Fetch, Provenance
 from grokdesk.agent.store.transcript import PendingInput, Transcript, Withheld
-from grokdesk.agent.turn import NO_ANSWER, EndTurn, Turn, Turns, TurnState
+from grokdesk.agent.turn import NO_ANSWER, EndTurn, Turn, TurnCancelled, Turns, TurnState
 from grokdesk.budget.estimates import item_tokens, prompt_tokens
 from grokdesk.config import Manifest, ManifestFile, ModelSettings
 from grokdesk.db.database import Database
@@ -119,7 +119,16 @@ class Rounds:
                 if (rule := manifest.rule_for("", prefix.removesuffix("_"))) and rule.enabled:
                     enabled.append(prefix)
             await self.actions.wait_until_loaded(enabled, CONNECT_SECONDS)
+        if turn.scope.is_set:
+            raise TurnCancelled
         round_ = _Round(turn)
+        try:
+            return await self._until_answered(round_)
+        except Exception as error:
+            return await self._retry(round_, error)
+
+    async def _retry(self, round_: _Round, first_error: Exception) -> TurnState:
+        """Retry, or raise the error. Set up only now, since it would cost every stream 4 kB."""
         retries = stamina.retry_context(
             round_.may_retry,
             MAX_ATTEMPTS,
@@ -133,8 +142,10 @@ class Rounds:
             return await anext(attempts, None)
 
         # The wait between attempts runs in the turn's scope, so that a stop interrupts it.
-        while attempt := await turn.scope.run(next_attempt()):
+        while attempt := await round_.turn.scope.run(next_attempt()):
             with attempt:
+                if attempt.num == 1:
+                    raise first_error
                 return await self._until_answered(round_)
         raise AssertionError("the last attempt raises its own error")
 
