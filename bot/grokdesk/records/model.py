@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -76,6 +76,12 @@ class Function:
     @cached_property
     def schema(self) -> str:
         return json.dumps(self.parameters)
+
+    def described(self, description: str) -> "Function":
+        """A copy with another description, which shares the cached `schema`."""
+        copy = replace(self, description=description)
+        vars(copy)["schema"] = self.schema
+        return copy
 
 
 @dataclass(frozen=True)

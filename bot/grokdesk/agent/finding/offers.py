@@ -85,7 +85,7 @@ class Offers:
         if selection.hidden:
             finder = self.actions[FIND_TOOLS].function
             servers = ", ".join(sorted({group.title for group in selection.hidden}))
-            functions.append(replace(finder, description=f"{finder.description} {servers}"))
+            functions.append(finder.described(f"{finder.description} {servers}"))
             functions += await self._described(context, selection.pick(loaded))
         return tuple(functions)
 
@@ -135,9 +135,7 @@ class Offers:
         if action.tool not in PRIVATE_TOOLS:
             return action.function
         sources = ", ".join(openable_tools(self.manifest_file.current, context))
-        return replace(
-            action.function, description=f"{action.description}\n\nThe sources: {sources}."
-        )
+        return action.function.described(f"{action.description}\n\nThe sources: {sources}.")
 
     async def _dynamic(self, context: PolicyContext, action: Action) -> Function | None:
         """Add what the action's `describe` hook says now. None hides the action."""
@@ -163,7 +161,7 @@ class Offers:
         if more is None:
             return None
         description = f"{action.description}\n\n{self.manifest_file.secrets.redact(more)}".strip()
-        return replace(action.function, description=description)
+        return action.function.described(description)
 
 
 def _without_playbook(action: Action) -> Function:
