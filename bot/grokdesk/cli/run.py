@@ -3,6 +3,8 @@
 import click
 
 MAX_STOP_SECONDS = 30
+LARGE_BLOCK_BYTES = 2**20
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @click.command()
@@ -10,7 +12,17 @@ def run() -> None:
     """Start the bot for a real workspace."""
     import asyncio
 
+    _return_large_blocks()
     asyncio.run(_until_signalled())
+
+
+def _return_large_blocks() -> None:
+    """Or glibc, once it has seen a large file, keeps hundreds of megabytes for the next."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)
+        mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES)
 
 
 async def _until_signalled() -> None:
