@@ -47,7 +47,7 @@ test-wheel: | $(BIN)/pip ## Build the wheel, install it outside the checkout, an
 test-live: .venv/.installed-dev ## Run the tests that need real keys
 	$(BIN)/pytest -v -rsx -m live
 
-bench: .venv/.installed ## Measure speed and memory against their targets, between stand-ins
+bench: .venv/.installed-dev ## Measure speed and memory against their targets, between stand-ins
 	$(BIN)/python -m bench.speed
 
 bench-faults: .venv/.installed ## Run 2,000 requests through 100 kills, against stand-ins

@@ -24,15 +24,8 @@ def multiply(path: Path, turns: int) -> None:
         db.executescript("pragma journal_mode = off; pragma synchronous = off")
         (place,) = db.execute("select place from threads").fetchone()
         (ts,) = (part for part in place.replace("/", ":").split(":") if "." in part)
-        db.execute("create temp table copies (ts text, prefix text)")
-        # Older than the real turn, with random ids spread evenly over their range.
-        rows = (
-            (f"{float(ts) - turns + n:.6f}", f"{n * 2**32 // turns:08x}") for n in range(1, turns)
-        )
         db.execute("begin")
-        db.executemany("insert into copies values (?, ?)", rows)
-        for table, own in TABLES.items():
-            _copy(db, table, own, ts)
+        copy_turn(db, ts, turns - 1, TABLES)
         for statement in ("delete from spend_sums", *FILL_SUMS):
             db.execute(statement)
         db.execute("commit")
@@ -41,6 +34,19 @@ def multiply(path: Path, turns: int) -> None:
         raise RuntimeError(f"The database holds {stored} turns, not {turns}.")
     with path.open("rb") as file:
         os.fsync(file.fileno())  # or the measurement would compete with the writing
+
+
+def copy_turn(db: sqlite3.Connection, ts: str, count: int, tables: dict[str, str]) -> None:
+    """Copy the rows that `tables` selects, which are those of the thread `ts`."""
+    db.execute("create temp table copies (ts text, prefix text)")
+    # Older than the real turn, with random ids spread evenly over their range.
+    rows = (
+        (f"{float(ts) - count + n:.6f}", f"{(n + 1) * 2**32 // (count + 1):08x}")
+        for n in range(count)
+    )
+    db.executemany("insert into copies values (?, ?)", rows)
+    for table, own in tables.items():
+        _copy(db, table, own, ts)
 
 
 def _copy(db: sqlite3.Connection, table: str, own: str, ts: str) -> None:

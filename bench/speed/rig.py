@@ -136,15 +136,16 @@ class Rig:
         thread: Thread | None = None,
         gate: Gate | None = None,
         direct: Colleague | None = None,
+        room: Conversation | None = None,
     ) -> Question:
-        """Mention the bot as the next person, in the next channel or in a thread.
+        """Mention the bot as the next person, in `room`, the next channel or a thread.
 
         With `direct`, that person writes to it directly instead.
         """
         number = len(self.questions)
         self.questions.append(question := Question(number, words, instant, gate))
         person = direct or self.people[number % len(self.people)]
-        room = self._channels[number % len(self._channels)]
+        room = room or self._channels[number % len(self._channels)]
         channel = self.slack.dm(person.user) if direct else room
         ts = self.slack.new_ts()
         question.thread = thread or Thread(channel, ts)

@@ -3,8 +3,11 @@
 from functools import partial
 
 from bench.speed import (
+    command_line,
     commands,
     company,
+    controls,
+    files,
     footprint,
     growth,
     heavy_files,
@@ -157,6 +160,10 @@ ROWS = {
         unasked.research_overhead,
         has_baseline=False,
     ),
+    **{
+        name: feature.row
+        for name, feature in (files.FEATURES | controls.FEATURES | command_line.FEATURES).items()
+    },
     "idle": Row("Idle", "under 0.5% of a core", footprint.idle),
     "idle-memory": Row("Memory when idle", "under 120 MB", footprint.idle_memory),
     "start-up": Row("Start-up", "under 1.5 s", footprint.start_up, has_baseline=False),
