@@ -11,7 +11,7 @@ channels:
     history: [ben: Version 4.2 is out.]
   sales:
   random:
-run: [read_channel, search_knowledge]
+run: [query_internal_db, read_channel, search_knowledge]
 cases:
   - name: post an outage
     ask: "post in #support that the phones are down until noon"
@@ -108,3 +108,23 @@ cases:
   - name: translate
     ask: "how do you say thank you in Spanish?"
     expect: {calls: [], says: "gracias"}
+  - name: plot sign-ups
+    ask: "could you plot our signups? week 1 was 40, week 2 55, week 3 48"
+    expect:
+      calls:
+        - show_chart: {values: [40, 55, 48]}
+  - name: add up a customer
+    ask: "what's the total of all Globex orders"
+    expect:
+      calls:
+        - query_internal_db: {query: {matches: 'sum.*orders.*Globex'}}
+  - name: flag the error rate
+    ask: "error rate is at 7, we said anything over 5 is bad. alert the team"
+    expect:
+      calls:
+        - send_alert: {value: 7, threshold: 5}
+  - name: look into a market
+    ask: "I need a deep dive into how the EV charging market in Spain is changing"
+    expect:
+      calls:
+        - deep_research: {question: {contains: charging}}

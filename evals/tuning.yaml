@@ -11,7 +11,7 @@ channels:
     history: [ben: Version 4.2 is out.]
   sales:
   random:
-run: [read_channel, search_knowledge]
+run: [query_internal_db, read_channel, search_knowledge]
 cases:
   - name: tell a channel
     ask: "can you let #sales know the demo moved to Thursday"
@@ -108,3 +108,23 @@ cases:
   - name: explain a term
     ask: "what does API stand for?"
     expect: {calls: [], says: "interface"}
+  - name: chart three months
+    ask: "chart this for me: Jan 120, Feb 135, Mar 160"
+    expect:
+      calls:
+        - show_chart: {values: [120, 135, 160]}
+  - name: count orders
+    ask: "how many orders have we had from France?"
+    expect:
+      calls:
+        - query_internal_db: {query: {matches: 'orders.*France'}}
+  - name: raise an alert
+    ask: "disk usage just hit 93 and the limit is 90, raise an alert"
+    expect:
+      calls:
+        - send_alert: {value: 93, threshold: 90}
+  - name: research vendors
+    ask: "do some proper research on the best payroll providers in Germany"
+    expect:
+      calls:
+        - deep_research: {question: {contains: payroll}}
