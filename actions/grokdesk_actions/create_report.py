@@ -37,7 +37,7 @@ def _check(ctx: Context, call: dict[str, Any]) -> None:
     if call["deliver"] and ctx.options.webhook is None:
         raise ActionError(
             "Nothing was done, since actions.create_report.options.webhook is not set in the "
-            "manifest. A report without deliver still works."
+            'manifest. To make the report all the same, call again with "deliver": false.'
         )
 
 
@@ -74,8 +74,8 @@ async def create_report(
         format: The kind of file, or a Slack canvas. Markdown and canvas show charts as tables.
         charts: Only for real figures. Each goes where a paragraph is just "[chart 1]", and
             so on, or else at the end.
-        sources: The pages that it draws on, listed at the end.
-        deliver: Also send it to the team's CRM. Only when asked to.
+        sources: Only pages that you have read for it. They are listed at the end.
+        deliver: Omit it, unless the request says to send the report to the CRM.
     """
     disarm = ctx.workspace.disarm_links
     addresses = "\n\n".join(source.url for source in sources)

@@ -27,14 +27,15 @@ async def read_channel(
 ) -> str:
     """Read a Slack channel's messages and thread replies, to summarise or search them.
 
+    Use it when asked to summarise a channel, or for what happened or was missed in one.
     Each message comes with a link: cite those that you use. Pass on what was left out.
 
     Args:
         channel: The channel, as #name or an id; this one if omitted. A link to a message reads
             that message's whole thread.
-        since: The start, in the asker's time zone, as 2026-03-02 or 2026-03-02T09:00. A week
-            before the end if omitted.
-        until: The end, written the same way. A date includes that day. Now if omitted.
+        since: Omit it for the past week. Or the start in the asker's time zone, as 2026-03-02 or
+            2026-03-02T09:00.
+        until: Omit it to read up to now. Or the end, written the same way, that day included.
     """
     excerpt = await ctx.workspace.read_channel(channel, *_period(ctx, since, until))
     ctx.receipt.append(excerpt.summary)

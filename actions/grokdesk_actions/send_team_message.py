@@ -26,8 +26,8 @@ async def send_team_message(
     Use it only when asked to post or tell it elsewhere: your answer goes to the thread by itself.
 
     Args:
-        channel: Whom the request says to tell: a channel, as #name or an id; a person, as <@id> or
-            @name; or a link to a message, to post in its thread.
+        channel: Whom the request says to tell: a person, as @name or <@id>; a channel; or a link
+            to a message, to post in its thread.
         message: The whole message, in Markdown. The post will say who asked for it.
     """
     await ctx.workspace.post(channel, message)

@@ -10,6 +10,7 @@ from grokdesk.agent.access import Access
 from grokdesk.agent.approvals import Approvals
 from grokdesk.agent.forms import Form, FormError
 from grokdesk.declare import Catalog
+from grokdesk.declare.arguments import BadArguments
 from grokdesk.declare.wording import labels_of
 from grokdesk.errors import ActionError
 from grokdesk.records import AddReason, Call, Click, EditCard, Json, Notice
@@ -18,9 +19,6 @@ from grokdesk.records import AddReason, Call, Click, EditCard, Json, Notice
 MAX_CHECK_SECONDS = 1.5
 MAX_REASON_CHARACTERS = 1000
 UNAVAILABLE = "This can no longer be edited. Deny it, and ask me again."
-
-# One fault in the message of `Action.validate`, after a path such as "lines.0" or "$.lines[0]".
-_FAULT = re.compile(r"(?:^|; )([\w$.\[\]-]+)[^\s:]*: (.*?)(?=; [\w$]\S*: |$)", re.DOTALL)
 
 
 @dataclass
@@ -61,8 +59,10 @@ class EditForm:
             with suppress(TimeoutError):
                 async with asyncio.timeout(MAX_CHECK_SECONDS):
                     await self._check(call, values, click)
+        except BadArguments as error:
+            raise FormError({path: _plainly(why) for path, why in error.faults.items()}) from None
         except ActionError as error:
-            raise FormError(_by_path(str(error))) from None
+            raise FormError({"": str(error)}) from None
         arguments = json.dumps(values)
         return EditCard(click.key, click.user, click.place, card=click.value, arguments=arguments)
 
@@ -98,16 +98,6 @@ class ReasonForm:
         if not (reason := values.get("reason")):
             raise FormError({"reason": "Write a reason, or press Cancel."})
         return AddReason(click.key, click.user, click.place, card=click.value, reason=reason)
-
-
-def _by_path(message: str) -> dict[str, str]:
-    """Split a refusal that was written for the model into a message for each value."""
-    whole = re.fullmatch(r"Bad arguments\. (.*?)\.(?: Parameters: [^:]*)?", message, re.DOTALL)
-    faults: dict[str, str] = {}
-    for path, fault in _FAULT.findall(whole[1]) if whole else ():
-        dotted = re.sub(r"\[(\d+)\]", r".\1", path).removeprefix("$").removeprefix(".")
-        faults.setdefault(dotted, _plainly(fault))
-    return faults or {"": message}
 
 
 def _plainly(fault: str) -> str:

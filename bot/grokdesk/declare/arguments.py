@@ -2,16 +2,30 @@
 
 import json
 import math
+from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
 
 from grokdesk.errors import ActionError
 from grokdesk.records import Json
 
 MAX_ERRORS = 5
 MAX_ERROR_CHARACTERS = 300
+LIST_ERRORS = ("list_type", "tuple_type", "set_type", "frozen_set_type")
+TRY_AGAIN = "Make the corrected call now, or call another action if that fits the request better."
+
+
+class BadArguments(ActionError):
+    """Arguments that do not fit the schema. `faults` has the reason for each dotted path."""
+
+    def __init__(self, faults: Mapping[str, str], advice: str = "") -> None:
+        self.faults = dict(islice(faults.items(), MAX_ERRORS))
+        told = (f"{at or 'arguments'}: {why}" for at, why in self.faults.items())
+        listed = "; ".join(each[:MAX_ERROR_CHARACTERS] for each in told)
+        super().__init__(f"Bad arguments. {listed}. {advice or TRY_AGAIN}")
 
 
 def parse(model: type[BaseModel], text: str) -> BaseModel:
@@ -24,16 +38,11 @@ def parse(model: type[BaseModel], text: str) -> BaseModel:
     try:
         return model.model_validate_json(text, strict=True, extra="forbid")
     except ValidationError as error:
-        if (blanks := _blanks(model, error)) and blanks & (given := json.loads(text)).keys():
+        given, errors = json.loads(text), error.errors()
+        if (blanks := _blanks(model, errors)) and blanks & given.keys():
             return parse(model, json.dumps({k: v for k, v in given.items() if k not in blanks}))
-        faults = [
-            f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"[
-                :MAX_ERROR_CHARACTERS
-            ]
-            for fault in error.errors()[:MAX_ERRORS]
-        ]
-        names = ", ".join(map(_listed, model.model_fields.values())) or "none"
-        raise ActionError(f"Bad arguments. {'; '.join(faults)}. Parameters: {names}.") from None
+        faults = {".".join(map(str, each["loc"])): each["msg"] for each in errors}
+        raise BadArguments(faults, _advice(model, given, errors)) from None
 
 
 def as_json(arguments: BaseModel) -> Json:
@@ -44,15 +53,32 @@ def as_json(arguments: BaseModel) -> Json:
     return ordered
 
 
-def _blanks(model: type[BaseModel], error: ValidationError) -> set[str | None]:
+def _blanks(model: type[BaseModel], errors: list[ErrorDetails]) -> set[str | None]:
     """The arguments refused for being "" or null, whose default is empty too."""
-    refused = {fault["loc"] for fault in error.errors() if fault["input"] in ("", None)}
+    refused = {each["loc"] for each in errors if each["input"] in ("", None)}
     optional = (field for field in model.model_fields.values() if not field.is_required())
     return {field.alias for field in optional if (field.alias,) in refused and not field.default}
 
 
-def _listed(field: FieldInfo) -> str:
-    return f"{field.alias} (required)" if field.is_required() else str(field.alias)
+def _advice(model: type[BaseModel], given: Any, errors: list[ErrorDetails]) -> str:
+    """What to write instead. A small model repeats its call unless it is shown the change."""
+    fields = {str(field.alias): field for field in model.model_fields.values()}
+    steps = []
+    for name, error in {str(e["loc"][0]): e for e in errors[:MAX_ERRORS] if e["loc"]}.items():
+        if (field := fields.get(name)) is None:
+            steps.append(f"Remove {name[:MAX_ERROR_CHARACTERS]}.")
+        elif error["type"] in LIST_ERRORS and error["loc"] == (name,) and _is_short(given[name]):
+            steps.append(f'Write "{name}": {json.dumps([given[name]], ensure_ascii=False)}.')
+        elif not field.is_required():
+            steps.append(f"Remove {name}, unless the request needs it.")
+        elif field.description:
+            steps.append(f"Give {name}: {field.description}")
+    names = (f"{name} (required)" if each.is_required() else name for name, each in fields.items())
+    return " ".join([f"Parameters: {', '.join(names) or 'none'}.", *steps, TRY_AGAIN])
+
+
+def _is_short(value: Any) -> bool:
+    return isinstance(value, str) and len(value) < MAX_ERROR_CHARACTERS
 
 
 def _finite(text: str) -> float:

@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections import defaultdict
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from grokdesk.declare import Action
-from grokdesk.declare.arguments import MAX_ERROR_CHARACTERS, MAX_ERRORS
+from grokdesk.declare.arguments import MAX_ERRORS, BadArguments
 from grokdesk.errors import ActionError
 from grokdesk.mcp_client.parameters import (
     branches,
@@ -55,11 +56,10 @@ class SchemaAction(Action):
             raise ActionError(
                 "Its schema cannot check these arguments. Nothing was sent."
             ) from None
-        faults = list(map(_fault, errors))
-        faults += [f"{name}: no such parameter" for name in given if not self._takes(name)]
+        faults = _faults(errors)
+        faults |= {name: "no such parameter" for name in given if not self._takes(name)}
         if faults:
-            told = "; ".join(fault[:MAX_ERROR_CHARACTERS] for fault in faults[:MAX_ERRORS])
-            raise ActionError(f"Bad arguments. {told}.")
+            raise BadArguments(faults)
         return checked
 
     def _takes(self, name: str) -> bool:
@@ -70,7 +70,10 @@ class SchemaAction(Action):
         return (is_open or name in parameter_names(schema)) and not name.startswith(CARD_PREFIX)
 
 
-def _fault(error: "ValidationError") -> str:
-    """Describe an error. For anyOf and oneOf, list why each alternative failed."""
-    said = ", or ".join(dict.fromkeys(each.message for each in error.context or [error]))
-    return f"{error.json_path}: {said}"
+def _faults(errors: list["ValidationError"]) -> dict[str, str]:
+    """The reasons for each path. For anyOf and oneOf, they say why each alternative failed."""
+    reasons = defaultdict[str, list[str]](list)
+    for error in errors:
+        said = ", or ".join(dict.fromkeys(each.message for each in error.context or [error]))
+        reasons[".".join(map(str, error.absolute_path))].append(said)
+    return {path: "; ".join(said) for path, said in reasons.items()}

@@ -109,15 +109,16 @@ class Remember(PythonAction):
         scope: Annotated[Scope, Field(title="Who it is for")],
         replaces: Annotated[str | None, Field(pattern="^[0-9a-f]*$", max_length=12)] = None,
     ) -> str:
-        """Save a note for later threads, when someone asks you to remember or correct something.
+        """Save a note for later threads.
 
-        People see, edit and delete notes with /grok notes.
+        Use it only when the asker tells you to remember or note a fact, or to correct a note.
+        It reminds nobody: for that, use create_schedule. People manage notes with /grok notes.
 
         Args:
-            text: One fact or preference, which makes sense without this thread.
+            text: The asker's fact or preference, worded to make sense without this thread.
             scope: "me" for a fact about the requester ("I…", "my…"), used in their direct messages;
                 "channel" for this channel; "workspace" for everyone, which only admins may choose.
-            replaces: The id of the saved note that this one corrects or contradicts.
+            replaces: Only if you were shown a note that this one corrects: that note's id.
         """
         call = await Calls(self._db).require(ctx.idempotency_key)
         note = Note(

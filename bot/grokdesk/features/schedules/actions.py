@@ -151,6 +151,8 @@ class CreateSchedule(PythonAction):
     ) -> str:
         """Do a task later, once or again and again: a reminder, a regular post or a watch.
 
+        Use it for every request that names a day or a time at which to do something, such as
+        "remind me tomorrow at 4" or "each Friday, post…".
         The answer of each run is posted for you. People manage schedules with /grok schedules.
 
         Args:

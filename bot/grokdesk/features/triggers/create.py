@@ -131,14 +131,16 @@ class CreateTrigger(PythonAction):
     ) -> str:
         """Do a task whenever a message is posted in a channel, or gets a certain reaction.
 
-        Each run answers in that message's thread. People manage triggers with /grok triggers.
+        Use it for "whenever someone posts…" and "if someone reacts with…", never for a day or a
+        time. Each run answers in that message's thread.
+        People manage triggers with /grok triggers.
 
         Args:
             task: What to do with one such message. A run sees nothing of this thread, so make it
                 complete, and leave out when to run and where to answer.
             channel: The channel to watch. Leave it out for this one.
-            senders: Whose messages count. Alerts come from apps.
-            containing: Only messages with one of these phrases, in any case. Not patterns.
+            senders: Only if the request says whose messages count. Alerts come from apps.
+            containing: Only messages with one of these phrases, such as ["outage"]. Not patterns.
             emoji: Only if the request names a reaction to run on: that emoji's name.
             actions: Usually empty. Your other functions that the task needs: a run has no others.
             playbook: The name of a playbook for each run to follow, if one was asked for.

@@ -37,8 +37,9 @@ FOUND = (
     "exact URL, or by its file if it has no link. If none answers the question, say so."
 )
 NOTHING = (
-    "Nothing was found. Try once more with other words, or with no filters. If that finds nothing, "
-    "say that you searched and found nothing, and do not guess."
+    "Nothing was found. If the question is not about the company, answer it from what you know. "
+    "Otherwise try once more, with other words and no filters, or with another action. If that "
+    "finds nothing, say that you searched and found nothing, and do not guess."
 )
 ONLY_PUBLIC = f"Only public documents were searched. {ASK_PRIVATELY}"
 UNCHECKED = "Some matches were left out, as they were deleted or Slack could not confirm them."
@@ -89,12 +90,13 @@ class KnowledgeSearch:
         """Search this company's past Slack messages, documents and saved notes.
 
         Use it before you answer any question about the company: its policies, decisions,
-        people, products or past problems. Each result has an author, a date and a link.
+        people, products or past problems. It knows nothing of the wider world.
+        Each result has an author, a date and a link.
         Usually give only `query`. Do any web search first, as one needs approval afterwards.
 
         Args:
             query: Words that the message or document would contain, such as "VPN error 809".
-            channel: Only messages in this channel, as #name.
+            channel: Omit it to search everywhere. Or a #channel that the request says to look in.
             person: Only messages that this person wrote: a name, an id, or "me".
             source: Only this source, by its name.
             since: Only from this day on, as 2026-03-02.

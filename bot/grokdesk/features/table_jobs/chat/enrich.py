@@ -33,6 +33,7 @@ from grokdesk.records import Approvers, Call, Channel, Function, Json
 
 DESCRIPTION = """Add columns to a table that was shared in this thread, working on each row alone.
 
+Use it to label, sort, score, translate or look up every row of an attached CSV or spreadsheet. \
 The person sees sample rows and the cost on a card. Once they approve, the job runs in the \
 background and its file is posted here. To revise a card that is still open, call this again with \
 the whole job as it should now be, which withdraws the old card. The sheet, header and last row \
