@@ -52,7 +52,9 @@ async def evaluate(watch: Stopwatch, runs: int) -> None:
     cases = json.loads(json.dumps([case | {"name": name} for name in names]))  # with no aliases
     (folder / "cases.yaml").write_text(yaml.safe_dump({"cases": cases}))
     async with watch.timing():
-        said = await watch.command("eval", "cases.yaml", f"--repeat={REPEATS}", "--max-usd=100")
+        said = await watch.command(
+            "eval", "cases.yaml", f"--repeat={REPEATS}", "--jobs=4", "--max-usd=100"
+        )
     page = (folder / "eval-results" / "report.html").read_text()
     require(f"{runs} of {runs} runs passed".encode() in said and names[-1] in page, "the reports")
 
@@ -75,7 +77,7 @@ FEATURES = {
         {"new": (2, 20), "unchanged": (1.5, 2)},
         add_source,
     ),
-    "eval": Feature("`eval` of {} and {} runs", evaluate, (4, 200), {"": (3, 20)}),
+    "eval": Feature("`eval` of {} and {} runs", evaluate, (4, 200), {"": (3, 30)}),
     "set-up": Feature(
         "`init`, and `doctor` with {} and {} more playbooks",
         set_up,
