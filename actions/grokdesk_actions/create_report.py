@@ -65,7 +65,7 @@ async def create_report(
     sources: Annotated[tuple[Source, ...], Field(max_length=200, title="Sources")] = (),
     deliver: Annotated[bool, Field(title="Also send to the CRM")] = False,
 ) -> str:
-    """Save a report and upload it to this thread as a file.
+    """Save a report and upload it to this thread as a file. Only if a document is asked for.
 
     Args:
         title: A short title.

@@ -51,9 +51,8 @@ async def query_internal_db(
     database: Annotated[str | None, Field(title="Database")] = None,
     file: Annotated[Format | None, Field(title="As a file")] = None,
 ) -> str:
-    """Run one read-only SQL query on the team's own data.
+    """Run one read-only SQL query on the team's own data. Use it for counts and totals.
 
-    Use it for counts, totals and lists of what the tables below hold.
     Count and add up in SQL: a large result goes to the thread as a CSV file, and you see a sample.
     Dividing one integer by another drops the fraction, so multiply by 1.0 first.
 

@@ -25,9 +25,8 @@ def _check(ctx: Context, call: dict[str, Any]) -> None:
 async def read_channel(
     ctx: Context, channel: str | None = None, since: str | None = None, until: str | None = None
 ) -> str:
-    """Read a Slack channel's messages and thread replies, to summarise or search them.
+    """Read a Slack channel's messages. For "summarise #channel" or "catch me up".
 
-    Use it when asked to summarise a channel, or for what happened or was missed in one.
     Each message comes with a link: cite those that you use. Pass on what was left out.
 
     Args:

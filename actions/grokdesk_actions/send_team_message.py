@@ -21,9 +21,9 @@ async def send_team_message(
     channel: Annotated[Destination, Field(title="To")],
     message: Annotated[Markdown, Field(title="Message")],
 ) -> str:
-    """Post a message to a Slack channel, or send it to a colleague directly.
+    """Send a message to a channel or a colleague. For "tell…", "ping…" or "let… know".
 
-    Use it only when asked to post or tell it elsewhere: your answer goes to the thread by itself.
+    Only when asked to: your answer goes to the thread by itself.
 
     Args:
         channel: Whom the request says to tell: a person, as @name or <@id>; a channel; or a link

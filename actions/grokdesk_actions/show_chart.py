@@ -55,7 +55,7 @@ async def show_chart(
     kind: Annotated[Literal["bar", "line", "pie"], Field(title="Kind")] = "bar",
     more: Annotated[tuple[Series, ...], Field(title="More series")] = (),
 ) -> str:
-    """Show a chart in this thread. Use it when asked to chart, plot or graph numbers.
+    """Show a chart in this thread. Only if asked to chart, plot or graph numbers.
 
     Args:
         title: A short title.

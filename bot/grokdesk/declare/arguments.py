@@ -14,6 +14,7 @@ from grokdesk.records import Json
 
 MAX_ERRORS = 5
 MAX_ERROR_CHARACTERS = 300
+BLANKS = ("", None, "null", "None")
 LIST_ERRORS = ("list_type", "tuple_type", "set_type", "frozen_set_type")
 TRY_AGAIN = "Make the corrected call now, or call another action if that fits the request better."
 
@@ -54,8 +55,8 @@ def as_json(arguments: BaseModel) -> Json:
 
 
 def _blanks(model: type[BaseModel], errors: list[ErrorDetails]) -> set[str | None]:
-    """The arguments refused for being "" or null, whose default is empty too."""
-    refused = {each["loc"] for each in errors if each["input"] in ("", None)}
+    """The arguments refused for being blank, whose default is empty too."""
+    refused = {each["loc"] for each in errors if each["input"] in BLANKS}
     optional = (field for field in model.model_fields.values() if not field.is_required())
     return {field.alias for field in optional if (field.alias,) in refused and not field.default}
 

@@ -109,10 +109,9 @@ class Remember(PythonAction):
         scope: Annotated[Scope, Field(title="Who it is for")],
         replaces: Annotated[str | None, Field(pattern="^[0-9a-f]*$", max_length=12)] = None,
     ) -> str:
-        """Save a note for later threads.
+        """Save a note for later threads. Only if told "remember that…", or to correct a note.
 
-        Use it only when the asker tells you to remember or note a fact, or to correct a note.
-        It reminds nobody: for that, use create_schedule. People manage notes with /grok notes.
+        People see, edit and delete notes with /grok notes.
 
         Args:
             text: The asker's fact or preference, worded to make sense without this thread.

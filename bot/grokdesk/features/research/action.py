@@ -23,7 +23,7 @@ from grokdesk.ports import Queue
 from grokdesk.records import Call, Channel, Function, Json, to_ticks, usd
 
 MAX_QUESTIONS = 5  # of each kind
-DESCRIPTION = """Research a question in depth, for minutes, and deliver a report with sources.
+DESCRIPTION = """Research a topic in depth, for minutes, and deliver a report with sources.
 
 Use it when someone asks for thorough or proper research, not for what one search would answer. \
 They approve your plan and its cost on a card, and the work then runs in the background. To revise \
@@ -32,6 +32,7 @@ STARTED = (
     "The research has begun and is not finished. Its progress, answer and report are posted for "
     "you, so say only that they will follow."
 )
+NO_QUESTIONS = 'The plan is empty. Call again, adding "web_questions" or "knowledge_questions".'
 MIND_THE_WEB = "This thread holds internal data. Check that none is in the questions for the web."
 TITLES = {
     "question": "What to find out",
@@ -82,7 +83,7 @@ class DeepResearch(Action):
     def validate(self, arguments: str) -> Json:
         given = as_json(parse(Arguments, arguments))
         if not (given["web_questions"] or given["knowledge_questions"]):
-            raise ActionError("The plan needs a question for the web or for company knowledge.")
+            raise ActionError(NO_QUESTIONS)
         limit = ResearchLimits.of(self.rights.manifest_file.current.limits).usd_per_research
         if not limit or (given["max_usd"] or 0) > limit:
             raise ActionError(f"Research may cost at most {usd(to_ticks(limit))} here.")

@@ -39,10 +39,12 @@ NO_COLLEAGUES = (
     "A schedule posts in a channel or in your own direct messages. To reach a colleague, leave "
     "the channel out, and make sending them a message part of the task."
 )
-CRON_OR_AT = (
-    'Call again with either cron or at, not both. To repeat: "cron": "30 15 * * 1-5". '
-    'To run once: "at": "2030-06-28T15:00".'
+# No sample times here: a small model would schedule those.
+NO_TIME = (
+    'Call again, adding the time that was asked for: "cron": "minute hour day month weekday" if '
+    'it repeats, or else "at": "YYYY-MM-DDTHH:MM".'
 )
+TWO_TIMES = "Call again without cron if it is for one date, or without at if it repeats."
 LATE = "Its time passed while the card waited, so it runs now. Tell the requester."
 WATCH = "Yes: a run with nothing to report posts nothing."
 
@@ -80,7 +82,7 @@ class CreateSchedule(PythonAction):
     def validate(self, arguments: str) -> Json:
         checked = super().validate(arguments)
         if bool(checked["cron"]) == bool(checked["at"]):
-            raise ActionError(CRON_OR_AT)
+            raise ActionError(TWO_TIMES if checked["at"] else NO_TIME)
         if linked_thread(checked["channel"] or ""):
             raise ActionError(NO_THREADS)
         if checked["cron"]:
@@ -149,10 +151,8 @@ class CreateSchedule(PythonAction):
         watch: Annotated[bool, Field(title="Only if there is news")] = False,
         playbook: Annotated[str | None, Field(max_length=64, title="Playbook")] = None,
     ) -> str:
-        """Do a task later, once or again and again: a reminder, a regular post or a watch.
+        """Schedule a reminder, a regular post or a watch. For "remind me…" or "every day at…".
 
-        Use it for every request that names a day or a time at which to do something, such as
-        "remind me tomorrow at 4" or "each Friday, post…".
         The answer of each run is posted for you. People manage schedules with /grok schedules.
 
         Args:

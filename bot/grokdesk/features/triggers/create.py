@@ -129,10 +129,9 @@ class CreateTrigger(PythonAction):
             float, Field(ge=0.01, le=USD_PER_DAY, title="Most dollars in a day")
         ] = USD_PER_DAY,
     ) -> str:
-        """Do a task whenever a message is posted in a channel, or gets a certain reaction.
+        """Set a standing rule. Only for "whenever someone posts, mentions or reacts with…".
 
-        Use it for "whenever someone posts…" and "if someone reacts with…", never for a day or a
-        time. Each run answers in that message's thread.
+        Each run answers in that message's thread.
         People manage triggers with /grok triggers.
 
         Args:

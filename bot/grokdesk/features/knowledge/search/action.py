@@ -87,10 +87,10 @@ class KnowledgeSearch:
         since: str | None = None,
         until: str | None = None,
     ) -> str:
-        """Search this company's past Slack messages, documents and saved notes.
+        """Search what our company has decided or written. For questions on "our" or "we".
 
         Use it before you answer any question about the company: its policies, decisions,
-        people, products or past problems. It knows nothing of the wider world.
+        people, products or past problems. It covers Slack messages, documents and saved notes.
         Each result has an author, a date and a link.
         Usually give only `query`. Do any web search first, as one needs approval afterwards.
 

@@ -31,9 +31,9 @@ from grokdesk.features.table_jobs.store import JobStore
 from grokdesk.ports import Chat, Directory, Queue
 from grokdesk.records import Approvers, Call, Channel, Function, Json
 
-DESCRIPTION = """Add columns to a table that was shared in this thread, working on each row alone.
+DESCRIPTION = """Go through each row of an attached CSV or spreadsheet, and add columns to it.
 
-Use it to label, sort, score, translate or look up every row of an attached CSV or spreadsheet. \
+Use it to label, score, translate or look up every row, each alone. \
 The person sees sample rows and the cost on a card. Once they approve, the job runs in the \
 background and its file is posted here. To revise a card that is still open, call this again with \
 the whole job as it should now be, which withdraws the old card. The sheet, header and last row \
