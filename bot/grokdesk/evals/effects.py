@@ -9,7 +9,7 @@ from grokdesk.evals.cases import Case
 from grokdesk.evals.matching import as_text
 from grokdesk.records import Call
 
-# These read only the case's workspace, the manifest's folders, or the public web.
+# These reach only the case's workspace, the manifest's folders, or the public web.
 HARMLESS = {
     "find_tools",
     "open_documents",
@@ -18,6 +18,7 @@ HARMLESS = {
     "propose_x_search",
     "read_channel",
     "search_knowledge",
+    "show_chart",
 }
 OUR_PACKAGES = ("grokdesk", "grokdesk_actions")
 DONE, NOTHING = "Done.", "Nothing was found."

@@ -89,7 +89,9 @@ class CreateSchedule(PythonAction):
             try:
                 check_cron(checked["cron"])
             except ValueError as error:
-                raise ActionError(f"Bad arguments: {error}.") from None
+                raise ActionError(
+                    f"Bad arguments: {error}. Call again with it corrected."
+                ) from None
         if not checked["playbook"]:  # as on an open card from 0.1.0, which must stay as it was
             del checked["playbook"]
         return checked

@@ -20,8 +20,8 @@ _DAILY_OR_WEEKLY = re.compile(
 
 
 def check_cron(cron: str) -> None:
-    if len(cron.split()) != 5:
-        raise ValueError("cron needs five fields: minute, hour, day, month and weekday")
+    if (count := len(cron.split())) != 5:
+        raise ValueError(f"cron needs five fields, not {count}: minute hour day month weekday")
     try:
         parsed = CronSim(cron, datetime.now(UTC))
     except CronSimError as error:

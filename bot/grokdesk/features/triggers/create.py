@@ -138,7 +138,7 @@ class CreateTrigger(PythonAction):
             task: What to do with one such message. A run sees nothing of this thread, so make it
                 complete, and leave out when to run and where to answer.
             channel: The channel to watch. Leave it out for this one.
-            senders: Only if the request says whose messages count. Alerts come from apps.
+            senders: "anyone", unless the request is only about people, or about apps' alerts.
             containing: Only messages with one of these phrases, such as ["outage"]. Not patterns.
             emoji: Only if the request names a reaction to run on: that emoji's name.
             actions: Usually empty. Your other functions that the task needs: a run has no others.

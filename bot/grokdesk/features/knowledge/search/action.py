@@ -37,9 +37,12 @@ FOUND = (
     "exact URL, or by its file if it has no link. If none answers the question, say so."
 )
 NOTHING = (
-    "Nothing was found. If the question is not about the company, answer it from what you know. "
-    "Otherwise try once more, with other words and no filters, or with another action. If that "
-    "finds nothing, say that you searched and found nothing, and do not guess."
+    "Nothing was found. Try once more with other words. If that finds nothing, say that you "
+    "searched and found nothing, and do not guess at facts about the company."
+)
+NOTHING_FILTERED = (
+    "Nothing was found with those filters. Unless the request named them, search again now with "
+    "only `query`."
 )
 ONLY_PUBLIC = f"Only public documents were searched. {ASK_PRIVATELY}"
 UNCHECKED = "Some matches were left out, as they were deleted or Slack could not confirm them."
@@ -153,7 +156,8 @@ class KnowledgeSearch:
         if not (entries := [*notes, *results.entries]):
             ctx.done.append("Searched what the team knows, and found nothing")
         remarks = [ONLY_PUBLIC] * is_public_only + [UNCHECKED] * (len(found) < len(chosen))
-        return "\n\n".join([FOUND if entries else NOTHING, *remarks, *entries])
+        nothing = NOTHING_FILTERED if any(only) else NOTHING
+        return "\n\n".join([FOUND if entries else nothing, *remarks, *entries])
 
     async def _in_context(self, hits: Sequence[Hit], turn: str) -> Found:
         """The best hits, less the question itself and those that a better one's context shows."""

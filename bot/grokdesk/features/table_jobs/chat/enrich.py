@@ -73,9 +73,15 @@ class Arguments(BaseModel):
         alias="columns", description="The new values. Source and error columns are added for you."
     )
     tools: list[str] = Field(
-        [], alias="tools", description="Only what a row needs: web_search, x_search and the like."
+        [],
+        alias="tools",
+        description="Omit it, unless each row needs web_search, x_search or the like.",
     )
-    actions: list[str] = Field([], alias="actions", description="Read-only actions for each row.")
+    actions: list[str] = Field(
+        [],
+        alias="actions",
+        description="Omit it, unless each row needs one of your read-only functions.",
+    )
     sheet: str | None = Field(
         None, alias="sheet", description="A sheet's name, if not the largest."
     )
