@@ -63,7 +63,8 @@ def test_no_local_time_runs_twice_and_a_restart_changes_no_run(change, cron, res
     [
         ("*/5 * * * *", "15 minutes"),
         ("0,55 0,23 * * *", "15 minutes"),
-        ("0 0 9 * * *", "five fields"),
+        ("0 0 9 * * *", "five fields: minute"),
+        ("0 9 * * * 1-5", r'write "0 9 \* \* 1-5"'),
         ("0 9 31 2 *", "day-of-month"),
     ],
 )

@@ -20,8 +20,11 @@ _DAILY_OR_WEEKLY = re.compile(
 
 
 def check_cron(cron: str) -> None:
-    if (count := len(cron.split())) != 5:
-        raise ValueError(f"cron needs five fields, not {count}: minute hour day month weekday")
+    fields = cron.split()
+    if len(fields) > 5 and set(fields[2:-1]) == {"*"}:  # a star too many is the usual slip
+        raise ValueError(f'cron needs five fields, so write "{" ".join(fields[:4] + fields[-1:])}"')
+    if len(fields) != 5:
+        raise ValueError("cron needs five fields: minute, hour, day, month and weekday")
     try:
         parsed = CronSim(cron, datetime.now(UTC))
     except CronSimError as error:

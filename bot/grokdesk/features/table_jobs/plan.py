@@ -92,7 +92,10 @@ def make_plan(
         )
     names = [column.name for column in spec.columns]
     if clash := [name for name in names if name in table.header]:
-        raise JobError(f"The table already has a column {clash[0]}. Choose another name.")
+        raise JobError(
+            f"The table already has a column {clash[0]}. Remove it from the columns to add, or "
+            "choose another name."
+        )
     researched = names if SEARCHES.intersection(spec.tools) else []
     added = [*(f"{name} source" for name in researched), "error"]
     *source_columns, error_column = make_unique(added, [*table.header, *names])
