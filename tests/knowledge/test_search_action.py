@@ -105,6 +105,9 @@ async def test_nothing_found_is_said_and_closes_nothing(model, dana, search):
     assert "found nothing" in thread.last.text
     assert "web_search" in model.requests[-1].tools
 
+    assert "filters" not in told
+    assert "search again now with only `query`" in (await search(dana, "unicorns", person="me"))[1]
+
 
 async def test_filters_narrow_a_search_and_errors_say_what_to_send(
     office, slack, dana, lee, documents, search
