@@ -42,6 +42,7 @@ def test_a_contracts_clauses_have_the_numbers_that_word_shows():
     clause("Invoices", 1)
     clause("monthly", 2)
     clause("", 2).pPr.append(xml("rPr", "", '<w:del w:id="1"/>'))
+    clause("", 2).pPr.append(xml("rPr", "", '<w:moveFrom w:id="2"/>'))
     clause("in euros", 2)
     word.add_paragraph("A remark.")
     clause("Interest", 1)
@@ -60,6 +61,30 @@ def test_a_contracts_clauses_have_the_numbers_that_word_shows():
         *["7.2 Interest", "(a) daily", "# Unnumbered", "# 8. Term", "8.1 Notice"],
         *["1. Annex", "2. Prices", "* Bullet"],
     ]
+
+
+def test_a_figure_that_ends_a_clause_in_a_cell_is_kept():
+    word = docx.Document()
+    cell = word.add_table(1, 1).cell(0, 0)
+    for text in "Pay 500.", "By 2031.", "Or else":
+        cell.add_paragraph(text, "List Number")
+    assert "1. Pay 500. 2. By 2031. 3. Or else" in read_document(saved(word), 1000).text
+
+
+def test_a_level_that_never_restarts_counts_on():
+    word = docx.Document()
+    levels = "".join(
+        f'<w:lvl w:ilvl="{depth}"><w:start w:val="1"/><w:numFmt w:val="decimal"/>'
+        f'<w:lvlRestart w:val="0"/><w:lvlText w:val="{pattern}"/></w:lvl>'
+        for depth, pattern in enumerate(["Part %1", "Article %2"])
+    )
+    numbering = word.part.numbering_part.element
+    numbering.insert(0, xml("abstractNum", 'w:abstractNumId="90"', levels))
+    numbering.append(xml("num", f'w:numId="{CLAUSES}"', '<w:abstractNumId w:val="90"/>'))
+    for depth in 0, 1, 0, 1:
+        number(word.add_paragraph("x")._p, CLAUSES, depth)
+    text = " ".join(read_document(saved(word), 1000).text.split())
+    assert text == "Part 1 x Article 1 x Part 2 x Article 2 x"
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def read_html(html: str) -> Document:
     return Document(as_markdown(page), left_out(missing), words)
 
 
-def as_markdown(page: BeautifulSoup) -> str:
+def as_markdown(page: BeautifulSoup, kind: type[MarkdownConverter] = MarkdownConverter) -> str:
     for picture in page.select("img"):
         picture.replace_with(f"[picture: {picture['alt']}]" if picture.get("alt") else "[picture]")
     for box in page.select("input[type=checkbox]"):
@@ -35,7 +35,7 @@ def as_markdown(page: BeautifulSoup) -> str:
     for title in page.select("title"):
         title.name = "p"
     _flatten_tables(page)
-    converter = MarkdownConverter(
+    converter = kind(
         heading_style="atx",
         escape_asterisks=False,
         escape_underscores=False,

@@ -9,8 +9,7 @@ import mammoth
 from bs4 import BeautifulSoup
 
 from grokdesk.documents.document import Document, left_out, not_text
-from grokdesk.documents.html import as_markdown
-from grokdesk.documents.word_numbers import with_numbers, without_marks
+from grokdesk.documents.word_numbers import numbered_markdown, with_numbers
 
 _MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
 # What mammoth passes over, by the tag that shows it is there.
@@ -29,7 +28,7 @@ def read_word(file: BinaryIO) -> Document:
         convert_image=mammoth.images.img_element(lambda _: {}),
         external_file_access=False,
     ).value
-    blocks = [without_marks(as_markdown(BeautifulSoup(html, "html.parser")))]
+    blocks = [numbered_markdown(BeautifulSoup(html, "html.parser"))]
     with ZipFile(file) as archive:
         missing = not_text(archive.namelist())
         for part in archive.namelist():

@@ -11,12 +11,18 @@ from typing import BinaryIO, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 from zipfile import ZipFile
 
+from bs4 import BeautifulSoup, Tag
+from markdownify import MarkdownConverter
+
+from grokdesk.documents.html import as_markdown
+
 BODY, NUMBERING, STYLES = "word/document.xml", "word/numbering.xml", "word/styles.xml"
 MARK = "\ufdd0"  # before each number. Unicode keeps it for a program's own use.
 MAX_SPELLED = 4_000  # in letters or Roman numerals
 MAX_PATTERN_CHARACTERS = 100
 MAX_STYLE_DEPTH = 10
 
+_TRACKED_AS_GONE = ("{*}pPr/{*}rPr/{*}del", "{*}pPr/{*}rPr/{*}moveFrom")
 _ROMAN = [
     *[(1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l")],
     *[(40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")],
@@ -28,6 +34,7 @@ class _Level(NamedTuple):
     kind: str = "decimal"
     pattern: str = ""  # such as "%1.%2"
     all_decimal: bool = False
+    restarted_by: int = 9  # it restarts after only this many of the top levels
 
 
 def with_numbers(file: BinaryIO) -> BinaryIO:
@@ -51,18 +58,22 @@ def with_numbers(file: BinaryIO) -> BinaryIO:
     return numbered
 
 
-def without_marks(markdown: str) -> str:
-    """Remove the marks, and the numbers that Markdown's lists put before them."""
-    return (
-        re.sub(rf"(?:\b\d+\. |(?<!\S)\* ){{0,9}}{MARK}", "", markdown)
-        if MARK in markdown
-        else markdown
-    )
+def numbered_markdown(page: BeautifulSoup) -> str:
+    """The Markdown for what mammoth made of `with_numbers`."""
+    return as_markdown(page, _OwnNumbers).replace(MARK, "")
+
+
+class _OwnNumbers(MarkdownConverter):
+    """Leaves out the bullet or number of a list item that starts with its own."""
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        item: str = super().convert_li(el, text, parent_tags)  # type: ignore[misc]
+        return item[item.index(MARK) :] if text.lstrip().startswith(MARK) else item
 
 
 def _paragraphs(parent: Element) -> Iterator[Element]:
     for child in parent:
-        if child.tag.endswith("}p") and child.find("{*}pPr/{*}rPr/{*}del") is None:
+        if child.tag.endswith("}p") and all(child.find(path) is None for path in _TRACKED_AS_GONE):
             yield child
         if not child.tag.endswith("}Choice"):  # its Fallback has the same text
             yield from _paragraphs(child)
@@ -100,7 +111,8 @@ class _Counter:
         self._begun.add((key, depth))
         counts[depth] = counts.get(depth, level.start - 1) + 1
         for deeper in [each for each in counts if each > depth]:
-            del counts[deeper]
+            if depth < levels.get(deeper, _Level()).restarted_by:
+                del counts[deeper]
 
         def number(found: re.Match[str]) -> str:
             other = levels.get(at := int(found[1]) - 1, _Level())
@@ -130,6 +142,7 @@ def _levels(rules: Element, own: Element) -> dict[int, _Level]:
             _get(it, ".//{*}numFmt"),
             _get(it, "{*}lvlText")[:MAX_PATTERN_CHARACTERS],
             it.find("{*}isLgl") is not None,
+            _whole(_get(it, "{*}lvlRestart") or "9"),
         )
         for it in (*rules.iterfind("{*}lvl"), *own.iterfind("{*}lvlOverride/{*}lvl"))
     }
