@@ -1,4 +1,5 @@
 import re
+import time
 
 import pytest
 from hypothesis import given, seed
@@ -95,3 +96,10 @@ def test_a_messages_text_is_left_out_only_if_its_blocks_repeat_it_as_whole_words
     is_repeated = re.search(rf"(?<!\w){re.escape(text)}(?!\w)", shown)
     message = {"text": text, "blocks": [{"type": "mrkdwn", "text": shown}]}
     assert content(message) == (shown if is_repeated else f"{text}\n{shown}")
+
+
+def test_a_long_text_that_its_blocks_hold_at_every_place_is_read_at_once():
+    text, shown, began = "a" * 20_000, "a" * 60_000, time.process_time()
+    message = {"text": text, "blocks": [{"type": "mrkdwn", "text": shown}]}
+    assert content(message) == f"{text}\n{shown}"
+    assert time.process_time() - began < 1

@@ -32,6 +32,8 @@ _BLANK = re.compile(
 )
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
+MAX_PHRASE_TRIES = 20  # each takes as long as the phrase, which may occur at every character
+
 _LINK = re.compile(r"https?://[^/\s<>]+/archives/([A-Z0-9]+)/p([0-9]+)([0-9]{6})(\?[^\s<>|]*)?")
 _WORD = re.compile(r"\w")
 _ROOT = re.compile(r"[?&;]thread_ts=([0-9]+\.[0-9]+)")
@@ -175,12 +177,13 @@ def content(message: Json) -> str:
 
 def _has_phrase(text: str, phrase: str) -> bool:
     """Whether the phrase occurs as whole words. Compiling it as a pattern would be slow."""
-    start = text.find(phrase)
-    while start >= 0:
+    start = -1
+    for _ in range(MAX_PHRASE_TRIES):
+        if (start := text.find(phrase, start + 1)) < 0:
+            break
         end = start + len(phrase)
         if not _WORD.search(text[max(start - 1, 0) : start] + text[end : end + 1]):
             return True
-        start = text.find(phrase, start + 1)
     return False
 
 
