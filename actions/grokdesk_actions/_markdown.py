@@ -67,9 +67,10 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def _is_break_in_row(match: re.Match[str]) -> bool:
-    """Alone on its line, a <br> would open an HTML block, in which no escape holds."""
+    """At the end of a line, a <br> could open an HTML block, in which no escape holds."""
     text, at = match.string, match.start()
-    if not LINE_BREAK.match(text, at):
+    if not (tag := LINE_BREAK.match(text, at)):
         return False
-    before, after = text[max(at - MAX_CELL_REACH, 0) : at], text[at : at + MAX_CELL_REACH]
-    return "|" in before.rpartition("\n")[2] + after.partition("\n")[0]
+    before = text[max(at - MAX_CELL_REACH, 0) : at].rpartition("\n")[2]
+    after = re.split(r"[\r\n]", text[tag.end() : at + MAX_CELL_REACH], maxsplit=1)[0]
+    return bool(after.strip()) and "|" in before + after

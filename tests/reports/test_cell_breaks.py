@@ -51,3 +51,7 @@ def test_a_break_lets_no_other_html_through(pieces):
     tokens += [child for token in tokens for child in token.children or ()]
     raw = {(token.type, token.content) for token in tokens if token.type.startswith("html")}
     assert raw <= {("html_inline", "<br>")}
+
+
+def test_a_break_cannot_open_an_html_block_in_a_footnote():
+    assert "\\<br>" in inert("x[^a|b]\n\n[^a|b]: <br>\n    <img src=x>")
