@@ -31,10 +31,17 @@ class _Loader(yaml.SafeLoader):
         node = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in node.value:
-            if str(key.value) in seen:
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(None, None, "a key must be text", key.start_mark)
+            if key.value in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is here twice", key.start_mark)
-            seen.add(str(key.value))
+            seen.add(key.value)
         return node
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        super().flatten_mapping(node)
+        # One entry a key, or merges of merges would double in size with each line.
+        node.value = list({key.value: (key, value) for key, value in node.value}.values())
 
     def construct_object(self, node: Any, deep: bool = False) -> Any:
         try:

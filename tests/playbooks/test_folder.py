@@ -79,3 +79,15 @@ def test_nothing_hidden_or_outside_is_listed_or_read(tmp_path):
     for name in [*closed, ".env", ".git/config", "pipe", "a\0", "x" * 5000, "."]:
         with pytest.raises(Unreadable, match="There is no file"):
             folder.read_text(home, name)
+
+
+def test_aliases_cannot_hang_the_reader():
+    def front(line):
+        lines = "".join(line.format(n + 1, n) for n in range(40))
+        return f"---\na0: &a0 {{description: Merged}}\n{lines}"
+
+    merges = front("a{0}: &a{0} {{<<: [*a{1}, *a{1}]}}\n")
+    assert folder.parse(f"{merges}<<: *a40\n---\nx").description == "Merged"
+    assert folder.parse(f"{merges}description: Own\n<<: *a40\n---\nx").description == "Own"
+    with pytest.raises(Unreadable, match="a key must be text"):
+        folder.parse(front("a{0}: &a{0} [*a{1}, *a{1}]\n") + "*a40 : x\n---\nx")
