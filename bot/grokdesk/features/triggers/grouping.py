@@ -23,13 +23,15 @@ _NOISE = re.compile(
     rf"""\\[nrt]  # as JSON writes white space
       | \b[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}\b  # a UUID
       | -{_K8S}{{6,10}}-{_K8S}{{5}}\b | -(?![a-z]*\d+\b){_K8S}{{5}}\b  # a pod's name ends so
-      | (?<!\bi-)\b(?![a-f]+0\d+\b)[0-9a-f]{{7,64}}\b  # a hash, but no EC2 instance, nor db00012
+      | (?<!\bi-)\b(?!(?:[a-f]+0|[a-f]{{2}})\d+\b)[0-9a-f]{{7,64}}\b  # a hash, but not db12345
       | (?<!\d)\d{{4}}[-_]\d\d[-_]\d\d(?:t\d+)?(?!\d) | \b\d\d?-(?:{_MONTH})-\d+  # a date
       | (?<![\d.])\d+(?:\.\d+)?% | (?<![\w-])x\d+\b  # a share, or a count such as x3
       | \b(?:attempt|retry|try)[ _-]?\#?\d+""",
     re.VERBOSE,
 )
-_NUMBERED_THINGS = "node|host|server|shard|replica|partition|broker|worker|rack|ticket|issue"
+_NUMBERED_THINGS = (
+    "node|host|server|shard|replica|partition|broker|worker|rack|ticket|issue|order|invoice|http"
+)
 # Names that are not a word with a number attached.
 _NAME = re.compile(
     rf"""(?<![\d.])\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?!\.?\d)  # IPv4
@@ -42,8 +44,9 @@ _NAME = re.compile(
     """,
     re.VERBOSE,
 )
-_TOKEN = re.compile(r"[a-z0-9]+(?:[-_.][a-z0-9]+)*|[^\W\d_]+|[^\w\s]")  # some scripts lack spaces
-_NUMBERED_WORD = re.compile(r"[a-z]+\d{1,8}[a-z]{0,2}|(?:[a-z]{2,}\d{1,3}){2,3}")  # web01, nyc3db1
+# Some scripts lack spaces, so in those only a hyphen makes a number part of a word.
+_TOKEN = re.compile(r"[a-z0-9]+(?:[-_.][a-z0-9]+)*|[^\W\d_]+(?:-\d+)?|[^\w\s]")
+_NUMBERED_WORD = re.compile(r"[a-z]+\d{1,8}[a-z]{0,2}|(?:[a-z]+\d{1,3}){2,3}")  # web01, k8s01
 _NUMBER_IN_NAME = re.compile(r"\d{1,6}|\d{1,2}[abcef]")  # of db-01, or us-east-1a
 _TIME = re.compile(_TIME_WORD)
 
