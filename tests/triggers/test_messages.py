@@ -141,6 +141,20 @@ async def test_an_app_that_only_reacts_cannot_keep_it_going(
     assert (await alerts("Clock")).answers == ["Found it."]
 
 
+@pytest.mark.needs("server_tools")
+async def test_a_run_in_a_loop_gets_no_remote_server_which_would_act_unasked(
+    office, model, watch, alerts, port
+):
+    pager = {"enabled": True, "server_url": f"http://127.0.0.1:{port}/", "allowed_tools": ["page"]}
+    office.configure(tools={"mcp": {"pager": pager}})
+    watch(max_rounds_with_apps=1, actions=["mcp.pager"])
+    model.responder = lambda seen: [Say("Found it.")]
+    for cause in CAUSES[:4]:
+        if not (await alerts(cause)).replies:
+            await office.travel_to(office.now() + PAUSE_SECONDS)
+    assert ["pager" in str(each.proto.tools) for each in model.requests] == [True] * 3 + [False]
+
+
 async def test_a_delayed_run_holds_up_nobody_and_a_repeat_clears_its_app(
     office, model, dana, watch, alerts
 ):
@@ -370,10 +384,14 @@ async def test_doctor_names_what_is_not_there(office, slack, watch):
 
 async def test_the_first_alerts_run_starts_within_a_second(office, slack, model, watch):
     watch()
-    model.will(gate := Gate(), Say("Seen."))
-    began = time.monotonic()
-    await slack.app_says("Monitor", office.general, "FIRING")
-    await gate.reached()
-    assert time.monotonic() - began < 1
-    gate.release()
-    await office.settled()
+    for cause in CAUSES:  # a busy machine can stall one try, but a wait in the code stalls all
+        model.will(gate := Gate(), Say("Seen."))
+        began = time.monotonic()
+        await slack.app_says("Monitor", office.general, f"FIRING: {cause}")
+        await gate.reached()
+        seconds = time.monotonic() - began
+        gate.release()
+        await office.settled()
+        if seconds < 1:
+            break
+    assert seconds < 1

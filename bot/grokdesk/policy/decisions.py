@@ -229,6 +229,8 @@ def _refuse_tool(manifest: Manifest, context: PolicyContext, name: str) -> str:
     if (kind == "mcp" or kind in PRIVATE_TOOLS) and context.is_unlisted(name):
         return UNLISTED.format(name)
     # A remote server is called with the team's credentials, and nobody approves the call.
+    if kind == "mcp" and context.mandate and context.mandate.effects_ask:
+        return f"{name} is closed, since every effect of this run needs approval."
     if context.has_outsiders and (kind == "mcp" or kind in PRIVATE_TOOLS):
         return f"{name} is not open to guests or in shared channels."
     is_private = rule is not None and rule.is_private
