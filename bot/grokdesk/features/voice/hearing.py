@@ -3,15 +3,17 @@
 import asyncio
 import io
 import re
-from dataclasses import dataclass, field
-from weakref import WeakValueDictionary
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 
 from grokdesk.agent.model import TurnModel
+from grokdesk.agent.store.claims import Claims
 from grokdesk.agent.store.clips import MAX_SENDS, Clips
 from grokdesk.agent.turn import EndTurn
 from grokdesk.config import Environment, ManifestFile
 from grokdesk.db.database import Database
-from grokdesk.errors import FileUnreadable, ModelError
+from grokdesk.errors import FileUnreadable, ModelError, StoreUnavailable
 from grokdesk.features.voice.settings import VoiceSettings
 from grokdesk.features.voice.transcripts import slack_transcript
 from grokdesk.grok import media
@@ -22,6 +24,8 @@ from grokdesk.slack.reader import Message
 
 MAX_BYTES = 25 * 2**20
 MODEL = "speech-to-text"  # its name in reports of usage: xAI gives it none
+CLAIM_SECONDS = 200  # longer than a transcription may take
+RETRY_SECONDS = 0.25
 
 SPOKEN = "What they say aloud, as part of this message, in"
 RECORDING = "Transcript of the recording"
@@ -43,8 +47,6 @@ class Transcriber:
     manifest_file: ManifestFile
     api: SlackApi
     model: TurnModel
-    # By file, so that a mention and a trigger for one clip share one transcription.
-    _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def hear(
         self, payer: Request | None, message: Message, file: Json
@@ -54,9 +56,7 @@ class Transcriber:
         is_clip = file.get("subtype") == "slack_audio"
         if not is_clip and str(file.get("mimetype")).startswith("video/"):
             return None
-        async with self._locks.setdefault(file["id"], asyncio.Lock()):
-            words = await self._words(payer, message, file)
-        if words is None:
+        if (words := await self._words(payer, message, file)) is None:
             return None
         if not words.strip():
             raise FileUnreadable(SILENT)
@@ -88,12 +88,28 @@ class Transcriber:
             return None
         _check_length(seconds, minutes)
         try:
-            return await self._transcribe(payer, message, file, sound, extension or "m4a", seconds)
+            async with self._claimed(file["id"], payer):
+                if (kept := await Clips(self.db).get(file["id"])) and kept["words"] is not None:
+                    return str(kept["words"])
+                extension = extension or "m4a"
+                return await self._transcribe(payer, message, file, sound, extension, seconds)
         except (EndTurn, ModelError) as error:
             is_question = isinstance(payer, Question) and payer.ts == message.ts
             if isinstance(error, EndTurn) and is_question:
                 raise  # the usual notice of a limit, with its button
             raise FileUnreadable(str(error).rstrip(".")) from None
+
+    @asynccontextmanager
+    async def _claimed(self, file: str, payer: Request) -> AsyncIterator[None]:
+        """Wait until no other request, on any replica, is having this file transcribed."""
+        claims, key = Claims(self.db), f"transcribing {file}"
+        while not await claims.take(key, payer.key, CLAIM_SECONDS):  # noqa: ASYNC110
+            await asyncio.sleep(RETRY_SECONDS)
+        try:
+            yield
+        finally:
+            with suppress(StoreUnavailable):  # it lapses anyway
+                await claims.release(key, payer.key)
 
     async def _transcribe(
         self,
