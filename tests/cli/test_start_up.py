@@ -1,6 +1,7 @@
 """Commands do not wait for, or keep in memory, libraries that they do not use."""
 
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -68,3 +69,19 @@ def test_it_may_be_used_within_the_block_too(monkeypatch):
     with deferring("colorsys"):
         from colorsys import rgb_to_hsv
     assert rgb_to_hsv is sys.modules["colorsys"].rgb_to_hsv
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is a setting of glibc's")
+def test_large_blocks_go_back_to_the_system():
+    script = """if True:
+        from grokdesk.cli.run import _return_large_blocks
+        def pages():
+            return int(open("/proc/self/statm").read().split()[1])
+        _return_large_blocks()
+        b"x" * 2**24  # after which glibc would keep blocks of up to this size
+        before, blocks = pages(), [b"x" * 2**22 for _ in range(8)]
+        del blocks[:-1]
+        print(pages() - before)
+    """
+    kept = int(subprocess.check_output([sys.executable, "-c", script])) * os.sysconf("SC_PAGESIZE")
+    assert kept < 2 * 2**22

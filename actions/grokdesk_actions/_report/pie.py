@@ -39,7 +39,8 @@ def layout(chart: Chart) -> tuple[Panel, list[Slice]]:
         key.shapes.append(Stroke(KEY_LEFT, middle, KEY_LEFT + 8, middle, colour, 8))
         _write(key, KEY_LEFT + 12, f"{label}: {rounded(value)} ({share:.1%})")
         if share:
-            slices.append(Slice(angle, angle := angle + 360 * share, colour))
+            slices.append(Slice(angle, angle + 360 * share, colour))
+            angle = slices[-1].end
     key.height = max(key.height, DIAMETER)
     return key, slices
 
