@@ -65,7 +65,7 @@ async def ratings(watch: Stopwatch, count: int) -> None:
         thread = await watch.ask()
         async with watch.timing("click"):
             await rate(thread)
-    require(f"100% good, of {count:,}" in await _home(watch), "Home has no rates")
+    require(f"100% good ({count:,} of {count:,})" in await _home(watch), "Home has no rates")
     async with watch.timing("export"):
         lines = await watch.command("feedback")
     require(lines.count(f'"answer": "{DONE}"'.encode()) == count, "the export is not whole")

@@ -90,6 +90,13 @@ async def test_an_admins_controls_rewrite_the_manifest_while_they_are_an_admin(
     assert "Only an admin" in slack.homes[admin.id].text
 
 
+async def test_an_action_that_always_asks_offers_no_way_to_waive_its_card(home, admin):
+    menus = (each.get("options", ()) for each in (await home(admin)).controls)
+    choices = {option["value"] for options in menus for option in options}
+    assert {"none create_report", "admin create_schedule"} <= choices
+    assert "none create_schedule" not in choices
+
+
 async def test_many_actions_do_not_push_spend_off_an_admins_tab(office, home, admin):
     for number in range(60):
 

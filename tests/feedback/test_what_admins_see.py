@@ -23,14 +23,14 @@ async def test_home_shows_admins_the_rates(office, slack, answer, dana, lee, adm
 
     home = await admin.opens_home()
     for line in (
-        "In the last 8 weeks: 80% good, of 5",
+        "In the last 8 weeks: 80% good (4 of 5)",
         "*By week*\nFrom ",
-        f"{office.manifest_file.current.model.name}: 80% good, of 5",
-        "No action: 80% good, of 5",
-        f"<#{office.general.id}>: 50% good, of 2",
-        f"<#{theirs.id}>: 100% good, of 1",
-        "Private channels: 100% good, of 1",
-        "Direct messages: 100% good, of 1",
+        f"{office.manifest_file.current.model.name}: 80% good (4 of 5)",
+        "No action: 80% good (4 of 5)",
+        f"<#{office.general.id}>: 50% good (1 of 2)",
+        f"<#{theirs.id}>: 100% good (1 of 1)",
+        "Private channels: 100% good (1 of 1)",
+        "Direct messages: 100% good (1 of 1)",
         "Reason: Wrong <!channel>\nQuestion: ",
     ):
         assert line in home.text

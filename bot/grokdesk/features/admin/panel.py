@@ -50,6 +50,7 @@ def _controls(switch: Switch) -> Json:
         options = {
             mode: {"text": blocks.plain(words.capitalize()), "value": f"{mode} {switch.name}"}
             for mode, words in APPROVAL_WORDS.items()
+            if not (mode == "none" and switch.always_asks)
         }
         elements.append(
             {

@@ -42,6 +42,7 @@ class Switch:
     approval: Approval | None = None  # of xAI's tools, only a search can be put on a card
     by_rules: tuple[Approval, ...] = ()  # what its approval rules ask for
     server: str = ""  # the label of its MCP server
+    always_asks: bool = False  # no setting lets it run without a card
 
     @property
     def has_menu(self) -> bool:
@@ -139,6 +140,7 @@ def list_switches(manifest: Manifest, catalog: Catalog) -> list[Switch]:
             purpose=action.description.splitlines()[0],
             approval=approval_mode(manifest, action),
             server=action.server,
+            always_asks=action.always_asks,
             by_rules=tuple(
                 approval_from(rule.approval, action)
                 for rule in (

@@ -25,7 +25,7 @@ MAX_QUOTE_CHARACTERS = 300
 
 OTHER = "Other channels"
 NO_ACTION = "No action"
-WITHHELD = "The conversation is private, and was not sent."
+WITHHELD = "The question and the answer may be private, and were not sent."
 
 
 @dataclass
@@ -87,7 +87,10 @@ def _rates(
             ups[name] += row["ups"]
             totals[name] += row["total"]
     ordered = list(totals.items()) if by_week else totals.most_common()
-    lines = [f"{name}: {ups[name] / n:.0%} good, of {n:,}" for name, n in ordered[:MAX_LINES]]
+    lines = [
+        f"{name}: {ups[name] / n:.0%} good ({ups[name]:,} of {n:,})"
+        for name, n in ordered[:MAX_LINES]
+    ]
     return lines + ([f"and {len(ordered) - MAX_LINES} more"] if ordered[MAX_LINES:] else [])
 
 
@@ -100,7 +103,7 @@ def _name(text: str) -> str:
 
 
 def _actions(row: Json) -> set[str]:
-    return {_name(blocks.action_title(name)) for name in json.loads(row["tools"])} or {NO_ACTION}
+    return {_name(blocks.task_title(name)) for name in json.loads(row["tools"])} or {NO_ACTION}
 
 
 def _quote(rating: Rating) -> str:

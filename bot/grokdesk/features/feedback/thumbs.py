@@ -22,7 +22,10 @@ MAX_REASON_CHARACTERS = 1000
 GONE = "I no longer have that answer, so it cannot be rated."
 INTRO = "Thank you. Your thumb down is saved. Admins will see what you write here"
 IN_PUBLIC = f"{INTRO}, with the question and the answer."
-IN_PRIVATE = f"{INTRO}. This conversation is private, so they see none of it unless you send it."
+IN_PRIVATE = (
+    f"{INTRO}. The question and the answer may hold private information, "
+    "so admins get them only if you choose Yes below."
+)
 LABELS = {"reason": "What was wrong?", "send_words": "Send admins this question and answer?"}
 
 
