@@ -10,11 +10,12 @@ from grokdesk.config import Environment, shipped_manifest
 from grokdesk.demo.playground import text
 from grokdesk.demo.playground.server import serving
 from grokdesk.demo.playground.studio import open_studio
-from grokdesk.demo.playground.view import view
-from grokdesk.demo.stories import STORIES, table
+from grokdesk.demo.playground.view import ASKS, view
+from grokdesk.demo.stories import STORIES, table, voice, watch
 from grokdesk.errors import SetupError
 from grokdesk.testing import Thread
 from grokdesk.testing.xai import Say, XaiStandIn
+from tests.samples import wav
 
 
 def own(folder, **variables):
@@ -37,6 +38,26 @@ async def do(server, interaction, role="admin", **details):
         answer = await (response.json() if response.ok else response.text())
     await office.settled()
     return answer
+
+
+async def test_the_sample_clip_and_a_dropped_recording_are_both_answered(server):
+    office = server.studio.office
+    recording = {"memo.wav": b64encode(wav(1)).decode()}
+    for place in (
+        await do(server, "suggest", id=ASKS.index(voice.STORY.asks[0])),
+        await do(server, "say", text="", files=recording),
+    ):
+        assert "Sales rose by 15 a month." in Thread(office.general, place["thread"]).answers
+    assert len(office.model.media.recordings) == 1
+    assert view(server.studio, "admin")["problems"] == []
+
+
+async def test_the_suggested_trigger_answers_once_it_is_approved(server):
+    office, dana = server.studio.office, server.studio.people["admin"]
+    place = await do(server, "suggest", id=ASKS.index(watch.STORY.asks[0]))
+    await dana.clicks("Approve", on=Thread(office.general, place["thread"]).cards[0])
+    (it_help,) = (each for each in office.slack.conversations.values() if each.name == "it-help")
+    assert (await dana.says("The printer is stuck", it_help)).answers == [watch.ADVICE]
 
 
 async def test_every_route_needs_its_own_host_its_own_origin_and_the_token(server):

@@ -118,7 +118,7 @@ async def test_an_action_is_broken_mended_and_called_with_no_key(page, studio):
 
 async def test_a_chart_and_a_picture_from_code_are_drawn(page, studio):
     model, picture = studio.office.model, io.BytesIO()
-    Image.new("RGB", (900, 30)).save(picture, "PNG")
+    Image.new("RGB", (900, 1800)).save(picture, "PNG")
     model.will_call("show_chart", title="<b>Units</b>", labels=["Jan", "Feb"], values=[3, 4])
     plot = Search("plot", tool="code_execution", files=[("plot.png", picture.getvalue())])
     model.will(plot, Say("Both are here."))
@@ -126,4 +126,6 @@ async def test_a_chart_and_a_picture_from_code_are_drawn(page, studio):
     await send(page, "@Grok chart it")
     await expect(page.get_by_role("img", name="<b>Units</b>. Jan: 3; Feb: 4")).to_be_visible()
     await expect(page.get_by_alt_text("plot.png")).to_have_js_property("naturalWidth", 900)
+    await expect(page.locator("article").last).to_be_in_viewport()
+    await expect(page.locator("a.file").last).to_be_in_viewport()
     assert await page.evaluate("document.documentElement.scrollWidth") == 360

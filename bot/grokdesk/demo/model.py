@@ -11,6 +11,7 @@ from grokdesk.demo.story import Alert, Ask, FallDue, Story
 from grokdesk.errors import NO_ACTIONS_FOR_GUESTS
 from grokdesk.features.accounts.waiting import PAUSED
 from grokdesk.features.table_jobs.answers import RECORD
+from grokdesk.features.voice.hearing import SPOKEN
 from grokdesk.testing.xai import Call, Message, Part, Say, Search, Seen
 
 NO_SCRIPT = (
@@ -22,6 +23,7 @@ AS_EDITED = "Done, as edited on the card."
 
 _HEADING = re.compile(r"\[.* asks, ")
 _MENTION = re.compile(r"[@/]grok\b")
+_SPOKEN = re.compile(rf"\n\[{re.escape(SPOKEN)}.*\n(.*)")
 _GUEST_NOTE = "\n[This person is a guest."
 _EDIT_NOTE = "edited this call on its card"
 _LATE_RESULT = "Your earlier call to "
@@ -119,6 +121,8 @@ def _after_signing_in(since: list[Message]) -> list[Message]:
 
 def _words(question: Message) -> str:
     _heading, _, text = question.text.partition("\n")
+    if spoken := _SPOKEN.search(question.text):
+        text = spoken[1]
     return _plain(text.partition("\n[")[0])  # files and the bot's notes follow in brackets
 
 

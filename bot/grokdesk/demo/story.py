@@ -25,6 +25,11 @@ class Ask:
     files: dict[str, bytes] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Spoken(Ask):
+    """Say the text in a voice clip, which Slack has transcribed."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Alert(Ask):
     """Have a monitoring app post the text in #alerts, which sets off a trigger."""

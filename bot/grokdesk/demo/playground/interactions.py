@@ -12,8 +12,8 @@ from grokdesk.demo.company import ALERTS, fire_alert
 from grokdesk.demo.playground.model import CALL_PREFIX
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.playground.view import ASKS, holds_table
-from grokdesk.demo.stories import ALL_STORIES
-from grokdesk.demo.story import Alert
+from grokdesk.demo.stories import ALL_STORIES, voice
+from grokdesk.demo.story import Alert, Spoken
 from grokdesk.errors import NO_ACTIONS_FOR_GUESTS
 from grokdesk.features.schedules.store import Schedules
 from grokdesk.records import Json
@@ -82,9 +82,18 @@ class Suggest(InConversation):
             InConversation(conversation=ALERTS).place(me)
             thread = await fire_alert(me.slack, ask.text)
             return {"conversation": ALERTS, "thread": thread.ts}
+        if isinstance(ask, Spoken):
+            return await self._speak(me, ask.text)
         has_table = self.ts and holds_table(self.place(me).thread(self.ts))
         files = self.files or ({} if has_table else ask.files)
         return await self.send(me, ask.text, files)
+
+    async def _speak(self, me: Colleague, words: str) -> Json:
+        place = self.place(me)
+        clip = me.slack.add_clip(voice.silence(), voice.SECONDS, words)
+        text = "" if place.partner else f"<@{me.slack.bot.id}>"
+        said = await me.slack.say(me.user, place, text, thread=self.ts, files=[clip.to_json()])
+        return {"conversation": self.conversation, "thread": self.ts or said.ts}
 
 
 class CallAction(InConversation):

@@ -17,7 +17,7 @@ from grokdesk.demo.desk import Desk, open_desk
 from grokdesk.demo.playground.model import respond
 from grokdesk.demo.playground.overlay import Overlay
 from grokdesk.demo.playground.trace import Trace
-from grokdesk.demo.stories import STORIES
+from grokdesk.demo.stories import STORIES, voice
 from grokdesk.demo.story import DANA
 from grokdesk.features.playbooks.library import Library
 from grokdesk.records import Json
@@ -106,6 +106,7 @@ async def open_studio(own: Environment) -> AsyncIterator[Studio]:
         async with open_desk(own.port) as desk, Office(Path(folder)) as office:
             office.slack.is_free = True  # the page cannot show a canvas, so a file is given
             office.model.responder = respond
+            office.model.media.usual_words = voice.WORDS
             studio = Studio(office, own, desk)
             samples = [action for story in STORIES for action in story.installs]
             async with running(

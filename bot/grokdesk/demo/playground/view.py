@@ -8,7 +8,7 @@ from grokdesk.demo.playground import text
 from grokdesk.demo.playground.studio import Studio
 from grokdesk.demo.playground.trace import Round
 from grokdesk.demo.stories import ALL_STORIES, GUEST_STORIES, MEMBER_STORIES, table
-from grokdesk.demo.story import Alert, Approve, Ask, FallDue, Story
+from grokdesk.demo.story import Alert, Approve, Ask, FallDue, Spoken, Story
 from grokdesk.features.accounts.resuming import MOVED, SENT_LINK
 from grokdesk.features.admin.switches import list_switches
 from grokdesk.records import Json, ThreadRef
@@ -139,6 +139,8 @@ def _next_step(thread: list[Message]) -> Json:
 
 def _suggestion(ask: Ask) -> Json:
     label = "Fire an alert in #alerts" if isinstance(ask, Alert) else ask.text
+    if isinstance(ask, Spoken):
+        label = f"Say aloud: “{ask.text}”"
     return {"id": ASKS.index(ask), "text": label, "files": list(ask.files)}
 
 
@@ -158,4 +160,5 @@ def _parsed_blocks(value: Any) -> Any:
 
 def _file(file: Json) -> Json:
     shown = {key: file.get(key) for key in ("id", "name", "size", "alt_txt")}
-    return shown | {"is_picture": file.get("mimetype") in PICTURE_TYPES}
+    transcript = file.get("transcription", {}).get("preview", {}).get("content")
+    return shown | {"is_picture": file.get("mimetype") in PICTURE_TYPES, "transcript": transcript}

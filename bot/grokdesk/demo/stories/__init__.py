@@ -16,6 +16,8 @@ from grokdesk.demo.stories import (
     research,
     table,
     tickets,
+    voice,
+    watch,
 )
 
 STORIES = (
@@ -36,6 +38,13 @@ STORIES = (
     brand.STORY,
 )
 # The playground has more, since there one can look through other people's eyes.
-MEMBER_STORIES = (*STORIES, picture.STORY, colleague.STORY, questions.PRIVATE)
+MEMBER_STORIES = (
+    *STORIES,
+    watch.STORY,
+    voice.STORY,
+    picture.STORY,
+    colleague.STORY,
+    questions.PRIVATE,
+)
 GUEST_STORIES = (*questions.FOR_GUESTS, questions.PRIVATE)
 ALL_STORIES = (*MEMBER_STORIES, *questions.FOR_GUESTS)

@@ -29,6 +29,7 @@ class MediaService(Mishaps, image_pb2_grpc.ImageServicer):
         self.image_requests: list[image_pb2.GenerateImageRequest] = []
         self.recordings: list[bytes] = []
         self.moderates = False  # pictures are then billed, and withheld
+        self.usual_words = ""  # heard in a recording for which nothing is scripted
         self._hearings: deque[tuple[web.Response, Gate | None]] = deque()
 
     def add_to(self, server: grpc.aio.Server) -> None:
@@ -76,6 +77,8 @@ class MediaService(Mishaps, image_pb2_grpc.ImageServicer):
         self.recordings.append(bytes(content))
         if filename.rpartition(".")[2] not in SOUND_FORMATS:
             return web.json_response({"error": "Unsupported audio format."}, status=400)
+        if self.usual_words and not self._hearings:
+            self.will_hear(self.usual_words)
         if not self._hearings:
             return self._refuse(f"No words are scripted for recording {len(self.recordings)}.")
         reply, gate = self._hearings.popleft()

@@ -113,7 +113,17 @@ function literal(element) {
 const BLOCKS = {
   markdown: (block) => h("div.markdown", {}, text(block)),
   section: (block, use) =>
-    h("div.section", {}, text(block.text), block.fields?.map((each) => h("div", {}, text(each))), block.accessory && control(block.accessory, use)),
+    h(
+      "div.section",
+      {},
+      h(
+        "div",
+        {},
+        text(block.text),
+        block.fields && h("div.fields", {}, block.fields.map((each) => h("div", {}, text(each)))),
+      ),
+      block.accessory && control(block.accessory, use),
+    ),
   context: (block) => h("div.context", {}, block.elements.map((each) => [text(each), " "])),
   rich_text: (block) => h("div.literal", {}, block.elements.map(literal)),
   actions: (block, use) =>

@@ -9,6 +9,9 @@ import { posted } from "./time.js";
 const EMOJI = { eyes: "👀", hourglass_flowing_sand: "⏳", white_check_mark: "✅" };
 const MARKS = { complete: "✓", error: "✗" };
 
+const fileSize = (bytes) =>
+  bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+
 export function home() {
   return h(
     "main",
@@ -142,14 +145,15 @@ function message(shown, open, withReplies) {
       h("span.mark", { role: "img", "aria-label": status }, MARKS[status]),
       title,
     );
-  const file = ({ id, name, size, is_picture, alt_txt }) => [
+  const file = ({ id, name, size, is_picture, alt_txt, transcript }) => [
     is_picture && h("img.picture", { src: `files/${id}`, alt: alt_txt || name }),
     h(
       "a.file",
       { href: `files/${id}`, download: name },
       `↓ ${name}`,
-      h("small", {}, `${size.toLocaleString()} bytes`),
+      h("small", {}, fileSize(size)),
     ),
+    transcript && h("div.context", {}, `Transcript: “${transcript}”`),
   ];
   return h(
     shown.private ? "article.private" : "article",

@@ -8,9 +8,11 @@ import { clock } from "./time.js";
 import { trace } from "./trace.js";
 
 const OFFLINE = "The playground has stopped. Run grokdesk demo again, and open its new address.";
+const NEAR_END_PIXELS = 40;
 const app = document.getElementById("app");
 let shownPlace; // on a phone, the navigation is one line that scrolls
 
+const hiddenBelow = (list) => list.scrollHeight - list.scrollTop - list.clientHeight;
 const at = () => (state.conversation === "home" ? "home" : current().open.id);
 
 function top({ scripted, model, people }) {
@@ -103,7 +105,7 @@ function draw() {
     Boolean,
   );
   const reading = [...app.querySelectorAll("[data-follow]")].filter(
-    (list) => !state.following && list.scrollHeight - list.scrollTop - list.clientHeight > 40,
+    (list) => !state.following && hiddenBelow(list) > NEAR_END_PIXELS,
   );
   if (state.following) app.querySelectorAll("[data-follow]").forEach((list) => (list.held = false));
   state.following = false;
@@ -146,6 +148,15 @@ function scroll(list, isReading) {
   list.scrollTop = wanted;
 }
 
+/** A picture has no height until it has loaded, so keep up with it if the end was in view. */
+function followPicture({ target }) {
+  const list = target.closest?.("[data-follow]");
+  if (list && target.matches(".picture")) {
+    scroll(list, hiddenBelow(list) - target.offsetHeight > NEAR_END_PIXELS);
+  }
+}
+
+app.addEventListener("load", followPicture, true);
 changes.addEventListener("change", draw);
 addEventListener("popstate", followAddress);
 followAddress();
