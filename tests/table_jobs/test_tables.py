@@ -141,6 +141,17 @@ def test_a_workbook_keeps_its_formulas_styles_and_other_sheets(folder):
     assert back["Other"]["A1"].value == "kept"
 
 
+@pytest.mark.parametrize(("before", "after"), [("A1:B2", "A1:D2"), ("A1:A2", "A1:A2")])
+def test_a_filter_over_the_whole_table_takes_in_the_new_columns(folder, monkeypatch, before, after):
+    monkeypatch.setattr(workbook, "CHUNK", 200)
+    book = openpyxl.Workbook()
+    for row in ["name", "size"], ["Acme", 3]:
+        book.active.append(row)
+    book.active.auto_filter.ref = before
+    out = written(folder, opened(folder, "a.xlsx", saved(book)), ["a", "b"], [[1, 2]])
+    assert openpyxl.load_workbook(io.BytesIO(out)).active.auto_filter.ref == after
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

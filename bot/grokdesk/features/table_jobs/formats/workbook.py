@@ -59,6 +59,7 @@ class Workbook:
                     if part == self._part:
                         rows = self._book.parser().rows(archive.open(part))
                         self._splice(old, new, rows, names, values)
+                        _widen_filters(old, new, self._layout.width, len(names))
                     copyfileobj(old, new)
 
     def _splice(
@@ -100,6 +101,17 @@ class Workbook:
                 "This is not a readable xlsx workbook: it is damaged. Open it in a spreadsheet "
                 "and save it again."
             ) from error
+
+
+def _widen_filters(old: IO[bytes], new: IO[bytes], width: int, added: int) -> None:
+    """Copy the sheet's end. Sorting by a filter would leave any column outside it behind."""
+    was, now = (get_column_letter(column).encode() for column in (width, width + added))
+    edge = re.compile(rb'(<(?:\w+:)?(?:autoFilter|sortState) [^>]*?ref="[A-Z]+\d+:)%b(?=\d)' % was)
+    rest = b""
+    while chunk := old.read(CHUNK):
+        whole, bracket, rest = (rest + chunk).rpartition(b">")
+        new.write(edge.sub(rb"\1" + now, whole + bracket))
+    new.write(rest)
 
 
 def check_unpacked_size(path: Path) -> None:
