@@ -7,7 +7,12 @@ from grokdesk.demo.story import Spoken, Story
 from grokdesk.testing.xai import Call, Say
 
 WORDS = "chart our sales: 40 in January, 55 in February and 70 in March"
-CHART = {"title": "Sales", "labels": ["January", "February", "March"], "values": [40, 55, 70]}
+CHART = {
+    "title": "Sales",
+    "name": "Units",
+    "labels": ["January", "February", "March"],
+    "values": [40, 55, 70],
+}
 SECONDS = 5
 SAMPLES_A_SECOND = 8000
 
