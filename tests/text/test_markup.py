@@ -1,5 +1,4 @@
 import re
-import time
 
 import pytest
 from hypothesis import given, seed
@@ -98,8 +97,7 @@ def test_a_messages_text_is_left_out_only_if_its_blocks_repeat_it_as_whole_words
     assert content(message) == (shown if is_repeated else f"{text}\n{shown}")
 
 
-def test_a_long_text_that_its_blocks_hold_at_every_place_is_read_at_once():
-    text, shown, began = "a" * 20_000, "a" * 60_000, time.process_time()
+def test_a_long_text_that_its_blocks_hold_at_every_place_is_read_whole():
+    text, shown = "a" * 200_000, "a" * 600_000  # in quadratic time, this would time out
     message = {"text": text, "blocks": [{"type": "mrkdwn", "text": shown}]}
     assert content(message) == f"{text}\n{shown}"
-    assert time.process_time() - began < 1

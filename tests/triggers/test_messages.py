@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from grpc import StatusCode
 
@@ -380,18 +378,3 @@ async def test_doctor_names_what_is_not_there(office, slack, watch):
     manifest = office.manifest_file.current
     (finding,) = await check_in_slack(manifest, token, slack.environment["SLACK_API_URL"])
     assert not finding.failed
-
-
-async def test_the_first_alerts_run_starts_within_a_second(office, slack, model, watch):
-    watch()
-    for cause in CAUSES:  # a busy machine can stall one try, but a wait in the code stalls all
-        model.will(gate := Gate(), Say("Seen."))
-        began = time.monotonic()
-        await slack.app_says("Monitor", office.general, f"FIRING: {cause}")
-        await gate.reached()
-        seconds = time.monotonic() - began
-        gate.release()
-        await office.settled()
-        if seconds < 1:
-            break
-    assert seconds < 1

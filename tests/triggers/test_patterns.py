@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from grokdesk.features.triggers.patterns import check_pattern, is_found
@@ -20,7 +18,5 @@ def test_a_bad_pattern_is_refused_with_its_cause(pattern, cause):
         check_pattern(pattern)
 
 
-def test_a_pattern_takes_linear_time():
-    began = time.process_time()
+def test_a_pattern_that_would_backtrack_for_ever_ends():
     assert not is_found(check_pattern("^(a+)+$"), "a" * 40_000 + "!\ud800")
-    assert time.process_time() - began < 0.5

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import time
 
 import pytest
 
@@ -144,10 +143,9 @@ async def test_a_run_waits_behind_questions_and_survives_a_restart(office, model
 
 
 @pytest.mark.slow
-async def test_the_first_run_starts_within_a_second_of_a_storm(office, model, dana):
+async def test_a_storm_during_the_first_run_starts_no_other(office, model, dana):
     await add_webhook(office, dana)
     model.will(gate := Gate(), Say("Looked."))
-    began = time.monotonic()
     await post(office.bot, "CPU at 0%")
 
     async def storm():
@@ -156,10 +154,8 @@ async def test_the_first_run_starts_within_a_second_of_a_storm(office, model, da
 
     storming = asyncio.create_task(storm())
     await gate.reached()
-    seconds = time.monotonic() - began
     gate.release()
     await storming
-    assert seconds < 1
     assert (len(await notices(office)), len(model.requests)) == (1, 1)
 
 

@@ -89,9 +89,7 @@ class CreateSchedule(PythonAction):
             try:
                 check_cron(checked["cron"])
             except ValueError as error:
-                raise ActionError(
-                    f"Bad arguments: {error}. Make the corrected call now."
-                ) from None
+                raise ActionError(f"Bad arguments: {error}. Make the corrected call now.") from None
         if not checked["playbook"]:  # as on an open card from 0.1.0, which must stay as it was
             del checked["playbook"]
         return checked
