@@ -248,6 +248,7 @@ async def test_a_model_that_fails_is_no_regression(xai, evaluate):
     done = await evaluate({"expect": {"calls": []}})
 
     assert done.exit_code == 2
+    assert "xai_request_failed" in done.output
     assert ElementTree.parse("eval-results/junit.xml").find(".//error") is not None
 
 

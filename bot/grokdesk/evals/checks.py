@@ -31,11 +31,11 @@ def check(expect: Expect, run: Run) -> list[Check]:
         for words in patterns:
             passed = has_words(words, run.answer) == should
             detail = "" if passed else f"it said {_quoted(run.answer)}"
-            checks.append(Check(f"{label} “{as_text(words)}”", passed, detail))
+            checks.append(Check(f"{label} {_wanted(words)}", passed, detail))
     for words in expect.cites:
         passed = any(has_words(words, source) for source in run.sources)
         detail = "" if passed else f"it cited {_quoted(', '.join(run.sources))}"
-        checks.append(Check(f"cites “{as_text(words)}”", passed, detail))
+        checks.append(Check(f"cites {_wanted(words)}", passed, detail))
     if expect.max_usd is not None:
         limit = to_ticks(expect.max_usd)
         checks.append(Check(f"costs at most {usd(limit)}", run.ticks <= limit, usd(run.ticks)))
@@ -95,6 +95,10 @@ def _paired(wanted: list[tuple[str, Json]], calls: list[MadeCall]) -> set[int]:
 def _fits(call: MadeCall, name: str, arguments: Json) -> bool:
     given = call.arguments if isinstance(call.arguments, dict) else {}
     return call.name == name and all(matches(arguments[key], given.get(key)) for key in arguments)
+
+
+def _wanted(words: object) -> str:
+    return f"a match for “{words['matches']}”" if isinstance(words, dict) else f"“{words}”"
 
 
 def _written(name: str, arguments: object) -> str:

@@ -21,6 +21,7 @@ from grokdesk.evals.reports import html_page, junit_xml, printable
 from grokdesk.evals.results import Result, Run, passes
 from grokdesk.evals.runner import run_case
 from grokdesk.evals.spending import Allowance
+from grokdesk.grok import failures
 from grokdesk.records import to_ticks, usd
 
 DEFAULT_JOBS = 4
@@ -50,18 +51,14 @@ def run_command(options: Options) -> bool:
     if not cases:
         raise SetupError(f"No case has “{options.match}” in its name.")
     evaluation = _Evaluation(options, cases)
-    # Each run starts a bot, and each would repeat the same warnings.
     logs.configure(evaluation.redact)
-    logging.disable(logging.WARNING)
-    try:
-        asyncio.run(evaluation.prepare())
-        if options.estimate:
-            return False
-        evaluation.write_reports()  # so that a bad path is found before anything is paid for
-        with suppress(KeyboardInterrupt):
-            asyncio.run(evaluation.run())
-    finally:
-        logging.disable(logging.NOTSET)
+    logging.root.handlers[0].addFilter(_is_worth_showing)
+    asyncio.run(evaluation.prepare())
+    if options.estimate:
+        return False
+    evaluation.write_reports()  # so that a bad path is found before anything is paid for
+    with suppress(KeyboardInterrupt):
+        asyncio.run(evaluation.run())
     evaluation.write_reports()
     for line in (*evaluation.summary(), f"Reports: {options.html}, {options.junit}"):
         evaluation.say(line)
@@ -69,6 +66,11 @@ def run_command(options: Options) -> bool:
     if errors := sorted((run.error for run in runs if run.error), key=NOT_RUN.__eq__):
         raise SetupError(printable(f"Not every case could be run. {errors[0]}"))
     return any(each.is_regression for each in evaluation.results)
+
+
+def _is_worth_showing(record: logging.LogRecord) -> bool:
+    """Each run's bot would repeat the same warnings, but only the log says why xAI refused."""
+    return record.levelno > logging.WARNING or record.name == failures.__name__
 
 
 class _Evaluation:

@@ -89,4 +89,4 @@ def spread(runs: list[Run]) -> tuple[str, str, str]:
     costs = [usd(pick(run.ticks for run in runs)) for pick in (min, max)]
     times = [f"{pick(run.seconds for run in runs):.1f} s" for pick in (min, max)]
     cost, time = (" to ".join(dict.fromkeys(ends)) for ends in (costs, times))
-    return f"{passes(runs)}/{len(runs)}", cost, time
+    return f"{passes(runs)}/{len(runs)} passed", cost, time
