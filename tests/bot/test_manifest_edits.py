@@ -89,7 +89,7 @@ async def test_an_unknown_name_is_answered_with_the_known_ones(office, admin):
 
 
 async def test_the_list_says_what_is_on_and_who_is_asked(office, dana, admin):
-    assert "directly (asks you first)" in (await dana.runs("/grok actions")).text
+    assert "or a colleague (asks you first)" in (await dana.runs("/grok actions")).text
     text = (await admin.runs("/grok actions")).text
     assert "`send_team_message` (on, asks the requester)" in text
     assert "`create_report` (on, runs without asking)" in text

@@ -178,7 +178,7 @@ async def test_a_run_ends_when_its_asker_loses_the_action(office, research, dana
 async def test_a_plan_that_cannot_run_gets_no_card(office, model, research, dana):
     office.configure(tools={"x_search": {"enabled": False}})
     for plan, reason in [
-        ({"web_questions": []}, "needs a question"),
+        ({"web_questions": []}, "plan is empty"),
         ({"max_usd": 4}, "at most $3.00"),
         ({"include_x": True}, "Searching X is not open"),
         ({"knowledge_questions": ["x"]}, "Searching company knowledge is not open"),

@@ -7,7 +7,7 @@ import pytest
 from grokdesk.features.schedules.store import Schedule, Schedules
 from grokdesk.records import ThreadRef
 from grokdesk.testing.xai import Gate, Say
-from grokdesk.unattended import room
+from grokdesk.unattended import slots
 from tests.schedules.conftest import MONDAY
 
 NINE = MONDAY + 2 * 3600
@@ -15,7 +15,7 @@ NINE = MONDAY + 2 * 3600
 
 @pytest.fixture
 def add(office, brand, at, monkeypatch):
-    monkeypatch.setattr(room, "START_GAP_SECONDS", 0.001)
+    monkeypatch.setattr(slots, "START_GAP_SECONDS", 0.001)
 
     async def add(owner, count):
         for n in range(count):

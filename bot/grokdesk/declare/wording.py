@@ -26,7 +26,7 @@ _NO_NAME = re.compile(
 
 def sentence_of(action: Action) -> str:
     """A question made of the first sentence of an action's description."""
-    first = _FOR_THE_MODEL.sub("", _first_sentence(action.description))
+    first = _FOR_THE_MODEL.sub("", first_sentence(action.description))
     if first in ("", action.name) or len(first) > MAX_SENTENCE_CHARACTERS:
         first = name_in_words(action.name)
     return f"{_capitalised(first)}?"
@@ -135,14 +135,15 @@ def _day(day: date) -> str:
 def _label(name: str, schema: Json) -> str:
     """The start of a description if that names the value, or else the parameter's name."""
     description = next(filter(None, (each.get("description") for each in alternatives(schema))), "")
-    first = _first_sentence(description.replace(HOW_TO_NAME_A_CHANNEL, ""))
+    first = first_sentence(description.replace(HOW_TO_NAME_A_CHANNEL, ""))
     label = re.sub(r"^(?:The|An?) ", "", _LABEL_END.split(first)[0]).strip(" ,")
     if not label or len(label) > MAX_LABEL_CHARACTERS or _NO_NAME.search(label):
         return name_in_words(name)
     return _capitalised(label)
 
 
-def _first_sentence(text: str) -> str:
+def first_sentence(text: str) -> str:
+    """The part of a description that people are shown. The rest is for the model."""
     return " ".join(_SENTENCE_END.split(text.strip())[0].split())
 
 

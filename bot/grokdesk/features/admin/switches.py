@@ -10,6 +10,7 @@ from grokdesk.agent.access import Access
 from grokdesk.config import Manifest, ManifestFile
 from grokdesk.config.manifest import SLACK_ID, USER_ID, SearchRule
 from grokdesk.declare import Catalog
+from grokdesk.declare.wording import first_sentence
 from grokdesk.errors import SetupError
 from grokdesk.policy import approval_from, approval_mode
 from grokdesk.records import Approval, Approvers
@@ -61,7 +62,7 @@ class Switch:
     def in_words(self) -> str:
         """For those who cannot switch it, and so have no use for its name."""
         if self.section == "actions":
-            ability = self.purpose.removesuffix(".") or action_title(self.name)
+            ability = self.purpose or action_title(self.name)
         else:
             server = action_title(self.name.removeprefix("mcp."))
             ability = TOOL_ABILITIES.get(self.name, f"Use {server}")
@@ -137,7 +138,7 @@ def list_switches(manifest: Manifest, catalog: Catalog) -> list[Switch]:
             "actions",
             name,
             enabled=bool((own := manifest.rule_for(name, action.server)) and own.enabled),
-            purpose=action.description.splitlines()[0],
+            purpose=first_sentence(action.description),
             approval=approval_mode(manifest, action),
             server=action.server,
             always_asks=action.always_asks,

@@ -129,7 +129,7 @@ class CreateTrigger(PythonAction):
             float, Field(ge=0.01, le=USD_PER_DAY, title="Most dollars in a day")
         ] = USD_PER_DAY,
     ) -> str:
-        """Set a standing rule. Only for "whenever someone posts, mentions or reacts with…".
+        """Set a standing rule for new messages. Only for "whenever someone posts or reacts…".
 
         Each run answers in that message's thread.
         People manage triggers with /grok triggers.
