@@ -66,6 +66,7 @@ def test_alerts_about_different_things_are_not(one, other):
         *("10.0.0.{}", "10.0.{}.1:9100", "ip-10-0-1-{}", "2001:db8::{}", "fe80:0:0:0:0:0:0:{}"),
         *("OPS-{}", "OPS-2456{}", "INC001234{}", "#81{}", "ticket 81{}", "DEC-1{}", "mon0{}"),
         *("k8s0{}", "p1db0{}", "eu-db0{}b2", "db1234{}", "сервер-0{}", "order 81{}", "HTTP 50{}"),
+        *("CVE-2026-100010{}", "port 44{}"),
     ],
 )
 def test_a_number_that_is_part_of_a_name_tells_alerts_apart(name):

@@ -23,7 +23,8 @@ _NOISE = re.compile(
     rf"""\\[nrt]  # as JSON writes white space
       | \b[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}\b  # a UUID
       | -{_K8S}{{6,10}}-{_K8S}{{5}}\b | -(?![a-z]*\d+\b){_K8S}{{5}}\b  # a pod's name ends so
-      | (?<!\bi-)\b(?!(?:[a-f]+0|[a-f]{{2}})\d+\b)[0-9a-f]{{7,64}}\b  # a hash, but not db12345
+      | (?<!\bi-)(?<!\bcve-\d{{4}}-)\b
+        (?!(?:[a-f]+0|[a-f]{{2}})\d+\b)[0-9a-f]{{7,64}}\b  # a hash, but not db12345
       | (?<!\d)\d{{4}}[-_]\d\d[-_]\d\d(?:t\d+)?(?!\d) | \b\d\d?-(?:{_MONTH})-\d+  # a date
       | (?<![\d.])\d+(?:\.\d+)?% | (?<![\w-])x\d+\b  # a share, or a count such as x3
       | \b(?:attempt|retry|try)[ _-]?\#?\d+""",
@@ -37,7 +38,8 @@ _NAME = re.compile(
     rf"""(?<![\d.])\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?!\.?\d)  # IPv4
       | (?<![\w:])(?:(?:[0-9a-f]{{1,4}}:){{7}}|(?:[0-9a-f]{{1,4}}:){{1,6}}:(?:\w{{1,4}}:){{0,5}})
         [0-9a-f]{{1,4}}\b  # IPv6
-      | \bi-[0-9a-f]{{8,17}}\b
+      | \bi-[0-9a-f]{{8,17}}\b | \bcve-\d{{4}}-\d+
+      | \bport[ :=]{{1,2}}\d{{1,4}}\b  # a longer one is a client's, and random
       | \#\d{{1,6}}\b
       | \b(?:{_NUMBERED_THINGS})[ :="']{{1,4}}\d{{1,6}}\b(?![.:]\d|\ (?:{_TIME_WORD})\b)
       | \b(?:p|sev|severity|priority)[\W_]{{0,4}}[0-5]\b  # an alert that has become worse is news
