@@ -117,5 +117,6 @@ async def test_a_whole_result_is_a_workbook_with_exact_numbers(analyst):
     query = "select price, 19.90, n, 0.5::float, '007', day from t, generate_series(1, 400) n;"
     (result,) = await analyst.run(query, file="xlsx")
     rows = list(openpyxl.load_workbook(io.BytesIO(analyst.thread.files[0].content)).active.values)
-    assert rows[-1] == ("12345678901234567890.10", 19.9, 400, 0.5, "007", datetime(2026, 1, 31))
+    day = datetime.fromisoformat("2026-01-31")
+    assert rows[-1] == ("12345678901234567890.10", 19.9, 400, 0.5, "007", day)
     assert (len(rows), "rows" in result) == (401, False)
