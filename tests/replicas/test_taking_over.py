@@ -15,6 +15,7 @@ from grokdesk.records import Question
 from grokdesk.runtime.queue import Journal
 from grokdesk.runtime.replicas import queue, worker
 from grokdesk.runtime.replicas.fence import current_hold
+from grokdesk.slack.pacing import START, STATUS
 from grokdesk.testing.xai import Call, Gate, Say
 from tests.stored import query
 
@@ -89,6 +90,34 @@ async def test_a_replica_frozen_in_mid_post_takes_its_late_copy_back(
 
     (recorded,) = query(office.database, f"select ts from posts where place like '{team.id}%'")
     assert [message.ts for message in team.messages] == [recorded]
+
+
+@pytest.mark.parametrize("method", [STATUS, START])
+async def test_a_frozen_replica_takes_back_its_late_status_or_stream(
+    office, slack, model, dana, method
+):
+    await office.stop()
+    async with Fleet(office) as fleet:
+        process = await fleet.start()
+        model.will(*([Say("Stale words. " * 20)] if method == START else []), Gate())
+        model.will_say("Fresh.")
+        gate = slack.hold(method, once=True)
+        thread = await dana.says("@Grok hello", wait=False)
+        await gate.reached()
+        await office.start()
+        process.send_signal(signal.SIGSTOP)
+        await slack.until(lambda: thread.answers == ["Fresh."], PROMISED_SECONDS)
+        await office.settled()
+
+        def is_working():
+            status = slack.status(thread.conversation, thread.messages[0].ts)
+            return status == "processing" or len(thread.replies) > 1
+
+        gate.release()
+        await slack.until(is_working)
+        process.send_signal(signal.SIGCONT)
+        await slack.until(lambda: not is_working())
+    assert thread.answers == ["Fresh."]
 
 
 async def test_a_fenced_action_neither_ends_its_call_nor_finishes_the_job(office, model, dana):

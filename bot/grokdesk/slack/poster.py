@@ -7,8 +7,8 @@ lost response the tag is searched for before the message is sent again.
 import asyncio
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from contextvars import Context
 from dataclasses import dataclass, replace
 from functools import partial
@@ -124,6 +124,22 @@ class Slot:
         return {"event_type": "grokdesk_post", "event_payload": {"key": _tag(self.key), **ends}}
 
 
+@asynccontextmanager
+async def undone_if_taken_over(undo: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+    """Guard a call to Slack that a frozen replica may make late, after another has finished."""
+
+    async def try_to_undo() -> None:
+        with suppress(ChatRefused, ChatUnavailable, StoreUnavailable):
+            await undo()
+
+    try:
+        yield
+    except (Fenced, asyncio.CancelledError):  # a replica learns of a takeover by either
+        # In an empty context, since this request's own calls are fenced.
+        await asyncio.shield(asyncio.create_task(try_to_undo(), context=Context()))
+        raise
+
+
 class Poster:
     def __init__(self, api: SlackApi, me: Identity, posts: Posts) -> None:
         self.api = api
@@ -213,7 +229,7 @@ class Poster:
         """Delete a draft, or what a broken stream left in a slot that will not be filled."""
         for post in await self.posts.of(slot.owner):
             if post.key == slot.key and post.complete:
-                await self._remove(post, post.ts)
+                await remove_message(self.api, post, post.ts)
                 await self.posts.drop(post.key)
             elif post.key == slot.key:
                 await self._retract(post, await self._own_messages_since(post))
@@ -234,21 +250,18 @@ class Poster:
             sent.append(str(posted["ts"]))
             return sent[-1]
 
-        try:
-            return await self._send_once(slot, send)
-        except (Fenced, asyncio.CancelledError):  # a replica learns of a takeover by either
+        async def undo() -> None:
             if sent:
-                # In an empty context, since this request's own calls are fenced.
-                removing = self._remove_if_doubled(slot, sent[-1])
-                await asyncio.shield(asyncio.create_task(removing, context=Context()))
-            raise
+                await self._remove_if_doubled(slot, sent[-1])
+
+        async with undone_if_taken_over(undo):
+            return await self._send_once(slot, send)
 
     async def _remove_if_doubled(self, slot: Slot, ts: str) -> None:
         """Take back a frozen replica's late post, if the one that took over has posted it too."""
         post = Post(slot.key, slot.owner, slot.place, False, ts, True, time.time())
-        with suppress(ChatRefused, ChatUnavailable, StoreUnavailable):
-            if _find(post, [m for m in await self._own_messages_since(post) if m["ts"] != ts]):
-                await self._remove(post, ts)
+        if _find(post, [m for m in await self._own_messages_since(post) if m["ts"] != ts]):
+            await remove_message(self.api, post, ts)
 
     async def _update(self, place: ThreadRef, ts: str, body: Json) -> None:
         if len(text := body["text"]) > MAX_UPDATE_CHARACTERS:  # a card's verdict is at its end
@@ -269,7 +282,7 @@ class Poster:
 
     async def _retract(self, post: Post, messages: list[Json]) -> None:
         if ts := _find(post, messages):
-            await self._remove(post, ts)
+            await remove_message(self.api, post, ts)
         elif post.streamed:
             await self._remove_stream(post, messages)
         await self.posts.drop(post.key)
@@ -325,23 +338,24 @@ class Poster:
 
     async def _remove_stream(self, post: Post, messages: list[Json]) -> None:
         if post.ts:
-            return await self._remove(post, post.ts)
+            return await remove_message(self.api, post, post.ts)
         # An open stream has no tag. If we never learnt its id, it is the one we cannot account for.
         known = await self.posts.known(post.place)
         for message in messages:
             if not (_payload(message) or message.get("files") or message["ts"] in known):
-                await self._remove(post, message["ts"])
+                await remove_message(self.api, post, message["ts"])
         return None
 
-    async def _remove(self, post: Post, ts: str) -> None:
-        message = {"channel": post.place.channel, "ts": ts}
-        if post.streamed:
-            with suppress(ChatRefused):
-                await self.api.call(
-                    "chat.stopStream", holder=post.owner, session_status="processing", **message
-                )
+
+async def remove_message(api: SlackApi, post: Post, ts: str) -> None:
+    message = {"channel": post.place.channel, "ts": ts}
+    if post.streamed:
         with suppress(ChatRefused):
-            await self.api.call("chat.delete", holder=post.owner, **message)
+            await api.call(
+                "chat.stopStream", holder=post.owner, session_status="processing", **message
+            )
+    with suppress(ChatRefused):
+        await api.call("chat.delete", holder=post.owner, **message)
 
 
 def _may_fit_if_split(markdown: str, code: str) -> bool:

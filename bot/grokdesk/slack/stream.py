@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from grokdesk.errors import ChatRefused, ChatUnavailable
 from grokdesk.links import disable_links
@@ -20,7 +21,7 @@ from grokdesk.slack.markdown import (
     escape_pings,
 )
 from grokdesk.slack.pacing import APPEND, DELETE, START, STATUS, STOP, UPDATE
-from grokdesk.slack.poster import Poster, Posts, Slot
+from grokdesk.slack.poster import Post, Poster, Posts, Slot, remove_message, undone_if_taken_over
 
 MAX_STREAM_SECONDS = 240.0  # Slack ends one after about five minutes, busy or not
 
@@ -57,10 +58,17 @@ class Status:
         to_clear = [] if self.is_set else [STATUS]  # an open stream clears it by stopping
         if await self._api.pacer.reserve(self._owner, *to_clear, take=STATUS):
             await self.presume_set()
-            with suppress(ChatRefused, ChatUnavailable):
-                await self._api.counted(
-                    STATUS, status="processing", title=self._title, **self._arguments
-                )
+            async with undone_if_taken_over(self.clear_if_late):
+                with suppress(ChatRefused, ChatUnavailable):
+                    await self._api.counted(
+                        STATUS, status="processing", title=self._title, **self._arguments
+                    )
+                await self._api.pacer.fence()
+
+    async def clear_if_late(self) -> None:
+        """Clear a status that is no longer stored, since nobody else will."""
+        if not await self._posts.of(self._key):
+            await self._api.call(STATUS, status="active", **self._arguments)
 
     async def give_title(self) -> None:
         """Set the title, if quota is to spare. A status takes one only if it begins the session."""
@@ -81,12 +89,12 @@ class Status:
     async def clear(self) -> None:
         """Clear the status, and release the answer's reserved calls. This is its last step."""
         if self.is_set is None:
-            self.is_set = self._is_stored = bool(await self._posts.of(self._key))
+            self.is_set = bool(await self._posts.of(self._key))
         if self.is_set:
             with suppress(ChatRefused):
                 await self._api.call(STATUS, holder=self._owner, status="active", **self._arguments)
             self.is_set = False
-        if self._is_stored:
+        if self._is_stored or not self._is_first_attempt:
             await self._posts.drop(self._key)
         if not self._is_first_attempt or self._api.pacer.has_reserved(self._owner):
             await self._api.pacer.release(self._owner)
@@ -181,7 +189,13 @@ class Stream:
         self.ts = started["ts"]
         self._status.has_session = True
         self._status.is_set = True  # a stream sets it, and deleting the stream does not clear it
-        await self._posts.record(slot.key, self.ts, complete=False)
+        async with undone_if_taken_over(partial(self._take_back, slot)):
+            await self._posts.record(slot.key, self.ts, complete=False)
+
+    async def _take_back(self, slot: Slot) -> None:
+        post = Post(slot.key, slot.owner, slot.place, True, self.ts, False, time.time())
+        await remove_message(self._api, post, self.ts)
+        await self._status.clear_if_late()
 
     def _title(self, name: str) -> str:
         return self.titles.get(name) or task_title(name)

@@ -39,9 +39,10 @@ class _Rule:
 
 
 class Gate:
-    """Parks a method's calls until it is released."""
+    """Parks a method's calls, or only the first, until it is released."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, once: bool) -> None:
+        self._once = once
         self._reached = asyncio.Event()
         self._released = asyncio.Event()
 
@@ -55,6 +56,8 @@ class Gate:
         self._released.set()
 
     async def park(self) -> None:
+        if self._once and self._reached.is_set():
+            return
         self._reached.set()
         await self._released.wait()
 
@@ -82,9 +85,9 @@ class Faults:
         """Do the work, then drop the connection."""
         self._rules[method].append(_Rule(LOST_REPLY, times, skip))
 
-    def hold(self, method: str, *, after: bool = False) -> Gate:
+    def hold(self, method: str, *, after: bool = False, once: bool = False) -> Gate:
         """Park calls before their work is done, or after it."""
-        gate = Gate()
+        gate = Gate(once=once)
         self._gates[method, after].append(gate)
         return gate
 
