@@ -29,6 +29,8 @@ from grokdesk.records import Call, CallState, Item, Outcome, ThreadRef
 # The values of `requests.forgotten`.
 FORGOTTEN_BY_ADMIN, FORGOTTEN_BY_MEMBER = 1, 2
 
+NOT_ON_RECORD = "This request is no longer on record."
+
 
 def without_content(call: Call) -> Call:
     texts = ("arguments", "first_arguments", "sentence", "reason", "result", "detail", "done")
@@ -133,7 +135,7 @@ class Calls(Repository):
     async def require(self, call_id: str) -> Call:
         """The call that an action is running for. Raises ActionError if it has been erased."""
         if (call := await self.get(call_id)) is None:
-            raise ActionError("This request is no longer on record.")
+            raise ActionError(NOT_ON_RECORD)
         return call
 
     @read_only

@@ -49,8 +49,7 @@ class Pictures:
             prompt: What the picture shows, or what to change in it.
             change: To change a picture: its file name, or "last". Leave out to draw a new one.
         """
-        if (call := await Calls(self.db).get(ctx.idempotency_key)) is None:
-            raise ActionError("This request is no longer on record.")
+        call = await Calls(self.db).require(ctx.idempotency_key)
         prompt = ctx.workspace.redact(prompt)
         source = await self._source(call.place, change.strip()) if change.strip() else None
         try:

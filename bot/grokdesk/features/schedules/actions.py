@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from grokdesk.agent.store.calls import Calls
+from grokdesk.agent.store.calls import NOT_ON_RECORD, Calls
 from grokdesk.db.database import Database
 from grokdesk.declare import Context, Destination
 from grokdesk.declare.actions import Prepared, PythonAction
@@ -166,8 +166,9 @@ class CreateSchedule(PythonAction):
             watch: True for "tell me if…": a run with nothing to say then posts nothing.
             playbook: The name of a playbook for each run to follow, if one was asked for.
         """
-        if (call := await self._calls.get(ctx.idempotency_key)) is None or not call.shown:
-            raise ActionError("This request is no longer on record.")
+        call = await self._calls.require(ctx.idempotency_key)
+        if not call.shown:  # its content was erased
+            raise ActionError(NOT_ON_RECORD)
         zone, now = call.shown.get(ZONE) or call.shown[ZONE.lower()], self._queue.now()
         first = moment(at, zone) if at else next(runs_after(cron or "", zone, now))
         schedule = Schedule(
